@@ -1,0 +1,134 @@
+//! Settings: the contents of `sika.toml`, joined with the secrets that one function may read.
+
+mod file;
+mod secrets;
+mod source;
+
+use std::{collections::BTreeMap, time::Duration};
+
+use serde::{Deserialize, Serialize};
+use url::Url;
+
+pub use file::{Config, DestinationConfig, Mode, SourceConfig, is_loopback};
+pub use secrets::{Role, Variables};
+pub use source::{Credential, Source};
+
+use crate::{Secret, SourceName, signature::Scheme, text, time::DAY};
+use secrets::Reader;
+
+/// A setting or secret that is wrong. The message names it and never shows a secret.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct ConfigError(pub String);
+
+/// Checked settings.
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// What `sika.toml` says.
+    pub config: Config,
+    /// The sources, with their secrets.
+    pub sources: BTreeMap<SourceName, Source>,
+    /// The secrets that sign deliveries.
+    pub destination_secrets: Vec<Secret>,
+    /// Status API keys that only read.
+    pub read_keys: Vec<Secret>,
+    /// Status API keys that also register.
+    pub write_keys: Vec<Secret>,
+    used: Variables,
+}
+
+/// One function's settings as they are kept in SSM.
+#[derive(Serialize, Deserialize)]
+struct Parameter {
+    config: Config,
+    secrets: Variables,
+}
+
+impl Settings {
+    /// Checks `config` and takes the secrets that `role` needs, and no others, from `variables`.
+    pub fn new(config: Config, variables: &Variables, role: Role) -> Result<Self, ConfigError> {
+        config.check()?;
+        let mut reader = Reader::new(variables, &config)?;
+        let mut sources = BTreeMap::new();
+        for (name, source) in &config.sources {
+            sources.insert(name.clone(), Source::new(name, source, config.mode, &mut reader, role)?);
+        }
+
+        let (mut destination_secrets, mut read_keys, mut write_keys) = Default::default();
+        if role.covers(Role::Dispatcher) && config.destination.deliver {
+            destination_secrets = reader.signing_list(secrets::DESTINATION, &Scheme::standard_webhooks())?;
+        }
+        if role.covers(Role::Api) {
+            read_keys = reader.list(secrets::READ_KEYS);
+            write_keys = reader.list(secrets::WRITE_KEYS);
+        }
+        Ok(Self { used: reader.into_used(), config, sources, destination_secrets, read_keys, write_keys })
+    }
+
+    /// The SSM value for one function: every setting, and only that function's secrets.
+    pub fn to_parameter(&self, role: Role) -> Result<String, ConfigError> {
+        let narrowed = Self::new(self.config.clone(), &self.used, role)?;
+        let mut value = serde_json::json!(Parameter { config: narrowed.config, secrets: narrowed.used });
+        drop_nulls(&mut value);
+        Ok(value.to_string())
+    }
+
+    /// Reads what [`Self::to_parameter`] wrote, for one function or for several together.
+    pub fn from_parameters(texts: &[String], role: Role) -> Result<Self, ConfigError> {
+        let (mut config, mut secrets) = (None, Variables::default());
+        for text in texts {
+            let parameter: Parameter = serde_json::from_str(text).map_err(|error| {
+                ConfigError(format!(
+                    "the settings are unreadable at column {}; run `sika deploy`",
+                    error.column()
+                ))
+            })?;
+            config = Some(parameter.config);
+            secrets.0.extend(parameter.secrets.0);
+        }
+        Self::new(
+            config.ok_or(ConfigError("there are no settings; run `sika deploy`".into()))?,
+            &secrets,
+            role,
+        )
+    }
+
+    /// The secrets in use, by the names of their variables.
+    pub fn variables(&self) -> &Variables {
+        &self.used
+    }
+
+    /// The source called `name`, in any letter case. The error lists those there are.
+    pub fn source(&self, name: &str) -> Result<&Source, ConfigError> {
+        name.to_ascii_lowercase().parse().ok().and_then(|name| self.sources.get(&name)).ok_or_else(|| {
+            let names: Vec<&str> = self.sources.keys().map(SourceName::as_str).collect();
+            ConfigError(format!(
+                "no source is named {}; the sources are {}",
+                text::quoted(name),
+                names.join(", ")
+            ))
+        })
+    }
+
+    /// Where events go, unless delivery is off.
+    pub fn destination(&self) -> Option<&Url> {
+        self.config.destination.url.as_ref().filter(|_| self.config.destination.deliver)
+    }
+
+    /// How long the shop has to answer.
+    pub fn delivery_timeout(&self) -> Duration {
+        Duration::from_secs(self.config.destination.timeout_seconds)
+    }
+
+    /// How long a finished payment is kept.
+    pub fn retention(&self) -> Duration {
+        DAY * self.config.retention_days
+    }
+}
+
+fn drop_nulls(value: &mut serde_json::Value) {
+    if let Some(object) = value.as_object_mut() {
+        object.retain(|_, field| !field.is_null());
+        object.values_mut().for_each(drop_nulls);
+    }
+}

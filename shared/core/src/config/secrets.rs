@@ -1,0 +1,123 @@
+//! Which secrets exist, and which function may read each.
+
+use std::collections::BTreeMap;
+
+use super::{Config, ConfigError, Credential};
+use crate::{Secret, SourceName, signature::Scheme};
+
+pub(super) const DESTINATION: &str = "SIKA_DESTINATION_SECRET";
+pub(super) const READ_KEYS: &str = "SIKA_READ_KEYS";
+pub(super) const WRITE_KEYS: &str = "SIKA_WRITE_KEYS";
+
+/// Environment variables by name. `Debug` shows only the names.
+#[derive(Clone, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+pub struct Variables(pub BTreeMap<String, String>);
+
+impl std::fmt::Debug for Variables {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_list().entries(self.0.keys()).finish()
+    }
+}
+
+/// Who is reading the settings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Webhook secrets.
+    Ingest,
+    /// Provider API credentials.
+    Processor,
+    /// The destination secret.
+    Dispatcher,
+    /// Provider API credentials and the status API's keys.
+    Api,
+    /// The command line: everything.
+    Operator,
+}
+
+impl Role {
+    /// The four functions.
+    pub const FUNCTIONS: [Self; 4] = [Self::Ingest, Self::Processor, Self::Dispatcher, Self::Api];
+
+    /// The last part of the function's name, and of its SSM parameter's.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ingest => "ingest",
+            Self::Processor => "processor",
+            Self::Dispatcher => "dispatcher",
+            Self::Api => "api",
+            Self::Operator => "operator",
+        }
+    }
+
+    pub(super) fn covers(self, other: Self) -> bool {
+        self == other || self == Self::Operator || (self, other) == (Self::Api, Self::Processor)
+    }
+}
+
+pub(super) fn variable(source: &SourceName, suffix: &str) -> String {
+    format!("SIKA_{}_{suffix}", source.as_str().to_ascii_uppercase())
+}
+
+/// Hands out secrets and remembers which were asked for.
+pub(super) struct Reader<'a> {
+    variables: &'a Variables,
+    used: Variables,
+}
+
+impl<'a> Reader<'a> {
+    /// Refuses a near miss of a known name: a misspelt optional secret would silently switch lookups off.
+    pub(super) fn new(variables: &'a Variables, config: &Config) -> Result<Self, ConfigError> {
+        let suffixes = || std::iter::once("WEBHOOK_SECRET").chain(Credential::ALL.map(Credential::suffix));
+        let mut known = [DESTINATION, READ_KEYS, WRITE_KEYS].map(str::to_owned).to_vec();
+        known.extend(config.sources.keys().flat_map(|name| suffixes().map(|suffix| variable(name, suffix))));
+        for name in variables.0.keys().filter(|name| !known.contains(name)) {
+            let family = |name: &str| name.split('_').nth(1).map(str::to_ascii_uppercase);
+            let siblings: Vec<&str> =
+                known.iter().filter(|k| family(k) == family(name)).map(String::as_str).collect();
+            if name.starts_with("SIKA_") && !siblings.is_empty() {
+                return Err(ConfigError(format!(
+                    "{name} is not known; did you mean {}?",
+                    siblings.join(" or ")
+                )));
+            }
+        }
+        Ok(Self { variables, used: Variables::default() })
+    }
+
+    pub(super) fn optional(&mut self, name: &str) -> Option<Secret> {
+        let secret = Secret::new(self.variables.0.get(name)?)?;
+        self.used.0.insert(name.to_owned(), secret.expose().to_owned());
+        Some(secret)
+    }
+
+    pub(super) fn list(&mut self, name: &str) -> Vec<Secret> {
+        self.optional(name).map(|list| Secret::list(list.expose())).unwrap_or_default()
+    }
+
+    /// One or more secrets, each of which gives `scheme` a key.
+    pub(super) fn signing_list(&mut self, name: &str, scheme: &Scheme) -> Result<Vec<Secret>, ConfigError> {
+        let secrets = self.list(name);
+        if secrets.is_empty() {
+            return Err(missing(name));
+        }
+        if secrets.iter().any(|secret| scheme.key_of(secret).is_none()) {
+            return Err(ConfigError(format!("{name} must be whsec_ followed by a key in base64")));
+        }
+        Ok(secrets)
+    }
+
+    /// Reads `fallback` as though it were `name`, if that is unset.
+    pub(super) fn stand_in(&mut self, name: &str, fallback: &str) -> Option<Secret> {
+        let secret = Secret::new(self.variables.0.get(fallback)?)?;
+        self.used.0.insert(name.to_owned(), secret.expose().to_owned());
+        Some(secret)
+    }
+
+    pub(super) fn into_used(self) -> Variables {
+        self.used
+    }
+}
+
+pub(super) fn missing(name: &str) -> ConfigError {
+    ConfigError(format!("{name} is missing or empty; set it in the environment, or in .env beside sika.toml"))
+}

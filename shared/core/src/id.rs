@@ -1,0 +1,77 @@
+//! What names a payment.
+
+use std::{fmt, str::FromStr};
+
+use serde::{Deserialize, Serialize};
+
+/// Why text cannot be an id or a source name.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct InvalidId(pub &'static str);
+
+macro_rules! checked_text {
+    ($(#[$doc:meta])* $name:ident, $valid:expr, $rule:literal) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[serde(try_from = "String")]
+        pub struct $name(String);
+
+        impl $name {
+            /// The text.
+            pub fn as_str(&self) -> &str {
+                &self.0
+            }
+        }
+
+        impl TryFrom<String> for $name {
+            type Error = InvalidId;
+
+            fn try_from(text: String) -> Result<Self, InvalidId> {
+                if $valid(text.as_str()) { Ok(Self(text)) } else { Err(InvalidId($rule)) }
+            }
+        }
+
+        impl FromStr for $name {
+            type Err = InvalidId;
+
+            fn from_str(text: &str) -> Result<Self, InvalidId> {
+                text.trim().to_owned().try_into()
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(&self.0)
+            }
+        }
+    };
+}
+
+checked_text!(
+    /// The merchant's name for one account at one provider.
+    SourceName,
+    |text: &str| (1..=40).contains(&text.len()) && text.bytes().all(|b| matches!(b, b'a'..=b'z' | b'0'..=b'9')),
+    "a source name is 1 to 40 of a-z and 0-9"
+);
+
+checked_text!(
+    /// The provider's stable id for a payment. `.` and `..` are refused because a URL cannot carry them.
+    TransactionId,
+    |text: &str| !matches!(text, "" | "." | "..") && text.len() <= 255 && !text.contains(char::is_control),
+    "an id is 1 to 255 bytes without control characters"
+);
+
+/// The identity of one payment.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Key {
+    /// Where it was paid.
+    pub source: SourceName,
+    /// Its id there.
+    pub transaction_id: TransactionId,
+}
+
+impl fmt::Display for Key {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}/{}", self.source, self.transaction_id)
+    }
+}

@@ -1,0 +1,169 @@
+//! Reads single fields out of other people's JSON.
+//!
+//! Values stay raw text until they are asked for, so a number never passes through a float, and a field that
+//! Sika does not need can hold anything.
+
+use std::collections::BTreeMap;
+
+use serde_json::value::RawValue;
+
+use crate::{
+    Timestamp, TransactionId,
+    money::{Currency, Money, Unit},
+    text::is_digits,
+};
+
+/// Why a body cannot be understood. It names the field and never repeats the body.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Unreadable(pub String);
+
+/// A JSON object, and where in the body it was found.
+#[derive(Clone, Debug, Default)]
+pub struct Object<'a> {
+    fields: BTreeMap<String, &'a RawValue>,
+    path: String,
+}
+
+impl<'a> Object<'a> {
+    /// Reads the top level of a body.
+    pub fn parse(body: &'a [u8]) -> Result<Self, Unreadable> {
+        match serde_json::from_slice(body.strip_prefix("\u{feff}".as_bytes()).unwrap_or(body)) {
+            Ok(fields) => Ok(Self { fields, path: String::new() }),
+            Err(error) if error.is_data() => Err(Unreadable("the body is JSON, but not an object".into())),
+            Err(error) => Err(Unreadable(format!("the body is not JSON: {error}"))),
+        }
+    }
+
+    /// The names of the fields.
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.fields.keys().map(String::as_str)
+    }
+
+    /// A field's JSON text, unless it is absent or null. A key that starts with `/` is a JSON pointer.
+    pub fn raw(&self, key: &str) -> Option<&'a RawValue> {
+        let value = match key.strip_prefix('/') {
+            None => *self.fields.get(key)?,
+            Some(pointer) => {
+                let mut steps = pointer.split('/').map(|step| step.replace("~1", "/").replace("~0", "~"));
+                let first = *self.fields.get(&steps.next()?)?;
+                steps.try_fold(first, |value, step| child(value, &step))?
+            }
+        };
+        (value.get() != "null").then_some(value)
+    }
+
+    /// An error about one field.
+    pub fn fault(&self, key: &str, problem: impl std::fmt::Display) -> Unreadable {
+        Unreadable(format!("{}{key}: {problem}", self.path))
+    }
+
+    /// A nested object; anything else there counts as absent.
+    pub fn object(&self, key: &str) -> Option<Self> {
+        self.nested(self.raw(key)?, key)
+    }
+
+    /// A nested object that must be there.
+    pub fn need_object(&self, key: &str) -> Result<Self, Unreadable> {
+        self.object(key).ok_or_else(|| self.fault(key, "missing, or not an object"))
+    }
+
+    /// The objects of an array that must be there.
+    pub fn need_objects(&self, key: &str) -> Result<Vec<Self>, Unreadable> {
+        let items = self.raw(key).and_then(|raw| serde_json::from_str::<Vec<&RawValue>>(raw.get()).ok());
+        let items = items.ok_or_else(|| self.fault(key, "missing, or not an array"))?;
+        Ok(items.into_iter().filter_map(|item| self.nested(item, key)).collect())
+    }
+
+    fn nested(&self, raw: &'a RawValue, key: &str) -> Option<Self> {
+        Some(Self { fields: serde_json::from_str(raw.get()).ok()?, path: format!("{}{key}.", self.path) })
+    }
+
+    /// A trimmed string, or a number as it was written. Blank counts as absent.
+    pub fn text(&self, key: &str) -> Option<String> {
+        let raw = self.raw(key)?.get();
+        if raw.starts_with(|c: char| c == '-' || c.is_ascii_digit()) {
+            return Some(raw.to_owned());
+        }
+        let text: String = serde_json::from_str(raw).ok()?;
+        Some(text.trim().to_owned()).filter(|text| !text.is_empty())
+    }
+
+    /// Text that must be there.
+    pub fn need_text(&self, key: &str) -> Result<String, Unreadable> {
+        self.text(key).ok_or_else(|| self.fault(key, "missing, or not a string or a number"))
+    }
+
+    /// Text or a boolean in lower case, for matching; empty when absent.
+    pub fn word(&self, key: &str) -> String {
+        match self.raw(key).map(RawValue::get) {
+            Some(flag @ ("true" | "false")) => flag.to_owned(),
+            _ => self.text(key).unwrap_or_default().to_lowercase(),
+        }
+    }
+
+    /// A boolean, quoted or not.
+    pub fn flag(&self, key: &str) -> Option<bool> {
+        self.word(key).parse().ok()
+    }
+
+    /// A whole number, quoted or not.
+    pub fn count(&self, key: &str) -> Option<u64> {
+        self.text(key)?.parse().ok()
+    }
+
+    /// A transaction id that must be there.
+    pub fn need_id(&self, key: &str) -> Result<TransactionId, Unreadable> {
+        self.need_text(key)?.parse().map_err(|error| self.fault(key, error))
+    }
+
+    /// An ISO 8601 time, or Unix seconds or milliseconds. Anything else counts as absent.
+    pub fn time(&self, key: &str) -> Option<Timestamp> {
+        let text = self.text(key)?;
+        let time = match text.len() {
+            10 if is_digits(&text) => Timestamp::from_seconds(text.parse().ok()?),
+            13 if is_digits(&text) => Timestamp::from_millis(text.parse().ok()?),
+            _ => text.parse().ok()?,
+        };
+        // Some providers write the year 1 or 1970 for "not yet".
+        (time > Timestamp::MIN).then_some(time)
+    }
+
+    /// A currency code.
+    pub fn currency(&self, key: &str) -> Result<Option<Currency>, Unreadable> {
+        self.text(key).map(|code| code.parse().map_err(|error| self.fault(key, error))).transpose()
+    }
+
+    /// An amount, which needs a currency if it is there at all.
+    pub fn money(
+        &self,
+        key: &str,
+        currency: Option<Currency>,
+        unit: Unit,
+    ) -> Result<Option<Money>, Unreadable> {
+        let Some(text) = self.text(key) else {
+            let is_blank = self.raw(key).is_none_or(|raw| raw.get().starts_with('"'));
+            return if is_blank { Ok(None) } else { Err(self.fault(key, "not a number")) };
+        };
+        let currency = currency.ok_or_else(|| self.fault(key, "an amount without a currency"))?;
+        Money::parse(&text, currency, unit).map(Some).map_err(|error| self.fault(key, error))
+    }
+
+    /// A fee in minor units. One that does not fit is unknown: it is no reason to hold up a payment.
+    pub fn fee(&self, key: &str, currency: Option<Currency>, unit: Unit) -> Option<i64> {
+        Some(self.money(key, currency, unit).ok()??.minor)
+    }
+}
+
+fn child<'a>(value: &'a RawValue, step: &str) -> Option<&'a RawValue> {
+    if value.get().starts_with('[') {
+        serde_json::from_str::<Vec<&RawValue>>(value.get()).ok()?.get(step.parse::<usize>().ok()?).copied()
+    } else {
+        serde_json::from_str::<BTreeMap<String, &RawValue>>(value.get()).ok()?.remove(step)
+    }
+}
+
+/// `value` as compact JSON.
+pub fn to_string(value: &impl serde::Serialize) -> String {
+    serde_json::to_string(value).expect("Sika's own types have string keys and infallible serialisers")
+}

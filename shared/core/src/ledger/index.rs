@@ -1,0 +1,95 @@
+//! The sparse indexes that a record appears in. Each has a text partition and is sorted by a time.
+
+use super::{Delivery, Record};
+use crate::Timestamp;
+
+/// A secondary index of the table.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Index {
+    /// Every payment, by when it was first heard of.
+    Created,
+    /// By the merchant's reference.
+    Reference,
+    /// By the provider's reference.
+    ProviderReference,
+    /// By the payer's phone number.
+    Payer,
+    /// By when the next lookup is due.
+    LookupDue,
+    /// Waiting events by when they are due, and parked ones by when they were parked.
+    DeliveryDue,
+    /// By the time of the first money movement.
+    Collected,
+    /// By the time of the latest movement after the first.
+    Revised,
+    /// Payments that an operator should look at.
+    Attention,
+}
+
+impl Index {
+    /// Every index.
+    pub const ALL: [Self; 9] = [
+        Self::Created,
+        Self::Reference,
+        Self::ProviderReference,
+        Self::Payer,
+        Self::LookupDue,
+        Self::DeliveryDue,
+        Self::Collected,
+        Self::Revised,
+        Self::Attention,
+    ];
+
+    /// The one partition of an index that is not split by a value.
+    pub fn whole(self) -> Partition {
+        self.under("-")
+    }
+
+    /// The partition of payments that have `value`.
+    pub fn under(self, value: &str) -> Partition {
+        Partition { index: self, value: value.to_owned() }
+    }
+}
+
+/// One time-ordered run of an index.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Partition {
+    /// Of which index.
+    pub index: Index,
+    /// Its partition key.
+    pub value: String,
+}
+
+impl Partition {
+    /// Payments whose next event is waiting.
+    pub fn waiting() -> Self {
+        Index::DeliveryDue.under("waiting")
+    }
+
+    /// Payments whose next event is parked.
+    pub fn parked() -> Self {
+        Index::DeliveryDue.under("parked")
+    }
+}
+
+impl Record {
+    /// Where this record stands in `index`, if it is in it.
+    pub fn position(&self, index: Index) -> Option<(Partition, Timestamp)> {
+        let whole = |at: Option<Timestamp>| Some((index.whole(), at?));
+        let by_value = |value: Option<&str>| Some((index.under(value?), self.created_at));
+        match index {
+            Index::Created => whole((!self.unconfirmed).then_some(self.created_at)),
+            Index::Reference => by_value(self.reference()),
+            Index::ProviderReference => by_value(self.facts.provider_reference.as_deref()),
+            Index::Payer => by_value(self.facts.payer.phone.as_deref()),
+            Index::LookupDue => whole(self.watch.due),
+            Index::DeliveryDue => match self.outbox.head()?.delivery {
+                Delivery::Parked(at) => Some((Partition::parked(), at)),
+                _ => Some((Partition::waiting(), self.outbox.due()?)),
+            },
+            Index::Collected => whole(self.movements.first().map(|movement| movement.at)),
+            Index::Revised => whole(self.movements.iter().skip(1).map(|movement| movement.at).max()),
+            Index::Attention => whole(self.concern().map(|_| self.updated_at.max(self.watch.since))),
+        }
+    }
+}

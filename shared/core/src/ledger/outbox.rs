@@ -1,0 +1,253 @@
+//! A payment's events, and how they reach the shop: in order, one at a time, under a lease.
+
+use std::{collections::BTreeSet, fmt, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+use super::{NoteKind, Record, is_default};
+use crate::{
+    Timestamp, json,
+    payment::Payment,
+    text,
+    time::{MINUTE, SECOND},
+};
+
+/// How long an event may fail before the alarm. It is also the longest wait between attempts.
+pub const ALARM_AFTER: Duration = Duration::from_secs(15 * 60);
+const PARK_AFTER: Duration = Duration::from_secs(7 * 86_400);
+/// Keeps the largest record well under DynamoDB's 400 KB.
+const MAX_EVENTS: usize = 40;
+
+/// The events of one payment, oldest first.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Outbox {
+    /// The latest events. Only finished ones are ever cut.
+    pub events: Vec<Event>,
+    /// Held while one is being sent.
+    #[serde(skip_serializing_if = "is_default")]
+    pub lease: Option<Lease>,
+    /// Every kind of event that this payment has ever had.
+    pub(super) announced: BTreeSet<EventKind>,
+}
+
+/// Something the shop is told.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Event {
+    /// The same on every attempt.
+    pub id: String,
+    /// What happened.
+    pub kind: EventKind,
+    /// Its place among this payment's events, from 1.
+    pub sequence: u32,
+    /// When it was recorded.
+    pub at: Timestamp,
+    /// How far it has got.
+    pub delivery: Delivery,
+    /// The payment as it then stood, less its metadata, which is stored once.
+    pub(super) payment: Payment,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) has_metadata: bool,
+}
+
+/// The `type` of an event.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum EventKind {
+    /// Approved for the first time.
+    Approved,
+    /// Not collected.
+    Failed,
+    /// Collected, but not as registered.
+    Mismatched,
+    /// The refunded total rose.
+    Refunded,
+    /// Taken back.
+    Reversed,
+    /// Approved in error.
+    Corrected,
+    /// Still pending when polling ended.
+    Unresolved,
+    /// Any other change of balance, status or reference.
+    Updated,
+}
+
+impl fmt::Display for EventKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "payment.{}", text::word(self))
+    }
+}
+
+/// How far an event has got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Delivery {
+    /// Still to be accepted.
+    Waiting {
+        /// The next attempt.
+        due: Timestamp,
+        /// Attempts so far.
+        failures: u32,
+        /// When the first of them failed.
+        failing_since: Option<Timestamp>,
+    },
+    /// The shop answered 2xx at this time.
+    Accepted(Timestamp),
+    /// Given up at this time. It holds back later events until it is redelivered.
+    Parked(Timestamp),
+    /// Recorded and never sent, because of `deliver = false` or `start_at`.
+    Withheld,
+}
+
+impl Delivery {
+    pub(super) fn fresh(now: Timestamp) -> Self {
+        Self::Waiting { due: now, failures: 0, failing_since: None }
+    }
+
+    /// Whether the shop is still owed the event.
+    pub fn is_owed(self) -> bool {
+        matches!(self, Self::Waiting { .. } | Self::Parked(_))
+    }
+}
+
+/// The right to send a payment's next event.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Lease {
+    /// A random token of its holder.
+    pub owner: u64,
+    /// When another may take over.
+    pub until: Timestamp,
+    /// The event being sent; none once a redelivery has started the sequence again.
+    pub sequence: Option<u32>,
+}
+
+/// How one attempt ended.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Attempt {
+    /// The lease it was made under.
+    pub owner: u64,
+    /// The event that was sent.
+    pub sequence: u32,
+    /// Whether the shop answered 2xx.
+    pub accepted: bool,
+    /// The shop's answer, or why there was none.
+    pub answer: String,
+}
+
+impl Outbox {
+    /// The first event that the shop is still owed.
+    pub fn head(&self) -> Option<&Event> {
+        self.events.iter().find(|event| event.delivery.is_owed())
+    }
+
+    /// When a dispatcher should next look.
+    pub fn due(&self) -> Option<Timestamp> {
+        let Delivery::Waiting { due, .. } = self.head()?.delivery else { return None };
+        Some(self.lease.map_or(due, |lease| lease.until.max(due)))
+    }
+
+    /// Whether an attempt may be under way.
+    pub fn is_leased(&self, now: Timestamp) -> bool {
+        self.lease.is_some_and(|lease| lease.until > now)
+    }
+
+    /// Whether `count` more events fit, once finished ones are cut.
+    pub(super) fn has_room_for(&self, count: usize) -> bool {
+        self.events.iter().filter(|event| event.delivery.is_owed()).count() + count <= MAX_EVENTS
+    }
+
+    pub(super) fn push(&mut self, event: Event) {
+        if self.events.len() >= MAX_EVENTS
+            && let Some(finished) = self.events.iter().position(|event| !event.delivery.is_owed())
+        {
+            self.events.remove(finished);
+        }
+        self.announced.insert(event.kind);
+        self.events.push(event);
+    }
+
+    pub(super) fn take_lease(&mut self, owner: u64, until: Timestamp, hint: Timestamp, now: Timestamp) {
+        if !self.is_leased(now) && self.due().is_some_and(|due| due <= now || due == hint) {
+            self.lease = Some(Lease { owner, until, sequence: self.head().map(|event| event.sequence) });
+        }
+    }
+}
+
+impl Record {
+    /// The body that is sent for `event`: the same bytes every time.
+    pub fn event_body(&self, event: &Event) -> String {
+        #[derive(Serialize)]
+        struct Body<'a> {
+            id: &'a str,
+            r#type: String,
+            timestamp: String,
+            sequence: u32,
+            data: Payment,
+        }
+        let metadata =
+            self.registration.as_ref().filter(|_| event.has_metadata).and_then(|r| r.metadata.clone());
+        json::to_string(&Body {
+            id: &event.id,
+            r#type: event.kind.to_string(),
+            timestamp: event.at.to_the_second(),
+            sequence: event.sequence,
+            data: Payment { metadata, ..event.payment.clone() },
+        })
+    }
+
+    /// Only the lease's holder records an outcome. Once another has taken over, that one's attempt decides.
+    pub(super) fn record_attempt(&mut self, attempt: &Attempt, now: Timestamp, jitter: u64) {
+        let Some(lease) = self.outbox.lease.take_if(|lease| lease.owner == attempt.owner) else { return };
+        let verdict = if attempt.accepted { "accepted" } else { "failed" };
+        let note = format!("event {} {verdict}: {}", attempt.sequence, attempt.answer);
+        self.history.note(now, NoteKind::Delivery, &note);
+
+        let mut owed = self.outbox.events.iter_mut().filter(|event| event.delivery.is_owed());
+        let Some(event) = owed.next().filter(|event| Some(event.sequence) == lease.sequence) else { return };
+        match event.delivery {
+            _ if attempt.accepted => {
+                event.delivery = Delivery::Accepted(now);
+                owed.take(1).for_each(|next| next.delivery = Delivery::fresh(now));
+            }
+            Delivery::Waiting { failing_since: Some(since), .. } if now.since(since) >= PARK_AFTER => {
+                event.delivery = Delivery::Parked(now);
+            }
+            Delivery::Waiting { failures, failing_since, .. } => {
+                let since = failing_since.unwrap_or(now);
+                let mut due = now + retry_wait(failures, jitter);
+                if now < since + ALARM_AFTER {
+                    // An attempt falls on the alarm's deadline, so that the alarm is not a whole wait late.
+                    due = due.min(since + ALARM_AFTER + SECOND);
+                }
+                event.delivery =
+                    Delivery::Waiting { due, failures: failures + 1, failing_since: Some(since) };
+            }
+            _ => {}
+        }
+    }
+
+    /// Queues the owed events again from now, and with `accepted_too` all that were ever sent.
+    pub(super) fn redeliver(&mut self, accepted_too: bool, now: Timestamp) {
+        let mut count = 0;
+        for event in &mut self.outbox.events {
+            if event.delivery.is_owed() || (accepted_too && event.delivery != Delivery::Withheld) {
+                event.delivery = Delivery::fresh(now);
+                count += 1;
+            }
+        }
+        if count == 0 {
+            return;
+        }
+        let head = self.outbox.head().map(|event| event.sequence);
+        if let Some(lease) = self.outbox.lease.as_mut().filter(|lease| lease.sequence != head) {
+            lease.sequence = None;
+        }
+        self.history.note(now, NoteKind::Operator, &format!("redelivery of {count} event(s)"));
+    }
+}
+
+/// Doubles from 3 s to 15 minutes, less up to a fifth so that a shop's return is not met by one wave.
+fn retry_wait(earlier_failures: u32, jitter: u64) -> Duration {
+    let wait = (SECOND * (3 << earlier_failures.min(10))).min(MINUTE * 15);
+    wait - wait / 5 * (jitter % 1001) as u32 / 1000
+}

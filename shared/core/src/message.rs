@@ -1,0 +1,85 @@
+//! What travels on the queues.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Key, Timestamp, json, webhook::Verified};
+
+/// The version of the message format that this build writes.
+pub const FORMAT: u32 = 1;
+
+/// One piece of work.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Task {
+    /// Record a webhook. The only task that exists nowhere but on the queue.
+    Webhook(Verified),
+    /// Ask the provider about a payment.
+    Lookup(Hint),
+    /// Send a payment's next event to the shop.
+    Deliver(Hint),
+    /// Re-queue overdue work and sweep the providers' lists.
+    Tick,
+}
+
+/// A reminder of work whose due time the table holds. It may be lost, late or repeated.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Hint {
+    /// The payment.
+    #[serde(flatten)]
+    pub key: Key,
+    /// The due time it was sent for. While the table agrees, the work is due whatever the reader's clock says.
+    pub due: Timestamp,
+}
+
+/// A task as it is written on a queue.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Message {
+    format: u32,
+    /// The work.
+    #[serde(flatten)]
+    pub task: Task,
+    /// Why it is a dead letter.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+}
+
+/// Why a queue message cannot be read.
+#[derive(Debug, thiserror::Error)]
+pub enum InvalidMessage {
+    /// It is not one of Sika's.
+    #[error("not a Sika queue message (unreadable at column {0})")]
+    Malformed(usize),
+    /// A later Sika wrote it.
+    #[error("a queue message of format {0}, but this Sika reads format {FORMAT}; upgrade it")]
+    Newer(u64),
+}
+
+impl Message {
+    /// Reads a queue message's body.
+    pub fn decode(text: &str) -> Result<Self, InvalidMessage> {
+        match serde_json::from_str::<Self>(text) {
+            Ok(message) if message.format <= FORMAT => Ok(message),
+            Ok(message) => Err(InvalidMessage::Newer(message.format.into())),
+            Err(error) => match json::Object::parse(text.as_bytes()).ok().and_then(|o| o.count("format")) {
+                Some(format) if format > FORMAT.into() => Err(InvalidMessage::Newer(format)),
+                _ => Err(InvalidMessage::Malformed(error.column())),
+            },
+        }
+    }
+
+    /// The body to queue.
+    pub fn encode(&self) -> String {
+        json::to_string(self)
+    }
+
+    /// The same task, marked with why it cannot be done.
+    pub fn dead(self, reason: String) -> Self {
+        Self { reason: Some(reason), ..self }
+    }
+}
+
+impl From<Task> for Message {
+    fn from(task: Task) -> Self {
+        Self { format: FORMAT, task, reason: None }
+    }
+}

@@ -1,0 +1,20 @@
+//! What Sika counts. The template's alarms and dashboard use these names.
+
+/// A counter in the `Sika` namespace.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+pub enum Metric {
+    /// A tick ran to its end.
+    Ticks,
+    /// A webhook was not authentic.
+    Refused,
+    /// An authentic webhook was not a payment of this deployment.
+    Ignored,
+    /// An id from a callback turned out to be unknown to the provider.
+    Dropped,
+    /// A disagreement was flagged for the operator.
+    Flagged,
+    /// An event has gone undelivered for 15 minutes, or is parked.
+    DeliveriesFailing,
+    /// A provider refuses the credentials, or has given no usable answer for 15 minutes.
+    LookupsFailing,
+}

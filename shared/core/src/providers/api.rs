@@ -1,0 +1,137 @@
+//! Calling a provider: what every module needs, and the ways a call can go wrong.
+
+use async_trait::async_trait;
+use base64::{Engine, engine::general_purpose::STANDARD};
+use url::Url;
+
+use crate::{
+    Secret, Timestamp, TransactionId,
+    config::{Credential, Source},
+    json::{Object, Unreadable},
+    wire::{Request, Response},
+};
+
+/// Why a call gave no answer. None of these says anything about the payment.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum CallError {
+    /// The call budget, or the provider's `Retry-After`, allows no call before this time.
+    #[error("the call budget has no room before {0}")]
+    Busy(Timestamp),
+    /// The credentials were refused. Only the operator can mend that.
+    #[error("{0}")]
+    Refused(String),
+    /// A time-out, a broken connection or an error status.
+    #[error("{0}")]
+    Unavailable(String),
+    /// An answer that is not what the provider documents.
+    #[error("the provider's answer is unreadable: {0}")]
+    Unreadable(#[from] Unreadable),
+    /// The provider has no such call.
+    #[error("this provider has no such call")]
+    Unsupported,
+}
+
+/// Does the I/O for a provider module, within the source's call budget.
+#[async_trait]
+pub trait Caller: Send + Sync {
+    /// The time, for signing requests.
+    fn now(&self) -> Timestamp;
+
+    /// Sends a request. Every status but 429 comes back as a response.
+    async fn send(&self, request: Request) -> Result<Response, CallError>;
+
+    /// The OAuth token that `request` fetches, from a cache unless that holds the `rejected` one.
+    async fn token(&self, request: Request, rejected: Option<&Secret>) -> Result<Secret, CallError>;
+}
+
+/// One source's API.
+pub struct Api<'a> {
+    /// The source.
+    pub source: &'a Source,
+    /// The way out.
+    pub caller: &'a dyn Caller,
+}
+
+impl Api<'_> {
+    /// A GET of the path made of `segments`. Each is encoded, so an id cannot change the path's shape.
+    pub(super) fn get(&self, segments: &[&str]) -> Request {
+        let default =
+            || Url::parse(self.source.profile.base_url).expect("each provider's own address is valid");
+        let mut url = self.source.config.base_url.clone().unwrap_or_else(default);
+        if let Ok(mut path) = url.path_segments_mut() {
+            path.pop_if_empty().extend(segments);
+        }
+        Request::get(url).header("accept", "application/json")
+    }
+
+    pub(super) fn credential(&self, credential: Credential) -> &str {
+        self.source.credential(credential).map_or("", Secret::expose)
+    }
+
+    /// The `Authorization` value for the API user and key.
+    pub(super) fn basic(&self) -> String {
+        let pair =
+            format!("{}:{}", self.credential(Credential::ApiUser), self.credential(Credential::ApiKey));
+        format!("Basic {}", STANDARD.encode(pair))
+    }
+
+    /// Sends `request` with the API key as its bearer token.
+    pub(super) async fn send_with_key(&self, request: Request) -> Result<Response, CallError> {
+        let bearer = format!("Bearer {}", self.credential(Credential::ApiKey));
+        self.caller.send(request.header("authorization", bearer)).await
+    }
+
+    /// The JSON of a 2xx answer; any other status is an error.
+    pub fn body<'r>(&self, response: &'r Response) -> Result<Object<'r>, CallError> {
+        match response.status {
+            200..300 => Ok(Object::parse(&response.body)?),
+            401 | 403 => Err(self.refused(response)),
+            status => Err(CallError::Unavailable(format!("the provider answered {status}"))),
+        }
+    }
+
+    /// Like [`Self::body`], but a 404 means that there is no record.
+    pub(super) fn record<'r>(&self, response: &'r Response) -> Result<Option<Object<'r>>, CallError> {
+        if response.status == 404 { Ok(None) } else { self.body(response).map(Some) }
+    }
+
+    /// The error for credentials that were refused, naming their variables.
+    pub fn refused(&self, response: &Response) -> CallError {
+        let names: Vec<String> = self
+            .source
+            .profile
+            .credentials
+            .iter()
+            .map(|credential| self.source.variable(credential.suffix()))
+            .collect();
+        let status = response.status;
+        CallError::Refused(format!(
+            "the provider refused the credentials ({status}); check {}",
+            names.join(", ")
+        ))
+    }
+
+    /// Refuses an answer from the other mode: a key for a sandbox must never approve a live order.
+    pub(super) fn check_mode(&self, flag: &str) -> Result<(), CallError> {
+        if !self.source.mode.contradicts(flag) {
+            return Ok(());
+        }
+        let (key, mode) = (self.source.variable(Credential::ApiKey.suffix()), self.source.mode);
+        Err(CallError::Refused(format!("{key} is not a {mode} key, but mode is \"{mode}\"")))
+    }
+}
+
+/// Refuses an answer whose `field` names another payment than the one asked about.
+pub(super) fn check_same(answer: &Object<'_>, field: &str, asked: &TransactionId) -> Result<(), Unreadable> {
+    match answer.text(field) {
+        Some(id) if !id.eq_ignore_ascii_case(asked.as_str()) => {
+            Err(answer.fault(field, "names another payment"))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The JSON of an error answer, or nothing.
+pub(super) fn error_body(response: &Response) -> Object<'_> {
+    Object::parse(&response.body).unwrap_or_default()
+}

@@ -1,0 +1,151 @@
+//! MTN MoMo Collections: an unsigned callback, and a lookup behind an OAuth token.
+
+use async_trait::async_trait;
+use uuid::Uuid;
+
+use super::{Api, CallError, Pace, Profile, Provider, Query, api::error_body};
+use crate::{
+    InvalidId, Secret, TransactionId,
+    config::{Credential, Mode, Source, SourceConfig},
+    json::{Object, Unreadable},
+    money::Unit,
+    observation::{Heard, Ignored, Observation, Outcome, Prompt},
+    payment::ReasonCode,
+    webhook::Authentication,
+    wire::Response,
+};
+
+pub(super) struct MtnMomo;
+
+#[async_trait]
+impl Provider for MtnMomo {
+    fn profile(&self, config: &SourceConfig, _: Mode) -> Profile {
+        Profile {
+            base_url: match environment(config) {
+                "sandbox" => "https://sandbox.momodeveloper.mtn.com",
+                _ => "https://proxy.momoapi.mtn.com",
+            },
+            credentials: &[Credential::ApiUser, Credential::ApiKey, Credential::SubscriptionKey],
+            // The limit is 10 lookups a second.
+            pace: Pace::new(200, 4),
+            rechecks: false,
+            list_overlap: None,
+        }
+    }
+
+    fn authentication(&self, _: &SourceConfig) -> Authentication {
+        Authentication::UrlToken
+    }
+
+    fn check(&self, config: &SourceConfig, mode: Mode) -> Result<(), String> {
+        match (config.environment.as_deref(), mode) {
+            (None | Some("sandbox"), Mode::Live) => {
+                Err("environment must name MTN's live country, such as \"mtnghana\", in live mode".into())
+            }
+            (Some(name), _) if name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_lowercase()) => {
+                Err("environment is one lower-case word, such as \"mtnghana\" or \"sandbox\"".into())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn parse_id(&self, id: &str) -> Result<TransactionId, InvalidId> {
+        let not_a_uuid = |_| InvalidId("MTN's transaction_id is the UUID that you sent as X-Reference-Id");
+        id.trim().parse::<uuid::fmt::Hyphenated>().map(Uuid::from).map_err(not_a_uuid)?.to_string().parse()
+    }
+
+    fn read(&self, _: &Source, body: &Object<'_>, path_id: Option<&str>) -> Result<Heard, Unreadable> {
+        let prompt = Prompt { claims: outcome(body), ..Default::default() };
+        if let Some(id) = path_id.and_then(|id| self.parse_id(id).ok()) {
+            return Ok(Heard::Prompted(id, prompt));
+        }
+        Ok(match body.text("externalId") {
+            Some(reference) => {
+                Heard::PromptedByReference { otherwise: self.parse_id(&reference).ok(), reference, prompt }
+            }
+            None => Heard::Ignored(Ignored::Unmatched),
+        })
+    }
+
+    async fn look_up(&self, api: &Api<'_>, query: &Query) -> Result<Option<Observation>, CallError> {
+        let token = token(api, None).await?;
+        let mut response = status_call(api, query, &token).await?;
+        if response.status == 401 {
+            response = status_call(api, query, &self::token(api, Some(&token)).await?).await?;
+        }
+        // MTN reports a key for the wrong product or country as a 500.
+        if response.status == 500 && error_body(&response).word("code").starts_with("not_allowed") {
+            let setting = format!("sources.{}.environment", api.source.name);
+            return Err(CallError::Refused(format!("{} and {setting}", api.refused(&response))));
+        }
+        Ok(api.record(&response)?.as_ref().map(request_to_pay).transpose()?)
+    }
+}
+
+fn environment(config: &SourceConfig) -> &str {
+    config.environment.as_deref().unwrap_or("sandbox")
+}
+
+async fn token(api: &Api<'_>, rejected: Option<&Secret>) -> Result<Secret, CallError> {
+    // MTN needs the final slash and a stated length of zero.
+    let request = api
+        .get(&["collection", "token", ""])
+        .post(Vec::new())
+        .header("content-length", "0")
+        .header("authorization", api.basic())
+        .header("ocp-apim-subscription-key", api.credential(Credential::SubscriptionKey));
+    api.caller.token(request, rejected).await
+}
+
+async fn status_call(api: &Api<'_>, query: &Query, token: &Secret) -> Result<Response, CallError> {
+    let request = api
+        .get(&["collection", "v1_0", "requesttopay", query.id.as_str()])
+        .header("authorization", format!("Bearer {}", token.expose()))
+        .header("x-target-environment", environment(&api.source.config))
+        .header("ocp-apim-subscription-key", api.credential(Credential::SubscriptionKey));
+    api.caller.send(request).await
+}
+
+fn outcome(body: &Object<'_>) -> Option<Outcome> {
+    match body.word("status").as_str() {
+        "pending" => Some(Outcome::Pending),
+        "successful" => Some(Outcome::Approved),
+        "failed" | "rejected" | "timeout" => Some(Outcome::Failed),
+        _ => None,
+    }
+}
+
+fn request_to_pay(body: &Object<'_>) -> Result<Observation, Unreadable> {
+    let status = body.need_text("status")?;
+    let reason = body.text("reason").or_else(|| body.text("/reason/code"));
+    let payer = |kind: &str| body.text("/payer/partyId").filter(|_| body.word("/payer/partyIdType") == kind);
+    Ok(Observation {
+        outcome: outcome(body),
+        amount: body.money("amount", body.currency("currency")?, Unit::Major)?,
+        reason_code: reason_code(&reason.as_deref().unwrap_or(&status).to_uppercase()),
+        reason: body.text("/reason/message").or(reason),
+        reference: body.text("externalId"),
+        provider_reference: body.text("financialTransactionId"),
+        phone: payer("msisdn"),
+        email: payer("email"),
+        ..Default::default()
+    })
+}
+
+fn reason_code(reason: &str) -> Option<ReasonCode> {
+    Some(match reason {
+        "NOT_ENOUGH_FUNDS" | "LOW_BALANCE_OR_PAYEE_LIMIT_REACHED_OR_NOT_ALLOWED" => {
+            ReasonCode::InsufficientFunds
+        }
+        "EXPIRED" | "TIMEOUT" | "COULD_NOT_PERFORM_TRANSACTION" => ReasonCode::PromptExpired,
+        "TRANSACTION_CANCELED" => ReasonCode::Cancelled,
+        "SERVICE_UNAVAILABLE" | "INTERNAL_PROCESSING_ERROR" => ReasonCode::UpstreamError,
+        "APPROVAL_REJECTED"
+        | "REJECTED"
+        | "PAYMENT_NOT_APPROVED"
+        | "PAYER_LIMIT_REACHED"
+        | "NOT_ALLOWED"
+        | "SENDER_ACCOUNT_NOT_ACTIVE" => ReasonCode::Declined,
+        _ => return None,
+    })
+}

@@ -1,0 +1,179 @@
+//! Web Rabbit Media: signed webhooks, a lookup, and a list by creation time.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+
+use super::{Api, CallError, Pace, Page, Profile, Provider, Query, USUAL_OVERLAP};
+use crate::{
+    InvalidId, Timestamp, TransactionId,
+    config::{Credential, Mode, Source, SourceConfig},
+    json::{Object, Unreadable},
+    money::{Currency, Unit},
+    observation::{Heard, Ignored, Observation, Outcome},
+    payment::ReasonCode,
+    signature::Scheme,
+    text,
+    time::Window,
+    webhook::Authentication,
+    wire::Request,
+};
+
+const PAGE_SIZE: usize = 100;
+
+pub(super) struct WebRabbit;
+
+#[async_trait]
+impl Provider for WebRabbit {
+    fn profile(&self, _: &SourceConfig, _: Mode) -> Profile {
+        Profile {
+            base_url: "https://api.webrabbitmedia.com",
+            credentials: &[Credential::ApiKey],
+            // The limit is 60 calls in 10 s.
+            pace: Pace::new(230, 10),
+            rechecks: true,
+            list_overlap: USUAL_OVERLAP,
+        }
+    }
+
+    fn authentication(&self, _: &SourceConfig) -> Authentication {
+        Authentication::Signature(Scheme::timestamped("webrabbit-signature", "{timestamp}.{body}").into())
+    }
+
+    fn parse_id(&self, id: &str) -> Result<TransactionId, InvalidId> {
+        match id.trim() {
+            id if id.len() == 12 && text::is_digits(id) => id.parse(),
+            _ => Err(InvalidId("Web Rabbit's transaction_id is 12 digits, leading zeros included")),
+        }
+    }
+
+    fn read(&self, source: &Source, event: &Object<'_>, _: Option<&str>) -> Result<Heard, Unreadable> {
+        if event.flag("test_event") == Some(true) {
+            return Ok(Heard::Ignored(Ignored::TestEvent));
+        }
+        if source.mode.contradicts(&event.word("mode")) {
+            return Ok(Heard::Ignored(Ignored::OtherMode));
+        }
+        let kind = event.need_text("type")?;
+        let announced = match kind.strip_prefix("collection.") {
+            Some(word @ ("approved" | "failed" | "reversed")) => word,
+            // No event for a correction is documented, but one that comes must not be missed.
+            Some(_) if event.raw("/data/object/correction").is_some() => "failed",
+            _ => return Ok(Heard::Ignored(Ignored::NotAPayment)),
+        };
+        let object = event.need_object("data")?.need_object("object")?;
+        Ok(Heard::observed(read_id(&object, "transaction_id")?, transaction(&object, announced)?))
+    }
+
+    async fn look_up(&self, api: &Api<'_>, query: &Query) -> Result<Option<Observation>, CallError> {
+        let response = api.send_with_key(api.get(&["v1", "transactions", query.id.as_str()])).await?;
+        let Some(object) = api.record(&response)? else { return Ok(None) };
+        if object.raw("transaction_id").is_some() && read_id(&object, "transaction_id")? != query.id {
+            return Err(object.fault("transaction_id", "names another payment").into());
+        }
+        object.need_text("resolved_status").or_else(|_| object.need_text("status"))?;
+        api.check_mode(&object.word("mode"))?;
+        Ok(Some(transaction(&object, "")?))
+    }
+
+    async fn list(&self, api: &Api<'_>, window: Window, cursor: Option<&str>) -> Result<Page, CallError> {
+        let within = |window: Window| {
+            let request =
+                api.get(&["v1", "transactions"]).query("type", "collection").query("limit", PAGE_SIZE);
+            request.query("from", window.from).query("to", window.to)
+        };
+        let mut page = read_page(api, within(window).query_if("cursor", cursor)).await?;
+        // The cursor is a creation time, and the next page starts strictly before it. Rows that share it
+        // would fall between the two pages, so that instant is read on its own.
+        if let Some(edge) = page.next.as_deref().and_then(|cursor| cursor.parse::<Timestamp>().ok()) {
+            let tied =
+                read_page(api, within(Window { from: edge, to: edge + Duration::from_millis(1) })).await?;
+            if tied.next.is_some() && tied.items.len() >= PAGE_SIZE {
+                page.items.push(Err(Unreadable(format!("over {PAGE_SIZE} payments share the time {edge}"))));
+            }
+            let unseen: Vec<_> = tied.items.into_iter().filter(|item| !page.items.contains(item)).collect();
+            page.items.extend(unseen);
+        }
+        Ok(page)
+    }
+
+    async fn find_by_idempotency_key(
+        &self,
+        api: &Api<'_>,
+        key: &str,
+    ) -> Result<Option<(TransactionId, Observation)>, CallError> {
+        let page = read_page(api, api.get(&["v1", "transactions"]).query("idempotency_key", key)).await?;
+        match page.items.into_iter().next().transpose()? {
+            Some(Heard::Observed(id, observation)) => Ok(Some((id, *observation))),
+            _ => Ok(None),
+        }
+    }
+}
+
+async fn read_page(api: &Api<'_>, request: Request) -> Result<Page, CallError> {
+    let response = api.send_with_key(request).await?;
+    let page = api.body(&response)?;
+    let items = page.need_objects("items")?.iter().map(|item| list_item(api.source, item)).collect();
+    Ok(Page { items, next: page.text("next_cursor"), resume: None })
+}
+
+/// A list calls the payment's own id `provider_transaction_id`, which everywhere else is the upstream reference.
+fn list_item(source: &Source, item: &Object<'_>) -> Result<Heard, Unreadable> {
+    if source.mode.contradicts(&item.word("mode")) {
+        return Ok(Heard::Ignored(Ignored::OtherMode));
+    }
+    if !matches!(item.word("type").as_str(), "collection" | "") {
+        return Ok(Heard::Ignored(Ignored::NotAPayment));
+    }
+    let observation = Observation {
+        code: item.text("provider_code"),
+        reason: item.text("provider_reason"),
+        provider_reference: None,
+        ..transaction(item, "")?
+    };
+    Ok(Heard::observed(read_id(item, "provider_transaction_id")?, observation))
+}
+
+/// An id written as a JSON number has lost its leading zeros.
+fn read_id(object: &Object<'_>, field: &str) -> Result<TransactionId, Unreadable> {
+    match object.raw(field).map(|raw| raw.get()).filter(|raw| text::is_digits(raw)) {
+        Some(number) => format!("{number:0>12}").parse().map_err(|error| object.fault(field, error)),
+        None => object.need_id(field),
+    }
+}
+
+/// `announced` is the status to assume if the object gives none.
+fn transaction(object: &Object<'_>, announced: &str) -> Result<Observation, Unreadable> {
+    let status = object.text("resolved_status").or_else(|| object.text("status"));
+    let reason_code = text::variant(&object.word("reason_code")).ok();
+    let correction = object.object("correction");
+    let outcome = match status.as_deref().unwrap_or(announced).to_lowercase().as_str() {
+        "pending" => Some(Outcome::Pending),
+        "approved" => Some(Outcome::Approved),
+        "reversed" => Some(Outcome::Reversed),
+        "failed" if correction.is_some() || reason_code == Some(ReasonCode::SettledInError) => {
+            Some(Outcome::Corrected)
+        }
+        "failed" => Some(Outcome::Failed),
+        _ => None,
+    };
+    let currency = object.currency("currency")?.or(Some(Currency::GHS));
+    Ok(Observation {
+        outcome,
+        amount: object.money("gross_amount", currency, Unit::Major)?,
+        fee_minor: object.fee("fee_amount", currency, Unit::Major),
+        reason_code,
+        reason: object.text("reason"),
+        code: object.text("code"),
+        provider_reference: object.text("provider_transaction_id"),
+        phone: object.text("subscriber_number"),
+        created_at: object.time("created_at"),
+        settled_at: object.time("settled_at"),
+        taken_back_at: match outcome {
+            Some(Outcome::Corrected) => correction.and_then(|correction| correction.time("corrected_at")),
+            Some(Outcome::Reversed) => object.time("reversed_at"),
+            _ => None,
+        },
+        ..Default::default()
+    })
+}

@@ -1,0 +1,118 @@
+//! Proving who sent a webhook.
+
+use base64::{Engine, engine::general_purpose::STANDARD};
+use http::HeaderMap;
+use serde::{Deserialize, Serialize};
+
+use crate::{SourceName, Timestamp, config::Source, signature::Scheme, text};
+
+/// The largest body taken.
+pub const MAX_BODY_BYTES: usize = 256 * 1024;
+
+/// How a provider shows that a webhook is its own.
+#[derive(Clone, Debug)]
+pub enum Authentication {
+    /// It signs the body, so the body can be believed.
+    Signature(Box<Scheme>),
+    /// It calls a URL that holds a secret. The body is only a prompt to ask.
+    UrlToken,
+    /// It sends the secret in this header. The body is only a prompt to ask.
+    HeaderToken(&'static str),
+}
+
+/// Why a webhook is not authentic.
+#[derive(Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Rejection {
+    /// A header of the scheme is absent.
+    #[error("the {0} header is missing")]
+    MissingHeader(String),
+    /// No signature matches.
+    #[error("the signature does not match the body; check the webhook secret")]
+    BadSignature,
+    /// The signed time is not a number.
+    #[error("the signed time is not a whole Unix time")]
+    BadTimestamp,
+    /// The signature is right, but its time is not.
+    #[error("signed {skew_seconds} s from now, outside the 300 s window; check the sender's clock")]
+    OutsideWindow {
+        /// Negative for the past.
+        skew_seconds: i64,
+    },
+    /// The token matches no secret.
+    #[error("the token is wrong or missing")]
+    BadToken,
+}
+
+/// A webhook whose sender is proven. Only [`Source::verify`] makes one, and only this can be queued.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Verified {
+    source: SourceName,
+    received_at: Timestamp,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    path_id: Option<String>,
+    #[serde(rename = "body_base64", serialize_with = "to_base64", deserialize_with = "from_base64")]
+    body: Vec<u8>,
+}
+
+impl Verified {
+    /// The source it was sent to.
+    pub fn source(&self) -> &SourceName {
+        &self.source
+    }
+
+    /// When it arrived.
+    pub fn received_at(&self) -> Timestamp {
+        self.received_at
+    }
+
+    /// What followed the token in the path.
+    pub fn path_id(&self) -> Option<&str> {
+        self.path_id.as_deref()
+    }
+
+    /// The bytes as they were sent.
+    pub fn body(&self) -> &[u8] {
+        &self.body
+    }
+}
+
+// SQS refuses some characters that are valid in JSON, and a body need not be text at all.
+fn to_base64<S: serde::Serializer>(body: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(&STANDARD.encode(body))
+}
+
+fn from_base64<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<u8>, D::Error> {
+    STANDARD.decode(String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+}
+
+impl Source {
+    /// Authenticates a webhook. `path` is what follows the source's name in the URL, percent-decoded.
+    pub fn verify(
+        &self,
+        path: &str,
+        headers: &HeaderMap,
+        body: &[u8],
+        now: Timestamp,
+    ) -> Result<Verified, Rejection> {
+        let is_secret = |offered: &[u8]| self.webhook_secrets.iter().any(|secret| secret.matches(offered));
+        let mut path_id = None;
+        match &self.authentication {
+            Authentication::Signature(scheme) => scheme.verify(&self.webhook_secrets, headers, body, now)?,
+            Authentication::HeaderToken(name) => {
+                let token = headers.get(*name).ok_or_else(|| Rejection::MissingHeader((*name).to_owned()))?;
+                if !is_secret(token.as_bytes().trim_ascii()) {
+                    return Err(Rejection::BadToken);
+                }
+            }
+            // The whole path is tried as well, since a token may itself hold a slash.
+            Authentication::UrlToken if is_secret(path.as_bytes()) => {}
+            Authentication::UrlToken => match path.rsplit_once('/') {
+                Some((token, id)) if is_secret(token.as_bytes()) => {
+                    path_id = Some(text::tidy(id, text::MAX_TEXT_BYTES)).filter(|id| !id.is_empty());
+                }
+                _ => return Err(Rejection::BadToken),
+            },
+        }
+        Ok(Verified { source: self.name.clone(), received_at: now, path_id, body: body.to_vec() })
+    }
+}

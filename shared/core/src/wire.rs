@@ -1,0 +1,75 @@
+//! Outgoing HTTP requests and their answers, as plain data.
+
+use std::time::Duration;
+
+use url::Url;
+
+/// A request to a provider or to the shop. It has no `Debug` because its headers hold credentials.
+#[derive(Clone)]
+pub struct Request {
+    /// Where it goes.
+    pub url: Url,
+    /// Lower-case names with their values.
+    pub headers: Vec<(String, String)>,
+    /// A request with a body, even an empty one, is a POST. Without one it is a GET.
+    pub body: Option<Vec<u8>>,
+}
+
+impl Request {
+    /// A GET.
+    pub fn get(url: Url) -> Self {
+        Self { url, headers: Vec::new(), body: None }
+    }
+
+    /// Makes it a POST of `body`.
+    pub fn post(self, body: Vec<u8>) -> Self {
+        Self { body: Some(body), ..self }
+    }
+
+    /// Adds a header.
+    pub fn header(mut self, name: &str, value: impl Into<String>) -> Self {
+        self.headers.push((name.to_owned(), value.into()));
+        self
+    }
+
+    /// Adds a query parameter, encoding it.
+    pub fn query(mut self, name: &str, value: impl ToString) -> Self {
+        self.url.query_pairs_mut().append_pair(name, &value.to_string());
+        self
+    }
+
+    /// Adds a query parameter if there is a value for it.
+    pub fn query_if(self, name: &str, value: Option<&str>) -> Self {
+        match value {
+            Some(value) => self.query(name, value),
+            None => self,
+        }
+    }
+}
+
+/// What came back.
+#[derive(Clone, Debug, Default)]
+pub struct Response {
+    /// The HTTP status.
+    pub status: u16,
+    /// The `Retry-After` header.
+    pub retry_after: Option<String>,
+    /// The body.
+    pub body: Vec<u8>,
+}
+
+impl Response {
+    /// Whether the status is 2xx.
+    pub fn is_success(&self) -> bool {
+        (200..300).contains(&self.status)
+    }
+
+    /// How long `Retry-After` asks for, whether it gives seconds or a date.
+    pub fn wait(&self, now: crate::Timestamp) -> Option<Duration> {
+        let text = self.retry_after.as_deref()?.trim();
+        text.parse().map(Duration::from_secs).ok().or_else(|| {
+            let until = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(text).ok()?;
+            Some(crate::Timestamp::from_millis(until.as_millisecond()).since(now))
+        })
+    }
+}
