@@ -1,0 +1,17 @@
+//! The function behind `/v1`: the status API.
+
+use std::convert::Infallible;
+
+use lambda_http::{Error, Request, service_fn};
+use sika_core::config::Role;
+use sika_runtime::Function;
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Result<(), Error> {
+    let function = &Function::start(Role::Api).await?;
+
+    lambda_http::run(service_fn(|request: Request| async move {
+        Ok::<_, Infallible>(function.engine().await.serve_api(&request).await)
+    }))
+    .await
+}

@@ -1,0 +1,23 @@
+//! The function behind `/webhooks` and `/health`.
+
+use std::convert::Infallible;
+
+use lambda_http::{Error, Request, service_fn};
+use sika_aws::{settings::LiveSettings, variable};
+use sika_core::config::Role;
+use sika_ingest::Ingest;
+use tokio::time::Instant;
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Result<(), Error> {
+    sika_aws::telemetry::start();
+    let sdk = sika_aws::sdk::for_function().await;
+    let ingest = &Ingest::new(&sdk, variable("SIKA_INBOX")?, variable("SIKA_STACK")?);
+    let settings = &LiveSettings::load(&sdk, Role::Ingest).await?;
+
+    lambda_http::run(service_fn(|request: Request| async move {
+        let began = Instant::now();
+        Ok::<_, Infallible>(ingest.handle(&*settings.current().await, &request, began).await)
+    }))
+    .await
+}

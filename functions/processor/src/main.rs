@@ -1,0 +1,16 @@
+//! The function that reads the inbox queue: webhooks, lookups and the minute tick.
+
+use lambda_runtime::{Error, LambdaEvent, service_fn};
+use sika_core::config::Role;
+use sika_runtime::Function;
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> Result<(), Error> {
+    let function = &Function::start(Role::Processor).await?;
+    let consumer = &function.consumer(Role::Processor);
+
+    lambda_runtime::run(service_fn(|event: LambdaEvent<_>| async move {
+        Ok::<_, Error>(consumer.handle(&function.engine().await, event.payload).await)
+    }))
+    .await
+}

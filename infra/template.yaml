@@ -1,0 +1,697 @@
+AWSTemplateFormatVersion: "2010-09-09"
+Transform: AWS::Serverless-2016-10-31
+Description: Sika turns payment webhooks into one signed event for each outcome.
+
+# `sika deploy` deploys this template, after putting each function's settings in SSM under /sika/<stack>/.
+
+Parameters:
+  AlarmEmail:
+    Type: String
+    AllowedPattern: ".+@.+"
+    Description: Who gets the alarms.
+  Architecture:
+    Type: String
+    Default: x86_64
+    AllowedValues: [x86_64, arm64]
+  # The two add up to 6, which leaves 4 of a new account's 10 concurrent executions to ingest and the API.
+  ProcessorConcurrency:
+    Type: Number
+    Default: 3
+    MinValue: 2
+    MaxValue: 1000
+    Description: The most processors at once. Each takes up to 10 messages.
+  DispatcherConcurrency:
+    Type: Number
+    Default: 3
+    MinValue: 2
+    MaxValue: 1000
+    Description: The most dispatchers at once. Each has up to 10 requests open to the shop.
+  WebhookRateLimit:
+    Type: Number
+    Default: 200
+    MinValue: 1
+    Description: Webhook requests a second, and in one burst, above which the gateway answers 429.
+  ApiRateLimit:
+    Type: Number
+    Default: 50
+    MinValue: 1
+    Description: The same for the status API.
+  LogRetentionDays:
+    Type: Number
+    Default: 30
+    AllowedValues: [7, 14, 30, 60, 90, 180, 365, 400]
+  Dashboard:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: A CloudWatch dashboard. It costs 3 USD a month beyond an account's first three.
+  DomainName:
+    Type: String
+    Default: ""
+    Description: An optional host name of your own, such as pay.example.com.
+  CertificateArn:
+    Type: String
+    Default: ""
+    Description: The ACM certificate for DomainName, in this region.
+  ExistingTable:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: Use the table that an earlier stack of this name left behind.
+
+Rules:
+  DomainNeedsCertificate:
+    RuleCondition: !Not [!Equals [!Ref DomainName, ""]]
+    Assertions:
+      - Assert: !Not [!Equals [!Ref CertificateArn, ""]]
+        AssertDescription: DomainName needs CertificateArn.
+
+Conditions:
+  CreatesTable: !Equals [!Ref ExistingTable, "false"]
+  HasDashboard: !Equals [!Ref Dashboard, "true"]
+  HasDomain: !Not [!Equals [!Ref DomainName, ""]]
+
+Globals:
+  Function:
+    Runtime: provided.al2023
+    Handler: bootstrap
+    Architectures: [!Ref Architecture]
+    MemorySize: 128
+    Environment:
+      Variables:
+        SIKA_STACK: !Ref AWS::StackName
+        SIKA_TABLE: !Sub ${AWS::StackName}-payments
+        SIKA_INBOX: !Ref Inbox
+        SIKA_OUTBOX: !Ref Outbox
+        SIKA_INBOX_DEAD: !Ref InboxDead
+
+Resources:
+  # ---- The ledger ----
+
+  Table:
+    Type: AWS::DynamoDB::Table
+    Condition: CreatesTable
+    DeletionPolicy: Retain
+    UpdateReplacePolicy: Retain
+    Properties:
+      TableName: !Sub ${AWS::StackName}-payments
+      BillingMode: PAY_PER_REQUEST
+      PointInTimeRecoverySpecification: { PointInTimeRecoveryEnabled: true }
+      TimeToLiveSpecification: { AttributeName: expiresAt, Enabled: true }
+      KeySchema: [{ AttributeName: transactionId, KeyType: HASH }, { AttributeName: source, KeyType: RANGE }]
+      AttributeDefinitions:
+        - { AttributeName: transactionId, AttributeType: S }
+        - { AttributeName: source, AttributeType: S }
+        - { AttributeName: listed, AttributeType: S }
+        - { AttributeName: createdAt, AttributeType: N }
+        - { AttributeName: reference, AttributeType: S }
+        - { AttributeName: providerReference, AttributeType: S }
+        - { AttributeName: payer, AttributeType: S }
+        - { AttributeName: lookup, AttributeType: S }
+        - { AttributeName: lookupDueAt, AttributeType: N }
+        - { AttributeName: delivery, AttributeType: S }
+        - { AttributeName: deliveryDueAt, AttributeType: N }
+        - { AttributeName: collected, AttributeType: S }
+        - { AttributeName: collectedAt, AttributeType: N }
+        - { AttributeName: revised, AttributeType: S }
+        - { AttributeName: revisedAt, AttributeType: N }
+        - { AttributeName: attention, AttributeType: S }
+        - { AttributeName: attentionAt, AttributeType: N }
+      GlobalSecondaryIndexes:
+        - IndexName: created
+          KeySchema: [{ AttributeName: listed, KeyType: HASH }, { AttributeName: createdAt, KeyType: RANGE }]
+          Projection: { ProjectionType: INCLUDE, NonKeyAttributes: [status] }
+        - IndexName: reference
+          KeySchema: [{ AttributeName: reference, KeyType: HASH }, { AttributeName: createdAt, KeyType: RANGE }]
+          Projection: { ProjectionType: KEYS_ONLY }
+        - IndexName: providerReference
+          KeySchema: [{ AttributeName: providerReference, KeyType: HASH }, { AttributeName: createdAt, KeyType: RANGE }]
+          Projection: { ProjectionType: KEYS_ONLY }
+        - IndexName: payer
+          KeySchema: [{ AttributeName: payer, KeyType: HASH }, { AttributeName: createdAt, KeyType: RANGE }]
+          Projection: { ProjectionType: KEYS_ONLY }
+        - IndexName: lookupDue
+          KeySchema: [{ AttributeName: lookup, KeyType: HASH }, { AttributeName: lookupDueAt, KeyType: RANGE }]
+          Projection: { ProjectionType: KEYS_ONLY }
+        - IndexName: deliveryDue
+          KeySchema: [{ AttributeName: delivery, KeyType: HASH }, { AttributeName: deliveryDueAt, KeyType: RANGE }]
+          Projection: { ProjectionType: KEYS_ONLY }
+        - IndexName: collected
+          KeySchema: [{ AttributeName: collected, KeyType: HASH }, { AttributeName: collectedAt, KeyType: RANGE }]
+          Projection: { ProjectionType: KEYS_ONLY }
+        - IndexName: revised
+          KeySchema: [{ AttributeName: revised, KeyType: HASH }, { AttributeName: revisedAt, KeyType: RANGE }]
+          Projection: { ProjectionType: KEYS_ONLY }
+        - IndexName: attention
+          KeySchema: [{ AttributeName: attention, KeyType: HASH }, { AttributeName: attentionAt, KeyType: RANGE }]
+          Projection: { ProjectionType: KEYS_ONLY }
+
+  # ---- The queues ----
+  # A message keeps its age when it becomes a dead letter, so those queues keep messages longer.
+  # Each visibility time-out is six times its function's, as AWS advises.
+
+  Inbox:
+    Type: AWS::SQS::Queue
+    Properties:
+      QueueName: !Sub ${AWS::StackName}-inbox
+      SqsManagedSseEnabled: true
+      VisibilityTimeout: 180
+      MessageRetentionPeriod: 864000
+      RedrivePolicy: { deadLetterTargetArn: !GetAtt InboxDead.Arn, maxReceiveCount: 10 }
+
+  InboxDead:
+    Type: AWS::SQS::Queue
+    Properties:
+      QueueName: !Sub ${AWS::StackName}-inbox-dead
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 1209600
+
+  Outbox:
+    Type: AWS::SQS::Queue
+    Properties:
+      QueueName: !Sub ${AWS::StackName}-outbox
+      SqsManagedSseEnabled: true
+      VisibilityTimeout: 540
+      MessageRetentionPeriod: 864000
+      RedrivePolicy: { deadLetterTargetArn: !GetAtt OutboxDead.Arn, maxReceiveCount: 10 }
+
+  OutboxDead:
+    Type: AWS::SQS::Queue
+    Properties:
+      QueueName: !Sub ${AWS::StackName}-outbox-dead
+      SqsManagedSseEnabled: true
+      MessageRetentionPeriod: 1209600
+
+  Tick:
+    Type: AWS::Events::Rule
+    Properties:
+      Description: Re-queues overdue work and sweeps the providers' lists.
+      ScheduleExpression: rate(1 minute)
+      State: ENABLED
+      Targets:
+        - { Id: inbox, Arn: !GetAtt Inbox.Arn, Input: '{"format":1,"kind":"tick"}' }
+
+  TickPermission:
+    Type: AWS::SQS::QueuePolicy
+    Properties:
+      Queues: [!Ref Inbox]
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: { Service: events.amazonaws.com }
+            Action: sqs:SendMessage
+            Resource: !GetAtt Inbox.Arn
+            Condition: { ArnEquals: { aws:SourceArn: !GetAtt Tick.Arn } }
+
+  # ---- The functions ----
+  # Each role reads one SSM parameter: its own function's settings and secrets.
+
+  IngestFunction:
+    Type: AWS::Serverless::Function
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-ingest
+      Description: Authenticates webhooks and queues them.
+      CodeUri: ../target/lambda/sika-ingest/bootstrap.zip
+      Role: !GetAtt IngestRole.Arn
+      Timeout: 5
+      # Memory buys CPU, and a cold start has to fit in MTN's two seconds.
+      MemorySize: 256
+
+  IngestLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      LogGroupName: !Sub /aws/lambda/${AWS::StackName}-ingest
+      RetentionInDays: !Ref LogRetentionDays
+
+  IngestRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{ Effect: Allow, Principal: { Service: lambda.amazonaws.com }, Action: sts:AssumeRole }]
+      Policies:
+        - PolicyName: ingest
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt IngestLogs.Arn
+              - Effect: Allow
+                Action: [ssm:GetParameter]
+                Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/sika/${AWS::StackName}/ingest
+              - Effect: Allow
+                Action: [sqs:SendMessage]
+                Resource: !GetAtt Inbox.Arn
+
+  ProcessorFunction:
+    Type: AWS::Serverless::Function
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-processor
+      Description: Finds out what is true of a payment and records it.
+      CodeUri: ../target/lambda/sika-processor/bootstrap.zip
+      Role: !GetAtt ProcessorRole.Arn
+      Timeout: 30
+      # It sends hints to its own queue, which loop detection would stop near the 16th. The schedule bounds them.
+      RecursiveLoop: Allow
+      Events:
+        Queue:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt Inbox.Arn
+            BatchSize: 10
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: { MaximumConcurrency: !Ref ProcessorConcurrency }
+
+  ProcessorLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      LogGroupName: !Sub /aws/lambda/${AWS::StackName}-processor
+      RetentionInDays: !Ref LogRetentionDays
+
+  ProcessorRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{ Effect: Allow, Principal: { Service: lambda.amazonaws.com }, Action: sts:AssumeRole }]
+      Policies:
+        - PolicyName: processor
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt ProcessorLogs.Arn
+              - Effect: Allow
+                Action: [ssm:GetParameter]
+                Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/sika/${AWS::StackName}/processor
+              - Effect: Allow
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility, sqs:GetQueueAttributes]
+                Resource: !GetAtt Inbox.Arn
+              - Effect: Allow
+                Action: [sqs:SendMessage]
+                Resource:
+                  - !GetAtt Inbox.Arn
+                  - !GetAtt Outbox.Arn
+                  - !GetAtt InboxDead.Arn
+              - Effect: Allow
+                Action: [sqs:GetQueueAttributes]
+                Resource: !GetAtt Outbox.Arn
+              - Effect: Allow
+                Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:PutItem, dynamodb:DeleteItem]
+                Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${AWS::StackName}-payments
+              - Effect: Allow
+                Action: [dynamodb:Query]
+                Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${AWS::StackName}-payments/index/*
+
+  DispatcherFunction:
+    Type: AWS::Serverless::Function
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-dispatcher
+      Description: Sends events to the shop.
+      CodeUri: ../target/lambda/sika-dispatcher/bootstrap.zip
+      Role: !GetAtt DispatcherRole.Arn
+      Timeout: 90
+      # It sends hints to its own queue, which loop detection would stop near the 16th. The schedule bounds them.
+      RecursiveLoop: Allow
+      Events:
+        Queue:
+          Type: SQS
+          Properties:
+            Queue: !GetAtt Outbox.Arn
+            BatchSize: 10
+            FunctionResponseTypes: [ReportBatchItemFailures]
+            ScalingConfig: { MaximumConcurrency: !Ref DispatcherConcurrency }
+
+  DispatcherLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      LogGroupName: !Sub /aws/lambda/${AWS::StackName}-dispatcher
+      RetentionInDays: !Ref LogRetentionDays
+
+  DispatcherRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{ Effect: Allow, Principal: { Service: lambda.amazonaws.com }, Action: sts:AssumeRole }]
+      Policies:
+        - PolicyName: dispatcher
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt DispatcherLogs.Arn
+              - Effect: Allow
+                Action: [ssm:GetParameter]
+                Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/sika/${AWS::StackName}/dispatcher
+              - Effect: Allow
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility, sqs:GetQueueAttributes, sqs:SendMessage]
+                Resource: !GetAtt Outbox.Arn
+              - Effect: Allow
+                Action: [dynamodb:GetItem, dynamodb:PutItem]
+                Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${AWS::StackName}-payments
+
+  ApiFunction:
+    Type: AWS::Serverless::Function
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-api
+      Description: Registers payments and answers status calls.
+      CodeUri: ../target/lambda/sika-api/bootstrap.zip
+      Role: !GetAtt ApiRole.Arn
+      Timeout: 20
+
+  ApiLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      LogGroupName: !Sub /aws/lambda/${AWS::StackName}-api
+      RetentionInDays: !Ref LogRetentionDays
+
+  ApiRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{ Effect: Allow, Principal: { Service: lambda.amazonaws.com }, Action: sts:AssumeRole }]
+      Policies:
+        - PolicyName: api
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt ApiLogs.Arn
+              - Effect: Allow
+                Action: [ssm:GetParameter]
+                Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/sika/${AWS::StackName}/api
+              - Effect: Allow
+                Action: [sqs:SendMessage]
+                Resource:
+                  - !GetAtt Inbox.Arn
+                  - !GetAtt Outbox.Arn
+              - Effect: Allow
+                Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:PutItem, dynamodb:DeleteItem, dynamodb:Query]
+                Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${AWS::StackName}-payments
+              - Effect: Allow
+                Action: [dynamodb:Query]
+                Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${AWS::StackName}-payments/index/*
+
+  # ---- The front door ----
+
+  Gateway:
+    Type: AWS::ApiGatewayV2::Api
+    Properties:
+      Name: !Ref AWS::StackName
+      ProtocolType: HTTP
+
+  # There is no access log: paths can hold URL tokens.
+  Stage:
+    Type: AWS::ApiGatewayV2::Stage
+    DependsOn: [WebhookRoute, ApiRoute]
+    Properties:
+      ApiId: !Ref Gateway
+      StageName: $default
+      AutoDeploy: true
+      DefaultRouteSettings: { ThrottlingRateLimit: 10, ThrottlingBurstLimit: 20 }
+      RouteSettings:
+        "ANY /webhooks/{proxy+}": { ThrottlingRateLimit: !Ref WebhookRateLimit, ThrottlingBurstLimit: !Ref WebhookRateLimit }
+        "ANY /v1/{proxy+}": { ThrottlingRateLimit: !Ref ApiRateLimit, ThrottlingBurstLimit: !Ref ApiRateLimit }
+
+  IngestIntegration:
+    Type: AWS::ApiGatewayV2::Integration
+    Properties:
+      ApiId: !Ref Gateway
+      IntegrationType: AWS_PROXY
+      IntegrationUri: !GetAtt IngestFunction.Arn
+      PayloadFormatVersion: "2.0"
+
+  IngestPermission:
+    Type: AWS::Lambda::Permission
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref IngestFunction
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${Gateway}/*
+
+  ApiIntegration:
+    Type: AWS::ApiGatewayV2::Integration
+    Properties:
+      ApiId: !Ref Gateway
+      IntegrationType: AWS_PROXY
+      IntegrationUri: !GetAtt ApiFunction.Arn
+      PayloadFormatVersion: "2.0"
+
+  ApiPermission:
+    Type: AWS::Lambda::Permission
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref ApiFunction
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${Gateway}/*
+
+  WebhookRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Properties:
+      ApiId: !Ref Gateway
+      RouteKey: "ANY /webhooks/{proxy+}"
+      Target: !Sub integrations/${IngestIntegration}
+
+  ApiRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Properties:
+      ApiId: !Ref Gateway
+      RouteKey: "ANY /v1/{proxy+}"
+      Target: !Sub integrations/${ApiIntegration}
+
+  # /health, and Sika's own 404.
+  DefaultRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Properties:
+      ApiId: !Ref Gateway
+      RouteKey: $default
+      Target: !Sub integrations/${IngestIntegration}
+
+  Domain:
+    Type: AWS::ApiGatewayV2::DomainName
+    Condition: HasDomain
+    # The linter tries the empty default, which the rule above excludes whenever this resource exists.
+    Metadata: { cfn-lint: { config: { ignore_checks: [W1030] } } }
+    Properties:
+      DomainName: !Ref DomainName
+      DomainNameConfigurations: [{ CertificateArn: !Ref CertificateArn, EndpointType: REGIONAL, SecurityPolicy: TLS_1_2 }]
+
+  DomainMapping:
+    Type: AWS::ApiGatewayV2::ApiMapping
+    Condition: HasDomain
+    Properties: { ApiId: !Ref Gateway, DomainName: !Ref Domain, Stage: !Ref Stage }
+
+  # How `sika ... --stack` finds the rest.
+  Directory:
+    Type: AWS::SSM::Parameter
+    Properties:
+      Name: !Sub /sika/${AWS::StackName}/resources
+      Type: String
+      Value: !Sub
+        - >-
+          {"stack":"${AWS::StackName}","table":"${AWS::StackName}-payments","inbox":"${Inbox}","outbox":"${Outbox}",
+          "inbox_dead":"${InboxDead}","outbox_dead":"${OutboxDead}","url":"${Url}","architecture":"${Architecture}"}
+        - Url: !If [HasDomain, !Sub "https://${DomainName}", !GetAtt Gateway.ApiEndpoint]
+
+  # ---- The alarms. docs/runbook.md has an entry for each. ----
+
+  Alarms:
+    Type: AWS::SNS::Topic
+    Properties:
+      Subscription: [{ Protocol: email, Endpoint: !Ref AlarmEmail }]
+
+  InboxDeadAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-inbox-dead-letters
+      AlarmDescription: A webhook could not be recorded. Run `sika redrive --dry-run` within 14 days.
+      AlarmActions: [!Ref Alarms]
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{ Name: QueueName, Value: !GetAtt InboxDead.QueueName }]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      DatapointsToAlarm: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      TreatMissingData: ignore
+
+  OutboxDeadAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-outbox-dead-letters
+      AlarmDescription: The dispatcher failed ten times on one message. Read its log, then run `sika redrive`.
+      AlarmActions: [!Ref Alarms]
+      Namespace: AWS/SQS
+      MetricName: ApproximateNumberOfMessagesVisible
+      Dimensions: [{ Name: QueueName, Value: !GetAtt OutboxDead.QueueName }]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      DatapointsToAlarm: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      TreatMissingData: ignore
+
+  # A hint may be delayed by 900 s on purpose, which can count towards its age.
+  BacklogAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-old-backlog
+      AlarmDescription: Webhooks have waited 20 minutes to be recorded. Run `sika doctor`.
+      AlarmActions: [!Ref Alarms]
+      Namespace: AWS/SQS
+      MetricName: ApproximateAgeOfOldestMessage
+      Dimensions: [{ Name: QueueName, Value: !GetAtt Inbox.QueueName }]
+      Statistic: Maximum
+      Period: 300
+      EvaluationPeriods: 1
+      DatapointsToAlarm: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1200
+      TreatMissingData: notBreaching
+
+  DeliveriesAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-deliveries-failing
+      AlarmDescription: The shop has not accepted an event for 15 minutes. Run `sika doctor`.
+      AlarmActions: [!Ref Alarms]
+      Namespace: Sika
+      MetricName: DeliveriesFailing
+      Dimensions: [{ Name: Stack, Value: !Ref AWS::StackName }]
+      Statistic: Sum
+      Period: 60
+      EvaluationPeriods: 20
+      DatapointsToAlarm: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      TreatMissingData: notBreaching
+
+  LookupsAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-lookups-failing
+      AlarmDescription: A provider refuses Sika's key, or has not answered for 15 minutes. Run `sika doctor`.
+      AlarmActions: [!Ref Alarms]
+      Namespace: Sika
+      MetricName: LookupsFailing
+      Dimensions: [{ Name: Stack, Value: !Ref AWS::StackName }]
+      Statistic: Sum
+      Period: 60
+      EvaluationPeriods: 60
+      DatapointsToAlarm: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 1
+      TreatMissingData: notBreaching
+
+  TickAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-missing-tick
+      AlarmDescription: No tick has finished for 10 minutes, so lost webhooks are not being looked for.
+      AlarmActions: [!Ref Alarms]
+      Namespace: Sika
+      MetricName: Ticks
+      Dimensions: [{ Name: Stack, Value: !Ref AWS::StackName }]
+      Statistic: Sum
+      Period: 300
+      EvaluationPeriods: 2
+      DatapointsToAlarm: 2
+      ComparisonOperator: LessThanThreshold
+      Threshold: 1
+      TreatMissingData: breaching
+
+  RefusedAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-refused-signatures
+      AlarmDescription: A burst of webhooks was refused. A secret may have changed at the provider.
+      AlarmActions: [!Ref Alarms]
+      Namespace: Sika
+      MetricName: Refused
+      Dimensions: [{ Name: Stack, Value: !Ref AWS::StackName }]
+      Statistic: Sum
+      Period: 900
+      EvaluationPeriods: 1
+      DatapointsToAlarm: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 5
+      TreatMissingData: notBreaching
+
+  GatewayAlarm:
+    Type: AWS::CloudWatch::Alarm
+    Properties:
+      AlarmName: !Sub ${AWS::StackName}-server-errors
+      AlarmDescription: Webhooks or status calls are getting 5xx answers. Read the ingest and api logs.
+      AlarmActions: [!Ref Alarms]
+      Namespace: AWS/ApiGateway
+      MetricName: 5xx
+      Dimensions: [{ Name: ApiId, Value: !Ref Gateway }]
+      Statistic: Sum
+      Period: 900
+      EvaluationPeriods: 1
+      DatapointsToAlarm: 1
+      ComparisonOperator: GreaterThanOrEqualToThreshold
+      Threshold: 3
+      TreatMissingData: notBreaching
+
+  Overview:
+    Type: AWS::CloudWatch::Dashboard
+    Condition: HasDashboard
+    Properties:
+      DashboardName: !Sub ${AWS::StackName}-${AWS::Region}
+      DashboardBody: !Sub |
+        {
+          "widgets": [
+            {"type": "alarm", "width": 24, "height": 3, "properties": {"title": "Alarms", "alarms": [
+              "${InboxDeadAlarm.Arn}", "${OutboxDeadAlarm.Arn}", "${BacklogAlarm.Arn}", "${DeliveriesAlarm.Arn}",
+              "${LookupsAlarm.Arn}", "${TickAlarm.Arn}", "${RefusedAlarm.Arn}", "${GatewayAlarm.Arn}"]}},
+            {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Requests", "region": "${AWS::Region}", "stat": "Sum", "period": 300, "metrics": [
+              ["AWS/ApiGateway", "Count", "ApiId", "${Gateway}"],
+              ["AWS/ApiGateway", "4xx", "ApiId", "${Gateway}"],
+              ["AWS/ApiGateway", "5xx", "ApiId", "${Gateway}"]]}},
+            {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Time to answer, p99 (ms)", "region": "${AWS::Region}", "stat": "p99", "period": 300, "metrics": [
+              ["AWS/ApiGateway", "Latency", "ApiId", "${Gateway}"]]}},
+            {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Messages waiting", "region": "${AWS::Region}", "stat": "Maximum", "period": 300, "metrics": [
+              ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${Inbox.QueueName}"],
+              ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${Outbox.QueueName}"],
+              ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${InboxDead.QueueName}"],
+              ["AWS/SQS", "ApproximateNumberOfMessagesVisible", "QueueName", "${OutboxDead.QueueName}"]]}},
+            {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Sika's counters", "region": "${AWS::Region}", "stat": "Sum", "period": 300, "metrics": [
+              ["Sika", "Ticks", "Stack", "${AWS::StackName}"],
+              ["Sika", "Refused", "Stack", "${AWS::StackName}"],
+              ["Sika", "Ignored", "Stack", "${AWS::StackName}"],
+              ["Sika", "Dropped", "Stack", "${AWS::StackName}"],
+              ["Sika", "Flagged", "Stack", "${AWS::StackName}"],
+              ["Sika", "DeliveriesFailing", "Stack", "${AWS::StackName}"],
+              ["Sika", "LookupsFailing", "Stack", "${AWS::StackName}"]]}},
+            {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Function errors", "region": "${AWS::Region}", "stat": "Sum", "period": 300, "metrics": [
+              ["AWS/Lambda", "Errors", "FunctionName", "${IngestFunction}"],
+              ["AWS/Lambda", "Errors", "FunctionName", "${ProcessorFunction}"],
+              ["AWS/Lambda", "Errors", "FunctionName", "${DispatcherFunction}"],
+              ["AWS/Lambda", "Errors", "FunctionName", "${ApiFunction}"]]}},
+            {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Function throttles", "region": "${AWS::Region}", "stat": "Sum", "period": 300, "metrics": [
+              ["AWS/Lambda", "Throttles", "FunctionName", "${IngestFunction}"],
+              ["AWS/Lambda", "Throttles", "FunctionName", "${ProcessorFunction}"],
+              ["AWS/Lambda", "Throttles", "FunctionName", "${DispatcherFunction}"],
+              ["AWS/Lambda", "Throttles", "FunctionName", "${ApiFunction}"]]}}
+          ]
+        }
+
+Outputs:
+  Url:
+    Description: Webhooks go to /webhooks/{source} here, and status calls to /v1/transactions.
+    Value: !If [HasDomain, !Sub "https://${DomainName}", !GetAtt Gateway.ApiEndpoint]
+  DomainTarget:
+    Condition: HasDomain
+    Description: Point a CNAME for DomainName at this.
+    Value: !GetAtt Domain.RegionalDomainName

@@ -1,0 +1,218 @@
+//! Calls to providers: within the budget, with a deadline, and with OAuth tokens cached.
+
+use std::{
+    collections::BTreeMap,
+    sync::{
+        Arc, Mutex, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use async_trait::async_trait;
+use sika_core::{
+    Secret, SourceName, Timestamp,
+    config::Source,
+    json,
+    ledger::Purpose,
+    providers::{Api, CallError, Caller},
+    time::{DAY, MINUTE, SECOND},
+    wire::{Request, Response},
+};
+
+use crate::{
+    Engine, Error,
+    budget::{Budget, SLOW},
+    ports::{HttpError, Limits, Put, Slot, Stored},
+    write::MAX_CONFLICTS,
+};
+
+const MAX_ANSWER_BYTES: usize = 4 * 1024 * 1024;
+/// How long a copy of the budget may refuse calls before it is read again.
+const BUDGET_TRUSTED_FOR: Duration = Duration::from_millis(500);
+
+/// What this process remembers of each source between calls.
+#[derive(Default)]
+pub(crate) struct Lines(Mutex<BTreeMap<SourceName, Arc<Line>>>);
+
+/// The locks also make concurrent lookups in one process take turns, instead of racing each other in the table.
+#[derive(Default)]
+struct Line {
+    budget: futures::lock::Mutex<Option<(Option<Stored<String>>, Timestamp)>>,
+    token: futures::lock::Mutex<Option<Token>>,
+}
+
+struct Token {
+    secret: Secret,
+    renew_at: Timestamp,
+    /// The request that fetched it: other credentials need another token.
+    asked_with: Request,
+}
+
+/// A run of calls to one source for one purpose.
+pub(crate) struct Session<'a> {
+    engine: &'a Engine,
+    source: &'a Source,
+    line: Arc<Line>,
+    purpose: Purpose,
+    deadline: Timestamp,
+    /// How long the first call may wait for the budget.
+    patience: Duration,
+    under_way: AtomicBool,
+}
+
+impl Engine {
+    /// Starts a run of calls that ends within `allowed`.
+    pub(crate) fn session<'a>(
+        &'a self,
+        source: &'a Source,
+        purpose: Purpose,
+        allowed: Duration,
+    ) -> Session<'a> {
+        let mut lines = self.lines.0.lock().unwrap_or_else(PoisonError::into_inner);
+        Session {
+            engine: self,
+            source,
+            line: lines.entry(source.name.clone()).or_default().clone(),
+            purpose,
+            deadline: self.now() + allowed,
+            patience: Duration::ZERO,
+            under_way: AtomicBool::new(false),
+        }
+    }
+
+    /// A session for a person at a terminal, who would rather wait than be told to try again.
+    pub(crate) fn operator_session<'a>(&'a self, source: &'a Source, purpose: Purpose) -> Session<'a> {
+        self.session(source, purpose, MINUTE * 2).waiting(MINUTE)
+    }
+}
+
+impl Session<'_> {
+    /// Lets calls wait up to `patience` for the budget.
+    pub(crate) fn waiting(self, patience: Duration) -> Self {
+        Self { patience, ..self }
+    }
+
+    pub(crate) fn api(&self) -> Api<'_> {
+        Api { source: self.source, caller: self }
+    }
+
+    /// Changes the shared budget with a conditional put, unless `change` refuses.
+    async fn change_budget<T>(
+        &self,
+        change: impl Fn(&mut Budget, Timestamp) -> Result<T, Timestamp> + Send,
+    ) -> Result<Result<T, Timestamp>, Error> {
+        let (ports, name) = (&self.engine.ports, &self.source.name);
+        let mut cache = self.line.budget.lock().await;
+        for _ in 0..MAX_CONFLICTS {
+            let (stored, read_at) = match cache.take() {
+                Some(copy) => copy,
+                None => (ports.store.get_slot(name, Slot::Budget).await?, self.now()),
+            };
+            let now = self.now();
+            let mut budget =
+                stored.as_ref().and_then(|s| serde_json::from_str(&s.value).ok()).unwrap_or_default();
+            let result = change(&mut budget, now);
+            if result.is_err() {
+                if now.since(read_at) > BUDGET_TRUSTED_FOR {
+                    continue;
+                }
+                *cache = Some((stored, read_at));
+                return Ok(result);
+            }
+            let next = Stored { value: json::to_string(&budget), version: ports.clock.random() };
+            match ports.store.put_slot(name, Slot::Budget, &next, stored.map(|s| s.version)).await? {
+                Put::Conflict(other) if other.as_ref() != Some(&next) => *cache = Some((other, self.now())),
+                _ => {
+                    *cache = Some((Some(next), now));
+                    return Ok(result);
+                }
+            }
+        }
+        Err(Error::Contended(MAX_CONFLICTS))
+    }
+
+    /// Waits, as long as it may, for a place in the budget.
+    async fn take_turn(&self) -> Result<Budget, CallError> {
+        let follows = self.under_way.swap(true, Ordering::Relaxed);
+        // Giving up halfway would waste the calls already made.
+        let patience = if follows { self.patience.max(SECOND * 2) } else { self.patience };
+        let give_up_at = (self.now() + patience).min(self.deadline - SECOND);
+        loop {
+            let take = |budget: &mut Budget, now| {
+                budget.take(self.source.profile.pace, self.purpose, follows, now).map(|()| budget.clone())
+            };
+            match self.change_budget(take).await {
+                Ok(Ok(budget)) => return Ok(budget),
+                Ok(Err(free_at)) if free_at > give_up_at => return Err(CallError::Busy(free_at)),
+                Ok(Err(free_at)) => self.engine.ports.clock.sleep(free_at.since(self.now())).await,
+                Err(error) => {
+                    return Err(CallError::Unavailable(format!("the call budget is out of reach: {error}")));
+                }
+            }
+        }
+    }
+}
+
+#[async_trait]
+impl Caller for Session<'_> {
+    fn now(&self) -> Timestamp {
+        self.engine.now()
+    }
+
+    async fn send(&self, request: Request) -> Result<Response, CallError> {
+        if self.deadline.since(self.now()) < SECOND {
+            return Err(CallError::Unavailable("the provider's answers took too long in all".into()));
+        }
+        let budget = self.take_turn().await?;
+        let began = self.now();
+        let timeout = budget.timeout().min(self.deadline.since(began));
+        let limits = Limits { timeout, max_body_bytes: MAX_ANSWER_BYTES, proxy: self.source.proxy() };
+        let result = self.engine.ports.http.send(request, limits).await;
+
+        let now = self.now();
+        let took = (!matches!(result, Err(HttpError::Timeout(_)))).then(|| now.since(began));
+        let refused_until = match &result {
+            Ok(response) if response.status == 429 => Some(response.wait(now).unwrap_or(SECOND * 10)),
+            Ok(response) if response.status == 503 => response.wait(now),
+            _ => None,
+        }
+        .map(|wait| now + wait.min(DAY));
+        if budget.is_slow() || took.is_none_or(|took| took >= SLOW) || refused_until.is_some() {
+            let note = |budget: &mut Budget, now| {
+                budget.note_speed(took, now);
+                budget.note_refusal(refused_until.unwrap_or_default());
+                Ok(())
+            };
+            // The answer in hand matters more than the note.
+            if let Err(error) = self.change_budget(note).await {
+                tracing::warn!(source = %self.source.name, %error, "call budget not updated");
+            }
+        }
+        match refused_until {
+            Some(until) => Err(CallError::Busy(until)),
+            None => result
+                .map_err(|error| CallError::Unavailable(format!("the provider was not reached: {error}"))),
+        }
+    }
+
+    async fn token(&self, request: Request, rejected: Option<&Secret>) -> Result<Secret, CallError> {
+        let mut cache = self.line.token.lock().await;
+        let usable = cache.as_ref().filter(|token| {
+            token.renew_at > self.now()
+                && (&token.asked_with.url, &token.asked_with.headers) == (&request.url, &request.headers)
+                && rejected.is_none_or(|rejected| rejected.expose() != token.secret.expose())
+        });
+        if let Some(token) = usable {
+            return Ok(token.secret.clone());
+        }
+        let response = self.send(request.clone()).await?;
+        let body = self.api().body(&response)?;
+        let secret = Secret::new(&body.need_text("access_token")?)
+            .ok_or_else(|| body.fault("access_token", "empty"))?;
+        let life = Duration::from_secs(body.count("expires_in").unwrap_or(3600)).min(DAY);
+        *cache =
+            Some(Token { secret: secret.clone(), renew_at: self.now() + life * 5 / 6, asked_with: request });
+        Ok(secret)
+    }
+}

@@ -1,0 +1,96 @@
+//! Telling the shop: take the lease, send the next event, record the answer.
+
+use std::time::Duration;
+
+use sika_core::{
+    Key,
+    ledger::{ALARM_AFTER, Attempt, Delivery, Event, Input, Record},
+    message::Hint,
+    metric::Metric,
+    signature::Scheme,
+    text,
+    wire::{Request, Response},
+};
+use tracing::{error, info, warn};
+
+use crate::{
+    Engine, Error,
+    ports::{HttpError, Limits},
+    write::Known,
+};
+
+/// The time allowed for taking the lease.
+const LEASE_WRITE_ALLOWED: Duration = Duration::from_secs(5);
+/// How much longer than the call a lease must last: room for another dispatcher's clock to be ahead.
+const LEASE_MARGIN: Duration = Duration::from_secs(5);
+/// How much of the shop's answer is kept for the person on call.
+const MAX_ANSWER_BYTES: usize = 200;
+
+impl Engine {
+    pub(crate) async fn deliver(&self, hint: &Hint) -> Result<(), Error> {
+        let key = &hint.key;
+        let Some(stored) = self.ports.store.get(key).await? else { return Ok(()) };
+        let needed = self.settings.delivery_timeout() + LEASE_MARGIN;
+        let (owner, until) = (self.ports.clock.random(), self.now() + LEASE_WRITE_ALLOWED + needed);
+        let leased =
+            self.write(key, stored.into(), &Input::Lease { owner, until, hint: hint.due }).await?.stored;
+        let Some(stored) =
+            leased.filter(|stored| stored.value.outbox.lease.is_some_and(|l| l.owner == owner))
+        else {
+            return Ok(());
+        };
+        let input = match stored.value.outbox.head().filter(|_| self.now() + needed <= until) {
+            Some(event) => Input::Attempted(self.attempt(&stored.value, event, owner).await),
+            None => Input::Release(owner),
+        };
+        self.write(key, stored.into(), &input).await.map(drop)
+    }
+
+    async fn attempt(&self, record: &Record, event: &Event, owner: u64) -> Attempt {
+        let result = self.post_to_shop(&event.id, record.event_body(event)).await;
+        let accepted = result.as_ref().is_ok_and(Response::is_success);
+        let summary =
+            result.as_ref().map_or_else(ToString::to_string, |response| format!("HTTP {}", response.status));
+
+        // The shop's own words go only into the history: an error page can repeat the payer's details.
+        let Key { source, transaction_id } = &record.key;
+        match event.delivery {
+            _ if accepted => info!(%source, %transaction_id, event_id = event.id, "event delivered"),
+            Delivery::Waiting { failing_since: Some(since), .. }
+                if self.now().since(since) >= ALARM_AFTER =>
+            {
+                error!(%source, %transaction_id, event_id = event.id, answer = summary, "delivery keeps failing");
+                self.ports.metrics.count(Metric::DeliveriesFailing);
+            }
+            _ => warn!(%source, %transaction_id, event_id = event.id, answer = summary, "delivery failed"),
+        }
+        let words =
+            result.map(|response| text::tidy(&String::from_utf8_lossy(&response.body), MAX_ANSWER_BYTES));
+        let answer = format!("{summary} {}", words.unwrap_or_default().trim()).trim_end().to_owned();
+        Attempt { owner, sequence: event.sequence, accepted, answer }
+    }
+
+    /// Posts `body` to the destination with a Standard Webhooks signature.
+    pub async fn post_to_shop(&self, id: &str, body: String) -> Result<Response, HttpError> {
+        let url =
+            self.settings.destination().ok_or(HttpError::Failed("not sent while deliver = false".into()))?;
+        let mut request = Request::get(url.clone()).header("content-type", "application/json");
+        request.headers.extend(Scheme::standard_webhooks().sign(
+            &self.settings.destination_secrets,
+            id,
+            body.as_bytes(),
+            self.now(),
+        ));
+        let limits = Limits {
+            timeout: self.settings.delivery_timeout(),
+            max_body_bytes: MAX_ANSWER_BYTES,
+            proxy: None,
+        };
+        self.ports.http.send(request.post(body.into_bytes()), limits).await
+    }
+
+    /// Queues a payment's waiting and parked events now, and with `accepted_too` the accepted ones as well.
+    pub async fn redeliver(&self, key: &Key, accepted_too: bool) -> Result<(), Error> {
+        self.write(key, Known::Nothing, &Input::Redeliver { accepted_too }).await.map(drop)
+    }
+}

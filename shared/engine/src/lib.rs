@@ -1,0 +1,95 @@
+//! Records, looks up, sweeps and delivers payments.
+//!
+//! Everything outside is reached through [`ports`]. There is no `spawn`, wall clock or hash-map order here, so a
+//! seeded simulation runs this very code.
+
+mod api;
+mod budget;
+mod call;
+mod deliver;
+mod look_up;
+pub mod ports;
+pub mod reconcile;
+mod record;
+pub mod search;
+mod sweep;
+mod tick;
+mod write;
+
+use std::sync::Arc;
+
+use sika_core::{
+    Timestamp,
+    config::Settings,
+    ledger::Contradiction,
+    message::{Message, Task},
+    providers::CallError,
+};
+
+pub use api::MAX_REQUEST_BYTES;
+use ports::{PortError, Ports};
+
+/// Why work could not be done. A queue message that meets one is tried again later.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    /// The table or a queue failed.
+    #[error(transparent)]
+    Port(#[from] PortError),
+    /// A provider gave no answer to a call that somebody is waiting on.
+    #[error(transparent)]
+    Provider(#[from] CallError),
+    /// A registration contradicts an earlier one.
+    #[error(transparent)]
+    Contradiction(#[from] Contradiction),
+    /// Other writers kept winning.
+    #[error("gave up after {0} conflicting writes")]
+    Contended(u32),
+    /// The settings have no such source, perhaps only until they are refreshed.
+    #[error("the settings have no source named {0}")]
+    UnknownSource(String),
+}
+
+/// Sika's logic over one set of ports. Clones share cached tokens and budgets.
+#[derive(Clone)]
+pub struct Engine {
+    ports: Ports,
+    settings: Arc<Settings>,
+    lines: Arc<call::Lines>,
+}
+
+impl Engine {
+    /// An engine with nothing cached.
+    pub fn new(ports: Ports, settings: Arc<Settings>) -> Self {
+        Self { ports, settings, lines: Arc::default() }
+    }
+
+    /// The same engine under refreshed settings.
+    pub fn with_settings(&self, settings: Arc<Settings>) -> Self {
+        Self { settings, ..self.clone() }
+    }
+
+    /// The settings in force.
+    pub fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    /// The ports it works through.
+    pub fn ports(&self) -> &Ports {
+        &self.ports
+    }
+
+    /// The time, by its clock.
+    pub fn now(&self) -> Timestamp {
+        self.ports.clock.now()
+    }
+
+    /// Does the work of one queue message. Doing it twice is harmless.
+    pub async fn handle(&self, message: &Message) -> Result<(), Error> {
+        match &message.task {
+            Task::Webhook(webhook) => self.record_webhook(webhook).await,
+            Task::Lookup(hint) => self.look_up_when_due(hint).await,
+            Task::Deliver(hint) => self.deliver(hint).await,
+            Task::Tick => self.tick().await,
+        }
+    }
+}

@@ -1,0 +1,204 @@
+//! What the engine needs from the world.
+
+use std::{sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use sika_core::{
+    Key, SourceName, Timestamp, TransactionId,
+    ledger::{Partition, Record},
+    message::Message,
+    metric::Metric,
+    payment::Status,
+    time::Window,
+    wire::{Request, Response},
+};
+use url::Url;
+
+/// The longest delay that a queue allows.
+pub const MAX_DELAY: Duration = Duration::from_secs(900);
+
+/// One of each port.
+#[derive(Clone)]
+pub struct Ports {
+    /// The table.
+    pub store: Arc<dyn Store>,
+    /// The queues.
+    pub queues: Arc<dyn Queues>,
+    /// Providers and the shop.
+    pub http: Arc<dyn Http>,
+    /// Time and chance.
+    pub clock: Arc<dyn Clock>,
+    /// Counters.
+    pub metrics: Arc<dyn Metrics>,
+}
+
+/// A call to the table or a queue failed. A write that fails in this way may still have been applied.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct PortError(pub String);
+
+/// A random token that each write leaves on its item. Unlike a counter, it also tells a writer its own write.
+pub type Version = u64;
+
+/// A value with the version it was stored under.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Stored<T> {
+    /// The value.
+    pub value: T,
+    /// Its version.
+    pub version: Version,
+}
+
+/// How a conditional put ended.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Put<T> {
+    /// It was written.
+    Written,
+    /// The item was not as expected, but as this.
+    Conflict(Option<Stored<T>>),
+}
+
+/// A piece of a source's own state, kept as JSON beside its payments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Slot {
+    /// The call budget.
+    Budget,
+    /// How far its list has been swept.
+    Sweep,
+}
+
+/// A place in an index.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Entry {
+    /// The payment.
+    pub key: Key,
+    /// The time it is sorted by.
+    pub at: Timestamp,
+    /// Its status, which only the index of all payments carries.
+    pub status: Option<Status>,
+}
+
+/// A range of an index to read. Indexes lag behind the table, so what they return is only a nomination.
+#[derive(Clone, Debug)]
+pub struct Range {
+    /// Which run of which index.
+    pub partition: Partition,
+    /// Which times.
+    pub window: Window,
+    /// Which way.
+    pub newest_first: bool,
+    /// Start after this entry.
+    pub after: Option<Entry>,
+    /// The most entries to return.
+    pub limit: usize,
+}
+
+impl Range {
+    /// A partition's entries within `window`, oldest first, a hundred at a time.
+    pub fn of(partition: Partition, window: Window) -> Self {
+        Self { partition, window, newest_first: false, after: None, limit: 100 }
+    }
+}
+
+/// The table. Reads by key are strongly consistent.
+#[async_trait]
+pub trait Store: Send + Sync {
+    /// One payment.
+    async fn get(&self, key: &Key) -> Result<Option<Stored<Record>>, PortError>;
+
+    /// Those of the distinct `keys` that exist, in the order given.
+    async fn get_many(&self, keys: &[Key]) -> Result<Vec<Stored<Record>>, PortError>;
+
+    /// Every source's payment with this id.
+    async fn find(&self, id: &TransactionId) -> Result<Vec<Stored<Record>>, PortError>;
+
+    /// Writes `item` if the stored version is `expected`, where `None` expects no item.
+    async fn put(&self, item: &Stored<Record>, expected: Option<Version>) -> Result<Put<Record>, PortError>;
+
+    /// Removes a payment if its version is `expected`.
+    async fn delete(&self, key: &Key, expected: Version) -> Result<Put<Record>, PortError>;
+
+    /// The entries of `range`. Fewer than its limit means that there are no more.
+    async fn query(&self, range: &Range) -> Result<Vec<Entry>, PortError>;
+
+    /// A piece of a source's state.
+    async fn get_slot(&self, source: &SourceName, slot: Slot) -> Result<Option<Stored<String>>, PortError>;
+
+    /// Writes a piece of a source's state, on the same condition as [`Self::put`].
+    async fn put_slot(
+        &self,
+        source: &SourceName,
+        slot: Slot,
+        item: &Stored<String>,
+        expected: Option<Version>,
+    ) -> Result<Put<String>, PortError>;
+}
+
+/// One of the stack's queues.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Queue {
+    /// Feeds the processor.
+    Inbox,
+    /// Feeds the dispatcher.
+    Outbox,
+    /// The inbox's dead letters.
+    InboxDead,
+}
+
+/// The queues.
+#[async_trait]
+pub trait Queues: Send + Sync {
+    /// Sends messages, each after its own delay of whole seconds up to [`MAX_DELAY`].
+    async fn send(&self, queue: Queue, messages: Vec<(Message, Duration)>) -> Result<(), PortError>;
+
+    /// About how many messages are ready to be received.
+    async fn depth(&self, queue: Queue) -> Result<usize, PortError>;
+}
+
+/// Why a request got no answer. It never holds the URL, which may hold a token.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum HttpError {
+    /// The time ran out.
+    #[error("no answer within {} s", .0.as_secs())]
+    Timeout(Duration),
+    /// The connection failed in this way.
+    #[error("{0}")]
+    Failed(String),
+}
+
+/// The limits of one request.
+#[derive(Clone, Debug)]
+pub struct Limits {
+    /// For the whole exchange.
+    pub timeout: Duration,
+    /// Reading stops once the body is this long.
+    pub max_body_bytes: usize,
+    /// The proxy to go through.
+    pub proxy: Option<Url>,
+}
+
+/// HTTP, without following redirects.
+#[async_trait]
+pub trait Http: Send + Sync {
+    /// Makes one request.
+    async fn send(&self, request: Request, limits: Limits) -> Result<Response, HttpError>;
+}
+
+/// Time and chance.
+#[async_trait]
+pub trait Clock: Send + Sync {
+    /// The time.
+    fn now(&self) -> Timestamp;
+
+    /// Waits.
+    async fn sleep(&self, duration: Duration);
+
+    /// A random number.
+    fn random(&self) -> u64;
+}
+
+/// Counters.
+pub trait Metrics: Send + Sync {
+    /// Adds one.
+    fn count(&self, metric: Metric);
+}

@@ -1,0 +1,90 @@
+//! Recording a webhook.
+
+use std::time::Duration;
+
+use sika_core::{
+    Key, TransactionId,
+    config::Source,
+    ledger::{Index, Input},
+    message::{Message, Task},
+    metric::Metric,
+    observation::{Heard, Ignored, Outcome},
+    text,
+    time::Window,
+    webhook::Verified,
+};
+use tracing::{error, info};
+
+use crate::{
+    Engine, Error,
+    ports::{Queue, Range},
+    write::Known,
+};
+
+impl Engine {
+    pub(crate) async fn record_webhook(&self, webhook: &Verified) -> Result<(), Error> {
+        let name = webhook.source();
+        let source = self.settings.sources.get(name).ok_or_else(|| Error::UnknownSource(name.to_string()))?;
+        let at = webhook.received_at();
+        let (ids, input) = match source.read(webhook) {
+            Ok(Heard::Observed(id, seen)) => (vec![id], Input::Webhook(seen, at)),
+            Ok(Heard::Prompted(id, prompt)) => (vec![id], Input::Callback(prompt, at)),
+            Ok(Heard::PromptedByReference { reference, otherwise, prompt }) => {
+                (self.registered_under(source, &reference, otherwise).await?, Input::Callback(prompt, at))
+            }
+            Ok(Heard::Ignored(why)) => {
+                self.ignore(source, why);
+                return Ok(());
+            }
+            Err(reason) => {
+                // Trying again cannot help, so it goes to the dead letters at once, whole and with its reason.
+                let letter = Message::from(Task::Webhook(webhook.clone())).dead(reason.to_string());
+                self.ports.queues.send(Queue::InboxDead, vec![(letter, Duration::ZERO)]).await?;
+                error!(source = %name, %reason, "webhook unreadable; kept as a dead letter");
+                return Ok(());
+            }
+        };
+        if ids.is_empty() {
+            self.ignore(source, Ignored::Unmatched);
+        }
+        for id in ids {
+            let key = source.key(id);
+            match self.write(&key, Known::Nothing, &input).await?.stored {
+                Some(stored) => {
+                    let status = stored.value.status();
+                    info!(source = %name, transaction_id = %key.transaction_id, %status, "webhook recorded");
+                }
+                None => self.ignore(source, Ignored::Unmatched),
+            }
+        }
+        Ok(())
+    }
+
+    fn ignore(&self, source: &Source, why: Ignored) {
+        info!(source = %source.name, why = text::word(&why), "webhook ignored");
+        self.ports.metrics.count(Metric::Ignored);
+    }
+
+    /// The payments that a callback with only a reference may be about: the pending ones that have it, else the
+    /// id that the callback suggests, else the failed ones, since a failed payment can still be approved.
+    async fn registered_under(
+        &self,
+        source: &Source,
+        reference: &str,
+        otherwise: Option<TransactionId>,
+    ) -> Result<Vec<TransactionId>, Error> {
+        let partition = Index::Reference.under(&text::tidy(reference, text::MAX_REFERENCE_BYTES));
+        let range = Range { newest_first: true, limit: 25, ..Range::of(partition, Window::ALWAYS) };
+        let entries = self.ports.store.query(&range).await?;
+        let keys: Vec<Key> =
+            entries.into_iter().map(|entry| entry.key).filter(|key| key.source == source.name).collect();
+        let records = self.ports.store.get_many(&keys).await?;
+        let standing = |outcome| {
+            let matching = records.iter().filter(move |stored| stored.value.facts.outcome == outcome);
+            matching.map(|stored| stored.value.key.transaction_id.clone()).collect::<Vec<_>>()
+        };
+        let choices =
+            [standing(Outcome::Pending), otherwise.into_iter().collect(), standing(Outcome::Failed)];
+        Ok(choices.into_iter().find(|ids| !ids.is_empty()).unwrap_or_default())
+    }
+}

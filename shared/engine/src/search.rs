@@ -1,0 +1,165 @@
+//! Finding payments, a page at a time and in constant memory.
+
+use sika_core::{
+    Key, SourceName, TransactionId,
+    ledger::{Index, Record},
+    payment::Status,
+    time::Window,
+};
+
+use crate::{
+    Engine, Error,
+    ports::{Entry, Range, Stored},
+};
+
+/// The most index entries that one search reads. A rare status can leave a page short, with a cursor to go on from.
+const MAX_ENTRIES_READ: usize = 20_000;
+
+/// What to look for. Every part that is set must match.
+#[derive(Clone, Debug)]
+pub struct Filter {
+    /// The source.
+    pub source: Option<SourceName>,
+    /// The status.
+    pub status: Option<Status>,
+    /// The merchant's reference.
+    pub reference: Option<String>,
+    /// The provider's reference.
+    pub provider_reference: Option<String>,
+    /// The payer's number, in E.164.
+    pub payer: Option<String>,
+    /// The range of `created_at`.
+    pub window: Window,
+}
+
+impl Default for Filter {
+    fn default() -> Self {
+        Self {
+            source: None,
+            status: None,
+            reference: None,
+            provider_reference: None,
+            payer: None,
+            window: Window::ALWAYS,
+        }
+    }
+}
+
+impl Filter {
+    fn values(&self) -> impl Iterator<Item = (Index, &str)> {
+        [
+            (Index::ProviderReference, &self.provider_reference),
+            (Index::Reference, &self.reference),
+            (Index::Payer, &self.payer),
+        ]
+        .into_iter()
+        .filter_map(|(index, value)| Some((index, value.as_deref()?)))
+    }
+
+    fn may_match(&self, entry: &Entry) -> bool {
+        self.source.as_ref().is_none_or(|source| *source == entry.key.source)
+            && self.status.zip(entry.status).is_none_or(|(wanted, status)| wanted == status)
+    }
+
+    /// Whether `record` is one of the payments looked for.
+    pub fn matches(&self, record: &Record) -> bool {
+        self.may_match(&entry_of(record))
+            && self.window.contains(record.created_at)
+            && self
+                .values()
+                .all(|(index, value)| record.position(index).is_some_and(|(at, _)| at.value == value))
+    }
+}
+
+fn entry_of(record: &Record) -> Entry {
+    Entry { key: record.key.clone(), at: record.created_at, status: Some(record.status()) }
+}
+
+/// One page of a search, newest first.
+#[derive(Debug)]
+pub struct Found {
+    /// The matches.
+    pub records: Vec<Record>,
+    /// Where to go on from, if there may be more.
+    pub next: Option<Entry>,
+}
+
+/// Reads a range of an index to its end.
+pub struct Pages<'a> {
+    engine: &'a Engine,
+    /// What is left to read.
+    range: Option<Range>,
+}
+
+impl Pages<'_> {
+    async fn next_entries(&mut self) -> Result<Option<Vec<Entry>>, Error> {
+        let Some(range) = self.range.take().filter(|range| range.window.from < range.window.to) else {
+            return Ok(None);
+        };
+        let entries = self.engine.ports.store.query(&range).await?;
+        if entries.len() >= range.limit {
+            self.range = Some(Range { after: entries.last().cloned(), ..range });
+        }
+        Ok(Some(entries))
+    }
+
+    pub(crate) async fn next_stored(&mut self) -> Result<Option<Vec<Stored<Record>>>, Error> {
+        let Some(entries) = self.next_entries().await? else { return Ok(None) };
+        let keys: Vec<Key> = entries.into_iter().map(|entry| entry.key).collect();
+        Ok(Some(self.engine.ports.store.get_many(&keys).await?))
+    }
+
+    /// The next records, as the table now has them.
+    pub async fn next_records(&mut self) -> Result<Option<Vec<Record>>, Error> {
+        Ok(self.next_stored().await?.map(|page| page.into_iter().map(|stored| stored.value).collect()))
+    }
+}
+
+impl Engine {
+    /// The pages of `range`.
+    pub fn pages(&self, range: Range) -> Pages<'_> {
+        Pages { engine: self, range: Some(range) }
+    }
+
+    /// Up to `limit` matches that come after the entry `after`.
+    pub async fn search(&self, filter: &Filter, after: Option<Entry>, limit: usize) -> Result<Found, Error> {
+        let partition =
+            filter.values().next().map_or(Index::Created.whole(), |(index, value)| index.under(value));
+        let is_sieved = filter.status.is_some() || filter.source.is_some();
+        let batch = if is_sieved { 1000 } else { limit + 1 };
+        let mut pages =
+            self.pages(Range { partition, window: filter.window, newest_first: true, after, limit: batch });
+        let (mut records, mut read) = (Vec::new(), 0);
+        while let Some(entries) = pages.next_entries().await? {
+            read += entries.len();
+            let keys: Vec<Key> =
+                entries.into_iter().filter(|entry| filter.may_match(entry)).map(|e| e.key).collect();
+            for keys in keys.chunks(limit + 1) {
+                let loaded = self.ports.store.get_many(keys).await?.into_iter().map(|stored| stored.value);
+                records.extend(loaded.filter(|record| filter.matches(record)));
+                if records.len() > limit {
+                    records.truncate(limit);
+                    return Ok(Found { next: records.last().map(entry_of), records });
+                }
+            }
+            if read >= MAX_ENTRIES_READ {
+                break;
+            }
+        }
+        Ok(Found { records, next: pages.range.and_then(|range| range.after) })
+    }
+
+    /// The payments with the id that somebody typed, in `source` or in any.
+    pub async fn find(&self, typed: &str, source: Option<&SourceName>) -> Result<Vec<Stored<Record>>, Error> {
+        let Ok(as_typed) = typed.parse::<TransactionId>() else { return Ok(Vec::new()) };
+        let mut found = self.ports.store.find(&as_typed).await?;
+        for source in self.settings.sources.values() {
+            // A provider's ids may be kept in another form than they are typed in: MTN's UUIDs are in lower case.
+            if let Some(as_kept) = source.provider().parse_id(typed).ok().filter(|id| *id != as_typed) {
+                found.extend(self.ports.store.get(&source.key(as_kept)).await?);
+            }
+        }
+        found.retain(|stored| source.is_none_or(|source| *source == stored.value.key.source));
+        Ok(found)
+    }
+}

@@ -1,0 +1,138 @@
+//! How a record is laid out as a DynamoDB item: its JSON, and beside that only what DynamoDB itself must read.
+
+use std::collections::HashMap;
+
+use aws_sdk_dynamodb::types::AttributeValue::{self, N, S};
+use sika_core::{
+    Key, SourceName, Timestamp, json,
+    ledger::{FORMAT, Index, Record},
+    text,
+};
+use sika_engine::ports::{Entry, PortError, Slot, Stored, Version};
+
+/// An item's attributes.
+pub type Item = HashMap<String, AttributeValue>;
+
+/// The partition key.
+pub const TRANSACTION_ID: &str = "transactionId";
+/// The sort key.
+pub const SOURCE: &str = "source";
+/// The TTL attribute, in seconds since 1970.
+pub const EXPIRES_AT: &str = "expiresAt";
+/// The only attribute that an index projects, and only the index of all payments does.
+pub const STATUS: &str = "status";
+pub(crate) const VERSION: &str = "version";
+const FORMAT_NAME: &str = "format";
+const RECORD: &str = "record";
+
+/// What DynamoDB calls an index and its keys.
+#[derive(Clone, Copy, Debug)]
+pub struct IndexNames {
+    /// The index.
+    pub index: &'static str,
+    /// Its string partition key.
+    pub partition: &'static str,
+    /// Its sort key, in milliseconds since 1970.
+    pub sort: &'static str,
+}
+
+/// The names of `index`, as the template has them.
+pub fn names(index: Index) -> IndexNames {
+    let (index, partition, sort) = match index {
+        Index::Created => ("created", "listed", "createdAt"),
+        Index::Reference => ("reference", "reference", "createdAt"),
+        Index::ProviderReference => ("providerReference", "providerReference", "createdAt"),
+        Index::Payer => ("payer", "payer", "createdAt"),
+        Index::LookupDue => ("lookupDue", "lookup", "lookupDueAt"),
+        Index::DeliveryDue => ("deliveryDue", "delivery", "deliveryDueAt"),
+        Index::Collected => ("collected", "collected", "collectedAt"),
+        Index::Revised => ("revised", "revised", "revisedAt"),
+        Index::Attention => ("attention", "attention", "attentionAt"),
+    };
+    IndexNames { index, partition, sort }
+}
+
+pub(crate) fn key(key: &Key) -> Item {
+    Item::from([
+        (TRANSACTION_ID.into(), S(key.transaction_id.to_string())),
+        (SOURCE.into(), S(key.source.to_string())),
+    ])
+}
+
+/// No source's name starts with `#`, so these never clash with a payment.
+pub(crate) fn slot_key(source: &SourceName, slot: Slot) -> Item {
+    let name = if slot == Slot::Budget { "#budget" } else { "#sweep" };
+    Item::from([(TRANSACTION_ID.into(), S(format!("{name}/{source}"))), (SOURCE.into(), S("#".into()))])
+}
+
+pub(crate) fn is_payment(item: &Item) -> bool {
+    string(item, SOURCE).is_ok_and(|source| source != "#")
+}
+
+pub(crate) fn version(version: Version) -> AttributeValue {
+    S(format!("{version:016x}"))
+}
+
+pub(crate) fn millis(at: Timestamp) -> AttributeValue {
+    N(at.millis().to_string())
+}
+
+pub(crate) fn with_document(mut item: Item, document: String, stamp: Version) -> Item {
+    item.insert(FORMAT_NAME.into(), N(FORMAT.to_string()));
+    item.insert(VERSION.into(), version(stamp));
+    item.insert(RECORD.into(), S(document));
+    item
+}
+
+/// A record as an item.
+pub fn from_record(stored: &Stored<Record>) -> Item {
+    let record = &stored.value;
+    let mut item = with_document(key(&record.key), json::to_string(record), stored.version);
+    item.insert(STATUS.into(), S(record.status().to_string()));
+    item.extend(record.expires_at.map(|at| (EXPIRES_AT.into(), N(at.seconds().to_string()))));
+    for (partition, at) in Index::ALL.into_iter().filter_map(|index| record.position(index)) {
+        let names = names(partition.index);
+        item.insert(names.partition.into(), S(partition.value));
+        item.insert(names.sort.into(), millis(at));
+    }
+    item
+}
+
+fn malformed(name: &str) -> PortError {
+    PortError(format!("an item's {name} attribute is missing or not what Sika wrote"))
+}
+
+fn string<'a>(item: &'a Item, name: &str) -> Result<&'a str, PortError> {
+    item.get(name).and_then(|value| value.as_s().ok()).map(String::as_str).ok_or_else(|| malformed(name))
+}
+
+fn number(item: &Item, name: &str) -> Result<i64, PortError> {
+    item.get(name).and_then(|value| value.as_n().ok()?.parse().ok()).ok_or_else(|| malformed(name))
+}
+
+/// An item of a later format is refused: writing it back would lose what this build does not know.
+pub(crate) fn to_document(item: &Item) -> Result<Stored<String>, PortError> {
+    let format = number(item, FORMAT_NAME)?;
+    if format > FORMAT.into() {
+        return Err(PortError(format!(
+            "an item has format {format}, but this Sika reads format {FORMAT}; upgrade it"
+        )));
+    }
+    let version = Version::from_str_radix(string(item, VERSION)?, 16).map_err(|_| malformed(VERSION))?;
+    Ok(Stored { value: string(item, RECORD)?.to_owned(), version })
+}
+
+/// An item as a record.
+pub fn to_record(item: &Item) -> Result<Stored<Record>, PortError> {
+    let Stored { value, version } = to_document(item)?;
+    Ok(Stored { value: serde_json::from_str(&value).map_err(|_| malformed(RECORD))?, version })
+}
+
+pub(crate) fn to_entry(item: &Item, names: IndexNames) -> Result<Entry, PortError> {
+    let key = Key {
+        source: string(item, SOURCE)?.parse().map_err(|_| malformed(SOURCE))?,
+        transaction_id: string(item, TRANSACTION_ID)?.parse().map_err(|_| malformed(TRANSACTION_ID))?,
+    };
+    let status = string(item, STATUS).ok().and_then(|word| text::variant(word).ok());
+    Ok(Entry { key, at: Timestamp::from_millis(number(item, names.sort)?), status })
+}

@@ -1,0 +1,132 @@
+//! The engine's ports on DynamoDB, SQS and reqwest, and the loop that the queue-fed functions share.
+
+pub mod batch;
+mod client;
+pub mod item;
+mod queues;
+mod store;
+
+use std::{sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use aws_config::SdkConfig;
+use serde::{Deserialize, Serialize};
+use sika_aws::{Error, settings::LiveSettings, sqs::SqsQueue, telemetry::Counters, variable};
+use sika_core::{Timestamp, config::Role, metric::Metric};
+use sika_engine::{
+    Engine,
+    ports::{Clock, Metrics, Ports},
+};
+
+pub use client::{HttpClient, client_builder};
+pub use store::DynamoStore;
+
+/// The names of what a stack is made of.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Resources {
+    /// The stack's own name.
+    pub stack: String,
+    /// The DynamoDB table.
+    pub table: String,
+    /// The URL of the processor's queue.
+    pub inbox: String,
+    /// The URL of the dispatcher's queue.
+    pub outbox: String,
+    /// The URL of the inbox's dead-letter queue.
+    pub inbox_dead: String,
+}
+
+impl Resources {
+    /// The environment through which a function learns them.
+    pub fn variables(&self) -> [(&'static str, &str); 5] {
+        [
+            ("SIKA_STACK", &self.stack),
+            ("SIKA_TABLE", &self.table),
+            ("SIKA_INBOX", &self.inbox),
+            ("SIKA_OUTBOX", &self.outbox),
+            ("SIKA_INBOX_DEAD", &self.inbox_dead),
+        ]
+    }
+
+    fn from_variables() -> Result<Self, Error> {
+        Ok(Self {
+            stack: variable("SIKA_STACK")?,
+            table: variable("SIKA_TABLE")?,
+            inbox: variable("SIKA_INBOX")?,
+            outbox: variable("SIKA_OUTBOX")?,
+            inbox_dead: variable("SIKA_INBOX_DEAD")?,
+        })
+    }
+
+    /// The real ports onto these resources.
+    pub fn ports(&self, sdk: &SdkConfig) -> Ports {
+        let client = aws_sdk_sqs::Client::new(sdk);
+        let queue = |url: &String| SqsQueue { client: client.clone(), url: url.clone() };
+        Ports {
+            store: Arc::new(DynamoStore::new(sdk, &self.table)),
+            queues: Arc::new(queues::SqsQueues {
+                inbox: queue(&self.inbox),
+                outbox: queue(&self.outbox),
+                inbox_dead: queue(&self.inbox_dead),
+            }),
+            http: Arc::new(HttpClient::default()),
+            clock: Arc::new(SystemClock),
+            metrics: Arc::new(LoggedMetrics(Counters { stack: self.stack.clone() })),
+        }
+    }
+}
+
+/// A Lambda function's engine, kept up to date with its settings.
+pub struct Function {
+    sdk: SdkConfig,
+    resources: Resources,
+    settings: LiveSettings,
+    engine: Engine,
+}
+
+impl Function {
+    /// Starts logging and reads the settings.
+    pub async fn start(role: Role) -> Result<Self, Error> {
+        sika_aws::telemetry::start();
+        let (resources, sdk) = (Resources::from_variables()?, sika_aws::sdk::for_function().await);
+        let settings = LiveSettings::load(&sdk, role).await?;
+        let engine = Engine::new(resources.ports(&sdk), settings.current().await);
+        Ok(Self { sdk, resources, settings, engine })
+    }
+
+    /// The engine for one invocation.
+    pub async fn engine(&self) -> Engine {
+        self.engine.with_settings(self.settings.current().await)
+    }
+
+    /// The consumer of the queue that feeds a function in `role`.
+    pub fn consumer(&self, role: Role) -> batch::Consumer {
+        batch::Consumer::new(&self.sdk, &self.resources, role)
+    }
+}
+
+struct SystemClock;
+
+#[async_trait]
+impl Clock for SystemClock {
+    fn now(&self) -> Timestamp {
+        sika_aws::now()
+    }
+
+    async fn sleep(&self, duration: Duration) {
+        tokio::time::sleep(duration).await;
+    }
+
+    /// From the operating system: a generator seeded by the time could give two functions the same versions.
+    fn random(&self) -> u64 {
+        getrandom::u64().expect("the operating system has a source of random numbers")
+    }
+}
+
+struct LoggedMetrics(Counters);
+
+impl Metrics for LoggedMetrics {
+    fn count(&self, metric: Metric) {
+        self.0.count(metric);
+    }
+}

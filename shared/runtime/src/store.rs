@@ -1,0 +1,203 @@
+//! The store port, on DynamoDB.
+
+use std::{collections::HashMap, time::Duration};
+
+use async_trait::async_trait;
+use aws_config::SdkConfig;
+use aws_sdk_dynamodb::{
+    Client,
+    error::SdkError,
+    operation::{delete_item::DeleteItemError, put_item::PutItemError},
+    types::{AttributeValue, KeysAndAttributes, ReturnValuesOnConditionCheckFailure},
+};
+use sika_core::{Key, SourceName, TransactionId, ledger::Record};
+use sika_engine::ports::{Entry, PortError, Put, Range, Slot, Store, Stored, Version};
+
+use crate::item::{self, Item};
+
+/// The most keys in one `BatchGetItem`.
+const BATCH: usize = 100;
+
+/// The payments table.
+pub struct DynamoStore {
+    client: Client,
+    table: String,
+}
+
+fn failed(error: impl std::error::Error) -> PortError {
+    PortError(sika_aws::Error::during("DynamoDB", &error).0)
+}
+
+impl DynamoStore {
+    /// The table called `table`.
+    pub fn new(sdk: &SdkConfig, table: &str) -> Self {
+        Self { client: Client::new(sdk), table: table.to_owned() }
+    }
+
+    async fn get_item(&self, key: Item) -> Result<Option<Item>, PortError> {
+        let call = self.client.get_item().table_name(&self.table).set_key(Some(key)).consistent_read(true);
+        Ok(call.send().await.map_err(failed)?.item)
+    }
+
+    /// A failed condition brings the blocking item with it, so one call says "duplicate, and this is its state".
+    async fn put_item<T>(
+        &self,
+        item: Item,
+        expected: Option<Version>,
+        read: fn(&Item) -> Result<Stored<T>, PortError>,
+    ) -> Result<Put<T>, PortError> {
+        let call = self.client.put_item().table_name(&self.table).set_item(Some(item));
+        let call = match expected {
+            None => call
+                .condition_expression("attribute_not_exists(#id)")
+                .expression_attribute_names("#id", item::TRANSACTION_ID),
+            Some(version) => call
+                .condition_expression("#version = :expected")
+                .expression_attribute_names("#version", item::VERSION)
+                .expression_attribute_values(":expected", item::version(version)),
+        };
+        let result = call
+            .return_values_on_condition_check_failure(ReturnValuesOnConditionCheckFailure::AllOld)
+            .send()
+            .await;
+        match result.as_ref().err().and_then(SdkError::as_service_error) {
+            Some(PutItemError::ConditionalCheckFailedException(blocked)) => {
+                Ok(Put::Conflict(blocked.item().map(read).transpose()?))
+            }
+            _ => result.map(|_| Put::Written).map_err(failed),
+        }
+    }
+
+    async fn get_batch(
+        &self,
+        keys: &[Key],
+        found: &mut HashMap<Key, Stored<Record>>,
+    ) -> Result<(), PortError> {
+        let wanted = KeysAndAttributes::builder().set_keys(Some(keys.iter().map(item::key).collect()));
+        let mut wanted = wanted.consistent_read(true).build().map_err(failed)?;
+        for pause_millis in [25, 100, 400, 1600, 0] {
+            let output = self
+                .client
+                .batch_get_item()
+                .request_items(&self.table, wanted)
+                .send()
+                .await
+                .map_err(failed)?;
+            for item in output.responses.into_iter().flat_map(HashMap::into_values).flatten() {
+                let stored = item::to_record(&item)?;
+                found.insert(stored.value.key.clone(), stored);
+            }
+            match output.unprocessed_keys.and_then(|mut left| left.remove(&self.table)) {
+                Some(left) if !left.keys.is_empty() => wanted = left,
+                _ => return Ok(()),
+            }
+            tokio::time::sleep(Duration::from_millis(pause_millis)).await;
+        }
+        Err(PortError("DynamoDB: a batch read was throttled five times".into()))
+    }
+}
+
+#[async_trait]
+impl Store for DynamoStore {
+    async fn get(&self, key: &Key) -> Result<Option<Stored<Record>>, PortError> {
+        self.get_item(item::key(key)).await?.as_ref().map(item::to_record).transpose()
+    }
+
+    async fn get_many(&self, keys: &[Key]) -> Result<Vec<Stored<Record>>, PortError> {
+        let mut found = HashMap::new();
+        for keys in keys.chunks(BATCH) {
+            self.get_batch(keys, &mut found).await?;
+        }
+        Ok(keys.iter().filter_map(|key| found.remove(key)).collect())
+    }
+
+    async fn find(&self, id: &TransactionId) -> Result<Vec<Stored<Record>>, PortError> {
+        let call = self.client.query().table_name(&self.table).consistent_read(true);
+        let call = call
+            .key_condition_expression("#id = :id")
+            .expression_attribute_names("#id", item::TRANSACTION_ID)
+            .expression_attribute_values(":id", AttributeValue::S(id.to_string()));
+        let items = call.into_paginator().items().send().try_collect().await.map_err(failed)?;
+        items.iter().filter(|item| item::is_payment(item)).map(item::to_record).collect()
+    }
+
+    async fn put(
+        &self,
+        stored: &Stored<Record>,
+        expected: Option<Version>,
+    ) -> Result<Put<Record>, PortError> {
+        self.put_item(item::from_record(stored), expected, item::to_record).await
+    }
+
+    async fn delete(&self, key: &Key, expected: Version) -> Result<Put<Record>, PortError> {
+        let call = self.client.delete_item().table_name(&self.table).set_key(Some(item::key(key)));
+        let call = call
+            .condition_expression("#version = :expected")
+            .expression_attribute_names("#version", item::VERSION)
+            .expression_attribute_values(":expected", item::version(expected));
+        let result = call.send().await;
+        match result.as_ref().err().and_then(SdkError::as_service_error) {
+            Some(DeleteItemError::ConditionalCheckFailedException(_)) => {
+                Ok(Put::Conflict(self.get(key).await?))
+            }
+            _ => result.map(|_| Put::Written).map_err(failed),
+        }
+    }
+
+    async fn query(&self, range: &Range) -> Result<Vec<Entry>, PortError> {
+        let names = item::names(range.partition.index);
+        let partition = AttributeValue::S(range.partition.value.clone());
+        let mut start = range.after.as_ref().map(|entry| {
+            let mut key = item::key(&entry.key);
+            key.extend([
+                (names.partition.into(), partition.clone()),
+                (names.sort.into(), item::millis(entry.at)),
+            ]);
+            key
+        });
+        let mut entries = Vec::new();
+        // DynamoDB ends a page at 1 MB, whatever the limit.
+        while entries.len() < range.limit && range.window.from < range.window.to {
+            let call = self.client.query().table_name(&self.table).index_name(names.index);
+            let output = call
+                .key_condition_expression("#partition = :partition AND #at BETWEEN :first AND :last")
+                .expression_attribute_names("#partition", names.partition)
+                .expression_attribute_names("#at", names.sort)
+                .expression_attribute_values(":partition", partition.clone())
+                .expression_attribute_values(":first", item::millis(range.window.from))
+                .expression_attribute_values(
+                    ":last",
+                    item::millis(range.window.to - Duration::from_millis(1)),
+                )
+                .scan_index_forward(!range.newest_first)
+                .limit(i32::try_from(range.limit - entries.len()).unwrap_or(i32::MAX))
+                .set_exclusive_start_key(start)
+                .send()
+                .await
+                .map_err(failed)?;
+            for item in output.items() {
+                entries.push(item::to_entry(item, names)?);
+            }
+            start = output.last_evaluated_key;
+            if start.is_none() {
+                break;
+            }
+        }
+        Ok(entries)
+    }
+
+    async fn get_slot(&self, source: &SourceName, slot: Slot) -> Result<Option<Stored<String>>, PortError> {
+        self.get_item(item::slot_key(source, slot)).await?.as_ref().map(item::to_document).transpose()
+    }
+
+    async fn put_slot(
+        &self,
+        source: &SourceName,
+        slot: Slot,
+        stored: &Stored<String>,
+        expected: Option<Version>,
+    ) -> Result<Put<String>, PortError> {
+        let item = item::with_document(item::slot_key(source, slot), stored.value.clone(), stored.version);
+        self.put_item(item, expected, item::to_document).await
+    }
+}

@@ -1,0 +1,63 @@
+//! MTN MoMo.
+
+use serde_json::{Value, json};
+use sika_core::{config::Credential, money::Unit::Major};
+
+use super::{Answer, amount};
+use crate::{Account, Sale, State, Step, account::Call};
+
+fn request_to_pay(sale: &Sale) -> Value {
+    let mut body = json!({
+        "externalId": sale.reference, "amount": amount(sale.money, Major), "currency": sale.money.currency,
+        "payer": { "partyIdType": "MSISDN", "partyId": sale.phone }, "status": "PENDING",
+    });
+    if sale.state == State::Failed {
+        body["status"] = "FAILED".into();
+        body["reason"] = match sale.number % 2 {
+            0 => "NOT_ENOUGH_FUNDS".into(),
+            _ => json!({ "code": "NOT_ENOUGH_FUNDS", "message": "Not enough in the wallet" }),
+        };
+    } else if sale.settled_at.is_some() {
+        body["status"] = "SUCCESSFUL".into();
+        body["financialTransactionId"] = sale.number.to_string().into();
+    }
+    body
+}
+
+pub(super) fn events(sale: &Sale, step: Step) -> Vec<Value> {
+    matches!(step, Step::Approve | Step::Fail).then(|| request_to_pay(sale)).into_iter().collect()
+}
+
+pub(super) fn answer(account: &Account, call: &Call<'_>) -> Answer {
+    let refused = Some((401, json!({ "statusCode": 401, "message": "Access denied" })));
+    if call.header("ocp-apim-subscription-key") != account.credential(Credential::SubscriptionKey) {
+        return refused;
+    }
+    match call.path[..] {
+        ["collection", "token", ""] if call.header("content-length") != "0" => Some((411, json!({}))),
+        ["collection", "token", ""] if !account.has_basic(call) => refused,
+        ["collection", "token", ""] => {
+            let token = format!("good-until-{}", call.now.seconds() + 3600);
+            Some((200, json!({ "access_token": token, "token_type": "access_token", "expires_in": 3600 })))
+        }
+        ["collection", "v1_0", "requesttopay", id] => {
+            let expiry = call
+                .header("authorization")
+                .strip_prefix("Bearer good-until-")
+                .and_then(|at| at.parse().ok());
+            if expiry.is_none_or(|expiry: i64| expiry <= call.now.seconds()) {
+                return refused;
+            }
+            if call.header("x-target-environment")
+                != account.source.config.environment.as_deref().unwrap_or("sandbox")
+            {
+                return Some((500, json!({ "code": "NOT_ALLOWED_TARGET_ENVIRONMENT" })));
+            }
+            Some(match account.sale(id) {
+                Some(sale) => (200, request_to_pay(sale)),
+                None => (404, json!({ "code": "RESOURCE_NOT_FOUND", "message": "Unknown reference id" })),
+            })
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,77 @@
+//! Web Rabbit.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use sika_core::{Timestamp, config::Source, money::Unit::Major, time::Window};
+
+use super::{Answer, number};
+use crate::{Account, Sale, State, Step, account::Call};
+
+fn transaction(sale: &Sale) -> Value {
+    let (status, reason_code, code, reason) = match sale.state {
+        State::Pending => ("pending", "prompt_sent", None, "Waiting for the payer"),
+        State::Failed => ("failed", "insufficient_funds", Some("01"), "Not enough in the wallet"),
+        State::Approved => ("approved", "approved", Some("00"), "Paid"),
+        State::Reversed => ("reversed", "reversed", None, "Reversed by the network"),
+        State::Corrected => ("failed", "settled_in_error", None, "Never collected"),
+    };
+    let correction = json!({ "previously_reported_status": "approved", "corrected_at": sale.changed_at });
+    json!({
+        "transaction_id": sale.id, "provider_transaction_id": format!("UP-{}", sale.number),
+        "status": status, "resolved_status": status, "reason_code": reason_code, "code": code, "reason": reason,
+        "subscriber_number": sale.phone.replacen("233", "0", 1), "currency": sale.money.currency,
+        "gross_amount": number(sale.money, Major), "fee_amount": number(sale.fee(), Major), "net_amount": number(sale.net(), Major),
+        "created_at": sale.created_at,
+        "settled_at": sale.settled_at.filter(|_| sale.state != State::Corrected),
+        "reversed_at": sale.changed_at.filter(|_| sale.state == State::Reversed),
+        "correction": (sale.state == State::Corrected).then_some(correction),
+    })
+}
+
+pub(super) fn events(source: &Source, sale: &Sale, step: Step, now: Timestamp) -> Vec<Value> {
+    let kind = match step {
+        Step::Approve => "collection.approved",
+        Step::Fail | Step::Correct => "collection.failed",
+        Step::Reverse => "collection.reversed",
+        _ => return Vec::new(),
+    };
+    vec![json!({
+        "id": format!("00000000-0000-4000-8000-{:012x}", now.millis()), "type": kind, "mode": source.mode, "created_at": now,
+        "data": { "object": transaction(sale), "resource_type": "transaction", "resource_id": sale.id },
+    })]
+}
+
+fn list_item(account: &Account, sale: &Sale) -> Value {
+    let full = transaction(sale);
+    json!({
+        "provider_transaction_id": sale.id, "mode": account.source.mode, "type": "collection", "channel": "momo",
+        "gross_amount": full["gross_amount"], "fee_amount": full["fee_amount"], "currency": full["currency"],
+        "status": full["status"], "provider_code": full["code"], "provider_reason": full["reason"], "created_at": sale.created_at,
+    })
+}
+
+pub(super) fn answer(account: &Account, call: &Call<'_>) -> Answer {
+    match call.path[..] {
+        ["v1", "transactions", id] => Some(match account.sale(id) {
+            Some(sale) => (200, transaction(sale)),
+            None => (404, json!({ "error": "transaction_not_found", "transaction_id": id })),
+        }),
+        ["v1", "transactions"] => {
+            // Here the merchant's reference stands for the idempotency key of the creating request.
+            let key = call.query("idempotency_key");
+            let mut window = Window::between(
+                call.parsed("from"),
+                call.parsed("to").map(|to: Timestamp| to + Duration::from_millis(1)),
+            );
+            window.to = window.to.min(call.parsed("cursor").unwrap_or(window.to));
+            let limit = call.parsed("limit").unwrap_or(25).min(account.page_size);
+            let mut sales = account.created_in(window).filter(|sale| key.is_none() || sale.reference == key);
+            let page: Vec<&Sale> = sales.by_ref().take(limit).collect();
+            let next_cursor = sales.next().and(page.last()).map(|sale| sale.created_at);
+            let items: Vec<Value> = page.iter().map(|sale| list_item(account, sale)).collect();
+            Some((200, json!({ "items": items, "next_cursor": next_cursor, "limit": limit })))
+        }
+        _ => None,
+    }
+}
