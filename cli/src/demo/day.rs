@@ -1,0 +1,151 @@
+//! What the demo's customers and providers do.
+
+use std::{
+    sync::Mutex,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result, ensure};
+use futures::future::try_join_all;
+use serde_json::json;
+use sika_core::{
+    Secret,
+    config::{Settings, Source},
+    money::Money,
+    time::SECOND,
+};
+use sika_simulator::{Callback, Sale, Step, Weather, default_currency, sample_id};
+use tokio::time::sleep;
+
+use crate::{
+    send,
+    simulate::{Simulator, play},
+};
+
+pub const ORDERS: u64 = 40;
+const WEATHER: Weather = Weather {
+    drop_percent: 0,
+    repeat_percent: 75,
+    max_repeats: 5,
+    delay_percent: 50,
+    max_delay: Duration::from_secs(3),
+};
+
+/// What was sent to Sika, counted as it happens.
+#[derive(Default)]
+pub struct Tally {
+    pub webhooks: usize,
+    pub posts: usize,
+    pub acknowledged: usize,
+    pub lost: usize,
+    pub failed_attempts: usize,
+    pub corrections: usize,
+    pub forgeries: usize,
+    pub forgeries_refused: usize,
+    pub slowest: Duration,
+}
+
+pub struct Day<'a> {
+    pub settings: &'a Settings,
+    pub simulator: &'a Simulator,
+    pub url: &'a str,
+    pub client: reqwest::Client,
+    pub tally: Mutex<Tally>,
+}
+
+impl Day<'_> {
+    fn count(&self, change: impl FnOnce(&mut Tally)) {
+        change(&mut self.tally.lock().unwrap_or_else(std::sync::PoisonError::into_inner));
+    }
+
+    /// One customer's checkout, from the order to the last webhook.
+    pub async fn order(&self, number: u64) -> Result<()> {
+        let mut random = fastrand::Rng::with_seed(number);
+        sleep(Duration::from_millis(number * 100)).await;
+        let source =
+            self.settings.source(["rabbit", "momo", "rabbit", "wave", "momo"][number as usize % 5])?;
+        let money = Money { minor: random.i64(10..400) * 50, currency: default_currency(source) };
+        let id = sample_id(source.config.provider, 119_260_000_000 + number);
+        let sale = Sale::new(id, Some(format!("order-{}", 1001 + number)), money, sika_aws::now());
+        self.happen(source, &sale, Step::Prompt);
+        self.register(source, &sale).await?;
+
+        let mut callbacks = Vec::new();
+        if number % 15 == 3 {
+            // The news of this failure will come after that of the success, or with it.
+            self.count(|tally| tally.failed_attempts += 1);
+            callbacks = self.happen(source, &sale, Step::Fail);
+        }
+        sleep(SECOND / 2).await;
+        callbacks.extend(self.happen(source, &sale, Step::Approve));
+        if number % 7 == 6 {
+            self.count(|tally| tally.lost += callbacks.len());
+            return Ok(());
+        }
+        self.count(|tally| tally.webhooks += callbacks.len());
+        let copies = callbacks
+            .iter()
+            .flat_map(|callback| WEATHER.copies(&mut random).into_iter().map(move |delay| (callback, delay)));
+        try_join_all(copies.map(|(callback, delay)| self.post(source, callback, delay))).await?;
+
+        if number == 0 {
+            // Web Rabbit finds that this one was never collected, and sends no webhook to say so.
+            sleep(SECOND * 2).await;
+            self.happen(source, &sale, Step::Correct);
+            self.count(|tally| tally.corrections += 1);
+        }
+        Ok(())
+    }
+
+    /// Somebody without the secret claims a payment.
+    pub async fn forge(&self, name: &str) -> Result<()> {
+        let mut source = self.settings.source(name)?.clone();
+        source.webhook_secrets = Secret::list("a-guess");
+        let money = Money { minor: 99_900, currency: default_currency(&source) };
+        let sale =
+            Sale::new(sample_id(source.config.provider, 666), Some("forged".into()), money, sika_aws::now());
+        for callback in play(&mut sika_simulator::Account::new(source.clone()), sale, Step::Approve) {
+            let (status, _) = send::post(&self.client, self.url, &source, &callback).await?;
+            self.count(|tally| {
+                tally.forgeries += 1;
+                tally.forgeries_refused += usize::from(status == 401);
+            });
+        }
+        Ok(())
+    }
+
+    fn happen(&self, source: &Source, sale: &Sale, step: Step) -> Vec<Callback> {
+        let mut accounts = self.simulator.accounts();
+        let account = accounts.iter_mut().find(|account| account.source.name == source.name);
+        account.map(|account| play(account, sale.clone(), step)).unwrap_or_default()
+    }
+
+    async fn register(&self, source: &Source, sale: &Sale) -> Result<()> {
+        let body = json!({
+            "source": source.name, "transaction_id": sale.id, "reference": sale.reference,
+            "amount_minor": sale.money.minor, "currency": sale.money.currency,
+        });
+        let key = self.settings.write_keys.first().context("no write key")?.expose();
+        let response = self
+            .client
+            .post(format!("{}/v1/transactions", self.url))
+            .bearer_auth(key)
+            .body(body.to_string())
+            .send()
+            .await?;
+        ensure!(response.status().is_success(), "registering {} gave {}", sale.id, response.status());
+        Ok(())
+    }
+
+    async fn post(&self, source: &Source, callback: &Callback, delay: Duration) -> Result<()> {
+        sleep(delay).await;
+        let began = Instant::now();
+        let (status, _) = send::post(&self.client, self.url, source, callback).await?;
+        self.count(|tally| {
+            tally.posts += 1;
+            tally.acknowledged += usize::from(status == 200);
+            tally.slowest = tally.slowest.max(began.elapsed());
+        });
+        Ok(())
+    }
+}

@@ -1,0 +1,140 @@
+//! `sika demo`: the real system, simulated providers and a slow shop, all on 127.0.0.1.
+
+mod day;
+mod shop;
+
+use std::{
+    collections::BTreeMap,
+    time::{Duration, Instant},
+};
+
+use anyhow::Result;
+use futures::future::try_join_all;
+use sika_core::{
+    config::{Role, Settings, Variables},
+    ledger::Partition,
+    money::Money,
+    providers::ProviderKind,
+    time::Window,
+};
+use sika_engine::{Engine, ports::Range};
+use sika_simulator::Sale;
+
+use crate::{
+    Findings,
+    dev::{self, Backend, DataDir, Pace},
+    init, project,
+    serve::Port,
+    simulate::Simulator,
+    target::Target,
+};
+use day::{Day, ORDERS, Tally};
+use shop::{Books, HANDLER_TAKES, Shop};
+
+const GIVE_UP_AFTER: Duration = Duration::from_secs(60);
+
+pub async fn run() -> Result<()> {
+    let began = Instant::now();
+    let (front, providers, shop_port) = (Port::bind(0).await?, Port::bind(0).await?, Port::bind(0).await?);
+    let settings = settings(&providers.url(), &shop_port.url())?;
+    let (shop, simulator) =
+        (Shop::new(settings.destination_secrets.clone()), Simulator::new(settings.sources.values()));
+    shop_port.serve(shop.router());
+    simulator.serve(providers);
+    let (data, url) = (tempfile::tempdir()?, front.url());
+    let backend = Backend::start(DataDir::lock(data.path())?, &settings, url.clone()).await?;
+    let engine = Target::read(backend.sdk.clone(), dev::STACK).await?.engine;
+    dev::run_in_process(&backend, engine.clone(), front, Pace { tick_seconds: 2, max_deliveries: 100 })
+        .await?;
+
+    println!("A shop takes {ORDERS} orders through Web Rabbit, MTN MoMo and Wave, all simulated.");
+    println!(
+        "Its handler needs {} s for each event, and ships on every approval it hears of.\n",
+        HANDLER_TAKES.as_secs()
+    );
+    let client = sika_runtime::client_builder().build()?;
+    let day =
+        Day { settings: &settings, simulator: &simulator, url: &url, client, tally: Default::default() };
+    try_join_all((0..ORDERS).map(|number| day.order(number))).await?;
+    try_join_all(settings.sources.keys().map(|name| day.forge(name.as_str()))).await?;
+    let tally = day.tally.into_inner()?;
+    print_sent(&tally);
+
+    let sales: Vec<Sale> = simulator.accounts().iter().flat_map(|account| account.sales().to_vec()).collect();
+    while began.elapsed() < GIVE_UP_AFTER
+        && (wrong_balances(&shop.books(), &sales) > 0 || is_delivering(&engine).await?)
+    {
+        tokio::time::sleep(Duration::from_millis(200)).await;
+    }
+    let is_right = print_received(&shop.books(), &sales) && tally.forgeries_refused == tally.forgeries;
+    let verdict =
+        if is_right { "Every order shipped once, and the books agree" } else { "SOMETHING WENT WRONG" };
+    println!("\n{verdict} ({} s).", began.elapsed().as_secs());
+    if is_right { Ok(()) } else { Err(Findings.into()) }
+}
+
+fn settings(providers_url: &str, shop_url: &str) -> Result<Settings> {
+    let providers = [ProviderKind::Webrabbit, ProviderKind::MtnMomo, ProviderKind::Wave];
+    let mut config = project::parse_config(&init::config_text(&providers, shop_url))?;
+    for (name, source) in &mut config.sources {
+        source.base_url = Some(format!("{providers_url}/{name}").parse()?);
+    }
+    let filled = |value: String| if value.is_empty() { "simulated".to_owned() } else { value };
+    let variables =
+        init::fresh_variables(&providers)?.into_iter().map(|(name, value, _)| (name, filled(value)));
+    Ok(Settings::new(config, &Variables(variables.collect()), Role::Operator)?)
+}
+
+async fn is_delivering(engine: &Engine) -> Result<bool> {
+    Ok(!engine.ports().store.query(&Range::of(Partition::waiting(), Window::ALWAYS)).await?.is_empty())
+}
+
+fn wrong_balances(books: &Books, sales: &[Sale]) -> usize {
+    sales.iter().filter(|sale| books.balances.get(&sale.id) != Some(&sale.balance())).count()
+}
+
+fn print_sent(tally: &Tally) {
+    println!("What the providers did");
+    println!(
+        "  {:>4} posts of {} webhooks, each replayed up to 5 times, some at once",
+        tally.posts, tally.webhooks
+    );
+    println!("  {:>4} acknowledged, the slowest in {} ms", tally.acknowledged, tally.slowest.as_millis());
+    println!("  {:>4} webhooks never sent", tally.lost);
+    println!("  {:>4} payments failed before they succeeded", tally.failed_attempts);
+    println!("  {:>4} approval corrected later, with no webhook", tally.corrections);
+    println!("  {:>4} forged webhooks, of which {} were refused\n", tally.forgeries, tally.forgeries_refused);
+}
+
+/// Whether it is all as it should be.
+fn print_received(books: &Books, sales: &[Sale]) -> bool {
+    let shipped = |sale: &Sale| {
+        sale.reference.as_ref().and_then(|order| books.shipments.get(order)).copied().unwrap_or(0)
+    };
+    let orders = |wanted: fn(usize) -> bool| sales.iter().filter(|sale| wanted(shipped(sale))).count();
+    println!("What the shop received");
+    for (kind, count) in &books.events {
+        println!("  {count:>4} {kind}");
+    }
+    println!(
+        "  {:>4} orders shipped once, {} twice, {} never",
+        orders(|n| n == 1),
+        orders(|n| n > 1),
+        orders(|n| n == 0)
+    );
+
+    let mut totals = BTreeMap::new();
+    for sale in sales {
+        let zero = Money { minor: 0, ..sale.money };
+        let (ours, theirs) = totals.entry(sale.money.currency.code()).or_insert((zero, zero));
+        ours.minor += books.balances.get(&sale.id).unwrap_or(&0);
+        theirs.minor += sale.balance();
+    }
+    for (ours, theirs) in totals.values() {
+        println!("       {ours} in the shop's books, {theirs} at the providers");
+    }
+    let shipments: usize = books.shipments.values().sum();
+    orders(|n| n == 1) == sales.len()
+        && shipments == sales.len()
+        && wrong_balances(books, sales) + books.badly_signed == 0
+}

@@ -1,0 +1,74 @@
+//! The demo's shop. It is slow, and it does not defend itself against repeats, so any repeat would show.
+
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use axum::{
+    Router,
+    body::Bytes,
+    extract::State,
+    http::{HeaderMap, StatusCode},
+    routing::post,
+};
+use serde::Deserialize;
+use sika_core::{Secret, payment::Payment, signature::Scheme};
+
+pub const HANDLER_TAKES: Duration = Duration::from_secs(6);
+
+/// What the shop has received.
+#[derive(Default)]
+pub struct Books {
+    /// Deliveries by event type.
+    pub events: BTreeMap<String, usize>,
+    /// How many times each order was shipped.
+    pub shipments: BTreeMap<String, usize>,
+    /// Each payment's latest balance.
+    pub balances: BTreeMap<String, i64>,
+    pub badly_signed: usize,
+}
+
+#[derive(Clone)]
+pub struct Shop {
+    books: Arc<Mutex<Books>>,
+    secrets: Vec<Secret>,
+}
+
+#[derive(Deserialize)]
+struct Event {
+    r#type: String,
+    data: Payment,
+}
+
+impl Shop {
+    pub fn new(secrets: Vec<Secret>) -> Self {
+        Self { books: Arc::default(), secrets }
+    }
+
+    pub fn books(&self) -> MutexGuard<'_, Books> {
+        self.books.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn router(&self) -> Router {
+        Router::new().route("/", post(receive)).with_state(self.clone())
+    }
+}
+
+async fn receive(State(shop): State<Shop>, headers: HeaderMap, body: Bytes) -> StatusCode {
+    if Scheme::standard_webhooks().verify(&shop.secrets, &headers, &body, sika_aws::now()).is_err() {
+        shop.books().badly_signed += 1;
+        return StatusCode::UNAUTHORIZED;
+    }
+    let Ok(Event { r#type, data }) = serde_json::from_slice(&body) else { return StatusCode::BAD_REQUEST };
+    tokio::time::sleep(HANDLER_TAKES).await;
+
+    let mut books = shop.books();
+    if r#type == "payment.approved" {
+        *books.shipments.entry(data.reference.unwrap_or_default()).or_default() += 1;
+    }
+    books.balances.insert(data.transaction_id.to_string(), data.balance_minor.unwrap_or(0));
+    *books.events.entry(r#type).or_default() += 1;
+    StatusCode::OK
+}

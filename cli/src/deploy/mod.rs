@@ -1,0 +1,207 @@
+//! `sika deploy`: check the settings, build, put the settings in SSM, and run `sam deploy`.
+
+mod artifacts;
+
+use std::{path::PathBuf, process::Stdio};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use aws_config::SdkConfig;
+use aws_sdk_ssm::types::{ParameterTier, ParameterType};
+use sika_aws::settings::parameter_name;
+use sika_core::config::{Config, Role, Settings, is_loopback};
+use tokio::process::Command;
+
+use crate::{
+    project::Project,
+    target::{self, Deployment},
+};
+
+/// The most that an SSM parameter holds.
+const MAX_PARAMETER_BYTES: usize = 8192;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The stack to create or update
+    #[arg(long, value_name = "NAME", default_value = "sika", value_parser = target::stack_name)]
+    stack: String,
+    /// Who gets the alarms. Needed the first time
+    #[arg(long, value_name = "ADDRESS")]
+    alarm_email: Option<String>,
+    /// The functions' processor [default: as deployed, else x86_64]
+    #[arg(long, value_parser = ["x86_64", "arm64"])]
+    architecture: Option<String>,
+    /// Set one of the template's parameters, such as Dashboard=true. It keeps its value in later deploys
+    #[arg(long, value_name = "NAME=VALUE", value_parser = parameter)]
+    parameter: Vec<(String, String)>,
+    /// Deploy this unpacked release archive instead of building [default: the one this program is in]
+    #[arg(long, value_name = "DIR")]
+    release: Option<PathBuf>,
+}
+
+fn parameter(text: &str) -> Result<(String, String), &'static str> {
+    match text.split_once('=') {
+        Some(("Architecture", _)) => Err("use --architecture, so that the functions are built for it"),
+        Some((name, value)) => Ok((name.to_owned(), value.to_owned())),
+        None => Err("write NAME=VALUE"),
+    }
+}
+
+pub async fn run(project: &Project, args: Args) -> Result<()> {
+    let settings = project.settings()?;
+    let values = parameter_values(&settings)?;
+    let sdk = target::aws().await?;
+    check_reachable(&settings.config, &sdk)?;
+    need("sam", &["--version"], "install the AWS SAM CLI: pip install aws-sam-cli").await?;
+
+    let ssm = aws_sdk_ssm::Client::new(&sdk);
+    if let Some(text) = target::deployed_settings(&ssm, &args.stack).await?.first() {
+        let earlier = Settings::from_parameters(std::slice::from_ref(text), Role::Ingest)?.config;
+        settings
+            .config
+            .check_follows(&earlier)
+            .map_err(|error| anyhow!("{error}; deploy to another --stack"))?;
+    }
+    let deployed = Deployment::read(&ssm, &args.stack).await?;
+    let architecture = args
+        .architecture
+        .clone()
+        .or(deployed.as_ref().map(|d| d.architecture.clone()))
+        .unwrap_or("x86_64".into());
+    let overrides = overrides(&args, &architecture, deployed.is_none(), &sdk).await?;
+    // Before SSM is touched, so that a failed build changes nothing.
+    let staged = artifacts::stage(args.release.as_deref(), &architecture).await?;
+
+    for (role, value) in values {
+        let name = parameter_name(&args.stack, role.name());
+        let put =
+            ssm.put_parameter().name(&name).value(value).r#type(ParameterType::SecureString).overwrite(true);
+        put.tier(ParameterTier::IntelligentTiering)
+            .send()
+            .await
+            .map_err(|e| sika_aws::Error::during(&format!("writing {name}"), &e))?;
+    }
+    let mut sam = Command::new("sam");
+    sam.current_dir(staged.path()).args([
+        "deploy",
+        "--template-file",
+        artifacts::TEMPLATE,
+        "--stack-name",
+        &args.stack,
+    ]);
+    sam.args([
+        "--region",
+        sdk.region().map_or("", AsRef::as_ref),
+        "--resolve-s3",
+        "--capabilities",
+        "CAPABILITY_IAM",
+    ]);
+    sam.args(["--no-confirm-changeset", "--no-fail-on-empty-changeset", "--parameter-overrides"])
+        .args(overrides);
+    ensure!(
+        sam.status().await?.success(),
+        "`sam deploy` failed, for the reason above; the new settings are in SSM already"
+    );
+
+    let deployment =
+        Deployment::read(&ssm, &args.stack).await?.context("the stack did not publish its resources")?;
+    println!(
+        "\nThe stack {} is up, in {} mode. New settings take effect within a minute.",
+        args.stack, settings.config.mode
+    );
+    deployment.print_urls(&settings);
+    if let Some(address) = &args.alarm_email {
+        println!("Alarms reach {address} only once the link in AWS's confirmation e-mail has been followed.");
+    }
+    Ok(())
+}
+
+fn parameter_values(settings: &Settings) -> Result<Vec<(Role, String)>> {
+    let value_of = |role: Role| {
+        let value = settings.to_parameter(role)?;
+        ensure!(
+            value.len() <= MAX_PARAMETER_BYTES,
+            "the {} function's settings are over SSM's 8 KB; split the sources over two stacks",
+            role.name()
+        );
+        Ok((role, value))
+    };
+    Role::FUNCTIONS.into_iter().map(value_of).collect()
+}
+
+/// A function on AWS cannot reach the deployer's laptop, though one in a local emulator can.
+fn check_reachable(config: &Config, sdk: &SdkConfig) -> Result<()> {
+    if sdk.endpoint_url().and_then(|url| url.parse().ok()).is_some_and(|url| is_loopback(&url)) {
+        return Ok(());
+    }
+    let destination = config
+        .destination
+        .url
+        .iter()
+        .filter(|_| config.destination.deliver)
+        .map(|url| ("destination.url".into(), url));
+    let apis = config
+        .sources
+        .iter()
+        .filter_map(|(name, source)| Some((format!("sources.{name}.base_url"), source.base_url.as_ref()?)));
+    match destination.chain(apis).find(|(_, url)| is_loopback(url)) {
+        Some((setting, _)) => {
+            bail!("{setting} is on this machine, which AWS cannot reach; give a public address")
+        }
+        None => Ok(()),
+    }
+}
+
+async fn overrides(args: &Args, architecture: &str, is_new: bool, sdk: &SdkConfig) -> Result<Vec<String>> {
+    let mut values = vec![("Architecture".to_owned(), architecture.to_owned())];
+    match &args.alarm_email {
+        Some(address) => {
+            ensure!(address.contains('@'), "--alarm-email: {address} is not an e-mail address");
+            values.push(("AlarmEmail".into(), address.clone()));
+        }
+        None => ensure!(
+            !is_new,
+            "a new stack needs --alarm-email ADDRESS, or nobody would hear that payments are stuck"
+        ),
+    }
+    if is_new && has_table(sdk, &format!("{}-payments", args.stack)).await? {
+        println!("Taking over the ledger that an earlier stack named {} left behind.", args.stack);
+        values.push(("ExistingTable".into(), "true".into()));
+    }
+    values.extend(args.parameter.iter().cloned());
+    let quoted = values.into_iter().map(|(name, value)| {
+        // SAM would read these as the start of another parameter.
+        ensure!(
+            !format!("{name}{value}").contains(|c: char| c.is_whitespace() || "\"'\\=".contains(c)),
+            "{name}: no spaces, quotes or ="
+        );
+        Ok(format!("{name}=\"{value}\""))
+    });
+    quoted.collect()
+}
+
+async fn has_table(sdk: &SdkConfig, name: &str) -> Result<bool> {
+    match aws_sdk_dynamodb::Client::new(sdk).describe_table().table_name(name).send().await {
+        Ok(_) => Ok(true),
+        Err(error)
+            if error.as_service_error().is_some_and(|error| error.is_resource_not_found_exception()) =>
+        {
+            Ok(false)
+        }
+        Err(error) => Err(sika_aws::Error::during(&format!("looking for the table {name}"), &error).into()),
+    }
+}
+
+async fn need(program: &str, arguments: &[&str], remedy: &str) -> Result<()> {
+    let status =
+        Command::new(program).args(arguments).stdout(Stdio::null()).stderr(Stdio::null()).status().await;
+    ensure!(
+        status.is_ok_and(|status| status.success()),
+        "`{program} {}` does not run; {remedy}",
+        arguments.join(" ")
+    );
+    Ok(())
+}
+
+pub async fn need_cargo_lambda() -> Result<()> {
+    need("cargo", &["lambda", "--version"], "install Cargo Lambda: pip install cargo-lambda").await
+}

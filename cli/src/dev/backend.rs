@@ -1,0 +1,233 @@
+//! The data folder, and the loopback endpoint that stands in for DynamoDB, SQS and SSM.
+
+use std::{
+    collections::BTreeMap,
+    fs::{self, File},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use anyhow::{Context, Result, anyhow};
+use aws_config::{Region, SdkConfig};
+use aws_sdk_sqs::config::Credentials;
+use axum::{
+    Router,
+    body::Bytes,
+    extract::State,
+    http::{HeaderMap, StatusCode, header},
+    response::IntoResponse,
+    routing::post,
+};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+use sika_aws::settings::parameter_name;
+use sika_core::{
+    Secret,
+    config::{Config, Role, Settings},
+    json,
+};
+use sika_runtime::Resources;
+
+use super::{
+    queue::{self, Queues},
+    table::{self, Table},
+};
+use crate::{
+    project::{random_token, read_if_there, write_private},
+    serve::Port,
+    target::Deployment,
+};
+
+/// The name that the local system goes by in parameters and metrics.
+pub const STACK: &str = "sika-dev";
+const REGION: &str = "local";
+
+/// A data folder that no other `sika dev` is using.
+pub struct DataDir {
+    path: PathBuf,
+    _lock: File,
+}
+
+impl DataDir {
+    pub fn lock(path: &Path) -> Result<Self> {
+        let mut builder = fs::DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        if !path.exists() {
+            builder.recursive(true).create(path).with_context(|| format!("creating {}", path.display()))?;
+            // It holds payers' details. Being ignored also keeps its writes from restarting `cargo lambda watch`.
+            fs::write(path.join(".gitignore"), "*\n")?;
+        }
+        let lock =
+            File::create(path.join("lock")).with_context(|| format!("writing in {}", path.display()))?;
+        lock.try_lock().map_err(|_| {
+            anyhow!("another `sika dev` is using {}; stop it, or give --data", path.display())
+        })?;
+        Ok(Self { path: path.to_owned(), _lock: lock })
+    }
+
+    /// Refuses settings that do not fit the payments already here, and remembers those that do.
+    fn admit(&self, config: &Config) -> Result<()> {
+        let path = self.path.join("settings.json");
+        if let Some(text) = read_if_there(&path)? {
+            let earlier = serde_json::from_str(&text).with_context(|| path.display().to_string())?;
+            config
+                .check_follows(&earlier)
+                .map_err(|error| anyhow!("{error}; give another folder with --data"))?;
+        }
+        write_private(&path, &json::to_string(config))
+    }
+}
+
+/// How to reach a running backend. The key keeps out web pages and other users of the machine.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Access {
+    endpoint: String,
+    key: String,
+}
+
+impl Access {
+    const FILE: &str = "access.json";
+
+    pub fn read(data: &Path) -> Result<Option<Self>> {
+        Ok(read_if_there(&data.join(Self::FILE))?.and_then(|text| serde_json::from_str(&text).ok()))
+    }
+
+    /// The user's own AWS profile and endpoint settings play no part.
+    pub async fn sdk(&self) -> SdkConfig {
+        sika_aws::sdk::for_endpoint(
+            &self.endpoint,
+            Region::new(REGION),
+            Credentials::new(&self.key, "local", None, None, "dev"),
+        )
+        .await
+    }
+
+    /// The same, as the environment of a function's process.
+    pub fn variables(&self) -> [(&'static str, &str); 4] {
+        [
+            ("AWS_ENDPOINT_URL", &self.endpoint),
+            ("AWS_REGION", REGION),
+            ("AWS_ACCESS_KEY_ID", &self.key),
+            ("AWS_SECRET_ACCESS_KEY", "local"),
+        ]
+    }
+}
+
+/// The running stand-ins.
+pub struct Backend {
+    pub access: Access,
+    pub sdk: SdkConfig,
+    pub deployment: Deployment,
+    pub(super) services: Arc<Services>,
+    data: DataDir,
+}
+
+pub(super) struct Services {
+    pub table: Table,
+    pub queues: Queues,
+    parameters: BTreeMap<String, String>,
+    key: Secret,
+}
+
+impl Backend {
+    /// Opens the data folder's table and queues for a system that will answer at `url`.
+    pub async fn start(data: DataDir, settings: &Settings, url: String) -> Result<Self> {
+        data.admit(&settings.config)?;
+        let port = Port::bind(0).await?;
+        let access = Access { endpoint: port.url(), key: random_token()? };
+        let queue_url = |name: &str| format!("{}/{name}", access.endpoint);
+        let deployment = Deployment {
+            resources: Resources {
+                stack: STACK.into(),
+                table: table::NAME.into(),
+                inbox: queue_url(queue::INBOX),
+                outbox: queue_url(queue::OUTBOX),
+                inbox_dead: queue_url(&queue::dead(queue::INBOX)),
+            },
+            outbox_dead: queue_url(&queue::dead(queue::OUTBOX)),
+            url,
+            architecture: std::env::consts::ARCH.into(),
+        };
+        let mut parameters =
+            BTreeMap::from([(parameter_name(STACK, "resources"), json::to_string(&deployment))]);
+        for role in Role::FUNCTIONS {
+            parameters.insert(parameter_name(STACK, role.name()), settings.to_parameter(role)?);
+        }
+        let services = Arc::new(Services {
+            table: Table::open(&data.path.join("payments.db"))?,
+            queues: Queues::open(&data.path.join("queues.db"))?,
+            parameters,
+            key: Secret::new(&access.key).context("an empty key")?,
+        });
+        port.serve(Router::new().route("/", post(answer)).with_state(services.clone()));
+        Ok(Self { sdk: access.sdk().await, access, deployment, services, data })
+    }
+
+    /// Lets other commands find this system through its data folder.
+    pub fn publish(&self) -> Result<()> {
+        write_private(&self.data.path.join(Access::FILE), &json::to_string(&self.access))
+    }
+}
+
+/// An error as AWS's JSON protocols give it.
+pub(super) fn aws_error(kind: &str, message: impl ToString) -> String {
+    json!({ "__type": kind, "message": message.to_string() }).to_string()
+}
+
+async fn answer(State(services): State<Arc<Services>>, headers: HeaderMap, body: Bytes) -> impl IntoResponse {
+    let text =
+        |name: &str| headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default().to_owned();
+    let (authorization, target) = (text("authorization"), text("x-amz-target"));
+    let key = authorization
+        .split_once("Credential=")
+        .and_then(|(_, rest)| rest.split('/').next())
+        .unwrap_or_default();
+    let result = if services.key.matches(key.as_bytes()) {
+        let done = tokio::task::spawn_blocking(move || services.call(&target, &body)).await;
+        done.unwrap_or_else(|error| Err(aws_error("InternalError", error)))
+    } else {
+        Err(aws_error("AccessDeniedException", "this is not the key of the running `sika dev`"))
+    };
+    let status = if result.is_ok() { StatusCode::OK } else { StatusCode::BAD_REQUEST };
+    (status, [(header::CONTENT_TYPE, "application/x-amz-json-1.0")], result.unwrap_or_else(|error| error))
+}
+
+impl Services {
+    fn call(&self, target: &str, body: &[u8]) -> Result<String, String> {
+        let input = || {
+            serde_json::from_slice::<Value>(body).map_err(|error| aws_error("SerializationException", error))
+        };
+        match target.split_once('.').unwrap_or_default() {
+            ("DynamoDB_20120810", action) => self.table.call(action, body),
+            ("AmazonSQS", action) => self
+                .queues
+                .call(action, &input()?)
+                .map(|output| output.to_string())
+                .map_err(|e| aws_error("InternalError", e)),
+            ("AmazonSSM", "GetParameter") => {
+                match input()?["Name"].as_str().and_then(|name| self.parameters.get(name)) {
+                    Some(value) => Ok(json!({ "Parameter": { "Value": value } }).to_string()),
+                    None => Err(aws_error("ParameterNotFound", "no such parameter")),
+                }
+            }
+            _ => Err(aws_error("UnknownOperationException", target)),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn the_dynamodb_adapter_keeps_the_store_contract() {
+        let dir = tempfile::tempdir().unwrap();
+        let settings = sika_simulation::settings(|_, _| ());
+        let backend =
+            Backend::start(DataDir::lock(dir.path()).unwrap(), &settings, String::new()).await.unwrap();
+        sika_simulation::contract::check(&sika_runtime::DynamoStore::new(&backend.sdk, table::NAME))
+            .await
+            .unwrap();
+    }
+}

@@ -1,0 +1,43 @@
+//! What the HTTP API does on AWS: route requests to ingest and to the status API.
+
+use std::sync::Arc;
+
+use axum::{
+    Router,
+    body::to_bytes,
+    extract::{Request, State},
+    http::StatusCode,
+};
+use sika_core::reply::{self, Reply};
+use sika_engine::Engine;
+use sika_ingest::Ingest;
+use tokio::time::Instant;
+
+use super::Backend;
+
+/// Lambda's own limit. The functions refuse far less.
+const MAX_EVENT_BYTES: usize = 6 * 1024 * 1024;
+
+pub fn router(backend: &Backend, engine: Engine) -> Router {
+    let resources = &backend.deployment.resources;
+    let ingest = Ingest::new(&backend.sdk, resources.inbox.clone(), resources.stack.clone());
+    Router::new().fallback(route).with_state(Arc::new((ingest, engine)))
+}
+
+async fn route(State(functions): State<Arc<(Ingest, Engine)>>, request: Request) -> Reply {
+    let (ingest, engine) = &*functions;
+    let (parts, body) = request.into_parts();
+    let Ok(body) = to_bytes(body, MAX_EVENT_BYTES).await else {
+        return reply::error(
+            StatusCode::PAYLOAD_TOO_LARGE,
+            "too_large",
+            "the body is over 256 KiB, or was cut short",
+        );
+    };
+    let request = Request::from_parts(parts, body);
+    if request.uri().path().starts_with("/v1/") {
+        engine.serve_api(&request).await
+    } else {
+        ingest.handle(engine.settings(), &request, Instant::now()).await
+    }
+}

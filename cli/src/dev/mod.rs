@@ -1,0 +1,127 @@
+//! `sika dev`: the same handlers and AWS adapters, on a laptop.
+
+mod backend;
+mod front;
+mod pump;
+mod queue;
+mod table;
+mod watch;
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+use anyhow::Result;
+use axum::{Router, routing::post};
+use sika_core::{
+    config::{Role, Settings},
+    providers::ProviderKind,
+};
+use sika_engine::Engine;
+
+pub use backend::{Access, Backend, DataDir, STACK};
+
+use crate::{
+    init,
+    project::{self, Project},
+    serve::{Port, until_stopped},
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The port on 127.0.0.1; 0 takes any free one
+    #[arg(long, default_value_t = 9000)]
+    port: u16,
+    /// Where payments and queues are kept [default: .sika beside the settings]
+    #[arg(long, value_name = "DIR")]
+    data: Option<PathBuf>,
+    /// Run the real function binaries under `cargo lambda watch`, rebuilt as their source changes
+    #[arg(long)]
+    watch: bool,
+    #[command(flatten)]
+    pace: Pace,
+}
+
+/// How hard the local system works.
+#[derive(Clone, Copy, clap::Args)]
+pub struct Pace {
+    /// Seconds between ticks, which re-queue overdue work and sweep the providers' lists
+    #[arg(long, value_name = "N", default_value_t = 60, value_parser = clap::value_parser!(u64).range(1..=60))]
+    pub tick_seconds: u64,
+    /// The most events being sent to the shop at once
+    #[arg(long, value_name = "N", default_value_t = 100, value_parser = clap::value_parser!(u32).range(1..=10_000))]
+    pub max_deliveries: u32,
+}
+
+pub async fn run(project: &Project, args: Args) -> Result<()> {
+    let configured = project.has_config().then(|| project.settings()).transpose()?;
+    let path = project.data_dir(args.data.as_deref());
+    let data = DataDir::lock(&path)?;
+    let port = Port::bind(args.port).await?;
+    let settings = Arc::new(match configured {
+        Some(settings) => settings,
+        None => trial_settings(&path).await?,
+    });
+    sika_aws::telemetry::start();
+    let backend = Backend::start(data, &settings, port.url()).await?;
+    let engine = Engine::new(backend.deployment.resources.ports(&backend.sdk), settings.clone());
+
+    let mut watcher = None;
+    if args.watch {
+        let started = watcher.insert(watch::Watcher::start(&backend, port).await?);
+        engine.resume().await?;
+        pump::start(&backend, args.pace, |role| started.function(role));
+    } else {
+        run_in_process(&backend, engine, port, args.pace).await?;
+    }
+    backend.publish()?;
+
+    let destination = settings
+        .destination()
+        .map_or("nowhere: deliver = false".into(), |url| url.origin().ascii_serialization());
+    println!(
+        "Sika is listening on {} in {} mode. Events go to {destination}.",
+        backend.deployment.url, settings.config.mode
+    );
+    backend.deployment.print_urls(&settings);
+    if !project.has_config() {
+        println!(
+            "There is no sika.toml, so these are test sources, with secrets in {}.",
+            path.join(".env").display()
+        );
+        println!("Events are printed here. Try `sika send rabbit` in another terminal.");
+    }
+    match &mut watcher {
+        Some(watcher) => {
+            tokio::select! { result = until_stopped() => result, error = watcher.exit() => Err(error) }
+        }
+        None => until_stopped().await,
+    }
+}
+
+/// Runs all four functions inside this process.
+pub async fn run_in_process(backend: &Backend, engine: Engine, port: Port, pace: Pace) -> Result<()> {
+    engine.resume().await?;
+    pump::start(backend, pace, |role| pump::Function::in_process(backend, engine.clone(), role));
+    port.serve(front::router(backend, engine));
+    Ok(())
+}
+
+/// Test sources, and a shop that prints what it gets.
+async fn trial_settings(data: &Path) -> Result<Settings> {
+    let providers =
+        [ProviderKind::Webrabbit, ProviderKind::Wave, ProviderKind::Stripe, ProviderKind::Generic];
+    let shop = Port::bind(0).await?;
+    let config = project::parse_config(&init::config_text(&providers, &shop.url()))?;
+    shop.serve(Router::new().route("/", post(async |event: String| println!("{event}"))));
+    init::complete_env(&data.join(".env"), &providers)?;
+    Ok(Settings::new(config, &project::variables(&data.join(".env"))?, Role::Operator)?)
+}
+
+impl Pace {
+    fn tick(self) -> Duration {
+        Duration::from_secs(self.tick_seconds)
+    }
+}

@@ -1,0 +1,191 @@
+//! A small durable stand-in for the SQS calls that Sika makes.
+
+use std::{
+    path::Path,
+    sync::{Mutex, MutexGuard, PoisonError},
+    time::Duration,
+};
+
+use anyhow::{Context, Result, bail};
+use rusqlite::{Connection, params};
+use serde_json::{Value, json};
+use sika_aws::now;
+use tokio::sync::watch;
+
+pub const INBOX: &str = "inbox";
+pub const OUTBOX: &str = "outbox";
+/// As in the template's redrive policies.
+const MAX_RECEIVES: u32 = 10;
+
+/// The name of `queue`'s dead-letter queue.
+pub fn dead(queue: &str) -> String {
+    format!("{queue}-dead")
+}
+
+/// A message that has been received.
+pub struct Received {
+    pub id: i64,
+    pub body: String,
+    pub receives: u32,
+    pub sent_at_millis: i64,
+}
+
+impl Received {
+    pub fn attributes(&self) -> Value {
+        json!({ "ApproximateReceiveCount": self.receives.to_string(), "SentTimestamp": self.sent_at_millis.to_string() })
+    }
+}
+
+pub struct Queues {
+    connection: Mutex<Connection>,
+    /// Changes whenever a message may have become ready sooner than was known.
+    pub changed: watch::Sender<()>,
+}
+
+impl Queues {
+    /// Messages that were in flight become ready at once: whoever held them is gone.
+    pub fn open(path: &Path) -> Result<Self> {
+        let connection = Connection::open(path).with_context(|| format!("opening {}", path.display()))?;
+        connection.execute_batch(
+            "PRAGMA journal_mode = WAL;
+             CREATE TABLE IF NOT EXISTS messages (
+                 id INTEGER PRIMARY KEY AUTOINCREMENT, queue TEXT NOT NULL, sent_at INTEGER NOT NULL,
+                 ready_at INTEGER NOT NULL, receives INTEGER NOT NULL DEFAULT 0, body TEXT NOT NULL);
+             CREATE INDEX IF NOT EXISTS by_readiness ON messages (queue, ready_at);
+             UPDATE messages SET ready_at = sent_at WHERE receives > 0;",
+        )?;
+        Ok(Self { connection: Mutex::new(connection), changed: watch::Sender::new(()) })
+    }
+
+    /// Only a send waits for the disk. Losing a receive or a delete to a power cut merely repeats a message.
+    fn connection(&self, durable: bool) -> Result<MutexGuard<'_, Connection>> {
+        let connection = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
+        connection.pragma_update(None, "synchronous", if durable { "FULL" } else { "NORMAL" })?;
+        Ok(connection)
+    }
+
+    pub fn send(&self, queue: &str, body: &str, delay: Duration) -> Result<i64> {
+        let sql = "INSERT INTO messages (queue, body, sent_at, ready_at) VALUES (?, ?, ?, ?)";
+        let id = self.connection(true)?.prepare_cached(sql)?.insert(params![
+            queue,
+            body,
+            now().millis(),
+            (now() + delay).millis()
+        ])?;
+        self.changed.send_replace(());
+        Ok(id)
+    }
+
+    /// Takes up to `most` ready messages, hiding them for `visibility`.
+    pub fn receive(&self, queue: &str, most: usize, visibility: Duration) -> Result<Vec<Received>> {
+        let connection = self.connection(false)?;
+        let sql = "UPDATE messages SET receives = receives + 1, ready_at = ?3
+                   WHERE id IN (SELECT id FROM messages WHERE queue = ?1 AND ready_at <= ?2 ORDER BY ready_at LIMIT ?4)
+                   RETURNING id, body, receives, sent_at";
+        let read = |row: &rusqlite::Row<'_>| {
+            Ok(Received {
+                id: row.get(0)?,
+                body: row.get(1)?,
+                receives: row.get(2)?,
+                sent_at_millis: row.get(3)?,
+            })
+        };
+        let arguments = params![queue, now().millis(), (now() + visibility).millis(), most];
+        let mut messages: Vec<Received> =
+            connection.prepare_cached(sql)?.query_map(arguments, read)?.collect::<Result<_, _>>()?;
+        if [INBOX, OUTBOX].contains(&queue) {
+            for spent in messages.extract_if(.., |message| message.receives > MAX_RECEIVES) {
+                connection.execute(
+                    "UPDATE messages SET queue = ?, ready_at = sent_at WHERE id = ?",
+                    params![dead(queue), spent.id],
+                )?;
+            }
+        }
+        Ok(messages)
+    }
+
+    pub fn delete(&self, id: i64) -> Result<()> {
+        self.connection(false)?.prepare_cached("DELETE FROM messages WHERE id = ?")?.execute([id])?;
+        Ok(())
+    }
+
+    pub fn retry_after(&self, id: i64, wait: Duration) -> Result<()> {
+        self.connection(false)?
+            .execute("UPDATE messages SET ready_at = ? WHERE id = ?", [(now() + wait).millis(), id])?;
+        self.changed.send_replace(());
+        Ok(())
+    }
+
+    /// How long until `queue` has a ready message, if it has any message.
+    pub fn next_ready_in(&self, queue: &str) -> Result<Option<Duration>> {
+        let sql = "SELECT min(ready_at) FROM messages WHERE queue = ?";
+        let ready_at: Option<i64> =
+            self.connection(false)?.prepare_cached(sql)?.query_row([queue], |row| row.get(0))?;
+        Ok(ready_at.map(|millis| sika_core::Timestamp::from_millis(millis).since(now())))
+    }
+
+    /// Answers one SQS call.
+    pub fn call(&self, action: &str, input: &Value) -> Result<Value> {
+        let text = |value: &'_ Value, name: &str| {
+            value[name].as_str().map(str::to_owned).with_context(|| format!("no {name}"))
+        };
+        let seconds = |value: &Value, name: &str| Duration::from_secs(value[name].as_u64().unwrap_or(0));
+        let url = text(input, "QueueUrl")?;
+        let queue = url.rsplit('/').next().unwrap_or_default();
+        let send = |entry: &Value| -> Result<Value> {
+            let id = self.send(queue, &text(entry, "MessageBody")?, seconds(entry, "DelaySeconds"))?;
+            Ok(json!({ "Id": entry["Id"], "MessageId": id.to_string() }))
+        };
+        let receipt = || Ok::<i64, anyhow::Error>(text(input, "ReceiptHandle")?.parse()?);
+        Ok(match action {
+            "SendMessage" => send(input)?,
+            "SendMessageBatch" => {
+                let sent =
+                    input["Entries"].as_array().into_iter().flatten().map(send).collect::<Result<Value>>()?;
+                json!({ "Successful": sent, "Failed": [] })
+            }
+            "ReceiveMessage" => {
+                let most = input["MaxNumberOfMessages"].as_u64().unwrap_or(1) as usize;
+                let messages = self.receive(queue, most, seconds(input, "VisibilityTimeout"))?.into_iter().map(|message| {
+                    let id = message.id.to_string();
+                    json!({ "MessageId": id, "ReceiptHandle": id, "Attributes": message.attributes(), "Body": message.body })
+                });
+                json!({ "Messages": messages.collect::<Value>() })
+            }
+            "DeleteMessage" => self.delete(receipt()?).map(|()| json!({}))?,
+            "ChangeMessageVisibility" => {
+                self.retry_after(receipt()?, seconds(input, "VisibilityTimeout")).map(|()| json!({}))?
+            }
+            "GetQueueAttributes" => {
+                let sql = "SELECT count(*) FROM messages WHERE queue = ? AND ready_at <= ?";
+                let ready: i64 =
+                    self.connection(false)?
+                        .query_row(sql, params![queue, now().millis()], |row| row.get(0))?;
+                json!({ "Attributes": { "ApproximateNumberOfMessages": ready.to_string() } })
+            }
+            _ => bail!("`sika dev` has no SQS call {action}"),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_message_in_flight_is_ready_after_a_restart_and_dead_after_ten_receives() {
+        let dir = tempfile::tempdir().unwrap();
+        let open = || Queues::open(&dir.path().join("q.db")).unwrap();
+        let (queues, hour) = (open(), Duration::from_secs(3600));
+        queues.send(INBOX, "later", hour).unwrap();
+        queues.send(INBOX, "now", Duration::ZERO).unwrap();
+        assert_eq!(queues.receive(INBOX, 10, hour).unwrap().len(), 1);
+        assert!(queues.receive(INBOX, 10, hour).unwrap().is_empty());
+
+        let queues = open();
+        let counts: Vec<usize> =
+            (0..10).map(|_| queues.receive(INBOX, 10, Duration::ZERO).unwrap().len()).collect();
+        assert_eq!(counts, [1, 1, 1, 1, 1, 1, 1, 1, 1, 0]);
+        assert_eq!(queues.receive("inbox-dead", 10, hour).unwrap()[0].body, "now");
+    }
+}

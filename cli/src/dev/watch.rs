@@ -1,0 +1,81 @@
+//! The real function binaries, under `cargo lambda watch`.
+
+use std::{env, process::Stdio, time::Duration};
+
+use anyhow::{Context, Error, Result, anyhow, ensure};
+use sika_core::config::Role;
+use tokio::process::{Child, ChildStdin, Command};
+
+use super::{Backend, pump::Function};
+use crate::{deploy::need_cargo_lambda, project, serve::Port};
+
+/// Stops the watcher when this program's end of the pipe closes, which happens even after SIGKILL.
+/// A dispatcher that outlived `sika dev` could otherwise go on delivering beside the next one.
+const SUPERVISOR: &str = r#"exec 3<&0; ( cat <&3 >/dev/null; kill -INT 0; sleep 2; kill -KILL 0 ) >/dev/null 2>&1 & exec "$@" </dev/null"#;
+
+pub struct Watcher {
+    child: Child,
+    _lifeline: Option<ChildStdin>,
+    client: reqwest::Client,
+    url: String,
+}
+
+impl Watcher {
+    /// Builds the functions, hands `port` over to the watcher, and waits until ingest answers there.
+    pub async fn start(backend: &Backend, port: Port) -> Result<Self> {
+        need_cargo_lambda().await?;
+        let checkout = project::checkout()?;
+        // The watcher builds each function on its first request, which a webhook's sender would not wait for.
+        let mut build = Command::new("cargo");
+        build.arg("build").args(Role::FUNCTIONS.map(|role| format!("--bin=sika-{}", role.name())));
+        ensure!(build.current_dir(&checkout).status().await?.success(), "the functions did not build");
+
+        let (url, number) = (port.url(), port.number.to_string());
+        drop(port);
+        let mut command = Command::new("sh");
+        command.args(["-c", SUPERVISOR, "sh", "cargo", "lambda", "watch", "-A", "127.0.0.1", "-P", &number]);
+        for (name, _) in env::vars_os()
+            .filter(|(name, _)| ["AWS_", "SIKA_"].iter().any(|p| name.to_string_lossy().starts_with(p)))
+        {
+            command.env_remove(name);
+        }
+        command.envs(backend.access.variables()).envs(backend.deployment.resources.variables());
+        #[cfg(unix)]
+        command.process_group(0);
+        let mut child = command
+            .current_dir(checkout)
+            .stdin(Stdio::piped())
+            .spawn()
+            .context("--watch needs a Unix shell")?;
+
+        let client = sika_runtime::client_builder().build()?;
+        let health = client.get(format!("{url}/health")).build()?;
+        let mut watcher = Self { _lifeline: child.stdin.take(), child, client: client.clone(), url };
+        let is_up = async {
+            while let Some(request) = health.try_clone()
+                && !client.execute(request).await.is_ok_and(|response| response.status().is_success())
+            {
+                tokio::time::sleep(Duration::from_millis(200)).await;
+            }
+        };
+        tokio::select! {
+            () = is_up => Ok(watcher),
+            error = watcher.exit() => Err(error),
+        }
+    }
+
+    pub fn function(&self, role: Role) -> Function {
+        Function::Watched(
+            self.client.clone(),
+            format!("{}/2015-03-31/functions/sika-{}/invocations", self.url, role.name()),
+        )
+    }
+
+    /// Waits for the watcher to end, which it never should.
+    pub async fn exit(&mut self) -> Error {
+        self.child
+            .wait()
+            .await
+            .map_or_else(Error::from, |status| anyhow!("`cargo lambda watch` ended with {status}"))
+    }
+}

@@ -1,0 +1,114 @@
+//! The `sika` command: runs, deploys and operates Sika.
+
+mod console;
+mod demo;
+mod deploy;
+mod dev;
+mod env_file;
+mod init;
+mod operate;
+mod project;
+mod send;
+mod serve;
+mod simulate;
+mod target;
+
+use std::{io, path::PathBuf, process::ExitCode};
+
+use clap::{Parser, Subcommand};
+
+use project::Project;
+
+/// Receives payment webhooks and gives your shop one signed event for each outcome.
+#[derive(Parser)]
+#[command(name = "sika", version)]
+struct Cli {
+    /// The settings file; .env beside it holds the secrets [default: sika.toml]
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Play a shop's bad day against simulated providers, and count what arrives
+    Demo,
+    /// Write sika.toml, and .env with fresh secrets
+    Init(init::Args),
+    /// Run the whole system on 127.0.0.1
+    Dev(dev::Args),
+    /// Send a correctly signed test webhook
+    Send(send::Args),
+    /// Stand in for the API of each source whose base_url is on 127.0.0.1
+    Simulate,
+    /// Create or update the AWS stack, and print its webhook URLs
+    Deploy(deploy::Args),
+    /// Check settings, provider keys, the destination and the backlog
+    Doctor(target::Args),
+    /// Find payments, newest first
+    List(operate::list::Args),
+    /// Tell one payment's story
+    Show(operate::show::Args),
+    /// Ask the provider about one payment now
+    Refresh(operate::show::Args),
+    /// Send events to the shop again, with the same ids and in order
+    Redeliver(operate::redeliver::Args),
+    /// List dead letters with their reasons, and retry them
+    Redrive(operate::redrive::Args),
+    /// Compare a UTC day with the provider; exits with 1 on a difference
+    Reconcile(operate::reconcile::Args),
+    /// Write a UTC day's money movements as CSV
+    Export(operate::export::Args),
+    /// Search, timelines and what needs attention, in a browser
+    Console(console::Args),
+}
+
+/// A command that ran to its end and has already printed what is wrong.
+#[derive(Debug)]
+struct Findings;
+
+impl std::fmt::Display for Findings {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("see above")
+    }
+}
+
+impl std::error::Error for Findings {}
+
+#[tokio::main]
+async fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let project = Project::new(cli.config);
+    let result = match cli.command {
+        Command::Demo => demo::run().await,
+        Command::Init(args) => init::run(&project, &args),
+        Command::Dev(args) => dev::run(&project, args).await,
+        Command::Send(args) => send::run(&project, args).await,
+        Command::Simulate => simulate::run(&project).await,
+        Command::Deploy(args) => deploy::run(&project, args).await,
+        Command::Doctor(args) => operate::doctor::run(&project, args).await,
+        Command::List(args) => operate::list::run(&project, args).await,
+        Command::Show(args) => operate::show::show(&project, args).await,
+        Command::Refresh(args) => operate::show::refresh(&project, args).await,
+        Command::Redeliver(args) => operate::redeliver::run(&project, args).await,
+        Command::Redrive(args) => operate::redrive::run(&project, args).await,
+        Command::Reconcile(args) => operate::reconcile::run(&project, args).await,
+        Command::Export(args) => operate::export::run(&project, args).await,
+        Command::Console(args) => console::run(&project, args).await,
+    };
+    match result {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) if error.is::<Findings>() => ExitCode::from(1),
+        // The reader, such as `head`, has all it wants.
+        Err(error)
+            if error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe) =>
+        {
+            ExitCode::SUCCESS
+        }
+        Err(error) => {
+            eprintln!("sika: {error:#}");
+            ExitCode::from(2)
+        }
+    }
+}

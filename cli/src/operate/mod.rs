@@ -1,0 +1,86 @@
+//! The commands for the person on call. The console is built from the same pieces.
+
+pub mod attention;
+pub mod doctor;
+pub mod export;
+pub mod list;
+pub mod movements;
+pub mod reconcile;
+pub mod redeliver;
+pub mod redrive;
+pub mod show;
+pub mod story;
+
+use anyhow::{Result, bail};
+use indicatif::{ProgressBar, ProgressStyle};
+use sika_core::{
+    SourceName, Timestamp,
+    ledger::Record,
+    time::{DAY, Window},
+};
+use sika_engine::Engine;
+
+/// A UTC day: `2026-10-05`, `today` or `yesterday`.
+pub fn day(text: &str) -> Result<Window, &'static str> {
+    let instant = match text {
+        "today" => Some(sika_aws::now()),
+        "yesterday" => Some(sika_aws::now() - DAY),
+        date if date.len() == "2026-10-05".len() => date.parse().ok(),
+        _ => None,
+    };
+    instant.map(Window::day_of).ok_or("write a UTC date like 2026-10-05, or today or yesterday")
+}
+
+/// A range of the time at which payments were first heard of.
+#[derive(clap::Args)]
+pub struct Period {
+    /// One UTC day: 2026-10-05, today or yesterday
+    #[arg(long, value_parser = day, conflicts_with_all = ["from", "to"])]
+    date: Option<Window>,
+    /// From this UTC date or time
+    #[arg(long, value_name = "TIME")]
+    from: Option<Timestamp>,
+    /// Up to but not including this UTC date or time
+    #[arg(long, value_name = "TIME")]
+    to: Option<Timestamp>,
+}
+
+impl Period {
+    /// The range, if one was given.
+    fn window(&self) -> Result<Option<Window>> {
+        let window = Window::between(self.from, self.to);
+        if window.from >= window.to {
+            bail!("--from must be before --to; for one whole day, use --date");
+        }
+        Ok(self.date.or((window != Window::ALWAYS).then_some(window)))
+    }
+}
+
+/// The configured source called `name`, if a name was given.
+fn source_named(engine: &Engine, name: Option<&str>) -> Result<Option<SourceName>> {
+    Ok(name.map(|name| engine.settings().source(name)).transpose()?.map(|source| source.name.clone()))
+}
+
+/// The one payment with this id, if there is any.
+async fn find_one(engine: &Engine, id: &str, source: Option<&str>) -> Result<Option<Record>> {
+    let mut found = engine.find(id, source_named(engine, source)?.as_ref()).await?;
+    if found.len() > 1 {
+        let names: Vec<&str> = found.iter().map(|stored| stored.value.key.source.as_str()).collect();
+        bail!("several sources have this id; add --source with one of {}", names.join(", "));
+    }
+    Ok(found.pop().map(|stored| stored.value))
+}
+
+fn no_such_payment(id: &str) -> anyhow::Error {
+    anyhow::anyhow!(
+        "no payment has the id {id}; `sika list {id}` also searches references and phone numbers, and \
+         `sika refresh {id} --source NAME` asks the provider"
+    )
+}
+
+/// A bar on standard error, which stays hidden unless that is a terminal.
+fn progress(length: usize) -> ProgressBar {
+    let style = ProgressStyle::with_template("{wide_bar} {pos}/{len}, {eta} left")
+        .unwrap_or_else(|_| ProgressStyle::default_bar());
+    ProgressBar::new(length as u64).with_style(style)
+}

@@ -1,0 +1,107 @@
+//! `sika redeliver`.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Result, bail, ensure};
+use futures::{StreamExt, TryStreamExt, stream};
+use sika_core::{
+    Key, json,
+    ledger::{Delivery, Index, Partition, Record},
+    time::Window,
+};
+use sika_engine::ports::Range;
+
+use super::{Period, find_one, no_such_payment, progress, source_named};
+use crate::{project::Project, target};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// One payment's transaction id. Its accepted events are sent again too
+    #[arg(conflicts_with_all = ["all", "parked", "date", "from", "to"])]
+    id: Option<String>,
+    /// Everything that is waiting or parked, without waiting for its next retry
+    #[arg(long, visible_alias = "waiting", conflicts_with = "parked")]
+    all: bool,
+    /// Only what is parked
+    #[arg(long)]
+    parked: bool,
+    #[command(flatten)]
+    period: Period,
+    /// Only this source
+    #[arg(long)]
+    source: Option<String>,
+    /// Print what would be sent, and send nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Print the payments as JSON, one a line
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    target: target::Args,
+}
+
+pub async fn run(project: &Project, args: Args) -> Result<()> {
+    let window = args.period.window()?;
+    let accepted_too = !args.all && !args.parked;
+    let ranges = match window {
+        _ if args.all => vec![
+            Range::of(Partition::waiting(), Window::ALWAYS),
+            Range::of(Partition::parked(), Window::ALWAYS),
+        ],
+        _ if args.parked => vec![Range::of(Partition::parked(), Window::ALWAYS)],
+        Some(window) => vec![Range::of(Index::Created.whole(), window)],
+        None if args.id.is_some() => Vec::new(),
+        None => bail!(
+            "say what to send again: an id, --all for everything waiting or parked, or --date, --from and --to"
+        ),
+    };
+    let engine = args.target.connect(project).await?.engine;
+    ensure!(engine.settings().destination().is_some(), "deliver = false, so nothing can be sent");
+    let source = source_named(&engine, args.source.as_deref())?;
+
+    // Redelivering moves a payment within the index being read, so all are chosen before any is touched.
+    let (mut keys, mut events): (BTreeSet<Key>, usize) = Default::default();
+    let mut choose = |record: Record| {
+        let is_sent =
+            |delivery: Delivery| delivery.is_owed() || (accepted_too && delivery != Delivery::Withheld);
+        let kinds: Vec<String> =
+            record.outbox.events.iter().filter(|e| is_sent(e.delivery)).map(|e| e.kind.to_string()).collect();
+        let is_wanted = source.as_ref().is_none_or(|source| *source == record.key.source)
+            && window.is_none_or(|window| window.contains(record.created_at));
+        if is_wanted && !kinds.is_empty() && keys.insert(record.key.clone()) {
+            events += kinds.len();
+            if args.json {
+                println!("{}", json::to_string(&record.payment()));
+            } else if args.dry_run {
+                println!("{}  {}", record.key, kinds.join(", "));
+            }
+        }
+    };
+    if let Some(id) = &args.id {
+        choose(find_one(&engine, id, args.source.as_deref()).await?.ok_or_else(|| no_such_payment(id))?);
+    }
+    for range in ranges {
+        let mut pages = engine.pages(range);
+        while let Some(records) = pages.next_records().await? {
+            records.into_iter().for_each(&mut choose);
+        }
+    }
+
+    if !args.dry_run {
+        let bar = progress(keys.len());
+        let each = stream::iter(&keys).map(|key| engine.redeliver(key, accepted_too)).buffer_unordered(10);
+        each.inspect_ok(|()| bar.inc(1)).try_collect::<()>().await?;
+        bar.finish_and_clear();
+    }
+    let summary = format!(
+        "{} {events} event(s) of {} payment(s).",
+        if args.dry_run { "Would queue" } else { "Queued" },
+        keys.len()
+    );
+    if args.json {
+        eprintln!("{summary}")
+    } else {
+        println!("{summary}")
+    }
+    Ok(())
+}

@@ -1,0 +1,124 @@
+//! A user's files: `sika.toml`, the `.env` beside it, and Sika's own source where it is needed.
+
+use std::{
+    env, fs,
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result, anyhow};
+use serde_json::Value;
+use sika_core::config::{Config, Role, Settings, Variables};
+
+use crate::env_file;
+
+/// Where the settings are.
+pub struct Project {
+    pub config_path: PathBuf,
+    /// The user named the file, so its absence is a mistake.
+    is_named: bool,
+}
+
+impl Project {
+    pub fn new(config_path: Option<PathBuf>) -> Self {
+        Self {
+            is_named: config_path.is_some(),
+            config_path: config_path.unwrap_or_else(|| "sika.toml".into()),
+        }
+    }
+
+    /// The path of `name` beside the settings file.
+    pub fn beside(&self, name: &str) -> PathBuf {
+        self.config_path.with_file_name(name)
+    }
+
+    /// The data folder of `sika dev`.
+    pub fn data_dir(&self, given: Option<&Path>) -> PathBuf {
+        given.map_or_else(|| self.beside(".sika"), Path::to_owned)
+    }
+
+    pub fn has_config(&self) -> bool {
+        self.is_named || self.config_path.exists()
+    }
+
+    pub fn config(&self) -> Result<Config> {
+        let path = self.config_path.display();
+        let text = read_if_there(&self.config_path)?
+            .ok_or_else(|| anyhow!("{path} does not exist; `sika init` writes one"))?;
+        parse_config(&text).with_context(|| path.to_string())
+    }
+
+    /// The checked settings, with every secret.
+    pub fn settings(&self) -> Result<Settings> {
+        Ok(Settings::new(self.config()?, &variables(&self.beside(".env"))?, Role::Operator)?)
+    }
+}
+
+pub fn parse_config(text: &str) -> Result<Config> {
+    Ok(Config::from_json(to_json(toml::Value::Table(text.parse()?)))?)
+}
+
+/// Settings are kept in SSM as JSON, so one reader serves both forms.
+fn to_json(value: toml::Value) -> Value {
+    match value {
+        toml::Value::Datetime(time) => time.to_string().into(),
+        toml::Value::Array(items) => items.into_iter().map(to_json).collect(),
+        toml::Value::Table(table) => table.into_iter().map(|(key, value)| (key, to_json(value))).collect(),
+        plain => serde_json::json!(plain),
+    }
+}
+
+/// The secrets in the file at `path`, overridden by those in the environment.
+pub fn variables(path: &Path) -> Result<Variables> {
+    let mut variables = env_file::parse(&read_if_there(path)?.unwrap_or_default())
+        .with_context(|| path.display().to_string())?;
+    let environment =
+        env::vars_os().filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+    variables.extend(environment.filter(|(name, _)| name.starts_with("SIKA_")));
+    Ok(Variables(variables))
+}
+
+pub fn read_if_there(path: &Path) -> Result<Option<String>> {
+    match fs::read_to_string(path) {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        Err(error) if error.kind() == io::ErrorKind::InvalidData => {
+            Err(anyhow!("{} is not UTF-8; save it as UTF-8", path.display()))
+        }
+        result => result.map(Some).with_context(|| format!("reading {}", path.display())),
+    }
+}
+
+/// Replaces a file in one step, with one that only its owner can read.
+pub fn write_private(path: &Path, text: &str) -> Result<()> {
+    let write = || -> Result<()> {
+        let mut file = tempfile::NamedTempFile::new_in(std::path::absolute(path)?.with_file_name(""))?;
+        file.write_all(text.as_bytes())?;
+        file.persist(path)?;
+        Ok(())
+    };
+    write().with_context(|| format!("writing {}", path.display()))
+}
+
+/// Sika's source: the checkout around the current folder, else the one this program was built from.
+pub fn checkout() -> Result<PathBuf> {
+    let (here, built_in) = (env::current_dir()?, Path::new(env!("CARGO_MANIFEST_DIR")));
+    let found = here
+        .ancestors()
+        .chain(built_in.parent())
+        .find(|dir| dir.join("functions/ingest/Cargo.toml").exists());
+    found
+        .map(Path::to_owned)
+        .context("this needs Sika's source; run it inside a checkout, with --config naming your sika.toml")
+}
+
+/// Bytes from the operating system's generator.
+pub fn random_bytes() -> Result<[u8; 32]> {
+    let mut bytes = [0; 32];
+    getrandom::fill(&mut bytes).map_err(|error| anyhow!("no random numbers: {error}"))?;
+    Ok(bytes)
+}
+
+/// A fresh secret that is safe in a URL.
+pub fn random_token() -> Result<String> {
+    Ok(hex::encode(random_bytes()?))
+}

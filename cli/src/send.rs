@@ -1,0 +1,182 @@
+//! `sika send`: a test webhook, signed as its provider would sign it.
+
+use std::{fs, path::PathBuf, time::Duration};
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use futures::{StreamExt, stream};
+use sika_aws::now;
+use sika_core::{
+    config::{Mode, Settings, Source, is_loopback},
+    money::{Currency, Money, Unit},
+    phone,
+};
+use sika_simulator::{Account, Callback, Sale, Step, default_currency, sample_id};
+
+use crate::{
+    Findings,
+    project::Project,
+    simulate::{Order, play},
+    target,
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The source to send to
+    source: String,
+    /// What happened to the payment
+    #[arg(long, visible_alias = "status", value_enum, default_value = "approved")]
+    outcome: Outcome,
+    /// The transaction id [default: a new one]
+    #[arg(long)]
+    id: Option<String>,
+    /// The amount, in major units
+    #[arg(long, default_value = "100")]
+    amount: String,
+    /// The currency [default: GHS, or XOF for Wave]
+    #[arg(long)]
+    currency: Option<Currency>,
+    /// How much `--outcome refunded` gives back [default: all of it]
+    #[arg(long, value_name = "AMOUNT")]
+    refund: Option<String>,
+    /// The order's reference, for a provider that carries one
+    #[arg(long)]
+    reference: Option<String>,
+    /// The payer's phone number
+    #[arg(long, default_value = "0240000001")]
+    phone: String,
+    /// Send this file's bytes as the body
+    #[arg(long, conflicts_with_all = ["outcome", "amount", "currency", "refund", "reference", "phone", "simulated"])]
+    file: Option<PathBuf>,
+    /// How many copies to send, up to 32 at once; 0 with --simulated loses the webhook
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    copies: usize,
+    /// First make it true at the running `sika simulate`, so that lookups confirm it
+    #[arg(long)]
+    simulated: bool,
+    /// Send to this address, with the secrets in .env
+    #[arg(long, conflicts_with_all = ["stack", "data"])]
+    url: Option<url::Url>,
+    #[command(flatten)]
+    target: target::Args,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Outcome {
+    Pending,
+    Approved,
+    Failed,
+    Refunded,
+    Reversed,
+    Corrected,
+}
+
+const LIVE: &str = "mode is \"live\", where a test webhook would ship a real order; nothing was sent";
+
+pub async fn run(project: &Project, args: Args) -> Result<()> {
+    if args.target.stack.is_none() && project.has_config() {
+        ensure!(project.config()?.mode == Mode::Test, LIVE);
+    }
+    let (settings, base): (Settings, String) = match &args.url {
+        Some(url) => (project.settings()?, url.as_str().trim_end_matches('/').to_owned()),
+        None => args
+            .target
+            .connect(project)
+            .await
+            .map(|target| (target.engine.settings().clone(), target.deployment.url))?,
+    };
+    ensure!(settings.config.mode == Mode::Test, LIVE);
+    let source = settings.source(&args.source)?;
+    ensure!(
+        args.copies == 0 || !source.webhook_secrets.is_empty(),
+        "{} is not set",
+        source.variable("WEBHOOK_SECRET")
+    );
+    let client = sika_runtime::client_builder().timeout(Duration::from_secs(30)).build()?;
+
+    let (subject, callbacks) = match &args.file {
+        Some(path) => {
+            let body = fs::read(path).with_context(|| format!("reading {}", path.display()))?;
+            (path.display().to_string(), vec![Callback { path_id: args.id.clone(), ..Callback::of(body) }])
+        }
+        None => compose(&client, source, &args).await?,
+    };
+    println!("{} {subject}", source.name);
+    let copies = callbacks.iter().flat_map(|callback| std::iter::repeat_n(callback, args.copies));
+    let mut answers =
+        stream::iter(copies).map(|callback| post(&client, &base, source, callback)).buffered(32);
+    let mut all_taken = true;
+    while let Some((status, body)) = answers.next().await.transpose()? {
+        println!("  {status} {body}");
+        all_taken &= status == 200;
+    }
+    if !source.is_signed() && !args.simulated {
+        println!(
+            "{} does not sign, so Sika records only what its API then says. `sika simulate` can play that part.",
+            source.config.provider
+        );
+    }
+    if all_taken { Ok(()) } else { Err(Findings.into()) }
+}
+
+/// The payment's id, and the webhooks that tell of its outcome.
+async fn compose(client: &reqwest::Client, source: &Source, args: &Args) -> Result<(String, Vec<Callback>)> {
+    let provider = source.config.provider;
+    let currency = args.currency.unwrap_or_else(|| default_currency(source));
+    let money = Money::parse(&args.amount, currency, Unit::Major).context("--amount")?;
+    let id = args.id.clone().unwrap_or_else(|| sample_id(provider, fastrand::u64(..)));
+    let id = source.provider().parse_id(&id).context("--id")?.to_string();
+    let phone =
+        phone::e164(&args.phone, None).context("--phone: write it like 0240000001 or +233240000001")?;
+    let sale =
+        Sale { phone: phone[1..].to_owned(), ..Sale::new(id.clone(), args.reference.clone(), money, now()) };
+    let step = match args.outcome {
+        Outcome::Pending => Step::Prompt,
+        Outcome::Approved => Step::Approve,
+        Outcome::Failed => Step::Fail,
+        Outcome::Refunded => Step::Refund(
+            Money::parse(args.refund.as_ref().unwrap_or(&args.amount), currency, Unit::Major)
+                .context("--refund")?
+                .minor,
+        ),
+        Outcome::Reversed => Step::Reverse,
+        Outcome::Corrected => Step::Correct,
+    };
+    if args.simulated {
+        let base = source.config.base_url.as_ref().filter(|url| is_loopback(url));
+        let base = base.with_context(|| {
+            format!("sources.{}.base_url must be on 127.0.0.1 for --simulated", source.name)
+        })?;
+        let order = client.post(format!("{}/_simulator", base.as_str().trim_end_matches('/')));
+        let answer = order.body(serde_json::to_vec(&Order::Play(sale, step))?).send().await;
+        let answer = answer
+            .and_then(reqwest::Response::error_for_status)
+            .map_err(|_| anyhow!("`sika simulate` is not answering at {base}"))?;
+        return Ok((id, serde_json::from_slice(&answer.bytes().await?)?));
+    }
+    let callbacks = play(&mut Account::new(source.clone()), sale, step);
+    if callbacks.is_empty() {
+        bail!("{provider} sends no webhook for that outcome; with --simulated, Sika finds it by asking");
+    }
+    Ok((id, callbacks))
+}
+
+/// Signs and posts one webhook, and gives the answer's status and body.
+pub async fn post(
+    client: &reqwest::Client,
+    base: &str,
+    source: &Source,
+    callback: &Callback,
+) -> Result<(u16, String)> {
+    let request = client.post(format!("{base}{}", callback.path(source))).body(callback.body.clone());
+    let request = callback
+        .headers(source, now())
+        .into_iter()
+        .fold(request, |request, (name, value)| request.header(name, value));
+    // The whole URL can hold a token.
+    let response = request
+        .send()
+        .await
+        .map_err(reqwest::Error::without_url)
+        .with_context(|| format!("sending to {base}"))?;
+    Ok((response.status().as_u16(), response.text().await.map_err(reqwest::Error::without_url)?))
+}

@@ -1,0 +1,150 @@
+//! `sika simulate`: the provider simulator, over HTTP.
+
+use std::{
+    collections::BTreeSet,
+    sync::{Arc, Mutex, MutexGuard, PoisonError},
+};
+
+use anyhow::{Result, ensure};
+use axum::{
+    Router,
+    body::Bytes,
+    extract::State,
+    http::{HeaderMap, Method, StatusCode, Uri, header},
+    response::{IntoResponse, Response},
+};
+use serde::{Deserialize, Serialize};
+use sika_aws::now;
+use sika_core::{
+    config::{Mode, Source, is_loopback},
+    json, wire,
+};
+use sika_simulator::{Account, Callback, Fault, Sale, Step};
+
+use crate::{
+    project::Project,
+    serve::{Port, until_stopped},
+};
+
+/// What is posted to `{base_url}/_simulator`.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Order {
+    /// Make this happen to this sale. The answer is the webhooks that tell of it.
+    Play(Sale, Step),
+    /// Misbehave from now on, or stop.
+    Fault(Option<Fault>),
+}
+
+/// Makes `step` happen to a sale, which is first opened, and collected if only then can `step` happen.
+pub fn play(account: &mut Account, sale: Sale, step: Step) -> Vec<Callback> {
+    let id = sale.id.clone();
+    account.open(sale);
+    let is_collected = account.sale(&id).is_some_and(|sale| sale.settled_at.is_some());
+    if !is_collected && !matches!(step, Step::Prompt | Step::Fail | Step::Approve) {
+        account.step(&id, Step::Approve, now());
+    }
+    account.step(&id, step, now())
+}
+
+/// Simulated accounts, each answering under its source's `base_url`.
+#[derive(Clone)]
+pub struct Simulator(Arc<Mutex<Vec<Account>>>);
+
+impl Simulator {
+    pub fn new<'a>(sources: impl IntoIterator<Item = &'a Source>) -> Self {
+        Self(Arc::new(Mutex::new(sources.into_iter().cloned().map(Account::new).collect())))
+    }
+
+    pub fn accounts(&self) -> MutexGuard<'_, Vec<Account>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn serve(&self, port: Port) {
+        let state = (self.clone(), port.number);
+        port.serve(Router::new().fallback(answer).with_state(state));
+    }
+
+    /// `None` stands for a provider that hangs.
+    fn respond(&self, port: u16, request: &wire::Request) -> Option<Response> {
+        let mut accounts = self.accounts();
+        let base_length = |account: &Account| {
+            let base = account.source.config.base_url.as_ref().filter(|url| url.port() == Some(port))?;
+            let prefix = format!("{}/", base.path().trim_end_matches('/'));
+            request.url.path().starts_with(&prefix).then_some(prefix.len())
+        };
+        let candidates = accounts.iter_mut().filter_map(|account| Some((base_length(account)?, account)));
+        let Some((length, account)) = candidates.max_by_key(|(length, _)| *length) else {
+            return Some((StatusCode::BAD_REQUEST, "no source has this base_url").into_response());
+        };
+        if &request.url.path()[length..] != "_simulator" {
+            let answer = account.answer(request, now())?;
+            let retry_after =
+                axum::response::AppendHeaders(answer.retry_after.map(|wait| (header::RETRY_AFTER, wait)));
+            return Some(
+                (StatusCode::from_u16(answer.status).unwrap_or_default(), retry_after, answer.body)
+                    .into_response(),
+            );
+        }
+        Some(match serde_json::from_slice(request.body.as_deref().unwrap_or_default()) {
+            Ok(Order::Play(sale, step)) => json::to_string(&play(account, sale, step)).into_response(),
+            Ok(Order::Fault(fault)) => {
+                account.standing_fault = fault;
+                StatusCode::NO_CONTENT.into_response()
+            }
+            Err(error) => (StatusCode::BAD_REQUEST, error.to_string()).into_response(),
+        })
+    }
+}
+
+async fn answer(
+    State((simulator, port)): State<(Simulator, u16)>,
+    method: Method,
+    uri: Uri,
+    headers: HeaderMap,
+    body: Bytes,
+) -> Response {
+    // Only a web page sends an Origin, and none has any business here.
+    let Some(url) = format!("http://127.0.0.1:{port}{uri}")
+        .parse()
+        .ok()
+        .filter(|_| !headers.contains_key(header::ORIGIN))
+    else {
+        return StatusCode::BAD_REQUEST.into_response();
+    };
+    let headers =
+        headers.iter().map(|(name, value)| (name.to_string(), value.to_str().unwrap_or_default().to_owned()));
+    let request = wire::Request {
+        url,
+        headers: headers.collect(),
+        body: (method == Method::POST).then(|| body.to_vec()),
+    };
+    match simulator.respond(port, &request) {
+        Some(response) => response,
+        None => std::future::pending().await,
+    }
+}
+
+pub async fn run(project: &Project) -> Result<()> {
+    let settings = project.settings()?;
+    ensure!(
+        settings.config.mode == Mode::Test,
+        "mode is \"live\"; a simulated provider would approve real orders"
+    );
+    let port_of = |source: &Source| source.config.base_url.as_ref().filter(|url| is_loopback(url))?.port();
+    let sources: Vec<&Source> =
+        settings.sources.values().filter(|source| port_of(source).is_some()).collect();
+    ensure!(
+        !sources.is_empty(),
+        "no source is to be simulated; give one a base_url such as \"http://127.0.0.1:9100/momo\""
+    );
+
+    let simulator = Simulator::new(sources.iter().copied());
+    for number in sources.iter().filter_map(|source| port_of(source)).collect::<BTreeSet<_>>() {
+        simulator.serve(Port::bind(number).await?);
+    }
+    for source in sources {
+        println!("Simulating {}. Try `sika send {} --simulated`.", source.config.provider, source.name);
+    }
+    until_stopped().await
+}

@@ -1,0 +1,125 @@
+//! Finding the system that a command works on: the running `sika dev`, or a stack on AWS.
+//! Both publish the same SSM parameters and speak the same protocols, so past this point they are alike.
+
+use std::{path::PathBuf, sync::Arc};
+
+use anyhow::{Context, Result, anyhow};
+use aws_config::SdkConfig;
+use futures::future::try_join_all;
+use serde::{Deserialize, Serialize};
+use sika_aws::settings::{parameter_name, read_parameter};
+use sika_core::{
+    config::{Role, Settings},
+    providers::ProviderKind,
+    webhook::Authentication,
+};
+use sika_engine::Engine;
+use sika_runtime::Resources;
+
+use crate::{dev, project::Project};
+
+#[derive(clap::Args)]
+#[group(skip)]
+pub struct Args {
+    /// Work on this AWS stack instead of the running `sika dev`
+    #[arg(long, value_name = "NAME", value_parser = stack_name)]
+    pub stack: Option<String>,
+    /// The data folder of the running `sika dev` [default: .sika beside the settings]
+    #[arg(long, value_name = "DIR", conflicts_with = "stack")]
+    pub data: Option<PathBuf>,
+}
+
+/// A name short and plain enough for every resource that is named after it.
+pub fn stack_name(name: &str) -> Result<String, &'static str> {
+    let is_plain = name.chars().all(|c| c.is_ascii_alphanumeric() || c == '-');
+    let is_valid = is_plain && name.len() <= 40 && name.starts_with(|c: char| c.is_ascii_alphabetic());
+    is_valid
+        .then(|| name.to_owned())
+        .ok_or("a stack's name is a letter, then up to 39 letters, digits and hyphens")
+}
+
+/// What a stack says of itself, in its `resources` parameter.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Deployment {
+    #[serde(flatten)]
+    pub resources: Resources,
+    pub outbox_dead: String,
+    /// Where webhooks and status calls go.
+    pub url: String,
+    pub architecture: String,
+}
+
+impl Deployment {
+    pub async fn read(ssm: &aws_sdk_ssm::Client, stack: &str) -> Result<Option<Self>> {
+        let text = read_parameter(ssm, &parameter_name(stack, "resources")).await?;
+        text.map(|text| serde_json::from_str(&text).context("the stack's resources parameter is unreadable"))
+            .transpose()
+    }
+
+    /// Prints where each provider is to send. A URL token is shown by its variable's name: it is a secret.
+    pub fn print_urls(&self, settings: &Settings) {
+        for source in settings.sources.values() {
+            let mut url = format!("{}/webhooks/{}", self.url, source.name);
+            if source.webhook_secrets.is_empty() {
+                url = format!("polled only, until {} is set", source.variable("WEBHOOK_SECRET"));
+            } else if matches!(source.authentication, Authentication::UrlToken) {
+                let id =
+                    if source.config.provider == ProviderKind::MtnMomo { "/{X-Reference-Id}" } else { "" };
+                url += &format!("/${}{id}", source.variable("WEBHOOK_SECRET"));
+            }
+            println!("  {:<12} {url}", source.name);
+        }
+        println!("  {:<12} {}/v1/transactions", "status API", self.url);
+    }
+}
+
+/// A running system.
+pub struct Target {
+    pub engine: Engine,
+    pub deployment: Deployment,
+    pub sdk: SdkConfig,
+}
+
+/// The SDK, set up as the AWS command line would be.
+pub async fn aws() -> Result<SdkConfig> {
+    let sdk = sika_aws::sdk::for_operator().load().await;
+    sdk.region().context("no AWS region is set; set AWS_REGION, or AWS_PROFILE to a profile that has one")?;
+    Ok(sdk)
+}
+
+/// The settings that `stack`'s functions hold, if it has any.
+pub async fn deployed_settings(ssm: &aws_sdk_ssm::Client, stack: &str) -> Result<Vec<String>> {
+    let names = Role::FUNCTIONS.map(|role| parameter_name(stack, role.name()));
+    Ok(try_join_all(names.iter().map(|name| read_parameter(ssm, name)))
+        .await?
+        .into_iter()
+        .flatten()
+        .collect())
+}
+
+impl Args {
+    pub async fn connect(&self, project: &Project) -> Result<Target> {
+        if let Some(stack) = &self.stack {
+            return Target::read(aws().await?, stack).await;
+        }
+        let data = project.data_dir(self.data.as_deref());
+        let not_running = || {
+            format!("no `sika dev` is running on {}; start one, or add --stack NAME for AWS", data.display())
+        };
+        let access = dev::Access::read(&data)?.with_context(not_running)?;
+        Target::read(access.sdk().await, dev::STACK).await.map_err(|_| anyhow!(not_running()))
+    }
+}
+
+impl Target {
+    pub async fn read(sdk: SdkConfig, stack: &str) -> Result<Self> {
+        let ssm = aws_sdk_ssm::Client::new(&sdk);
+        let deployment = Deployment::read(&ssm, stack).await?.with_context(|| {
+            let region = sdk.region().map(ToString::to_string).unwrap_or_default();
+            format!("there is no Sika stack named {stack} in {region}; check AWS_REGION and AWS_PROFILE, or run `sika deploy`")
+        })?;
+        let settings = Settings::from_parameters(&deployed_settings(&ssm, stack).await?, Role::Operator)?;
+        let ports = deployment.resources.ports(&sdk);
+        Ok(Self { engine: Engine::new(ports, Arc::new(settings)), deployment, sdk })
+    }
+}

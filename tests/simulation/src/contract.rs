@@ -1,0 +1,131 @@
+//! What every store must do. The simulated table and the DynamoDB adapter are both held to it.
+
+use futures::future::join_all;
+use sika_core::{
+    Key, Timestamp,
+    ledger::{self, Change, Context, Index, Input, Partition, Record},
+    money::{Currency, Money},
+    observation::{Observation, Outcome},
+    payment::Status,
+    time::{SECOND, Window},
+};
+use sika_engine::ports::{Entry, PortError, Put, Range, Slot, Store, Stored};
+
+const START: i64 = 1_791_190_800;
+
+/// An approved payment that was first heard of `second`s after the start.
+fn payment(source: &str, id: &str, second: i64, version: u64) -> Stored<Record> {
+    let (settings, now) = (crate::settings(|_, _| ()), Timestamp::from_seconds(START + second));
+    let source = settings.source(source).expect("a source of the simulation");
+    let key = source.key(id.parse().expect("a valid id"));
+    let seen = Observation {
+        outcome: Some(Outcome::Approved),
+        amount: Some(Money { minor: 4250, currency: Currency::GHS }),
+        reference: Some(format!("order {second} ✓")),
+        ..Default::default()
+    };
+    let context = Context { key: &key, settings: &settings, source: Some(source), now, jitter: 0 };
+    match ledger::apply(None, &Input::Webhook(seen.into(), now), &context) {
+        Ok(Change::Write(record)) => Stored { value: *record, version },
+        other => panic!("a first webhook gave {other:?}"),
+    }
+}
+
+/// Panics unless `store`, which must be empty, behaves as the engine expects.
+pub async fn check(store: &dyn Store) -> Result<(), PortError> {
+    conditions(store).await?;
+    slots(store).await?;
+    indexes(store).await
+}
+
+async fn conditions(store: &dyn Store) -> Result<(), PortError> {
+    let (first, second) = (payment("generic", "a/1 #", 0, u64::MAX), payment("generic", "a/1 #", 1, 2));
+    let key = &first.value.key;
+    assert_eq!(store.put(&first, Some(7)).await?, Put::Conflict(None), "an update does not create");
+    assert_eq!(store.put(&first, None).await?, Put::Written);
+    assert_eq!(
+        store.put(&second, None).await?,
+        Put::Conflict(Some(first.clone())),
+        "a duplicate gets the stored state"
+    );
+    assert_eq!(store.put(&second, Some(7)).await?, Put::Conflict(Some(first.clone())));
+    assert_eq!(store.put(&second, Some(first.version)).await?, Put::Written);
+    assert_eq!(store.get(key).await?, Some(second.clone()));
+
+    let racers: Vec<_> = (10..42).map(|version| Stored { version, ..second.clone() }).collect();
+    let results = join_all(racers.iter().map(|racer| store.put(racer, Some(second.version)))).await;
+    let winners: Vec<_> =
+        racers.iter().zip(results).filter(|(_, put)| matches!(put, Ok(Put::Written))).collect();
+    assert_eq!(winners.len(), 1, "a race has one winner");
+
+    let twin = payment("wave", "a/1 #", 0, 3);
+    store.put(&twin, None).await?;
+    assert_eq!(store.find(&key.transaction_id).await?, [winners[0].0.clone(), twin.clone()]);
+    assert_eq!(store.delete(&twin.value.key, 4).await?, Put::Conflict(Some(twin.clone())));
+    assert_eq!(store.delete(&twin.value.key, 3).await?, Put::Written);
+    assert_eq!(store.delete(key, winners[0].0.version).await?, Put::Written);
+    assert_eq!(store.get(key).await?, None);
+    Ok(())
+}
+
+async fn slots(store: &dyn Store) -> Result<(), PortError> {
+    let name = payment("wave", "x", 0, 0).value.key.source;
+    let (first, second) =
+        (Stored { value: "{}".to_owned(), version: 1 }, Stored { value: "[]".to_owned(), version: 2 });
+    assert_eq!(store.put_slot(&name, Slot::Budget, &first, None).await?, Put::Written);
+    assert_eq!(store.put_slot(&name, Slot::Budget, &second, None).await?, Put::Conflict(Some(first)));
+    assert_eq!(store.put_slot(&name, Slot::Budget, &second, Some(1)).await?, Put::Written);
+    assert_eq!(store.get_slot(&name, Slot::Budget).await?, Some(second));
+    assert_eq!(store.get_slot(&name, Slot::Sweep).await?, None);
+    assert_eq!(
+        store.find(&"#budget/wave".parse().expect("a valid id")).await?,
+        [],
+        "a slot is not a payment"
+    );
+    Ok(())
+}
+
+async fn indexes(store: &dyn Store) -> Result<(), PortError> {
+    // Three payments share each second, so that pages end in the middle of a tie.
+    let all: Vec<_> =
+        (0..120).map(|number| payment("generic", &format!("p{number}"), number / 3, 1)).collect();
+    for stored in &all {
+        store.put(stored, None).await?;
+    }
+    let mut keys: Vec<Key> = all.iter().rev().map(|stored| stored.value.key.clone()).collect();
+    keys.insert(5, payment("generic", "absent", 0, 0).value.key);
+    assert!(store.get_many(&keys).await?.iter().eq(all.iter().rev()), "a batch keeps its order");
+
+    let from = Timestamp::from_seconds(START + 10);
+    for newest_first in [false, true] {
+        let mut range = Range {
+            newest_first,
+            limit: 4,
+            ..Range::of(Index::Created.whole(), Window { from, to: from + SECOND * 5 })
+        };
+        let mut entries: Vec<Entry> = Vec::new();
+        while entries.len().is_multiple_of(4) && entries.len() < 100 {
+            entries.extend(store.query(&range).await?);
+            range.after = entries.last().cloned();
+        }
+        assert!(entries.is_sorted_by(|a, b| if newest_first { a.at >= b.at } else { a.at <= b.at }));
+        assert!(entries.iter().all(|entry| entry.status == Some(Status::Approved)));
+        entries.sort_by(|a, b| a.key.cmp(&b.key));
+        assert!(
+            entries.iter().map(|entry| &entry.key).eq(all[30..45].iter().map(|stored| &stored.value.key)),
+            "the window is half-open"
+        );
+    }
+
+    let count = async |partition: Partition| {
+        store.query(&Range { limit: 1000, ..Range::of(partition, Window::ALWAYS) }).await.map(|e| e.len())
+    };
+    assert_eq!(count(Index::Reference.under("order 7 ✓")).await?, 3);
+    assert_eq!(count(Index::Attention.whole()).await?, 0, "indexes are sparse");
+    assert_eq!(count(Partition::waiting()).await?, 120);
+    let mut finished = all[0].clone();
+    finished.value.outbox.events.clear();
+    store.put(&finished, Some(1)).await?;
+    assert_eq!(count(Partition::waiting()).await?, 119, "an item leaves an index when its key goes");
+    Ok(())
+}

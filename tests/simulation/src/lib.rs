@@ -1,0 +1,25 @@
+//! The real engine in virtual time, against a simulated table, queues, providers and shop.
+//!
+//! A [`World`] is driven either by a test, step by step, or by [`workload::run`] under seeded [`Faults`].
+//! Sika's promises are checked throughout, whoever drives it.
+
+pub mod contract;
+mod faults;
+mod process;
+mod queues;
+mod shop;
+mod table;
+mod timeline;
+pub mod workload;
+mod world;
+
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+pub use faults::{Faults, Moment, Sabotage};
+pub use shop::{Mood, Received};
+pub use world::{Outside, State, World, settings};
+
+/// Everything runs on one thread. The locks are there only because the engine's ports must be `Sync`.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

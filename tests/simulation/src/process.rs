@@ -1,0 +1,316 @@
+//! One running function: the engine's ports, each with latency, faults, and a chance to die at every wait.
+
+use std::{
+    future::pending,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use async_trait::async_trait;
+use futures::future::{AbortHandle, abortable};
+use sika_core::{
+    Key, SourceName, Timestamp, TransactionId,
+    ledger::Record,
+    message::Message,
+    metric::Metric,
+    time::SECOND,
+    wire::{Request, Response},
+};
+use sika_engine::{
+    Engine,
+    ports::{
+        Clock, Entry, Http, HttpError, Limits, MAX_DELAY, Metrics, PortError, Ports, Put, Queue, Queues,
+        Range, Slot, Store, Stored, Version,
+    },
+};
+use sika_simulator::Fault;
+
+use crate::{Moment, Outside, Sabotage, State, lock, table::replace};
+
+pub(crate) struct Process {
+    ports: Arc<Connections>,
+    engine: Engine,
+}
+
+struct Connections {
+    outside: Outside,
+    skew_millis: i64,
+    invocation: Mutex<Option<AbortHandle>>,
+}
+
+impl Process {
+    pub fn start(outside: &Outside) -> Self {
+        let mut state = outside.state();
+        let most = state.faults.max_skew.as_millis() as i64;
+        let skew_millis = state.random.i64(-most..=most);
+        let all =
+            Arc::new(Connections { outside: outside.clone(), skew_millis, invocation: Mutex::default() });
+        let ports = Ports {
+            store: all.clone(),
+            queues: all.clone(),
+            http: all.clone(),
+            clock: all.clone(),
+            metrics: all.clone(),
+        };
+        Self { engine: Engine::new(ports, state.settings.clone()), ports: all }
+    }
+
+    pub fn engine(&self) -> Engine {
+        self.engine.with_settings(self.ports.outside.state().settings.clone())
+    }
+
+    /// Runs one invocation. Only an invocation can crash; the operator's commands do not.
+    pub async fn unless_it_crashes<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        let (work, handle) = abortable(work);
+        *lock(&self.ports.invocation) = Some(handle);
+        work.await.ok()
+    }
+}
+
+impl Connections {
+    async fn crash_if(&self, should: bool) {
+        let invocation = lock(&self.invocation).take_if(|_| should);
+        if let Some(invocation) = invocation {
+            invocation.abort();
+            pending::<()>().await;
+        }
+    }
+
+    /// One way of a call: it takes up to `most`, and the function may not live to see its end.
+    async fn travel(&self, most: Duration) {
+        let (wait, crashes) = {
+            let mut state = self.outside.state();
+            (most / 5 + state.up_to(most), state.chance("crash", |faults| faults.crash))
+        };
+        self.crash_if(crashes).await;
+        self.outside.timeline().sleep(wait).await;
+    }
+
+    async fn call_aws<T: Send>(
+        &self,
+        name: &'static str,
+        effect: impl FnOnce(&mut State) -> T + Send,
+    ) -> Result<T, PortError> {
+        let stalls = self.outside.state().chance("stall", |faults| faults.stall);
+        self.travel(if stalls { SECOND * 7 } else { SECOND / 200 }).await;
+        let result = {
+            let mut state = self.outside.state();
+            state.count(name);
+            match state.chance("throttle", |faults| faults.throttle) {
+                true => Err(PortError("throttled".into())),
+                false => Ok(effect(&mut state)),
+            }
+        };
+        self.travel(SECOND / 200).await;
+        result
+    }
+
+    /// A write whose reply may be lost. The SDK then tries it again, or gives up with an error.
+    async fn write<T: Send>(
+        &self,
+        name: &'static str,
+        effect: impl Fn(&mut State) -> T + Send + Sync,
+    ) -> Result<T, PortError> {
+        let result = self.call_aws(name, &effect).await?;
+        let (is_retried, is_lost) = {
+            let mut state = self.outside.state();
+            let is_planned = name == "put" && state.strikes(Moment::PutReplyLost);
+            (
+                is_planned || state.random.bool(),
+                is_planned || state.chance("lost reply", |faults| faults.lost_reply),
+            )
+        };
+        match (is_lost, is_retried) {
+            (false, _) => Ok(result),
+            (true, true) => self.call_aws(name, &effect).await,
+            (true, false) => Err(PortError("timed out".into())),
+        }
+    }
+
+    fn change(
+        &self,
+        state: &mut State,
+        key: &Key,
+        item: Option<&Stored<Record>>,
+        mut expected: Option<Version>,
+    ) -> Put<Record> {
+        if state.sabotage == Some(Sabotage::VersionCheck) {
+            expected = state.table.items.get(key).map(|stored| stored.version);
+        }
+        let put = replace(&mut state.table.items, key.clone(), item, expected);
+        if matches!(put, Put::Written) {
+            item.into_iter().for_each(|stored| state.check_written(&stored.value));
+            if state.chance("stale index", |faults| faults.stale_index) {
+                let (outside, key) = (self.outside.clone(), key.clone());
+                self.outside
+                    .timeline()
+                    .after(state.up_to(SECOND * 90), move || outside.state().table.reindex(&key));
+            } else {
+                state.table.reindex(key);
+            }
+        }
+        put
+    }
+
+    async fn call_provider(&self, request: Request, limits: Limits) -> Result<Response, HttpError> {
+        let began = self.outside.now();
+        self.travel(SECOND / 10).await;
+        let answer = {
+            let state = &mut *self.outside.state();
+            let faults =
+                [Fault::Status(404), Fault::Status(429), Fault::Status(500), Fault::Html, Fault::Hang];
+            let fault = state
+                .chance("provider fault", |faults| faults.provider)
+                .then(|| faults[state.random.usize(..faults.len())]);
+            let name = request.url.host_str().and_then(|host| host.split('.').next()).unwrap_or_default();
+            let scripted = state
+                .scripts
+                .iter()
+                .rev()
+                .find(|(part, _)| request.url.as_str().contains(part))
+                .map(|(_, answer)| answer.clone());
+            state.count("provider call");
+            let account = state.account(name);
+            account.next_faults.extend(fault);
+            scripted.or_else(|| account.answer(&request, self.outside.now()))
+        };
+        let slowness = self.outside.state().provider_slowness;
+        match answer.filter(|_| slowness < limits.timeout) {
+            Some(response) => {
+                self.outside.timeline().sleep(slowness).await;
+                self.travel(SECOND / 10).await;
+                Ok(response)
+            }
+            None => {
+                self.outside.timeline().sleep((began + limits.timeout).since(self.outside.now())).await;
+                Err(HttpError::Timeout(limits.timeout))
+            }
+        }
+    }
+
+    async fn call_shop(&self, request: Request, limits: Limits) -> Result<Response, HttpError> {
+        let dies = self.outside.state().strikes(Moment::CrashBeforeShop);
+        self.crash_if(dies).await;
+        self.travel(SECOND / 50).await;
+        let (takes, status) =
+            self.outside.state().shop_receives(&request, limits.timeout, self.outside.now());
+        self.outside.timeline().sleep(takes).await;
+        let dies = self.outside.state().strikes(Moment::CrashAfterShop);
+        self.crash_if(dies).await;
+        self.travel(SECOND / 50).await;
+        status
+            .map(|status| Response { status, ..Default::default() })
+            .ok_or(HttpError::Timeout(limits.timeout))
+    }
+}
+
+#[async_trait]
+impl Store for Connections {
+    async fn get(&self, key: &Key) -> Result<Option<Stored<Record>>, PortError> {
+        self.call_aws("get", |state| {
+            let mut stored = state.table.items.get(key).cloned()?;
+            stored.value.outbox.lease.take_if(|_| state.sabotage == Some(Sabotage::Lease));
+            Some(stored)
+        })
+        .await
+    }
+
+    async fn get_many(&self, keys: &[Key]) -> Result<Vec<Stored<Record>>, PortError> {
+        if keys.is_empty() {
+            return Ok(Vec::new());
+        }
+        self.call_aws("get", |state| {
+            keys.iter().filter_map(|key| state.table.items.get(key).cloned()).collect()
+        })
+        .await
+    }
+
+    async fn find(&self, id: &TransactionId) -> Result<Vec<Stored<Record>>, PortError> {
+        self.call_aws("query", |state| {
+            let keys = state.accounts.values().map(|account| account.source.key(id.clone()));
+            keys.filter_map(|key| state.table.items.get(&key).cloned()).collect()
+        })
+        .await
+    }
+
+    async fn put(&self, item: &Stored<Record>, expected: Option<Version>) -> Result<Put<Record>, PortError> {
+        let result =
+            self.write("put", |state| self.change(state, &item.value.key, Some(item), expected)).await;
+        let dies = self.outside.state().strikes(Moment::CrashAfterPut);
+        self.crash_if(dies).await;
+        result
+    }
+
+    async fn delete(&self, key: &Key, expected: Version) -> Result<Put<Record>, PortError> {
+        self.write("delete", |state| self.change(state, key, None, Some(expected))).await
+    }
+
+    async fn query(&self, range: &Range) -> Result<Vec<Entry>, PortError> {
+        self.call_aws("query", |state| state.table.query(range)).await
+    }
+
+    async fn get_slot(&self, source: &SourceName, slot: Slot) -> Result<Option<Stored<String>>, PortError> {
+        self.call_aws("get slot", |state| state.table.slots.get(&(source.clone(), slot)).cloned()).await
+    }
+
+    async fn put_slot(
+        &self,
+        source: &SourceName,
+        slot: Slot,
+        item: &Stored<String>,
+        expected: Option<Version>,
+    ) -> Result<Put<String>, PortError> {
+        self.write("put slot", |state| {
+            replace(&mut state.table.slots, (source.clone(), slot), Some(item), expected)
+        })
+        .await
+    }
+}
+
+#[async_trait]
+impl Queues for Connections {
+    async fn send(&self, queue: Queue, messages: Vec<(Message, Duration)>) -> Result<(), PortError> {
+        self.call_aws("send", |_| ()).await?;
+        for (message, delay) in messages {
+            assert!(delay <= MAX_DELAY && delay.subsec_nanos() == 0, "SQS refuses a delay of {delay:?}");
+            self.outside.enqueue(queue, message, delay);
+        }
+        Ok(())
+    }
+
+    async fn depth(&self, queue: Queue) -> Result<usize, PortError> {
+        self.call_aws("depth", |state| state.depth(queue)).await
+    }
+}
+
+#[async_trait]
+impl Http for Connections {
+    async fn send(&self, request: Request, limits: Limits) -> Result<Response, HttpError> {
+        match request.url.host_str() {
+            Some("shop.test") => self.call_shop(request, limits).await,
+            _ => self.call_provider(request, limits).await,
+        }
+    }
+}
+
+#[async_trait]
+impl Clock for Connections {
+    fn now(&self) -> Timestamp {
+        Timestamp::from_millis(self.outside.now().millis() + self.skew_millis)
+    }
+
+    async fn sleep(&self, duration: Duration) {
+        self.outside.timeline().sleep(duration).await;
+        self.travel(Duration::ZERO).await;
+    }
+
+    fn random(&self) -> u64 {
+        self.outside.state().random.u64(..)
+    }
+}
+
+impl Metrics for Connections {
+    fn count(&self, metric: Metric) {
+        self.outside.state().metrics.entry(metric).or_insert((0, self.outside.now())).0 += 1;
+    }
+}

@@ -1,0 +1,78 @@
+//! The table's contents, with indexes that follow only when told to.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Bound::{Excluded, Included};
+
+use sika_core::{
+    Key, SourceName, Timestamp,
+    ledger::{Index, Partition, Record},
+    payment::Status,
+};
+use sika_engine::ports::{Entry, Put, Range, Slot, Stored, Version};
+
+/// Payments, source state and indexes.
+#[derive(Default)]
+pub struct Table {
+    /// The payments.
+    pub items: BTreeMap<Key, Stored<Record>>,
+    pub(crate) slots: BTreeMap<(SourceName, Slot), Stored<String>>,
+    indexes: BTreeMap<Partition, BTreeSet<(Timestamp, Option<Key>)>>,
+    indexed: BTreeMap<Key, (Vec<(Partition, Timestamp)>, Status)>,
+}
+
+/// A conditional put, or with no `item` a conditional delete.
+pub(crate) fn replace<K: Ord, T: Clone>(
+    map: &mut BTreeMap<K, Stored<T>>,
+    key: K,
+    item: Option<&Stored<T>>,
+    expected: Option<Version>,
+) -> Put<T> {
+    let current = map.get(&key);
+    if current.map(|stored| stored.version) != expected {
+        return Put::Conflict(current.cloned());
+    }
+    match item {
+        Some(item) => map.insert(key, item.clone()),
+        None => map.remove(&key),
+    };
+    Put::Written
+}
+
+impl Table {
+    /// Brings the indexes up to date with one item.
+    pub(crate) fn reindex(&mut self, key: &Key) {
+        let record = self.items.get(key).map(|stored| &stored.value);
+        let new: Vec<_> = Index::ALL.into_iter().filter_map(|index| record?.position(index)).collect();
+        let old = self.indexed.remove(key).map(|(positions, _)| positions).unwrap_or_default();
+        for (partition, at) in old.iter().filter(|position| !new.contains(position)) {
+            self.indexes.entry(partition.clone()).or_default().remove(&(*at, Some(key.clone())));
+        }
+        for (partition, at) in new.iter().filter(|position| !old.contains(position)) {
+            self.indexes.entry(partition.clone()).or_default().insert((*at, Some(key.clone())));
+        }
+        if let Some(record) = record {
+            self.indexed.insert(key.clone(), (new, record.status()));
+        }
+    }
+
+    pub(crate) fn query(&self, range: &Range) -> Vec<Entry> {
+        let (mut low, mut high) = ((range.window.from, None), (range.window.to, None));
+        if let Some(after) = &range.after {
+            *(if range.newest_first { &mut high } else { &mut low }) = (after.at, Some(after.key.clone()));
+        }
+        let Some(run) = self.indexes.get(&range.partition).filter(|_| low < high) else { return Vec::new() };
+        let inside = run.range((if low.1.is_some() { Excluded(low) } else { Included(low) }, Excluded(high)));
+        let entry = |(at, key): &(Timestamp, Option<Key>)| {
+            let status = self
+                .indexed
+                .get(key.as_ref()?)
+                .filter(|_| range.partition.index == Index::Created)
+                .map(|(_, status)| *status);
+            Some(Entry { key: key.clone()?, at: *at, status })
+        };
+        match range.newest_first {
+            true => inside.rev().filter_map(entry).take(range.limit).collect(),
+            false => inside.filter_map(entry).take(range.limit).collect(),
+        }
+    }
+}

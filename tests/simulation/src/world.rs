@@ -1,0 +1,330 @@
+//! A whole deployment and everything around it.
+
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, Mutex, MutexGuard},
+    time::Duration,
+};
+
+use futures::{FutureExt, executor::LocalPool, task::LocalSpawnExt};
+use http::HeaderMap;
+use serde_json::{Value, json};
+use sika_core::{
+    Key, SourceName, Timestamp,
+    config::{Config, Role, Settings, Variables},
+    ledger::Record,
+    message::{Message, Task},
+    metric::Metric,
+    time::{MINUTE, SECOND},
+    wire::Response,
+};
+use sika_engine::{Engine, ports::Queue};
+use sika_simulator::{Account, Callback, Step};
+
+use crate::{
+    Faults, Moment, Mood, Received, Sabotage, lock, process::Process, queues::Ready, table::Table,
+    timeline::Timeline,
+};
+
+/// As in the template.
+const INSTANCES: usize = 3;
+
+/// Live settings with one source of each provider. `change` can alter the file's JSON and the secrets.
+pub fn settings(change: impl FnOnce(&mut Value, &mut BTreeMap<String, String>)) -> Settings {
+    let mut file = json!({ "mode": "live", "destination": { "url": "https://shop.test/events" }, "sources": {
+        "rabbit": { "provider": "webrabbit" },
+        "momo": { "provider": "mtn-momo", "environment": "mtnghana" },
+        "wave": { "provider": "wave" },
+        "paystack": { "provider": "paystack" },
+        "stripe": { "provider": "stripe" },
+        "hubtel": { "provider": "hubtel", "account": "2010001" },
+        "flutterwave": { "provider": "flutterwave", "currencies": ["GHS"] },
+        "generic": { "provider": "generic" },
+    }});
+    let mut secrets: BTreeMap<String, String> = [
+        ("DESTINATION_SECRET", "whsec_c2hvcA=="),
+        ("READ_KEYS", "reader"),
+        ("WRITE_KEYS", "writer"),
+        ("WAVE_API_SIGNING_SECRET", "aks"),
+    ]
+    .map(|(name, value)| (format!("SIKA_{name}"), value.to_owned()))
+    .into();
+    for (name, source) in file["sources"].as_object_mut().into_iter().flatten() {
+        source["base_url"] = format!("https://{name}.test").into();
+        for (suffix, value) in [
+            ("WEBHOOK_SECRET", "whsec_aG9vaw"),
+            ("API_KEY", "key"),
+            ("API_USER", "user"),
+            ("SUBSCRIPTION_KEY", "sub"),
+        ] {
+            secrets.insert(format!("SIKA_{}_{suffix}", name.to_uppercase()), value.into());
+        }
+    }
+    change(&mut file, &mut secrets);
+    let checked =
+        Config::from_json(file).and_then(|config| Settings::new(config, &Variables(secrets), Role::Operator));
+    checked.expect("the simulation's settings are valid")
+}
+
+/// Everything outside the engine. Tests read it and change it freely.
+pub struct State {
+    /// The settings, which functions pick up at their next invocation.
+    pub settings: Arc<Settings>,
+    /// The only source of chance.
+    pub random: fastrand::Rng,
+    /// What goes wrong at random.
+    pub faults: Faults,
+    /// What is to go wrong once.
+    pub planned: Vec<Moment>,
+    /// The safeguard taken away.
+    pub sabotage: Option<Sabotage>,
+    /// The time between ticks.
+    pub tick_every: Duration,
+    /// The table.
+    pub table: Table,
+    /// The providers.
+    pub accounts: BTreeMap<SourceName, Account>,
+    /// Answers that replace the providers' own, for URLs that hold the text. The last match wins.
+    pub scripts: Vec<(String, Response)>,
+    /// How much longer every provider takes to answer.
+    pub provider_slowness: Duration,
+    /// How the shop behaves.
+    pub mood: Mood,
+    /// What the shop has been offered for each payment.
+    pub shop: BTreeMap<Key, Vec<Received>>,
+    /// An operator may send accepted events again, so a return to an earlier one is no violation.
+    pub allows_redelivery: bool,
+    /// Messages that were given up on.
+    pub dead_letters: Vec<Message>,
+    /// How often each metric was counted, and when first.
+    pub metrics: BTreeMap<Metric, (u64, Timestamp)>,
+    /// How many there have been of each call and each fault.
+    pub counts: BTreeMap<&'static str, u64>,
+    /// Broken promises.
+    pub violations: Vec<String>,
+    /// Acknowledged webhooks that are neither recorded nor dead letters.
+    pub unhandled_webhooks: i64,
+    pub(crate) queues: BTreeMap<Queue, Ready>,
+}
+
+impl State {
+    pub(crate) fn count(&mut self, name: &'static str) {
+        *self.counts.entry(name).or_default() += 1;
+    }
+
+    pub(crate) fn chance(&mut self, name: &'static str, rate: impl FnOnce(&Faults) -> u32) -> bool {
+        let happens = self.random.u32(..10_000) < rate(&self.faults);
+        if happens {
+            self.count(name);
+        }
+        happens
+    }
+
+    pub(crate) fn strikes(&mut self, moment: Moment) -> bool {
+        self.planned
+            .iter()
+            .position(|&planned| planned == moment)
+            .map(|place| self.planned.remove(place))
+            .is_some()
+    }
+
+    pub(crate) fn up_to(&mut self, most: Duration) -> Duration {
+        Duration::from_millis(self.random.u64(..=most.as_millis() as u64))
+    }
+
+    /// How many messages are ready on a queue.
+    pub fn depth(&self, queue: Queue) -> usize {
+        self.queues.get(&queue).map_or(0, |ready| ready.messages.len())
+    }
+
+    /// The provider account behind a source.
+    pub fn account(&mut self, source: &str) -> &mut Account {
+        self.accounts
+            .values_mut()
+            .find(|account| account.source.name.as_str() == source)
+            .expect("a source of the simulation")
+    }
+
+    /// The stored record of a payment.
+    pub fn record(&self, key: &Key) -> Option<&Record> {
+        self.table.items.get(key).map(|stored| &stored.value)
+    }
+}
+
+/// A handle on the world, for whatever acts in it.
+#[derive(Clone)]
+pub struct Outside(Arc<(Timeline, Mutex<State>)>);
+
+impl Outside {
+    /// The world's state. Do not hold it across a wait.
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        lock(&self.0.1)
+    }
+
+    pub(crate) fn timeline(&self) -> &Timeline {
+        &self.0.0
+    }
+
+    /// The true time.
+    pub fn now(&self) -> Timestamp {
+        self.timeline().now()
+    }
+
+    /// Waits.
+    pub async fn sleep(&self, duration: Duration) {
+        self.timeline().sleep(duration).await;
+    }
+
+    /// A fresh engine, as the command line has.
+    pub fn engine(&self) -> Engine {
+        Process::start(self).engine()
+    }
+
+    /// Makes `step` happen at the provider, and gives the webhooks that it would send.
+    pub fn happen(&self, key: &Key, step: Step) -> Vec<Callback> {
+        let callbacks =
+            self.state().account(key.source.as_str()).step(key.transaction_id.as_str(), step, self.now());
+        callbacks.into_iter().filter(|callback| callback.is_real).collect()
+    }
+
+    /// Sends a webhook as its provider would, and gives the status of the answer.
+    pub fn post(&self, source: &str, callback: &Callback) -> u16 {
+        let source = self.state().account(source).source.clone();
+        self.ingest(
+            &source.name,
+            &callback.secret_path(&source),
+            &callback.headers(&source, self.now()),
+            &callback.body,
+        )
+    }
+
+    /// What ingest does: verify, queue, answer.
+    pub fn ingest(&self, source: &SourceName, path: &str, headers: &[(String, String)], body: &[u8]) -> u16 {
+        let headers: HeaderMap =
+            headers.iter().filter_map(|(name, value)| name.parse().ok().zip(value.parse().ok())).collect();
+        let mut state = self.state();
+        state.count("webhook");
+        let Ok(webhook) = state.settings.sources[source].verify(path, &headers, body, self.now()) else {
+            return 401;
+        };
+        if state.chance("throttle", |faults| faults.throttle) {
+            return 503;
+        }
+        let is_reply_lost = state.chance("lost reply", |faults| faults.lost_reply);
+        drop(state);
+        self.enqueue(Queue::Inbox, Task::Webhook(webhook).into(), Duration::ZERO);
+        if is_reply_lost { 503 } else { 200 }
+    }
+
+    /// Calls the status API. A function that crashes gives 502.
+    pub async fn api(&self, method: &str, path: &str, key: &str, body: &str) -> (u16, String) {
+        let request = http::Request::builder()
+            .method(method)
+            .uri(path)
+            .header("authorization", format!("Bearer {key}"));
+        let (request, process) =
+            (request.body(body.to_owned()).expect("a valid request"), Process::start(self));
+        let reply = process.unless_it_crashes(process.engine().serve_api(&request)).await;
+        reply.map_or((502, String::new()), |reply| (reply.status().as_u16(), reply.into_body()))
+    }
+
+    async fn tick(self) {
+        loop {
+            let (every, sabotage) = {
+                let state = self.state();
+                (state.tick_every, state.sabotage)
+            };
+            if sabotage != Some(Sabotage::Tick) {
+                self.enqueue(Queue::Inbox, Task::Tick.into(), Duration::ZERO);
+            }
+            self.sleep(every).await;
+        }
+    }
+}
+
+/// Runs a simulated deployment. It can be used wherever an [`Outside`] can.
+pub struct World {
+    outside: Outside,
+    pool: LocalPool,
+}
+
+impl World {
+    /// A deployment that has just had its first tick, at 09:00 on 5 October 2026.
+    pub fn new(seed: u64, settings: Settings, faults: Faults) -> Self {
+        let state = State {
+            accounts: settings
+                .sources
+                .iter()
+                .map(|(name, source)| (name.clone(), Account::new(source.clone())))
+                .collect(),
+            settings: Arc::new(settings),
+            random: fastrand::Rng::with_seed(seed),
+            faults,
+            planned: Vec::new(),
+            sabotage: None,
+            tick_every: MINUTE,
+            table: Table::default(),
+            scripts: Vec::new(),
+            provider_slowness: Duration::ZERO,
+            mood: Mood::Well,
+            shop: BTreeMap::new(),
+            allows_redelivery: false,
+            dead_letters: Vec::new(),
+            metrics: BTreeMap::new(),
+            counts: BTreeMap::new(),
+            violations: Vec::new(),
+            unhandled_webhooks: 0,
+            queues: BTreeMap::new(),
+        };
+        let outside =
+            Outside(Arc::new((Timeline::new(Timestamp::from_seconds(1_791_190_800)), Mutex::new(state))));
+        let mut world = Self { outside, pool: LocalPool::new() };
+        for queue in [Queue::Inbox, Queue::Outbox].repeat(INSTANCES) {
+            world.spawn(world.outside.clone().consume(queue));
+        }
+        world.spawn(world.outside.clone().tick());
+        world.run_for(SECOND * 5);
+        world
+    }
+
+    /// Starts something that goes on as time passes.
+    pub fn spawn(&self, task: impl Future<Output = ()> + 'static) {
+        self.pool.spawner().spawn_local(task).expect("the pool lives as long as the world");
+    }
+
+    /// Lets time pass until `task` is done.
+    pub fn run<T: 'static>(&mut self, task: impl Future<Output = T> + 'static) -> T {
+        let (sender, mut receiver) = futures::channel::oneshot::channel();
+        self.spawn(task.map(|output| drop(sender.send(output))));
+        loop {
+            self.pool.run_until_stalled();
+            if let Ok(Some(output)) = receiver.try_recv() {
+                return output;
+            }
+            assert!(self.timeline().advance(), "the task waits for something that will never happen");
+        }
+    }
+
+    /// Lets time pass.
+    pub fn run_for(&mut self, duration: Duration) {
+        let outside = self.outside.clone();
+        self.run(async move { outside.sleep(duration).await });
+    }
+}
+
+impl std::ops::Deref for World {
+    type Target = Outside;
+
+    fn deref(&self) -> &Outside {
+        &self.outside
+    }
+}
+
+impl Drop for World {
+    /// A test fails on any broken promise that it has not taken out of the state itself.
+    fn drop(&mut self) {
+        self.timeline().clear();
+        let violations = std::mem::take(&mut self.state().violations);
+        assert!(violations.is_empty() || std::thread::panicking(), "broken promises: {violations:#?}");
+    }
+}
