@@ -17,14 +17,12 @@ Parameters:
   ProcessorConcurrency:
     Type: Number
     Default: 3
-    MinValue: 2
-    MaxValue: 1000
+    AllowedValues: [3, 10, 30, 100]
     Description: The most processors at once. Each takes up to 10 messages.
   DispatcherConcurrency:
     Type: Number
     Default: 3
-    MinValue: 2
-    MaxValue: 1000
+    AllowedValues: [3, 10, 30, 100]
     Description: The most dispatchers at once. Each has up to 10 requests open to the shop.
   WebhookRateLimit:
     Type: Number
@@ -65,6 +63,14 @@ Rules:
     Assertions:
       - Assert: !Not [!Equals [!Ref CertificateArn, ""]]
         AssertDescription: DomainName needs CertificateArn.
+
+# A parameter reaches a resource as a string, which ministack cannot take for a concurrency. This gives the number.
+Mappings:
+  Concurrency:
+    "3": { Number: 3 }
+    "10": { Number: 10 }
+    "30": { Number: 30 }
+    "100": { Number: 100 }
 
 Conditions:
   CreatesTable: !Equals [!Ref ExistingTable, "false"]
@@ -262,7 +268,7 @@ Resources:
             Queue: !GetAtt Inbox.Arn
             BatchSize: 10
             FunctionResponseTypes: [ReportBatchItemFailures]
-            ScalingConfig: { MaximumConcurrency: !Ref ProcessorConcurrency }
+            ScalingConfig: { MaximumConcurrency: !FindInMap [Concurrency, !Ref ProcessorConcurrency, Number] }
 
   ProcessorLogs:
     Type: AWS::Logs::LogGroup
@@ -323,7 +329,7 @@ Resources:
             Queue: !GetAtt Outbox.Arn
             BatchSize: 10
             FunctionResponseTypes: [ReportBatchItemFailures]
-            ScalingConfig: { MaximumConcurrency: !Ref DispatcherConcurrency }
+            ScalingConfig: { MaximumConcurrency: !FindInMap [Concurrency, !Ref DispatcherConcurrency, Number] }
 
   DispatcherLogs:
     Type: AWS::Logs::LogGroup

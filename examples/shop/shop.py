@@ -1,8 +1,8 @@
 """A small shop that takes Sika's events and fulfils each order exactly once.
 
-    python shop.py order order-1042 100.00 GHS     # what a checkout would do
-    SIKA_DESTINATION_SECRET=whsec_... python shop.py serve
-    python shop.py orders
+python shop.py order order-1042 100.00 GHS     # what a checkout would do
+SIKA_DESTINATION_SECRET=whsec_... python shop.py serve
+python shop.py orders
 """
 
 import argparse

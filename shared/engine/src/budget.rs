@@ -73,11 +73,13 @@ impl Budget {
         if self.is_slow() { PATIENT_TIMEOUT } else { USUAL_TIMEOUT }
     }
 
-    /// Notes how a call ended: after how long, or `None` if it timed out.
-    pub(crate) fn note_speed(&mut self, took: Option<Duration>, now: Timestamp) {
+    /// Notes how a call ended: after how long, or `None` if it timed out. Only a call that `had_turn` passes the
+    /// turn on, or each of those begun together before the provider was known to be slow would let in another.
+    pub(crate) fn note_speed(&mut self, took: Option<Duration>, had_turn: bool, now: Timestamp) {
         self.turn_at = match took {
-            Some(took) if took < SLOW => None,
-            Some(_) => Some(now),
+            _ if !had_turn && took.is_some_and(|took| took < SLOW) => self.turn_at,
+            _ if !had_turn => self.turn_at.max(Some(now + USUAL_TIMEOUT)),
+            Some(took) => (took >= SLOW).then_some(now),
             None => Some(now + SECOND * 5),
         };
     }

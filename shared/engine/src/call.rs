@@ -178,9 +178,10 @@ impl Caller for Session<'_> {
             _ => None,
         }
         .map(|wait| now + wait.min(DAY));
-        if budget.is_slow() || took.is_none_or(|took| took >= SLOW) || refused_until.is_some() {
+        let had_turn = budget.is_slow();
+        if had_turn || took.is_none_or(|took| took >= SLOW) || refused_until.is_some() {
             let note = |budget: &mut Budget, now| {
-                budget.note_speed(took, now);
+                budget.note_speed(took, had_turn, now);
                 budget.note_refusal(refused_until.unwrap_or_default());
                 Ok(())
             };

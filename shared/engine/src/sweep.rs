@@ -62,7 +62,7 @@ impl Engine {
         let mut progress = saved.clone().filter(|saved| saved.floor == fresh.floor).unwrap_or(fresh);
 
         let mut found_any = false;
-        let session = self.session(source, Purpose::Sweep, PAGING_ALLOWED * 2).waiting(SECOND * 2);
+        let session = self.session(source, Purpose::Sweep, PAGING_ALLOWED * 2).waiting(SECOND * 5);
         while self.now().since(began) < PAGING_ALLOWED && progress.read_until < began {
             let from =
                 (progress.read_until - source.profile.list_overlap.unwrap_or_default()).max(progress.floor);

@@ -283,31 +283,25 @@ fn check_end(state: &mut State, key: &Key, story: &Story) {
     let events = state.shop.get(key).map_or(&[][..], Vec::as_slice);
     let held = events.iter().rfind(|event| event.is_taken).map_or(Some(0), |event| event.balance);
     let has = |kind: &str| events.iter().any(|event| event.kind == kind);
-    // Each step earns at most one event, and so does a registration. Money given back can be taken by one late
-    // webhook before a lookup returns it, which earns no more than its two steps did.
+    // Each step earns at most one event, and so does a registration.
     let most_events = story.steps.len() + usize::from(story.is_registered);
+    // A list shows a correction as a failure, and a Wave session that nobody pays expires.
+    let did_fail = story.steps.iter().any(|step| matches!(step, Step::Fail | Step::Correct))
+        || (account.source.config.provider == P::Wave && story.steps == [Step::Prompt]);
 
-    let problem = match () {
-        () if is_visible && held != truth => {
-            format!("balances agree: the shop holds {held:?}, the provider {truth:?}")
-        }
-        () if has("payment.failed")
-            && !story.steps.contains(&Step::Fail)
-            && (account.source.config.provider != P::Wave || truth != Some(0)) =>
-        {
-            match story.steps.contains(&Step::Correct) {
-                // A list shows a corrected payment as simply failed.
-                true => String::new(),
-                false => "no invented money: it was reported as failed, and never did".into(),
-            }
-        }
-        () if events.len() > most_events => format!("a replay adds no event: it has {} events", events.len()),
-        () if events.iter().any(|event| !event.is_taken) => "delivered: an event was never accepted".into(),
-        () => String::new(),
-    };
-    if !problem.is_empty() {
-        let kinds: Vec<&str> = events.iter().map(|event| event.kind.as_str()).collect();
-        state.violations.push(format!("{problem}: {key}, after {:?}, got {kinds:?}", story.steps));
-    }
+    let checks = [
+        (is_visible && held != truth, "balances agree"),
+        (has("payment.failed") && !did_fail, "only the provider fails a payment"),
+        (events.len() > most_events, "a replay adds no event"),
+        (events.iter().any(|event| !event.is_taken), "delivered"),
+    ];
+    let kinds: Vec<&str> = events.iter().map(|event| event.kind.as_str()).collect();
+    let broken = checks.into_iter().filter(|(is_broken, _)| *is_broken).map(|(_, promise)| {
+        format!(
+            "{promise}: {key} went {:?} to {truth:?}, and the shop got {kinds:?} to {held:?}",
+            story.steps
+        )
+    });
+    state.violations.extend(broken);
     state.count(if is_visible { "balance compared" } else { "invisible" });
 }

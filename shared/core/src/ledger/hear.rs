@@ -24,7 +24,11 @@ impl Record {
         let behind = verdict.behind && !(via == NoteKind::List && seen.outcome == Some(Outcome::Pending));
         let only_prompts = self.watch.lookups_only && moves_money;
         let disputes = verdict.disagreement.is_some() && verdict.disagreement != self.flag;
-        let prompts = self.watch.can_ask && (verdict.took_back || behind || only_prompts || disputes);
+        // A list shows a corrected payment as simply failed, and a final failure is never asked about again.
+        let may_be_corrected =
+            via == NoteKind::List && moves_money && facts.outcome == Outcome::Failed && !facts.may_succeed;
+        let prompts = self.watch.can_ask
+            && (verdict.took_back || behind || only_prompts || disputes || may_be_corrected);
 
         self.watch.awaited |= via == NoteKind::Webhook && self.facts.outcome == Outcome::Pending;
         if is_news || prompts || disputes {

@@ -1,0 +1,167 @@
+openapi: 3.1.0
+info:
+  title: Sika status API
+  version: "1"
+  license: { name: MIT OR Apache-2.0, identifier: MIT OR Apache-2.0 }
+  description: Register payments and read their state. Clients must tolerate new fields and values.
+security: [{ key: [] }]
+
+paths:
+  /v1/transactions:
+    post:
+      operationId: registerPayment
+      summary: Register an expected payment, and start polling for it
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/Registration" } } }
+      responses:
+        "201": { $ref: "#/components/responses/Payment", description: Registered for the first time }
+        "200": { $ref: "#/components/responses/Payment", description: "A repeat, which may add fields" }
+        "400": { $ref: "#/components/responses/Error", description: Bad input; the message starts with the field }
+        "401": { $ref: "#/components/responses/Error", description: A wrong or missing key }
+        "403": { $ref: "#/components/responses/Error", description: A key that only reads }
+        "409": { $ref: "#/components/responses/Error", description: It contradicts an earlier registration }
+        "413": { $ref: "#/components/responses/Error", description: The body is over 32 KiB }
+        "503": { $ref: "#/components/responses/Error", description: The ledger is out of reach; send it again }
+    get:
+      operationId: listPayments
+      summary: List payments, newest first
+      description: Go on until next_cursor is null. A search for a rare status can give a short or empty page first.
+      parameters:
+        - { name: source, in: query, schema: { type: string } }
+        - { name: status, in: query, schema: { $ref: "#/components/schemas/Status" } }
+        - { name: reference, in: query, schema: { type: string } }
+        - { name: provider_reference, in: query, schema: { type: string } }
+        - { name: payer, in: query, schema: { type: string }, description: A phone number }
+        - { name: from, in: query, schema: { type: string }, description: "The first created_at, as a UTC date or time" }
+        - { name: to, in: query, schema: { type: string }, description: The first created_at that is left out }
+        - { name: limit, in: query, schema: { type: integer, minimum: 1, maximum: 100, default: 25 } }
+        - { name: cursor, in: query, schema: { type: string }, description: The last page's next_cursor }
+        - name: idempotency_key
+          in: query
+          schema: { type: string }
+          description: With source, asks Web Rabbit for the payment that a request with this key created, and records it
+      responses:
+        "200":
+          description: One page
+          content:
+            application/json:
+              schema:
+                type: object
+                required: [items, next_cursor]
+                properties:
+                  items: { type: array, items: { $ref: "#/components/schemas/Payment" } }
+                  next_cursor: { type: [string, "null"] }
+        "400": { $ref: "#/components/responses/Error", description: A bad or unknown parameter }
+        "401": { $ref: "#/components/responses/Error", description: A wrong or missing key }
+        "502": { $ref: "#/components/responses/Error", description: The provider did not answer about idempotency_key }
+        "503": { $ref: "#/components/responses/Error", description: The ledger is out of reach }
+
+  /v1/transactions/{transaction_id}:
+    get:
+      operationId: retrievePayment
+      summary: One payment
+      description: >-
+        A pending payment is looked up first, unless that was done in the last 3 seconds. If the provider fails,
+        or the call budget has no room, the stored state is returned.
+      parameters:
+        - { name: transaction_id, in: path, required: true, schema: { type: string } }
+        - { name: source, in: query, schema: { type: string }, description: Needed when two sources share the id }
+      responses:
+        "200": { $ref: "#/components/responses/Payment", description: The payment }
+        "400": { $ref: "#/components/responses/Error", description: A bad or unknown parameter }
+        "401": { $ref: "#/components/responses/Error", description: A wrong or missing key }
+        "404":
+          description: Sika has no record of it, which does not mean that it failed
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+                required: [transaction_id]
+                properties: { error: { const: transaction_not_found }, transaction_id: { type: string } }
+        "409": { $ref: "#/components/responses/Error", description: Several sources have this id }
+        "503": { $ref: "#/components/responses/Error", description: The ledger is out of reach }
+
+components:
+  securitySchemes:
+    key: { type: http, scheme: bearer, description: One of SIKA_READ_KEYS or SIKA_WRITE_KEYS }
+  responses:
+    Payment:
+      description: A payment
+      content: { application/json: { schema: { $ref: "#/components/schemas/Payment" } } }
+    Error:
+      description: An error
+      content: { application/json: { schema: { $ref: "#/components/schemas/Error" } } }
+  schemas:
+    Error:
+      type: object
+      required: [error, message]
+      properties: { error: { type: string }, message: { type: string } }
+    Status: { enum: [pending, failed, approved, mismatched, reversed] }
+    Text: { type: [string, "null"] }
+    Minor: { type: [integer, "null"], minimum: 0, description: ISO 4217 minor units }
+    Time: { type: [string, "null"], format: date-time }
+    Registration:
+      type: object
+      required: [source, transaction_id]
+      additionalProperties: false
+      dependentRequired: { amount: [currency], amount_minor: [currency] }
+      properties:
+        source: { type: string }
+        transaction_id: { type: [string, integer] }
+        reference: { type: [string, integer, "null"], maxLength: 255 }
+        amount: { type: [string, number, "null"], description: Major units }
+        amount_minor: { $ref: "#/components/schemas/Minor" }
+        currency: { $ref: "#/components/schemas/Text" }
+        metadata: { description: Any JSON up to 8 KiB }
+    Payment:
+      type: object
+      required:
+        [transaction_id, source, provider, mode, reference, provider_reference, status, resolved_status, reason_code,
+         reason, code, currency, amount, amount_minor, fee_minor, refunded_minor, balance_minor, expected, payer,
+         metadata, created_at, updated_at, settled_at, reversed_at, correction]
+      properties:
+        transaction_id: { type: string }
+        source: { type: string }
+        provider: { enum: [webrabbit, mtn-momo, wave, paystack, stripe, hubtel, flutterwave, generic] }
+        mode: { enum: [live, test] }
+        reference: { $ref: "#/components/schemas/Text" }
+        provider_reference: { $ref: "#/components/schemas/Text" }
+        status: { $ref: "#/components/schemas/Status" }
+        resolved_status: { $ref: "#/components/schemas/Status" }
+        reason_code:
+          enum:
+            [approved, pending, prompt_sent, prompt_expired, insufficient_funds, declined, cancelled, reversed, failed,
+             upstream_error, settled_in_error, amount_mismatch]
+        reason: { $ref: "#/components/schemas/Text" }
+        code: { type: [string, "null"], pattern: "^[0-9]+$" }
+        currency: { $ref: "#/components/schemas/Text" }
+        amount: { $ref: "#/components/schemas/Text" }
+        amount_minor: { $ref: "#/components/schemas/Minor" }
+        fee_minor: { $ref: "#/components/schemas/Minor" }
+        refunded_minor: { type: integer, minimum: 0 }
+        balance_minor: { $ref: "#/components/schemas/Minor" }
+        expected:
+          type: [object, "null"]
+          required: [amount, amount_minor, currency]
+          properties:
+            amount: { $ref: "#/components/schemas/Text" }
+            amount_minor: { $ref: "#/components/schemas/Minor" }
+            currency: { type: string }
+        payer:
+          type: object
+          required: [phone, email]
+          properties:
+            phone: { type: [string, "null"], pattern: "^\\+[1-9][0-9]{7,14}$" }
+            email: { $ref: "#/components/schemas/Text" }
+        metadata: {}
+        created_at: { type: string, format: date-time }
+        updated_at: { type: string, format: date-time }
+        settled_at: { $ref: "#/components/schemas/Time" }
+        reversed_at: { $ref: "#/components/schemas/Time" }
+        correction:
+          type: [object, "null"]
+          required: [previously_reported_status, corrected_at]
+          properties:
+            previously_reported_status: { const: approved }
+            corrected_at: { type: string, format: date-time }

@@ -1,0 +1,39 @@
+import json
+import threading
+
+import pytest
+
+from harness.project import Project
+from harness.web import Server
+
+
+@pytest.fixture
+def project(tmp_path):
+    with Project(tmp_path) as project:
+        yield project
+
+
+class Inbox:
+    """A shop that only writes down what it is sent. While `open` is clear, it keeps each delivery waiting."""
+
+    def __init__(self):
+        self.deliveries = []
+        self.open = threading.Event()
+        self.open.set()
+
+    def answer(self, method, path, headers, body):
+        if method == "POST":
+            self.deliveries.append((dict(headers), body))
+            self.open.wait(60)
+        return 200, b"thanks"
+
+    def events(self):
+        return [json.loads(body) for _, body in self.deliveries]
+
+
+@pytest.fixture
+def inbox(project):
+    inbox = Inbox()
+    with Server(inbox.answer, project.shop_port):
+        yield inbox
+        inbox.open.set()

@@ -1,0 +1,121 @@
+"""Stories that must go the same way on a laptop and on the deployed template."""
+
+import csv
+import io
+import json
+import random
+import subprocess
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import quote
+
+from harness.processes import until
+from harness.project import SECRETS
+from harness.web import rabbit_headers, request
+
+
+def replay_storm(project, first, payments, posts):
+    """Many copies of some webhooks, 32 at a time, ship each order once."""
+    numbers = range(first, first + payments)
+    orders = [f"storm-{first}-{number:012}" for number in numbers]
+    project.place_orders(orders)
+    for number, order in zip(numbers, orders, strict=True):
+        project.register("rabbit", f"{number:012}", order, amount="42.50", currency="GHS")
+    copies = [numbers[place % payments] for place in range(posts)]
+    random.Random(1).shuffle(copies)
+    with ThreadPoolExecutor(32) as pool:
+        statuses = list(pool.map(lambda number: project.post_rabbit(number, age=number % 7), copies))
+
+    assert statuses == [200] * posts
+    until(lambda: len(project.shipped(f"storm-{first}")) >= payments, 180)
+    assert project.shipped(f"storm-{first}") == orders
+
+
+def simulated(project, source, step, transaction_id, minor=4250, created_at=None):
+    """Makes something true at the simulated provider, and gives the webhooks' bodies instead of sending them."""
+    sale = {
+        "id": transaction_id,
+        "reference": f"ref-{transaction_id}",
+        "money": {"minor": minor, "currency": "GHS"},
+        "phone": "233240000002",
+        "created_at": created_at or "2026-01-01",
+    }
+    url = f"http://127.0.0.1:{project.provider_port}/{source}/_simulator"
+    status, body = request("POST", url, json.dumps({"play": [sale, step]}))
+    assert status == 200, body
+    return [bytes(callback["body"]) for callback in json.loads(body)]
+
+
+def mtn_callback_and_status_loop(project):
+    """A PUT behind the token is confirmed by lookup; with no callback, a shell loop on the status API ends."""
+    called, silent = str(uuid.uuid4()), str(uuid.uuid4())
+    project.place_orders([f"ref-{called}", f"ref-{silent}"])
+    (body,) = simulated(project, "momo", "approve", called)
+    token = quote(SECRETS["SIKA_MOMO_WEBHOOK_SECRET"], safe="")
+    assert project.post(f"momo/wrong/{called}", body, {}, "PUT") == 401
+    assert project.post(f"momo/{token}/{called.upper()}/", body, {}, "PUT") == 200
+    until(lambda: project.shipped(f"ref-{called}"))
+
+    simulated(project, "momo", "prompt", silent)
+    project.register("momo", silent, f"ref-{silent}")
+    loop = """
+        while body=$(curl -sS -H "Authorization: Bearer $1" "$2"); echo "$body"
+              case $body in *'"resolved_status":"pending"'*) true;; *) false;; esac
+        do sleep 3; done"""
+    arguments = ["sh", "-c", loop, "sh", SECRETS["SIKA_READ_KEYS"], f"{project.url}/v1/transactions/{silent}"]
+    with subprocess.Popen(arguments, env=project.env, stdout=subprocess.PIPE, text=True) as shell:
+        assert json.loads(shell.stdout.readline())["status"] == "pending"
+        simulated(project, "momo", "approve", silent)
+        assert json.loads(shell.communicate(timeout=60)[0].splitlines()[-1])["status"] == "approved"
+    until(lambda: project.shipped(f"ref-{silent}"))
+    assert [item["transaction_id"] for item in project.api("GET", f"?reference=ref-{silent}")[1]["items"]] == [silent]
+    assert json.loads(project.sika("refresh", silent.upper(), "--json"))["status"] == "approved"
+    assert "momo: 2 compared, 0 differ" in project.sika("reconcile", "--date", "today", "--source", "momo")
+
+
+def shop_outage(project, shop):
+    """The shop is down: the payments are found by phone number, and redelivery ships each order once."""
+    shop.kill()
+    ids = [f"{number:012}" for number in (71, 72, 73)]
+    orders = [f"outage-{transaction_id}" for transaction_id in ids]
+    project.place_orders(orders)
+    for transaction_id, order in zip(ids, orders, strict=True):
+        project.register("rabbit", transaction_id, order)
+        assert project.post_rabbit(int(transaction_id), subscriber_number="0209990001") == 200
+    until(lambda: project.sika("list", "020", "999", "0001").count("failing") == 3)
+
+    assert [payment["transaction_id"] for payment in project.payments("--phone", "+233209990001")] == ids[::-1]
+    assert [payment["reference"] for payment in project.payments("--provider-reference", "NET-72")] == [orders[1]]
+    assert "event 1 failed: Connection refused" in project.sika("show", ids[0])
+    assert "sika redeliver --all" in project.sika("doctor", status=1)
+    assert "Would queue 3 event(s) of 3 payment(s)" in project.sika("redeliver", "--all", "--dry-run")
+
+    project.shop()
+    project.sika("redeliver", "--all")
+    until(lambda: project.sika("list", "0209990001").count("delivered") == 3)
+    accepted = project.sika("show", ids[0]).count("event 1 accepted: HTTP 204")
+    project.sika("redeliver", ids[0])
+    until(lambda: project.sika("show", ids[0]).count("event 1 accepted: HTTP 204") == accepted + 1)
+    assert project.shipped("outage-") == orders
+
+    rows = list(csv.DictReader(io.StringIO(project.sika("export", "--date", "today"))))
+    assert {f"'{transaction_id}" for transaction_id in ids} <= {row["transaction_id"] for row in rows}
+
+
+def dead_letter(project):
+    """A signed body that cannot be read is kept whole, with its reason, until somebody deals with it."""
+    body = '{"type":"collection.approved","note":"\uffff'.encode()
+    assert project.post("rabbit", body, rabbit_headers(SECRETS["SIKA_RABBIT_WEBHOOK_SECRET"], body)) == 200
+
+    def letter():
+        return json.loads(until(lambda: project.sika("redrive", "--dry-run", "--json")))
+
+    first = letter()
+    assert (first["body"].encode(), first["what"]) == (body, "webhook to rabbit")
+    assert "not JSON" in first["reason"]
+    assert "1 dead letter(s)" in project.sika("doctor", status=1)
+    assert "1 dead letter(s) retried" in project.sika("redrive")
+    again = letter()
+    assert (again["body"], again["id"] != first["id"]) == (first["body"], True)
+    project.sika("redrive", "--discard", "--id", again["id"])
+    assert "0 dead letter(s)" in project.sika("redrive", "--dry-run")

@@ -1,0 +1,194 @@
+"""`sika dev`, in process and under `cargo lambda watch`."""
+
+import json
+import os
+import signal
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+import scenarios
+from standardwebhooks.webhooks import Webhook
+
+from harness.local_aws import LocalAws
+from harness.processes import is_listening, until
+from harness.project import SECRETS
+from harness.web import rabbit_body, rabbit_headers, request
+
+
+def log_lines(process):
+    return [json.loads(line) for line in process.output().splitlines() if line.startswith("{") and line.endswith("}")]
+
+
+def test_replays_ship_each_order_once(project):
+    project.dev()
+    project.shop()
+    scenarios.replay_storm(project, first=1000, payments=70, posts=1000)
+
+
+def test_the_same_path_under_cargo_lambda_watch_which_ends_with_its_parent(project):
+    dev = project.dev("--watch", seconds=1200)
+    project.shop()
+    project.simulate()
+    scenarios.replay_storm(project, first=1000, payments=70, posts=1000)
+    scenarios.mtn_callback_and_status_loop(project)
+    os.kill(dev.popen.pid, signal.SIGKILL)
+    until(lambda: not is_listening(int(project.url.rsplit(":", 1)[1])))
+
+
+def test_mtn_and_the_status_api(project):
+    project.dev()
+    project.shop()
+    project.simulate()
+    scenarios.mtn_callback_and_status_loop(project)
+
+
+def test_sigkill_straight_after_a_200_loses_nothing(project):
+    project.shop()
+    orders = [f"order-{number:02}" for number in range(40)]
+    project.place_orders(orders)
+    for first in range(0, 40, 10):
+        dev = project.dev()
+        for number in range(first, first + 10):
+            project.register("rabbit", f"{number:012}", orders[number])
+        with ThreadPoolExecutor(10) as pool:
+            assert set(pool.map(project.post_rabbit, range(first, first + 10))) == {200}
+        dev.kill()
+    project.dev()
+    until(lambda: len(project.shipped()) >= 40)
+    assert project.shipped() == orders
+
+
+def test_case_5_a_restart_sends_an_unanswered_event_again_without_waiting_for_its_lease(project, inbox):
+    # The lease would outlast the wait below.
+    config = project.folder / "sika.toml"
+    config.write_text(config.read_text().replace("[destination]", "[destination]\ntimeout_seconds = 60"))
+    dev = project.dev()
+    inbox.open.clear()
+    project.post_rabbit(1)
+    until(lambda: inbox.deliveries)
+    dev.kill()
+    inbox.open.set()
+    project.dev()
+    until(lambda: len(inbox.deliveries) == 2, 50)
+
+    (first_headers, first), (second_headers, second) = inbox.deliveries
+    assert (first, first_headers["webhook-id"]) == (second, second_headers["webhook-id"])
+    assert (
+        Webhook(SECRETS["SIKA_DESTINATION_SECRET"]).verify(second, second_headers)["id"] == first_headers["webhook-id"]
+    )
+
+
+def test_case_9_a_replayed_failure_of_another_payment_leaves_the_order_paid(project):
+    project.dev()
+    project.shop()
+    project.place_orders(["order-9"])
+    project.register("rabbit", f"{1:012}", "order-9")
+    project.register("rabbit", f"{2:012}", "order-9")
+    for number, status in [(1, "failed"), (2, "approved"), (1, "failed")]:
+        project.post_rabbit(number, status=status)
+    until(lambda: project.sika("list").count("delivered") == 2)
+    project.sika("redeliver", f"{1:012}")
+    until(lambda: project.sika("show", f"{1:012}").count("event 1 accepted") == 2)
+    assert project.in_shop("SELECT paid_minor, shipped FROM accounts") == [(4250, 1)]
+
+
+def test_case_1_logs_name_the_payment_hold_no_error_and_no_secret_or_phone_number(project, inbox):
+    dev = project.dev()
+    project.simulate()
+    with ThreadPoolExecutor(10) as pool:
+        assert list(pool.map(lambda age: project.post_rabbit(5, age=age), range(10))) == [200] * 10
+    project.sika("send", "momo", "--simulated")
+    until(lambda: dev.output().count("webhook recorded") == 11 and dev.output().count("event delivered") == 2)
+
+    lines = [line for line in log_lines(dev) if "level" in line]
+    assert {line["level"] for line in lines} == {"INFO"}
+    assert sum((line.get("source"), line.get("transaction_id")) == ("rabbit", f"{5:012}") for line in lines) == 12
+    assert len(inbox.deliveries) == 2
+    assert project.post("momo/wrong-token-240000001", b"{}", {}) == 401
+    assert not [text for text in [*SECRETS.values(), "for-tests", "240000001"] if text in dev.output()]
+
+
+def test_answers_at_the_front_door(project):
+    project.dev()
+    secret, largest = SECRETS["SIKA_RABBIT_WEBHOOK_SECRET"], rabbit_body(1).ljust(256 * 1024)
+    for method, path, body, status, error in [
+        ("PUT", "/webhooks/rabbit/", largest, 200, None),
+        ("POST", "/webhooks/%72abbit", b"", 200, None),
+        ("POST", "/webhooks/rabbit", largest + b" ", 413, "too_large"),
+        ("POST", "/webhooks/nobody", b"{}", 404, "unknown_source"),
+        ("POST", "/webhooks/wave", b"{}", 401, "not_authentic"),
+        ("GET", "/webhooks/rabbit", b"", 405, "method_not_allowed"),
+        ("GET", "/health", b"", 200, None),
+        ("GET", "/", b"", 404, "not_found"),
+    ]:
+        answer = request(method, project.url + path, body, rabbit_headers(secret, body))
+        assert (answer[0], json.loads(answer[1]).get("error")) == (status, error), path
+
+
+def test_case_17_secrets_with_stray_space_work_and_every_destination_secret_signs(project, inbox):
+    old, new = SECRETS["SIKA_DESTINATION_SECRET"], "whsec_bmV3LWRlc3RpbmF0aW9uLXNlY3JldA=="
+    project.dev(
+        SIKA_RABBIT_WEBHOOK_SECRET=SECRETS["SIKA_RABBIT_WEBHOOK_SECRET"] + "\n",
+        SIKA_DESTINATION_SECRET=f"{new}, {old}\r\n",
+    )
+    assert project.post_rabbit(1) == 200
+    ((headers, body),) = until(lambda: inbox.deliveries)
+    assert [Webhook(secret).verify(body, headers)["type"] for secret in (old, new)] == ["payment.approved"] * 2
+
+
+def test_case_19_an_empty_secret_stops_start_up_before_anything_is_stored(project):
+    assert (
+        "SIKA_WAVE_WEBHOOK_SECRET is missing or empty"
+        in project.run("dev", status=2, SIKA_WAVE_WEBHOOK_SECRET="").stderr
+    )
+    assert not (project.folder / ".sika").exists()
+
+
+def test_case_20_live_mode_ignores_test_events_and_refuses_to_send(project):
+    project.configure("live", {"rabbit": "webrabbit"})
+    dev = project.dev()
+    assert project.post_rabbit(1) == 200
+    until(lambda: any(line.get("Ignored") == 1 for line in log_lines(dev)))
+    assert "live" in project.run("send", "rabbit", status=2).stderr
+    assert project.payments() == []
+
+
+def test_a_data_folder_has_one_user_and_one_mode(project):
+    dev = project.dev()
+    assert "another `sika dev`" in project.run("dev", "--port", 0, status=2).stderr
+    dev.kill()
+    assert "no `sika dev` is running" in project.run("list", status=2).stderr
+    project.configure("live", {"rabbit": "webrabbit"})
+    assert "holds test payments" in project.run("dev", "--port", 0, status=2).stderr
+
+
+def test_the_local_table_and_secrets_need_the_data_folder_s_key(project):
+    project.dev()
+    stranger = LocalAws(project)
+    stranger.key = "guess"
+    assert stranger.relay("AmazonSSM.GetParameter", '{"Name":"/sika/sika-dev/ingest"}')[0] == 400
+    assert (project.folder / ".sika/access.json").stat().st_mode & 0o077 == 0
+
+
+@pytest.mark.parametrize("init", [False, True])
+def test_a_new_user_s_first_minute(project, init):
+    for name in ("sika.toml", ".env"):
+        (project.folder / name).unlink()
+    if init:
+        (project.folder / ".env").write_text("DATABASE_URL=kept")
+        project.run("init")
+        assert (project.folder / ".env").read_text().startswith("DATABASE_URL=kept\n")
+        assert "exists already" in project.run("init", status=2).stderr
+        config = project.folder / "sika.toml"
+        config.write_text(config.read_text().replace(":8000", f":{project.shop_port}"))
+    dev = project.dev()
+    assert project.sika("send", "rabbit", "--id", "000000000042", "--amount", "9.5", "--copies", 3).count("200 ") == 3
+    assert until(project.payments)[0]["amount"] == "9.50"
+    if not init:
+        dev.wait_for('"type":"payment.approved"')
+
+
+def test_the_demo_ships_40_orders_once(project):
+    output = project.run("demo").stdout
+    assert "40 orders shipped once, 0 twice, 0 never" in output
+    assert "1 payment.corrected" in output

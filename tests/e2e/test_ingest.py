@@ -1,0 +1,77 @@
+"""The real ingest binary, between a stand-in for Lambda and an AWS that can fail."""
+
+import base64
+import json
+import threading
+
+import pytest
+
+from harness.lambda_runtime import Function, http_event
+from harness.local_aws import LocalAws
+from harness.processes import TARGET, until
+from harness.project import SECRETS
+from harness.web import Server, rabbit_body, rabbit_headers
+
+SECRET = SECRETS["SIKA_RABBIT_WEBHOOK_SECRET"]
+
+
+class Flaky:
+    """Passes calls on to the local AWS, unless SQS is set to fail or to hang."""
+
+    def __init__(self, aws):
+        self.aws, self.sqs, self.ended = aws, "well", threading.Event()
+
+    def answer(self, method, path, headers, body):
+        if self.sqs != "well" and "SQS" in headers["X-Amz-Target"]:
+            self.ended.wait(0 if self.sqs == "fails" else 600)
+            return 500, b"{}"
+        return self.aws.relay(headers["X-Amz-Target"], body)
+
+
+@pytest.fixture
+def ingest(project):
+    project.dev()
+    flaky = Flaky(LocalAws(project))
+    with Server(flaky.answer) as server:
+        env = {**flaky.aws.function_environment(server.url), "SIKA_INBOX": f"{server.url}/inbox"}
+        with Function([TARGET / "debug/sika-ingest"], env, project.folder / "ingest.log") as function:
+            function.flaky = flaky
+            yield function
+        flaky.ended.set()
+
+
+@pytest.mark.parametrize("trouble", ["fails", "hangs"])
+def test_case_6_no_200_until_sqs_has_it(ingest, inbox, trouble):
+    body = rabbit_body(1)
+    event = http_event("/webhooks/rabbit", body, rabbit_headers(SECRET, body))
+    ingest.flaky.sqs = trouble
+    answer = ingest.invoke(event)
+    assert (answer["statusCode"], json.loads(answer["body"])["error"]) == (503, "not_stored")
+    if trouble == "hangs":
+        assert "SQS did not answer in time" in ingest.process.output(), "Sika's own deadline ended it"
+
+    ingest.flaky.sqs = "well"
+    assert ingest.invoke(event)["statusCode"] == 200
+    assert [event["type"] for event in until(inbox.events)] == ["payment.approved"]
+
+
+@pytest.mark.parametrize("as_base64", [False, True])
+def test_case_16_the_raw_bytes_are_what_is_checked_and_queued(ingest, inbox, as_base64):
+    pretty = json.dumps(json.loads(rabbit_body(1, reason="Ɛfua à Kumasi 1/2")), indent=2, ensure_ascii=False)
+    body = (pretty.replace("1/2", "1\\/2").replace("42.5", "10.50") + "\n").encode()
+    headers = rabbit_headers(SECRET, body)
+    again = json.dumps(json.loads(body)).encode()
+    assert ingest.invoke(http_event("/webhooks/rabbit", again, headers, as_base64=as_base64))["statusCode"] == 401
+    assert ingest.invoke(http_event("/webhooks/rabbit", body, headers, as_base64=as_base64))["statusCode"] == 200
+    payment = until(inbox.events)[0]["data"]
+    assert (payment["amount_minor"], payment["reason"]) == (1050, "Ɛfua à Kumasi 1/2")
+
+
+def test_a_body_that_is_not_text_reaches_the_dead_letters_whole(ingest):
+    body = bytes(range(256)) * 1024
+    assert (
+        ingest.invoke(http_event("/webhooks/rabbit", body, rabbit_headers(SECRET, body), as_base64=True))["statusCode"]
+        == 200
+    )
+    (letter,) = until(lambda: ingest.flaky.aws.receive("inbox-dead"))
+    assert base64.b64decode(json.loads(letter["Body"])["body_base64"]) == body

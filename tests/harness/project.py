@@ -1,0 +1,113 @@
+"""A user's folder, with the programs that run in it: Sika, the simulator and the example shop."""
+
+import json
+import sqlite3
+import subprocess
+import sys
+from contextlib import ExitStack, closing
+
+from harness.processes import ROOT, TARGET, Process, environment, free_port
+from harness.web import rabbit_body, rabbit_headers, request
+
+SECRETS = {
+    "SIKA_DESTINATION_SECRET": "whsec_ZGVzdGluYXRpb24tc2VjcmV0LWZvci10ZXN0cw==",
+    "SIKA_READ_KEYS": "read-key-for-tests-only",
+    "SIKA_WRITE_KEYS": "write-key-for-tests-only",
+    "SIKA_RABBIT_WEBHOOK_SECRET": "whsec_rabbit-secret-for-tests",
+    "SIKA_WAVE_WEBHOOK_SECRET": "wave_sn_WHS_secret-for-tests",
+    "SIKA_STRIPE_WEBHOOK_SECRET": "whsec_stripe-secret-for-tests",
+    "SIKA_PAYSTACK_WEBHOOK_SECRET": "sk_test_paystack-key-for-tests",
+    "SIKA_GENERIC_WEBHOOK_SECRET": "whsec_Z2VuZXJpYy1zZWNyZXQtZm9yLXRlc3Rz",
+    "SIKA_MOMO_WEBHOOK_SECRET": "momo+url/token=for-tests",
+    "SIKA_MOMO_API_USER": "momo-user-for-tests",
+    "SIKA_MOMO_API_KEY": "momo-key-for-tests",
+    "SIKA_MOMO_SUBSCRIPTION_KEY": "momo-subscription-for-tests",
+}
+SOURCES = {
+    "rabbit": "webrabbit",
+    "wave": "wave",
+    "stripe": "stripe",
+    "paystack": "paystack",
+    "generic": "generic",
+    "momo": "mtn-momo",
+}
+
+
+class Project(ExitStack):
+    def __init__(self, folder, profile="debug"):
+        super().__init__()
+        self.folder = folder
+        self.binary = TARGET / profile / "sika"
+        self.env = environment()
+        self.target = []
+        self.shop_port, self.provider_port = free_port(), free_port()
+        self.url = None
+        self.configure()
+
+    def configure(self, mode="test", sources=SOURCES, extra="", **secrets):
+        text = f'mode = "{mode}"\n[destination]\nurl = "http://127.0.0.1:{self.shop_port}/hooks"\n'
+        for name, provider in sources.items():
+            text += f'[sources.{name}]\nprovider = "{provider}"\n'
+            text += f'base_url = "http://127.0.0.1:{self.provider_port}/{name}"\n'
+        (self.folder / "sika.toml").write_text(text + extra)
+        (self.folder / ".env").write_text("".join(f"{n}={v}\n" for n, v in {**SECRETS, **secrets}.items()))
+
+    def start(self, name, *command, **env):
+        process = Process(command, self.folder / f"{name}.log", self.folder, {**self.env, **env})
+        self.callback(process.kill)
+        return process
+
+    def dev(self, *options, seconds=60, **env):
+        port = free_port()
+        self.url = f"http://127.0.0.1:{port}"
+        return self.start("dev", self.binary, "dev", "--port", port, *options, **env).wait_for("status API", seconds)
+
+    def simulate(self):
+        return self.start("simulator", self.binary, "simulate").wait_for("Simulating")
+
+    def run(self, *arguments, status=0, **env):
+        """Runs `sika` and checks its exit status."""
+        command = [self.binary, *map(str, arguments)]
+        done = subprocess.run(command, cwd=self.folder, env={**self.env, **env}, capture_output=True, text=True)
+        assert done.returncode == status, done.stdout + done.stderr
+        return done
+
+    def sika(self, *arguments, status=0):
+        """The output of a command that works on the running system, local or deployed."""
+        return self.run(*arguments, *self.target, status=status).stdout
+
+    def payments(self, *filters):
+        return [json.loads(line) for line in self.sika("list", "--json", *filters).splitlines()]
+
+    def api(self, method, path="", body=None, key=SECRETS["SIKA_WRITE_KEYS"]):
+        headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
+        status, answer = request(method, f"{self.url}/v1/transactions{path}", body and json.dumps(body), headers)
+        return status, json.loads(answer)
+
+    def register(self, source, transaction_id, reference, **more):
+        body = {"source": source, "transaction_id": transaction_id, "reference": reference, **more}
+        assert self.api("POST", body=body)[0] == 201
+
+    def post(self, source, body, headers, method="POST"):
+        return request(method, f"{self.url}/webhooks/{source}", body, headers)[0]
+
+    def post_rabbit(self, number, age=0, **fields):
+        body = rabbit_body(number, **fields)
+        return self.post("rabbit", body, rabbit_headers(SECRETS["SIKA_RABBIT_WEBHOOK_SECRET"], body, age))
+
+    def shop(self):
+        """Starts the example shop."""
+        secret = SECRETS["SIKA_DESTINATION_SECRET"]
+        command = [sys.executable, ROOT / "examples/shop/shop.py", "serve", "--port", self.shop_port]
+        return self.start("shop", *command, SIKA_DESTINATION_SECRET=secret).wait_for("listening")
+
+    def in_shop(self, sql, rows=None):
+        with closing(sqlite3.connect(self.folder / "shop.db", timeout=30)) as db, db:
+            return (db.executemany(sql, rows) if rows else db.execute(sql)).fetchall()
+
+    def place_orders(self, references, total_minor=4250):
+        self.in_shop("INSERT INTO orders VALUES (?, 'GHS', ?)", [(reference, total_minor) for reference in references])
+
+    def shipped(self, prefix=""):
+        rows = self.in_shop("SELECT reference FROM shipments ORDER BY reference")
+        return [reference for (reference,) in rows if reference.startswith(prefix)]

@@ -1,0 +1,57 @@
+"""The real template and binaries, deployed by `sika deploy` to ministack with IAM enforced."""
+
+import shutil
+import subprocess
+import zipfile
+
+import boto3
+
+from harness.processes import FUNCTIONS, ROOT, TARGET, TOOLS, environment, free_port, is_listening, until
+
+
+def pack_release(folder):
+    """The debug binaries, laid out as a release archive is."""
+    zips = folder / "functions/x86_64"
+    zips.mkdir(parents=True)
+    shutil.copy(ROOT / "infra/template.yaml", folder)
+    for name in FUNCTIONS:
+        bootstrap = folder / f"lambda/sika-{name}/bootstrap"
+        bootstrap.parent.mkdir(parents=True)
+        subprocess.run(["strip", "-o", bootstrap, TARGET / f"debug/sika-{name}"], check=True)
+        with zipfile.ZipFile(zips / f"sika-{name}.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
+            archive.write(bootstrap, "bootstrap")
+    return folder
+
+
+class Stack:
+    def __init__(self, project):
+        self.project = project
+        port = free_port()
+        self.endpoint = f"http://127.0.0.1:{port}"
+        project.env = environment(AWS_ENDPOINT_URL=self.endpoint)
+        project.target = ["--stack", "sika"]
+        options = {"BIND_HOST": "127.0.0.1", "SFTP_ENABLED": "0", "IOT_MTLS_ENABLED": "0", "AUTH": "true"}
+        scratch = project.folder / "ministack"
+        scratch.mkdir()
+        self.emulator = project.start(
+            "ministack", TOOLS / "test/bin/ministack", GATEWAY_PORT=str(port), TMPDIR=str(scratch), **options
+        )
+        until(lambda: is_listening(port), what=self.emulator.output)
+
+    def client(self, service):
+        session = boto3.Session("test", "test", region_name="us-east-1")
+        return session.client(service, endpoint_url=self.endpoint)
+
+    def deploy(self, *options):
+        output = self.project.run("deploy", *options).stdout
+        # The stack's own URL looks like a host on AWS, so it is never called.
+        (gateway,) = self.client("apigatewayv2").get_apis()["Items"]
+        self.project.url = f"{self.endpoint}/_aws/execute-api/{gateway['ApiId']}/$default"
+        return output
+
+    def items(self):
+        pages = self.client("dynamodb").get_paginator("scan").paginate(TableName="sika-payments")
+        return [item for page in pages for item in page["Items"] if item["source"]["S"] != "#"]
+
+    def queue_url(self, name):
+        return self.client("sqs").get_queue_url(QueueName=f"sika-{name}")["QueueUrl"]

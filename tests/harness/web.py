@@ -1,0 +1,85 @@
+"""A plain HTTP client and server, and Web Rabbit webhooks made without any of Sika's code."""
+
+import hmac
+import http.client
+import json
+import threading
+import time
+from contextlib import closing, suppress
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from urllib.parse import urlsplit
+
+
+def request(method, url, body=None, headers=None, timeout=120):
+    """The status and body of the answer."""
+    parts = urlsplit(url)
+    assert parts.hostname == "127.0.0.1", f"tests call only loopback, not {parts.hostname}"
+    with closing(http.client.HTTPConnection(parts.netloc, timeout=timeout)) as connection:
+        connection.request(method, url.removeprefix(f"http://{parts.netloc}") or "/", body, headers or {})
+        response = connection.getresponse()
+        return response.status, response.read()
+
+
+class Server(ThreadingHTTPServer):
+    """Answers each request with `answer(method, path, headers, body)`: a status, a body, and perhaps headers."""
+
+    request_queue_size = 1024
+
+    def __init__(self, answer, port=0):
+        class Handler(BaseHTTPRequestHandler):
+            protocol_version = "HTTP/1.1"
+            disable_nagle_algorithm = True
+            wbufsize = -1
+
+            def respond(self):
+                body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+                status, reply, *headers = answer(self.command, self.path, self.headers, body)
+                self.send_response(status)
+                for name, value in {"Content-Length": len(reply), **(headers[0] if headers else {})}.items():
+                    self.send_header(name, value)
+                self.end_headers()
+                self.wfile.write(reply)
+
+            do_GET = do_POST = do_PUT = respond
+
+            def handle(self):
+                with suppress(ConnectionError):
+                    super().handle()
+
+            def finish(self):
+                with suppress(ConnectionError):
+                    super().finish()
+
+            def log_message(self, *_):
+                pass
+
+        super().__init__(("127.0.0.1", port), Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+
+def rabbit_body(number, status="approved", amount="42.5", **more):
+    payment = {
+        "transaction_id": f"{number:012}",
+        "provider_transaction_id": f"NET-{number}",
+        "status": status,
+        "resolved_status": status,
+        "code": "00",
+        "reason": "Paid",
+        "subscriber_number": "0240000001",
+        "gross_amount": "AMOUNT",
+        "currency": "GHS",
+        **more,
+    }
+    event = {"id": f"event-{number}", "type": f"collection.{status}", "mode": "test", "data": {"object": payment}}
+    return json.dumps(event).replace('"AMOUNT"', amount).encode()
+
+
+def rabbit_headers(secret, body, age=0):
+    signed_at = int(time.time()) - age
+    signature = hmac.new(secret.encode(), f"{signed_at}.".encode() + body, "sha256").hexdigest()
+    return {"Webrabbit-Signature": f"t={signed_at},v1={signature}", "Content-Type": "application/json"}

@@ -1,0 +1,16 @@
+//! What Sika does, tested on the real engine in virtual time. `case_N` tests are faults reported from the field.
+#![expect(clippy::unwrap_used, reason = "test helpers fail by panicking")]
+
+mod delivery;
+mod generic;
+mod mutations;
+mod orderings;
+mod polling;
+mod providers;
+mod recording;
+mod refunds;
+mod safeguards;
+mod settings;
+mod status_api;
+mod support;
+mod sweeps;

@@ -1,0 +1,105 @@
+//! Every order and duplication of a payment's observations ends the same.
+
+use proptest::prelude::*;
+use sika_core::{
+    Timestamp,
+    config::Settings,
+    ledger::{Change, Context, EventKind, Input, Record, Registration, apply},
+    money::{Currency, Money},
+    observation::{Observation, Outcome},
+    payment::Status,
+};
+
+use crate::{mutations::seeded, support::key};
+
+const AMOUNT: i64 = 5000;
+
+fn input() -> impl Strategy<Value = Input> {
+    let cedis = |minor| Money { minor, currency: Currency::GHS };
+    let outcomes = [
+        Outcome::Pending,
+        Outcome::Failed,
+        Outcome::Approved,
+        Outcome::Approved,
+        Outcome::Approved,
+        Outcome::Reversed,
+        Outcome::Corrected,
+    ];
+    let webhook = (prop::sample::select(outcomes.to_vec()), any::<bool>(), prop::option::of(0..=5i64))
+        .prop_map(move |(outcome, has_amount, refunds)| {
+            let refunded = refunds.filter(|_| outcome == Outcome::Approved).map(|count| cedis(count * 1000));
+            let seen = Observation {
+                outcome: Some(outcome),
+                amount: has_amount.then(|| cedis(AMOUNT)),
+                refunded,
+                ..Default::default()
+            };
+            Input::Webhook(seen.into(), Timestamp::from_seconds(1))
+        });
+    let registration =
+        Registration { amount_minor: Some(AMOUNT + 1), currency: Some(Currency::GHS), ..Default::default() };
+    prop_oneof![9 => webhook, 1 => Just(Input::Register(registration))]
+}
+
+fn run(settings: &Settings, inputs: &[Input], mut record: Option<Record>) -> Option<Record> {
+    let key = key("stripe", "pi_1");
+    for (input, second) in inputs.iter().zip(1..) {
+        let context = Context {
+            key: &key,
+            settings,
+            source: settings.sources.get(&key.source),
+            now: Timestamp::from_seconds(second),
+            jitter: 0,
+        };
+        if let Change::Write(changed) = apply(record.as_ref(), input, &context).unwrap() {
+            record = Some(*changed);
+        }
+    }
+    record
+}
+
+/// What the observations say as a set, worked out without the rules.
+fn expected(inputs: &[Input]) -> (Status, Option<i64>) {
+    let seen = || {
+        inputs.iter().filter_map(|input| if let Input::Webhook(seen, _) = input { Some(seen) } else { None })
+    };
+    let said = |outcome| seen().any(|seen| seen.outcome == Some(outcome));
+    let amount = seen().find_map(|seen| seen.amount).map(|money| money.minor);
+    let balance = amount.map(|amount| {
+        amount - seen().filter_map(|seen| seen.refunded).map(|money| money.minor).max().unwrap_or(0)
+    });
+    match () {
+        () if said(Outcome::Corrected) => (Status::Failed, Some(0)),
+        () if said(Outcome::Reversed) => (Status::Reversed, Some(0)),
+        () if said(Outcome::Approved) && amount.is_some() && seen().count() < inputs.len() => {
+            (Status::Mismatched, balance)
+        }
+        () if said(Outcome::Approved) => (Status::Approved, balance),
+        () if said(Outcome::Failed) => (Status::Failed, Some(0)),
+        () => (Status::Pending, Some(0)),
+    }
+}
+
+proptest! {
+    #![proptest_config(seeded(1500))]
+
+    #[test]
+    fn every_order_and_duplication_ends_in_the_same_status_and_balance(
+        (inputs, arrivals) in (prop::collection::vec((input(), 1..4usize), 1..6)).prop_flat_map(|counted| {
+            let arrivals: Vec<Input> = counted.iter().flat_map(|(input, copies)| vec![input.clone(); *copies]).collect();
+            (Just(counted.into_iter().map(|(input, _)| input).collect::<Vec<_>>()), Just(arrivals).prop_shuffle())
+        })
+    ) {
+        let settings = sika_simulation::settings(|_, _| ());
+        let record = run(&settings, &arrivals, None).unwrap();
+        prop_assert_eq!((record.status(), record.payment().balance_minor), expected(&inputs));
+
+        let events = &record.outbox.events;
+        prop_assert!(events.iter().filter(|event| event.kind == EventKind::Approved).count() <= 1);
+        if let Some(last) = events.last() {
+            let told: serde_json::Value = serde_json::from_str(&record.event_body(last)).unwrap();
+            prop_assert_eq!(told["data"]["balance_minor"].as_i64(), record.payment().balance_minor, "the shop ends with the same balance");
+        }
+        prop_assert_eq!(&run(&settings, &inputs, Some(record.clone())).unwrap().outbox.events, events, "a replay adds no event");
+    }
+}

@@ -1,0 +1,183 @@
+use crate::support::*;
+
+fn stripe_event(kind: &str, object: Value) -> String {
+    json!({ "id": "evt_1", "object": "event", "type": kind, "livemode": true, "data": { "object": object } })
+        .to_string()
+}
+
+fn session(payment_status: &str) -> Value {
+    json!({ "id": "cs_1", "payment_intent": "pi_7Qd2", "payment_status": payment_status, "amount_total": 7550, "currency": "usd", "client_reference_id": "cart-9" })
+}
+
+#[test]
+fn case_10_a_completed_but_unpaid_checkout_is_pending_until_its_payment_succeeds() {
+    let (mut world, key) = (world_without_keys(), key("stripe", "pi_7Qd2"));
+    world.send("stripe", &stripe_event("checkout.session.completed", session("unpaid")));
+    assert_eq!((&world.payment(&key)["status"], world.events(&key).len()), (&json!("pending"), 0));
+    world.send("stripe", &stripe_event("checkout.session.async_payment_succeeded", session("paid")));
+    assert_eq!(world.events(&key), ["approved 7550"]);
+    assert_eq!(world.payment(&key)["reference"], "cart-9");
+}
+
+#[test]
+fn stripe_s_intent_charge_and_checkout_events_give_one_approval_in_any_order() {
+    let charge = json!({ "id": "ch_7Qd2b", "payment_intent": "pi_7Qd2", "status": "succeeded", "amount": 7550, "currency": "usd" });
+    let bodies = [
+        fixture("stripe", "approved"),
+        stripe_event("charge.succeeded", charge),
+        stripe_event("checkout.session.completed", session("paid")),
+    ];
+    for order in [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]] {
+        let (mut world, key) = (world_without_keys(), key("stripe", "pi_7Qd2"));
+        order.into_iter().for_each(|place| world.send("stripe", &bodies[place]));
+        assert_eq!(
+            world.events(&key).iter().filter(|event| *event != "updated 7550").collect::<Vec<_>>(),
+            ["approved 7550"]
+        );
+        assert_has(
+            &world.payment(&key),
+            json!({ "reference": "basket-77", "provider_reference": "ch_7Qd2b" }),
+        );
+    }
+}
+
+#[test]
+fn a_stripe_authorisation_is_not_money() {
+    let mut world = world_without_keys();
+    let charge = json!({ "id": "ch_1", "payment_intent": "pi_1", "status": "succeeded", "captured": false, "amount": 7550, "currency": "usd" });
+    world.send("stripe", &stripe_event("charge.succeeded", charge));
+    assert_eq!(world.payment(&key("stripe", "pi_1"))["status"], "pending");
+}
+
+#[test]
+fn a_stripe_lookup_finds_the_reference_of_a_checkout_whose_webhook_was_lost() {
+    let (mut world, key) = (world_of(&["stripe"]), key("stripe", "pi_7Qd2"));
+    world.script("pi_7Qd2", 200, &edit(&fixture("stripe", "lookup"), "reference", "other"));
+    world.script("checkout/sessions", 200, &json!({ "data": [session("paid")] }).to_string());
+    world.register(&key, json!({}));
+    world.run_for(SECOND * 3);
+    assert_eq!(world.state().shop[&key][0].data()["reference"], "cart-9");
+}
+
+#[test]
+fn case_13_abandoned_at_the_first_lookup_is_no_failure() {
+    let mut world = world_of(&["paystack"]);
+    let key = world.sale("paystack", 1, "10");
+    world.register(&key, json!({}));
+    world.run_for(MINUTE * 2);
+    world.tell(&key, Step::Approve);
+    assert_eq!(world.events(&key), ["approved 1000"]);
+}
+
+#[test]
+fn case_23_a_replayed_refund_total_takes_nothing_more_and_gives_nothing_back() {
+    for mut world in [world(), world_without_keys()] {
+        let key = world.sale("stripe", 1, "50");
+        world.tell(&key, Step::Approve);
+        let first = world.tell(&key, Step::Refund(1000));
+        world.tell(&key, Step::Refund(500));
+        world.post("stripe", &first[0]);
+        world.run_for(MINUTE);
+        assert_eq!(world.events(&key), ["approved 5000", "refunded 4000", "refunded 3500"]);
+    }
+}
+
+#[test]
+fn case_24_a_lost_dispute_stays_reversed_until_a_lookup_says_it_was_won() {
+    let mut world = world_of(&["stripe"]);
+    let key = world.sale("stripe", 1, "50");
+    let approval = world.tell(&key, Step::Approve);
+    let lost = world.tell(&key, Step::Reverse);
+    world.post("stripe", &approval[0]);
+    world.run_for(HOUR * 2);
+    assert_eq!(world.events(&key), ["approved 5000", "reversed 0"]);
+
+    world.tell(&key, Step::Restore);
+    world.post("stripe", &lost[0]);
+    world.run_for(MINUTE);
+    assert_eq!(
+        world.events(&key),
+        ["approved 5000", "reversed 0", "updated 5000"],
+        "an old webhook cannot take it again"
+    );
+}
+
+#[test]
+fn case_25_two_equal_partial_refunds_each_count_once() {
+    for source in ["paystack", "flutterwave"] {
+        let mut world = world_of(&[source]);
+        let key = world.sale(source, 1, "42.50");
+        world.tell(&key, Step::Approve);
+        for _ in 0..2 {
+            let callbacks = world.tell(&key, Step::Refund(1000));
+            world.post(source, &callbacks[0]);
+            world.run_for(SECOND * 10);
+        }
+        assert_eq!(world.events(&key), ["approved 4250", "refunded 3250", "refunded 2250"], "{source}");
+        assert_eq!(world.payment(&key)["refunded_minor"], 2000);
+    }
+}
+
+#[test]
+fn a_failed_refund_gives_the_money_back() {
+    for source in ["paystack", "stripe", "flutterwave"] {
+        let mut world = world_of(&[source]);
+        let key = world.sale(source, 1, "10");
+        for step in [Step::Approve, Step::Refund(400), Step::FailRefund] {
+            world.tell(&key, step);
+        }
+        assert_eq!(world.events(&key), ["approved 1000", "refunded 600", "updated 1000"], "{source}");
+    }
+}
+
+#[test]
+fn a_full_refund_leaves_the_payment_approved_with_nothing() {
+    for (source, minor) in
+        [("paystack", 1000), ("stripe", 1000), ("flutterwave", 1000), ("hubtel", 1000), ("wave", 10)]
+    {
+        let mut world = world_of(&[source]);
+        let key = world.sale(source, 1, "10");
+        world.tell(&key, Step::Approve);
+        world.tell(&key, Step::Refund(minor));
+        world.run_for(HOUR * 2);
+        assert_eq!(world.events(&key), [format!("approved {minor}"), "refunded 0".into()], "{source}");
+        assert_eq!(world.payment(&key)["status"], "approved");
+    }
+}
+
+#[test]
+fn paystack_s_reversed_without_refunds_is_a_reversal_and_other_payments_refunds_do_not_count() {
+    let mut world = world_of(&["paystack"]);
+    let key = world.sale("paystack", 1, "10");
+    world.tell(&key, Step::Approve);
+    world.script(
+        "/refund?",
+        200,
+        r#"{"status":true,"data":[{"id":1,"transaction":77,"amount":1000,"status":"processed"}]}"#,
+    );
+    world.happen(&key, Step::Reverse);
+    world.run_for(HOUR * 2);
+    assert_eq!(world.events(&key), ["approved 1000", "reversed 0"]);
+}
+
+#[test]
+fn a_refund_that_cannot_be_looked_up_is_flagged() {
+    let mut world = world_without_keys();
+    let key = world.sale("paystack", 1, "10");
+    world.tell(&key, Step::Approve);
+    world.tell(&key, Step::Refund(400));
+    assert!(world.state().record(&key).unwrap().concern().unwrap().contains("SIKA_PAYSTACK_API_KEY"));
+}
+
+#[test]
+fn a_lookup_that_says_failed_takes_no_money_back_but_is_flagged() {
+    let mut world = world_of(&["rabbit"]);
+    let key = world.sale("rabbit", 1, "10");
+    world.tell(&key, Step::Approve);
+    world.tell(&key, Step::Fail);
+    assert_eq!(world.events(&key), ["approved 1000"]);
+    assert_eq!(
+        world.state().record(&key).unwrap().concern(),
+        Some("recorded as approved, but the provider now says failed")
+    );
+}

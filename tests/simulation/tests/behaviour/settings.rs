@@ -1,0 +1,97 @@
+use sika_core::config::{Config, Role, Settings, Variables};
+
+use crate::support::*;
+
+fn error_after(change: impl FnOnce(&mut Value, &mut Variables)) -> String {
+    let good = sika_simulation::settings(|_, _| ());
+    let (mut file, mut variables) = (json!(good.config), good.variables().clone());
+    change(&mut file, &mut variables);
+    Config::from_json(file)
+        .and_then(|config| Settings::new(config, &variables, Role::Operator))
+        .unwrap_err()
+        .0
+}
+
+#[test]
+fn a_wrong_setting_is_named() {
+    for (path, value, expected) in [
+        (&["mode"][..], json!("prod"), "mode: unknown variant `prod`"),
+        (&["retention_days"], json!(29), "retention_days must be from 30"),
+        (&["destination", "url"], json!("http://shop.example"), "destination.url must be https in live mode"),
+        (
+            &["destination", "url"],
+            json!("http://127.0.0.1.example.com"),
+            "destination.url must be https in live mode",
+        ),
+        (
+            &["destination", "url"],
+            json!("https://a:b@shop.example"),
+            "destination.url must not hold a user name",
+        ),
+        (&["destination", "timeout"], json!(5), "destination.timeout: unknown field"),
+        (&["destination", "timeout_seconds"], json!(0), "destination.timeout_seconds must be"),
+        (&["sources", "My-Shop"], json!({ "provider": "wave" }), "a source name is 1 to 40 of a-z and 0-9"),
+        (&["sources", "wave", "provider"], json!("waves"), "sources.wave.provider: unknown variant"),
+        (
+            &["sources", "wave", "environment"],
+            json!("x"),
+            "sources.wave.environment is a setting of the mtn-momo provider only",
+        ),
+        (&["sources", "wave", "start_at"], json!("01/10/2026"), "sources.wave.start_at: not a UTC date"),
+        (
+            &["sources", "momo", "environment"],
+            json!("sandbox"),
+            "sources.momo.environment must name MTN's live country",
+        ),
+        (&["sources", "hubtel", "account"], json!(null), "sources.hubtel.account is missing"),
+    ] {
+        let error = error_after(|file, _| *path.iter().fold(file, |parent, step| &mut parent[step]) = value);
+        assert!(error.contains(expected), "{error}");
+    }
+}
+
+#[test]
+fn case_19_a_missing_empty_or_unusable_secret_is_named_and_never_shown() {
+    for (name, value, expected) in [
+        ("SIKA_RABBIT_WEBHOOK_SECRET", "", "is missing or empty"),
+        ("SIKA_WAVE_WEBHOOK_SECRET", " , \n", "is missing or empty"),
+        ("SIKA_GENERIC_WEBHOOK_SECRET", "whsec_", "must be whsec_ followed by a key"),
+        ("SIKA_DESTINATION_SECRET", "hunter2 !", "must be whsec_ followed by a key"),
+        ("SIKA_MOMO_SUBSCRIPTION_KEY", "", "is missing or empty"),
+        ("SIKA_FLUTTERWAVE_API_KEY", "", "is missing or empty"),
+        ("SIKA_PAYSTACK_API_KEY", "sk_test_hunter2", "is not a live key"),
+        ("SIKA_RABBIT_API_KEY", "Bearer hunter2", "holds a space"),
+        ("SIKA_RABBIT_APIKEY", "hunter2", "is not known"),
+        ("SIKA_READ_KEY", "hunter2", "did you mean SIKA_READ_KEYS"),
+    ] {
+        let error = error_after(|_, variables| drop(variables.0.insert(name.into(), value.into())));
+        assert!(error.starts_with(name) && error.contains(expected) && !error.contains("hunter2"), "{error}");
+    }
+}
+
+#[test]
+fn each_function_is_given_only_its_own_secrets() {
+    let settings = sika_simulation::settings(|file, secrets| {
+        file["sources"]
+            .as_object_mut()
+            .unwrap()
+            .retain(|name, _| ["rabbit", "paystack"].contains(&name.as_str()));
+        secrets.retain(|name, _| {
+            !name.contains("PAYSTACK_WEBHOOK") && !name.contains("USER") && !name.contains("SUBSCRIPTION")
+        });
+    });
+    let names = Role::FUNCTIONS.map(|role| {
+        let narrowed = Settings::from_parameters(&[settings.to_parameter(role).unwrap()], role).unwrap();
+        assert_eq!(narrowed.config, settings.config);
+        let stored: Value = serde_json::from_str(&settings.to_parameter(role).unwrap()).unwrap();
+        stored["secrets"].as_object().unwrap().keys().map(|name| &name[5..]).collect::<Vec<_>>().join(" ")
+    });
+    let expected = [
+        "PAYSTACK_WEBHOOK_SECRET RABBIT_WEBHOOK_SECRET",
+        "PAYSTACK_API_KEY RABBIT_API_KEY",
+        "DESTINATION_SECRET",
+        "PAYSTACK_API_KEY RABBIT_API_KEY READ_KEYS WRITE_KEYS",
+    ];
+    assert_eq!(names, expected);
+    assert!(!format!("{settings:?}").contains("whsec_"));
+}

@@ -1,0 +1,199 @@
+use crate::support::*;
+
+#[test]
+fn keys_decide_who_reads_and_who_writes() {
+    let mut world = world();
+    let body = r#"{"source":"generic","transaction_id":"t"}"#;
+    let statuses = ["", "write", "reader", "writer"].map(|key| {
+        (
+            world.call("GET", "/v1/transactions", key, "").0,
+            world.call("POST", "/v1/transactions/", key, body).0,
+        )
+    });
+    assert_eq!(statuses, [(401, 401), (401, 401), (200, 403), (200, 201)]);
+
+    let mut keyless = world_with(|_, secrets| secrets.retain(|name, _| !name.ends_with("_KEYS")));
+    assert_eq!(keyless.call("GET", "/v1/transactions", "", "").0, 401);
+}
+
+#[test]
+fn a_repeated_registration_is_200_and_a_contradiction_409() {
+    let mut world = world();
+    let key = key("generic", "t");
+    assert_eq!(world.register(&key, json!({ "amount": 19.99, "currency": "GHS" })).0, 201);
+    assert_eq!(
+        world.register(&key, json!({ "amount_minor": 1999, "currency": "GHS", "reference": "r" })).0,
+        200
+    );
+    let (status, error) = world.register(&key, json!({ "amount": "20", "currency": "GHS", "metadata": 1 }));
+    assert_eq!(
+        (status, &error["message"]),
+        (409, &json!("amount differs from the earlier registration of this payment"))
+    );
+    assert_has(
+        &world.payment(&key),
+        json!({ "reference": "r", "metadata": null, "status": "pending", "amount": null }),
+    );
+}
+
+#[test]
+fn bad_input_is_400_and_names_its_field() {
+    let mut world = world();
+    for (source, id, more, field) in [
+        ("nope", "t", json!({}), "source"),
+        ("rabbit", "123", json!({}), "transaction_id"),
+        ("momo", "order-1", json!({}), "transaction_id"),
+        ("stripe", "cs_1", json!({}), "transaction_id"),
+        ("generic", "t", json!({ "amount": "5" }), "amount"),
+        ("generic", "t", json!({ "amount": "", "currency": "GHS" }), "amount"),
+        ("generic", "t", json!({ "amount": "5.001", "currency": "GHS" }), "amount"),
+        ("generic", "t", json!({ "amount_minor": -5, "currency": "GHS" }), "amount_minor"),
+        ("generic", "t", json!({ "amount": 5, "amount_minor": 5, "currency": "GHS" }), "amount_minor"),
+        ("generic", "t", json!({ "currency": "cedi" }), "currency"),
+        ("generic", "t", json!({ "ammount": 5 }), "ammount"),
+        ("generic", "t", json!({ "reference": "r".repeat(256) }), "reference"),
+        ("generic", "t", json!({ "metadata": "m".repeat(9000) }), "metadata"),
+    ] {
+        let (status, error) = world.register(&key(source, id), more);
+        assert!(
+            status == 400 && error["message"].as_str().unwrap().starts_with(&format!("{field}:")),
+            "{field}: {error}"
+        );
+    }
+    for query in [
+        "limit=0",
+        "limit=101",
+        "status=paid",
+        "from=yesterday",
+        "cursor=x",
+        "payer=12",
+        "refrence=1",
+        "source=nope",
+    ] {
+        let (status, error) = world.call("GET", &format!("/v1/transactions?{query}"), "reader", "");
+        assert!(
+            status == 400 && error["message"].as_str().unwrap().starts_with(query.split('=').next().unwrap()),
+            "{error}"
+        );
+    }
+    assert!(world.state().table.items.is_empty());
+}
+
+#[test]
+fn case_21_the_amount_check_ends_the_same_whichever_comes_first() {
+    for (amount, currency, status) in [
+        ("1999", "GHS", "approved"),
+        ("2040", "GHS", "approved"),
+        ("1900", "GHS", "mismatched"),
+        ("1999", "NGN", "mismatched"),
+    ] {
+        let body = edit(&edit(&fixture("paystack", "approved"), "7550", amount), "GHS", currency);
+        let (key, expected) = (key("paystack", "basket-77"), json!({ "amount": "19.99", "currency": "GHS" }));
+        let (mut early, mut late) = (world_without_keys(), world_without_keys());
+        early.register(&key, expected.clone());
+        early.send("paystack", &body);
+        late.send("paystack", &body);
+        assert_eq!(late.register(&key, expected).0, 201);
+        late.run_for(SECOND);
+
+        assert_eq!(early.events(&key), [format!("{status} {amount}")]);
+        assert_eq!(late.events(&key).last(), early.events(&key).last());
+        assert_eq!(
+            late.payment(&key)["reason_code"],
+            if status == "approved" { "approved" } else { "amount_mismatch" }
+        );
+    }
+}
+
+#[test]
+fn a_late_registration_tells_the_shop_the_reference() {
+    let mut world = world();
+    let key = world.sale("rabbit", 1, "10");
+    world.tell(&key, Step::Approve);
+    world.register(&key, json!({ "reference": "order-1" }));
+    world.run_for(SECOND);
+    assert_eq!(world.events(&key), ["approved 1000", "updated 1000"]);
+    assert_eq!(world.state().shop[&key][1].data()["reference"], "order-1");
+}
+
+#[test]
+fn a_status_call_looks_a_pending_payment_up_unless_that_was_just_done() {
+    let mut world = world_of(&["hubtel"]);
+    let key = world.sale("hubtel", 1, "10");
+    world.register(&key, json!({}));
+    world.run_for(HOUR);
+    let get = |world: &mut World| {
+        let before = world.calls("provider call");
+        let (status, payment) = world.call("GET", "/v1/transactions/pay-1", "reader", "");
+        (
+            status,
+            payment["resolved_status"].as_str().unwrap().to_owned(),
+            world.calls("provider call") - before,
+        )
+    };
+    assert_eq!(get(&mut world), (200, "pending".into(), 1));
+    assert_eq!(get(&mut world), (200, "pending".into(), 0));
+    world.happen(&key, Step::Approve);
+    world.run_for(SECOND * 3);
+    world.state().account("hubtel").next_faults.push_back(Fault::Status(500));
+    assert_eq!(get(&mut world), (200, "pending".into(), 1));
+    world.run_for(SECOND * 3);
+    assert_eq!(get(&mut world), (200, "approved".into(), 1));
+    world.run_for(SECOND * 10);
+    assert_eq!(get(&mut world), (200, "approved".into(), 0));
+    assert_eq!(world.events(&key), ["approved 1000"]);
+}
+
+#[test]
+fn ids_are_found_as_callers_write_them_and_an_unknown_one_is_no_failure() {
+    let mut world = world();
+    let uuid = world.sale("momo", 1, "10");
+    for key in [&key("generic", "a/b c#1"), &key("generic", "same"), &key("paystack", "same"), &uuid] {
+        world.register(key, json!({}));
+    }
+    let paths = [
+        "a%2Fb%20c%231/",
+        &uuid.transaction_id.as_str().to_uppercase(),
+        "same",
+        "same?source=generic",
+        "none",
+    ];
+    assert_eq!(
+        paths.map(|path| world.call("GET", &format!("/v1/transactions/{path}"), "reader", "").0),
+        [200, 200, 409, 200, 404]
+    );
+    assert_has(
+        &world.call("GET", "/v1/transactions/none", "reader", "").1,
+        json!({ "error": "transaction_not_found", "transaction_id": "none" }),
+    );
+}
+
+#[test]
+fn the_list_filters_and_pages_newest_first() {
+    let mut world = world_without_keys();
+    for number in 0..30 {
+        let key = world.sale(if number % 2 == 0 { "wave" } else { "rabbit" }, number, "10");
+        world.tell(&key, if number % 3 == 0 { Step::Fail } else { Step::Approve });
+    }
+    let mut pages_of = |query: &str| {
+        let (mut pages, mut cursor) = (Vec::new(), String::new());
+        loop {
+            let page =
+                world.call("GET", &format!("/v1/transactions?{query}&cursor={cursor}"), "reader", "").1;
+            let times: Vec<_> =
+                page["items"].as_array().unwrap().iter().map(|item| item["created_at"].as_str()).collect();
+            assert!(times.iter().rev().is_sorted());
+            pages.push(times.len());
+            let Some(next) = page["next_cursor"].as_str() else { return pages };
+            cursor = next.to_owned();
+        }
+    };
+    assert_eq!(pages_of(""), [25, 5]);
+    assert_eq!(pages_of("limit=15"), [15, 15]);
+    assert_eq!(pages_of("status=failed&source=wave&limit=2"), [2, 2, 1]);
+    assert_eq!(pages_of("reference=order-4"), [1]);
+    assert_eq!(pages_of("reference=order-4&status=failed"), [0]);
+    assert_eq!(pages_of("provider_reference=UP-5200000003"), [1]);
+    assert_eq!(pages_of("payer=+233240000001&limit=10"), [10, 5]);
+    assert_eq!(pages_of("from=2026-10-05T09:00:08Z&to=2026-10-05T10:00:14+01:00"), [2]);
+}
