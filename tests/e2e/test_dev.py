@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 from concurrent.futures import ThreadPoolExecutor
 
@@ -26,13 +27,19 @@ def test_replays_ship_each_order_once(project):
 
 
 def test_the_same_path_under_cargo_lambda_watch_which_ends_with_its_parent(project):
-    dev = project.dev("--watch", seconds=1200)
+    dev = project.dev("--watch", seconds=1200, NO_COLOR="1")
     project.shop()
     project.simulate()
     scenarios.replay_storm(project, first=1000, payments=70, posts=1000)
     scenarios.mtn_callback_and_status_loop(project)
+    check_front_door(project)
+    for path in ["", "/v1/..", "/v1/%2e%2e"]:
+        assert request("POST", f"{project.url}{path}/2015-03-31/functions/sika-processor/invocations", b"{}")[0] == 404
+
+    watcher_port = int(re.search(r"runtime_addr=127.0.0.1:(\d+)", dev.output())[1])
+    assert is_listening(watcher_port)
     os.kill(dev.popen.pid, signal.SIGKILL)
-    until(lambda: not is_listening(int(project.url.rsplit(":", 1)[1])))
+    until(lambda: not is_listening(watcher_port))
 
 
 def test_mtn_and_the_status_api(project):
@@ -110,6 +117,10 @@ def test_case_1_logs_name_the_payment_hold_no_error_and_no_secret_or_phone_numbe
 
 def test_answers_at_the_front_door(project):
     project.dev()
+    check_front_door(project)
+
+
+def check_front_door(project):
     secret, largest = SECRETS["SIKA_RABBIT_WEBHOOK_SECRET"], rabbit_body(1).ljust(256 * 1024)
     for method, path, body, status, error in [
         ("PUT", "/webhooks/rabbit/", largest, 200, None),

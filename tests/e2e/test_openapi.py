@@ -8,7 +8,7 @@ import yaml
 from harness.processes import ROOT, until
 from harness.project import SECRETS
 
-DOCUMENT = yaml.safe_load((ROOT / "infra/openapi.yaml").read_text())
+DOCUMENT = yaml.safe_load((ROOT / "docs/openapi.yaml").read_text())
 LIST, ONE = "/v1/transactions", "/v1/transactions/{transaction_id}"
 
 

@@ -38,6 +38,8 @@ class Project(ExitStack):
         super().__init__()
         self.folder = folder
         self.binary = TARGET / profile / "sika"
+        # Release runs use the functions as `cargo lambda build` makes them.
+        self.function = f"{TARGET}/debug/{{}}" if profile == "debug" else f"{TARGET}/lambda/{{}}/bootstrap"
         self.env = environment()
         self.target = []
         self.shop_port, self.provider_port = free_port(), free_port()

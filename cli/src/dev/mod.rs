@@ -70,9 +70,10 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
 
     let mut watcher = None;
     if args.watch {
-        let started = watcher.insert(watch::Watcher::start(&backend, port).await?);
+        let started = watcher.insert(watch::Watcher::start(&backend).await?);
         engine.resume().await?;
         pump::start(&backend, args.pace, |role| started.function(role));
+        port.serve(started.router());
     } else {
         run_in_process(&backend, engine, port, args.pace).await?;
     }

@@ -3,7 +3,16 @@
 use std::{env, process::Stdio, time::Duration};
 
 use anyhow::{Context, Error, Result, anyhow, ensure};
-use sika_core::config::Role;
+use axum::{
+    Router,
+    body::Bytes,
+    extract::State,
+    http::{StatusCode, request::Parts},
+};
+use sika_core::{
+    config::Role,
+    reply::{self, Reply},
+};
 use tokio::process::{Child, ChildStdin, Command};
 
 use super::{Backend, pump::Function};
@@ -21,8 +30,8 @@ pub struct Watcher {
 }
 
 impl Watcher {
-    /// Builds the functions, hands `port` over to the watcher, and waits until ingest answers there.
-    pub async fn start(backend: &Backend, port: Port) -> Result<Self> {
+    /// Builds the functions, starts the watcher on a port of its own, and waits until ingest answers there.
+    pub async fn start(backend: &Backend) -> Result<Self> {
         need_cargo_lambda().await?;
         let checkout = project::checkout()?;
         // The watcher builds each function on its first request, which a webhook's sender would not wait for.
@@ -30,6 +39,7 @@ impl Watcher {
         build.arg("build").args(Role::FUNCTIONS.map(|role| format!("--bin=sika-{}", role.name())));
         ensure!(build.current_dir(&checkout).status().await?.success(), "the functions did not build");
 
+        let port = Port::bind(0).await?;
         let (url, number) = (port.url(), port.number.to_string());
         drop(port);
         let mut command = Command::new("sh");
@@ -71,6 +81,12 @@ impl Watcher {
         )
     }
 
+    /// The public paths. The watcher's own port also invokes the processor for anyone who asks, with no
+    /// signature, so it must never be the one that a tunnel exposes.
+    pub fn router(&self) -> Router {
+        Router::new().fallback(forward).with_state((self.client.clone(), self.url.clone()))
+    }
+
     /// Waits for the watcher to end, which it never should.
     pub async fn exit(&mut self) -> Error {
         self.child
@@ -78,4 +94,33 @@ impl Watcher {
             .await
             .map_or_else(Error::from, |status| anyhow!("`cargo lambda watch` ended with {status}"))
     }
+}
+
+async fn forward(
+    State((client, base)): State<(reqwest::Client, String)>,
+    request: Parts,
+    body: Bytes,
+) -> Reply {
+    // Parsing resolves any `..` first.
+    let path = request.uri.path_and_query().map_or("/", |path| path.as_str());
+    let is_public =
+        |url: &url::Url| ["/health", "/webhooks/", "/v1/"].iter().any(|start| url.path().starts_with(start));
+    let Some(mut url) = format!("{base}{path}").parse().ok().filter(is_public) else {
+        return reply::no_such_path();
+    };
+    let trimmed = url.path().trim_end_matches('/').to_owned();
+    url.set_path(&trimmed);
+    let exchange = async {
+        let answer = client.request(request.method, url).headers(request.headers).body(body).send().await?;
+        let (mut parts, ()) = http::Response::new(()).into_parts();
+        (parts.status, parts.headers) = (answer.status(), answer.headers().clone());
+        Ok(Reply::from_parts(parts, answer.text().await?))
+    };
+    exchange.await.unwrap_or_else(|_: reqwest::Error| {
+        reply::error(
+            StatusCode::SERVICE_UNAVAILABLE,
+            "not_stored",
+            "the function did not answer; send it again",
+        )
+    })
 }

@@ -7,7 +7,7 @@ use sika_runtime::Function;
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Error> {
     let function = &Function::start(Role::Dispatcher).await?;
-    let consumer = &function.consumer(Role::Dispatcher);
+    let consumer = &function.consumer();
 
     lambda_runtime::run(service_fn(|event: LambdaEvent<_>| async move {
         Ok::<_, Error>(consumer.handle(&function.engine().await, event.payload).await)

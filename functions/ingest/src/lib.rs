@@ -52,6 +52,9 @@ impl Ingest {
         let Some(path) = path.strip_prefix("/webhooks/") else { return reply::no_such_path() };
         let (name, rest) = path.split_once('/').unwrap_or((path, ""));
         let Ok(source) = settings.source(name) else {
+            // The name is not logged: in a mistyped URL it may be the token.
+            warn!("webhook to an unknown source");
+            self.counters.count(Metric::Refused);
             return reply::error(
                 StatusCode::NOT_FOUND,
                 "unknown_source",

@@ -11,9 +11,9 @@ use tokio::time::Instant;
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Error> {
     sika_aws::telemetry::start();
-    let sdk = sika_aws::sdk::for_function().await;
-    let ingest = &Ingest::new(&sdk, variable("SIKA_INBOX")?, variable("SIKA_STACK")?);
-    let settings = &LiveSettings::load(&sdk, Role::Ingest).await?;
+    let (sdk, stack) = (sika_aws::sdk::for_function().await, variable("SIKA_STACK")?);
+    let settings = &LiveSettings::load(&sdk, &stack, Role::Ingest).await?;
+    let ingest = &Ingest::new(&sdk, variable("SIKA_INBOX")?, stack);
 
     lambda_http::run(service_fn(|request: Request| async move {
         let began = Instant::now();

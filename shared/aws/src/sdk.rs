@@ -6,6 +6,7 @@ use aws_config::{
     BehaviorVersion, ConfigLoader, Region, SdkConfig,
     environment::{EnvironmentVariableCredentialsProvider, EnvironmentVariableRegionProvider},
     retry::RetryConfig,
+    stalled_stream_protection::StalledStreamProtectionConfig,
     timeout::TimeoutConfig,
 };
 use aws_sdk_sqs::config::Credentials;
@@ -29,6 +30,8 @@ fn loader(roots: TrustStore, attempt_timeout: Duration) -> ConfigLoader {
         .retry_config(
             RetryConfig::standard().with_max_attempts(3).with_initial_backoff(Duration::from_millis(50)),
         )
+        // The time-outs cover a stalled body, without this feature's timers on every call.
+        .stalled_stream_protection(StalledStreamProtectionConfig::disabled())
         .timeout_config(timeouts.build())
 }
 

@@ -88,3 +88,12 @@ impl Budget {
         self.refused_until = self.refused_until.max(until);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn format_1_is_read_whole() {
+        let text = include_str!("../../../tests/fixtures/stored/v1/budget.json").trim();
+        assert_eq!(sika_core::json::to_string(&serde_json::from_str::<super::Budget>(text).unwrap()), text);
+    }
+}

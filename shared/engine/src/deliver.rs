@@ -71,7 +71,7 @@ impl Engine {
     }
 
     /// Posts `body` to the destination with a Standard Webhooks signature.
-    pub async fn post_to_shop(&self, id: &str, body: String) -> Result<Response, HttpError> {
+    async fn post_to_shop(&self, id: &str, body: String) -> Result<Response, HttpError> {
         let url =
             self.settings.destination().ok_or(HttpError::Failed("not sent while deliver = false".into()))?;
         let mut request = Request::get(url.clone()).header("content-type", "application/json");

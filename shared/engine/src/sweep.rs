@@ -171,3 +171,12 @@ impl Engine {
         each.buffered(10).try_collect().await
     }
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn format_1_is_read_whole() {
+        let text = include_str!("../../../tests/fixtures/stored/v1/sweep.json").trim();
+        assert_eq!(sika_core::json::to_string(&serde_json::from_str::<super::Progress>(text).unwrap()), text);
+    }
+}

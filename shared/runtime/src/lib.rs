@@ -78,6 +78,7 @@ impl Resources {
 
 /// A Lambda function's engine, kept up to date with its settings.
 pub struct Function {
+    role: Role,
     sdk: SdkConfig,
     resources: Resources,
     settings: LiveSettings,
@@ -89,9 +90,9 @@ impl Function {
     pub async fn start(role: Role) -> Result<Self, Error> {
         sika_aws::telemetry::start();
         let (resources, sdk) = (Resources::from_variables()?, sika_aws::sdk::for_function().await);
-        let settings = LiveSettings::load(&sdk, role).await?;
+        let settings = LiveSettings::load(&sdk, &resources.stack, role).await?;
         let engine = Engine::new(resources.ports(&sdk), settings.current().await);
-        Ok(Self { sdk, resources, settings, engine })
+        Ok(Self { role, sdk, resources, settings, engine })
     }
 
     /// The engine for one invocation.
@@ -99,9 +100,9 @@ impl Function {
         self.engine.with_settings(self.settings.current().await)
     }
 
-    /// The consumer of the queue that feeds a function in `role`.
-    pub fn consumer(&self, role: Role) -> batch::Consumer {
-        batch::Consumer::new(&self.sdk, &self.resources, role)
+    /// The consumer of the queue that feeds this function.
+    pub fn consumer(&self) -> batch::Consumer {
+        batch::Consumer::new(&self.sdk, &self.resources, self.role)
     }
 }
 

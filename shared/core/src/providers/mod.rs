@@ -198,6 +198,10 @@ pub trait Provider: Sync {
 impl Source {
     /// Reads a webhook that was sent to this source.
     pub fn read(&self, webhook: &Verified) -> Result<Heard, Unreadable> {
-        self.provider().read(self, &Object::parse(webhook.body())?, webhook.path_id())
+        let body = Object::parse(webhook.body());
+        // A callback whose URL names the payment is prompt enough, whatever its body.
+        let names_payment = self.config.provider == ProviderKind::MtnMomo && webhook.path_id().is_some();
+        let body = if names_payment { body.unwrap_or_default() } else { body? };
+        self.provider().read(self, &body, webhook.path_id())
     }
 }

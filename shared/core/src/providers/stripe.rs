@@ -86,7 +86,8 @@ impl Provider for Stripe {
         };
         match action {
             "succeeded" | "captured" | "completed" | "async_payment_succeeded" => {
-                seen.settled_at = event.time("created").filter(|_| seen.outcome == Some(Outcome::Approved));
+                let is_paid = seen.outcome == Some(Outcome::Approved);
+                seen.settled_at = event.time("created").filter(|_| is_paid).or(seen.settled_at);
             }
             "refunded" | "closed" => seen.taken_back_at = event.time("created"),
             _ => {}
@@ -241,6 +242,7 @@ fn charge(object: &Object<'_>) -> Result<Observation, Unreadable> {
         provider_reference: object.text("id"),
         phone: object.text("/billing_details/phone"),
         email: object.text("/billing_details/email"),
+        settled_at: object.time("created").filter(|_| outcome == Some(Outcome::Approved)),
         created_at: object.time("created"),
         ..Default::default()
     })

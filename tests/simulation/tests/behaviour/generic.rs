@@ -79,6 +79,18 @@ fn an_unknown_status_word_is_kept_for_a_redrive() {
 }
 
 #[test]
+fn a_wrong_amount_pointer_approves_nothing() {
+    let mut world =
+        world_with(|file, _| file["sources"]["generic"]["fields"] = json!({ "amount": "/total" }));
+    world.send("generic", &fixture("generic", "approved"));
+    assert_eq!(
+        world.state().dead_letters[0].reason.as_deref(),
+        Some("/total: an approval without its amount")
+    );
+    assert_eq!(world.calls("put"), 0);
+}
+
+#[test]
 fn a_scheme_that_would_leave_the_body_or_the_time_unsigned_is_refused() {
     for (setting, expected) in [
         (

@@ -181,6 +181,15 @@ fn mtn_s_callback_finds_its_payment_by_registration_or_by_a_uuid_external_id() {
 }
 
 #[test]
+fn mtn_s_callback_needs_no_body_when_its_url_names_the_payment() {
+    let mut world = world_of(&["momo"]);
+    let key = world.sale("momo", 1, "10");
+    world.post("momo", &Callback { body: Vec::new(), ..world.happen(&key, Step::Approve).remove(0) });
+    world.run_for(SECOND * 3);
+    assert_eq!(world.events(&key), ["approved 1000"]);
+}
+
+#[test]
 fn a_correction_without_a_webhook_is_found_and_survives_a_replay_of_the_approval() {
     let mut world = world_of(&["rabbit"]);
     let key = world.sale("rabbit", 1, "42.50");

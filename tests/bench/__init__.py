@@ -1,0 +1,1 @@
+"""The benchmarks. `tests/benchmark` runs them."""

@@ -1,0 +1,28 @@
+import sys
+import tempfile
+from pathlib import Path
+
+from bench import cost, functions, ledger, load
+from harness.project import Project
+
+PARTS = {
+    "cold": functions.cold,
+    "warm": functions.warm,
+    "calls": cost.calls,
+    "scale": functions.scale,
+    "load": load.acknowledgements,
+    "ledger": ledger.streaming,
+    "cost": cost.monthly_bill,
+}
+
+if unknown := set(sys.argv[1:]) - set(PARTS):
+    sys.exit(f"no such part: {', '.join(unknown)}; the parts are {', '.join(PARTS)}")
+
+missed = 0
+for name in sys.argv[1:] or PARTS:
+    with tempfile.TemporaryDirectory() as folder, Project(Path(folder), "release") as project:
+        for figure, measured, target, is_met in PARTS[name](project):
+            print(f"{'met   ' if is_met else 'MISSED'}  {figure}: {measured} (target: {target})", flush=True)
+            missed += not is_met
+print(f"{missed} target(s) missed")
+sys.exit(bool(missed))

@@ -1,0 +1,69 @@
+"""Counts the calls that the real binaries make, in the units that AWS bills."""
+
+import json
+from collections import Counter
+from math import ceil
+
+
+def size(item):
+    def of(value):
+        return len(value["S"].encode()) if "S" in value else len(value["N"]) // 2 + 2
+
+    return sum(len(name) + of(value) for name, value in (item or {}).items())
+
+
+class Meter:
+    """A proxy in front of the local AWS."""
+
+    def __init__(self, aws):
+        self.aws, self.counts = aws, Counter()
+        table = aws.call("dynamodb", "DescribeTable", TableName="payments")["Table"]
+        self.indexes = [
+            ([key["AttributeName"] for key in index["KeySchema"]], index["Projection"].get("NonKeyAttributes", []))
+            for index in table["GlobalSecondaryIndexes"]
+        ]
+
+    def answer(self, method, path, headers, body):
+        service, action = headers["X-Amz-Target"].split(".")
+        call, old = json.loads(body), None
+        if action == "PutItem":
+            old = self.item({name: call["Item"][name] for name in ("transactionId", "source")})
+        status, reply = self.aws.relay(headers["X-Amz-Target"], body)
+        self.counts[{"AmazonSQS": "sqs calls", "AmazonSSM": "ssm calls"}.get(service, "dynamodb calls")] += 1
+        match action:
+            case "SendMessage":
+                self.counts["messages"] += 1
+            case "PutItem":
+                # A failed condition is billed too.
+                self.counts["write units"] += ceil(max(size(old), size(call["Item"])) / 1024)
+                self.counts["write units"] += self.index_writes(old or {}, call["Item"]) if status == 200 else 0
+                self.counts["writes"] += 1
+            case "GetItem":
+                self.counts["read units"] += max(1, ceil(size(json.loads(reply).get("Item")) / 4096))
+            case "BatchGetItem":
+                self.counts["read units"] += len(call["RequestItems"]["payments"]["Keys"])
+            case "Query":
+                units = max(1, ceil(sum(map(size, json.loads(reply)["Items"])) / 4096))
+                self.counts["read units"] += units if call.get("ConsistentRead") else units / 2
+        return status, reply
+
+    def item(self, key):
+        return self.aws.call("dynamodb", "GetItem", TableName="payments", Key=key).get("Item")
+
+    def index_writes(self, old, new):
+        """An entry that moves is a delete and a put."""
+        units = 0
+        for keys, projected in self.indexes:
+            was, now = (all(key in item for key in keys) and [item[key] for key in keys] for item in (old, new))
+            units += bool(was) + bool(now) if was != now else bool(now) and any(old[a] != new[a] for a in projected)
+        return units
+
+    def stored_bytes(self, item):
+        """The item and its index entries, each with DynamoDB's 100 bytes of overhead."""
+        entries = [keys + projected for keys, projected in self.indexes if all(key in item for key in keys)]
+        narrow = [{name: item[name] for name in [*names, "transactionId", "source"]} for names in entries]
+        return size(item) + 100, sum(size(entry) + 100 for entry in narrow)
+
+    def take(self):
+        counts, self.counts = self.counts, Counter()
+        return counts
