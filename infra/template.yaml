@@ -582,14 +582,14 @@ Resources:
       Threshold: 1
       TreatMissingData: notBreaching
 
-  LookupsAlarm:
+  ProviderAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
-      AlarmName: !Sub ${AWS::StackName}-lookups-failing
-      AlarmDescription: A provider refuses Sika's key, or has not answered for 15 minutes. Run `sika doctor`.
+      AlarmName: !Sub ${AWS::StackName}-provider-trouble
+      AlarmDescription: A provider refuses Sika's key, has not answered for 15 minutes, or contradicts the ledger. Run `sika doctor`.
       AlarmActions: [!Ref Alarms]
       Namespace: Sika
-      MetricName: LookupsFailing
+      MetricName: ProviderTrouble
       Dimensions: [{ Name: Stack, Value: !Ref AWS::StackName }]
       Statistic: Sum
       Period: 60
@@ -660,7 +660,7 @@ Resources:
           "widgets": [
             {"type": "alarm", "width": 24, "height": 3, "properties": {"title": "Alarms", "alarms": [
               "${InboxDeadAlarm.Arn}", "${OutboxDeadAlarm.Arn}", "${BacklogAlarm.Arn}", "${DeliveriesAlarm.Arn}",
-              "${LookupsAlarm.Arn}", "${TickAlarm.Arn}", "${RefusedAlarm.Arn}", "${GatewayAlarm.Arn}"]}},
+              "${ProviderAlarm.Arn}", "${TickAlarm.Arn}", "${RefusedAlarm.Arn}", "${GatewayAlarm.Arn}"]}},
             {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Requests", "region": "${AWS::Region}", "stat": "Sum", "period": 300, "metrics": [
               ["AWS/ApiGateway", "Count", "ApiId", "${Gateway}"],
               ["AWS/ApiGateway", "4xx", "ApiId", "${Gateway}"],
@@ -679,7 +679,7 @@ Resources:
               ["Sika", "Dropped", "Stack", "${AWS::StackName}"],
               ["Sika", "Flagged", "Stack", "${AWS::StackName}"],
               ["Sika", "DeliveriesFailing", "Stack", "${AWS::StackName}"],
-              ["Sika", "LookupsFailing", "Stack", "${AWS::StackName}"]]}},
+              ["Sika", "ProviderTrouble", "Stack", "${AWS::StackName}"]]}},
             {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Function errors", "region": "${AWS::Region}", "stat": "Sum", "period": 300, "metrics": [
               ["AWS/Lambda", "Errors", "FunctionName", "${IngestFunction}"],
               ["AWS/Lambda", "Errors", "FunctionName", "${ProcessorFunction}"],

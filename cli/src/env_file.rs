@@ -10,9 +10,13 @@ use anyhow::{Result, bail};
 /// The `SIKA_` variables in `text`. Other programs' lines are left alone, and the last of a name wins.
 pub fn parse(text: &str) -> Result<BTreeMap<String, String>> {
     let mut variables = BTreeMap::new();
-    for (line, number) in
-        text.trim_start_matches('\u{feff}').replace("\r\n", "\n").split(['\n', '\r']).zip(1..)
-    {
+    let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+    let mut lines = text.split(['\n', '\r']).zip(1..).peekable();
+    while let Some((line, number)) = lines.next() {
+        // A secret pasted with its newline leaves the closing quote on the next line.
+        let closing =
+            lines.next_if(|(next, _)| matches!(next.trim(), "\"" | "'")).map_or("", |(quote, _)| quote);
+        let line = format!("{line}{closing}");
         let line = line.trim().trim_start_matches("export ").trim_start();
         if !line.to_ascii_uppercase().starts_with("SIKA_") {
             continue;
@@ -52,6 +56,7 @@ mod tests {
             "export SIKA_A = \"p$ss#1=, b\\n\"  # rotated",
             "OTHER=\"unclosed\n# SIKA_A=no\nSIKA_A=old\n  SIKA_A='p$ss#1=, b'\n",
             "SIKA_A=p$ss#1=, b\t# note",
+            "SIKA_A=\"p$ss#1=, b\n\"\n",
         ] {
             assert_eq!(parse(line).unwrap()["SIKA_A"], "p$ss#1=, b", "{line}");
         }

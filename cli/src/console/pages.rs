@@ -99,7 +99,7 @@ pub(super) fn payment(console: &Console, record: &Record) -> Markup {
 fn search_form(form: &SearchForm) -> Markup {
     html! {
         form.search action="/search" role="search" {
-            input type="search" name="q" value=(form.q) aria-label="Search" placeholder="Phone number, reference or transaction id";
+            input type="search" name="q" value=(form.q) aria-label="Search" placeholder="Phone, reference or id";
             select name="status" aria-label="Status" {
                 option value="" { "any status" }
                 @for word in ["pending", "failed", "approved", "mismatched", "reversed"] { option selected[form.status == word] { (word) } }

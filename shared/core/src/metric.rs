@@ -15,6 +15,6 @@ pub enum Metric {
     Flagged,
     /// An event has gone undelivered for 15 minutes, or is parked.
     DeliveriesFailing,
-    /// A provider refuses the credentials, or has given no usable answer for 15 minutes.
-    LookupsFailing,
+    /// A provider refuses the credentials, has given no usable answer for 15 minutes, or contradicts the ledger.
+    ProviderTrouble,
 }

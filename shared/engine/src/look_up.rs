@@ -74,7 +74,7 @@ impl Engine {
         };
         if is_stalled && is_alarming {
             error!(source = %hint.key.source, transaction_id = %hint.key.transaction_id, "no lookup for 15 minutes");
-            self.ports.metrics.count(Metric::LookupsFailing);
+            self.ports.metrics.count(Metric::ProviderTrouble);
         }
         let input = match asked.result {
             Err(CallError::Busy(until)) => Input::PutOff { due, until },
@@ -133,7 +133,7 @@ impl Engine {
         match &result {
             Err(error @ CallError::Refused(_)) => {
                 error!(source = %key.source, transaction_id = %key.transaction_id, %error, "lookup refused");
-                self.ports.metrics.count(Metric::LookupsFailing);
+                self.ports.metrics.count(Metric::ProviderTrouble);
             }
             Err(error @ (CallError::Unavailable(_) | CallError::Unreadable(_))) => {
                 warn!(source = %key.source, transaction_id = %key.transaction_id, %error, "lookup failed");

@@ -5,12 +5,12 @@ use std::time::Duration;
 use sika_core::{
     Key, TransactionId,
     config::Source,
-    ledger::{Index, Input},
+    ledger::{Index, Input, Purpose},
     message::{Message, Task},
     metric::Metric,
-    observation::{Heard, Ignored, Outcome},
+    observation::{Heard, Ignored, Outcome, Prompt},
     text,
-    time::Window,
+    time::{SECOND, Window},
     webhook::Verified,
 };
 use tracing::{error, info};
@@ -26,7 +26,21 @@ impl Engine {
         let name = webhook.source();
         let source = self.settings.sources.get(name).ok_or_else(|| Error::UnknownSource(name.to_string()))?;
         let at = webhook.received_at();
+        let mut known = None;
         let (ids, input) = match source.read(webhook) {
+            Ok(Heard::Observed(id, seen)) if source.provider().may_be_alias(&id) => {
+                let stored = self.ports.store.get(&source.key(id.clone())).await?;
+                match if stored.is_none() { self.behind_alias(source, &id).await? } else { None } {
+                    Some(real) => (
+                        vec![real],
+                        Input::Callback(Prompt { claims: seen.outcome, ..Default::default() }, at),
+                    ),
+                    None => {
+                        known = Some(Known::Read(stored));
+                        (vec![id], Input::Webhook(seen, at))
+                    }
+                }
+            }
             Ok(Heard::Observed(id, seen)) => (vec![id], Input::Webhook(seen, at)),
             Ok(Heard::Prompted(id, prompt)) => (vec![id], Input::Callback(prompt, at)),
             Ok(Heard::PromptedByReference { reference, otherwise, prompt }) => {
@@ -49,7 +63,7 @@ impl Engine {
         }
         for id in ids {
             let key = source.key(id);
-            match self.write(&key, Known::Nothing, &input).await?.stored {
+            match self.write(&key, known.take().unwrap_or(Known::Nothing), &input).await?.stored {
                 Some(stored) => {
                     let status = stored.value.status();
                     info!(source = %name, transaction_id = %key.transaction_id, %status, "webhook recorded");
@@ -63,6 +77,23 @@ impl Engine {
     fn ignore(&self, source: &Source, why: Ignored) {
         info!(source = %source.name, why = text::word(&why), "webhook ignored");
         self.ports.metrics.count(Metric::Ignored);
+    }
+
+    /// The payment that `alias` is only another name for, so that its money is not counted twice.
+    /// If the provider cannot say, the signed webhook stands as a payment of its own.
+    async fn behind_alias(
+        &self,
+        source: &Source,
+        alias: &TransactionId,
+    ) -> Result<Option<TransactionId>, Error> {
+        let range = Range::of(Index::ProviderReference.under(alias.as_str()), Window::ALWAYS);
+        let known =
+            self.ports.store.query(&range).await?.into_iter().find(|entry| entry.key.source == source.name);
+        if known.is_some() || !source.has_api() {
+            return Ok(known.map(|entry| entry.key.transaction_id));
+        }
+        let session = self.session(source, Purpose::Prompted, SECOND * 6).waiting(SECOND * 2);
+        Ok(source.provider().resolve_alias(&session.api(), alias).await.unwrap_or_default())
     }
 
     /// The payments that a callback with only a reference may be about: the pending ones that have it, else the

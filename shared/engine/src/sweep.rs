@@ -117,7 +117,7 @@ impl Engine {
         let is_stalled = now.since(*progress.failing_since.get_or_insert(now)) >= ALARM_AFTER;
         if is_stalled || matches!(error, CallError::Refused(_)) {
             error!(source = %source.name, %error, "sweeps keep failing");
-            self.ports.metrics.count(Metric::LookupsFailing);
+            self.ports.metrics.count(Metric::ProviderTrouble);
             // The cursor may have expired. Reading the window again is always safe.
             progress.cursor = None;
         } else {
@@ -149,7 +149,7 @@ impl Engine {
                 Ok(_) => {}
                 Err(reason) => {
                     error!(source = %source.name, %reason, "list item unreadable");
-                    self.ports.metrics.count(Metric::LookupsFailing);
+                    self.ports.metrics.count(Metric::ProviderTrouble);
                 }
             }
         }

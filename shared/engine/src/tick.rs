@@ -29,7 +29,7 @@ impl Engine {
     pub(crate) async fn tick(&self) -> Result<(), Error> {
         let top_ups = try_join3(
             self.top_up(Queue::Outbox, Partition::waiting(), Metric::DeliveriesFailing),
-            self.top_up(Queue::Inbox, Index::LookupDue.whole(), Metric::LookupsFailing),
+            self.top_up(Queue::Inbox, Index::LookupDue.whole(), Metric::ProviderTrouble),
             self.watch_parked(),
         );
         let sweeps = self

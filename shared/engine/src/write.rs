@@ -114,6 +114,7 @@ impl Engine {
         {
             warn!(%source, %transaction_id, flag, "flagged");
             self.ports.metrics.count(Metric::Flagged);
+            self.ports.metrics.count(Metric::ProviderTrouble);
         }
     }
 

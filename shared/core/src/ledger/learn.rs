@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{
-    Answer, Context, NoteKind, Record, Ticket,
+    Answer, Context, NoteKind, Purpose, Record, Ticket,
     facts::{Authority, Verdict},
     history::describe,
     watch::POLL_FOR,
@@ -86,10 +86,14 @@ impl Record {
             Answer::NotFound => self.facts.outcome == Outcome::Pending,
             Answer::Failed(_) | Answer::CannotAsk => false,
         };
-        if !is_answered {
+        if !is_answered && purpose != Purpose::Poll {
             self.watch.put_off(purpose, now, now, context.jitter);
+        } else if !is_answered {
+            // A customer may be waiting, so a poll that fails keeps to the schedule.
+            self.watch.stalled_since.get_or_insert(now);
+            self.watch.delays = 0;
         } else {
-            (self.watch.answered_at, self.watch.stalled_since) = (Some(began), None);
+            (self.watch.answered_at, self.watch.stalled_since, self.watch.delays) = (Some(began), None, 0);
             if is_current {
                 self.watch.prompted = false;
                 self.let_claimed_failure_stand(now);

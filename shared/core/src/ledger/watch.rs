@@ -55,6 +55,9 @@ pub struct Watch {
     pub(super) prompted: bool,
     #[serde(skip_serializing_if = "is_default")]
     pub(super) ticket: Ticket,
+    /// How many times in a row the lookup has been put off.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) delays: u32,
     /// How many lookups in a row have found no record.
     #[serde(skip_serializing_if = "is_default")]
     pub(super) misses: u32,
@@ -104,7 +107,7 @@ impl Watch {
     /// Starts the schedule afresh.
     pub(super) fn restart(&mut self, now: Timestamp) {
         self.ticket.news = self.ticket.news.wrapping_add(1);
-        (self.since, self.ended, self.not_before) = (now, false, None);
+        (self.since, self.ended, self.not_before, self.delays) = (now, false, None, 0);
     }
 
     /// Asks for a lookup at once.
@@ -115,7 +118,7 @@ impl Watch {
         }
     }
 
-    /// Holds the next lookup back, for longer the longer it has been stalled, so that a backlog thins itself out.
+    /// Holds the next lookup back, for twice as long each time in a row, so that a backlog thins itself out.
     pub(super) fn put_off(&mut self, purpose: Purpose, until: Timestamp, now: Timestamp, jitter: u64) {
         let stalled_for = now.since(*self.stalled_since.get_or_insert(now));
         let (least, most) = match purpose {
@@ -123,7 +126,8 @@ impl Watch {
             Purpose::Prompted | Purpose::Poll => (SECOND, (stalled_for / 2).clamp(MINUTE, MINUTE * 10)),
             Purpose::Sweep | Purpose::Recheck => (MINUTE, HOUR * 6),
         };
-        let wait = (stalled_for * 2).clamp(least, most);
+        let wait = (least * (1 << self.delays.min(10))).min(most);
+        self.delays = self.delays.saturating_add(1);
         self.not_before = Some(until.max(now) + wait / 2 + wait / 2 * (jitter % 1001) as u32 / 1000);
     }
 

@@ -185,6 +185,20 @@ pub trait Provider: Sync {
         Err(CallError::Unsupported)
     }
 
+    /// Whether `id` may be the provider's reference of a payment that has another id, rather than a payment.
+    fn may_be_alias(&self, _id: &TransactionId) -> bool {
+        false
+    }
+
+    /// The payment whose provider's reference is `alias`, if there is one.
+    async fn resolve_alias(
+        &self,
+        _api: &Api<'_>,
+        _alias: &TransactionId,
+    ) -> Result<Option<TransactionId>, CallError> {
+        Ok(None)
+    }
+
     /// Finds the payment that a request with this idempotency key created.
     async fn find_by_idempotency_key(
         &self,

@@ -68,6 +68,23 @@ impl Provider for Wave {
         Ok(Some(session(&object, false)?))
     }
 
+    /// Whether a checkout's transaction is also announced as a direct payment is not documented.
+    fn may_be_alias(&self, id: &TransactionId) -> bool {
+        id.as_str().starts_with('T')
+    }
+
+    async fn resolve_alias(
+        &self,
+        api: &Api<'_>,
+        alias: &TransactionId,
+    ) -> Result<Option<TransactionId>, CallError> {
+        let response =
+            send(api, api.get(&["v1", "checkout", "sessions"]).query("transaction_id", alias)).await?;
+        let session =
+            api.record(&response)?.filter(|s| s.text("transaction_id").as_deref() == Some(alias.as_str()));
+        Ok(session.and_then(|session| session.need_id("id").ok()).filter(|id| self.can_look_up(id)))
+    }
+
     /// The cursor is a date, and after a space Wave's own cursor within that day.
     async fn list(&self, api: &Api<'_>, window: Window, cursor: Option<&str>) -> Result<Page, CallError> {
         let (date, after) = cursor.and_then(|cursor| cursor.split_once(' ')).unwrap_or_default();

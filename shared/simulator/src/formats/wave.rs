@@ -69,6 +69,13 @@ pub(super) fn answer(account: &Account, call: &Call<'_>) -> Answer {
             Some(sale) => (200, session(sale, call.now)),
             None => (404, json!({ "code": "checkout-session-not-found" })),
         }),
+        ["v1", "checkout", "sessions"] => {
+            let number = call.query("transaction_id")?.trim_start_matches('T').parse().ok();
+            let sale = number.and_then(|number| account.numbered(number));
+            Some(sale.map_or((404, json!({ "code": "checkout-session-not-found" })), |sale| {
+                (200, session(sale, call.now))
+            }))
+        }
         ["v1", "transactions"] => {
             let day = Window::day_of(call.parsed("date")?);
             let place_of = |at| account.movements.partition_point(|movement| movement.0 < at);

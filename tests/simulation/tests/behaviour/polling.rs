@@ -102,7 +102,7 @@ fn case_12_no_404_500_time_out_bad_key_or_web_page_fails_a_payment() {
             Fault::Html,
             Fault::Status(401),
         ] {
-            assert_eq!(world.counted(Metric::LookupsFailing), 0, "{source} before {fault:?}");
+            assert_eq!(world.counted(Metric::ProviderTrouble), 0, "{source} before {fault:?}");
             world.state().account(source).standing_fault = Some(fault);
             world.run_for(MINUTE * 2);
             assert_eq!(
@@ -112,12 +112,25 @@ fn case_12_no_404_500_time_out_bad_key_or_web_page_fails_a_payment() {
             );
         }
         world.run_for(MINUTE * 5);
-        assert!(world.counted(Metric::LookupsFailing) > 0, "a bad key raises the alarm for {source}");
+        assert!(world.counted(Metric::ProviderTrouble) > 0, "a bad key raises the alarm for {source}");
         world.state().account(source).standing_fault = None;
         world.happen(&key, Step::Approve);
         world.run_for(MINUTE * 15);
         assert!(matches!(&world.events(&key)[..], [event] if event.starts_with("approved")), "{source}");
     }
+}
+
+#[test]
+fn failed_polls_keep_to_the_schedule() {
+    let mut world = world_of(&["momo"]);
+    let key = world.sale("momo", 1, "10");
+    world.state().account("momo").standing_fault = Some(Fault::Status(500));
+    world.register(&key, json!({}));
+    world.run_for(SECOND * 45);
+    world.state().account("momo").standing_fault = None;
+    world.happen(&key, Step::Approve);
+    world.run_for(SECOND * 4);
+    assert_eq!(world.events(&key), ["approved 1000"]);
 }
 
 #[test]
@@ -127,9 +140,9 @@ fn a_provider_that_is_down_for_15_minutes_raises_the_alarm() {
     world.state().account("momo").standing_fault = Some(Fault::Status(503));
     world.register(&key, json!({}));
     world.run_for(MINUTE * 14);
-    assert_eq!(world.counted(Metric::LookupsFailing), 0);
+    assert_eq!(world.counted(Metric::ProviderTrouble), 0);
     world.run_for(MINUTE * 10);
-    assert!(world.counted(Metric::LookupsFailing) > 0);
+    assert!(world.counted(Metric::ProviderTrouble) > 0);
 }
 
 #[test]

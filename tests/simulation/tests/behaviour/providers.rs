@@ -215,7 +215,7 @@ fn a_lookup_from_the_other_mode_approves_nothing_and_raises_the_alarm() {
         let mut world = row.world(&|text| edit(text, live, test));
         world.register(&row.key(), json!({}));
         world.run_for(SECOND * 10);
-        assert!(world.events(&row.key()).is_empty() && world.counted(Metric::LookupsFailing) > 0);
+        assert!(world.events(&row.key()).is_empty() && world.counted(Metric::ProviderTrouble) > 0);
     }
 }
 
@@ -361,4 +361,19 @@ fn a_wave_direct_payment_is_approved_under_its_own_id() {
         &world.payment(&key("wave", "T_9Z")),
         json!({ "balance_minor": 4950, "fee_minor": 50, "payer": { "phone": "+221760000009", "email": null } }),
     );
+}
+
+#[test]
+fn a_wave_checkout_that_is_also_announced_as_a_direct_payment_counts_once() {
+    let data = json!({ "id": "T5200000000", "amount": "98", "fee": "2", "currency": "XOF" });
+    let direct = json!({ "type": "merchant.payment_received", "data": data }).to_string();
+    for (mut world, direct_is_first) in [(world(), true), (world(), false), (world_without_keys(), false)] {
+        let key = world.sale("wave", 1, "100");
+        let checkout = String::from_utf8(world.happen(&key, Step::Approve).remove(0).body).unwrap();
+        for body in if direct_is_first { [&direct, &checkout] } else { [&checkout, &direct] } {
+            world.send("wave", body);
+        }
+        assert_eq!(world.events(&key), ["approved 100"]);
+        assert_eq!(world.state().shop.len(), 1);
+    }
 }

@@ -179,7 +179,7 @@ fn a_second_approval_with_another_amount_is_flagged_and_not_followed() {
         world.state().record(&key).unwrap().concern(),
         Some("recorded as GHS 75.50, but the provider also says GHS 755.00")
     );
-    assert_eq!(world.counted(Metric::Flagged), 1);
+    assert_eq!((world.counted(Metric::Flagged), world.counted(Metric::ProviderTrouble)), (1, 1));
 }
 
 #[test]

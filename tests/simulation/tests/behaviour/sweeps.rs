@@ -77,7 +77,7 @@ fn a_sweep_catches_up_after_an_outage_that_spans_days() {
             world.run_for(HOUR * 20);
             key
         });
-        assert!(world.counted(Metric::LookupsFailing) > 0);
+        assert!(world.counted(Metric::ProviderTrouble) > 0);
         world.state().account(source).standing_fault = None;
         world.run_for(MINUTE * 11);
         assert_eq!(keys.map(|key| world.events(&key).len()), [1, 1, 1], "{source}");
