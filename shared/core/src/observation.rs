@@ -37,6 +37,8 @@ pub struct Observation {
     pub fee_minor: Option<i64>,
     /// The total refunded so far.
     pub refunded: Option<Money>,
+    /// That total is a sum over a list in which no refund has failed, so a lower one only means missing rows.
+    pub refunds_only_add_up: bool,
     /// Single refunds by their ids, from a provider that gives no total.
     pub refunds: Vec<(String, Money)>,
     /// Why, in Sika's vocabulary.

@@ -227,6 +227,9 @@ impl Facts {
         }
         match seen.refunded.filter(|total| total.minor < self.refunded_minor) {
             Some(_) if authority == Authority::Forward => verdict.behind = true,
+            Some(total) if seen.refunds_only_add_up && authority == Authority::Current => {
+                verdict.disagreement = Some(format!("the provider's refunds now add up to only {total}"));
+            }
             Some(total) => {
                 verdict.gave_back = true;
                 (self.refunded_minor, self.refunds) = (total.minor, BTreeMap::new());

@@ -96,7 +96,7 @@ impl Provider for Paystack {
             if refunds.processed.minor > 0 || refunds.any_under_way {
                 seen.outcome = Some(Outcome::Approved);
             }
-            seen.refunded = Some(refunds.processed);
+            (seen.refunded, seen.refunds_only_add_up) = (Some(refunds.processed), !refunds.any_failed);
         }
         Ok(Some(seen))
     }

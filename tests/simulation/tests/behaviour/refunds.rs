@@ -161,6 +161,18 @@ fn paystack_s_reversed_without_refunds_is_a_reversal_and_other_payments_refunds_
 }
 
 #[test]
+fn a_refund_that_goes_missing_from_paystack_s_list_is_flagged_and_not_given_back() {
+    let mut world = world_of(&["paystack"]);
+    let key = world.sale("paystack", 1, "10");
+    world.tell(&key, Step::Approve);
+    world.tell(&key, Step::Refund(400));
+    world.script("/refund?", 200, r#"{"status":true,"data":[]}"#);
+    world.run_for(HOUR * 2);
+    assert_eq!(world.events(&key), ["approved 1000", "refunded 600"]);
+    assert_eq!(world.counted(Metric::Flagged), 1);
+}
+
+#[test]
 fn a_refund_that_cannot_be_looked_up_is_flagged() {
     let mut world = world_without_keys();
     let key = world.sale("paystack", 1, "10");
