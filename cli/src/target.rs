@@ -4,7 +4,10 @@
 use std::{path::PathBuf, sync::Arc};
 
 use anyhow::{Context, Result, anyhow};
-use aws_config::SdkConfig;
+use aws_config::{
+    SdkConfig, environment::EnvironmentVariableRegionProvider, meta::region::RegionProviderChain,
+    profile::ProfileFileRegionProvider,
+};
 use futures::future::try_join_all;
 use serde::{Deserialize, Serialize};
 use sika_aws::settings::{parameter_name, read_parameter};
@@ -82,7 +85,10 @@ pub struct Target {
 
 /// The SDK, set up as the AWS command line would be.
 pub async fn aws() -> Result<SdkConfig> {
-    let sdk = sika_aws::sdk::for_operator().load().await;
+    // Left to itself the SDK would go on to ask the instance metadata address, which on a laptop is only a wait.
+    let region = RegionProviderChain::first_try(EnvironmentVariableRegionProvider::new());
+    let sdk =
+        sika_aws::sdk::for_operator().region(region.or_else(ProfileFileRegionProvider::new())).load().await;
     sdk.region().context("no AWS region is set; set AWS_REGION, or AWS_PROFILE to a profile that has one")?;
     Ok(sdk)
 }

@@ -177,3 +177,12 @@ def test_a_redirect_from_the_shop_is_not_followed(project):
         until(lambda: len(paths) >= 2)
     assert set(paths) == {"/hooks"}
     assert "event 1 failed: HTTP 307 moved" in project.sika("show", f"{1:012}")
+
+
+def test_the_region_comes_from_the_environment_or_the_profile(project):
+    del project.env["AWS_REGION"], project.env["AWS_DEFAULT_REGION"]
+    assert "no AWS region is set" in project.run("list", "--stack", "sika", status=2).stderr
+    (project.folder / "aws").write_text("[default]\nregion = af-south-1\n")
+    with Server(lambda *_: (400, b'{"__type":"ParameterNotFound"}')) as ssm:
+        options = {"AWS_CONFIG_FILE": str(project.folder / "aws"), "AWS_ENDPOINT_URL": ssm.url}
+        assert "named sika in af-south-1" in project.run("list", "--stack", "sika", status=2, **options).stderr
