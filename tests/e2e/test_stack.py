@@ -111,3 +111,17 @@ def test_the_ledger_outlives_its_stack_and_the_next_one_takes_it_over(stack):
     assert len(stack.project.payments()) == count
     board = stack.client("cloudwatch").get_dashboard(DashboardName="sika-us-east-1")["DashboardBody"]
     assert "sika-inbox" in json.dumps(json.loads(board)["widgets"])
+
+
+def test_an_update_adds_a_custom_domain_and_keeps_the_earlier_parameters(stack):
+    certificate = stack.client("acm").request_certificate(DomainName="pay.example.com")["CertificateArn"]
+    options = ["--parameter", "DomainName=pay.example.com", "--parameter", f"CertificateArn={certificate}"]
+    assert "https://pay.example.com/webhooks/rabbit\n" in stack.deploy("--release", stack.release, *options)
+
+    (mapping,) = stack.client("apigatewayv2").get_api_mappings(DomainName="pay.example.com")["Items"]
+    assert f"/{mapping['ApiId']}/{mapping['Stage']}" in stack.project.url
+    (deployed,) = stack.client("cloudformation").describe_stacks(StackName="sika")["Stacks"]
+    parameters = {entry["ParameterKey"]: entry["ParameterValue"] for entry in deployed["Parameters"]}
+    kept = {"AlarmEmail": "oncall@example.com", "Dashboard": "true", "ExistingTable": "true"}
+    assert kept.items() <= parameters.items()
+    scenarios.replay_storm(stack.project, first=3000, payments=3, posts=9)
