@@ -89,7 +89,7 @@ def warm(project):
 
         # The peak includes lookups, a sweep and the longest page of the list.
         key = {"Authorization": f"Bearer {SECRETS['SIKA_WRITE_KEYS']}"}
-        pipeline.aws.call("sqs", "SendMessage", QueueUrl="/in", MessageBody='{"format":1,"kind":"tick"}')
+        pipeline.tick()
         for number in range(5000, 5010):
             body = json.dumps({"source": "rabbit", "transaction_id": f"{number:012}"}).encode()
             for event in [

@@ -3,10 +3,9 @@
 import json
 import subprocess
 import time
-from pathlib import Path
 
 from harness.local_aws import LocalAws
-from harness.processes import until
+from harness.processes import peak_megabytes, until
 from harness.web import Server
 
 MODEL = 999_999_999_999
@@ -21,9 +20,8 @@ def stream(project, *arguments):
         for count, _ in enumerate(sika.stdout, 1):
             if count == 50:
                 first = time.perf_counter() - began
-            # An ended process has no such line.
-            if count % 500 == 0 and "VmHWM:" in (status := Path(f"/proc/{sika.pid}/status").read_text()):
-                peak = int(status.split("VmHWM:")[1].split()[0]) / 1024
+            if count % 500 == 0:
+                peak = peak_megabytes(sika.pid) or peak
     assert sika.returncode == 0
     return first, time.perf_counter() - began, count, peak
 

@@ -67,8 +67,7 @@ def test_sigkill_straight_after_a_200_loses_nothing(project):
 
 def test_case_5_a_restart_sends_an_unanswered_event_again_without_waiting_for_its_lease(project, inbox):
     # The lease would outlast the wait below.
-    config = project.folder / "sika.toml"
-    config.write_text(config.read_text().replace("[destination]", "[destination]\ntimeout_seconds = 60"))
+    project.set_delivery_timeout(60)
     dev = project.dev()
     inbox.open.clear()
     project.post_rabbit(1)

@@ -7,7 +7,7 @@ import time
 import uuid
 from pathlib import Path
 
-from harness.processes import Process
+from harness.processes import Process, peak_megabytes
 from harness.web import Server
 
 
@@ -63,8 +63,7 @@ class Function:
         return sum(int((task / "schedstat").read_text().split()[0]) for task in tasks) / 1e9
 
     def peak_megabytes(self):
-        status = Path(f"/proc/{self.process.popen.pid}/status").read_text()
-        return int(status.split("VmHWM:")[1].split()[0]) / 1024
+        return peak_megabytes(self.process.popen.pid)
 
     def __enter__(self):
         return self

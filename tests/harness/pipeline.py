@@ -28,6 +28,9 @@ class Pipeline(ExitStack):
     def start(self, name):
         return self.enter_context(self.launch(name))
 
+    def tick(self):
+        self.aws.call("sqs", "SendMessage", QueueUrl="/in", MessageBody='{"format":1,"kind":"tick"}')
+
     def feed(self, queue, function, most=10, visibility=60):
         """Hands one batch to `function`, as Lambda would. Gives its size, or None if the function died."""
         messages = self.aws.receive(queue, most, visibility)

@@ -54,6 +54,12 @@ def until(condition, seconds=60, what=None):
     return value
 
 
+def peak_megabytes(pid):
+    """The most memory that a process has held, or None once it has ended."""
+    _, found, rest = Path(f"/proc/{pid}/status").read_text().partition("VmHWM:")
+    return int(rest.split()[0]) / 1024 if found else None
+
+
 class Process:
     """A program in the background, with all its output in one file."""
 

@@ -54,6 +54,10 @@ class Project(ExitStack):
         (self.folder / "sika.toml").write_text(text + extra)
         (self.folder / ".env").write_text("".join(f"{n}={v}\n" for n, v in {**SECRETS, **secrets}.items()))
 
+    def set_delivery_timeout(self, seconds):
+        config = self.folder / "sika.toml"
+        config.write_text(config.read_text().replace("[destination]", f"[destination]\ntimeout_seconds = {seconds}"))
+
     def start(self, name, *command, **env):
         process = Process(command, self.folder / f"{name}.log", self.folder, {**self.env, **env})
         self.callback(process.kill)

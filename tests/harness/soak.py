@@ -48,11 +48,6 @@ class StrictShop:
         return [number for number, story in stories.items() if story not in right[number % 10 == 0]]
 
 
-def shorten_timeout(project):
-    config = project.folder / "sika.toml"
-    config.write_text(config.read_text().replace("[destination]", "[destination]\ntimeout_seconds = 5"))
-
-
 def kill_at_random(project, payments, seed=1):
     """Each webhook is sent one to three times, and again until it gets a 200, while SIGKILL strikes twice a second."""
     chance, shop = random.Random(seed), StrictShop()
@@ -79,7 +74,7 @@ def kill_at_random(project, payments, seed=1):
                 while not done.is_set() and (handled := step(running[place])) is not None:
                     done.wait(0 if handled else 0.05)
 
-    shorten_timeout(project)
+    project.set_delivery_timeout(5)
     project.dev()
     with Server(shop.answer, project.shop_port), Pipeline(project) as pipeline, ThreadPoolExecutor(6) as pool:
         steps = {
@@ -96,7 +91,7 @@ def kill_at_random(project, payments, seed=1):
                 kills += 1
 
             def settled():
-                pipeline.aws.call("sqs", "SendMessage", QueueUrl="/in", MessageBody='{"format":1,"kind":"tick"}')
+                pipeline.tick()
                 done.wait(1)
                 return not shop.wrong(payments)
 

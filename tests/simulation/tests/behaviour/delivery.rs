@@ -7,12 +7,6 @@ fn attempts(world: &World, key: &Key) -> Vec<u64> {
     times.iter().map(|at| at.since(times[0]).as_secs()).collect()
 }
 
-fn redeliver(world: &mut World, key: &Key, accepted_too: bool) {
-    let (engine, key) = (world.engine(), key.clone());
-    world.run(async move { engine.redeliver(&key, accepted_too).await.unwrap() });
-    world.run_for(SECOND * 3);
-}
-
 #[test]
 fn case_4_another_dispatcher_takes_over_after_the_lease() {
     let mut world = world_without_keys();
@@ -70,7 +64,7 @@ fn an_event_is_parked_after_7_days_and_holds_back_later_ones_until_redelivered()
     world.run_for(HOUR);
     assert!(world.events(&key).is_empty());
     assert_eq!(world.counted(Metric::DeliveriesFailing) - alarms, 60, "each tick keeps the alarm raised");
-    redeliver(&mut world, &key, false);
+    world.redeliver(&key, false);
     assert_eq!(world.events(&key), ["approved 1000", "reversed 0"]);
 }
 
@@ -81,7 +75,7 @@ fn redelivery_sends_accepted_events_again_in_order() {
     world.tell(&key, Step::Approve);
     world.tell(&key, Step::Reverse);
     world.state().allows_redelivery = true;
-    redeliver(&mut world, &key, true);
+    world.redeliver(&key, true);
     let received = world.state().shop[&key].clone();
     assert_eq!(received.iter().map(|event| event.attempts.len()).collect::<Vec<_>>(), [2, 2]);
     assert!(received[0].attempts[1] < received[1].attempts[1]);

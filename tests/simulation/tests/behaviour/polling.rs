@@ -2,9 +2,11 @@ use std::time::Duration;
 
 use crate::support::*;
 
+const POLLED: [&str; 7] = ["rabbit", "momo", "wave", "paystack", "stripe", "hubtel", "flutterwave"];
+
 #[test]
 fn with_every_callback_dropped_a_registered_payment_is_delivered_within_4_s_of_settling() {
-    for source in ["rabbit", "momo", "wave", "paystack", "stripe", "hubtel", "flutterwave"] {
+    for source in POLLED {
         let mut world = world_of(&[source]);
         for (number, after_millis) in (0..60_000).step_by(1370).enumerate() {
             let key = world.sale(source, number as u64, "10");
@@ -90,7 +92,7 @@ fn mtn_tokens_are_reused_and_renewed() {
 
 #[test]
 fn case_12_no_404_500_time_out_bad_key_or_web_page_fails_a_payment() {
-    for source in ["rabbit", "momo", "wave", "paystack", "stripe", "hubtel", "flutterwave"] {
+    for source in POLLED {
         let mut world = world_of(&[source]);
         let key = world.sale(source, 1, "10");
         world.register(&key, json!({}));

@@ -218,8 +218,7 @@ fn events_recorded_while_delivery_is_off_are_not_sent_later() {
     world.state().settings = sika_simulation::settings(|_, _| ()).into();
     world.post("rabbit", &callbacks[0]);
     world.register(&key, json!({ "reference": "late" }));
-    let (engine, again) = (world.engine(), key.clone());
-    world.run(async move { engine.redeliver(&again, true).await.unwrap() });
+    world.redeliver(&key, true);
     world.run_for(MINUTE * 5);
     assert_eq!((world.calls("delivery"), &world.payment(&key)["status"]), (0, &json!("approved")));
 }

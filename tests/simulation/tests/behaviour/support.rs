@@ -63,6 +63,7 @@ pub trait Driver {
     fn script(&self, url_part: &str, status: u16, body: &str);
     fn call(&mut self, method: &str, path: &str, key: &str, body: &str) -> (u16, Value);
     fn register(&mut self, key: &Key, more: Value) -> (u16, Value);
+    fn redeliver(&mut self, key: &Key, accepted_too: bool);
     fn events(&self, key: &Key) -> Vec<String>;
     fn payment(&self, key: &Key) -> Value;
     fn counted(&self, metric: Metric) -> u64;
@@ -109,6 +110,12 @@ impl Driver for World {
     fn register(&mut self, key: &Key, mut more: Value) -> (u16, Value) {
         (more["source"], more["transaction_id"]) = (json!(key.source), json!(key.transaction_id));
         self.call("POST", "/v1/transactions", "writer", &more.to_string())
+    }
+
+    fn redeliver(&mut self, key: &Key, accepted_too: bool) {
+        let (engine, key) = (self.engine(), key.clone());
+        self.run(async move { engine.redeliver(&key, accepted_too).await.unwrap() });
+        self.run_for(SECOND * 3);
     }
 
     /// What the shop has accepted, as "type balance".
