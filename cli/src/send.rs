@@ -6,7 +6,8 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use futures::{StreamExt, stream};
 use sika_aws::now;
 use sika_core::{
-    config::{Mode, Settings, Source, is_loopback},
+    Mode,
+    config::{Settings, Source, is_loopback},
     money::{Currency, Money, Unit},
     phone,
 };

@@ -16,7 +16,8 @@ use axum::{
 use serde::{Deserialize, Serialize};
 use sika_aws::now;
 use sika_core::{
-    config::{Mode, Source, is_loopback},
+    Mode,
+    config::{Source, is_loopback},
     json, wire,
 };
 use sika_simulator::{Account, Callback, Fault, Sale, Step};

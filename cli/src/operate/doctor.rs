@@ -5,7 +5,8 @@ use std::time::Duration;
 use anyhow::Result;
 use sika_aws::sqs::SqsQueue;
 use sika_core::{
-    config::{Credential, Mode, Settings, Source},
+    Mode,
+    config::{Credential, Settings, Source},
     ledger::{Index, Partition},
     providers::CallError,
     time::{MINUTE, Window},

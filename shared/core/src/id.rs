@@ -61,6 +61,13 @@ checked_text!(
     "an id is 1 to 255 bytes without control characters"
 );
 
+checked_text!(
+    /// The value of `provider` in `sika.toml`.
+    ProviderName,
+    |text: &str| !text.is_empty() && text.bytes().all(|b| matches!(b, b'a'..=b'z' | b'0'..=b'9' | b'-')),
+    "a provider's name is made of a-z, 0-9 and hyphens"
+);
+
 /// The identity of one payment.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Key {

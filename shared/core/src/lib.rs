@@ -7,6 +7,7 @@ pub mod json;
 pub mod ledger;
 pub mod message;
 pub mod metric;
+mod mode;
 pub mod money;
 pub mod observation;
 pub mod payment;
@@ -20,6 +21,7 @@ pub mod time;
 pub mod webhook;
 pub mod wire;
 
-pub use id::{InvalidId, Key, SourceName, TransactionId};
+pub use id::{InvalidId, Key, ProviderName, SourceName, TransactionId};
+pub use mode::Mode;
 pub use secret::Secret;
 pub use time::Timestamp;

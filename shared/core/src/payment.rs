@@ -5,9 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::{
-    SourceName, Timestamp, TransactionId, config::Mode, money::Currency, providers::ProviderKind, text,
-};
+use crate::{Mode, ProviderName, SourceName, Timestamp, TransactionId, money::Currency, text};
 
 /// A payment. Every field is always written; what is unknown is null.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,7 +15,7 @@ pub struct Payment {
     /// Where it was paid.
     pub source: SourceName,
     /// Which provider that is.
-    pub provider: ProviderKind,
+    pub provider: ProviderName,
     /// Live or test.
     pub mode: Mode,
     /// The merchant's reference; a registered one wins.

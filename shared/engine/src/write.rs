@@ -47,18 +47,14 @@ pub(crate) struct Written {
 impl Engine {
     pub(crate) async fn write(&self, key: &Key, known: Known, input: &Input) -> Result<Written, Error> {
         let store = &self.ports.store;
+        let policy = self.settings.policy(key);
         let (mut current, mut is_guess) = match known {
             Known::Nothing => (None, true),
             Known::Read(stored) => (stored, false),
         };
         for _ in 0..MAX_CONFLICTS {
-            let context = Context {
-                key,
-                settings: &self.settings,
-                source: self.settings.sources.get(&key.source),
-                now: self.now(),
-                jitter: self.ports.clock.random(),
-            };
+            let context =
+                Context { key, policy: &policy, now: self.now(), jitter: self.ports.clock.random() };
             let before = current.as_ref().map(|stored| &stored.value);
             let expected = current.as_ref().map(|stored| stored.version);
             let was_registered = before.is_some_and(|record| record.registration.is_some());

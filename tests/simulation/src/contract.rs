@@ -24,7 +24,7 @@ fn payment(source: &str, id: &str, second: i64, version: u64) -> Stored<Record> 
         reference: Some(format!("order {second} ✓")),
         ..Default::default()
     };
-    let context = Context { key: &key, settings: &settings, source: Some(source), now, jitter: 0 };
+    let context = Context { key: &key, policy: &settings.policy(&key), now, jitter: 0 };
     match ledger::apply(None, &Input::Webhook(seen.into(), now), &context) {
         Ok(Change::Write(record)) => Stored { value: *record, version },
         other => panic!("a first webhook gave {other:?}"),

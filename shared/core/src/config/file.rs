@@ -1,44 +1,17 @@
 //! The shape of `sika.toml`.
 
-use std::{collections::BTreeMap, fmt};
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use url::{Host, Url};
 
 use super::ConfigError;
 use crate::{
-    SourceName, Timestamp,
+    Mode, SourceName, Timestamp,
     money::{Currency, Unit},
     providers::{ProviderKind, generic},
     signature::Scheme,
-    text,
 };
-
-/// Whether a deployment handles real money.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Mode {
-    /// Sandboxes and test keys.
-    Test,
-    /// Real money.
-    Live,
-}
-
-impl Mode {
-    /// Whether a provider's flag (`live` or `true`, `test`, `sandbox` or `false`) names the other mode.
-    pub fn contradicts(self, flag: &str) -> bool {
-        match self {
-            Self::Test => matches!(flag, "live" | "true" | "production"),
-            Self::Live => matches!(flag, "test" | "false" | "sandbox"),
-        }
-    }
-}
-
-impl fmt::Display for Mode {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&text::word(self))
-    }
-}
 
 /// Everything in `sika.toml`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -9,12 +9,18 @@ use std::{collections::BTreeMap, time::Duration};
 use serde::{Deserialize, Serialize};
 use url::Url;
 
-pub use file::{Config, DestinationConfig, Mode, SourceConfig, is_loopback};
+use crate::{
+    Key, Secret, SourceName,
+    ledger::{Policy, SourcePolicy},
+    signature::Scheme,
+    text,
+    time::DAY,
+};
+use secrets::Reader;
+
+pub use file::{Config, DestinationConfig, SourceConfig, is_loopback};
 pub use secrets::{Role, Variables};
 pub use source::{Credential, Source};
-
-use crate::{Secret, SourceName, signature::Scheme, text, time::DAY};
-use secrets::Reader;
 
 /// A setting or secret that is wrong. The message names it and never shows a secret.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -120,9 +126,21 @@ impl Settings {
         Duration::from_secs(self.config.destination.timeout_seconds)
     }
 
-    /// How long a finished payment is kept.
-    pub fn retention(&self) -> Duration {
-        DAY * self.config.retention_days
+    /// What the payment rules need to know when they change the payment `key`.
+    pub fn policy(&self, key: &Key) -> Policy {
+        let source = self.sources.get(&key.source).map(|source| SourcePolicy {
+            provider: source.config.provider.to_string().parse().expect("a provider's name is valid"),
+            start_at: source.config.start_at,
+            can_ask: source.can_look_up(&key.transaction_id),
+            rechecks: source.profile.rechecks,
+            key_variable: source.variable(Credential::ApiKey.suffix()),
+        });
+        Policy {
+            mode: self.config.mode,
+            deliver: self.config.destination.deliver,
+            retention: DAY * self.config.retention_days,
+            source,
+        }
     }
 }
 

@@ -3,11 +3,11 @@
 use url::Url;
 
 use super::{
-    ConfigError, Mode, Role, SourceConfig,
+    ConfigError, Role, SourceConfig,
     secrets::{Reader, missing, variable},
 };
 use crate::{
-    Key, Secret, SourceName, TransactionId,
+    Key, Mode, Secret, SourceName, TransactionId,
     providers::{Profile, Provider, ProviderKind},
     webhook::Authentication,
 };

@@ -62,13 +62,13 @@ impl Record {
 
     /// Another system handled an old payment's approval, so nothing that reads as that approval may be sent.
     fn withholds(&self, kind: EventKind, context: &Context<'_>) -> bool {
-        let start_at = context.source.and_then(|source| source.config.start_at);
+        let start_at = context.policy.source.as_ref().and_then(|source| source.start_at);
         let is_old = start_at.zip(self.facts.made_at).is_some_and(|(start_at, made_at)| made_at < start_at);
         let last = self.outbox.events.last();
         let follows_withheld =
             last.is_some_and(|e| e.delivery == Delivery::Withheld && e.payment.status.is_collected());
         match kind {
-            _ if !context.settings.config.destination.deliver => true,
+            _ if !context.policy.deliver => true,
             EventKind::Approved | EventKind::Mismatched => is_old || follows_withheld,
             EventKind::Updated => follows_withheld,
             _ => false,

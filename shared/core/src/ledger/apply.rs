@@ -1,9 +1,8 @@
 //! The one function that changes a record. It is pure, so a writer that loses a race simply calls it again.
 
-use super::{Attempt, Contradiction, NoteKind, Purpose, Record, Registration, Ticket};
+use super::{Attempt, Contradiction, NoteKind, Policy, Purpose, Record, Registration, Ticket};
 use crate::{
     Key, Timestamp,
-    config::{Settings, Source},
     observation::{Observation, Prompt},
 };
 
@@ -12,10 +11,8 @@ use crate::{
 pub struct Context<'a> {
     /// The payment.
     pub key: &'a Key,
-    /// The deployment's settings.
-    pub settings: &'a Settings,
-    /// The payment's source, unless it has been removed from the settings.
-    pub source: Option<&'a Source>,
+    /// The settings in force.
+    pub policy: &'a Policy,
     /// The time of this write.
     pub now: Timestamp,
     /// A random number, to spread retries.
@@ -156,11 +153,11 @@ impl Record {
             Input::Lookup { answer: Answer::Found(_) | Answer::Overruling(_), .. } => context.now,
             _ => return None,
         };
-        let source = context.source?;
+        let source = context.policy.source.as_ref()?;
         let mut record = Self {
             key: context.key.clone(),
-            provider: source.config.provider,
-            mode: source.mode,
+            provider: source.provider.clone(),
+            mode: context.policy.mode,
             created_at,
             updated_at: context.now,
             unconfirmed: true,
@@ -179,9 +176,9 @@ impl Record {
 
     /// Notes what the source allows today. The dispatcher holds no provider keys, so it must never call this.
     pub(super) fn refresh_abilities(&mut self, context: &Context<'_>) {
-        let source = context.source.filter(|source| source.can_look_up(&self.key.transaction_id));
+        let source = context.policy.source.as_ref().filter(|source| source.can_ask);
         self.watch.can_ask = source.is_some();
-        self.watch.rechecks = source.is_some_and(|s| s.profile.rechecks || !self.watch.refund_ids.is_empty());
+        self.watch.rechecks = source.is_some_and(|s| s.rechecks || !self.watch.refund_ids.is_empty());
         self.watch.prompted &= self.watch.can_ask;
     }
 
@@ -205,6 +202,6 @@ impl Record {
 
         let is_polled = self.watch.due.is_some() && self.watch.purpose(&self.facts) != Purpose::Recheck;
         let is_finished = !is_polled && self.outbox.head().is_none();
-        self.expires_at = is_finished.then(|| context.now + context.settings.retention());
+        self.expires_at = is_finished.then(|| context.now + context.policy.retention);
     }
 }

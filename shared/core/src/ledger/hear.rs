@@ -7,7 +7,6 @@ use super::{
 };
 use crate::{
     Timestamp,
-    config::Credential,
     observation::{News, Observation, Outcome, Prompt},
     text,
 };
@@ -68,8 +67,7 @@ impl Record {
             Some(News::GivenBack) if is_short => "given back",
             _ => return,
         };
-        let key =
-            context.source.map(|source| source.variable(Credential::ApiKey.suffix())).unwrap_or_default();
+        let key = context.policy.source.as_ref().map_or("", |source| &source.key_variable);
         self.raise(
             Some(format!("the provider says money was {movement}; set {key} and refresh")),
             context.now,

@@ -12,10 +12,17 @@ mod history;
 mod index;
 mod learn;
 mod outbox;
+mod policy;
 mod registration;
 mod watch;
 
 use serde::{Deserialize, Serialize};
+
+use crate::{
+    Key, Mode, ProviderName, Timestamp,
+    observation::Outcome,
+    payment::{Correction, Payment, ReasonCode, Status},
+};
 
 pub use apply::{Answer, Change, Context, Input, apply};
 pub use books::{Movement, MovementKind};
@@ -23,16 +30,9 @@ pub use facts::Facts;
 pub use history::{History, Note, NoteKind, describe};
 pub use index::{Index, Partition};
 pub use outbox::{ALARM_AFTER, Attempt, Delivery, Event, EventKind, Lease, Outbox};
+pub use policy::{Policy, SourcePolicy};
 pub use registration::{Contradiction, Registration};
 pub use watch::{Purpose, Ticket, Watch};
-
-use crate::{
-    Key, Timestamp,
-    config::Mode,
-    observation::Outcome,
-    payment::{Correction, Payment, ReasonCode, Status},
-    providers::ProviderKind,
-};
 
 /// The version of the record format that this build writes.
 pub const FORMAT: u32 = 1;
@@ -43,7 +43,7 @@ pub struct Record {
     /// Which payment.
     pub key: Key,
     /// The source's provider.
-    pub provider: ProviderKind,
+    pub provider: ProviderName,
     /// The deployment's mode.
     pub mode: Mode,
     /// When Sika first heard of it.
@@ -107,7 +107,7 @@ impl Record {
         Payment {
             transaction_id: self.key.transaction_id.clone(),
             source: self.key.source.clone(),
-            provider: self.provider,
+            provider: self.provider.clone(),
             mode: self.mode,
             reference: self.reference().map(str::to_owned),
             provider_reference: facts.provider_reference.clone(),

@@ -7,8 +7,8 @@ use super::{
     api::{check_same, error_body},
 };
 use crate::{
-    InvalidId, Timestamp, TransactionId,
-    config::{Credential, Mode, Source, SourceConfig},
+    InvalidId, Mode, Timestamp, TransactionId,
+    config::{Credential, Source, SourceConfig},
     json::{Object, Unreadable},
     money::{Currency, Money, Unit},
     observation::{Heard, Ignored, News, Observation, Outcome, Prompt},

@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Pace, Profile, Provider};
 use crate::{
-    config::{Mode, Source, SourceConfig},
+    Mode,
+    config::{Source, SourceConfig},
     json::{Object, Unreadable},
     observation::{Heard, Ignored, Observation, Outcome},
     signature::Scheme,

@@ -7,7 +7,8 @@ use super::{
     api::{check_same, error_body},
 };
 use crate::{
-    config::{Credential, Mode, Source, SourceConfig},
+    Mode,
+    config::{Credential, Source, SourceConfig},
     json::{Object, Unreadable},
     money::{Currency, Unit},
     observation::{Heard, Observation, Outcome, Prompt},

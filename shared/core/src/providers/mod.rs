@@ -15,18 +15,18 @@ use std::{fmt, time::Duration};
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 
-pub use api::{Api, CallError, Caller};
-pub use stripe::unit as stripe_unit;
-
 use crate::{
-    InvalidId, TransactionId,
-    config::{Credential, Mode, Source, SourceConfig},
+    InvalidId, Mode, TransactionId,
+    config::{Credential, Source, SourceConfig},
     json::{Object, Unreadable},
     observation::{Heard, Observation},
     text,
     time::Window,
     webhook::{Authentication, Verified},
 };
+
+pub use api::{Api, CallError, Caller};
+pub use stripe::unit as stripe_unit;
 
 /// The value of `provider` in `sika.toml`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

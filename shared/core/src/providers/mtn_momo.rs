@@ -5,8 +5,8 @@ use uuid::Uuid;
 
 use super::{Api, CallError, Pace, Profile, Provider, Query, api::error_body};
 use crate::{
-    InvalidId, Secret, TransactionId,
-    config::{Credential, Mode, Source, SourceConfig},
+    InvalidId, Mode, Secret, TransactionId,
+    config::{Credential, Source, SourceConfig},
     json::{Object, Unreadable},
     money::Unit,
     observation::{Heard, Ignored, Observation, Outcome, Prompt},

@@ -9,8 +9,8 @@ use super::{
     api::{check_same, error_body},
 };
 use crate::{
-    TransactionId,
-    config::{Credential, Mode, Source, SourceConfig},
+    Mode, TransactionId,
+    config::{Credential, Source, SourceConfig},
     json::{Object, Unreadable},
     money::{Currency, Money, Unit},
     observation::{Heard, Ignored, News, Observation, Outcome, Prompt},

@@ -4,8 +4,8 @@ use async_trait::async_trait;
 
 use super::{Api, CallError, Pace, Page, Profile, Provider, Query, USUAL_OVERLAP, api::check_same};
 use crate::{
-    InvalidId, TransactionId,
-    config::{Credential, Mode, Source, SourceConfig},
+    InvalidId, Mode, TransactionId,
+    config::{Credential, Source, SourceConfig},
     json::{Object, Unreadable},
     money::{Currency, Money, Unit},
     observation::{Heard, Ignored, News, Observation, Outcome, Prompt},

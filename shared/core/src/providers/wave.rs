@@ -6,8 +6,8 @@ use async_trait::async_trait;
 
 use super::{Api, CallError, Pace, Page, Profile, Provider, Query, USUAL_OVERLAP, api::check_same};
 use crate::{
-    Timestamp, TransactionId,
-    config::{Credential, Mode, Source, SourceConfig},
+    Mode, Timestamp, TransactionId,
+    config::{Credential, Source, SourceConfig},
     json::{Object, Unreadable},
     money::{Money, Unit},
     observation::{Heard, Ignored, Observation, Outcome, Prompt},

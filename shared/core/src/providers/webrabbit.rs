@@ -6,8 +6,8 @@ use async_trait::async_trait;
 
 use super::{Api, CallError, Pace, Page, Profile, Provider, Query, USUAL_OVERLAP};
 use crate::{
-    InvalidId, Timestamp, TransactionId,
-    config::{Credential, Mode, Source, SourceConfig},
+    InvalidId, Mode, Timestamp, TransactionId,
+    config::{Credential, Source, SourceConfig},
     json::{Object, Unreadable},
     money::{Currency, Unit},
     observation::{Heard, Ignored, Observation, Outcome},

@@ -11,8 +11,8 @@ mod webrabbit;
 
 use serde_json::{Value, json};
 use sika_core::{
-    Timestamp,
-    config::{Mode, Source},
+    Mode, Timestamp,
+    config::Source,
     money::{Currency, Money, Unit},
     providers::ProviderKind as P,
     wire::Response,

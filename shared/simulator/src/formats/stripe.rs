@@ -1,12 +1,7 @@
 //! Stripe.
 
 use serde_json::{Value, json};
-use sika_core::{
-    Timestamp,
-    config::{Mode, Source},
-    providers::stripe_unit,
-    time::Window,
-};
+use sika_core::{Mode, Timestamp, config::Source, providers::stripe_unit, time::Window};
 
 use super::{Answer, number};
 use crate::{Account, Sale, State, Step, account::Call};

@@ -46,8 +46,7 @@ fn run(settings: &Settings, inputs: &[Input], mut record: Option<Record>) -> Opt
     for (input, second) in inputs.iter().zip(1..) {
         let context = Context {
             key: &key,
-            settings,
-            source: settings.sources.get(&key.source),
+            policy: &settings.policy(&key),
             now: Timestamp::from_seconds(second),
             jitter: 0,
         };
