@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, Result, anyhow};
 use serde_json::Value;
-use sika_core::config::{Config, Role, Settings, Variables};
+use sika_settings::{Config, Role, Settings, Variables};
 
 use crate::env_file;
 

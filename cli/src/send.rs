@@ -7,10 +7,11 @@ use futures::{StreamExt, stream};
 use sika_aws::now;
 use sika_core::{
     Mode,
-    config::{Settings, Source, is_loopback},
     money::{Currency, Money, Unit},
     phone,
 };
+use sika_providers::Source;
+use sika_settings::{Settings, is_loopback};
 use sika_simulator::{Account, Callback, Sale, Step, default_currency, sample_id};
 
 use crate::{
@@ -113,7 +114,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
     if !source.is_signed() && !args.simulated {
         println!(
             "{} does not sign, so Sika records only what its API then says. `sika simulate` can play that part.",
-            source.config.provider
+            source.kind.name
         );
     }
     if all_taken { Ok(()) } else { Err(Findings.into()) }
@@ -121,11 +122,11 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
 
 /// The payment's id, and the webhooks that tell of its outcome.
 async fn compose(client: &reqwest::Client, source: &Source, args: &Args) -> Result<(String, Vec<Callback>)> {
-    let provider = source.config.provider;
+    let provider = source.kind.name;
     let currency = args.currency.unwrap_or_else(|| default_currency(source));
     let money = Money::parse(&args.amount, currency, Unit::Major).context("--amount")?;
     let id = args.id.clone().unwrap_or_else(|| sample_id(provider, fastrand::u64(..)));
-    let id = source.provider().parse_id(&id).context("--id")?.to_string();
+    let id = source.provider.parse_id(&id).context("--id")?.to_string();
     let phone =
         phone::e164(&args.phone, None).context("--phone: write it like 0240000001 or +233240000001")?;
     let sale =

@@ -15,11 +15,9 @@ use axum::{
 };
 use serde::{Deserialize, Serialize};
 use sika_aws::now;
-use sika_core::{
-    Mode,
-    config::{Source, is_loopback},
-    json, wire,
-};
+use sika_core::{Mode, json, wire};
+use sika_providers::Source;
+use sika_settings::is_loopback;
 use sika_simulator::{Account, Callback, Fault, Sale, Step};
 
 use crate::{
@@ -145,7 +143,7 @@ pub async fn run(project: &Project) -> Result<()> {
         simulator.serve(Port::bind(number).await?);
     }
     for source in sources {
-        println!("Simulating {}. Try `sika send {} --simulated`.", source.config.provider, source.name);
+        println!("Simulating {}. Try `sika send {} --simulated`.", source.kind.name, source.name);
     }
     until_stopped().await
 }

@@ -11,13 +11,11 @@ use aws_config::{
 use futures::future::try_join_all;
 use serde::{Deserialize, Serialize};
 use sika_aws::settings::{parameter_name, read_parameter};
-use sika_core::{
-    config::{Role, Settings},
-    providers::ProviderKind,
-    webhook::Authentication,
-};
+use sika_core::webhook::Authentication;
 use sika_engine::Engine;
+use sika_providers::WebhookSecret;
 use sika_runtime::Resources;
+use sika_settings::{Role, Settings};
 
 use crate::{dev, project::Project};
 
@@ -66,9 +64,10 @@ impl Deployment {
             if source.webhook_secrets.is_empty() {
                 url = format!("polled only, until {} is set", source.variable("WEBHOOK_SECRET"));
             } else if matches!(source.authentication, Authentication::UrlToken) {
-                let id =
-                    if source.config.provider == ProviderKind::MtnMomo { "/{X-Reference-Id}" } else { "" };
-                url += &format!("/${}{id}", source.variable("WEBHOOK_SECRET"));
+                url += &format!("/${}", source.variable("WEBHOOK_SECRET"));
+                if let WebhookSecret::ChosenThen(ending) = source.kind.webhook_secret {
+                    url += &format!("/{ending}");
+                }
             }
             println!("  {:<12} {url}", source.name);
         }

@@ -8,12 +8,9 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use futures::future::try_join_all;
 use serde_json::json;
-use sika_core::{
-    Secret,
-    config::{Settings, Source},
-    money::Money,
-    time::SECOND,
-};
+use sika_core::{Secret, money::Money, time::SECOND};
+use sika_providers::Source;
+use sika_settings::Settings;
 use sika_simulator::{Callback, Sale, Step, Weather, default_currency, sample_id};
 use tokio::time::sleep;
 
@@ -65,7 +62,7 @@ impl Day<'_> {
         let source =
             self.settings.source(["rabbit", "momo", "rabbit", "wave", "momo"][number as usize % 5])?;
         let money = Money { minor: random.i64(10..400) * 50, currency: default_currency(source) };
-        let id = sample_id(source.config.provider, 119_260_000_000 + number);
+        let id = sample_id(source.kind.name, 119_260_000_000 + number);
         let sale = Sale::new(id, Some(format!("order-{}", 1001 + number)), money, sika_aws::now());
         self.happen(source, &sale, Step::Prompt);
         self.register(source, &sale).await?;
@@ -102,8 +99,7 @@ impl Day<'_> {
         let mut source = self.settings.source(name)?.clone();
         source.webhook_secrets = Secret::list("a-guess");
         let money = Money { minor: 99_900, currency: default_currency(&source) };
-        let sale =
-            Sale::new(sample_id(source.config.provider, 666), Some("forged".into()), money, sika_aws::now());
+        let sale = Sale::new(sample_id(source.kind.name, 666), Some("forged".into()), money, sika_aws::now());
         for callback in play(&mut sika_simulator::Account::new(source.clone()), sale, Step::Approve) {
             let (status, _) = send::post(&self.client, self.url, &source, &callback).await?;
             self.count(|tally| {

@@ -10,14 +10,9 @@ use std::{
 
 use anyhow::Result;
 use futures::future::try_join_all;
-use sika_core::{
-    config::{Role, Settings, Variables},
-    ledger::Partition,
-    money::Money,
-    providers::ProviderKind,
-    time::Window,
-};
+use sika_core::{ledger::Partition, money::Money, time::Window};
 use sika_engine::{Engine, ports::Range};
+use sika_settings::{Role, Settings, Variables};
 use sika_simulator::Sale;
 
 use crate::{
@@ -74,7 +69,7 @@ pub async fn run() -> Result<()> {
 }
 
 fn settings(providers_url: &str, shop_url: &str) -> Result<Settings> {
-    let providers = [ProviderKind::Webrabbit, ProviderKind::MtnMomo, ProviderKind::Wave];
+    let providers = ["webrabbit", "mtn-momo", "wave"];
     let mut config = project::parse_config(&init::config_text(&providers, shop_url))?;
     for (name, source) in &mut config.sources {
         source.base_url = Some(format!("{providers_url}/{name}").parse()?);

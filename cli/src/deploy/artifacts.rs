@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use sika_core::config::Role;
+use sika_settings::Role;
 use tempfile::TempDir;
 use tokio::process::Command;
 

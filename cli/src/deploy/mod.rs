@@ -8,7 +8,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use aws_config::SdkConfig;
 use aws_sdk_ssm::types::{ParameterTier, ParameterType};
 use sika_aws::settings::parameter_name;
-use sika_core::config::{Config, Role, Settings, is_loopback};
+use sika_settings::{Config, Role, Settings, is_loopback};
 use tokio::process::Command;
 
 use crate::{

@@ -21,12 +21,9 @@ use axum::{
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sika_aws::settings::parameter_name;
-use sika_core::{
-    Secret,
-    config::{Config, Role, Settings},
-    json,
-};
+use sika_core::{Secret, json};
 use sika_runtime::Resources;
+use sika_settings::{Config, Role, Settings};
 
 use super::{
     queue::{self, Queues},
@@ -70,7 +67,8 @@ impl DataDir {
     fn admit(&self, config: &Config) -> Result<()> {
         let path = self.path.join("settings.json");
         if let Some(text) = read_if_there(&path)? {
-            let earlier = serde_json::from_str(&text).with_context(|| path.display().to_string())?;
+            let earlier =
+                Config::from_json(serde_json::from_str(&text).with_context(|| path.display().to_string())?)?;
             config
                 .check_follows(&earlier)
                 .map_err(|error| anyhow!("{error}; give another folder with --data"))?;

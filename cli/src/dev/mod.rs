@@ -15,19 +15,16 @@ use std::{
 
 use anyhow::Result;
 use axum::{Router, routing::post};
-use sika_core::{
-    config::{Role, Settings},
-    providers::ProviderKind,
-};
 use sika_engine::Engine;
-
-pub use backend::{Access, Backend, DataDir, STACK};
+use sika_settings::{Role, Settings};
 
 use crate::{
     init,
     project::{self, Project},
     serve::{Port, until_stopped},
 };
+
+pub use backend::{Access, Backend, DataDir, STACK};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -112,8 +109,7 @@ pub async fn run_in_process(backend: &Backend, engine: Engine, port: Port, pace:
 
 /// Test sources, and a shop that prints what it gets.
 async fn trial_settings(data: &Path) -> Result<Settings> {
-    let providers =
-        [ProviderKind::Webrabbit, ProviderKind::Wave, ProviderKind::Stripe, ProviderKind::Generic];
+    let providers = ["webrabbit", "wave", "stripe", "generic"];
     let shop = Port::bind(0).await?;
     let config = project::parse_config(&init::config_text(&providers, &shop.url()))?;
     shop.serve(Router::new().route("/", post(async |event: String| println!("{event}"))));

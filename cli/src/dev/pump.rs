@@ -5,12 +5,10 @@ use std::{sync::Arc, time::Duration};
 use anyhow::Result;
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent};
 use serde_json::json;
-use sika_core::{
-    config::Role,
-    message::{Message, Task},
-};
+use sika_core::message::{Message, Task};
 use sika_engine::Engine;
 use sika_runtime::batch::Consumer;
+use sika_settings::Role;
 use tokio::{
     sync::Semaphore,
     task::spawn_blocking,

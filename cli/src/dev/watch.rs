@@ -9,10 +9,8 @@ use axum::{
     extract::State,
     http::{StatusCode, request::Parts},
 };
-use sika_core::{
-    config::Role,
-    reply::{self, Reply},
-};
+use sika_core::reply::{self, Reply};
+use sika_settings::Role;
 use tokio::process::{Child, ChildStdin, Command};
 
 use super::{Backend, pump::Function};

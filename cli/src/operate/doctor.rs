@@ -6,9 +6,7 @@ use anyhow::Result;
 use sika_aws::sqs::SqsQueue;
 use sika_core::{
     Mode,
-    config::{Credential, Settings, Source},
     ledger::{Index, Partition},
-    providers::CallError,
     time::{MINUTE, Window},
     wire::Request,
 };
@@ -16,6 +14,8 @@ use sika_engine::{
     Engine,
     ports::{Limits, Range},
 };
+use sika_providers::{CallError, Credential, Source};
+use sika_settings::Settings;
 use sika_simulator::sample_id;
 
 use super::{
@@ -159,12 +159,12 @@ async fn check_source(report: &mut Report, engine: &Engine, source: &Source) {
             format!("set {} to take its callbacks", source.variable("WEBHOOK_SECRET")),
         );
     }
-    if source.profile.credentials.is_empty() {
+    if source.needs.is_empty() {
         return report.ok(format!("{name} takes webhooks only"));
     }
-    let Ok(unused_id) = sample_id(source.config.provider, 0).parse() else { return };
+    let Ok(unused_id) = sample_id(source.kind.name, 0).parse() else { return };
     match engine.try_credentials(&source.key(unused_id)).await {
-        Ok(()) => report.ok(format!("{name}: {} accepts the credentials", source.config.provider)),
+        Ok(()) => report.ok(format!("{name}: {} accepts the credentials", source.kind.name)),
         Err(CallError::Unsupported) => {
             let key = source.variable(Credential::ApiKey.suffix());
             report.warn(

@@ -3,8 +3,9 @@
 use std::io::{self, Write};
 
 use anyhow::{Context, Result, bail};
-use sika_core::{Key, config::Credential, json, ledger::Record};
+use sika_core::{Key, json, ledger::Record};
 use sika_engine::Engine;
+use sika_providers::Credential;
 
 use super::{find_one, no_such_payment, story};
 use crate::{project::Project, target};
@@ -37,7 +38,7 @@ pub async fn refresh(project: &Project, args: Args) -> Result<()> {
         (Some(record), _) => record.key,
         (None, Some(name)) => {
             let source = engine.settings().source(name)?;
-            source.key(source.provider().parse_id(&args.id)?)
+            source.key(source.provider.parse_id(&args.id)?)
         }
         (None, None) => return Err(no_such_payment(&args.id)),
     };
@@ -47,15 +48,15 @@ pub async fn refresh(project: &Project, args: Args) -> Result<()> {
 /// Asks the provider now, or says why that cannot be done.
 pub async fn look_up(engine: &Engine, key: &Key) -> Result<Record> {
     let source = engine.settings().source(key.source.as_str())?;
-    if !source.has_api() && !source.profile.credentials.is_empty() {
+    if !source.has_api() && !source.needs.is_empty() {
         bail!("{} cannot be asked without {}", source.name, source.variable(Credential::ApiKey.suffix()));
     } else if !source.can_look_up(&key.transaction_id) {
-        bail!("{} has no lookup for this payment", source.config.provider);
+        bail!("{} has no lookup for this payment", source.kind.name);
     }
     engine
         .refresh(key)
         .await?
-        .with_context(|| format!("neither Sika nor {} has a record of it", source.config.provider))
+        .with_context(|| format!("neither Sika nor {} has a record of it", source.kind.name))
 }
 
 fn print(record: &Record, as_json: bool) -> Result<()> {

@@ -3,8 +3,8 @@
 use std::convert::Infallible;
 
 use lambda_http::{Error, Request, service_fn};
-use sika_core::config::Role;
 use sika_runtime::Function;
+use sika_settings::Role;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Error> {

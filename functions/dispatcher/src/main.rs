@@ -1,8 +1,8 @@
 //! The function that reads the outbox queue: events to send to the shop.
 
 use lambda_runtime::{Error, LambdaEvent, service_fn};
-use sika_core::config::Role;
 use sika_runtime::Function;
+use sika_settings::Role;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Error> {

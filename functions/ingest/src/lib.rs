@@ -7,12 +7,12 @@ use http::{Method, Request, StatusCode};
 use percent_encoding::percent_decode_str;
 use sika_aws::{sqs::SqsQueue, telemetry::Counters};
 use sika_core::{
-    config::Settings,
     message::Task,
     metric::Metric,
     reply::{self, Reply},
     webhook::MAX_BODY_BYTES,
 };
+use sika_settings::Settings;
 use tokio::time::{Instant, timeout_at};
 use tracing::{error, info, warn};
 

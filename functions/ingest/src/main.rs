@@ -4,8 +4,8 @@ use std::convert::Infallible;
 
 use lambda_http::{Error, Request, service_fn};
 use sika_aws::{settings::LiveSettings, variable};
-use sika_core::config::Role;
 use sika_ingest::Ingest;
+use sika_settings::Role;
 use tokio::time::Instant;
 
 #[tokio::main(flavor = "current_thread")]

@@ -7,10 +7,8 @@ use std::{
 
 use aws_config::SdkConfig;
 use aws_sdk_ssm::{Client, types::Parameter};
-use sika_core::{
-    Timestamp,
-    config::{Role, Settings},
-};
+use sika_core::Timestamp;
+use sika_settings::{Role, Settings};
 use tracing::warn;
 
 use crate::{Error, now};

@@ -1,7 +1,5 @@
-//! Money, payment rules, settings and providers. Nothing here does I/O or reads a clock: callers pass the time
-//! in, and providers reach their APIs through a [`providers::Caller`] they are handed.
+//! Money and the payment rules. Nothing here does I/O, reads a clock or knows a provider by name.
 
-pub mod config;
 mod id;
 pub mod json;
 pub mod ledger;
@@ -12,7 +10,6 @@ pub mod money;
 pub mod observation;
 pub mod payment;
 pub mod phone;
-pub mod providers;
 pub mod reply;
 mod secret;
 pub mod signature;

@@ -123,7 +123,7 @@ pub enum ReasonCode {
 
 impl ReasonCode {
     /// The reason for a failure, from a provider that gives it only as lower-case free text.
-    pub(crate) fn from_words(words: &str) -> Option<Self> {
+    pub fn from_words(words: &str) -> Option<Self> {
         [
             ("insufficient", Self::InsufficientFunds),
             ("declined", Self::Declined),

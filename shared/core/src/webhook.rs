@@ -4,7 +4,7 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use http::HeaderMap;
 use serde::{Deserialize, Serialize};
 
-use crate::{SourceName, Timestamp, config::Source, signature::Scheme, text};
+use crate::{Secret, SourceName, Timestamp, signature::Scheme, text};
 
 /// The largest body taken.
 pub const MAX_BODY_BYTES: usize = 256 * 1024;
@@ -43,7 +43,7 @@ pub enum Rejection {
     BadToken,
 }
 
-/// A webhook whose sender is proven. Only [`Source::verify`] makes one, and only this can be queued.
+/// A webhook whose sender is proven. Only [`Authentication::verify`] makes one, and only this can be queued.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Verified {
     source: SourceName,
@@ -85,34 +85,36 @@ fn from_base64<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Vec<
     STANDARD.decode(String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
 }
 
-impl Source {
+impl Authentication {
     /// Authenticates a webhook. `path` is what follows the source's name in the URL, percent-decoded.
     pub fn verify(
         &self,
+        source: &SourceName,
+        secrets: &[Secret],
         path: &str,
         headers: &HeaderMap,
         body: &[u8],
         now: Timestamp,
     ) -> Result<Verified, Rejection> {
-        let is_secret = |offered: &[u8]| self.webhook_secrets.iter().any(|secret| secret.matches(offered));
+        let is_secret = |offered: &[u8]| secrets.iter().any(|secret| secret.matches(offered));
         let mut path_id = None;
-        match &self.authentication {
-            Authentication::Signature(scheme) => scheme.verify(&self.webhook_secrets, headers, body, now)?,
-            Authentication::HeaderToken(name) => {
+        match self {
+            Self::Signature(scheme) => scheme.verify(secrets, headers, body, now)?,
+            Self::HeaderToken(name) => {
                 let token = headers.get(*name).ok_or_else(|| Rejection::MissingHeader((*name).to_owned()))?;
                 if !is_secret(token.as_bytes().trim_ascii()) {
                     return Err(Rejection::BadToken);
                 }
             }
             // The whole path is tried as well, since a token may itself hold a slash.
-            Authentication::UrlToken if is_secret(path.as_bytes()) => {}
-            Authentication::UrlToken => match path.rsplit_once('/') {
+            Self::UrlToken if is_secret(path.as_bytes()) => {}
+            Self::UrlToken => match path.rsplit_once('/') {
                 Some((token, id)) if is_secret(token.as_bytes()) => {
                     path_id = Some(text::tidy(id, text::MAX_TEXT_BYTES)).filter(|id| !id.is_empty());
                 }
                 _ => return Err(Rejection::BadToken),
             },
         }
-        Ok(Verified { source: self.name.clone(), received_at: now, path_id, body: body.to_vec() })
+        Ok(Verified { source: source.clone(), received_at: now, path_id, body: body.to_vec() })
     }
 }

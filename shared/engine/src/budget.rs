@@ -6,7 +6,8 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use sika_core::{Timestamp, ledger::Purpose, providers::Pace, time::SECOND};
+use sika_core::{Timestamp, ledger::Purpose, time::SECOND};
+use sika_providers::Pace;
 
 /// An answer that takes longer makes the provider count as slow.
 pub(crate) const SLOW: Duration = Duration::from_secs(2);

@@ -11,14 +11,12 @@ use std::{
 
 use async_trait::async_trait;
 use sika_core::{
-    Secret, SourceName, Timestamp,
-    config::Source,
-    json,
+    Secret, SourceName, Timestamp, json,
     ledger::Purpose,
-    providers::{Api, CallError, Caller},
     time::{DAY, MINUTE, SECOND},
     wire::{Request, Response},
 };
+use sika_providers::{Api, CallError, Caller, Source};
 
 use crate::{
     Engine, Error,
@@ -93,8 +91,12 @@ impl Session<'_> {
         Self { patience, ..self }
     }
 
+    pub(crate) fn source(&self) -> &Source {
+        self.source
+    }
+
     pub(crate) fn api(&self) -> Api<'_> {
-        Api { source: self.source, caller: self }
+        Api { account: self.source, caller: self }
     }
 
     /// Changes the shared budget with a conditional put, unless `change` refuses.

@@ -20,14 +20,15 @@ use std::sync::Arc;
 
 use sika_core::{
     Timestamp,
-    config::Settings,
     ledger::Contradiction,
     message::{Message, Task},
-    providers::CallError,
 };
+use sika_providers::CallError;
+use sika_settings::Settings;
+
+use ports::{PortError, Ports};
 
 pub use api::MAX_REQUEST_BYTES;
-use ports::{PortError, Ports};
 
 /// Why work could not be done. A queue message that meets one is tried again later.
 #[derive(Debug, thiserror::Error)]

@@ -4,13 +4,12 @@ use std::time::Duration;
 
 use sika_core::{
     Key, Timestamp,
-    config::Source,
     ledger::{ALARM_AFTER, Answer, Input, Purpose, Record, Ticket},
     message::Hint,
     metric::Metric,
     observation::Observation,
-    providers::{CallError, Query},
 };
+use sika_providers::{CallError, Query, Source};
 use tracing::{error, warn};
 
 use crate::{Engine, Error, call::Session, ports::Stored, write::Known};
@@ -129,7 +128,7 @@ impl Engine {
             has_reference: record.is_some_and(|record| record.reference().is_some()),
             refund_ids: record.iter().flat_map(|record| record.watch.refund_ids.iter().cloned()).collect(),
         };
-        let result = api.source.provider().look_up(&api, &query).await;
+        let result = session.source().provider.look_up(&api, &query).await;
         match &result {
             Err(error @ CallError::Refused(_)) => {
                 error!(source = %key.source, transaction_id = %key.transaction_id, %error, "lookup refused");

@@ -5,14 +5,13 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 use sika_core::{
     Key, TransactionId,
-    config::Source,
     ledger::{Index, Input, Purpose, Record, describe},
     observation::{Heard, Observation, Outcome},
     payment::Payment,
-    providers::CallError,
     text,
     time::Window,
 };
+use sika_providers::{CallError, Source};
 
 use crate::{
     Engine, Error,
@@ -101,7 +100,7 @@ impl Comparison<'_> {
         let (mut cursor, mut refunds) = (None, Vec::new());
         loop {
             let session = engine.operator_session(source, Purpose::Sweep);
-            let page = source.provider().list(&session.api(), day, cursor.as_deref()).await?;
+            let page = source.provider.list(&session.api(), day, cursor.as_deref()).await?;
             for item in page.items {
                 match item {
                     Ok(Heard::Observed(id, seen)) if seen.outcome.is_none() => refunds.push((id, *seen)),

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use sika_core::{
     Key, TransactionId,
-    config::Source,
     ledger::{Index, Input, Purpose},
     message::{Message, Task},
     metric::Metric,
@@ -13,6 +12,7 @@ use sika_core::{
     time::{SECOND, Window},
     webhook::Verified,
 };
+use sika_providers::Source;
 use tracing::{error, info};
 
 use crate::{
@@ -28,7 +28,7 @@ impl Engine {
         let at = webhook.received_at();
         let mut known = None;
         let (ids, input) = match source.read(webhook) {
-            Ok(Heard::Observed(id, seen)) if source.provider().may_be_alias(&id) => {
+            Ok(Heard::Observed(id, seen)) if source.provider.may_be_alias(&id) => {
                 let stored = self.ports.store.get(&source.key(id.clone())).await?;
                 match if stored.is_none() { self.behind_alias(source, &id).await? } else { None } {
                     Some(real) => (
@@ -93,7 +93,7 @@ impl Engine {
             return Ok(known.map(|entry| entry.key.transaction_id));
         }
         let session = self.session(source, Purpose::Prompted, SECOND * 6).waiting(SECOND * 2);
-        Ok(source.provider().resolve_alias(&session.api(), alias).await.unwrap_or_default())
+        Ok(source.provider.resolve_alias(&session.api(), alias).await.unwrap_or_default())
     }
 
     /// The payments that a callback with only a reference may be about: the pending ones that have it, else the

@@ -155,7 +155,7 @@ impl Engine {
         let mut found = self.ports.store.find(&as_typed).await?;
         for source in self.settings.sources.values() {
             // A provider's ids may be kept in another form than they are typed in: MTN's UUIDs are in lower case.
-            if let Some(as_kept) = source.provider().parse_id(typed).ok().filter(|id| *id != as_typed) {
+            if let Some(as_kept) = source.provider.parse_id(typed).ok().filter(|id| *id != as_typed) {
                 found.extend(self.ports.store.get(&source.key(as_kept)).await?);
             }
         }

@@ -6,14 +6,13 @@ use futures::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 use sika_core::{
     Key, Timestamp,
-    config::Source,
     json::{self, Unreadable},
     ledger::{ALARM_AFTER, Input, Purpose},
     metric::Metric,
     observation::Heard,
-    providers::CallError,
     time::{DAY, SECOND, Window},
 };
+use sika_providers::{CallError, Source};
 use tracing::{error, warn};
 
 use crate::{
@@ -68,8 +67,7 @@ impl Engine {
                 (progress.read_until - source.profile.list_overlap.unwrap_or_default()).max(progress.floor);
             let window =
                 *progress.window.get_or_insert(Window { from, to: began.min(progress.read_until + DAY) });
-            let page = match source.provider().list(&session.api(), window, progress.cursor.as_deref()).await
-            {
+            let page = match source.provider.list(&session.api(), window, progress.cursor.as_deref()).await {
                 Ok(page) => page,
                 Err(error) => {
                     self.note_sweep_failure(source, &mut progress, &error);

@@ -6,11 +6,9 @@ use aws_config::SdkConfig;
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent, SqsMessage};
 use futures::{FutureExt, future::join_all};
 use sika_aws::sqs::SqsQueue;
-use sika_core::{
-    config::Role,
-    message::{Message, Task},
-};
+use sika_core::message::{Message, Task};
 use sika_engine::{Engine, ports::MAX_DELAY};
+use sika_settings::Role;
 use tracing::error;
 
 use crate::Resources;

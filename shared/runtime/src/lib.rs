@@ -12,11 +12,12 @@ use async_trait::async_trait;
 use aws_config::SdkConfig;
 use serde::{Deserialize, Serialize};
 use sika_aws::{Error, settings::LiveSettings, sqs::SqsQueue, telemetry::Counters, variable};
-use sika_core::{Timestamp, config::Role, metric::Metric};
+use sika_core::{Timestamp, metric::Metric};
 use sika_engine::{
     Engine,
     ports::{Clock, Metrics, Ports},
 };
+use sika_settings::Role;
 
 pub use client::{HttpClient, client_builder};
 pub use store::DynamoStore;

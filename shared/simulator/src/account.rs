@@ -10,10 +10,10 @@ use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 use sika_core::{
     Secret, Timestamp,
-    config::{Credential, Source},
     time::Window,
     wire::{Request, Response},
 };
+use sika_providers::{Credential, Source};
 
 use crate::{Callback, Sale, Step, formats};
 

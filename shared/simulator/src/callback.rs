@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use sika_core::{Timestamp, config::Source, webhook::Authentication};
+use sika_core::{Timestamp, webhook::Authentication};
+use sika_providers::Source;
 
 /// A webhook that has not been signed yet: each attempt is signed afresh.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]

@@ -6,13 +6,12 @@ use futures::future::{join, join_all};
 use serde_json::json;
 use sika_core::{
     Key, Secret,
-    config::Source,
     ledger::Record,
     money::Money,
-    providers::ProviderKind as P,
     time::{DAY, HOUR, MINUTE, SECOND},
 };
 use sika_engine::ports::Queue;
+use sika_providers::Source;
 use sika_simulator::{Account, Callback, Fault, Sale, Step, Weather, default_currency, sample_id};
 
 use crate::{Faults, Mood, Outside, Sabotage, State, World, settings};
@@ -71,8 +70,8 @@ pub fn run(seed: u64, payments: u32, sabotage: Option<Sabotage>) -> Report {
         let source = sources[random.usize(..sources.len())].clone();
         let (outside, mut own, stories) = (Outside::clone(&world), random.fork(), stories.clone());
         world.spawn(async move {
-            let key = source
-                .key(sample_id(source.config.provider, u64::from(number) + 1).parse().expect("a valid id"));
+            let key =
+                source.key(sample_id(source.kind.name, u64::from(number) + 1).parse().expect("a valid id"));
             let story = live(&outside, &source, &key, &mut own).await;
             stories.borrow_mut().insert(key, story);
         });
@@ -149,8 +148,8 @@ async fn outages(outside: Outside, mut random: fastrand::Rng, lasting: Duration)
 }
 
 /// The steps of one payment's life, among those that its provider allows.
-fn plot(provider: P, amount: i64, random: &mut fastrand::Rng) -> Vec<Step> {
-    let can_try_again = matches!(provider, P::Wave | P::Paystack | P::Stripe | P::Hubtel | P::Generic);
+fn plot(provider: &str, amount: i64, random: &mut fastrand::Rng) -> Vec<Step> {
+    let can_try_again = matches!(provider, "wave" | "paystack" | "stripe" | "hubtel" | "generic");
     let mut steps = match random.u8(..100) {
         0 => return vec![Step::Prompt],
         1..6 => return vec![Step::Prompt, Step::Fail],
@@ -159,20 +158,20 @@ fn plot(provider: P, amount: i64, random: &mut fastrand::Rng) -> Vec<Step> {
     };
     let (part, all) = (Step::Refund(amount / 4), Step::Refund(amount));
     let endings: &[&[Step]] = match provider {
-        P::Webrabbit => &[&[Step::Reverse], &[Step::Correct], &[Step::Correct, Step::Restore]],
-        P::Wave => &[&[all], &[part, part]],
-        P::Paystack => &[&[all], &[part, part], &[part, Step::FailRefund], &[Step::Reverse]],
-        P::Stripe => &[
+        "webrabbit" => &[&[Step::Reverse], &[Step::Correct], &[Step::Correct, Step::Restore]],
+        "wave" => &[&[all], &[part, part]],
+        "paystack" => &[&[all], &[part, part], &[part, Step::FailRefund], &[Step::Reverse]],
+        "stripe" => &[
             &[all],
             &[part, part],
             &[part, Step::FailRefund],
             &[part, Step::Reverse],
             &[Step::Reverse, Step::Restore],
         ],
-        P::Hubtel => &[&[all]],
-        P::Flutterwave => &[&[all], &[part, part], &[part, Step::FailRefund]],
-        P::Generic => &[&[Step::Reverse]],
-        P::MtnMomo => &[&[]],
+        "hubtel" => &[&[all]],
+        "flutterwave" => &[&[all], &[part, part], &[part, Step::FailRefund]],
+        "generic" => &[&[Step::Reverse]],
+        _ => &[&[]],
     };
     if random.u8(..100) < 15 {
         steps.extend(endings[random.usize(..endings.len())]);
@@ -182,7 +181,7 @@ fn plot(provider: P, amount: i64, random: &mut fastrand::Rng) -> Vec<Step> {
 
 /// One payment, from its checkout to its last webhook.
 async fn live(outside: &Outside, source: &Source, key: &Key, random: &mut fastrand::Rng) -> Story {
-    let (provider, id) = (source.config.provider, key.transaction_id.as_str());
+    let (provider, id) = (source.kind.name, key.transaction_id.as_str());
     let money = Money { minor: random.i64(1..2000) * 100, currency: default_currency(source) };
     let sale = Sale::new(id.into(), Some(format!("order-{id}")), money, outside.now());
     outside.state().account(source.name.as_str()).open(sale.clone());
@@ -221,7 +220,7 @@ async fn live(outside: &Outside, source: &Source, key: &Key, random: &mut fastra
 async fn happen(
     outside: &Outside,
     key: &Key,
-    provider: P,
+    provider: &str,
     step: Step,
     after: Duration,
     mut random: fastrand::Rng,
@@ -233,7 +232,7 @@ async fn happen(
             outside.sleep(delay).await;
             // MTN does not try again.
             while outside.post(key.source.as_str(), &callback) != 200 {
-                if provider == P::MtnMomo {
+                if provider == "mtn-momo" {
                     return false;
                 }
                 outside.sleep(SECOND * 10).await;
@@ -244,7 +243,7 @@ async fn happen(
         let mut story = story.borrow_mut();
         story.is_announced |= arrived;
         story.has_lost_news |= !arrived
-            && (provider == P::Generic || (provider == P::Flutterwave && matches!(step, Step::Refund(_))));
+            && (provider == "generic" || (provider == "flutterwave" && matches!(step, Step::Refund(_))));
         if !arrived {
             outside.state().count("dropped webhook");
         }
@@ -258,7 +257,7 @@ fn forge(outside: &Outside, source: &Source, sale: Sale) {
         forger.webhook_secrets = Secret::list("whsec_Z3Vlc3M");
     }
     let invented =
-        Sale { id: sample_id(source.config.provider, 900_000_000 + sale.money.minor as u64), ..sale.clone() };
+        Sale { id: sample_id(source.kind.name, 900_000_000 + sale.money.minor as u64), ..sale.clone() };
     let mut account = Account::new(forger.clone());
     for sale in [sale, invented] {
         let id = sale.id.clone();
@@ -287,7 +286,7 @@ fn check_end(state: &mut State, key: &Key, story: &Story) {
     let most_events = story.steps.len() + usize::from(story.is_registered);
     // A list shows a correction as a failure, and a Wave session that nobody pays expires.
     let did_fail = story.steps.iter().any(|step| matches!(step, Step::Fail | Step::Correct))
-        || (account.source.config.provider == P::Wave && story.steps == [Step::Prompt]);
+        || (account.source.kind.name == "wave" && story.steps == [Step::Prompt]);
 
     let checks = [
         (is_visible && held != truth, "balances agree"),

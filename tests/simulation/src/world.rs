@@ -11,7 +11,6 @@ use http::HeaderMap;
 use serde_json::{Value, json};
 use sika_core::{
     Key, SourceName, Timestamp,
-    config::{Config, Role, Settings, Variables},
     ledger::Record,
     message::{Message, Task},
     metric::Metric,
@@ -19,6 +18,7 @@ use sika_core::{
     wire::Response,
 };
 use sika_engine::{Engine, ports::Queue};
+use sika_settings::{Config, Role, Settings, Variables};
 use sika_simulator::{Account, Callback, Step};
 
 use crate::{

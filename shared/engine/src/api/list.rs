@@ -5,16 +5,15 @@ use http::StatusCode;
 use serde::Serialize;
 use sika_core::{
     Key, Timestamp,
-    config::Source,
     ledger::{Input, Purpose, Record},
     observation::Outcome,
     payment::Payment,
     phone,
-    providers::CallError,
     reply::{self, Reply},
     text,
     time::{SECOND, Window},
 };
+use sika_providers::{CallError, Source};
 
 use super::{Parameters, Refusal, bad};
 use crate::{Engine, Error, ports::Entry, search::Filter, write::Known};
@@ -86,7 +85,7 @@ impl Engine {
             return Err(unsupported());
         }
         let session = self.session(source, Purpose::Prompted, SECOND * 12).waiting(SECOND * 2);
-        match source.provider().find_by_idempotency_key(&session.api(), idempotency_key).await {
+        match source.provider.find_by_idempotency_key(&session.api(), idempotency_key).await {
             Ok(Some((id, seen))) => {
                 let key = source.key(id);
                 let is_pending = seen.outcome == Some(Outcome::Pending);

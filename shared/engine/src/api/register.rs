@@ -28,7 +28,7 @@ impl Engine {
         }
         let source =
             self.settings.source(&body.need_text("source")?).map_err(|error| bad("source", error))?;
-        let id = source.provider().parse_id(&body.need_text("transaction_id")?);
+        let id = source.provider.parse_id(&body.need_text("transaction_id")?);
         let key = source.key(id.map_err(|error| bad("transaction_id", error))?);
 
         let written = self.write(&key, Known::Nothing, &Input::Register(registration(&body)?)).await?;

@@ -1,16 +1,18 @@
 //! A gateway that is described in `sika.toml`: its body is built from the pointers and words given there.
 
 use serde_json::{Value, json};
-use sika_core::{
-    config::Source,
-    providers::generic::{Field, Meaning},
+use sika_providers::{
+    Source,
+    generic::{Field, Generic, Meaning},
+    read_settings,
 };
 
 use super::amount;
 use crate::{Sale, Step};
 
 pub(super) fn events(source: &Source, sale: &Sale, step: Step) -> Vec<Value> {
-    let config = &source.config;
+    let config =
+        &read_settings::<Generic>(&source.config.own).expect("a source's settings have been checked");
     let meaning = match step {
         Step::Prompt => Meaning::Pending,
         Step::Fail => Meaning::Failed,

@@ -19,7 +19,13 @@ pub(super) fn events(sale: &Sale, step: Step) -> Vec<Value> {
 }
 
 pub(super) fn answer(account: &Account, call: &Call<'_>) -> Answer {
-    if call.path != ["transactions", account.source.config.account.as_deref()?, "status"] {
+    if call.path
+        != [
+            "transactions",
+            super::setting(&account.source, "account")?.to_string().trim_matches(['"', ' ']),
+            "status",
+        ]
+    {
         return None;
     }
     let Some(sale) = account.sale(&call.query("clientReference")?) else {

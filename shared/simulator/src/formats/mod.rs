@@ -12,44 +12,43 @@ mod webrabbit;
 use serde_json::{Value, json};
 use sika_core::{
     Mode, Timestamp,
-    config::Source,
     money::{Currency, Money, Unit},
-    providers::ProviderKind as P,
     wire::Response,
 };
+use sika_providers::Source;
 
 use crate::{Account, Callback, Sale, Step, account::Call};
 
 pub(crate) fn callbacks(source: &Source, sale: &Sale, step: Step, now: Timestamp) -> Vec<Callback> {
-    let bodies = match source.config.provider {
-        P::Webrabbit => webrabbit::events(source, sale, step, now),
-        P::MtnMomo => mtn_momo::events(sale, step),
-        P::Wave => wave::events(sale, step, now),
-        P::Paystack => paystack::events(source, sale, step),
-        P::Stripe => stripe::events(source, sale, step, now),
-        P::Hubtel => hubtel::events(sale, step),
-        P::Flutterwave => flutterwave::events(sale, step),
-        P::Generic => generic::events(source, sale, step),
+    let bodies = match source.kind.name {
+        "webrabbit" => webrabbit::events(source, sale, step, now),
+        "mtn-momo" => mtn_momo::events(sale, step),
+        "wave" => wave::events(sale, step, now),
+        "paystack" => paystack::events(source, sale, step),
+        "stripe" => stripe::events(source, sale, step, now),
+        "hubtel" => hubtel::events(sale, step),
+        "flutterwave" => flutterwave::events(sale, step),
+        _ => generic::events(source, sale, step),
     };
     let callback = |body: &Value| Callback {
         body: bytes(body),
-        path_id: (source.config.provider == P::MtnMomo).then(|| sale.id.clone()),
+        path_id: (source.kind.name == "mtn-momo").then(|| sale.id.clone()),
         is_real: step != Step::Correct,
     };
     bodies.iter().map(callback).collect()
 }
 
 pub(crate) fn answer(account: &Account, call: &Call<'_>) -> Response {
-    let answer = match account.source.config.provider {
-        P::MtnMomo => mtn_momo::answer(account, call),
-        P::Hubtel if account.has_basic(call) => hubtel::answer(account, call),
+    let answer = match account.source.kind.name {
+        "mtn-momo" => mtn_momo::answer(account, call),
+        "hubtel" if account.has_basic(call) => hubtel::answer(account, call),
         _ if !account.has_bearer(call) => Some((401, json!({ "message": "Invalid key" }))),
-        P::Webrabbit => webrabbit::answer(account, call),
-        P::Wave => wave::answer(account, call),
-        P::Paystack => paystack::answer(account, call),
-        P::Stripe => stripe::answer(account, call),
-        P::Flutterwave => flutterwave::answer(account, call),
-        P::Hubtel | P::Generic => None,
+        "webrabbit" => webrabbit::answer(account, call),
+        "wave" => wave::answer(account, call),
+        "paystack" => paystack::answer(account, call),
+        "stripe" => stripe::answer(account, call),
+        "flutterwave" => flutterwave::answer(account, call),
+        _ => None,
     };
     let (status, body) =
         answer.unwrap_or_else(|| (400, json!({ "message": "the simulator has no such call" })));
@@ -58,33 +57,42 @@ pub(crate) fn answer(account: &Account, call: &Call<'_>) -> Response {
 
 /// The published limit: so many calls in so many seconds.
 pub(crate) fn rate_limit(source: &Source) -> Option<(usize, u64)> {
-    match source.config.provider {
-        P::Webrabbit => Some((60, 10)),
-        P::MtnMomo => Some((10, 1)),
-        P::Paystack => Some((if source.mode == Mode::Live { 600 } else { 100 }, 60)),
-        P::Stripe => Some((25, 1)),
+    match source.kind.name {
+        "webrabbit" => Some((60, 10)),
+        "mtn-momo" => Some((10, 1)),
+        "paystack" => Some((if source.mode == Mode::Live { 600 } else { 100 }, 60)),
+        "stripe" => Some((25, 1)),
         _ => None,
     }
 }
 
 /// An id of the form that `provider` uses, made from `number`.
-pub fn sample_id(provider: P, number: u64) -> String {
+pub fn sample_id(provider: &str, number: u64) -> String {
     let number = number % 1_000_000_000_000;
     match provider {
-        P::Webrabbit => format!("{number:012}"),
-        P::MtnMomo => format!("5e1ca000-0000-4000-a000-{number:012}"),
-        P::Wave => format!("cos-{number:x}"),
-        P::Stripe => format!("pi_{number:x}"),
-        P::Flutterwave => number.to_string(),
-        P::Paystack | P::Hubtel | P::Generic => format!("pay-{number}"),
+        "webrabbit" => format!("{number:012}"),
+        "mtn-momo" => format!("5e1ca000-0000-4000-a000-{number:012}"),
+        "wave" => format!("cos-{number:x}"),
+        "stripe" => format!("pi_{number:x}"),
+        "flutterwave" => number.to_string(),
+        _ => format!("pay-{number}"),
     }
 }
 
 /// The currency that `source` is most likely to be paid in.
 pub fn default_currency(source: &Source) -> Currency {
-    let listed = source.config.currencies.as_ref().and_then(|currencies| currencies.first().copied());
-    let wave = "XOF".parse().ok().filter(|_| source.config.provider == P::Wave);
-    source.config.currency.or(listed).or(wave).unwrap_or(Currency::GHS)
+    let listed = setting(source, "currencies").and_then(|list| list[0].as_str()?.parse().ok());
+    let wave = "XOF".parse().ok().filter(|_| source.kind.name == "wave");
+    setting(source, "currency")
+        .and_then(|code| code.as_str()?.parse().ok())
+        .or(listed)
+        .or(wave)
+        .unwrap_or(Currency::GHS)
+}
+
+/// One of the settings that only this source's provider has.
+fn setting<'a>(source: &'a Source, name: &str) -> Option<&'a Value> {
+    source.config.own.get(name)
 }
 
 /// A status and a body; `None` for a call that the provider does not have.

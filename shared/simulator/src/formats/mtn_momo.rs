@@ -1,7 +1,8 @@
 //! MTN MoMo.
 
 use serde_json::{Value, json};
-use sika_core::{config::Credential, money::Unit::Major};
+use sika_core::money::Unit::Major;
+use sika_providers::Credential;
 
 use super::{Answer, amount};
 use crate::{Account, Sale, State, Step, account::Call};
@@ -49,7 +50,7 @@ pub(super) fn answer(account: &Account, call: &Call<'_>) -> Answer {
                 return refused;
             }
             if call.header("x-target-environment")
-                != account.source.config.environment.as_deref().unwrap_or("sandbox")
+                != super::setting(&account.source, "environment").and_then(Value::as_str).unwrap_or("sandbox")
             {
                 return Some((500, json!({ "code": "NOT_ALLOWED_TARGET_ENVIRONMENT" })));
             }

@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 use sika_core::{
-    config::Source,
     money::Unit::Hundredths,
     time::{SECOND, Window},
 };
+use sika_providers::Source;
 
 use super::{Answer, amount, number};
 use crate::{Account, Sale, State, Step, account::Call};

@@ -1,13 +1,14 @@
 //! Stripe.
 
 use serde_json::{Value, json};
-use sika_core::{Mode, Timestamp, config::Source, providers::stripe_unit, time::Window};
+use sika_core::{Mode, Timestamp, time::Window};
+use sika_providers::{Source, stripe};
 
 use super::{Answer, number};
 use crate::{Account, Sale, State, Step, account::Call};
 
 fn sum(sale: &Sale, minor: i64) -> String {
-    number(sale.part(minor), stripe_unit(sale.money.currency))
+    number(sale.part(minor), stripe::unit(sale.money.currency))
 }
 
 fn currency(sale: &Sale) -> String {

@@ -3,11 +3,11 @@
 use serde_json::{Value, json};
 use sika_core::{
     Timestamp,
-    config::Credential,
     money::Unit::Major,
     signature::Scheme,
     time::{MINUTE, Window},
 };
+use sika_providers::Credential;
 
 use super::{Answer, amount};
 use crate::{Account, Sale, State, Step, account::Call};

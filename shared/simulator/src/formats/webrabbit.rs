@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use sika_core::{Timestamp, config::Source, money::Unit::Major, time::Window};
+use sika_core::{Timestamp, money::Unit::Major, time::Window};
+use sika_providers::Source;
 
 use super::{Answer, number};
 use crate::{Account, Sale, State, Step, account::Call};

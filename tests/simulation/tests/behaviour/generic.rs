@@ -1,4 +1,4 @@
-use sika_core::config::Config;
+use sika_settings::Config;
 
 use crate::{providers::ROWS, support::*};
 
@@ -114,12 +114,9 @@ fn a_scheme_that_would_leave_the_body_or_the_time_unsigned_is_refused() {
             json!({ "mode": "test", "destination": { "deliver": false }, "sources": { "g": source } }),
         )
         .unwrap();
-        let error = sika_core::config::Settings::new(
-            config,
-            &Default::default(),
-            sika_core::config::Role::Dispatcher,
-        )
-        .unwrap_err();
+        let error =
+            sika_settings::Settings::new(config, &Default::default(), sika_settings::Role::Dispatcher)
+                .unwrap_err();
         assert!(error.0.starts_with("sources.g.") && error.0.contains(expected), "{error}");
     }
 }

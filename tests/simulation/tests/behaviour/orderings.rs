@@ -3,12 +3,12 @@
 use proptest::prelude::*;
 use sika_core::{
     Timestamp,
-    config::Settings,
     ledger::{Change, Context, EventKind, Input, Record, Registration, apply},
     money::{Currency, Money},
     observation::{Observation, Outcome},
     payment::Status,
 };
+use sika_settings::Settings;
 
 use crate::{mutations::seeded, support::key};
 

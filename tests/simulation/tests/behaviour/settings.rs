@@ -1,4 +1,4 @@
-use sika_core::config::{Config, Role, Settings, Variables};
+use sika_settings::{Config, Role, Settings, Variables};
 
 use crate::support::*;
 

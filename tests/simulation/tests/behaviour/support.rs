@@ -75,7 +75,7 @@ impl Driver for World {
     fn sale(&self, source: &str, number: u64, amount: &str) -> Key {
         let mut state = self.state();
         let account = state.account(source);
-        let id = sample_id(account.source.config.provider, number);
+        let id = sample_id(account.source.kind.name, number);
         let money = Money::parse(amount, default_currency(&account.source), Unit::Major).unwrap();
         account.open(Sale::new(id.clone(), Some(format!("order-{number}")), money, self.now()));
         key(source, &id)

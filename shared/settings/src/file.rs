@@ -3,15 +3,14 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
+use sika_core::{Mode, SourceName};
+use sika_providers::{Kind, Source, SourceConfig};
 use url::{Host, Url};
 
-use super::ConfigError;
-use crate::{
-    Mode, SourceName, Timestamp,
-    money::{Currency, Unit},
-    providers::{ProviderKind, generic},
-    signature::Scheme,
-};
+/// A setting or secret that is wrong. The message names it and never shows a secret.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct ConfigError(pub String);
 
 /// Everything in `sika.toml`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -50,58 +49,18 @@ impl Default for DestinationConfig {
     }
 }
 
-/// One `[sources.NAME]` table.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct SourceConfig {
-    /// Who takes the money.
-    pub provider: ProviderKind,
-    /// Replaces the address of the provider's API.
-    pub base_url: Option<Url>,
-    /// Approvals of payments made before this are recorded but not sent.
-    pub start_at: Option<Timestamp>,
-    /// An HTTP proxy for calls to the provider.
-    pub proxy: Option<Url>,
-    /// MTN's target environment.
-    pub environment: Option<String>,
-    /// Hubtel's POS Sales ID.
-    #[serde(default, deserialize_with = "text_or_number")]
-    pub account: Option<String>,
-    /// The currencies that Flutterwave's list is swept for.
-    pub currencies: Option<Vec<Currency>>,
-    /// Generic: how webhooks are signed.
-    pub signature: Option<Scheme>,
-    /// Generic: where the fields are.
-    pub fields: Option<BTreeMap<generic::Field, generic::Words>>,
-    /// Generic: what the status words mean.
-    pub statuses: Option<BTreeMap<generic::Meaning, generic::Words>>,
-    /// Generic: the values that mark an event as a payment, by JSON pointer.
-    pub only: Option<BTreeMap<String, generic::Words>>,
-    /// Generic: the unit of amounts.
-    pub amount_unit: Option<Unit>,
-    /// Generic: the currency of a body that names none.
-    pub currency: Option<Currency>,
-}
-
-fn text_or_number<'de, D: serde::Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
-    match serde_json::Value::deserialize(deserializer)? {
-        serde_json::Value::Null => Ok(None),
-        serde_json::Value::String(text) => Ok(Some(text.trim().to_owned())),
-        serde_json::Value::Number(number) => Ok(Some(number.to_string())),
-        _ => Err(serde::de::Error::custom("expected a string")),
-    }
-}
-
 impl Config {
     /// Reads settings from the JSON form of the file, naming the setting in any error.
-    pub fn from_json(value: serde_json::Value) -> Result<Self, ConfigError> {
+    pub fn from_json(mut value: serde_json::Value) -> Result<Self, ConfigError> {
+        drop_nulls(&mut value);
         serde_path_to_error::deserialize(value).map_err(|error| match error.path().to_string().as_str() {
             "." => ConfigError(error.inner().to_string()),
             path => ConfigError(format!("{path}: {}", error.inner())),
         })
     }
 
-    pub(super) fn check(&self) -> Result<(), ConfigError> {
+    /// Checks every setting, and gives the sources, which have no secrets yet.
+    pub(crate) fn check(&self) -> Result<BTreeMap<SourceName, Source>, ConfigError> {
         let fail = |message: &str| Err(ConfigError(message.to_owned()));
         if !(30..=36_500).contains(&self.retention_days) {
             return fail("retention_days must be from 30, which outlasts providers' resends, to 36500");
@@ -117,9 +76,11 @@ impl Config {
         if self.sources.is_empty() {
             return fail("sources is empty; add a [sources.NAME] table with a provider");
         }
-        self.sources.iter().try_for_each(|(name, source)| {
-            source.check(self.mode).map_err(|error| ConfigError(format!("sources.{name}.{error}")))
-        })
+        let source = |(name, source): (&SourceName, _)| match new_source(name, source, self.mode) {
+            Ok(source) => Ok((name.clone(), source)),
+            Err(error) => Err(ConfigError(format!("sources.{name}.{error}"))),
+        };
+        self.sources.iter().map(source).collect()
     }
 
     /// Refuses a change that would make the payments recorded under `earlier` mean something else.
@@ -142,33 +103,31 @@ impl Config {
     }
 }
 
-impl SourceConfig {
-    fn check(&self, mode: Mode) -> Result<(), ConfigError> {
-        let special = [
-            ("environment", self.environment.is_some(), ProviderKind::MtnMomo),
-            ("account", self.account.is_some(), ProviderKind::Hubtel),
-            ("currencies", self.currencies.is_some(), ProviderKind::Flutterwave),
-            ("signature", self.signature.is_some(), ProviderKind::Generic),
-            ("fields", self.fields.is_some(), ProviderKind::Generic),
-            ("statuses", self.statuses.is_some(), ProviderKind::Generic),
-            ("only", self.only.is_some(), ProviderKind::Generic),
-            ("amount_unit", self.amount_unit.is_some(), ProviderKind::Generic),
-            ("currency", self.currency.is_some(), ProviderKind::Generic),
-        ];
-        if let Some((setting, _, owner)) =
-            special.iter().find(|(_, set, owner)| *set && *owner != self.provider)
-        {
-            return Err(ConfigError(format!("{setting} is a setting of the {owner} provider only")));
-        }
-        if let Some(url) = &self.base_url {
-            check_url("base_url", url, mode)?;
-        }
-        if let Some(url) = &self.proxy {
-            // A plain-http proxy is safe in live mode: it only tunnels the provider's TLS.
-            check_url("proxy", url, Mode::Test)?;
-        }
-        self.provider.module().check(self, mode).map_err(ConfigError)
+/// A source with no secrets yet. The error starts with the name of the setting that is wrong.
+fn new_source(name: &SourceName, config: &SourceConfig, mode: Mode) -> Result<Source, ConfigError> {
+    let kind =
+        sika_providers::named(&config.provider).map_err(|error| ConfigError(format!("provider: {error}")))?;
+    if let Some(setting) = config.own.keys().find(|setting| !kind.settings.contains(&setting.as_str())) {
+        return Err(foreign_setting(setting, kind));
     }
+    if let Some(url) = &config.base_url {
+        check_url("base_url", url, mode)?;
+    }
+    if let Some(url) = &config.proxy {
+        // A plain-http proxy is safe in live mode: it only tunnels the provider's TLS.
+        check_url("proxy", url, Mode::Test)?;
+    }
+    Source::new(name, kind, config, mode).map_err(ConfigError)
+}
+
+fn foreign_setting(setting: &str, kind: &Kind) -> ConfigError {
+    let owners = sika_providers::ALL.iter().filter(|other| other.settings.contains(&setting));
+    let owners: Vec<&str> = owners.map(|owner| owner.name).collect();
+    if owners.is_empty() {
+        let known = [&["provider", "base_url", "start_at", "proxy"], kind.settings].concat();
+        return ConfigError(format!("{setting}: unknown field, expected one of {}", known.join(", ")));
+    }
+    ConfigError(format!("{setting} is a setting of the {} provider only", owners.join(" or ")))
 }
 
 fn check_url(setting: &str, url: &Url, mode: Mode) -> Result<(), ConfigError> {
@@ -190,5 +149,13 @@ pub fn is_loopback(url: &Url) -> bool {
         Some(Host::Ipv4(address)) => address.is_loopback(),
         Some(Host::Ipv6(address)) => address.is_loopback(),
         None => false,
+    }
+}
+
+/// A null stands for a setting that is not set.
+pub(crate) fn drop_nulls(value: &mut serde_json::Value) {
+    if let Some(object) = value.as_object_mut() {
+        object.retain(|_, field| !field.is_null());
+        object.values_mut().for_each(drop_nulls);
     }
 }

@@ -1,16 +1,10 @@
 //! Paystack: signed webhooks without a time, a lookup that also reads the refunds, and a list.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, sync::Arc};
 
 use async_trait::async_trait;
-
-use super::{
-    Api, CallError, Pace, Page, Profile, Provider, Query, USUAL_OVERLAP,
-    api::{check_same, error_body},
-};
-use crate::{
+use sika_core::{
     Mode, TransactionId,
-    config::{Credential, Source, SourceConfig},
     json::{Object, Unreadable},
     money::{Currency, Money, Unit},
     observation::{Heard, Ignored, News, Observation, Outcome, Prompt},
@@ -21,17 +15,36 @@ use crate::{
     wire::{Request, Response},
 };
 
+use crate::{
+    account::{Account, Credential},
+    api::{Api, CallError, check_same, error_body},
+    kind::{Kind, WebhookSecret},
+    provider::{Pace, Page, Profile, Provider, Query, USUAL_OVERLAP},
+};
+
 const PAGE_SIZE: usize = 100;
 const MAX_REFUND_PAGES: u64 = 20;
 
-pub(super) struct Paystack;
+pub(crate) const KIND: Kind = Kind {
+    name: "paystack",
+    settings: &[],
+    configure: |_, _| Ok(Arc::new(Paystack)),
+    credentials: &[Credential::ApiKey],
+    test_keys: &["sk_test_"],
+    live_keys: &["sk_live_"],
+    webhook_secret: WebhookSecret::ApiKey,
+    starter_name: "paystack",
+    starter_settings: "",
+};
+
+#[derive(Debug)]
+struct Paystack;
 
 #[async_trait]
 impl Provider for Paystack {
-    fn profile(&self, _: &SourceConfig, mode: Mode) -> Profile {
+    fn profile(&self, mode: Mode) -> Profile {
         Profile {
             base_url: "https://api.paystack.co",
-            credentials: &[Credential::ApiKey],
             // The limit is 600 calls a minute, and 100 in test mode.
             pace: if mode == Mode::Live { Pace::new(110, 20) } else { Pace::new(800, 20) },
             rechecks: true,
@@ -39,20 +52,20 @@ impl Provider for Paystack {
         }
     }
 
-    fn authentication(&self, _: &SourceConfig) -> Authentication {
+    fn authentication(&self) -> Authentication {
         let header = "x-paystack-signature".into();
         Authentication::Signature(
             Scheme { header, algorithm: Algorithm::Sha512, ..Default::default() }.into(),
         )
     }
 
-    fn read(&self, source: &Source, event: &Object<'_>, _: Option<&str>) -> Result<Heard, Unreadable> {
+    fn read(&self, account: &Account, event: &Object<'_>, _: Option<&str>) -> Result<Heard, Unreadable> {
         let kind = event.need_text("event")?;
         if kind != "charge.success" && !kind.starts_with("refund.") && !kind.starts_with("charge.dispute.") {
             return Ok(Heard::Ignored(Ignored::NotAPayment));
         }
         let data = event.need_object("data")?;
-        if source.mode.contradicts(&data.word("domain")) {
+        if account.mode.contradicts(&data.word("domain")) {
             return Ok(Heard::Ignored(Ignored::OtherMode));
         }
         if kind == "charge.success" {
@@ -107,7 +120,7 @@ impl Provider for Paystack {
             request.query("perPage", PAGE_SIZE).query("per_page", PAGE_SIZE).query("use_cursor", true);
         let response = send(api, request.query_if("next", cursor)).await?;
         let body = api.body(&response)?;
-        let items = body.need_objects("data")?.iter().map(|item| list_item(api.source, item)).collect();
+        let items = body.need_objects("data")?.iter().map(|item| list_item(api.account, item)).collect();
         Ok(Page { items, next: body.text("/meta/next"), resume: None })
     }
 }
@@ -121,8 +134,8 @@ async fn send(api: &Api<'_>, request: Request) -> Result<Response, CallError> {
     Ok(response)
 }
 
-fn list_item(source: &Source, item: &Object<'_>) -> Result<Heard, Unreadable> {
-    if source.mode.contradicts(&item.word("domain")) {
+fn list_item(account: &Account, item: &Object<'_>) -> Result<Heard, Unreadable> {
+    if account.mode.contradicts(&item.word("domain")) {
         return Ok(Heard::Ignored(Ignored::OtherMode));
     }
     let (id, seen) = (item.need_id("reference")?, transaction(item, &item.word("status"))?);

@@ -1,46 +1,71 @@
 //! Hubtel Receive Money and Online Checkout: unsigned callbacks, and a status check from a registered address.
 
-use async_trait::async_trait;
+use std::sync::Arc;
 
-use super::{
-    Api, CallError, Pace, Profile, Provider, Query,
-    api::{check_same, error_body},
-};
-use crate::{
+use async_trait::async_trait;
+use serde_json::Value;
+use sika_core::{
     Mode,
-    config::{Credential, Source, SourceConfig},
     json::{Object, Unreadable},
     money::{Currency, Unit},
     observation::{Heard, Observation, Outcome, Prompt},
     webhook::Authentication,
 };
 
-pub(super) struct Hubtel;
+use crate::{
+    account::{Account, Credential},
+    api::{Api, CallError, check_same, error_body},
+    kind::{Configured, Kind, OwnSettings, WebhookSecret},
+    provider::{Pace, Profile, Provider, Query},
+};
+
+pub(crate) const KIND: Kind = Kind {
+    name: "hubtel",
+    settings: &["account"],
+    configure,
+    credentials: &[Credential::ApiUser, Credential::ApiKey],
+    test_keys: &[],
+    live_keys: &[],
+    webhook_secret: WebhookSecret::Chosen,
+    starter_name: "hubtel",
+    starter_settings: "account = \"\"  # your POS Sales ID\n",
+};
+
+#[derive(Debug)]
+struct Hubtel {
+    /// The POS Sales ID.
+    account: String,
+}
+
+fn configure(own: &OwnSettings, _: Mode) -> Configured {
+    let account = match own.get("account") {
+        None => String::new(),
+        Some(Value::String(text)) => text.trim().to_owned(),
+        Some(Value::Number(number)) => number.to_string(),
+        Some(_) => return Err("account: expected a string".into()),
+    };
+    if account.is_empty() {
+        return Err("account is missing; it is your Hubtel POS Sales ID".into());
+    }
+    Ok(Arc::new(Hubtel { account }))
+}
 
 #[async_trait]
 impl Provider for Hubtel {
-    fn profile(&self, _: &SourceConfig, _: Mode) -> Profile {
+    fn profile(&self, _: Mode) -> Profile {
         Profile {
             base_url: "https://api-txnstatus.hubtel.com",
-            credentials: &[Credential::ApiUser, Credential::ApiKey],
             pace: Pace::MODEST,
             rechecks: true,
             list_overlap: None,
         }
     }
 
-    fn authentication(&self, _: &SourceConfig) -> Authentication {
+    fn authentication(&self) -> Authentication {
         Authentication::UrlToken
     }
 
-    fn check(&self, config: &SourceConfig, _: Mode) -> Result<(), String> {
-        match config.account.as_deref() {
-            None | Some("") => Err("account is missing; it is your Hubtel POS Sales ID".into()),
-            Some(_) => Ok(()),
-        }
-    }
-
-    fn read(&self, _: &Source, callback: &Object<'_>, _: Option<&str>) -> Result<Heard, Unreadable> {
+    fn read(&self, _: &Account, callback: &Object<'_>, _: Option<&str>) -> Result<Heard, Unreadable> {
         let data = callback.need_object("Data")?;
         let says_failed = [callback.word("Message"), callback.word("Status"), data.word("Status")]
             .contains(&"failed".into());
@@ -55,14 +80,13 @@ impl Provider for Hubtel {
     }
 
     async fn look_up(&self, api: &Api<'_>, query: &Query) -> Result<Option<Observation>, CallError> {
-        let account = api.source.config.account.as_deref().unwrap_or_default();
-        let request = api.get(&["transactions", account, "status"]).query("clientReference", &query.id);
+        let request = api.get(&["transactions", &self.account, "status"]).query("clientReference", &query.id);
         let response = api.caller.send(request.header("authorization", api.basic())).await?;
         if response.status == 403 {
             return Err(CallError::Refused(format!(
                 "Hubtel answered 403: it takes status checks only from a fixed IP address that you have registered \
                  with it; set sources.{}.proxy to a proxy at such an address",
-                api.source.name
+                api.account.name
             )));
         }
         let error = error_body(&response);

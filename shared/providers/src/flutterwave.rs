@@ -1,14 +1,11 @@
 //! Flutterwave v3: webhooks that carry a secret but are not signed, a lookup, and a list for each currency.
 
-use async_trait::async_trait;
+use std::sync::Arc;
 
-use super::{
-    Api, CallError, Pace, Page, Profile, Provider, Query,
-    api::{check_same, error_body},
-};
-use crate::{
+use async_trait::async_trait;
+use serde::Deserialize;
+use sika_core::{
     InvalidId, Mode, Timestamp, TransactionId,
-    config::{Credential, Source, SourceConfig},
     json::{Object, Unreadable},
     money::{Currency, Money, Unit},
     observation::{Heard, Ignored, News, Observation, Outcome, Prompt},
@@ -19,16 +16,46 @@ use crate::{
     wire::Response,
 };
 
+use crate::{
+    account::{Account, Credential},
+    api::{Api, CallError, check_same, error_body},
+    kind::{Configured, Kind, OwnSettings, WebhookSecret, read_settings},
+    provider::{Pace, Page, Profile, Provider, Query},
+};
+
 const USUAL_CURRENCIES: [&str; 5] = ["GHS", "NGN", "XOF", "XAF", "USD"];
 
-pub(super) struct Flutterwave;
+pub(crate) const KIND: Kind = Kind {
+    name: "flutterwave",
+    settings: &["currencies"],
+    configure,
+    credentials: &[Credential::ApiKey],
+    test_keys: &["FLWSECK_TEST-"],
+    live_keys: &["FLWSECK-"],
+    webhook_secret: WebhookSecret::Chosen,
+    starter_name: "flutterwave",
+    starter_settings: "",
+};
+
+#[derive(Debug, Deserialize)]
+struct Flutterwave {
+    /// The currencies that the list is swept for.
+    currencies: Option<Vec<Currency>>,
+}
+
+fn configure(own: &OwnSettings, _: Mode) -> Configured {
+    let flutterwave: Flutterwave = read_settings(own)?;
+    if flutterwave.currencies.as_ref().is_some_and(Vec::is_empty) {
+        return Err("currencies is empty; name those you take, such as [\"GHS\"]".into());
+    }
+    Ok(Arc::new(flutterwave))
+}
 
 #[async_trait]
 impl Provider for Flutterwave {
-    fn profile(&self, _: &SourceConfig, _: Mode) -> Profile {
+    fn profile(&self, _: Mode) -> Profile {
         Profile {
             base_url: "https://api.flutterwave.com",
-            credentials: &[Credential::ApiKey],
             pace: Pace::MODEST,
             rechecks: false,
             // The list goes by creation time and may leave out a payment until it succeeds.
@@ -36,15 +63,8 @@ impl Provider for Flutterwave {
         }
     }
 
-    fn authentication(&self, _: &SourceConfig) -> Authentication {
+    fn authentication(&self) -> Authentication {
         Authentication::HeaderToken("verif-hash")
-    }
-
-    fn check(&self, config: &SourceConfig, _: Mode) -> Result<(), String> {
-        match config.currencies.as_deref() {
-            Some([]) => Err("currencies is empty; name those you take, such as [\"GHS\"]".into()),
-            _ => Ok(()),
-        }
     }
 
     fn parse_id(&self, id: &str) -> Result<TransactionId, InvalidId> {
@@ -54,7 +74,7 @@ impl Provider for Flutterwave {
         }
     }
 
-    fn read(&self, _: &Source, body: &Object<'_>, _: Option<&str>) -> Result<Heard, Unreadable> {
+    fn read(&self, _: &Account, body: &Object<'_>, _: Option<&str>) -> Result<Heard, Unreadable> {
         // The older format has no envelope.
         let data = body.object("data").unwrap_or_else(|| body.clone());
         let id = |field| self.parse_id(&data.need_text(field)?).map_err(|error| data.fault(field, error));
@@ -99,7 +119,7 @@ impl Provider for Flutterwave {
 
     /// The cursor is the place in the list of currencies, and after a space the page.
     async fn list(&self, api: &Api<'_>, window: Window, cursor: Option<&str>) -> Result<Page, CallError> {
-        let currencies = match &api.source.config.currencies {
+        let currencies = match &self.currencies {
             Some(currencies) => currencies.iter().map(|currency| currency.code()).collect(),
             None => USUAL_CURRENCIES.to_vec(),
         };

@@ -1,12 +1,11 @@
 //! MTN MoMo Collections: an unsigned callback, and a lookup behind an OAuth token.
 
-use async_trait::async_trait;
-use uuid::Uuid;
+use std::sync::Arc;
 
-use super::{Api, CallError, Pace, Profile, Provider, Query, api::error_body};
-use crate::{
+use async_trait::async_trait;
+use serde::Deserialize;
+use sika_core::{
     InvalidId, Mode, Secret, TransactionId,
-    config::{Credential, Source, SourceConfig},
     json::{Object, Unreadable},
     money::Unit,
     observation::{Heard, Ignored, Observation, Outcome, Prompt},
@@ -14,18 +13,69 @@ use crate::{
     webhook::Authentication,
     wire::Response,
 };
+use uuid::Uuid;
 
-pub(super) struct MtnMomo;
+use crate::{
+    account::{Account, Credential},
+    api::{Api, CallError, error_body},
+    kind::{Configured, Kind, OwnSettings, WebhookSecret, read_settings},
+    provider::{Pace, Profile, Provider, Query},
+};
+
+pub(crate) const KIND: Kind = Kind {
+    name: "mtn-momo",
+    settings: &["environment"],
+    configure,
+    credentials: &[Credential::ApiUser, Credential::ApiKey, Credential::SubscriptionKey],
+    test_keys: &[],
+    live_keys: &[],
+    webhook_secret: WebhookSecret::ChosenThen("{X-Reference-Id}"),
+    starter_name: "momo",
+    starter_settings: "environment = \"sandbox\"  # \"mtnghana\" when live\n",
+};
+
+#[derive(Debug, Deserialize)]
+struct MtnMomo {
+    /// MTN's target environment.
+    environment: Option<String>,
+}
+
+fn configure(own: &OwnSettings, mode: Mode) -> Configured {
+    let momo: MtnMomo = read_settings(own)?;
+    match (momo.environment(), mode) {
+        ("sandbox", Mode::Live) => {
+            Err("environment must name MTN's live country, such as \"mtnghana\", in live mode".into())
+        }
+        (name, _) if name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_lowercase()) => {
+            Err("environment is one lower-case word, such as \"mtnghana\" or \"sandbox\"".into())
+        }
+        _ => Ok(Arc::new(momo)),
+    }
+}
+
+impl MtnMomo {
+    fn environment(&self) -> &str {
+        self.environment.as_deref().unwrap_or("sandbox")
+    }
+
+    async fn status_call(&self, api: &Api<'_>, query: &Query, token: &Secret) -> Result<Response, CallError> {
+        let request = api
+            .get(&["collection", "v1_0", "requesttopay", query.id.as_str()])
+            .header("authorization", format!("Bearer {}", token.expose()))
+            .header("x-target-environment", self.environment())
+            .header("ocp-apim-subscription-key", api.credential(Credential::SubscriptionKey));
+        api.caller.send(request).await
+    }
+}
 
 #[async_trait]
 impl Provider for MtnMomo {
-    fn profile(&self, config: &SourceConfig, _: Mode) -> Profile {
+    fn profile(&self, _: Mode) -> Profile {
         Profile {
-            base_url: match environment(config) {
+            base_url: match self.environment() {
                 "sandbox" => "https://sandbox.momodeveloper.mtn.com",
                 _ => "https://proxy.momoapi.mtn.com",
             },
-            credentials: &[Credential::ApiUser, Credential::ApiKey, Credential::SubscriptionKey],
             // The limit is 10 lookups a second.
             pace: Pace::new(200, 4),
             rechecks: false,
@@ -33,20 +83,8 @@ impl Provider for MtnMomo {
         }
     }
 
-    fn authentication(&self, _: &SourceConfig) -> Authentication {
+    fn authentication(&self) -> Authentication {
         Authentication::UrlToken
-    }
-
-    fn check(&self, config: &SourceConfig, mode: Mode) -> Result<(), String> {
-        match (config.environment.as_deref(), mode) {
-            (None | Some("sandbox"), Mode::Live) => {
-                Err("environment must name MTN's live country, such as \"mtnghana\", in live mode".into())
-            }
-            (Some(name), _) if name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_lowercase()) => {
-                Err("environment is one lower-case word, such as \"mtnghana\" or \"sandbox\"".into())
-            }
-            _ => Ok(()),
-        }
     }
 
     fn parse_id(&self, id: &str) -> Result<TransactionId, InvalidId> {
@@ -54,7 +92,7 @@ impl Provider for MtnMomo {
         id.trim().parse::<uuid::fmt::Hyphenated>().map(Uuid::from).map_err(not_a_uuid)?.to_string().parse()
     }
 
-    fn read(&self, _: &Source, body: &Object<'_>, path_id: Option<&str>) -> Result<Heard, Unreadable> {
+    fn read(&self, _: &Account, body: &Object<'_>, path_id: Option<&str>) -> Result<Heard, Unreadable> {
         let prompt = Prompt { claims: outcome(body), ..Default::default() };
         if let Some(id) = path_id.and_then(|id| self.parse_id(id).ok()) {
             return Ok(Heard::Prompted(id, prompt));
@@ -69,21 +107,17 @@ impl Provider for MtnMomo {
 
     async fn look_up(&self, api: &Api<'_>, query: &Query) -> Result<Option<Observation>, CallError> {
         let token = token(api, None).await?;
-        let mut response = status_call(api, query, &token).await?;
+        let mut response = self.status_call(api, query, &token).await?;
         if response.status == 401 {
-            response = status_call(api, query, &self::token(api, Some(&token)).await?).await?;
+            response = self.status_call(api, query, &self::token(api, Some(&token)).await?).await?;
         }
         // MTN reports a key for the wrong product or country as a 500.
         if response.status == 500 && error_body(&response).word("code").starts_with("not_allowed") {
-            let setting = format!("sources.{}.environment", api.source.name);
+            let setting = format!("sources.{}.environment", api.account.name);
             return Err(CallError::Refused(format!("{} and {setting}", api.refused(&response))));
         }
         Ok(api.record(&response)?.as_ref().map(request_to_pay).transpose()?)
     }
-}
-
-fn environment(config: &SourceConfig) -> &str {
-    config.environment.as_deref().unwrap_or("sandbox")
 }
 
 async fn token(api: &Api<'_>, rejected: Option<&Secret>) -> Result<Secret, CallError> {
@@ -95,15 +129,6 @@ async fn token(api: &Api<'_>, rejected: Option<&Secret>) -> Result<Secret, CallE
         .header("authorization", api.basic())
         .header("ocp-apim-subscription-key", api.credential(Credential::SubscriptionKey));
     api.caller.token(request, rejected).await
-}
-
-async fn status_call(api: &Api<'_>, query: &Query, token: &Secret) -> Result<Response, CallError> {
-    let request = api
-        .get(&["collection", "v1_0", "requesttopay", query.id.as_str()])
-        .header("authorization", format!("Bearer {}", token.expose()))
-        .header("x-target-environment", environment(&api.source.config))
-        .header("ocp-apim-subscription-key", api.credential(Credential::SubscriptionKey));
-    api.caller.send(request).await
 }
 
 fn outcome(body: &Object<'_>) -> Option<Outcome> {

@@ -2,30 +2,25 @@
 
 mod file;
 mod secrets;
-mod source;
 
 use std::{collections::BTreeMap, time::Duration};
 
 use serde::{Deserialize, Serialize};
-use url::Url;
-
-use crate::{
+use sika_core::{
     Key, Secret, SourceName,
     ledger::{Policy, SourcePolicy},
     signature::Scheme,
     text,
     time::DAY,
 };
+use sika_providers::{Credential, Source};
+use url::Url;
+
+use file::drop_nulls;
 use secrets::Reader;
 
-pub use file::{Config, DestinationConfig, SourceConfig, is_loopback};
+pub use file::{Config, ConfigError, DestinationConfig, is_loopback};
 pub use secrets::{Role, Variables};
-pub use source::{Credential, Source};
-
-/// A setting or secret that is wrong. The message names it and never shows a secret.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0}")]
-pub struct ConfigError(pub String);
 
 /// Checked settings.
 #[derive(Clone, Debug)]
@@ -53,11 +48,10 @@ struct Parameter {
 impl Settings {
     /// Checks `config` and takes the secrets that `role` needs, and no others, from `variables`.
     pub fn new(config: Config, variables: &Variables, role: Role) -> Result<Self, ConfigError> {
-        config.check()?;
+        let mut sources = config.check()?;
         let mut reader = Reader::new(variables, &config)?;
-        let mut sources = BTreeMap::new();
-        for (name, source) in &config.sources {
-            sources.insert(name.clone(), Source::new(name, source, config.mode, &mut reader, role)?);
+        for source in sources.values_mut() {
+            reader.fill(source, role)?;
         }
 
         let (mut destination_secrets, mut read_keys, mut write_keys) = Default::default();
@@ -129,7 +123,7 @@ impl Settings {
     /// What the payment rules need to know when they change the payment `key`.
     pub fn policy(&self, key: &Key) -> Policy {
         let source = self.sources.get(&key.source).map(|source| SourcePolicy {
-            provider: source.config.provider.to_string().parse().expect("a provider's name is valid"),
+            provider: source.kind.provider_name(),
             start_at: source.config.start_at,
             can_ask: source.can_look_up(&key.transaction_id),
             rechecks: source.profile.rechecks,
@@ -141,12 +135,5 @@ impl Settings {
             retention: DAY * self.config.retention_days,
             source,
         }
-    }
-}
-
-fn drop_nulls(value: &mut serde_json::Value) {
-    if let Some(object) = value.as_object_mut() {
-        object.retain(|_, field| !field.is_null());
-        object.values_mut().for_each(drop_nulls);
     }
 }

@@ -1,13 +1,10 @@
 //! Wave Business: signed webhooks, a lookup of checkout sessions, and a list of each day's transactions.
 
-use std::slice;
+use std::{slice, sync::Arc};
 
 use async_trait::async_trait;
-
-use super::{Api, CallError, Pace, Page, Profile, Provider, Query, USUAL_OVERLAP, api::check_same};
-use crate::{
+use sika_core::{
     Mode, Timestamp, TransactionId,
-    config::{Credential, Source, SourceConfig},
     json::{Object, Unreadable},
     money::{Money, Unit},
     observation::{Heard, Ignored, Observation, Outcome, Prompt},
@@ -18,7 +15,27 @@ use crate::{
     wire::{Request, Response},
 };
 
-pub(super) struct Wave;
+use crate::{
+    account::{Account, Credential},
+    api::{Api, CallError, check_same},
+    kind::{Kind, WebhookSecret},
+    provider::{Pace, Page, Profile, Provider, Query, USUAL_OVERLAP},
+};
+
+pub(crate) const KIND: Kind = Kind {
+    name: "wave",
+    settings: &[],
+    configure: |_, _| Ok(Arc::new(Wave)),
+    credentials: &[Credential::ApiKey],
+    test_keys: &[],
+    live_keys: &[],
+    webhook_secret: WebhookSecret::Issued,
+    starter_name: "wave",
+    starter_settings: "",
+};
+
+#[derive(Debug)]
+struct Wave;
 
 fn scheme() -> Scheme {
     Scheme::timestamped("wave-signature", "{timestamp}{body}")
@@ -26,10 +43,9 @@ fn scheme() -> Scheme {
 
 #[async_trait]
 impl Provider for Wave {
-    fn profile(&self, _: &SourceConfig, _: Mode) -> Profile {
+    fn profile(&self, _: Mode) -> Profile {
         Profile {
             base_url: "https://api.wave.com",
-            credentials: &[Credential::ApiKey],
             pace: Pace::MODEST,
             // A session never shows its refund. The list does.
             rechecks: false,
@@ -37,11 +53,11 @@ impl Provider for Wave {
         }
     }
 
-    fn authentication(&self, _: &SourceConfig) -> Authentication {
+    fn authentication(&self) -> Authentication {
         Authentication::Signature(scheme().into())
     }
 
-    fn read(&self, _: &Source, event: &Object<'_>, _: Option<&str>) -> Result<Heard, Unreadable> {
+    fn read(&self, _: &Account, event: &Object<'_>, _: Option<&str>) -> Result<Heard, Unreadable> {
         let kind = event.need_text("type")?;
         let read = match kind.as_str() {
             "checkout.session.completed" => |data: &Object<'_>| session(data, false),
@@ -114,13 +130,13 @@ impl Provider for Wave {
 }
 
 async fn send(api: &Api<'_>, mut request: Request) -> Result<Response, CallError> {
-    let signing_secret = api.source.credential(Credential::ApiSigningSecret);
+    let signing_secret = api.account.credential(Credential::ApiSigningSecret);
     if let Some(secret) = signing_secret {
         request.headers.extend(scheme().sign(slice::from_ref(secret), "", b"", api.caller.now()));
     }
     let response = api.send_with_key(request).await?;
     if response.status == 401 && String::from_utf8_lossy(&response.body).contains("signature") {
-        let name = api.source.variable(Credential::ApiSigningSecret.suffix());
+        let name = api.account.variable(Credential::ApiSigningSecret.suffix());
         return Err(CallError::Refused(format!("this Wave key needs signed requests (401); check {name}")));
     }
     Ok(response)

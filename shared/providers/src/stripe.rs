@@ -1,11 +1,10 @@
 //! Stripe: intent, charge, checkout and dispute events, all joined on the PaymentIntent's id.
 
-use async_trait::async_trait;
+use std::sync::Arc;
 
-use super::{Api, CallError, Pace, Page, Profile, Provider, Query, USUAL_OVERLAP, api::check_same};
-use crate::{
+use async_trait::async_trait;
+use sika_core::{
     InvalidId, Mode, TransactionId,
-    config::{Credential, Source, SourceConfig},
     json::{Object, Unreadable},
     money::{Currency, Money, Unit},
     observation::{Heard, Ignored, News, Observation, Outcome, Prompt},
@@ -16,9 +15,29 @@ use crate::{
     wire::{Request, Response},
 };
 
+use crate::{
+    account::{Account, Credential},
+    api::{Api, CallError, check_same},
+    kind::{Kind, WebhookSecret},
+    provider::{Pace, Page, Profile, Provider, Query, USUAL_OVERLAP},
+};
+
 const API_VERSION: &str = "2026-06-24.dahlia";
 
-pub(super) struct Stripe;
+pub(crate) const KIND: Kind = Kind {
+    name: "stripe",
+    settings: &[],
+    configure: |_, _| Ok(Arc::new(Stripe)),
+    credentials: &[Credential::ApiKey],
+    test_keys: &["sk_test_", "rk_test_"],
+    live_keys: &["sk_live_", "rk_live_"],
+    webhook_secret: WebhookSecret::Issued,
+    starter_name: "stripe",
+    starter_settings: "",
+};
+
+#[derive(Debug)]
+struct Stripe;
 
 /// The unit in which Stripe counts a currency. It is not always the ISO 4217 one.
 pub fn unit(currency: Currency) -> Unit {
@@ -31,10 +50,9 @@ pub fn unit(currency: Currency) -> Unit {
 
 #[async_trait]
 impl Provider for Stripe {
-    fn profile(&self, _: &SourceConfig, _: Mode) -> Profile {
+    fn profile(&self, _: Mode) -> Profile {
         Profile {
             base_url: "https://api.stripe.com",
-            credentials: &[Credential::ApiKey],
             // The limit is 25 calls a second for one endpoint.
             pace: Pace::new(80, 10),
             rechecks: true,
@@ -42,7 +60,7 @@ impl Provider for Stripe {
         }
     }
 
-    fn authentication(&self, _: &SourceConfig) -> Authentication {
+    fn authentication(&self) -> Authentication {
         Authentication::Signature(Scheme::timestamped("stripe-signature", "{timestamp}.{body}").into())
     }
 
@@ -53,9 +71,9 @@ impl Provider for Stripe {
         }
     }
 
-    fn read(&self, source: &Source, event: &Object<'_>, _: Option<&str>) -> Result<Heard, Unreadable> {
+    fn read(&self, account: &Account, event: &Object<'_>, _: Option<&str>) -> Result<Heard, Unreadable> {
         let kind = event.need_text("type")?;
-        if source.mode.contradicts(&event.word("livemode")) {
+        if account.mode.contradicts(&event.word("livemode")) {
             return Ok(Heard::Ignored(Ignored::OtherMode));
         }
         let (family, action) = kind.rsplit_once('.').unwrap_or_default();
@@ -147,7 +165,7 @@ impl Provider for Stripe {
         let last = intents.last().filter(|_| body.flag("has_more") == Some(true));
         let next = last.map(|intent| intent.need_text("id")).transpose()?;
         Ok(Page {
-            items: intents.iter().map(|intent| list_item(api.source, intent)).collect(),
+            items: intents.iter().map(|intent| list_item(api.account, intent)).collect(),
             next,
             resume: None,
         })
@@ -158,8 +176,8 @@ async fn send(api: &Api<'_>, request: Request) -> Result<Response, CallError> {
     api.send_with_key(request.header("stripe-version", API_VERSION)).await
 }
 
-fn list_item(source: &Source, object: &Object<'_>) -> Result<Heard, Unreadable> {
-    if source.mode.contradicts(&object.word("livemode")) {
+fn list_item(account: &Account, object: &Object<'_>) -> Result<Heard, Unreadable> {
+    if account.mode.contradicts(&object.word("livemode")) {
         return Ok(Heard::Ignored(Ignored::OtherMode));
     }
     let (id, seen) = (object.need_id("id")?, intent(object)?);

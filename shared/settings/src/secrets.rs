@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::{Config, ConfigError, Credential};
-use crate::{Secret, SourceName, signature::Scheme};
+use sika_core::{Mode, Secret, signature::Scheme, webhook::Authentication};
+use sika_providers::{Credential, Source, WebhookSecret, variable};
 
-pub(super) const DESTINATION: &str = "SIKA_DESTINATION_SECRET";
-pub(super) const READ_KEYS: &str = "SIKA_READ_KEYS";
-pub(super) const WRITE_KEYS: &str = "SIKA_WRITE_KEYS";
+use crate::file::{Config, ConfigError};
+
+pub(crate) const DESTINATION: &str = "SIKA_DESTINATION_SECRET";
+pub(crate) const READ_KEYS: &str = "SIKA_READ_KEYS";
+pub(crate) const WRITE_KEYS: &str = "SIKA_WRITE_KEYS";
 
 /// Environment variables by name. `Debug` shows only the names.
 #[derive(Clone, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -49,24 +51,20 @@ impl Role {
         }
     }
 
-    pub(super) fn covers(self, other: Self) -> bool {
+    pub(crate) fn covers(self, other: Self) -> bool {
         self == other || self == Self::Operator || (self, other) == (Self::Api, Self::Processor)
     }
 }
 
-pub(super) fn variable(source: &SourceName, suffix: &str) -> String {
-    format!("SIKA_{}_{suffix}", source.as_str().to_ascii_uppercase())
-}
-
 /// Hands out secrets and remembers which were asked for.
-pub(super) struct Reader<'a> {
+pub(crate) struct Reader<'a> {
     variables: &'a Variables,
     used: Variables,
 }
 
 impl<'a> Reader<'a> {
     /// Refuses a near miss of a known name: a misspelt optional secret would silently switch lookups off.
-    pub(super) fn new(variables: &'a Variables, config: &Config) -> Result<Self, ConfigError> {
+    pub(crate) fn new(variables: &'a Variables, config: &Config) -> Result<Self, ConfigError> {
         let suffixes = || std::iter::once("WEBHOOK_SECRET").chain(Credential::ALL.map(Credential::suffix));
         let mut known = [DESTINATION, READ_KEYS, WRITE_KEYS].map(str::to_owned).to_vec();
         known.extend(config.sources.keys().flat_map(|name| suffixes().map(|suffix| variable(name, suffix))));
@@ -84,18 +82,18 @@ impl<'a> Reader<'a> {
         Ok(Self { variables, used: Variables::default() })
     }
 
-    pub(super) fn optional(&mut self, name: &str) -> Option<Secret> {
+    fn optional(&mut self, name: &str) -> Option<Secret> {
         let secret = Secret::new(self.variables.0.get(name)?)?;
         self.used.0.insert(name.to_owned(), secret.expose().to_owned());
         Some(secret)
     }
 
-    pub(super) fn list(&mut self, name: &str) -> Vec<Secret> {
+    pub(crate) fn list(&mut self, name: &str) -> Vec<Secret> {
         self.optional(name).map(|list| Secret::list(list.expose())).unwrap_or_default()
     }
 
     /// One or more secrets, each of which gives `scheme` a key.
-    pub(super) fn signing_list(&mut self, name: &str, scheme: &Scheme) -> Result<Vec<Secret>, ConfigError> {
+    pub(crate) fn signing_list(&mut self, name: &str, scheme: &Scheme) -> Result<Vec<Secret>, ConfigError> {
         let secrets = self.list(name);
         if secrets.is_empty() {
             return Err(missing(name));
@@ -107,17 +105,68 @@ impl<'a> Reader<'a> {
     }
 
     /// Reads `fallback` as though it were `name`, if that is unset.
-    pub(super) fn stand_in(&mut self, name: &str, fallback: &str) -> Option<Secret> {
+    fn stand_in(&mut self, name: &str, fallback: &str) -> Option<Secret> {
         let secret = Secret::new(self.variables.0.get(fallback)?)?;
         self.used.0.insert(name.to_owned(), secret.expose().to_owned());
         Some(secret)
     }
 
-    pub(super) fn into_used(self) -> Variables {
+    /// Gives `source` the secrets that `role` needs.
+    pub(crate) fn fill(&mut self, source: &mut Source, role: Role) -> Result<(), ConfigError> {
+        if role.covers(Role::Ingest) {
+            self.read_webhook_secrets(source)?;
+        }
+        if role.covers(Role::Processor) {
+            self.read_credentials(source)?;
+        }
+        Ok(())
+    }
+
+    fn read_webhook_secrets(&mut self, source: &mut Source) -> Result<(), ConfigError> {
+        let name = source.variable("WEBHOOK_SECRET");
+        source.webhook_secrets = self.list(&name);
+        if source.webhook_secrets.is_empty() && source.kind.webhook_secret == WebhookSecret::ApiKey {
+            let key = source.variable(Credential::ApiKey.suffix());
+            source.webhook_secrets.push(self.stand_in(&name, &key).ok_or_else(|| missing(&key))?);
+        } else if let Authentication::Signature(scheme) = &source.authentication {
+            source.webhook_secrets = self.signing_list(&name, scheme)?;
+        }
+        Ok(())
+    }
+
+    fn read_credentials(&mut self, source: &mut Source) -> Result<(), ConfigError> {
+        for credential in Credential::ALL {
+            let name = source.variable(credential.suffix());
+            let Some(secret) = self.optional(&name) else {
+                if !source.is_signed() && source.needs.contains(&credential) {
+                    return Err(missing(&name));
+                }
+                continue;
+            };
+            let text = secret.expose();
+            if !text.bytes().all(|byte| byte.is_ascii_graphic()) {
+                return Err(ConfigError(format!("{name} holds a space or a character that no key has")));
+            }
+            let other_mode = match source.mode {
+                Mode::Live => source.kind.test_keys,
+                Mode::Test => source.kind.live_keys,
+            };
+            if credential == Credential::ApiKey && other_mode.iter().any(|prefix| text.starts_with(prefix)) {
+                return Err(ConfigError(format!(
+                    "{name} is not a {0} key, but mode is \"{0}\"",
+                    source.mode
+                )));
+            }
+            source.account.credentials.push((credential, secret));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn into_used(self) -> Variables {
         self.used
     }
 }
 
-pub(super) fn missing(name: &str) -> ConfigError {
+fn missing(name: &str) -> ConfigError {
     ConfigError(format!("{name} is missing or empty; set it in the environment, or in .env beside sika.toml"))
 }

@@ -1,16 +1,22 @@
 //! Any gateway that signs a JSON body. `sika.toml` says how it signs and where its fields are.
 
-use serde::{Deserialize, Serialize};
+use std::{collections::BTreeMap, sync::Arc};
 
-use super::{Pace, Profile, Provider};
-use crate::{
+use serde::{Deserialize, Serialize};
+use sika_core::{
     Mode,
-    config::{Source, SourceConfig},
     json::{Object, Unreadable},
+    money::{Currency, Unit},
     observation::{Heard, Ignored, Observation, Outcome},
     signature::Scheme,
     text,
     webhook::Authentication,
+};
+
+use crate::{
+    account::Account,
+    kind::{Configured, Kind, OwnSettings, WebhookSecret, read_settings},
+    provider::{Pace, Profile, Provider},
 };
 
 /// One word or pointer, or a list of them.
@@ -69,7 +75,7 @@ pub enum Field {
 
 impl Field {
     /// The JSON pointers to try for this field, in order.
-    pub fn pointers(self, config: &SourceConfig) -> Vec<&str> {
+    pub fn pointers(self, config: &Generic) -> Vec<&str> {
         match (config.fields.as_ref().and_then(|fields| fields.get(&self)), self) {
             (Some(pointers), _) => pointers.all(),
             (None, Self::TransactionId) => vec!["/transactionId", "/financialTransactionId"],
@@ -106,7 +112,7 @@ impl Meaning {
     ];
 
     /// The status words that mean this.
-    pub fn words(self, config: &SourceConfig) -> Vec<&str> {
+    pub fn words(self, config: &Generic) -> Vec<&str> {
         match (config.statuses.as_ref().and_then(|statuses| statuses.get(&self)), self) {
             (Some(words), _) => words.all(),
             (None, Self::Approved) => vec!["successful", "success", "succeeded", "approved"],
@@ -117,41 +123,71 @@ impl Meaning {
     }
 }
 
-pub(super) struct Generic;
+pub(crate) const KIND: Kind = Kind {
+    name: "generic",
+    settings: &["signature", "fields", "statuses", "only", "amount_unit", "currency"],
+    configure,
+    credentials: &[],
+    test_keys: &[],
+    live_keys: &[],
+    webhook_secret: WebhookSecret::Standard,
+    starter_name: "generic",
+    starter_settings: "",
+};
+
+/// A gateway, as its source's settings describe it.
+#[derive(Clone, Debug, Deserialize)]
+pub struct Generic {
+    /// How webhooks are signed.
+    pub signature: Option<Scheme>,
+    /// Where the fields are.
+    pub fields: Option<BTreeMap<Field, Words>>,
+    /// What the status words mean.
+    pub statuses: Option<BTreeMap<Meaning, Words>>,
+    /// The values that mark an event as a payment, by JSON pointer.
+    pub only: Option<BTreeMap<String, Words>>,
+    /// The unit of amounts.
+    pub amount_unit: Option<Unit>,
+    /// The currency of a body that names none.
+    pub currency: Option<Currency>,
+}
+
+fn configure(own: &OwnSettings, _: Mode) -> Configured {
+    let generic: Generic = read_settings(own)?;
+    check(&generic)?;
+    Ok(Arc::new(generic))
+}
+
+fn check(config: &Generic) -> Result<(), String> {
+    if let Some(scheme) = &config.signature {
+        scheme.check().map_err(|problem| format!("signature: {problem}"))?;
+    }
+    let fields = config.fields.iter().flatten().flat_map(|(field, pointers)| {
+        pointers.all().into_iter().map(move |pointer| (format!("fields.{}", text::word(field)), pointer))
+    });
+    let filters = config.only.iter().flatten().map(|(pointer, _)| ("only".to_owned(), pointer.as_str()));
+    if let Some((setting, pointer)) = fields.chain(filters).find(|(_, pointer)| !pointer.starts_with('/')) {
+        return Err(format!("{setting}: \"{pointer}\" is not a JSON pointer; write it like \"/data/id\""));
+    }
+    for word in Meaning::ALL.iter().flat_map(|(meaning, _)| meaning.words(config)) {
+        if outcomes_of(&word.to_lowercase(), config).count() > 1 {
+            return Err(format!("statuses: \"{word}\" has two meanings"));
+        }
+    }
+    Ok(())
+}
 
 impl Provider for Generic {
-    fn profile(&self, _: &SourceConfig, _: Mode) -> Profile {
-        Profile { base_url: "", credentials: &[], pace: Pace::MODEST, rechecks: false, list_overlap: None }
+    fn profile(&self, _: Mode) -> Profile {
+        Profile { base_url: "", pace: Pace::MODEST, rechecks: false, list_overlap: None }
     }
 
-    fn authentication(&self, config: &SourceConfig) -> Authentication {
-        Authentication::Signature(config.signature.clone().unwrap_or_else(Scheme::standard_webhooks).into())
+    fn authentication(&self) -> Authentication {
+        Authentication::Signature(self.signature.clone().unwrap_or_else(Scheme::standard_webhooks).into())
     }
 
-    fn check(&self, config: &SourceConfig, _: Mode) -> Result<(), String> {
-        if let Some(scheme) = &config.signature {
-            scheme.check().map_err(|problem| format!("signature: {problem}"))?;
-        }
-        let fields = config.fields.iter().flatten().flat_map(|(field, pointers)| {
-            pointers.all().into_iter().map(move |pointer| (format!("fields.{}", text::word(field)), pointer))
-        });
-        let filters = config.only.iter().flatten().map(|(pointer, _)| ("only".to_owned(), pointer.as_str()));
-        if let Some((setting, pointer)) = fields.chain(filters).find(|(_, pointer)| !pointer.starts_with('/'))
-        {
-            return Err(format!(
-                "{setting}: \"{pointer}\" is not a JSON pointer; write it like \"/data/id\""
-            ));
-        }
-        for word in Meaning::ALL.iter().flat_map(|(meaning, _)| meaning.words(config)) {
-            if outcomes_of(&word.to_lowercase(), config).count() > 1 {
-                return Err(format!("statuses: \"{word}\" has two meanings"));
-            }
-        }
-        Ok(())
-    }
-
-    fn read(&self, source: &Source, body: &Object<'_>, _: Option<&str>) -> Result<Heard, Unreadable> {
-        let config = &source.config;
+    fn read(&self, account: &Account, body: &Object<'_>, _: Option<&str>) -> Result<Heard, Unreadable> {
+        let config = self;
         // The first pointer that finds something, else the first, for the error to name.
         let at = |field: Field| {
             let pointers = field.pointers(config);
@@ -161,14 +197,14 @@ impl Provider for Generic {
         if config.only.iter().flatten().any(|(pointer, words)| !is_among(&body.word(pointer), words.all())) {
             return Ok(Heard::Ignored(Ignored::NotAPayment));
         }
-        if source.mode.contradicts(&body.word(at(Field::Mode))) {
+        if account.mode.contradicts(&body.word(at(Field::Mode))) {
             return Ok(Heard::Ignored(Ignored::OtherMode));
         }
         let id = body.need_id(at(Field::TransactionId))?;
         let status = body.word(at(Field::Status));
         // With no lookup to fall back on, an unknown word might be a payment, so it must not pass in silence.
         let outcome = outcomes_of(&status, config).next().ok_or_else(|| {
-            let problem = format!("{} is not in sources.{}.statuses", text::quoted(&status), source.name);
+            let problem = format!("{} is not in sources.{}.statuses", text::quoted(&status), account.name);
             body.fault(at(Field::Status), problem)
         })?;
         let currency = body.currency(at(Field::Currency))?.or(config.currency);
@@ -201,7 +237,7 @@ fn is_among(lower_case: &str, words: Vec<&str>) -> bool {
     words.iter().any(|word| word.to_lowercase() == lower_case)
 }
 
-fn outcomes_of(status: &str, config: &SourceConfig) -> impl Iterator<Item = Outcome> {
+fn outcomes_of(status: &str, config: &Generic) -> impl Iterator<Item = Outcome> {
     Meaning::ALL
         .into_iter()
         .filter(|(meaning, _)| is_among(status, meaning.words(config)))

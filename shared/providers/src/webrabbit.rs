@@ -1,13 +1,10 @@
 //! Web Rabbit Media: signed webhooks, a lookup, and a list by creation time.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-
-use super::{Api, CallError, Pace, Page, Profile, Provider, Query, USUAL_OVERLAP};
-use crate::{
+use sika_core::{
     InvalidId, Mode, Timestamp, TransactionId,
-    config::{Credential, Source, SourceConfig},
     json::{Object, Unreadable},
     money::{Currency, Unit},
     observation::{Heard, Ignored, Observation, Outcome},
@@ -19,16 +16,35 @@ use crate::{
     wire::Request,
 };
 
+use crate::{
+    account::{Account, Credential},
+    api::{Api, CallError},
+    kind::{Kind, WebhookSecret},
+    provider::{Pace, Page, Profile, Provider, Query, USUAL_OVERLAP},
+};
+
 const PAGE_SIZE: usize = 100;
 
-pub(super) struct WebRabbit;
+pub(crate) const KIND: Kind = Kind {
+    name: "webrabbit",
+    settings: &[],
+    configure: |_, _| Ok(Arc::new(WebRabbit)),
+    credentials: &[Credential::ApiKey],
+    test_keys: &["wr_test_"],
+    live_keys: &["wr_live_"],
+    webhook_secret: WebhookSecret::Issued,
+    starter_name: "rabbit",
+    starter_settings: "",
+};
+
+#[derive(Debug)]
+struct WebRabbit;
 
 #[async_trait]
 impl Provider for WebRabbit {
-    fn profile(&self, _: &SourceConfig, _: Mode) -> Profile {
+    fn profile(&self, _: Mode) -> Profile {
         Profile {
             base_url: "https://api.webrabbitmedia.com",
-            credentials: &[Credential::ApiKey],
             // The limit is 60 calls in 10 s.
             pace: Pace::new(230, 10),
             rechecks: true,
@@ -36,7 +52,7 @@ impl Provider for WebRabbit {
         }
     }
 
-    fn authentication(&self, _: &SourceConfig) -> Authentication {
+    fn authentication(&self) -> Authentication {
         Authentication::Signature(Scheme::timestamped("webrabbit-signature", "{timestamp}.{body}").into())
     }
 
@@ -47,11 +63,11 @@ impl Provider for WebRabbit {
         }
     }
 
-    fn read(&self, source: &Source, event: &Object<'_>, _: Option<&str>) -> Result<Heard, Unreadable> {
+    fn read(&self, account: &Account, event: &Object<'_>, _: Option<&str>) -> Result<Heard, Unreadable> {
         if event.flag("test_event") == Some(true) {
             return Ok(Heard::Ignored(Ignored::TestEvent));
         }
-        if source.mode.contradicts(&event.word("mode")) {
+        if account.mode.contradicts(&event.word("mode")) {
             return Ok(Heard::Ignored(Ignored::OtherMode));
         }
         let kind = event.need_text("type")?;
@@ -113,13 +129,13 @@ impl Provider for WebRabbit {
 async fn read_page(api: &Api<'_>, request: Request) -> Result<Page, CallError> {
     let response = api.send_with_key(request).await?;
     let page = api.body(&response)?;
-    let items = page.need_objects("items")?.iter().map(|item| list_item(api.source, item)).collect();
+    let items = page.need_objects("items")?.iter().map(|item| list_item(api.account, item)).collect();
     Ok(Page { items, next: page.text("next_cursor"), resume: None })
 }
 
 /// A list calls the payment's own id `provider_transaction_id`, which everywhere else is the upstream reference.
-fn list_item(source: &Source, item: &Object<'_>) -> Result<Heard, Unreadable> {
-    if source.mode.contradicts(&item.word("mode")) {
+fn list_item(account: &Account, item: &Object<'_>) -> Result<Heard, Unreadable> {
+    if account.mode.contradicts(&item.word("mode")) {
         return Ok(Heard::Ignored(Ignored::OtherMode));
     }
     if !matches!(item.word("type").as_str(), "collection" | "") {

@@ -2,14 +2,13 @@
 
 use async_trait::async_trait;
 use base64::{Engine, engine::general_purpose::STANDARD};
-use url::Url;
-
-use crate::{
+use sika_core::{
     Secret, Timestamp, TransactionId,
-    config::{Credential, Source},
     json::{Object, Unreadable},
     wire::{Request, Response},
 };
+
+use crate::account::{Account, Credential};
 
 /// Why a call gave no answer. None of these says anything about the payment.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -46,37 +45,35 @@ pub trait Caller: Send + Sync {
 
 /// One source's API.
 pub struct Api<'a> {
-    /// The source.
-    pub source: &'a Source,
+    /// Whose.
+    pub account: &'a Account,
     /// The way out.
     pub caller: &'a dyn Caller,
 }
 
 impl Api<'_> {
     /// A GET of the path made of `segments`. Each is encoded, so an id cannot change the path's shape.
-    pub(super) fn get(&self, segments: &[&str]) -> Request {
-        let default =
-            || Url::parse(self.source.profile.base_url).expect("each provider's own address is valid");
-        let mut url = self.source.config.base_url.clone().unwrap_or_else(default);
+    pub(crate) fn get(&self, segments: &[&str]) -> Request {
+        let mut url = self.account.base_url.clone().expect("a provider with an API has an address");
         if let Ok(mut path) = url.path_segments_mut() {
             path.pop_if_empty().extend(segments);
         }
         Request::get(url).header("accept", "application/json")
     }
 
-    pub(super) fn credential(&self, credential: Credential) -> &str {
-        self.source.credential(credential).map_or("", Secret::expose)
+    pub(crate) fn credential(&self, credential: Credential) -> &str {
+        self.account.credential(credential).map_or("", Secret::expose)
     }
 
     /// The `Authorization` value for the API user and key.
-    pub(super) fn basic(&self) -> String {
+    pub(crate) fn basic(&self) -> String {
         let pair =
             format!("{}:{}", self.credential(Credential::ApiUser), self.credential(Credential::ApiKey));
         format!("Basic {}", STANDARD.encode(pair))
     }
 
     /// Sends `request` with the API key as its bearer token.
-    pub(super) async fn send_with_key(&self, request: Request) -> Result<Response, CallError> {
+    pub(crate) async fn send_with_key(&self, request: Request) -> Result<Response, CallError> {
         let bearer = format!("Bearer {}", self.credential(Credential::ApiKey));
         self.caller.send(request.header("authorization", bearer)).await
     }
@@ -91,19 +88,14 @@ impl Api<'_> {
     }
 
     /// Like [`Self::body`], but a 404 means that there is no record.
-    pub(super) fn record<'r>(&self, response: &'r Response) -> Result<Option<Object<'r>>, CallError> {
+    pub(crate) fn record<'r>(&self, response: &'r Response) -> Result<Option<Object<'r>>, CallError> {
         if response.status == 404 { Ok(None) } else { self.body(response).map(Some) }
     }
 
     /// The error for credentials that were refused, naming their variables.
     pub fn refused(&self, response: &Response) -> CallError {
-        let names: Vec<String> = self
-            .source
-            .profile
-            .credentials
-            .iter()
-            .map(|credential| self.source.variable(credential.suffix()))
-            .collect();
+        let names: Vec<String> =
+            self.account.needs.iter().map(|credential| self.account.variable(credential.suffix())).collect();
         let status = response.status;
         CallError::Refused(format!(
             "the provider refused the credentials ({status}); check {}",
@@ -112,17 +104,17 @@ impl Api<'_> {
     }
 
     /// Refuses an answer from the other mode: a key for a sandbox must never approve a live order.
-    pub(super) fn check_mode(&self, flag: &str) -> Result<(), CallError> {
-        if !self.source.mode.contradicts(flag) {
+    pub(crate) fn check_mode(&self, flag: &str) -> Result<(), CallError> {
+        if !self.account.mode.contradicts(flag) {
             return Ok(());
         }
-        let (key, mode) = (self.source.variable(Credential::ApiKey.suffix()), self.source.mode);
+        let (key, mode) = (self.account.variable(Credential::ApiKey.suffix()), self.account.mode);
         Err(CallError::Refused(format!("{key} is not a {mode} key, but mode is \"{mode}\"")))
     }
 }
 
 /// Refuses an answer whose `field` names another payment than the one asked about.
-pub(super) fn check_same(answer: &Object<'_>, field: &str, asked: &TransactionId) -> Result<(), Unreadable> {
+pub(crate) fn check_same(answer: &Object<'_>, field: &str, asked: &TransactionId) -> Result<(), Unreadable> {
     match answer.text(field) {
         Some(id) if !id.eq_ignore_ascii_case(asked.as_str()) => {
             Err(answer.fault(field, "names another payment"))
@@ -132,6 +124,6 @@ pub(super) fn check_same(answer: &Object<'_>, field: &str, asked: &TransactionId
 }
 
 /// The JSON of an error answer, or nothing.
-pub(super) fn error_body(response: &Response) -> Object<'_> {
+pub(crate) fn error_body(response: &Response) -> Object<'_> {
     Object::parse(&response.body).unwrap_or_default()
 }

@@ -1,96 +1,26 @@
-//! The providers. Each module turns one provider's formats into [`Heard`] and [`Observation`].
+//! What each provider's module implements.
 
-mod api;
-mod flutterwave;
-pub mod generic;
-mod hubtel;
-mod mtn_momo;
-mod paystack;
-mod stripe;
-mod wave;
-mod webrabbit;
-
-use std::{fmt, time::Duration};
+use std::{fmt::Debug, time::Duration};
 
 use async_trait::async_trait;
-use serde::{Deserialize, Serialize};
-
-use crate::{
+use sika_core::{
     InvalidId, Mode, TransactionId,
-    config::{Credential, Source, SourceConfig},
     json::{Object, Unreadable},
     observation::{Heard, Observation},
-    text,
     time::Window,
-    webhook::{Authentication, Verified},
+    webhook::Authentication,
 };
 
-pub use api::{Api, CallError, Caller};
-pub use stripe::unit as stripe_unit;
-
-/// The value of `provider` in `sika.toml`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum ProviderKind {
-    /// Web Rabbit Media.
-    Webrabbit,
-    /// MTN MoMo Collections.
-    MtnMomo,
-    /// Wave Business.
-    Wave,
-    /// Paystack.
-    Paystack,
-    /// Stripe.
-    Stripe,
-    /// Hubtel.
-    Hubtel,
-    /// Flutterwave v3.
-    Flutterwave,
-    /// Any gateway that signs JSON, described in `sika.toml`.
-    Generic,
-}
-
-impl ProviderKind {
-    /// Every provider.
-    pub const ALL: [Self; 8] = [
-        Self::Webrabbit,
-        Self::MtnMomo,
-        Self::Wave,
-        Self::Paystack,
-        Self::Stripe,
-        Self::Hubtel,
-        Self::Flutterwave,
-        Self::Generic,
-    ];
-
-    /// The code that speaks its formats.
-    pub fn module(self) -> &'static dyn Provider {
-        match self {
-            Self::Webrabbit => &webrabbit::WebRabbit,
-            Self::MtnMomo => &mtn_momo::MtnMomo,
-            Self::Wave => &wave::Wave,
-            Self::Paystack => &paystack::Paystack,
-            Self::Stripe => &stripe::Stripe,
-            Self::Hubtel => &hubtel::Hubtel,
-            Self::Flutterwave => &flutterwave::Flutterwave,
-            Self::Generic => &generic::Generic,
-        }
-    }
-}
-
-impl fmt::Display for ProviderKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&text::word(self))
-    }
-}
+use crate::{
+    account::Account,
+    api::{Api, CallError},
+};
 
 /// What a provider's API is like.
 #[derive(Clone, Copy, Debug)]
 pub struct Profile {
     /// Its address, unless the source has a `base_url`.
     pub base_url: &'static str,
-    /// What calls to it need. Empty if it has no API.
-    pub credentials: &'static [Credential],
     /// How fast Sika may call it.
     pub pace: Pace,
     /// Whether it can take money back without Sika hearing of it.
@@ -110,15 +40,15 @@ pub struct Pace {
 
 impl Pace {
     /// For a provider that publishes no limit: five a second.
-    const MODEST: Self = Self::new(200, 10);
+    pub(crate) const MODEST: Self = Self::new(200, 10);
 
-    const fn new(interval_millis: u64, burst: u32) -> Self {
+    pub(crate) const fn new(interval_millis: u64, burst: u32) -> Self {
         Self { interval: Duration::from_millis(interval_millis), burst }
     }
 }
 
 /// Enough for a new payment to show on a list, and for two clocks to differ.
-const USUAL_OVERLAP: Option<Duration> = Some(Duration::from_secs(5 * 60));
+pub(crate) const USUAL_OVERLAP: Option<Duration> = Some(Duration::from_secs(5 * 60));
 
 /// The payment that a lookup asks about.
 #[derive(Clone, Debug)]
@@ -150,17 +80,12 @@ pub struct Page {
 
 /// One provider's formats.
 #[async_trait]
-pub trait Provider: Sync {
+pub trait Provider: Debug + Send + Sync {
     /// What its API is like.
-    fn profile(&self, config: &SourceConfig, mode: Mode) -> Profile;
+    fn profile(&self, mode: Mode) -> Profile;
 
     /// How its webhooks are proven.
-    fn authentication(&self, config: &SourceConfig) -> Authentication;
-
-    /// Checks the settings that only this provider has. The error starts with the setting's name.
-    fn check(&self, _config: &SourceConfig, _mode: Mode) -> Result<(), String> {
-        Ok(())
-    }
+    fn authentication(&self) -> Authentication;
 
     /// The id that a merchant typed, as the ledger keeps it. It refuses one that this provider never issues.
     fn parse_id(&self, text: &str) -> Result<TransactionId, InvalidId> {
@@ -168,7 +93,7 @@ pub trait Provider: Sync {
     }
 
     /// Reads an authentic webhook.
-    fn read(&self, source: &Source, body: &Object<'_>, path_id: Option<&str>) -> Result<Heard, Unreadable>;
+    fn read(&self, account: &Account, body: &Object<'_>, path_id: Option<&str>) -> Result<Heard, Unreadable>;
 
     /// Whether the API can be asked about `id`.
     fn can_look_up(&self, id: &TransactionId) -> bool {
@@ -206,16 +131,5 @@ pub trait Provider: Sync {
         _key: &str,
     ) -> Result<Option<(TransactionId, Observation)>, CallError> {
         Err(CallError::Unsupported)
-    }
-}
-
-impl Source {
-    /// Reads a webhook that was sent to this source.
-    pub fn read(&self, webhook: &Verified) -> Result<Heard, Unreadable> {
-        let body = Object::parse(webhook.body());
-        // A callback whose URL names the payment is prompt enough, whatever its body.
-        let names_payment = self.config.provider == ProviderKind::MtnMomo && webhook.path_id().is_some();
-        let body = if names_payment { body.unwrap_or_default() } else { body? };
-        self.provider().read(self, &body, webhook.path_id())
     }
 }

@@ -1,0 +1,79 @@
+//! What is known of a provider before any source uses it.
+
+use std::{collections::BTreeMap, fmt, sync::Arc};
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use sika_core::{Mode, ProviderName};
+
+use crate::{account::Credential, provider::Provider};
+
+/// The settings of a source that only its provider has.
+pub type OwnSettings = BTreeMap<String, Value>;
+/// A provider set up for one source, or what is wrong with its settings, starting with the setting's name.
+pub type Configured = Result<Arc<dyn Provider>, String>;
+
+/// One value of `provider` in `sika.toml`.
+#[derive(Debug)]
+pub struct Kind {
+    /// That value.
+    pub name: &'static str,
+    /// The names of its own settings.
+    pub settings: &'static [&'static str],
+    /// Checks those settings, and sets it up for one source.
+    pub configure: fn(&OwnSettings, Mode) -> Configured,
+    /// What calls to its API need. Empty if it has no API.
+    pub credentials: &'static [Credential],
+    /// How its API keys begin in test mode, if that can be told.
+    pub test_keys: &'static [&'static str],
+    /// How its API keys begin in live mode, if that can be told.
+    pub live_keys: &'static [&'static str],
+    /// Where the secret of its webhooks comes from.
+    pub webhook_secret: WebhookSecret,
+    /// The name that `sika init` gives its source.
+    pub starter_name: &'static str,
+    /// The lines that `sika init` writes after `provider`.
+    pub starter_settings: &'static str,
+}
+
+/// Where the secret of a provider's webhooks comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum WebhookSecret {
+    /// The provider issues it.
+    Issued,
+    /// The provider issues it, usually in the form of Standard Webhooks.
+    Standard,
+    /// The API key signs the webhooks.
+    ApiKey,
+    /// The merchant makes it up, and gives it to the provider.
+    Chosen,
+    /// The same, and the callback's URL has this after the secret.
+    ChosenThen(&'static str),
+}
+
+impl Kind {
+    /// Its name, as payments carry it.
+    pub fn provider_name(&self) -> ProviderName {
+        self.name.parse().expect("each provider's own name is valid")
+    }
+}
+
+impl PartialEq for Kind {
+    fn eq(&self, other: &Self) -> bool {
+        self.name == other.name
+    }
+}
+
+impl Eq for Kind {}
+
+impl fmt::Display for Kind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.name)
+    }
+}
+
+/// Reads a provider's own settings, naming the setting in any error.
+pub fn read_settings<T: DeserializeOwned>(own: &OwnSettings) -> Result<T, String> {
+    serde_path_to_error::deserialize(Value::Object(own.clone().into_iter().collect()))
+        .map_err(|error| format!("{}: {}", error.path(), error.inner()))
+}
