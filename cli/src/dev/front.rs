@@ -36,7 +36,7 @@ async fn route(State(functions): State<Arc<(Ingest, Engine)>>, request: Request)
     };
     let request = Request::from_parts(parts, body);
     if request.uri().path().starts_with("/v1/") {
-        engine.serve_api(&request).await
+        sika_api::serve(engine, &request).await
     } else {
         ingest.handle(engine.settings(), &request, Instant::now()).await
     }

@@ -11,7 +11,7 @@ async fn main() -> Result<(), Error> {
     let function = &Function::start(Role::Api).await?;
 
     lambda_http::run(service_fn(|request: Request| async move {
-        Ok::<_, Infallible>(function.engine().await.serve_api(&request).await)
+        Ok::<_, Infallible>(sika_api::serve(&function.engine().await, &request).await)
     }))
     .await
 }

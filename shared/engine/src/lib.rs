@@ -3,11 +3,11 @@
 //! Everything outside is reached through [`ports`]. There is no `spawn`, wall clock or hash-map order here, so a
 //! seeded simulation runs this very code.
 
-mod api;
 mod budget;
 mod call;
 mod deliver;
 mod look_up;
+mod merchant;
 pub mod ports;
 pub mod reconcile;
 mod record;
@@ -28,7 +28,7 @@ use sika_settings::Settings;
 
 use ports::{PortError, Ports};
 
-pub use api::MAX_REQUEST_BYTES;
+pub use merchant::Added;
 
 /// Why work could not be done. A queue message that meets one is tried again later.
 #[derive(Debug, thiserror::Error)]

@@ -8,6 +8,7 @@ use sika_core::{
     message::Hint,
     metric::Metric,
     observation::Observation,
+    payment::Status,
 };
 use sika_providers::{CallError, Query, Source};
 use tracing::{error, warn};
@@ -82,11 +83,14 @@ impl Engine {
         self.write(&hint.key, stored.into(), &input).await.map(drop)
     }
 
-    /// A pending payment as it stands after a lookup, if one is possible and none is recent.
-    pub(crate) async fn freshen(&self, stored: Stored<Record>) -> Result<Option<Record>, Error> {
+    /// A payment as it stands after a lookup, if it is pending, a lookup is possible and none is recent.
+    pub async fn freshen(&self, stored: Stored<Record>) -> Result<Option<Record>, Error> {
         let key = stored.value.key.clone();
+        let is_pending = stored.value.status() == Status::Pending;
         let is_recent = stored.value.watch.tried_at.is_some_and(|at| self.now().since(at) < REUSE_FOR);
-        let Some(source) = self.askable(&key).filter(|_| !is_recent) else { return Ok(Some(stored.value)) };
+        let Some(source) = self.askable(&key).filter(|_| is_pending && !is_recent) else {
+            return Ok(Some(stored.value));
+        };
         let asked = self
             .ask(&self.session(source, Purpose::Poll, STATUS_CALL_ALLOWED), &key, Some(&stored.value))
             .await;

@@ -3,39 +3,35 @@
 use http::StatusCode;
 use sika_core::{
     json::Object,
-    ledger::{Input, Registration},
+    ledger::Registration,
     money::Unit,
     payment::Metadata,
     reply::{self, Reply},
     text,
 };
-use tracing::info;
+use sika_engine::{Added, Engine};
 
-use super::{Refusal, bad};
-use crate::{Engine, write::Known};
+use crate::request::{Refusal, bad};
 
 const FIELDS: [&str; 7] =
     ["source", "transaction_id", "reference", "amount", "amount_minor", "currency", "metadata"];
 const MAX_METADATA_BYTES: usize = 8 * 1024;
 const MAX_REFERENCE_CHARS: usize = 255;
 
-impl Engine {
-    pub(super) async fn register(&self, body: &[u8]) -> Result<Reply, Refusal> {
-        let body = Object::parse(body)?;
-        // A misspelt amount would otherwise switch the amount check off in silence.
-        if let Some(unknown) = body.keys().find(|key| !FIELDS.contains(key)) {
-            return Err(bad(&text::tidy(unknown, 40), format!("unknown field; use {}", FIELDS.join(", "))));
-        }
-        let source =
-            self.settings.source(&body.need_text("source")?).map_err(|error| bad("source", error))?;
-        let id = source.provider.parse_id(&body.need_text("transaction_id")?);
-        let key = source.key(id.map_err(|error| bad("transaction_id", error))?);
-
-        let written = self.write(&key, Known::Nothing, &Input::Register(registration(&body)?)).await?;
-        info!(source = %key.source, transaction_id = %key.transaction_id, "payment registered");
-        let status = if written.was_registered { StatusCode::OK } else { StatusCode::CREATED };
-        Ok(reply::json(status, &written.stored.map(|stored| stored.value.payment())))
+pub(crate) async fn register(engine: &Engine, body: &[u8]) -> Result<Reply, Refusal> {
+    let body = Object::parse(body)?;
+    // A misspelt amount would otherwise switch the amount check off in silence.
+    if let Some(unknown) = body.keys().find(|key| !FIELDS.contains(key)) {
+        return Err(bad(&text::tidy(unknown, 40), format!("unknown field; use {}", FIELDS.join(", "))));
     }
+    let source =
+        engine.settings().source(&body.need_text("source")?).map_err(|error| bad("source", error))?;
+    let id = source.provider.parse_id(&body.need_text("transaction_id")?);
+    let key = source.key(id.map_err(|error| bad("transaction_id", error))?);
+
+    let (record, added) = engine.register(&key, registration(&body)?).await?;
+    let status = if added == Added::Now { StatusCode::CREATED } else { StatusCode::OK };
+    Ok(reply::json(status, &record.payment()))
 }
 
 fn registration(body: &Object<'_>) -> Result<Registration, Refusal> {

@@ -1,0 +1,59 @@
+//! Reading a call, and the reasons to refuse one.
+
+use std::collections::BTreeMap;
+
+use sika_core::{json::Unreadable, text};
+use sika_engine::Error;
+
+/// Why a call is not answered with what it asked for.
+pub(crate) enum Refusal {
+    /// The message names the field.
+    BadInput(String),
+    Engine(Error),
+}
+
+impl From<Error> for Refusal {
+    fn from(error: Error) -> Self {
+        Self::Engine(error)
+    }
+}
+
+impl From<Unreadable> for Refusal {
+    fn from(error: Unreadable) -> Self {
+        Self::BadInput(error.0)
+    }
+}
+
+pub(crate) fn bad(field: &str, problem: impl std::fmt::Display) -> Refusal {
+    Refusal::BadInput(format!("{field}: {problem}"))
+}
+
+/// The non-empty parameters of a query string.
+pub(crate) struct Parameters(BTreeMap<String, String>);
+
+impl Parameters {
+    /// A misspelt filter would otherwise return every payment, as though each matched.
+    pub(crate) fn parse(query: Option<&str>, known: &[&str]) -> Result<Self, Refusal> {
+        let mut values = BTreeMap::new();
+        for (name, value) in url::form_urlencoded::parse(query.unwrap_or_default().as_bytes()) {
+            if !known.contains(&&*name) {
+                return Err(bad(
+                    &text::tidy(&name, 40),
+                    format!("unknown parameter; use {}", known.join(", ")),
+                ));
+            }
+            if !value.trim().is_empty() && values.insert(name.to_string(), value.into_owned()).is_some() {
+                return Err(bad(&name, "given twice"));
+            }
+        }
+        Ok(Self(values))
+    }
+
+    pub(crate) fn read<T, E: std::fmt::Display>(
+        &self,
+        name: &str,
+        parse: impl FnOnce(&str) -> Result<T, E>,
+    ) -> Result<Option<T>, Refusal> {
+        self.0.get(name).map(|value| parse(value.trim()).map_err(|error| bad(name, error))).transpose()
+    }
+}
