@@ -3,6 +3,7 @@
 mod console;
 mod demo;
 mod deploy;
+mod deployment;
 mod dev;
 mod env_file;
 mod init;
@@ -12,6 +13,7 @@ mod send;
 mod serve;
 mod simulate;
 mod target;
+mod tools;
 
 use std::{io, path::PathBuf, process::ExitCode};
 

@@ -18,10 +18,10 @@ use axum::{
 use maud::Markup;
 use serde::Deserialize;
 use sika_core::{Key, Secret, text};
-use sika_engine::{Engine, search::Filter};
+use sika_engine::{Engine, attention::Attention, search::Filter, typed_search::Search};
 
 use crate::{
-    operate::{self, attention::Attention, list::Search, show},
+    operate::{self, show},
     project::{Project, random_token},
     serve::{Port, until_stopped},
     target,
@@ -170,7 +170,7 @@ async fn act(
 
 async fn redeliver_all(State(console): State<Arc<Console>>, Form(form): Form<ActionForm>) -> Response {
     let action = async {
-        for (record, _) in Attention::read(&console.engine).await?.undelivered {
+        for record in Attention::read(&console.engine).await?.undelivered {
             console.engine.redeliver(&record.key, false).await?;
         }
         Ok(())

@@ -2,9 +2,10 @@
 
 use maud::{DOCTYPE, Markup, html};
 use sika_core::{Key, ledger::Record};
+use sika_engine::attention::Attention;
 
 use super::{Console, MOST, SearchForm};
-use crate::operate::{attention::Attention, story};
+use crate::operate::story;
 
 pub(super) fn link(key: &Key) -> String {
     let mut query = url::form_urlencoded::Serializer::new(String::new());
@@ -38,13 +39,16 @@ pub(super) fn problem(message: &str) -> Markup {
 }
 
 pub(super) fn home(console: &Console, attention: &Attention, charts: Markup, latest: &[Record]) -> Markup {
+    let undelivered = attention.undelivered.iter().map(|record| (record, story::delivery_trouble(record)));
+    let concerns =
+        attention.concerns.iter().map(|record| (record, record.concern().unwrap_or_default().to_owned()));
     html! {
         (search_form(&SearchForm::default()))
         section #attention {
             h2 { "Needs attention" }
             @if attention.undelivered.is_empty() && attention.concerns.is_empty() { p.quiet { "Nothing does." } }
             ul.attention {
-                @for (record, reason) in attention.undelivered.iter().chain(&attention.concerns) {
+                @for (record, reason) in undelivered.chain(concerns) {
                     li {
                         div {
                             a href=(link(&record.key)) { (record.reference().unwrap_or(record.key.transaction_id.as_str())) }

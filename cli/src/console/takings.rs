@@ -9,9 +9,7 @@ use sika_core::{
     money::Currency,
     time::{DAY, Window},
 };
-use sika_engine::Engine;
-
-use crate::operate::movements::Movements;
+use sika_engine::{Engine, books::Movements};
 
 const DAYS: u32 = 14;
 /// Bounds the time that the page takes. Days that do not fit are left out rather than shown too low.
@@ -35,7 +33,7 @@ pub(super) async fn charts(engine: &Engine) -> Result<Markup> {
                     .entry(day)
                     .or_default() += i128::from(movement.money.minor);
                 count += 1;
-                Ok(())
+                anyhow::Ok(())
             });
             if !more.await? {
                 days.insert(0, day);

@@ -43,7 +43,7 @@ pub async fn stage(release: Option<&Path>, architecture: &str) -> Result<TempDir
 /// Builds the zips into `zips`, and gives the checkout that they were built from.
 async fn build(zips: &Path, architecture: &str) -> Result<PathBuf> {
     let checkout = project::checkout()?;
-    super::need_cargo_lambda().await?;
+    crate::tools::need_cargo_lambda().await?;
     let mut cargo = Command::new("cargo");
     cargo.current_dir(&checkout).args(["lambda", "build", "--release", "--locked", "--output-format", "zip"]);
     cargo.arg(if architecture == "arm64" { "--arm64" } else { "--x86-64" }).arg("--lambda-dir").arg(zips);

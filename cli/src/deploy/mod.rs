@@ -2,7 +2,7 @@
 
 mod artifacts;
 
-use std::{path::PathBuf, process::Stdio};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use aws_config::SdkConfig;
@@ -11,10 +11,7 @@ use sika_aws::settings::parameter_name;
 use sika_settings::{Config, Role, Settings, is_loopback};
 use tokio::process::Command;
 
-use crate::{
-    project::Project,
-    target::{self, Deployment},
-};
+use crate::{deployment::Deployment, project::Project, target, tools::need};
 
 /// The most that an SSM parameter holds.
 const MAX_PARAMETER_BYTES: usize = 8192;
@@ -189,19 +186,4 @@ async fn has_table(sdk: &SdkConfig, name: &str) -> Result<bool> {
         }
         Err(error) => Err(sika_aws::Error::during(&format!("looking for the table {name}"), &error).into()),
     }
-}
-
-async fn need(program: &str, arguments: &[&str], remedy: &str) -> Result<()> {
-    let status =
-        Command::new(program).args(arguments).stdout(Stdio::null()).stderr(Stdio::null()).status().await;
-    ensure!(
-        status.is_ok_and(|status| status.success()),
-        "`{program} {}` does not run; {remedy}",
-        arguments.join(" ")
-    );
-    Ok(())
-}
-
-pub async fn need_cargo_lambda() -> Result<()> {
-    need("cargo", &["lambda", "--version"], "install Cargo Lambda: pip install cargo-lambda").await
 }

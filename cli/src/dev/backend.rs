@@ -30,9 +30,9 @@ use super::{
     table::{self, Table},
 };
 use crate::{
+    deployment::Deployment,
     project::{random_token, read_if_there, write_private},
     serve::Port,
-    target::Deployment,
 };
 
 /// The name that the local system goes by in parameters and metrics.

@@ -14,7 +14,7 @@ use sika_settings::Role;
 use tokio::process::{Child, ChildStdin, Command};
 
 use super::{Backend, pump::Function};
-use crate::{deploy::need_cargo_lambda, project, serve::Port};
+use crate::{project, serve::Port, tools::need_cargo_lambda};
 
 /// Stops the watcher when this program's end of the pipe closes, which happens even after SIGKILL.
 /// A dispatcher that outlived `sika dev` could otherwise go on delivering beside the next one.

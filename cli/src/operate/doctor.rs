@@ -12,16 +12,14 @@ use sika_core::{
 };
 use sika_engine::{
     Engine,
+    attention::{Attention, MOST},
     ports::{Limits, Range},
 };
 use sika_providers::{CallError, Credential, Source};
 use sika_settings::Settings;
 use sika_simulator::sample_id;
 
-use super::{
-    attention::{Attention, MOST},
-    redrive,
-};
+use super::{redrive, story};
 use crate::{
     Findings,
     dev::{self, Backend, DataDir},
@@ -223,21 +221,23 @@ async fn check_ledger(report: &mut Report, engine: &Engine) -> Result<()> {
     let attention = Attention::read(engine).await?;
     let count = |found: usize| if found >= MOST { format!("{MOST} or more") } else { found.to_string() };
     match attention.undelivered.first() {
-        Some((record, why)) => report.fail(
+        Some(record) => report.fail(
             format!(
-                "the shop has not accepted {} payment(s), such as {}: {why}",
+                "the shop has not accepted {} payment(s), such as {}: {}",
                 count(attention.undelivered.len()),
-                record.key
+                record.key,
+                story::delivery_trouble(record)
             ),
             "mend the shop, check that it has SIKA_DESTINATION_SECRET, then `sika redeliver --all`",
         ),
         None => report.ok("no delivery is failing"),
     }
-    if let Some((record, why)) = attention.concerns.first() {
+    if let Some(record) = attention.concerns.first() {
         let what = format!(
-            "{} payment(s) need a look, such as {}: {why}",
+            "{} payment(s) need a look, such as {}: {}",
             count(attention.concerns.len()),
-            record.key
+            record.key,
+            record.concern().unwrap_or_default()
         );
         report.warn(what, "`sika console` lists them, and `sika show ID` tells each story");
     }

@@ -9,8 +9,9 @@ use sika_core::{
     text,
     time::Window,
 };
+use sika_engine::books::Movements;
 
-use super::{day, movements::Movements, source_named};
+use super::{day, source_named};
 use crate::{project::Project, target};
 
 const COLUMNS: [&str; 11] = [

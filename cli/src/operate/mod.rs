@@ -1,10 +1,8 @@
 //! The commands for the person on call. The console is built from the same pieces.
 
-pub mod attention;
 pub mod doctor;
 pub mod export;
 pub mod list;
-pub mod movements;
 pub mod reconcile;
 pub mod redeliver;
 pub mod redrive;

@@ -32,8 +32,19 @@ pub fn shop_state(record: &Record) -> &'static str {
     }
 }
 
+/// Why the shop has not accepted the payment's next event.
+pub fn delivery_trouble(record: &Record) -> String {
+    let state = match record.outbox.head().map(|event| event.delivery) {
+        Some(Delivery::Waiting { failing_since: Some(since), .. }) => {
+            format!("failing since {}", clock(since))
+        }
+        _ => "parked".to_owned(),
+    };
+    format!("{state}; {}", last_attempt(record).unwrap_or_default())
+}
+
 /// What the shop, or the network, last answered.
-pub fn last_attempt(record: &Record) -> Option<&str> {
+fn last_attempt(record: &Record) -> Option<&str> {
     record.history.notes.iter().rfind(|note| note.kind == NoteKind::Delivery).map(|note| note.text.as_str())
 }
 

@@ -3,6 +3,8 @@
 //! Everything outside is reached through [`ports`]. There is no `spawn`, wall clock or hash-map order here, so a
 //! seeded simulation runs this very code.
 
+pub mod attention;
+pub mod books;
 mod budget;
 mod call;
 mod deliver;
@@ -14,6 +16,7 @@ mod record;
 pub mod search;
 mod sweep;
 mod tick;
+pub mod typed_search;
 mod write;
 
 use std::sync::Arc;

@@ -1,11 +1,11 @@
 //! The money movements of a period, whenever their payments were made.
 
-use anyhow::Result;
 use sika_core::{
     ledger::{Index, Movement, Record},
     time::Window,
 };
-use sika_engine::{Engine, ports::Range, search::Pages};
+
+use crate::{Engine, Error, ports::Range, search::Pages};
 
 /// Reads a period's movements: first the payments collected in it, then every later change that falls in it.
 pub struct Movements<'a> {
@@ -15,6 +15,7 @@ pub struct Movements<'a> {
 }
 
 impl<'a> Movements<'a> {
+    /// The movements that fall in `window`.
     pub fn new(engine: &'a Engine, window: Window) -> Self {
         // That index knows only a payment's latest change, which may have come after the period.
         let since = Window::between(Some(window.from), None);
@@ -26,7 +27,10 @@ impl<'a> Movements<'a> {
     }
 
     /// Gives the next page's movements to `each`. False at the end.
-    pub async fn next(&mut self, mut each: impl FnMut(&Record, &Movement) -> Result<()>) -> Result<bool> {
+    pub async fn next<E: From<Error>>(
+        &mut self,
+        mut each: impl FnMut(&Record, &Movement) -> Result<(), E>,
+    ) -> Result<bool, E> {
         let (records, skip, take) = match self.collected.next_records().await? {
             Some(records) => (records, 0, 1),
             None => match self.revised.next_records().await? {

@@ -1,0 +1,45 @@
+//! What a running system says of itself.
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+use sika_aws::settings::{parameter_name, read_parameter};
+use sika_core::webhook::Authentication;
+use sika_providers::WebhookSecret;
+use sika_runtime::Resources;
+use sika_settings::Settings;
+
+/// What a stack says of itself, in its `resources` parameter.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Deployment {
+    #[serde(flatten)]
+    pub resources: Resources,
+    pub outbox_dead: String,
+    /// Where webhooks and status calls go.
+    pub url: String,
+    pub architecture: String,
+}
+
+impl Deployment {
+    pub async fn read(ssm: &aws_sdk_ssm::Client, stack: &str) -> Result<Option<Self>> {
+        let text = read_parameter(ssm, &parameter_name(stack, "resources")).await?;
+        text.map(|text| serde_json::from_str(&text).context("the stack's resources parameter is unreadable"))
+            .transpose()
+    }
+
+    /// Prints where each provider is to send. A URL token is shown by its variable's name: it is a secret.
+    pub fn print_urls(&self, settings: &Settings) {
+        for source in settings.sources.values() {
+            let mut url = format!("{}/webhooks/{}", self.url, source.name);
+            if source.webhook_secrets.is_empty() {
+                url = format!("polled only, until {} is set", source.variable("WEBHOOK_SECRET"));
+            } else if matches!(source.authentication, Authentication::UrlToken) {
+                url += &format!("/${}", source.variable("WEBHOOK_SECRET"));
+                if let WebhookSecret::ChosenThen(ending) = source.kind.webhook_secret {
+                    url += &format!("/{ending}");
+                }
+            }
+            println!("  {:<12} {url}", source.name);
+        }
+        println!("  {:<12} {}/v1/transactions", "status API", self.url);
+    }
+}
