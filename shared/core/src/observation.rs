@@ -74,7 +74,7 @@ impl Observation {
 
 /// A reason to ask the provider. Nothing in it is recorded as fact.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Prompt {
+pub struct Notice {
     /// The outcome it speaks of. One that the ledger already holds needs no lookup.
     pub claims: Option<Outcome>,
     /// A claimed failure stands unless the lookup says paid, because this provider's lookup cannot say failed.
@@ -98,28 +98,28 @@ pub enum News {
 
 /// What a webhook or a list item amounts to.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Heard {
+pub enum Report {
     /// Facts about a payment.
-    Observed(TransactionId, Box<Observation>),
+    Facts(TransactionId, Box<Observation>),
     /// A reason to look a payment up.
-    Prompted(TransactionId, Prompt),
+    Notice(TransactionId, Notice),
     /// A reason to look up the unsettled payments registered under a reference.
-    PromptedByReference {
+    NoticeByReference {
         /// The merchant's reference.
         reference: String,
         /// The payment to look up if there are none.
         otherwise: Option<TransactionId>,
         /// What was claimed.
-        prompt: Prompt,
+        prompt: Notice,
     },
     /// Nothing to record.
     Ignored(Ignored),
 }
 
-impl Heard {
+impl Report {
     /// Facts about a payment.
-    pub fn observed(id: TransactionId, observation: Observation) -> Self {
-        Self::Observed(id, Box::new(observation))
+    pub fn facts(id: TransactionId, observation: Observation) -> Self {
+        Self::Facts(id, Box::new(observation))
     }
 }
 

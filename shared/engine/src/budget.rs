@@ -38,9 +38,9 @@ impl Budget {
         follows: bool,
         now: Timestamp,
     ) -> Result<(), Timestamp> {
-        let purpose = if follows && purpose != Purpose::Sweep { Purpose::Prompted } else { purpose };
+        let purpose = if follows && purpose != Purpose::Sweep { Purpose::Urgent } else { purpose };
         let quarters = match purpose {
-            Purpose::Prompted => 4,
+            Purpose::Urgent => 4,
             Purpose::Poll => 3,
             Purpose::Sweep => 2,
             Purpose::Recheck => 1,

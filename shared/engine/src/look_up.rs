@@ -105,7 +105,7 @@ impl Engine {
         let source = self.askable(key).ok_or(CallError::Unsupported)?;
         let stored = self.ports.store.get(key).await?;
         let record = stored.as_ref().map(|stored| &stored.value);
-        let asked = self.ask(&self.operator_session(source, Purpose::Prompted), key, record).await;
+        let asked = self.ask(&self.operator_session(source, Purpose::Urgent), key, record).await;
         asked.result.as_ref().map_err(Clone::clone)?;
         Ok(self
             .write(key, Known::Read(stored), &asked.into_input(false))
@@ -117,7 +117,7 @@ impl Engine {
     /// Proves a source's credentials by asking about `key`, which need not exist. Nothing is recorded.
     pub async fn try_credentials(&self, key: &Key) -> Result<(), CallError> {
         let source = self.askable(key).ok_or(CallError::Unsupported)?;
-        self.ask(&self.operator_session(source, Purpose::Prompted), key, None).await.result.map(drop)
+        self.ask(&self.operator_session(source, Purpose::Urgent), key, None).await.result.map(drop)
     }
 
     /// The payment's source, if it can be asked about it.

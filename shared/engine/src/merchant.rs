@@ -34,7 +34,7 @@ impl Engine {
         if !source.has_api() {
             return Err(CallError::Unsupported.into());
         }
-        let session = self.session(source, Purpose::Prompted, SECOND * 12).waiting(SECOND * 2);
+        let session = self.session(source, Purpose::Urgent, SECOND * 12).waiting(SECOND * 2);
         match source.provider.find_by_idempotency_key(&session.api(), idempotency_key).await {
             Ok(Some((id, seen))) => {
                 let key = source.key(id);
@@ -43,7 +43,7 @@ impl Engine {
                 if is_pending {
                     // The merchant is waiting for this one, so it is polled like a registered payment.
                     stored = self
-                        .write(&key, Known::Read(stored), &Input::ListedPrompt(Default::default()))
+                        .write(&key, Known::Read(stored), &Input::ListedNotice(Default::default()))
                         .await?
                         .stored;
                 }

@@ -6,7 +6,7 @@ use serde::Serialize;
 use sika_core::{
     Key, TransactionId,
     ledger::{Index, Input, Purpose, Record, describe},
-    observation::{Heard, Observation, Outcome},
+    observation::{Observation, Outcome, Report},
     payment::Payment,
     text,
     time::Window,
@@ -103,9 +103,9 @@ impl Comparison<'_> {
             let page = source.provider.list(&session.api(), day, cursor.as_deref()).await?;
             for item in page.items {
                 match item {
-                    Ok(Heard::Observed(id, seen)) if seen.outcome.is_none() => refunds.push((id, *seen)),
-                    Ok(Heard::Observed(id, seen)) => self.compare_listed(id, Some(*seen)).await?,
-                    Ok(Heard::Prompted(id, _)) => self.compare_listed(id, None).await?,
+                    Ok(Report::Facts(id, seen)) if seen.outcome.is_none() => refunds.push((id, *seen)),
+                    Ok(Report::Facts(id, seen)) => self.compare_listed(id, Some(*seen)).await?,
+                    Ok(Report::Notice(id, _)) => self.compare_listed(id, None).await?,
                     Ok(_) => {}
                     Err(reason) => self.report(Kind::Unchecked, None, None, reason.to_string(), None, false),
                 }

@@ -7,7 +7,7 @@ use sika_core::{
     ledger::{Index, Input, Purpose},
     message::{Message, Task},
     metric::Metric,
-    observation::{Heard, Ignored, Outcome, Prompt},
+    observation::{Ignored, Notice, Outcome, Report},
     text,
     time::{SECOND, Window},
     webhook::Verified,
@@ -28,12 +28,12 @@ impl Engine {
         let at = webhook.received_at();
         let mut known = None;
         let (ids, input) = match source.read(webhook) {
-            Ok(Heard::Observed(id, seen)) if source.provider.may_be_alias(&id) => {
+            Ok(Report::Facts(id, seen)) if source.provider.may_be_alias(&id) => {
                 let stored = self.ports.store.get(&source.key(id.clone())).await?;
                 match if stored.is_none() { self.behind_alias(source, &id).await? } else { None } {
                     Some(real) => (
                         vec![real],
-                        Input::Callback(Prompt { claims: seen.outcome, ..Default::default() }, at),
+                        Input::Callback(Notice { claims: seen.outcome, ..Default::default() }, at),
                     ),
                     None => {
                         known = Some(Known::Read(stored));
@@ -41,12 +41,12 @@ impl Engine {
                     }
                 }
             }
-            Ok(Heard::Observed(id, seen)) => (vec![id], Input::Webhook(seen, at)),
-            Ok(Heard::Prompted(id, prompt)) => (vec![id], Input::Callback(prompt, at)),
-            Ok(Heard::PromptedByReference { reference, otherwise, prompt }) => {
+            Ok(Report::Facts(id, seen)) => (vec![id], Input::Webhook(seen, at)),
+            Ok(Report::Notice(id, prompt)) => (vec![id], Input::Callback(prompt, at)),
+            Ok(Report::NoticeByReference { reference, otherwise, prompt }) => {
                 (self.registered_under(source, &reference, otherwise).await?, Input::Callback(prompt, at))
             }
-            Ok(Heard::Ignored(why)) => {
+            Ok(Report::Ignored(why)) => {
                 self.ignore(source, why);
                 return Ok(());
             }
@@ -92,7 +92,7 @@ impl Engine {
         if known.is_some() || !source.has_api() {
             return Ok(known.map(|entry| entry.key.transaction_id));
         }
-        let session = self.session(source, Purpose::Prompted, SECOND * 6).waiting(SECOND * 2);
+        let session = self.session(source, Purpose::Urgent, SECOND * 6).waiting(SECOND * 2);
         Ok(source.provider.resolve_alias(&session.api(), alias).await.unwrap_or_default())
     }
 

@@ -9,7 +9,7 @@ use sika_core::{
     json::{self, Unreadable},
     ledger::{ALARM_AFTER, Input, Purpose},
     metric::Metric,
-    observation::Heard,
+    observation::Report,
     time::{DAY, SECOND, Window},
 };
 use sika_providers::{CallError, Source};
@@ -127,21 +127,21 @@ impl Engine {
     async fn adopt(
         &self,
         source: &Source,
-        items: Vec<Result<Heard, Unreadable>>,
+        items: Vec<Result<Report, Unreadable>>,
         floor: Timestamp,
     ) -> Result<(), Error> {
         let mut listed = Vec::new();
         for item in items {
             match item {
-                Ok(Heard::Observed(id, seen)) => {
+                Ok(Report::Facts(id, seen)) => {
                     let may_begin = seen.outcome.is_some() && seen.made_at().is_none_or(|at| at >= floor);
                     listed.push((source.key(id), may_begin, Input::Listed(seen)));
                 }
-                Ok(Heard::Prompted(id, prompt)) => {
+                Ok(Report::Notice(id, prompt)) => {
                     listed.push((
                         source.key(id),
                         prompt.made_at.is_none_or(|at| at >= floor),
-                        Input::ListedPrompt(prompt),
+                        Input::ListedNotice(prompt),
                     ));
                 }
                 Ok(_) => {}

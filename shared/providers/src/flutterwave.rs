@@ -8,7 +8,7 @@ use sika_core::{
     InvalidId, Mode, Timestamp, TransactionId,
     json::{Object, Unreadable},
     money::{Currency, Money, Unit},
-    observation::{Heard, Ignored, News, Observation, Outcome, Prompt},
+    observation::{Ignored, News, Notice, Observation, Outcome, Report},
     payment::ReasonCode,
     text,
     time::{DAY, HOUR, Window},
@@ -74,24 +74,24 @@ impl Provider for Flutterwave {
         }
     }
 
-    fn read(&self, _: &Account, body: &Object<'_>, _: Option<&str>) -> Result<Heard, Unreadable> {
+    fn read(&self, _: &Account, body: &Object<'_>, _: Option<&str>) -> Result<Report, Unreadable> {
         // The older format has no envelope.
         let data = body.object("data").unwrap_or_else(|| body.clone());
         let id = |field| self.parse_id(&data.need_text(field)?).map_err(|error| data.fault(field, error));
         let is_flat_charge = body.raw("txRef").is_some() || body.raw("flwRef").is_some();
         if data.raw("TransactionId").is_some() && data.raw("AmountRefunded").is_some() {
             let prompt =
-                Prompt { refund_id: data.text("id"), news: Some(News::TakenBack), ..Default::default() };
-            Ok(Heard::Prompted(id("TransactionId")?, prompt))
+                Notice { refund_id: data.text("id"), news: Some(News::TakenBack), ..Default::default() };
+            Ok(Report::Notice(id("TransactionId")?, prompt))
         } else if body.word("event") == "charge.completed" || is_flat_charge {
-            Ok(Heard::Prompted(id("id")?, Prompt { claims: outcome(&data), ..Default::default() }))
+            Ok(Report::Notice(id("id")?, Notice { claims: outcome(&data), ..Default::default() }))
         } else if body.word("type") == "charge.completed" {
             Err(body.fault(
                 "type",
                 "this is a v4 webhook; Sika reads v3, so switch v4 webhooks off in the dashboard",
             ))
         } else {
-            Ok(Heard::Ignored(Ignored::NotAPayment))
+            Ok(Report::Ignored(Ignored::NotAPayment))
         }
     }
 
@@ -146,7 +146,7 @@ impl Provider for Flutterwave {
             (place + 1 < currencies.len()).then(|| format!("{} 1", place + 1))
         };
         let inside = rows.iter().filter(|row| row.time("created_at").is_none_or(|at| window.contains(at)));
-        let items = inside.map(|row| Ok(Heard::observed(row.need_id("id")?, transaction(row)?))).collect();
+        let items = inside.map(|row| Ok(Report::facts(row.need_id("id")?, transaction(row)?))).collect();
         Ok(Page { items, next, resume: None })
     }
 }

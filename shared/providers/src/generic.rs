@@ -7,7 +7,7 @@ use sika_core::{
     Mode,
     json::{Object, Unreadable},
     money::{Currency, Unit},
-    observation::{Heard, Ignored, Observation, Outcome},
+    observation::{Ignored, Observation, Outcome, Report},
     signature::Scheme,
     text,
     webhook::Authentication,
@@ -186,7 +186,7 @@ impl Provider for Generic {
         Authentication::Signature(self.signature.clone().unwrap_or_else(Scheme::standard_webhooks).into())
     }
 
-    fn read(&self, account: &Account, body: &Object<'_>, _: Option<&str>) -> Result<Heard, Unreadable> {
+    fn read(&self, account: &Account, body: &Object<'_>, _: Option<&str>) -> Result<Report, Unreadable> {
         let config = self;
         // The first pointer that finds something, else the first, for the error to name.
         let at = |field: Field| {
@@ -195,10 +195,10 @@ impl Provider for Generic {
             found.or(pointers.first()).copied().unwrap_or("/")
         };
         if config.only.iter().flatten().any(|(pointer, words)| !is_among(&body.word(pointer), words.all())) {
-            return Ok(Heard::Ignored(Ignored::NotAPayment));
+            return Ok(Report::Ignored(Ignored::NotAPayment));
         }
         if account.mode.contradicts(&body.word(at(Field::Mode))) {
-            return Ok(Heard::Ignored(Ignored::OtherMode));
+            return Ok(Report::Ignored(Ignored::OtherMode));
         }
         let id = body.need_id(at(Field::TransactionId))?;
         let status = body.word(at(Field::Status));
@@ -229,7 +229,7 @@ impl Provider for Generic {
             settled_at: body.time(at(Field::SettledAt)),
             ..Default::default()
         };
-        Ok(Heard::observed(id, observation))
+        Ok(Report::facts(id, observation))
     }
 }
 

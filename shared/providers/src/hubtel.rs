@@ -8,7 +8,7 @@ use sika_core::{
     Mode,
     json::{Object, Unreadable},
     money::{Currency, Unit},
-    observation::{Heard, Observation, Outcome, Prompt},
+    observation::{Notice, Observation, Outcome, Report},
     webhook::Authentication,
 };
 
@@ -65,7 +65,7 @@ impl Provider for Hubtel {
         Authentication::UrlToken
     }
 
-    fn read(&self, _: &Account, callback: &Object<'_>, _: Option<&str>) -> Result<Heard, Unreadable> {
+    fn read(&self, _: &Account, callback: &Object<'_>, _: Option<&str>) -> Result<Report, Unreadable> {
         let data = callback.need_object("Data")?;
         let says_failed = [callback.word("Message"), callback.word("Status"), data.word("Status")]
             .contains(&"failed".into());
@@ -75,8 +75,8 @@ impl Provider for Hubtel {
             Some(0) => Some(Outcome::Approved),
             _ => None,
         };
-        let prompt = Prompt { claims, failure_stands: claims == Some(Outcome::Failed), ..Default::default() };
-        Ok(Heard::Prompted(data.need_id("ClientReference")?, prompt))
+        let prompt = Notice { claims, failure_stands: claims == Some(Outcome::Failed), ..Default::default() };
+        Ok(Report::Notice(data.need_id("ClientReference")?, prompt))
     }
 
     async fn look_up(&self, api: &Api<'_>, query: &Query) -> Result<Option<Observation>, CallError> {

@@ -8,7 +8,7 @@ use sika_core::{
     InvalidId, Mode, Secret, TransactionId,
     json::{Object, Unreadable},
     money::Unit,
-    observation::{Heard, Ignored, Observation, Outcome, Prompt},
+    observation::{Ignored, Notice, Observation, Outcome, Report},
     payment::ReasonCode,
     webhook::Authentication,
     wire::Response,
@@ -92,16 +92,16 @@ impl Provider for MtnMomo {
         id.trim().parse::<uuid::fmt::Hyphenated>().map(Uuid::from).map_err(not_a_uuid)?.to_string().parse()
     }
 
-    fn read(&self, _: &Account, body: &Object<'_>, path_id: Option<&str>) -> Result<Heard, Unreadable> {
-        let prompt = Prompt { claims: outcome(body), ..Default::default() };
+    fn read(&self, _: &Account, body: &Object<'_>, path_id: Option<&str>) -> Result<Report, Unreadable> {
+        let prompt = Notice { claims: outcome(body), ..Default::default() };
         if let Some(id) = path_id.and_then(|id| self.parse_id(id).ok()) {
-            return Ok(Heard::Prompted(id, prompt));
+            return Ok(Report::Notice(id, prompt));
         }
         Ok(match body.text("externalId") {
             Some(reference) => {
-                Heard::PromptedByReference { otherwise: self.parse_id(&reference).ok(), reference, prompt }
+                Report::NoticeByReference { otherwise: self.parse_id(&reference).ok(), reference, prompt }
             }
-            None => Heard::Ignored(Ignored::Unmatched),
+            None => Report::Ignored(Ignored::Unmatched),
         })
     }
 

@@ -7,7 +7,7 @@ use sika_core::{
     Mode, TransactionId,
     json::{Object, Unreadable},
     money::{Currency, Money, Unit},
-    observation::{Heard, Ignored, News, Observation, Outcome, Prompt},
+    observation::{Ignored, News, Notice, Observation, Outcome, Report},
     payment::ReasonCode,
     signature::{Algorithm, Scheme},
     time::Window,
@@ -59,26 +59,23 @@ impl Provider for Paystack {
         )
     }
 
-    fn read(&self, account: &Account, event: &Object<'_>, _: Option<&str>) -> Result<Heard, Unreadable> {
+    fn read(&self, account: &Account, event: &Object<'_>, _: Option<&str>) -> Result<Report, Unreadable> {
         let kind = event.need_text("event")?;
         if kind != "charge.success" && !kind.starts_with("refund.") && !kind.starts_with("charge.dispute.") {
-            return Ok(Heard::Ignored(Ignored::NotAPayment));
+            return Ok(Report::Ignored(Ignored::NotAPayment));
         }
         let data = event.need_object("data")?;
         if account.mode.contradicts(&data.word("domain")) {
-            return Ok(Heard::Ignored(Ignored::OtherMode));
+            return Ok(Report::Ignored(Ignored::OtherMode));
         }
         if kind == "charge.success" {
             let status = data.text("status").unwrap_or_else(|| "success".into());
-            return Ok(Heard::observed(data.need_id("reference")?, transaction(&data, &status)?));
+            return Ok(Report::facts(data.need_id("reference")?, transaction(&data, &status)?));
         }
         let id = data.need_id("/transaction/reference").or_else(|_| data.need_id("transaction_reference"))?;
         if kind == "charge.dispute.resolve" && data.word("resolution").ends_with("accepted") {
             let disputed = transaction(&data.object("transaction").unwrap_or_default(), "reversed")?;
-            return Ok(Heard::observed(
-                id,
-                Observation { taken_back_at: data.time("resolvedAt"), ..disputed },
-            ));
+            return Ok(Report::facts(id, Observation { taken_back_at: data.time("resolvedAt"), ..disputed }));
         }
         // Two equal refunds send equal webhooks, so only the refund list can tell the total.
         let news = match kind.as_str() {
@@ -86,7 +83,7 @@ impl Provider for Paystack {
             "refund.failed" => Some(News::GivenBack),
             _ => None,
         };
-        Ok(Heard::Prompted(id, Prompt { news, ..Default::default() }))
+        Ok(Report::Notice(id, Notice { news, ..Default::default() }))
     }
 
     async fn look_up(&self, api: &Api<'_>, query: &Query) -> Result<Option<Observation>, CallError> {
@@ -134,19 +131,19 @@ async fn send(api: &Api<'_>, request: Request) -> Result<Response, CallError> {
     Ok(response)
 }
 
-fn list_item(account: &Account, item: &Object<'_>) -> Result<Heard, Unreadable> {
+fn list_item(account: &Account, item: &Object<'_>) -> Result<Report, Unreadable> {
     if account.mode.contradicts(&item.word("domain")) {
-        return Ok(Heard::Ignored(Ignored::OtherMode));
+        return Ok(Report::Ignored(Ignored::OtherMode));
     }
     let (id, seen) = (item.need_id("reference")?, transaction(item, &item.word("status"))?);
     if seen.outcome == Some(Outcome::Reversed) {
         // Refunded or charged back: only the refund list can tell which.
-        return Ok(Heard::Prompted(
+        return Ok(Report::Notice(
             id,
-            Prompt { claims: seen.outcome, made_at: seen.made_at(), ..Default::default() },
+            Notice { claims: seen.outcome, made_at: seen.made_at(), ..Default::default() },
         ));
     }
-    Ok(Heard::observed(id, seen))
+    Ok(Report::facts(id, seen))
 }
 
 fn transaction(data: &Object<'_>, status: &str) -> Result<Observation, Unreadable> {

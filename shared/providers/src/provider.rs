@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use sika_core::{
     InvalidId, Mode, TransactionId,
     json::{Object, Unreadable},
-    observation::{Heard, Observation},
+    observation::{Observation, Report},
     time::Window,
     webhook::Authentication,
 };
@@ -71,7 +71,7 @@ impl From<TransactionId> for Query {
 #[derive(Debug, Default)]
 pub struct Page {
     /// Its items. One that cannot be read does not spoil the others.
-    pub items: Vec<Result<Heard, Unreadable>>,
+    pub items: Vec<Result<Report, Unreadable>>,
     /// The cursor of the next page.
     pub next: Option<String>,
     /// On the last page: a cursor from which a later window can start without reading earlier pages again.
@@ -93,7 +93,8 @@ pub trait Provider: Debug + Send + Sync {
     }
 
     /// Reads an authentic webhook.
-    fn read(&self, account: &Account, body: &Object<'_>, path_id: Option<&str>) -> Result<Heard, Unreadable>;
+    fn read(&self, account: &Account, body: &Object<'_>, path_id: Option<&str>)
+    -> Result<Report, Unreadable>;
 
     /// Whether the API can be asked about `id`.
     fn can_look_up(&self, id: &TransactionId) -> bool {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use sika_core::{
     Mode, Secret, SourceName, Timestamp, TransactionId,
     json::{Object, Unreadable},
-    observation::Heard,
+    observation::Report,
     webhook::{Authentication, Rejection, Verified},
 };
 use url::Url;
@@ -106,7 +106,7 @@ impl Source {
     }
 
     /// Reads a webhook that was sent to this source.
-    pub fn read(&self, webhook: &Verified) -> Result<Heard, Unreadable> {
+    pub fn read(&self, webhook: &Verified) -> Result<Report, Unreadable> {
         let body = Object::parse(webhook.body());
         // A callback whose URL names the payment is prompt enough, whatever its body.
         let names_payment = matches!(self.kind.webhook_secret, crate::kind::WebhookSecret::ChosenThen(_))

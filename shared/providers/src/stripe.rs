@@ -7,7 +7,7 @@ use sika_core::{
     InvalidId, Mode, TransactionId,
     json::{Object, Unreadable},
     money::{Currency, Money, Unit},
-    observation::{Heard, Ignored, News, Observation, Outcome, Prompt},
+    observation::{Ignored, News, Notice, Observation, Outcome, Report},
     payment::ReasonCode,
     signature::Scheme,
     time::Window,
@@ -71,10 +71,10 @@ impl Provider for Stripe {
         }
     }
 
-    fn read(&self, account: &Account, event: &Object<'_>, _: Option<&str>) -> Result<Heard, Unreadable> {
+    fn read(&self, account: &Account, event: &Object<'_>, _: Option<&str>) -> Result<Report, Unreadable> {
         let kind = event.need_text("type")?;
         if account.mode.contradicts(&event.word("livemode")) {
-            return Ok(Heard::Ignored(Ignored::OtherMode));
+            return Ok(Report::Ignored(Ignored::OtherMode));
         }
         let (family, action) = kind.rsplit_once('.').unwrap_or_default();
         let is_known = matches!(
@@ -83,15 +83,15 @@ impl Provider for Stripe {
         );
         // An event with an `account` is a connected account's money, not this merchant's.
         if !is_known || event.text("account").is_some() {
-            return Ok(Heard::Ignored(Ignored::NotAPayment));
+            return Ok(Report::Ignored(Ignored::NotAPayment));
         }
         let object = event.need_object("data")?.need_object("object")?;
         let id = match link(&object, "payment_intent") {
             _ if family == "payment_intent" => object.need_id("id")?,
             Some(id) => id.parse().map_err(|error| object.fault("payment_intent", error))?,
-            None => return Ok(Heard::Ignored(Ignored::NotAPayment)),
+            None => return Ok(Report::Ignored(Ignored::NotAPayment)),
         };
-        let prompt = |news| Ok(Heard::Prompted(id.clone(), Prompt { news, ..Default::default() }));
+        let prompt = |news| Ok(Report::Notice(id.clone(), Notice { news, ..Default::default() }));
         let mut seen = match (family, object.word("status").as_str()) {
             ("payment_intent", _) => intent(&object)?,
             ("charge", _) => charge(&object)?,
@@ -110,7 +110,7 @@ impl Provider for Stripe {
             "refunded" | "closed" => seen.taken_back_at = event.time("created"),
             _ => {}
         }
-        Ok(Heard::observed(id, seen))
+        Ok(Report::facts(id, seen))
     }
 
     async fn look_up(&self, api: &Api<'_>, query: &Query) -> Result<Option<Observation>, CallError> {
@@ -176,18 +176,18 @@ async fn send(api: &Api<'_>, request: Request) -> Result<Response, CallError> {
     api.send_with_key(request.header("stripe-version", API_VERSION)).await
 }
 
-fn list_item(account: &Account, object: &Object<'_>) -> Result<Heard, Unreadable> {
+fn list_item(account: &Account, object: &Object<'_>) -> Result<Report, Unreadable> {
     if account.mode.contradicts(&object.word("livemode")) {
-        return Ok(Heard::Ignored(Ignored::OtherMode));
+        return Ok(Report::Ignored(Ignored::OtherMode));
     }
     let (id, seen) = (object.need_id("id")?, intent(object)?);
     let is_disputed = object.flag("/latest_charge/disputed") == Some(true);
     if is_disputed || (seen.outcome == Some(Outcome::Approved) && seen.reference.is_none()) {
         // The dispute's outcome and the checkout's reference are not on the list.
         let claims = seen.outcome.filter(|_| !is_disputed);
-        return Ok(Heard::Prompted(id, Prompt { claims, made_at: seen.made_at(), ..Default::default() }));
+        return Ok(Report::Notice(id, Notice { claims, made_at: seen.made_at(), ..Default::default() }));
     }
-    Ok(Heard::observed(id, seen))
+    Ok(Report::facts(id, seen))
 }
 
 /// The id of a linked object, expanded or not.

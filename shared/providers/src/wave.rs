@@ -7,7 +7,7 @@ use sika_core::{
     Mode, Timestamp, TransactionId,
     json::{Object, Unreadable},
     money::{Money, Unit},
-    observation::{Heard, Ignored, Observation, Outcome, Prompt},
+    observation::{Ignored, Notice, Observation, Outcome, Report},
     payment::ReasonCode,
     signature::Scheme,
     time::{DAY, Window},
@@ -57,7 +57,7 @@ impl Provider for Wave {
         Authentication::Signature(scheme().into())
     }
 
-    fn read(&self, _: &Account, event: &Object<'_>, _: Option<&str>) -> Result<Heard, Unreadable> {
+    fn read(&self, _: &Account, event: &Object<'_>, _: Option<&str>) -> Result<Report, Unreadable> {
         let kind = event.need_text("type")?;
         let read = match kind.as_str() {
             "checkout.session.completed" => |data: &Object<'_>| session(data, false),
@@ -65,11 +65,11 @@ impl Provider for Wave {
             "merchant.payment_received" | "b2b.payment_received" => {
                 |data: &Object<'_>| direct(data, "when_created")
             }
-            "test.test_event" => return Ok(Heard::Ignored(Ignored::TestEvent)),
-            _ => return Ok(Heard::Ignored(Ignored::NotAPayment)),
+            "test.test_event" => return Ok(Report::Ignored(Ignored::TestEvent)),
+            _ => return Ok(Report::Ignored(Ignored::NotAPayment)),
         };
         let data = event.need_object("data")?;
-        Ok(Heard::observed(data.need_id("id")?, read(&data)?))
+        Ok(Report::facts(data.need_id("id")?, read(&data)?))
     }
 
     fn can_look_up(&self, id: &TransactionId) -> bool {
@@ -186,22 +186,22 @@ fn direct(data: &Object<'_>, time_field: &str) -> Result<Observation, Unreadable
     })
 }
 
-fn list_item(row: &Object<'_>) -> Result<Heard, Unreadable> {
+fn list_item(row: &Object<'_>) -> Result<Report, Unreadable> {
     let kind = row.word("transaction_type");
     let id = match kind.trim_end_matches("_refund") {
         "api_checkout" => row.need_id("checkout_api_session_id")?,
         "merchant_payment" => row.need_id("transaction_id")?,
-        _ => return Ok(Heard::Ignored(Ignored::NotAPayment)),
+        _ => return Ok(Report::Ignored(Ignored::NotAPayment)),
     };
     if kind.ends_with("_refund") || row.word("amount").starts_with('-') {
-        Ok(Heard::observed(id, refund(row)?))
+        Ok(Report::facts(id, refund(row)?))
     } else if kind == "merchant_payment" {
-        Ok(Heard::observed(id, direct(row, "timestamp")?))
+        Ok(Report::facts(id, direct(row, "timestamp")?))
     } else {
         // The row's amount may be what is left after the fee, so the session has to say what was paid.
         let prompt =
-            Prompt { claims: Some(Outcome::Approved), made_at: row.time("timestamp"), ..Default::default() };
-        Ok(Heard::Prompted(id, prompt))
+            Notice { claims: Some(Outcome::Approved), made_at: row.time("timestamp"), ..Default::default() };
+        Ok(Report::Notice(id, prompt))
     }
 }
 

@@ -7,7 +7,7 @@ use sika_core::{
     InvalidId, Mode, Timestamp, TransactionId,
     json::{Object, Unreadable},
     money::{Currency, Unit},
-    observation::{Heard, Ignored, Observation, Outcome},
+    observation::{Ignored, Observation, Outcome, Report},
     payment::ReasonCode,
     signature::Scheme,
     text,
@@ -63,22 +63,22 @@ impl Provider for WebRabbit {
         }
     }
 
-    fn read(&self, account: &Account, event: &Object<'_>, _: Option<&str>) -> Result<Heard, Unreadable> {
+    fn read(&self, account: &Account, event: &Object<'_>, _: Option<&str>) -> Result<Report, Unreadable> {
         if event.flag("test_event") == Some(true) {
-            return Ok(Heard::Ignored(Ignored::TestEvent));
+            return Ok(Report::Ignored(Ignored::TestEvent));
         }
         if account.mode.contradicts(&event.word("mode")) {
-            return Ok(Heard::Ignored(Ignored::OtherMode));
+            return Ok(Report::Ignored(Ignored::OtherMode));
         }
         let kind = event.need_text("type")?;
         let announced = match kind.strip_prefix("collection.") {
             Some(word @ ("approved" | "failed" | "reversed")) => word,
             // No event for a correction is documented, but one that comes must not be missed.
             Some(_) if event.raw("/data/object/correction").is_some() => "failed",
-            _ => return Ok(Heard::Ignored(Ignored::NotAPayment)),
+            _ => return Ok(Report::Ignored(Ignored::NotAPayment)),
         };
         let object = event.need_object("data")?.need_object("object")?;
-        Ok(Heard::observed(read_id(&object, "transaction_id")?, transaction(&object, announced)?))
+        Ok(Report::facts(read_id(&object, "transaction_id")?, transaction(&object, announced)?))
     }
 
     async fn look_up(&self, api: &Api<'_>, query: &Query) -> Result<Option<Observation>, CallError> {
@@ -120,7 +120,7 @@ impl Provider for WebRabbit {
     ) -> Result<Option<(TransactionId, Observation)>, CallError> {
         let page = read_page(api, api.get(&["v1", "transactions"]).query("idempotency_key", key)).await?;
         match page.items.into_iter().next().transpose()? {
-            Some(Heard::Observed(id, observation)) => Ok(Some((id, *observation))),
+            Some(Report::Facts(id, observation)) => Ok(Some((id, *observation))),
             _ => Ok(None),
         }
     }
@@ -134,12 +134,12 @@ async fn read_page(api: &Api<'_>, request: Request) -> Result<Page, CallError> {
 }
 
 /// A list calls the payment's own id `provider_transaction_id`, which everywhere else is the upstream reference.
-fn list_item(account: &Account, item: &Object<'_>) -> Result<Heard, Unreadable> {
+fn list_item(account: &Account, item: &Object<'_>) -> Result<Report, Unreadable> {
     if account.mode.contradicts(&item.word("mode")) {
-        return Ok(Heard::Ignored(Ignored::OtherMode));
+        return Ok(Report::Ignored(Ignored::OtherMode));
     }
     if !matches!(item.word("type").as_str(), "collection" | "") {
-        return Ok(Heard::Ignored(Ignored::NotAPayment));
+        return Ok(Report::Ignored(Ignored::NotAPayment));
     }
     let observation = Observation {
         code: item.text("provider_code"),
@@ -147,7 +147,7 @@ fn list_item(account: &Account, item: &Object<'_>) -> Result<Heard, Unreadable> 
         provider_reference: None,
         ..transaction(item, "")?
     };
-    Ok(Heard::observed(read_id(item, "provider_transaction_id")?, observation))
+    Ok(Report::facts(read_id(item, "provider_transaction_id")?, observation))
 }
 
 /// An id written as a JSON number has lost its leading zeros.

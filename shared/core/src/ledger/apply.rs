@@ -3,7 +3,7 @@
 use super::{Attempt, Contradiction, NoteKind, Policy, Purpose, Record, Registration, Ticket};
 use crate::{
     Key, Timestamp,
-    observation::{Observation, Prompt},
+    observation::{Notice, Observation},
 };
 
 /// What [`apply`] needs to know besides the record and the input.
@@ -25,11 +25,11 @@ pub enum Input {
     /// A signed webhook arrived at this time.
     Webhook(Box<Observation>, Timestamp),
     /// A webhook that is only a prompt arrived at this time.
-    Callback(Prompt, Timestamp),
+    Callback(Notice, Timestamp),
     /// The provider's list holds these facts.
     Listed(Box<Observation>),
     /// The provider's list holds something that only a lookup can tell in full.
-    ListedPrompt(Prompt),
+    ListedNotice(Notice),
     /// The merchant registered it.
     Register(Registration),
     /// A lookup ended.
@@ -109,14 +109,14 @@ pub fn apply(
     match input {
         Input::Webhook(seen, at) => {
             moved_at = seen.taken_back_at.unwrap_or(*at);
-            record.hear(seen, NoteKind::Webhook, *at, context);
+            record.record_facts(seen, NoteKind::Webhook, *at, context);
         }
         Input::Listed(seen) => {
             moved_at = seen.taken_back_at.unwrap_or(now);
-            record.hear(seen, NoteKind::List, now, context);
+            record.record_facts(seen, NoteKind::List, now, context);
         }
-        Input::Callback(prompt, at) => record.heed(prompt, NoteKind::Webhook, *at, context),
-        Input::ListedPrompt(prompt) => record.heed(prompt, NoteKind::List, now, context),
+        Input::Callback(prompt, at) => record.record_notice(prompt, NoteKind::Webhook, *at, context),
+        Input::ListedNotice(prompt) => record.record_notice(prompt, NoteKind::List, now, context),
         Input::Register(registration) => record.register(registration, context)?,
         Input::Lookup { ticket, began, answer } => {
             if let Answer::Found(seen) | Answer::Overruling(seen) = answer {
@@ -125,7 +125,7 @@ pub fn apply(
             if record.is_unheard_of(*ticket, answer, now) {
                 return Ok(Change::Drop);
             }
-            record.learn(*ticket, *began, answer, context);
+            record.record_lookup(*ticket, *began, answer, context);
         }
         Input::PutOff { due, until } if record.watch.due == Some(*due) => {
             let purpose = record.watch.purpose(&record.facts);
@@ -149,7 +149,7 @@ impl Record {
     fn begin(input: &Input, context: &Context<'_>) -> Option<Self> {
         let created_at = match input {
             Input::Webhook(_, at) | Input::Callback(_, at) => *at,
-            Input::Listed(_) | Input::ListedPrompt(_) | Input::Register(_) => context.now,
+            Input::Listed(_) | Input::ListedNotice(_) | Input::Register(_) => context.now,
             Input::Lookup { answer: Answer::Found(_) | Answer::Overruling(_), .. } => context.now,
             _ => return None,
         };

@@ -126,19 +126,14 @@ impl Facts {
     /// Whether `seen` would change the outcome or any sum of money, or contradicts them.
     pub fn differ_from(&self, seen: &Observation) -> bool {
         let mut after = self.clone();
-        let verdict = after.absorb(seen, Authority::Current, Timestamp::MIN);
+        let verdict = after.merge(seen, Authority::Current, Timestamp::MIN);
         verdict.disagreement.is_some()
             || (after.outcome, after.balance(), after.refunded())
                 != (self.outcome, self.balance(), self.refunded())
     }
 
     /// Takes from `seen` what its authority allows.
-    pub(super) fn absorb(
-        &mut self,
-        seen: &Observation,
-        authority: Authority,
-        heard_at: Timestamp,
-    ) -> Verdict {
+    pub(super) fn merge(&mut self, seen: &Observation, authority: Authority, heard_at: Timestamp) -> Verdict {
         let mut verdict = Verdict::default();
         let moved = self.move_outcome(seen, authority, heard_at, &mut verdict);
         self.take_amount(seen, authority, &mut verdict);

@@ -1,20 +1,20 @@
 //! The record of one payment, and the rules that change it.
 //!
-//! [`apply`] is the only way a record changes. `hear` and `learn` route what comes in, `facts` decides what is true,
-//! `watch` when to ask again, `announce` which events that earns, and `outbox` when each is sent.
+//! [`apply`] is the only way a record changes. `receive` and `lookup` route what comes in, `facts` decides what is true,
+//! `schedule` when to ask again, `announce` which events that earns, and `outbox` when each is sent.
 
 mod announce;
 mod apply;
 mod books;
 mod facts;
-mod hear;
 mod history;
 mod index;
-mod learn;
+mod lookup;
 mod outbox;
 mod policy;
+mod receive;
 mod registration;
-mod watch;
+mod schedule;
 
 use serde::{Deserialize, Serialize};
 
@@ -32,7 +32,7 @@ pub use index::{Index, Partition};
 pub use outbox::{ALARM_AFTER, Attempt, Delivery, Event, EventKind, Lease, Outbox};
 pub use policy::{Policy, SourcePolicy};
 pub use registration::{Contradiction, Registration};
-pub use watch::{Purpose, Ticket, Watch};
+pub use schedule::{Purpose, Schedule, Ticket};
 
 /// The version of the record format that this build writes.
 pub const FORMAT: u32 = 1;
@@ -59,7 +59,7 @@ pub struct Record {
     #[serde(default, skip_serializing_if = "is_default")]
     pub registration: Option<Registration>,
     /// The state of lookups.
-    pub watch: Watch,
+    pub watch: Schedule,
     /// Its events and their deliveries.
     pub outbox: Outbox,
     /// Every change of its balance.

@@ -21,7 +21,7 @@ const RECHECK_FOR: Duration = Duration::from_secs(14 * 86_400);
 /// The state of a payment's lookups.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Watch {
+pub struct Schedule {
     /// When the next lookup is due. It is derived from the rest on every write.
     #[serde(skip_serializing_if = "is_default")]
     pub due: Option<Timestamp>,
@@ -80,7 +80,7 @@ pub struct Ticket {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
     /// A webhook or an operator asked for it.
-    Prompted,
+    Urgent,
     /// A routine poll of a payment without an outcome.
     Poll,
     /// A page of the provider's list.
@@ -89,7 +89,7 @@ pub enum Purpose {
     Recheck,
 }
 
-impl Watch {
+impl Schedule {
     /// The ticket for a lookup that begins now.
     pub fn ticket(&self) -> Ticket {
         self.ticket
@@ -98,7 +98,7 @@ impl Watch {
     /// Why the next lookup is made.
     pub fn purpose(&self, facts: &Facts) -> Purpose {
         match facts.outcome {
-            _ if self.prompted => Purpose::Prompted,
+            _ if self.prompted => Purpose::Urgent,
             Outcome::Pending | Outcome::Failed => Purpose::Poll,
             _ => Purpose::Recheck,
         }
@@ -122,8 +122,8 @@ impl Watch {
     pub(super) fn put_off(&mut self, purpose: Purpose, until: Timestamp, now: Timestamp, jitter: u64) {
         let stalled_for = now.since(*self.stalled_since.get_or_insert(now));
         let (least, most) = match purpose {
-            Purpose::Prompted if stalled_for < MINUTE * 5 => (SECOND, SECOND * 10),
-            Purpose::Prompted | Purpose::Poll => (SECOND, (stalled_for / 2).clamp(MINUTE, MINUTE * 10)),
+            Purpose::Urgent if stalled_for < MINUTE * 5 => (SECOND, SECOND * 10),
+            Purpose::Urgent | Purpose::Poll => (SECOND, (stalled_for / 2).clamp(MINUTE, MINUTE * 10)),
             Purpose::Sweep | Purpose::Recheck => (MINUTE, HOUR * 6),
         };
         let wait = (least * (1 << self.delays.min(10))).min(most);

@@ -6,7 +6,7 @@ use super::{
     Answer, Context, NoteKind, Purpose, Record, Ticket,
     facts::{Authority, Verdict},
     history::describe,
-    watch::POLL_FOR,
+    schedule::POLL_FOR,
 };
 use crate::{
     Timestamp,
@@ -28,7 +28,13 @@ impl Record {
     }
 
     /// The end of a lookup.
-    pub(super) fn learn(&mut self, ticket: Ticket, began: Timestamp, answer: &Answer, context: &Context<'_>) {
+    pub(super) fn record_lookup(
+        &mut self,
+        ticket: Ticket,
+        began: Timestamp,
+        answer: &Answer,
+        context: &Context<'_>,
+    ) {
         let now = context.now;
         self.refresh_abilities(context);
         if ticket.lookups != self.watch.ticket.lookups {
@@ -53,7 +59,7 @@ impl Record {
         match answer {
             Answer::Found(seen) | Answer::Overruling(seen) if is_current => {
                 let by_operator = matches!(answer, Answer::Overruling(_));
-                self.believe(
+                self.record_answer(
                     seen,
                     if by_operator { Authority::Operator } else { Authority::Current },
                     began,
@@ -62,7 +68,7 @@ impl Record {
             }
             Answer::Found(seen) | Answer::Overruling(seen) => {
                 if !self.watch.lookups_only {
-                    self.believe(seen, Authority::Forward, began, now);
+                    self.record_answer(seen, Authority::Forward, began, now);
                 }
                 if self.facts.differ_from(seen) {
                     self.watch.prompt(now);
@@ -104,9 +110,9 @@ impl Record {
         }
     }
 
-    fn believe(&mut self, seen: &Observation, authority: Authority, began: Timestamp, now: Timestamp) {
+    fn record_answer(&mut self, seen: &Observation, authority: Authority, began: Timestamp, now: Timestamp) {
         let was = (self.facts.outcome, self.facts.refunded());
-        let Verdict { gave_back, disagreement, .. } = self.facts.absorb(seen, authority, now);
+        let Verdict { gave_back, disagreement, .. } = self.facts.merge(seen, authority, now);
         let via = if authority == Authority::Operator { NoteKind::Operator } else { NoteKind::Lookup };
         self.history.note(now, via, &describe(seen));
         self.unconfirmed = false;
@@ -124,7 +130,7 @@ impl Record {
         if !self.unconfirmed && std::mem::take(&mut self.watch.failure_claimed) {
             let failure =
                 Observation { outcome: Some(Outcome::Failed), may_succeed: true, ..Default::default() };
-            self.facts.absorb(&failure, Authority::Forward, now);
+            self.facts.merge(&failure, Authority::Forward, now);
         }
     }
 

@@ -7,16 +7,22 @@ use super::{
 };
 use crate::{
     Timestamp,
-    observation::{News, Observation, Outcome, Prompt},
+    observation::{News, Notice, Observation, Outcome},
     text,
 };
 
 impl Record {
     /// A signed webhook or a list item: it moves the payment forward or not at all.
-    pub(super) fn hear(&mut self, seen: &Observation, via: NoteKind, at: Timestamp, context: &Context<'_>) {
+    pub(super) fn record_facts(
+        &mut self,
+        seen: &Observation,
+        via: NoteKind,
+        at: Timestamp,
+        context: &Context<'_>,
+    ) {
         self.refresh_abilities(context);
         let mut facts = self.facts.clone();
-        let verdict = facts.absorb(seen, Authority::Forward, at);
+        let verdict = facts.merge(seen, Authority::Forward, at);
         let moves_money = (facts.outcome, facts.refunded()) != (self.facts.outcome, self.facts.refunded());
         let is_news = self.unconfirmed || facts != self.facts;
         // A list is not checked upstream, so "pending" there is only old.
@@ -46,7 +52,13 @@ impl Record {
     }
 
     /// A prompt: it records nothing but the need to ask.
-    pub(super) fn heed(&mut self, prompt: &Prompt, via: NoteKind, at: Timestamp, context: &Context<'_>) {
+    pub(super) fn record_notice(
+        &mut self,
+        prompt: &Notice,
+        via: NoteKind,
+        at: Timestamp,
+        context: &Context<'_>,
+    ) {
         if let Some(id) = prompt.refund_id.as_ref().filter(|_| self.watch.refund_ids.len() < MAX_REFUNDS) {
             self.watch.refund_ids.insert(text::tidy(id, text::MAX_TEXT_BYTES));
         }
