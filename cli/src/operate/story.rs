@@ -79,7 +79,7 @@ pub fn details(record: &Record) -> Vec<(&'static str, String)> {
         ("e-mail", payment.payer.email.clone()),
         ("metadata", payment.metadata.as_ref().map(|metadata| text::tidy(metadata.as_str(), 500))),
         ("shop", Some(shop_state(record).into())),
-        ("next lookup", record.watch.due.map(clock)),
+        ("next lookup", record.lookup_due().map(clock)),
         ("attention", record.concern().map(str::to_owned)),
     ];
     fields.into_iter().filter_map(|(label, value)| Some((label, value?))).collect()

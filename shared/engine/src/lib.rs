@@ -10,6 +10,7 @@ mod call;
 mod deliver;
 mod look_up;
 mod merchant;
+mod policy;
 pub mod ports;
 pub mod reconcile;
 mod record;

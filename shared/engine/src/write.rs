@@ -47,7 +47,7 @@ pub(crate) struct Written {
 impl Engine {
     pub(crate) async fn write(&self, key: &Key, known: Known, input: &Input) -> Result<Written, Error> {
         let store = &self.ports.store;
-        let policy = self.settings.policy(key);
+        let policy = self.policy(key);
         let (mut current, mut is_guess) = match known {
             Known::Nothing => (None, true),
             Known::Read(stored) => (stored, false),

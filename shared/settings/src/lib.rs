@@ -6,14 +6,8 @@ mod secrets;
 use std::{collections::BTreeMap, time::Duration};
 
 use serde::{Deserialize, Serialize};
-use sika_core::{
-    Key, Secret, SourceName,
-    ledger::{Policy, SourcePolicy},
-    signature::Scheme,
-    text,
-    time::DAY,
-};
-use sika_providers::{Credential, Source};
+use sika_core::{Secret, SourceName, signature::Scheme, text};
+use sika_providers::Source;
 use url::Url;
 
 use file::drop_nulls;
@@ -118,22 +112,5 @@ impl Settings {
     /// How long the shop has to answer.
     pub fn delivery_timeout(&self) -> Duration {
         Duration::from_secs(self.config.destination.timeout_seconds)
-    }
-
-    /// What the payment rules need to know when they change the payment `key`.
-    pub fn policy(&self, key: &Key) -> Policy {
-        let source = self.sources.get(&key.source).map(|source| SourcePolicy {
-            provider: source.kind.provider_name(),
-            start_at: source.config.start_at,
-            can_ask: source.can_look_up(&key.transaction_id),
-            rechecks: source.profile.rechecks,
-            key_variable: source.variable(Credential::ApiKey.suffix()),
-        });
-        Policy {
-            mode: self.config.mode,
-            deliver: self.config.destination.deliver,
-            retention: DAY * self.config.retention_days,
-            source,
-        }
     }
 }

@@ -2,12 +2,12 @@
 
 use futures::future::join_all;
 use sika_core::{
-    Key, Timestamp,
-    ledger::{self, Change, Context, Index, Input, Partition, Record},
+    Key, Mode, Timestamp,
+    ledger::{self, Change, Context, Index, Input, Partition, Policy, Record, SourcePolicy},
     money::{Currency, Money},
     observation::{Observation, Outcome},
     payment::Status,
-    time::{SECOND, Window},
+    time::{DAY, SECOND, Window},
 };
 use sika_engine::ports::{Entry, PortError, Put, Range, Slot, Store, Stored};
 
@@ -24,7 +24,15 @@ fn payment(source: &str, id: &str, second: i64, version: u64) -> Stored<Record> 
         reference: Some(format!("order {second} ✓")),
         ..Default::default()
     };
-    let context = Context { key: &key, policy: &settings.policy(&key), now, jitter: 0 };
+    let source = SourcePolicy {
+        provider: "generic".parse().expect("a valid name"),
+        start_at: None,
+        can_ask: false,
+        rechecks: false,
+        key_variable: String::new(),
+    };
+    let policy = Policy { mode: Mode::Live, deliver: true, retention: DAY * 400, source: Some(source) };
+    let context = Context { key: &key, policy: &policy, now, jitter: 0 };
     match ledger::apply(None, &Input::Webhook(seen.into(), now), &context) {
         Ok(Change::Write(record)) => Stored { value: *record, version },
         other => panic!("a first webhook gave {other:?}"),

@@ -8,9 +8,8 @@ use sika_core::{
     Key, Timestamp,
     json::Object,
     ledger::{Delivery, Index, Record},
-    observation::Outcome,
+    payment::Status,
     signature::Scheme,
-    text,
     time::SECOND,
     wire::Request,
 };
@@ -168,18 +167,18 @@ impl State {
     /// Nothing is stuck in silence: unfinished work has a due time or is parked, and has no TTL.
     pub(crate) fn check_written(&mut self, record: &Record) {
         let is_owed = record.outbox.head().is_some();
-        let is_polled = record.facts.outcome == Outcome::Pending && record.expires_at.is_none();
+        let is_polled = record.status() == Status::Pending && record.expires_at.is_none();
         let problem = match () {
             () if is_owed && record.position(Index::DeliveryDue).is_none() => {
                 "owes an event that is neither due nor parked"
             }
             () if is_owed && record.expires_at.is_some() => "owes an event, and has a TTL",
-            () if !is_owed && is_polled && record.watch.due.is_none() => "is pending with no lookup due",
-            () if !is_owed && record.watch.due.is_none() && record.expires_at.is_none() => {
+            () if !is_owed && is_polled && record.lookup_due().is_none() => "is pending with no lookup due",
+            () if !is_owed && record.lookup_due().is_none() && record.expires_at.is_none() => {
                 "is finished, and has no TTL"
             }
             () if record.movements.iter().map(|m| m.money.minor).sum::<i64>()
-                != record.facts.balance().unwrap_or(0) =>
+                != record.payment().balance_minor.unwrap_or(0) =>
             {
                 "has movements that do not add up to its balance"
             }
@@ -191,10 +190,6 @@ impl State {
             }
             () => return,
         };
-        self.violations.push(format!(
-            "nothing is stuck: {} ({}) {problem}",
-            record.key,
-            text::word(&record.facts.outcome)
-        ));
+        self.violations.push(format!("nothing is stuck: {} ({}) {problem}", record.key, record.status()));
     }
 }

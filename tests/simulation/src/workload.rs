@@ -104,7 +104,7 @@ fn calm_down(world: &mut World, have_all_ended: impl Fn() -> bool) {
     letters.into_iter().for_each(|letter| world.enqueue(Queue::Inbox, letter, Duration::ZERO));
     // Fewer ticks make the quiet days cheap to simulate, and only ever delay work.
     world.state().tick_every = MINUTE * 30;
-    let is_busy = |record: &Record| record.watch.due.is_some() || record.outbox.head().is_some();
+    let is_busy = |record: &Record| record.lookup_due().is_some() || record.outbox.head().is_some();
     for _ in 0..40 {
         let had_all_ended = have_all_ended();
         world.run_for(DAY);

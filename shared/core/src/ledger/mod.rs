@@ -100,6 +100,11 @@ impl Record {
         registered.or(self.facts.reference.as_deref()).or(self.facts.fallback_reference.as_deref())
     }
 
+    /// When the provider is next to be asked.
+    pub fn lookup_due(&self) -> Option<Timestamp> {
+        self.watch.due
+    }
+
     /// The public form.
     pub fn payment(&self) -> Payment {
         let (facts, status) = (&self.facts, self.status());

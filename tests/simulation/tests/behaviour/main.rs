@@ -4,7 +4,6 @@
 mod delivery;
 mod generic;
 mod mutations;
-mod orderings;
 mod polling;
 mod providers;
 mod recording;

@@ -1,16 +1,15 @@
 //! Every order and duplication of a payment's observations ends the same.
+#![expect(clippy::unwrap_used, reason = "test helpers fail by panicking")]
 
-use proptest::prelude::*;
+use proptest::{prelude::*, test_runner::RngSeed};
 use sika_core::{
-    Timestamp,
-    ledger::{Change, Context, EventKind, Input, Record, Registration, apply},
+    Key, Mode, Timestamp,
+    ledger::{Change, Context, EventKind, Input, Policy, Record, Registration, SourcePolicy, apply},
     money::{Currency, Money},
     observation::{Observation, Outcome},
     payment::Status,
+    time::DAY,
 };
-use sika_settings::Settings;
-
-use crate::{mutations::seeded, support::key};
 
 const AMOUNT: i64 = 5000;
 
@@ -41,15 +40,18 @@ fn input() -> impl Strategy<Value = Input> {
     prop_oneof![9 => webhook, 1 => Just(Input::Register(registration))]
 }
 
-fn run(settings: &Settings, inputs: &[Input], mut record: Option<Record>) -> Option<Record> {
-    let key = key("stripe", "pi_1");
+fn run(inputs: &[Input], mut record: Option<Record>) -> Option<Record> {
+    let key = Key { source: "shop".parse().unwrap(), transaction_id: "p1".parse().unwrap() };
+    let source = SourcePolicy {
+        provider: "generic".parse().expect("a valid name"),
+        start_at: None,
+        can_ask: true,
+        rechecks: true,
+        key_variable: String::new(),
+    };
+    let policy = Policy { mode: Mode::Live, deliver: true, retention: DAY * 400, source: Some(source) };
     for (input, second) in inputs.iter().zip(1..) {
-        let context = Context {
-            key: &key,
-            policy: &settings.policy(&key),
-            now: Timestamp::from_seconds(second),
-            jitter: 0,
-        };
+        let context = Context { key: &key, policy: &policy, now: Timestamp::from_seconds(second), jitter: 0 };
         if let Change::Write(changed) = apply(record.as_ref(), input, &context).unwrap() {
             record = Some(*changed);
         }
@@ -80,7 +82,7 @@ fn expected(inputs: &[Input]) -> (Status, Option<i64>) {
 }
 
 proptest! {
-    #![proptest_config(seeded(1500))]
+    #![proptest_config(ProptestConfig { cases: 1500, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
     #[test]
     fn every_order_and_duplication_ends_in_the_same_status_and_balance(
@@ -89,8 +91,7 @@ proptest! {
             (Just(counted.into_iter().map(|(input, _)| input).collect::<Vec<_>>()), Just(arrivals).prop_shuffle())
         })
     ) {
-        let settings = sika_simulation::settings(|_, _| ());
-        let record = run(&settings, &arrivals, None).unwrap();
+        let record = run(&arrivals, None).unwrap();
         prop_assert_eq!((record.status(), record.payment().balance_minor), expected(&inputs));
 
         let events = &record.outbox.events;
@@ -99,6 +100,6 @@ proptest! {
             let told: serde_json::Value = serde_json::from_str(&record.event_body(last)).unwrap();
             prop_assert_eq!(told["data"]["balance_minor"].as_i64(), record.payment().balance_minor, "the shop ends with the same balance");
         }
-        prop_assert_eq!(&run(&settings, &inputs, Some(record.clone())).unwrap().outbox.events, events, "a replay adds no event");
+        prop_assert_eq!(&run(&inputs, Some(record.clone())).unwrap().outbox.events, events, "a replay adds no event");
     }
 }

@@ -1,0 +1,29 @@
+//! The settings, as the payment rules see them.
+
+use sika_core::{
+    Key,
+    ledger::{Policy, SourcePolicy},
+    time::DAY,
+};
+use sika_providers::Credential;
+
+use crate::Engine;
+
+impl Engine {
+    /// What the payment rules need to know when they change the payment `key`.
+    pub(crate) fn policy(&self, key: &Key) -> Policy {
+        let source = self.settings.sources.get(&key.source).map(|source| SourcePolicy {
+            provider: source.kind.provider_name(),
+            start_at: source.config.start_at,
+            can_ask: source.can_look_up(&key.transaction_id),
+            rechecks: source.profile.rechecks,
+            key_variable: source.variable(Credential::ApiKey.suffix()),
+        });
+        Policy {
+            mode: self.settings.config.mode,
+            deliver: self.settings.config.destination.deliver,
+            retention: DAY * self.settings.config.retention_days,
+            source,
+        }
+    }
+}
