@@ -11,7 +11,7 @@ use sika_core::{
 };
 use sika_engine::books::Movements;
 
-use super::{day, source_named};
+use super::{day, report_unreadable, source_named};
 use crate::{project::Project, target};
 
 const COLUMNS: [&str; 11] = [
@@ -93,7 +93,8 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
             ],
         )?;
     }
-    Ok(csv.flush()?)
+    csv.flush()?;
+    report_unreadable(&engine)
 }
 
 fn write(csv: &mut csv::Writer<io::Stdout>, row: [&str; COLUMNS.len()]) -> Result<()> {

@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use sika_core::{json, ledger::Record, payment::Status, phone, text, time::Window};
 use sika_engine::{search::Filter, typed_search::Search};
 
-use super::{Period, source_named, story};
+use super::{Period, report_unreadable, source_named, story};
 use crate::{project::Project, target};
 
 const LIMIT_ON_A_TERMINAL: usize = 50;
@@ -66,7 +66,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
             if count == limit {
                 out.flush()?;
                 eprintln!("There are more than these {limit}; narrow the search, or raise --limit.");
-                return Ok(());
+                return report_unreadable(&engine);
             }
             if count == 0 && !args.json {
                 write_row(
@@ -97,7 +97,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
             "No payment matches. If the payer has a receipt, `sika reconcile --date D` asks the provider."
         );
     }
-    Ok(())
+    report_unreadable(&engine)
 }
 
 fn write_payment(out: &mut impl Write, record: &Record) -> io::Result<()> {

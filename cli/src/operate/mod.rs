@@ -18,6 +18,8 @@ use sika_core::{
 };
 use sika_engine::Engine;
 
+use crate::Findings;
+
 /// A UTC day: `2026-10-05`, `today` or `yesterday`.
 pub fn day(text: &str) -> Result<Window, &'static str> {
     let instant = match text {
@@ -74,6 +76,15 @@ fn no_such_payment(id: &str) -> anyhow::Error {
         "no payment has the id {id}; `sika list {id}` also searches references and phone numbers, and \
          `sika refresh {id} --source NAME` asks the provider"
     )
+}
+
+/// Ends a command that has read pages of payments: it names those that could not be read, and then fails.
+fn report_unreadable(engine: &Engine) -> Result<()> {
+    let items = engine.unreadable();
+    for item in &items {
+        eprintln!("Left out: {item}");
+    }
+    if items.is_empty() { Ok(()) } else { Err(Findings.into()) }
 }
 
 /// A bar on standard error, which stays hidden unless that is a terminal.

@@ -5,7 +5,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use sika_core::{SourceName, money::Money, text, time::Window};
 use sika_engine::reconcile::{Difference, Observer};
 
-use super::{day, source_named};
+use super::{day, report_unreadable, source_named};
 use crate::{Findings, project::Project, target};
 
 #[derive(clap::Args)]
@@ -128,5 +128,6 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
         open += report.open + usize::from(result.is_err());
     }
     ensure!(compared_any, "nothing was compared: no source has an API key");
+    report_unreadable(&engine)?;
     if open == 0 { Ok(()) } else { Err(Findings.into()) }
 }

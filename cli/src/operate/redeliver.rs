@@ -11,7 +11,7 @@ use sika_core::{
 };
 use sika_engine::ports::Range;
 
-use super::{Period, find_one, no_such_payment, progress, source_named};
+use super::{Period, find_one, no_such_payment, progress, report_unreadable, source_named};
 use crate::{project::Project, target};
 
 #[derive(clap::Args)]
@@ -103,5 +103,5 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
     } else {
         println!("{summary}")
     }
-    Ok(())
+    report_unreadable(&engine)
 }

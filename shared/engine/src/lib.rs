@@ -20,7 +20,7 @@ mod tick;
 pub mod typed_search;
 mod write;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use sika_core::{
     Timestamp,
@@ -30,7 +30,7 @@ use sika_core::{
 use sika_providers::CallError;
 use sika_settings::Settings;
 
-use ports::{PortError, Ports};
+use ports::{PortError, Ports, UnreadableItem};
 
 pub use merchant::Added;
 
@@ -60,12 +60,13 @@ pub struct Engine {
     ports: Ports,
     settings: Arc<Settings>,
     lines: Arc<call::Lines>,
+    unreadable: Arc<Mutex<Vec<UnreadableItem>>>,
 }
 
 impl Engine {
     /// An engine with nothing cached.
     pub fn new(ports: Ports, settings: Arc<Settings>) -> Self {
-        Self { ports, settings, lines: Arc::default() }
+        Self { ports, settings, lines: Arc::default(), unreadable: Arc::default() }
     }
 
     /// The same engine under refreshed settings.

@@ -49,6 +49,19 @@ pub struct Stored<T> {
     pub version: Version,
 }
 
+/// One of several payments that were read together.
+pub type Loaded = Result<Stored<Record>, UnreadableItem>;
+
+/// A payment's item that this build cannot read. It does not spoil the others on its page.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the payment {key} cannot be read: {reason}")]
+pub struct UnreadableItem {
+    /// Which payment.
+    pub key: Key,
+    /// Why.
+    pub reason: String,
+}
+
 /// How a conditional put ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Put<T> {
@@ -107,7 +120,7 @@ pub trait Store: Send + Sync {
     async fn get(&self, key: &Key) -> Result<Option<Stored<Record>>, PortError>;
 
     /// Those of the distinct `keys` that exist, in the order given.
-    async fn get_many(&self, keys: &[Key]) -> Result<Vec<Stored<Record>>, PortError>;
+    async fn get_many(&self, keys: &[Key]) -> Result<Vec<Loaded>, PortError>;
 
     /// Every source's payment with this id.
     async fn find(&self, id: &TransactionId) -> Result<Vec<Stored<Record>>, PortError>;

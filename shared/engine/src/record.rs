@@ -109,7 +109,7 @@ impl Engine {
         let entries = self.ports.store.query(&range).await?;
         let keys: Vec<Key> =
             entries.into_iter().map(|entry| entry.key).filter(|key| key.source == source.name).collect();
-        let records = self.ports.store.get_many(&keys).await?;
+        let records = self.load(&keys).await?;
         let standing = |outcome| {
             let matching = records.iter().filter(move |stored| stored.value.facts.outcome == outcome);
             matching.map(|stored| stored.value.key.transaction_id.clone()).collect::<Vec<_>>()

@@ -1,19 +1,24 @@
 //! Finding payments, a page at a time and in constant memory.
 
+use std::sync::PoisonError;
+
 use sika_core::{
     Key, SourceName, TransactionId,
     ledger::{Index, Record},
+    metric::Metric,
     payment::Status,
     time::Window,
 };
+use tracing::error;
 
 use crate::{
     Engine, Error,
-    ports::{Entry, Range, Stored},
+    ports::{Entry, Range, Stored, UnreadableItem},
 };
 
 /// The most index entries that one search reads. A rare status can leave a page short, with a cursor to go on from.
 const MAX_ENTRIES_READ: usize = 20_000;
+const MAX_UNREADABLE: usize = 20;
 
 /// What to look for. Every part that is set must match.
 #[derive(Clone, Debug)]
@@ -106,7 +111,7 @@ impl Pages<'_> {
     pub(crate) async fn next_stored(&mut self) -> Result<Option<Vec<Stored<Record>>>, Error> {
         let Some(entries) = self.next_entries().await? else { return Ok(None) };
         let keys: Vec<Key> = entries.into_iter().map(|entry| entry.key).collect();
-        Ok(Some(self.engine.ports.store.get_many(&keys).await?))
+        Ok(Some(self.engine.load(&keys).await?))
     }
 
     /// The next records, as the table now has them.
@@ -116,6 +121,30 @@ impl Pages<'_> {
 }
 
 impl Engine {
+    /// Those of `keys` that exist. One that cannot be read is left out, logged, and kept for [`Self::unreadable`].
+    pub(crate) async fn load(&self, keys: &[Key]) -> Result<Vec<Stored<Record>>, Error> {
+        let mut records = Vec::new();
+        for loaded in self.ports.store.get_many(keys).await? {
+            match loaded {
+                Ok(stored) => records.push(stored),
+                Err(item) => {
+                    error!(source = %item.key.source, transaction_id = %item.key.transaction_id, reason = item.reason, "item unreadable");
+                    self.ports.metrics.count(Metric::ProviderTrouble);
+                    let mut unreadable = self.unreadable.lock().unwrap_or_else(PoisonError::into_inner);
+                    if unreadable.len() < MAX_UNREADABLE && !unreadable.contains(&item) {
+                        unreadable.push(item);
+                    }
+                }
+            }
+        }
+        Ok(records)
+    }
+
+    /// The first few payments that were left out of a page because they cannot be read.
+    pub fn unreadable(&self) -> Vec<UnreadableItem> {
+        self.unreadable.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
     /// The pages of `range`.
     pub fn pages(&self, range: Range) -> Pages<'_> {
         Pages { engine: self, range: Some(range) }
@@ -135,7 +164,7 @@ impl Engine {
             let keys: Vec<Key> =
                 entries.into_iter().filter(|entry| filter.may_match(entry)).map(|e| e.key).collect();
             for keys in keys.chunks(limit + 1) {
-                let loaded = self.ports.store.get_many(keys).await?.into_iter().map(|stored| stored.value);
+                let loaded = self.load(keys).await?.into_iter().map(|stored| stored.value);
                 records.extend(loaded.filter(|record| filter.matches(record)));
                 if records.len() > limit {
                     records.truncate(limit);

@@ -155,7 +155,7 @@ impl Engine {
         listed.sort_by_key(|(_, may_begin, _)| !may_begin);
         let keys: Vec<Key> =
             listed.iter().map(|(key, ..)| key.clone()).collect::<BTreeSet<_>>().into_iter().collect();
-        let known = self.ports.store.get_many(&keys).await?;
+        let known = self.load(&keys).await?;
         let (listed, known) = (&listed, &known);
         let each = stream::iter(keys).map(|key| async move {
             let mut stored = known.iter().find(|stored| stored.value.key == key).cloned();

@@ -128,11 +128,14 @@ pub fn to_record(item: &Item) -> Result<Stored<Record>, PortError> {
     Ok(Stored { value: serde_json::from_str(&value).map_err(|_| malformed(RECORD))?, version })
 }
 
-pub(crate) fn to_entry(item: &Item, names: IndexNames) -> Result<Entry, PortError> {
-    let key = Key {
+pub(crate) fn to_key(item: &Item) -> Result<Key, PortError> {
+    Ok(Key {
         source: string(item, SOURCE)?.parse().map_err(|_| malformed(SOURCE))?,
         transaction_id: string(item, TRANSACTION_ID)?.parse().map_err(|_| malformed(TRANSACTION_ID))?,
-    };
+    })
+}
+
+pub(crate) fn to_entry(item: &Item, names: IndexNames) -> Result<Entry, PortError> {
     let status = string(item, STATUS).ok().and_then(|word| text::variant(word).ok());
-    Ok(Entry { key, at: Timestamp::from_millis(number(item, names.sort)?), status })
+    Ok(Entry { key: to_key(item)?, at: Timestamp::from_millis(number(item, names.sort)?), status })
 }

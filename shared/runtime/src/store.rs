@@ -11,7 +11,9 @@ use aws_sdk_dynamodb::{
     types::{AttributeValue, KeysAndAttributes, ReturnValuesOnConditionCheckFailure},
 };
 use sika_core::{Key, SourceName, TransactionId, ledger::Record};
-use sika_engine::ports::{Entry, PortError, Put, Range, Slot, Store, Stored, Version};
+use sika_engine::ports::{
+    Entry, Loaded, PortError, Put, Range, Slot, Store, Stored, UnreadableItem, Version,
+};
 
 use crate::item::{self, Item};
 
@@ -68,11 +70,7 @@ impl DynamoStore {
         }
     }
 
-    async fn get_batch(
-        &self,
-        keys: &[Key],
-        found: &mut HashMap<Key, Stored<Record>>,
-    ) -> Result<(), PortError> {
+    async fn get_batch(&self, keys: &[Key], found: &mut HashMap<Key, Loaded>) -> Result<(), PortError> {
         let wanted = KeysAndAttributes::builder().set_keys(Some(keys.iter().map(item::key).collect()));
         let mut wanted = wanted.consistent_read(true).build().map_err(failed)?;
         for pause_millis in [25, 100, 400, 1600, 0] {
@@ -84,8 +82,10 @@ impl DynamoStore {
                 .await
                 .map_err(failed)?;
             for item in output.responses.into_iter().flat_map(HashMap::into_values).flatten() {
-                let stored = item::to_record(&item)?;
-                found.insert(stored.value.key.clone(), stored);
+                let key = item::to_key(&item)?;
+                let loaded = item::to_record(&item)
+                    .map_err(|error| UnreadableItem { key: key.clone(), reason: error.0 });
+                found.insert(key, loaded);
             }
             match output.unprocessed_keys.and_then(|mut left| left.remove(&self.table)) {
                 Some(left) if !left.keys.is_empty() => wanted = left,
@@ -103,7 +103,7 @@ impl Store for DynamoStore {
         self.get_item(item::key(key)).await?.as_ref().map(item::to_record).transpose()
     }
 
-    async fn get_many(&self, keys: &[Key]) -> Result<Vec<Stored<Record>>, PortError> {
+    async fn get_many(&self, keys: &[Key]) -> Result<Vec<Loaded>, PortError> {
         let mut found = HashMap::new();
         for keys in keys.chunks(BATCH) {
             self.get_batch(keys, &mut found).await?;
@@ -176,7 +176,10 @@ impl Store for DynamoStore {
                 .await
                 .map_err(failed)?;
             for item in output.items() {
-                entries.push(item::to_entry(item, names)?);
+                match item::to_entry(item, names) {
+                    Ok(entry) => entries.push(entry),
+                    Err(error) => tracing::error!(index = names.index, %error, "index entry unreadable"),
+                }
             }
             start = output.last_evaluated_key;
             if start.is_none() {

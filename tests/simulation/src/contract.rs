@@ -102,7 +102,7 @@ async fn indexes(store: &dyn Store) -> Result<(), PortError> {
     }
     let mut keys: Vec<Key> = all.iter().rev().map(|stored| stored.value.key.clone()).collect();
     keys.insert(5, payment("generic", "absent", 0, 0).value.key);
-    assert!(store.get_many(&keys).await?.iter().eq(all.iter().rev()), "a batch keeps its order");
+    assert!(store.get_many(&keys).await?.iter().flatten().eq(all.iter().rev()), "a batch keeps its order");
 
     let from = Timestamp::from_seconds(START + 10);
     for newest_first in [false, true] {

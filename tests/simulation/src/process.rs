@@ -19,8 +19,8 @@ use sika_core::{
 use sika_engine::{
     Engine,
     ports::{
-        Clock, Entry, Http, HttpError, Limits, MAX_DELAY, Metrics, PortError, Ports, Put, Queue, Queues,
-        Range, Slot, Store, Stored, Version,
+        Clock, Entry, Http, HttpError, Limits, Loaded, MAX_DELAY, Metrics, PortError, Ports, Put, Queue,
+        Queues, Range, Slot, Store, Stored, Version,
     },
 };
 use sika_simulator::Fault;
@@ -215,12 +215,12 @@ impl Store for Connections {
         .await
     }
 
-    async fn get_many(&self, keys: &[Key]) -> Result<Vec<Stored<Record>>, PortError> {
+    async fn get_many(&self, keys: &[Key]) -> Result<Vec<Loaded>, PortError> {
         if keys.is_empty() {
             return Ok(Vec::new());
         }
         self.call_aws("get", |state| {
-            keys.iter().filter_map(|key| state.table.items.get(key).cloned()).collect()
+            keys.iter().filter_map(|key| state.table.items.get(key).cloned()).map(Ok).collect()
         })
         .await
     }
