@@ -41,11 +41,13 @@ pub struct DestinationConfig {
     pub timeout_seconds: u64,
     /// False records payments and never sends their events.
     pub deliver: bool,
+    /// True takes a 2xx answer that is an HTML page as acceptance.
+    pub accept_html: bool,
 }
 
 impl Default for DestinationConfig {
     fn default() -> Self {
-        Self { url: None, timeout_seconds: 15, deliver: true }
+        Self { url: None, timeout_seconds: 15, deliver: true, accept_html: false }
     }
 }
 

@@ -1,12 +1,13 @@
 //! Settings: the contents of `sika.toml`, joined with the secrets that one function may read.
 
 mod file;
+mod history;
 mod secrets;
 
 use std::{collections::BTreeMap, time::Duration};
 
 use serde::{Deserialize, Serialize};
-use sika_core::{Secret, SourceName, signature::Scheme, text};
+use sika_core::{Mode, Secret, SourceName, Timestamp, signature::Scheme, text};
 use sika_providers::Source;
 use url::Url;
 
@@ -14,6 +15,7 @@ use file::drop_nulls;
 use secrets::Reader;
 
 pub use file::{Config, ConfigError, DestinationConfig, is_loopback};
+pub use history::{History, KnownSource};
 pub use secrets::{Role, Variables};
 
 /// Checked settings.
@@ -29,6 +31,8 @@ pub struct Settings {
     pub read_keys: Vec<Secret>,
     /// Status API keys that also register.
     pub write_keys: Vec<Secret>,
+    /// Every source that was ever set up. Empty until [`Self::with_history`].
+    pub history: History,
     used: Variables,
 }
 
@@ -56,7 +60,34 @@ impl Settings {
             read_keys = reader.list(secrets::READ_KEYS);
             write_keys = reader.list(secrets::WRITE_KEYS);
         }
-        Ok(Self { used: reader.into_used(), config, sources, destination_secrets, read_keys, write_keys })
+        let (used, history) = (reader.into_used(), History::default());
+        Ok(Self { config, sources, destination_secrets, read_keys, write_keys, history, used })
+    }
+
+    /// Attaches the ledger's `history`, and adds to it each source that is new, with `now` as its default start.
+    /// Refuses a source whose name once belonged to another provider.
+    pub fn with_history(mut self, mut history: History, now: Timestamp) -> Result<Self, ConfigError> {
+        history.check(&self.config)?;
+        for (name, source) in &self.sources {
+            let provider = source.kind.provider_name();
+            history.remember(name.clone(), KnownSource { provider, default_start: now });
+        }
+        self.history = history;
+        Ok(self)
+    }
+
+    /// The start of a source that has no `start_at`. Test mode has none.
+    pub fn default_start(&self, source: &SourceName) -> Option<Timestamp> {
+        match self.config.mode {
+            Mode::Live => self.history.get(source).map(|known| known.default_start),
+            Mode::Test => None,
+        }
+    }
+
+    /// The names under which there can be payments: the sources in the settings, then the removed ones.
+    pub fn source_names(&self) -> impl Iterator<Item = &SourceName> {
+        let known = self.history.iter().map(|(name, _)| name);
+        self.sources.keys().chain(known.filter(|name| !self.sources.contains_key(name)))
     }
 
     /// The SSM value for one function: every setting, and only that function's secrets.

@@ -1,4 +1,4 @@
-use sika_settings::{Config, Role, Settings, Variables};
+use sika_settings::{Config, History, Role, Settings, Variables};
 
 use crate::support::*;
 
@@ -51,7 +51,7 @@ fn a_wrong_setting_is_named() {
 }
 
 #[test]
-fn case_19_a_missing_empty_or_unusable_secret_is_named_and_never_shown() {
+fn a_missing_empty_or_unusable_secret_is_named_and_never_shown() {
     for (name, value, expected) in [
         ("SIKA_RABBIT_WEBHOOK_SECRET", "", "is missing or empty"),
         ("SIKA_WAVE_WEBHOOK_SECRET", " , \n", "is missing or empty"),
@@ -94,4 +94,38 @@ fn each_function_is_given_only_its_own_secrets() {
     ];
     assert_eq!(names, expected);
     assert!(!format!("{settings:?}").contains("whsec_"));
+}
+
+/// Live settings with only the sources in `providers`, each a name and its provider.
+fn with_sources(providers: &[(&str, &str)]) -> Settings {
+    let sources: serde_json::Map<String, Value> =
+        providers.iter().map(|(name, provider)| ((*name).into(), json!({ "provider": provider }))).collect();
+    let file = json!({ "mode": "live", "destination": { "deliver": false }, "sources": sources });
+    Settings::new(Config::from_json(file).unwrap(), &Variables::default(), Role::Dispatcher).unwrap()
+}
+
+#[test]
+fn a_default_start_is_set_once_and_outlasts_its_sources_removal() {
+    let [first, second, third] = ["2026-01-01", "2026-02-01", "2026-03-01"].map(|day| day.parse().unwrap());
+    let [cards, wallet] = ["cards", "wallet"].map(|name| name.parse().unwrap());
+    assert_eq!(with_sources(&[("cards", "stripe")]).default_start(&cards), None);
+
+    let set_up = with_sources(&[("cards", "stripe")]).with_history(History::default(), first).unwrap();
+    let removed = with_sources(&[("wallet", "wave")]).with_history(set_up.history, second).unwrap();
+    assert_eq!(removed.source_names().collect::<Vec<_>>(), [&wallet, &cards]);
+
+    let both = with_sources(&[("cards", "stripe"), ("wallet", "wave")]);
+    let mut back = both.with_history(removed.history, third).unwrap();
+    assert_eq!([back.default_start(&cards), back.default_start(&wallet)], [Some(first), Some(second)]);
+    back.config.mode = sika_core::Mode::Test;
+    assert_eq!(back.default_start(&cards), None);
+}
+
+#[test]
+fn a_removed_sources_name_cannot_go_to_another_provider() {
+    let now = "2026-01-01".parse().unwrap();
+    let set_up = with_sources(&[("cards", "stripe")]).with_history(History::default(), now).unwrap();
+    let removed = with_sources(&[("wallet", "wave")]).with_history(set_up.history, now).unwrap();
+    let error = with_sources(&[("cards", "paystack")]).with_history(removed.history, now).unwrap_err().0;
+    assert!(error.starts_with("sources.cards.provider is paystack, but this ledger holds stripe"), "{error}");
 }
