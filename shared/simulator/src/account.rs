@@ -15,7 +15,7 @@ use sika_core::{
 };
 use sika_providers::{Credential, Source};
 
-use crate::{Callback, Sale, Step, formats};
+use crate::{Callback, Format, Sale, Step};
 
 /// A way for the API to misbehave.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -34,6 +34,8 @@ pub enum Fault {
 pub struct Account {
     /// The source that it stands behind.
     pub source: Source,
+    /// How its provider behaves.
+    pub format: &'static Format,
     /// Faults for the next calls, one each.
     pub next_faults: VecDeque<Fault>,
     /// A fault for every call after those.
@@ -80,6 +82,7 @@ impl Account {
     /// An account with no sales.
     pub fn new(source: Source) -> Self {
         Self {
+            format: Format::of(source.kind.name),
             source,
             next_faults: VecDeque::new(),
             standing_fault: None,
@@ -112,7 +115,7 @@ impl Account {
             self.movements.push((now, place, (step != Step::Approve).then_some(sale.refunds.len())));
         }
         sale.take(step, now);
-        formats::callbacks(&self.source, sale, step, now)
+        self.format.callbacks(&self.source, sale, step, now)
     }
 
     /// The sale with this id.
@@ -177,7 +180,7 @@ impl Account {
                 let path = request.url.path().strip_prefix(base).unwrap_or_default();
                 let segments: Vec<_> =
                     path.split('/').skip(1).map(|s| percent_decode_str(s).decode_utf8_lossy()).collect();
-                Some(formats::answer(
+                Some(self.format.respond(
                     self,
                     &Call { request, path: segments.iter().map(AsRef::as_ref).collect(), now },
                 ))
@@ -186,7 +189,7 @@ impl Account {
     }
 
     fn count_against_limit(&mut self, now: Timestamp) -> bool {
-        let Some((most, span_seconds)) = formats::rate_limit(&self.source) else { return false };
+        let Some((most, span_seconds)) = (self.format.rate_limit)(self.source.mode) else { return false };
         while self.recent_calls.front().is_some_and(|&at| now.since(at) >= Duration::from_secs(span_seconds))
         {
             self.recent_calls.pop_front();

@@ -10,5 +10,5 @@ mod sale;
 
 pub use account::{Account, Fault};
 pub use callback::{Callback, Weather};
-pub use formats::{default_currency, sample_id};
+pub use formats::{Feature, Format, default_currency, sample_id};
 pub use sale::{Refund, Sale, State, Step};

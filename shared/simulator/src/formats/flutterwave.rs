@@ -7,8 +7,19 @@ use sika_core::{
     time::{DAY, Window},
 };
 
-use super::{Answer, number};
+use super::{Answer, Format, number};
 use crate::{Account, Refund, Sale, State, Step, account::Call};
+
+pub(super) const FORMAT: Format = Format {
+    provider: "flutterwave",
+    features: &[],
+    currency: "GHS",
+    sample_id: |number| number.to_string(),
+    rate_limit: |_| None,
+    events: |_, sale, step, _| events(sale, step),
+    is_authorised: Account::has_bearer,
+    answer,
+};
 
 fn id(sale: &Sale) -> Value {
     sale.id.parse::<u64>().map_or(sale.id.as_str().into(), Value::from)
@@ -34,7 +45,7 @@ fn refund(sale: &Sale, refund: &Refund) -> Value {
     })
 }
 
-pub(super) fn events(sale: &Sale, step: Step) -> Vec<Value> {
+fn events(sale: &Sale, step: Step) -> Vec<Value> {
     match step {
         Step::Approve | Step::Fail => vec![json!({ "event": "charge.completed", "data": transaction(sale) })],
         Step::Refund(_) | Step::FailRefund => {
@@ -44,7 +55,7 @@ pub(super) fn events(sale: &Sale, step: Step) -> Vec<Value> {
     }
 }
 
-pub(super) fn answer(account: &Account, call: &Call<'_>) -> Answer {
+fn answer(account: &Account, call: &Call<'_>) -> Answer {
     let found = |data: Option<Value>| match data {
         Some(data) => Some((200, json!({ "status": "success", "data": data }))),
         None => Some((

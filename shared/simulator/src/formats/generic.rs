@@ -7,10 +7,21 @@ use sika_providers::{
     read_settings,
 };
 
-use super::amount;
-use crate::{Sale, Step};
+use super::{Format, amount};
+use crate::{Account, Sale, Step};
 
-pub(super) fn events(source: &Source, sale: &Sale, step: Step) -> Vec<Value> {
+pub(super) const FORMAT: Format = Format {
+    provider: "generic",
+    features: &[],
+    currency: "GHS",
+    sample_id: |number| format!("pay-{number}"),
+    rate_limit: |_| None,
+    events: |source, sale, step, _| events(source, sale, step),
+    is_authorised: Account::has_bearer,
+    answer: |_, _| None,
+};
+
+fn events(source: &Source, sale: &Sale, step: Step) -> Vec<Value> {
     let config =
         &read_settings::<Generic>(&source.config.own).expect("a source's settings have been checked");
     let meaning = match step {

@@ -3,10 +3,21 @@
 use serde_json::{Value, json};
 use sika_core::money::Unit::Major;
 
-use super::{Answer, number};
+use super::{Answer, Format, number};
 use crate::{Account, Sale, Step, account::Call};
 
-pub(super) fn events(sale: &Sale, step: Step) -> Vec<Value> {
+pub(super) const FORMAT: Format = Format {
+    provider: "hubtel",
+    features: &[],
+    currency: "GHS",
+    sample_id: |number| format!("pay-{number}"),
+    rate_limit: |_| None,
+    events: |_, sale, step, _| events(sale, step),
+    is_authorised: Account::has_basic,
+    answer,
+};
+
+fn events(sale: &Sale, step: Step) -> Vec<Value> {
     let (code, message) = match step {
         Step::Approve => ("0000", "success"),
         Step::Fail => ("2001", "failed"),
@@ -18,7 +29,7 @@ pub(super) fn events(sale: &Sale, step: Step) -> Vec<Value> {
     }})]
 }
 
-pub(super) fn answer(account: &Account, call: &Call<'_>) -> Answer {
+fn answer(account: &Account, call: &Call<'_>) -> Answer {
     if call.path
         != [
             "transactions",

@@ -1,4 +1,4 @@
-//! Each provider's webhooks and API answers.
+//! Each provider's webhooks and API answers. A provider is one module here, and one line in [`FORMATS`].
 
 mod flutterwave;
 mod generic;
@@ -19,74 +19,93 @@ use sika_providers::Source;
 
 use crate::{Account, Callback, Sale, Step, account::Call};
 
-pub(crate) fn callbacks(source: &Source, sale: &Sale, step: Step, now: Timestamp) -> Vec<Callback> {
-    let bodies = match source.kind.name {
-        "webrabbit" => webrabbit::events(source, sale, step, now),
-        "mtn-momo" => mtn_momo::events(sale, step),
-        "wave" => wave::events(sale, step, now),
-        "paystack" => paystack::events(source, sale, step),
-        "stripe" => stripe::events(source, sale, step, now),
-        "hubtel" => hubtel::events(sale, step),
-        "flutterwave" => flutterwave::events(sale, step),
-        _ => generic::events(source, sale, step),
-    };
-    let callback = |body: &Value| Callback {
-        body: bytes(body),
-        path_id: (source.kind.name == "mtn-momo").then(|| sale.id.clone()),
-        is_real: step != Step::Correct,
-    };
-    bodies.iter().map(callback).collect()
+/// Every provider that can be simulated.
+static FORMATS: [Format; 8] = [
+    flutterwave::FORMAT,
+    generic::FORMAT,
+    hubtel::FORMAT,
+    mtn_momo::FORMAT,
+    paystack::FORMAT,
+    stripe::FORMAT,
+    wave::FORMAT,
+    webrabbit::FORMAT,
+];
+
+/// How one provider behaves.
+#[derive(Debug)]
+pub struct Format {
+    /// The value of `provider` in `sika.toml`.
+    pub provider: &'static str,
+    /// What it can do.
+    pub features: &'static [Feature],
+    /// The code of the currency that it is most often paid in.
+    currency: &'static str,
+    sample_id: fn(u64) -> String,
+    /// The published limit: so many calls in so many seconds.
+    pub(crate) rate_limit: fn(Mode) -> Option<(usize, u64)>,
+    /// The bodies of the webhooks that tell of a step.
+    events: fn(&Source, &Sale, Step, Timestamp) -> Vec<Value>,
+    is_authorised: fn(&Account, &Call<'_>) -> bool,
+    answer: fn(&Account, &Call<'_>) -> Answer,
 }
 
-pub(crate) fn answer(account: &Account, call: &Call<'_>) -> Response {
-    let answer = match account.source.kind.name {
-        "mtn-momo" => mtn_momo::answer(account, call),
-        "hubtel" if account.has_basic(call) => hubtel::answer(account, call),
-        _ if !account.has_bearer(call) => Some((401, json!({ "message": "Invalid key" }))),
-        "webrabbit" => webrabbit::answer(account, call),
-        "wave" => wave::answer(account, call),
-        "paystack" => paystack::answer(account, call),
-        "stripe" => stripe::answer(account, call),
-        "flutterwave" => flutterwave::answer(account, call),
-        _ => None,
-    };
-    let (status, body) =
-        answer.unwrap_or_else(|| (400, json!({ "message": "the simulator has no such call" })));
-    Response { status, retry_after: None, body: bytes(&body) }
+/// Something that only some providers do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Feature {
+    /// The callback's URL names the payment.
+    IdInPath,
 }
 
-/// The published limit: so many calls in so many seconds.
-pub(crate) fn rate_limit(source: &Source) -> Option<(usize, u64)> {
-    match source.kind.name {
-        "webrabbit" => Some((60, 10)),
-        "mtn-momo" => Some((10, 1)),
-        "paystack" => Some((if source.mode == Mode::Live { 600 } else { 100 }, 60)),
-        "stripe" => Some((25, 1)),
-        _ => None,
+impl Format {
+    /// The format of the provider with this name.
+    pub fn of(provider: &str) -> &'static Self {
+        FORMATS.iter().find(|format| format.provider == provider).expect("every provider has a format")
+    }
+
+    /// Whether it has this feature.
+    pub fn has(&self, feature: Feature) -> bool {
+        self.features.contains(&feature)
+    }
+
+    pub(crate) fn callbacks(
+        &self,
+        source: &Source,
+        sale: &Sale,
+        step: Step,
+        now: Timestamp,
+    ) -> Vec<Callback> {
+        let callback = |body: &Value| Callback {
+            body: bytes(body),
+            path_id: self.has(Feature::IdInPath).then(|| sale.id.clone()),
+            is_real: step != Step::Correct,
+        };
+        (self.events)(source, sale, step, now).iter().map(callback).collect()
+    }
+
+    pub(crate) fn respond(&self, account: &Account, call: &Call<'_>) -> Response {
+        let answer = if (self.is_authorised)(account, call) {
+            (self.answer)(account, call)
+        } else {
+            Some((401, json!({ "message": "Invalid key" })))
+        };
+        let (status, body) =
+            answer.unwrap_or_else(|| (400, json!({ "message": "the simulator has no such call" })));
+        Response { status, retry_after: None, body: bytes(&body) }
     }
 }
 
 /// An id of the form that `provider` uses, made from `number`.
 pub fn sample_id(provider: &str, number: u64) -> String {
-    let number = number % 1_000_000_000_000;
-    match provider {
-        "webrabbit" => format!("{number:012}"),
-        "mtn-momo" => format!("5e1ca000-0000-4000-a000-{number:012}"),
-        "wave" => format!("cos-{number:x}"),
-        "stripe" => format!("pi_{number:x}"),
-        "flutterwave" => number.to_string(),
-        _ => format!("pay-{number}"),
-    }
+    (Format::of(provider).sample_id)(number % 1_000_000_000_000)
 }
 
 /// The currency that `source` is most likely to be paid in.
 pub fn default_currency(source: &Source) -> Currency {
     let listed = setting(source, "currencies").and_then(|list| list[0].as_str()?.parse().ok());
-    let wave = "XOF".parse().ok().filter(|_| source.kind.name == "wave");
     setting(source, "currency")
         .and_then(|code| code.as_str()?.parse().ok())
         .or(listed)
-        .or(wave)
+        .or_else(|| Format::of(source.kind.name).currency.parse().ok())
         .unwrap_or(Currency::GHS)
 }
 

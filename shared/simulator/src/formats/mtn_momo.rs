@@ -4,8 +4,19 @@ use serde_json::{Value, json};
 use sika_core::money::Unit::Major;
 use sika_providers::Credential;
 
-use super::{Answer, amount};
+use super::{Answer, Format, amount};
 use crate::{Account, Sale, State, Step, account::Call};
+
+pub(super) const FORMAT: Format = Format {
+    provider: "mtn-momo",
+    features: &[super::Feature::IdInPath],
+    currency: "GHS",
+    sample_id: |number| format!("5e1ca000-0000-4000-a000-{number:012}"),
+    rate_limit: |_| Some((10, 1)),
+    events: |_, sale, step, _| events(sale, step),
+    is_authorised: |_, _| true,
+    answer,
+};
 
 fn request_to_pay(sale: &Sale) -> Value {
     let mut body = json!({
@@ -25,11 +36,11 @@ fn request_to_pay(sale: &Sale) -> Value {
     body
 }
 
-pub(super) fn events(sale: &Sale, step: Step) -> Vec<Value> {
+fn events(sale: &Sale, step: Step) -> Vec<Value> {
     matches!(step, Step::Approve | Step::Fail).then(|| request_to_pay(sale)).into_iter().collect()
 }
 
-pub(super) fn answer(account: &Account, call: &Call<'_>) -> Answer {
+fn answer(account: &Account, call: &Call<'_>) -> Answer {
     let refused = Some((401, json!({ "statusCode": 401, "message": "Access denied" })));
     if call.header("ocp-apim-subscription-key") != account.credential(Credential::SubscriptionKey) {
         return refused;

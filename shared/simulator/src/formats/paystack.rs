@@ -7,8 +7,19 @@ use sika_core::{
 };
 use sika_providers::Source;
 
-use super::{Answer, amount, number};
+use super::{Answer, Format, amount, number};
 use crate::{Account, Sale, State, Step, account::Call};
+
+pub(super) const FORMAT: Format = Format {
+    provider: "paystack",
+    features: &[],
+    currency: "GHS",
+    sample_id: |number| format!("pay-{number}"),
+    rate_limit: |mode| Some((if mode == sika_core::Mode::Live { 600 } else { 100 }, 60)),
+    events: |source, sale, step, _| events(source, sale, step),
+    is_authorised: Account::has_bearer,
+    answer,
+};
 
 fn transaction(source: &Source, sale: &Sale) -> Value {
     let (status, response) = match sale.state {
@@ -26,7 +37,7 @@ fn transaction(source: &Source, sale: &Sale) -> Value {
     })
 }
 
-pub(super) fn events(source: &Source, sale: &Sale, step: Step) -> Vec<Value> {
+fn events(source: &Source, sale: &Sale, step: Step) -> Vec<Value> {
     let refund = |status: &str| {
         let sum = sale.part(sale.refunds.last().map_or(0, |refund| refund.minor));
         json!({ "event": format!("refund.{status}"), "data": {
@@ -46,7 +57,7 @@ pub(super) fn events(source: &Source, sale: &Sale, step: Step) -> Vec<Value> {
     }]
 }
 
-pub(super) fn answer(account: &Account, call: &Call<'_>) -> Answer {
+fn answer(account: &Account, call: &Call<'_>) -> Answer {
     let found = |data: Value, meta: Value| Some((200, json!({ "status": true, "data": data, "meta": meta })));
     match call.path[..] {
         ["transaction", "verify", id] => match account.sale(id) {

@@ -4,8 +4,19 @@ use serde_json::{Value, json};
 use sika_core::{Mode, Timestamp, time::Window};
 use sika_providers::{Source, stripe};
 
-use super::{Answer, number};
+use super::{Answer, Format, number};
 use crate::{Account, Sale, State, Step, account::Call};
+
+pub(super) const FORMAT: Format = Format {
+    provider: "stripe",
+    features: &[],
+    currency: "GHS",
+    sample_id: |number| format!("pi_{number:x}"),
+    rate_limit: |_| Some((25, 1)),
+    events,
+    is_authorised: Account::has_bearer,
+    answer,
+};
 
 fn sum(sale: &Sale, minor: i64) -> String {
     number(sale.part(minor), stripe::unit(sale.money.currency))
@@ -47,7 +58,7 @@ fn dispute(sale: &Sale) -> Value {
     json!({ "id": format!("dp_{}", sale.number), "object": "dispute", "payment_intent": sale.id, "status": status })
 }
 
-pub(super) fn events(source: &Source, sale: &Sale, step: Step, now: Timestamp) -> Vec<Value> {
+fn events(source: &Source, sale: &Sale, step: Step, now: Timestamp) -> Vec<Value> {
     let intent = intent(source, sale, false);
     let objects = match step {
         Step::Prompt => vec![("payment_intent.processing", intent)],
@@ -70,7 +81,7 @@ pub(super) fn events(source: &Source, sale: &Sale, step: Step, now: Timestamp) -
     objects.into_iter().map(event).collect()
 }
 
-pub(super) fn answer(account: &Account, call: &Call<'_>) -> Answer {
+fn answer(account: &Account, call: &Call<'_>) -> Answer {
     let list = |data: Vec<Value>, has_more: bool| {
         Some((200, json!({ "object": "list", "data": data, "has_more": has_more })))
     };

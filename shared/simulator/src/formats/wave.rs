@@ -9,8 +9,19 @@ use sika_core::{
 };
 use sika_providers::Credential;
 
-use super::{Answer, amount};
+use super::{Answer, Format, amount};
 use crate::{Account, Sale, State, Step, account::Call};
+
+pub(super) const FORMAT: Format = Format {
+    provider: "wave",
+    features: &[],
+    currency: "XOF",
+    sample_id: |number| format!("cos-{number:x}"),
+    rate_limit: |_| None,
+    events: |_, sale, step, now| events(sale, step, now),
+    is_authorised: Account::has_bearer,
+    answer,
+};
 
 fn session(sale: &Sale, now: Timestamp) -> Value {
     let expires_at = sale.created_at + MINUTE * 30;
@@ -30,7 +41,7 @@ fn session(sale: &Sale, now: Timestamp) -> Value {
     })
 }
 
-pub(super) fn events(sale: &Sale, step: Step, now: Timestamp) -> Vec<Value> {
+fn events(sale: &Sale, step: Step, now: Timestamp) -> Vec<Value> {
     let kind = match step {
         Step::Approve => "checkout.session.completed",
         Step::Fail => "checkout.session.payment_failed",
@@ -52,7 +63,7 @@ fn row(account: &Account, &(at, place, refund): &(Timestamp, usize, Option<usize
     })
 }
 
-pub(super) fn answer(account: &Account, call: &Call<'_>) -> Answer {
+fn answer(account: &Account, call: &Call<'_>) -> Answer {
     if let Some(secret) = account.source.credential(Credential::ApiSigningSecret) {
         let offered = call.header("wave-signature");
         let signed_at =

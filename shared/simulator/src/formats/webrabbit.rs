@@ -6,8 +6,19 @@ use serde_json::{Value, json};
 use sika_core::{Timestamp, money::Unit::Major, time::Window};
 use sika_providers::Source;
 
-use super::{Answer, number};
+use super::{Answer, Format, number};
 use crate::{Account, Sale, State, Step, account::Call};
+
+pub(super) const FORMAT: Format = Format {
+    provider: "webrabbit",
+    features: &[],
+    currency: "GHS",
+    sample_id: |number| format!("{number:012}"),
+    rate_limit: |_| Some((60, 10)),
+    events,
+    is_authorised: Account::has_bearer,
+    answer,
+};
 
 fn transaction(sale: &Sale) -> Value {
     let (status, reason_code, code, reason) = match sale.state {
@@ -30,7 +41,7 @@ fn transaction(sale: &Sale) -> Value {
     })
 }
 
-pub(super) fn events(source: &Source, sale: &Sale, step: Step, now: Timestamp) -> Vec<Value> {
+fn events(source: &Source, sale: &Sale, step: Step, now: Timestamp) -> Vec<Value> {
     let kind = match step {
         Step::Approve => "collection.approved",
         Step::Fail | Step::Correct => "collection.failed",
@@ -52,7 +63,7 @@ fn list_item(account: &Account, sale: &Sale) -> Value {
     })
 }
 
-pub(super) fn answer(account: &Account, call: &Call<'_>) -> Answer {
+fn answer(account: &Account, call: &Call<'_>) -> Answer {
     match call.path[..] {
         ["v1", "transactions", id] => Some(match account.sale(id) {
             Some(sale) => (200, transaction(sale)),
