@@ -149,7 +149,7 @@ async fn compose(client: &reqwest::Client, source: &Source, args: &Args) -> Resu
             format!("sources.{}.base_url must be on 127.0.0.1 for --simulated", source.name)
         })?;
         let order = client.post(format!("{}/_simulator", base.as_str().trim_end_matches('/')));
-        let answer = order.body(serde_json::to_vec(&Order::Play(sale, step))?).send().await;
+        let answer = order.body(serde_json::to_vec(&Order::Play(Box::new(sale), step))?).send().await;
         let answer = answer
             .and_then(reqwest::Response::error_for_status)
             .map_err(|_| anyhow!("`sika simulate` is not answering at {base}"))?;

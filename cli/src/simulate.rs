@@ -30,7 +30,7 @@ use crate::{
 #[serde(rename_all = "snake_case")]
 pub enum Order {
     /// Make this happen to this sale. The answer is the webhooks that tell of it.
-    Play(Sale, Step),
+    Play(Box<Sale>, Step),
     /// Misbehave from now on, or stop.
     Fault(Option<Fault>),
 }
@@ -40,7 +40,7 @@ pub fn play(account: &mut Account, sale: Sale, step: Step) -> Vec<Callback> {
     let id = sale.id.clone();
     account.open(sale);
     let is_collected = account.sale(&id).is_some_and(|sale| sale.settled_at.is_some());
-    if !is_collected && !matches!(step, Step::Prompt | Step::Fail | Step::Approve) {
+    if !is_collected && step.follows_collection() {
         account.step(&id, Step::Approve, now());
     }
     account.step(&id, step, now())
@@ -86,7 +86,7 @@ impl Simulator {
             );
         }
         Some(match serde_json::from_slice(request.body.as_deref().unwrap_or_default()) {
-            Ok(Order::Play(sale, step)) => json::to_string(&play(account, sale, step)).into_response(),
+            Ok(Order::Play(sale, step)) => json::to_string(&play(account, *sale, step)).into_response(),
             Ok(Order::Fault(fault)) => {
                 account.standing_fault = fault;
                 StatusCode::NO_CONTENT.into_response()

@@ -7,7 +7,6 @@ use std::{
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use percent_encoding::percent_decode_str;
-use serde::{Deserialize, Serialize};
 use sika_core::{
     Secret, Timestamp,
     time::Window,
@@ -15,19 +14,11 @@ use sika_core::{
 };
 use sika_providers::{Credential, Source};
 
-use crate::{Callback, Format, Sale, Step};
+use crate::{Callback, Dispute, Fault, Feature, Format, Oddity, Quirk, Refund, Sale, Step, call::Call};
 
-/// A way for the API to misbehave.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Fault {
-    /// It answers with this status. A 429 asks for a wait of two seconds.
-    Status(u16),
-    /// It answers 200 with a web page.
-    Html,
-    /// It never answers.
-    Hang,
-}
+const FIRST_NUMBER: u64 = 5_200_000_000;
+/// How far behind a stale answer can be.
+const REPLICA_LAG: Duration = Duration::from_secs(20);
 
 /// A simulated provider account.
 #[derive(Debug)]
@@ -36,6 +27,8 @@ pub struct Account {
     pub source: Source,
     /// How its provider behaves.
     pub format: &'static Format,
+    /// How it differs from other accounts there.
+    pub quirks: Vec<Quirk>,
     /// Faults for the next calls, one each.
     pub next_faults: VecDeque<Fault>,
     /// A fault for every call after those.
@@ -49,33 +42,16 @@ pub struct Account {
     recent_calls: VecDeque<Timestamp>,
     /// In order of creation, so that a sale's place gives its number.
     sales: Vec<Sale>,
+    /// Sales as they were before each recent step, with their places.
+    replica: VecDeque<(Timestamp, usize, Sale)>,
     places: BTreeMap<String, usize>,
     by_creation: BTreeSet<(Timestamp, usize)>,
-    /// Each collection and refund in order of time: the sale's place, and which refund.
-    pub(crate) movements: Vec<(Timestamp, usize, Option<usize>)>,
-}
-
-const FIRST_NUMBER: u64 = 5_200_000_000;
-
-/// A call to the API, taken apart.
-pub(crate) struct Call<'a> {
-    pub request: &'a Request,
-    pub path: Vec<&'a str>,
-    pub now: Timestamp,
-}
-
-impl Call<'_> {
-    pub fn query(&self, name: &str) -> Option<String> {
-        self.request.url.query_pairs().find(|(key, _)| key == name).map(|(_, value)| value.into_owned())
-    }
-
-    pub fn parsed<T: std::str::FromStr>(&self, name: &str) -> Option<T> {
-        self.query(name)?.parse().ok()
-    }
-
-    pub fn header(&self, name: &str) -> &str {
-        self.request.headers.iter().find(|(key, _)| key == name).map_or("", |(_, value)| value)
-    }
+    /// When each refund began, its sale's place, and its own.
+    refunds: BTreeSet<(Timestamp, usize, usize)>,
+    /// The same for disputes.
+    disputes: BTreeSet<(Timestamp, usize, usize)>,
+    /// Each collection and refund in order of time: the sale's place, and the refund.
+    pub(crate) movements: Vec<(Timestamp, usize, Option<Refund>)>,
 }
 
 impl Account {
@@ -84,6 +60,7 @@ impl Account {
         Self {
             format: Format::of(source.kind.name),
             source,
+            quirks: Vec::new(),
             next_faults: VecDeque::new(),
             standing_fault: None,
             calls: 0,
@@ -91,17 +68,20 @@ impl Account {
             page_size: 100,
             recent_calls: VecDeque::new(),
             sales: Vec::new(),
+            replica: VecDeque::new(),
             places: BTreeMap::new(),
             by_creation: BTreeSet::new(),
+            refunds: BTreeSet::new(),
+            disputes: BTreeSet::new(),
             movements: Vec::new(),
         }
     }
 
     /// Adds a sale, unless its id is taken.
     pub fn open(&mut self, sale: Sale) {
-        if !self.places.contains_key(&sale.id) {
+        if self.place_of(&sale.id).is_none() {
             let place = self.sales.len();
-            self.places.insert(sale.id.clone(), place);
+            self.places.insert(self.folded(&sale.id), place);
             self.by_creation.insert((sale.created_at, place));
             self.sales.push(Sale { number: FIRST_NUMBER + place as u64, ..sale });
         }
@@ -109,23 +89,57 @@ impl Account {
 
     /// Makes `step` happen to a sale, and gives the webhooks that tell of it.
     pub fn step(&mut self, id: &str, step: Step, now: Timestamp) -> Vec<Callback> {
-        let Some(&place) = self.places.get(id) else { return Vec::new() };
+        let Some(place) = self.place_of(id) else { return Vec::new() };
         let sale = &mut self.sales[place];
-        if step == Step::Approve && sale.settled_at.is_none() || matches!(step, Step::Refund(_)) {
-            self.movements.push((now, place, (step != Step::Approve).then_some(sale.refunds.len())));
+        let before = sale.clone();
+        sale.take(step, self.format, now);
+
+        if step.collects() && before.settled_at.is_none() {
+            self.movements.push((now, place, None));
         }
-        sale.take(step, now);
-        self.format.callbacks(&self.source, sale, step, now)
+        if matches!(step, Step::Refund(_)) {
+            self.movements.push((now, place, sale.refunds.last().copied()));
+        }
+        self.refunds.extend((before.refunds.len()..sale.refunds.len()).map(|own| (now, place, own)));
+        self.disputes.extend((before.disputes.len()..sale.disputes.len()).map(|own| (now, place, own)));
+        self.catch_up_replica(now);
+        self.replica.push_back((now, place, before));
+        self.format.callbacks(self, &self.sales[place], step, now)
+    }
+
+    /// Makes the provider say something strange about a sale from now on, or stop.
+    pub fn set_oddity(&mut self, id: &str, oddity: Option<Oddity>) {
+        if let Some(place) = self.place_of(id) {
+            self.sales[place].oddity = oddity;
+        }
     }
 
     /// The sale with this id.
     pub fn sale(&self, id: &str) -> Option<&Sale> {
-        self.places.get(id).map(|&place| &self.sales[place])
+        self.place_of(id).map(|place| &self.sales[place])
+    }
+
+    /// The sale that `id` stands for, even if the provider's own id for it is another.
+    pub fn sale_behind(&self, id: &str) -> Option<&Sale> {
+        self.sale(id).or_else(|| self.numbered((self.format.number_in_alias)(id)?))
     }
 
     /// Every sale, in the order they were opened.
     pub fn sales(&self) -> &[Sale] {
         &self.sales
+    }
+
+    /// Whether it has this quirk.
+    pub fn has(&self, quirk: Quirk) -> bool {
+        self.quirks.contains(&quirk)
+    }
+
+    fn folded(&self, id: &str) -> String {
+        if self.format.has(Feature::AnyCase) { id.to_lowercase() } else { id.to_owned() }
+    }
+
+    fn place_of(&self, id: &str) -> Option<usize> {
+        self.places.get(id).or_else(|| self.places.get(&self.folded(id))).copied()
     }
 
     pub(crate) fn numbered(&self, number: u64) -> Option<&Sale> {
@@ -138,6 +152,42 @@ impl Account {
             .range((window.from, 0)..(window.to.max(window.from), 0))
             .rev()
             .map(|&(_, place)| &self.sales[place])
+    }
+
+    /// The refunds that began in `window`, newest first: of one sale, or of all.
+    pub(crate) fn refunds_in<'a>(
+        &'a self,
+        window: Window,
+        of: Option<&'a Sale>,
+    ) -> Vec<(&'a Sale, &'a Refund)> {
+        self.parts_in(&self.refunds, window, of, |sale| &sale.refunds, |refund| refund.at)
+    }
+
+    /// The disputes that opened in `window`, newest first: of one sale, or of all.
+    pub(crate) fn disputes_in<'a>(
+        &'a self,
+        window: Window,
+        of: Option<&'a Sale>,
+    ) -> Vec<(&'a Sale, &'a Dispute)> {
+        self.parts_in(&self.disputes, window, of, |sale| &sale.disputes, |dispute| dispute.at)
+    }
+
+    fn parts_in<'a, T>(
+        &'a self,
+        index: &BTreeSet<(Timestamp, usize, usize)>,
+        window: Window,
+        of: Option<&'a Sale>,
+        parts: fn(&Sale) -> &[T],
+        time: fn(&T) -> Timestamp,
+    ) -> Vec<(&'a Sale, &'a T)> {
+        if let Some(sale) = of {
+            let inside = parts(sale).iter().rev().filter(|part| window.contains(time(part)));
+            return inside.map(|part| (sale, part)).collect();
+        }
+        let inside = index.range((window.from, 0, 0)..(window.to.max(window.from), 0, 0)).rev();
+        inside
+            .filter_map(|&(_, place, own)| Some((&self.sales[place], parts(&self.sales[place]).get(own)?)))
+            .collect()
     }
 
     pub(crate) fn credential(&self, credential: Credential) -> &str {
@@ -164,27 +214,38 @@ impl Account {
             .or(self.standing_fault)
             .or(is_over_limit.then_some(Fault::Status(429)));
         match fault {
-            Some(Fault::Hang) => None,
-            Some(Fault::Html) => Some(Response {
-                status: 200,
-                retry_after: None,
-                body: b"<html>Request Rejected</html>".to_vec(),
-            }),
-            Some(Fault::Status(status)) => {
-                let retry_after = (status == 429).then(|| "2".to_owned());
-                Some(Response { status, retry_after, body: br#"{"message":"simulated fault"}"#.to_vec() })
-            }
-            None => {
-                let base =
-                    self.source.config.base_url.as_ref().map_or("", |url| url.path().trim_end_matches('/'));
-                let path = request.url.path().strip_prefix(base).unwrap_or_default();
-                let segments: Vec<_> =
-                    path.split('/').skip(1).map(|s| percent_decode_str(s).decode_utf8_lossy()).collect();
-                Some(self.format.respond(
-                    self,
-                    &Call { request, path: segments.iter().map(AsRef::as_ref).collect(), now },
-                ))
-            }
+            None | Some(Fault::RepeatedPage) => Some(self.respond(request, fault, now)),
+            Some(Fault::Stale) => Some(self.respond_from_replica(request, now)),
+            Some(fault) => fault.response(now),
+        }
+    }
+
+    fn respond(&self, request: &Request, fault: Option<Fault>, now: Timestamp) -> Response {
+        let base = self.source.config.base_url.as_ref().map_or("", |url| url.path().trim_end_matches('/'));
+        let path = request.url.path().strip_prefix(base).unwrap_or_default();
+        let segments: Vec<_> =
+            path.split('/').skip(1).map(|s| percent_decode_str(s).decode_utf8_lossy()).collect();
+        let path = segments.iter().map(AsRef::as_ref).collect();
+        let parameters = request.url.query_pairs().collect();
+        self.format.respond(self, &Call { request, path, parameters, fault, now })
+    }
+
+    /// Undoes the recent steps, answers, and does them again.
+    fn respond_from_replica(&mut self, request: &Request, now: Timestamp) -> Response {
+        self.catch_up_replica(now);
+        for (_, place, other) in self.replica.iter_mut().rev() {
+            std::mem::swap(&mut self.sales[*place], other);
+        }
+        let response = self.respond(request, None, now);
+        for (_, place, other) in &mut self.replica {
+            std::mem::swap(&mut self.sales[*place], other);
+        }
+        response
+    }
+
+    fn catch_up_replica(&mut self, now: Timestamp) {
+        while self.replica.front().is_some_and(|(at, ..)| now.since(*at) >= REPLICA_LAG) {
+            self.replica.pop_front();
         }
     }
 

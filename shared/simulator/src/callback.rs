@@ -53,7 +53,9 @@ impl Callback {
             }
             Authentication::UrlToken => Vec::new(),
         };
-        headers.push(("content-type".into(), "application/json".into()));
+        let is_form = self.body.first().is_some_and(u8::is_ascii_lowercase) && self.body.contains(&b'=');
+        let content_type = if is_form { "application/x-www-form-urlencoded" } else { "application/json" };
+        headers.push(("content-type".into(), content_type.into()));
         headers
     }
 }

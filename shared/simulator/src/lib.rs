@@ -1,14 +1,23 @@
 //! Payment providers as they behave on the wire, faults included.
 //!
 //! It has no I/O and no clock, so the same code serves `sika send`, `sika demo` and the simulation. Its formats
-//! are written apart from Sika's readers, so that each checks the other.
+//! are written apart from Sika's readers, and its books apart from Sika's ledger, so that each checks the other.
 
 mod account;
+mod books;
+mod call;
 mod callback;
+mod fault;
+mod feature;
 mod formats;
 mod sale;
+mod step;
 
-pub use account::{Account, Fault};
+pub use account::Account;
+pub use books::{Cause, Entry};
 pub use callback::{Callback, Weather};
-pub use formats::{Feature, Format, default_currency, sample_id};
-pub use sale::{Refund, Sale, State, Step};
+pub use fault::Fault;
+pub use feature::{Feature, Oddity, Quirk, Style};
+pub use formats::{Format, default_currency, sample_id};
+pub use sale::{Attempt, Dispute, DisputeState, Payer, Refund, RefundState, Sale, State};
+pub use step::Step;

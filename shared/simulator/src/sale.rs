@@ -3,10 +3,12 @@
 use serde::{Deserialize, Serialize};
 use sika_core::{Timestamp, money::Money};
 
+use crate::{Entry, Oddity, Style};
+
 /// The provider's truth about one payment.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Sale {
-    /// The id that Sika knows it by.
+    /// The provider's own id for it.
     pub id: String,
     /// The merchant's reference.
     pub reference: Option<String>,
@@ -16,6 +18,11 @@ pub struct Sale {
     pub phone: String,
     /// When it began.
     pub created_at: Timestamp,
+    /// How it is taken.
+    #[serde(default)]
+    pub style: Style,
+    /// What is strange about it at present.
+    pub oddity: Option<Oddity>,
     /// The provider's own serial number, from which its other ids are made.
     #[serde(default)]
     pub number: u64,
@@ -26,12 +33,21 @@ pub struct Sale {
     pub settled_at: Option<Timestamp>,
     /// When it last changed.
     pub changed_at: Option<Timestamp>,
+    /// How much was collected. It can be less than was asked for.
+    #[serde(default)]
+    pub collected: i64,
+    /// Its failed attempts.
+    #[serde(default)]
+    pub failures: Vec<Attempt>,
     /// Its refunds.
     #[serde(default)]
     pub refunds: Vec<Refund>,
-    /// Whether it was ever disputed.
+    /// Its disputes.
     #[serde(default)]
-    pub disputed: bool,
+    pub disputes: Vec<Dispute>,
+    /// Each change of what the merchant holds.
+    #[serde(default)]
+    pub entries: Vec<Entry>,
 }
 
 /// Where a sale stands.
@@ -45,10 +61,42 @@ pub enum State {
     Failed,
     /// Collected.
     Approved,
-    /// Taken back, or lost in a dispute.
+    /// Taken back, or a lost dispute left nothing.
     Reversed,
     /// Approved in error.
     Corrected,
+}
+
+/// An attempt to pay.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Attempt {
+    /// Who made it.
+    pub payer: Payer,
+    /// When.
+    pub at: Timestamp,
+}
+
+/// Who tries to pay.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Payer {
+    /// The one whose number is on the sale.
+    Customer,
+    /// Somebody else, whose attempts always fail.
+    Stranger,
+}
+
+impl Payer {
+    /// The stranger's number, with its country code and no plus sign.
+    pub const STRANGER_PHONE: &str = "233209999999";
+
+    /// Their e-mail address.
+    pub fn email(self) -> &'static str {
+        match self {
+            Self::Customer => "payer@example.com",
+            Self::Stranger => "stranger@example.com",
+        }
+    }
 }
 
 /// Money sent back to the payer.
@@ -58,36 +106,59 @@ pub struct Refund {
     pub number: u64,
     /// How much.
     pub minor: i64,
-    /// When.
+    /// When it began.
     pub at: Timestamp,
-    /// It did not arrive, and the merchant has the money again.
-    pub failed: bool,
+    /// Where it stands.
+    pub state: RefundState,
+    /// When it reached the payer.
+    pub done_at: Option<Timestamp>,
+    /// The number of the dispute that it pays. The dispute has already taken that money.
+    pub dispute: Option<u64>,
 }
 
-/// Something that happens to a sale.
+/// Where a refund stands.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Step {
-    /// The payer is asked.
-    Prompt,
-    /// An attempt fails.
-    Fail,
-    /// The money is collected.
-    Approve,
-    /// So many minor units are refunded.
-    Refund(i64),
-    /// The latest refund fails.
-    FailRefund,
-    /// It is taken back, or a dispute is lost.
-    Reverse,
-    /// The provider finds that it approved in error.
-    Correct,
-    /// A dispute is won after all, or a correction withdrawn.
-    Restore,
+pub enum RefundState {
+    /// Under way.
+    Pending,
+    /// The payer has the money.
+    Done,
+    /// It did not arrive, and the merchant has the money.
+    Failed,
+}
+
+/// A payer's claim against a sale.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Dispute {
+    /// Unique in its account.
+    pub number: u64,
+    /// How much is claimed, or was conceded.
+    pub minor: i64,
+    /// When it opened.
+    pub at: Timestamp,
+    /// Where it stands.
+    pub state: DisputeState,
+    /// When it was last decided.
+    pub closed_at: Option<Timestamp>,
+}
+
+/// Where a dispute stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DisputeState {
+    /// Not decided. The merchant still has the money.
+    Open,
+    /// The merchant keeps the money.
+    Won,
+    /// The payer gets the money.
+    Lost,
+    /// The merchant agreed that the payer gets the money.
+    Conceded,
 }
 
 impl Sale {
-    /// A pending sale.
+    /// A pending sale, taken in the provider's usual way.
     pub fn new(id: String, reference: Option<String>, money: Money, created_at: Timestamp) -> Self {
         Self {
             id,
@@ -95,39 +166,31 @@ impl Sale {
             money,
             phone: "233240000001".into(),
             created_at,
+            style: Style::Plain,
+            oddity: None,
             number: 0,
             state: State::Pending,
             settled_at: None,
             changed_at: None,
+            collected: 0,
+            failures: Vec::new(),
             refunds: Vec::new(),
-            disputed: false,
+            disputes: Vec::new(),
+            entries: Vec::new(),
         }
     }
 
-    /// The total refunded.
-    pub fn refunded(&self) -> i64 {
-        self.refunds.iter().filter(|refund| !refund.failed).map(|refund| refund.minor).sum()
-    }
-
-    /// What the merchant holds.
-    pub fn balance(&self) -> i64 {
-        if self.state == State::Approved { self.money.minor - self.refunded() } else { 0 }
-    }
-
-    pub(crate) fn take(&mut self, step: Step, now: Timestamp) {
-        match step {
-            Step::Prompt => {}
-            Step::Fail => self.state = State::Failed,
-            Step::Approve => (self.state, self.settled_at) = (State::Approved, Some(now)),
-            Step::Refund(minor) => {
-                let number = self.number * 1000 + self.refunds.len() as u64;
-                self.refunds.push(Refund { number, minor, at: now, failed: false });
-            }
-            Step::FailRefund => self.refunds.last_mut().into_iter().for_each(|refund| refund.failed = true),
-            Step::Reverse => (self.state, self.disputed) = (State::Reversed, true),
-            Step::Correct => self.state = State::Corrected,
-            Step::Restore => self.state = State::Approved,
+    /// The number of `payer`.
+    pub fn phone_of(&self, payer: Payer) -> &str {
+        match payer {
+            Payer::Customer => &self.phone,
+            Payer::Stranger => Payer::STRANGER_PHONE,
         }
-        self.changed_at = Some(now);
+    }
+
+    /// Who made the latest attempt.
+    pub fn latest_payer(&self) -> Payer {
+        let failure = self.failures.last().filter(|_| self.state == State::Failed);
+        failure.map_or(Payer::Customer, |attempt| attempt.payer)
     }
 }

@@ -192,15 +192,13 @@ impl Connections {
         let dies = self.outside.state().strikes(Moment::CrashBeforeShop);
         self.crash_if(dies).await;
         self.travel(SECOND / 50).await;
-        let (takes, status) =
+        let (takes, answer) =
             self.outside.state().shop_receives(&request, limits.timeout, self.outside.now());
         self.outside.timeline().sleep(takes).await;
         let dies = self.outside.state().strikes(Moment::CrashAfterShop);
         self.crash_if(dies).await;
         self.travel(SECOND / 50).await;
-        status
-            .map(|status| Response { status, ..Default::default() })
-            .ok_or(HttpError::Timeout(limits.timeout))
+        answer.ok_or(HttpError::Timeout(limits.timeout))
     }
 }
 

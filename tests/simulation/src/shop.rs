@@ -11,7 +11,7 @@ use sika_core::{
     payment::Status,
     signature::Scheme,
     time::SECOND,
-    wire::Request,
+    wire::{Request, Response},
 };
 
 use crate::State;
@@ -54,28 +54,40 @@ impl Received {
     }
 }
 
+/// Whether the shop's handler ran to its end, and did not die or hide behind its host's page.
+fn comes_from_the_handler(answer: &Response) -> bool {
+    let body = String::from_utf8_lossy(&answer.body);
+    let start = body.trim_start().to_lowercase();
+    let is_page = start.starts_with("<!doctype html") || start.starts_with("<html");
+    let has_died =
+        ["Fatal error", "Parse error"].iter().any(|words| body.find(words).is_some_and(|at| at < 1024));
+    answer.is_success() && !is_page && !has_died
+}
+
 impl State {
-    /// Gives how long the shop takes, and its status unless Sika's time runs out first.
+    /// Gives how long the shop takes, and its answer unless Sika's time runs out first.
     pub(crate) fn shop_receives(
         &mut self,
         request: &Request,
         timeout: Duration,
         now: Timestamp,
-    ) -> (Duration, Option<u16>) {
+    ) -> (Duration, Option<Response>) {
         self.count("delivery");
         let quick = self.up_to(SECOND / 5);
         let falters = self.chance("shop fault", |faults| faults.shop);
-        let (takes, status, is_taken) = match self.mood {
-            Mood::Refusing(status) => (quick, Some(status), false),
-            Mood::Hanging => (timeout, None, false),
-            Mood::Well if !falters => (quick, Some(200), true),
-            Mood::Well if quick < SECOND / 10 => (quick, Some(500), false),
-            Mood::Well => (timeout, None, true),
+        let bare = |status| Some(Response { status, ..Default::default() });
+        let (takes, answer, is_taken) = match (&self.shop_answer, self.mood) {
+            (Some(answer), _) => (quick, Some(answer.clone()), comes_from_the_handler(answer)),
+            (None, Mood::Refusing(status)) => (quick, bare(status), false),
+            (None, Mood::Hanging) => (timeout, None, false),
+            (None, Mood::Well) if !falters => (quick, bare(200), true),
+            (None, Mood::Well) if quick < SECOND / 10 => (quick, bare(500), false),
+            (None, Mood::Well) => (timeout, None, true),
         };
         if let Err(violation) = self.check_delivery(request, is_taken, now, now + takes) {
             self.violations.push(violation);
         }
-        (takes, status)
+        (takes, answer)
     }
 
     fn check_delivery(

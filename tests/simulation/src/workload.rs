@@ -228,6 +228,10 @@ async fn happen(
 ) {
     outside.sleep(after).await;
     for callback in outside.happen(key, step) {
+        // Sika cannot read Hubtel's refund callback, and finds the refund by asking.
+        if provider == "hubtel" && matches!(step, Step::Refund(_)) {
+            continue;
+        }
         let copies = WEATHER.copies(&mut random).into_iter().map(async |delay| {
             outside.sleep(delay).await;
             // MTN does not try again.

@@ -90,6 +90,9 @@ pub struct State {
     pub provider_slowness: Duration,
     /// How the shop behaves.
     pub mood: Mood,
+    /// An answer that replaces the shop's own, whatever its mood. The shop has acted on the event only if this is a
+    /// 2xx whose body is neither a web page nor PHP's error.
+    pub shop_answer: Option<Response>,
     /// What the shop has been offered for each payment.
     pub shop: BTreeMap<Key, Vec<Received>>,
     /// An operator may send accepted events again, so a return to an earlier one is no violation.
@@ -267,6 +270,7 @@ impl World {
             scripts: Vec::new(),
             provider_slowness: Duration::ZERO,
             mood: Mood::Well,
+            shop_answer: None,
             shop: BTreeMap::new(),
             allows_redelivery: false,
             dead_letters: Vec::new(),

@@ -8,17 +8,13 @@ use sika_providers::{
 };
 
 use super::{Format, amount};
-use crate::{Account, Sale, Step};
+use crate::{Feature, Sale, Step};
 
 pub(super) const FORMAT: Format = Format {
     provider: "generic",
-    features: &[],
-    currency: "GHS",
-    sample_id: |number| format!("pay-{number}"),
-    rate_limit: |_| None,
-    events: |source, sale, step, _| events(source, sale, step),
-    is_authorised: Account::has_bearer,
-    answer: |_, _| None,
+    features: &[Feature::Retries, Feature::Refunds, Feature::PartialRefunds, Feature::Reversals],
+    events: |account, sale, step, _| events(&account.source, sale, step),
+    ..Format::BASE
 };
 
 fn events(source: &Source, sale: &Sale, step: Step) -> Vec<Value> {
@@ -26,7 +22,7 @@ fn events(source: &Source, sale: &Sale, step: Step) -> Vec<Value> {
         &read_settings::<Generic>(&source.config.own).expect("a source's settings have been checked");
     let meaning = match step {
         Step::Prompt => Meaning::Pending,
-        Step::Fail => Meaning::Failed,
+        Step::Fail | Step::FailStranger => Meaning::Failed,
         Step::Approve => Meaning::Approved,
         Step::Refund(_) if !Field::Refunded.pointers(config).is_empty() => Meaning::Approved,
         Step::Reverse => Meaning::Reversed,
@@ -36,12 +32,12 @@ fn events(source: &Source, sale: &Sale, step: Step) -> Vec<Value> {
     let unit = config.amount_unit.unwrap_or_default();
     // The id comes last, since a gateway may use one field for both it and the reference.
     let fields = [
-        (Field::Status, json!(status)),
+        (Field::Status, json!(sale.said(status))),
         (Field::Amount, json!(amount(sale.money, unit))),
         (Field::Refunded, json!(amount(sale.part(sale.refunded()), unit))),
         (Field::Currency, json!(sale.money.currency)),
         (Field::Reference, json!(sale.reference)),
-        (Field::Phone, json!(format!("+{}", sale.phone))),
+        (Field::Phone, json!(format!("+{}", sale.phone_of(sale.latest_payer())))),
         (Field::TransactionId, json!(sale.id)),
     ];
     let mut body = json!({});

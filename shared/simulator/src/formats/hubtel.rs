@@ -1,45 +1,57 @@
 //! Hubtel.
 
-use serde_json::{Value, json};
-use sika_core::money::Unit::Major;
+use std::time::Duration;
 
-use super::{Answer, Format, number};
-use crate::{Account, Sale, Step, account::Call};
+use serde_json::{Value, json};
+use sika_core::{Timestamp, money::Unit::Major};
+
+use super::{Answer, Format, number, setting};
+use crate::{Account, Cause, Feature, Sale, Step, call::Call};
 
 pub(super) const FORMAT: Format = Format {
     provider: "hubtel",
-    features: &[],
-    currency: "GHS",
-    sample_id: |number| format!("pay-{number}"),
-    rate_limit: |_| None,
-    events: |_, sale, step, _| events(sale, step),
+    features: &[Feature::Retries, Feature::Refunds],
+    dated: &[Cause::Collection],
+    unlisted_returns_within: Some(Duration::from_hours(45 * 24)),
+    events,
     is_authorised: Account::has_basic,
     answer,
+    ..Format::BASE
 };
 
-fn events(sale: &Sale, step: Step) -> Vec<Value> {
+fn own_id(sale: &Sale) -> String {
+    format!("{:032x}", sale.number)
+}
+
+fn events(_: &Account, sale: &Sale, step: Step, now: Timestamp) -> Vec<Value> {
     let (code, message) = match step {
         Step::Approve => ("0000", "success"),
-        Step::Fail => ("2001", "failed"),
+        Step::Fail | Step::FailStranger => ("2001", "failed"),
+        Step::Refund(minor) => {
+            let data = json!({ "orderId": own_id(sale), "amount": number(sale.part(minor), Major) });
+            return vec![json!({ "responseCode": "0000", "data": data })];
+        }
         _ => return Vec::new(),
     };
     vec![json!({ "ResponseCode": code, "Message": message, "Data": {
-        "ClientReference": sale.id, "TransactionId": format!("{:032x}", sale.number), "PaymentDate": sale.changed_at,
+        "ClientReference": sale.id, "TransactionId": own_id(sale), "OrderId": own_id(sale), "PaymentDate": sale.shown(now),
         "Amount": number(sale.money, Major), "Charges": number(sale.fee(), Major), "AmountAfterCharges": number(sale.net(), Major),
     }})]
 }
 
 fn answer(account: &Account, call: &Call<'_>) -> Answer {
-    if call.path
-        != [
-            "transactions",
-            super::setting(&account.source, "account")?.to_string().trim_matches(['"', ' ']),
-            "status",
-        ]
-    {
+    let merchant = setting(&account.source, "account")?.to_string();
+    if call.path != ["transactions", merchant.trim_matches(['"', ' ']), "status"] {
         return None;
     }
-    let Some(sale) = account.sale(&call.query("clientReference")?) else {
+    let sale = match call.query("clientReference") {
+        Some(reference) => account.sale(reference),
+        None => {
+            let number = u64::from_str_radix(call.query("hubtelTransactionId")?, 16);
+            number.ok().and_then(|number| account.numbered(number))
+        }
+    };
+    let Some(sale) = sale else {
         return Some((404, json!({ "message": "No such payment", "responseCode": "404" })));
     };
     let status = match sale.settled_at {
@@ -47,12 +59,10 @@ fn answer(account: &Account, call: &Call<'_>) -> Answer {
         Some(_) if sale.balance() > 0 => "Paid",
         Some(_) => "Refunded",
     };
-    Some((
-        200,
-        json!({ "message": "Successful", "responseCode": "0000", "data": {
-            "status": status, "date": sale.settled_at.unwrap_or(sale.created_at), "clientReference": sale.id,
-            "transactionId": format!("{:032x}", sale.number), "currencyCode": null, "isFulfilled": null,
-            "amount": number(sale.money, Major), "charges": number(sale.fee(), Major), "amountAfterCharges": number(sale.net(), Major),
-        }}),
-    ))
+    let data = json!({
+        "status": sale.said(status), "date": sale.shown_settled_at().unwrap_or(sale.created_at), "clientReference": sale.id,
+        "transactionId": own_id(sale), "currencyCode": null, "isFulfilled": null,
+        "amount": number(sale.money, Major), "charges": number(sale.fee(), Major), "amountAfterCharges": number(sale.net(), Major),
+    });
+    Some((200, json!({ "message": "Successful", "responseCode": "0000", "data": data })))
 }

@@ -9,6 +9,8 @@ mod stripe;
 mod wave;
 mod webrabbit;
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 use sika_core::{
     Mode, Timestamp,
@@ -17,7 +19,7 @@ use sika_core::{
 };
 use sika_providers::Source;
 
-use crate::{Account, Callback, Sale, Step, account::Call};
+use crate::{Account, Callback, Cause, Feature, Oddity, Quirk, Sale, Step, Style, call::Call};
 
 /// Every provider that can be simulated.
 static FORMATS: [Format; 8] = [
@@ -38,25 +40,46 @@ pub struct Format {
     pub provider: &'static str,
     /// What it can do.
     pub features: &'static [Feature],
-    /// The code of the currency that it is most often paid in.
-    currency: &'static str,
-    sample_id: fn(u64) -> String,
+    /// The ways in which it takes a sale, besides its usual one.
+    pub styles: &'static [Style],
+    /// How its accounts can differ.
+    pub quirks: &'static [Quirk],
+    /// The causes whose true time it gives whenever it tells of them.
+    pub dated: &'static [Cause],
+    /// How long after a sale its money can go back, if no list would show that.
+    pub unlisted_returns_within: Option<Duration>,
+    /// The codes of currencies that it takes, the most usual first.
+    pub currencies: &'static [&'static str],
+    /// The id of a sale, made from a number of up to twelve digits.
+    sample_id: fn(u64, Style) -> String,
+    /// The number of the sale that an id stands for, if that is not the sale's own id.
+    pub(crate) number_in_alias: fn(&str) -> Option<u64>,
     /// The published limit: so many calls in so many seconds.
     pub(crate) rate_limit: fn(Mode) -> Option<(usize, u64)>,
-    /// The bodies of the webhooks that tell of a step.
-    events: fn(&Source, &Sale, Step, Timestamp) -> Vec<Value>,
+    /// The bodies of the webhooks that tell of a step which has just happened. A string is sent as it is.
+    events: fn(&Account, &Sale, Step, Timestamp) -> Vec<Value>,
     is_authorised: fn(&Account, &Call<'_>) -> bool,
     answer: fn(&Account, &Call<'_>) -> Answer,
 }
 
-/// Something that only some providers do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Feature {
-    /// The callback's URL names the payment.
-    IdInPath,
-}
-
 impl Format {
+    /// A provider that does nothing. Each format says how its own differs.
+    const BASE: Self = Self {
+        provider: "",
+        features: &[],
+        styles: &[],
+        quirks: &[],
+        dated: &[],
+        unlisted_returns_within: None,
+        currencies: &["GHS"],
+        sample_id: |number, _| format!("pay-{number}"),
+        number_in_alias: |_| None,
+        rate_limit: |_| None,
+        events: |_, _, _, _| Vec::new(),
+        is_authorised: Account::has_bearer,
+        answer: |_, _| None,
+    };
+
     /// The format of the provider with this name.
     pub fn of(provider: &str) -> &'static Self {
         FORMATS.iter().find(|format| format.provider == provider).expect("every provider has a format")
@@ -67,9 +90,14 @@ impl Format {
         self.features.contains(&feature)
     }
 
+    /// An id of the form that it gives to a sale of this style, made from `number`.
+    pub fn id(&self, number: u64, style: Style) -> String {
+        (self.sample_id)(number % 1_000_000_000_000, style)
+    }
+
     pub(crate) fn callbacks(
         &self,
-        source: &Source,
+        account: &Account,
         sale: &Sale,
         step: Step,
         now: Timestamp,
@@ -79,7 +107,7 @@ impl Format {
             path_id: self.has(Feature::IdInPath).then(|| sale.id.clone()),
             is_real: step != Step::Correct,
         };
-        (self.events)(source, sale, step, now).iter().map(callback).collect()
+        (self.events)(account, sale, step, now).iter().map(callback).collect()
     }
 
     pub(crate) fn respond(&self, account: &Account, call: &Call<'_>) -> Response {
@@ -96,7 +124,7 @@ impl Format {
 
 /// An id of the form that `provider` uses, made from `number`.
 pub fn sample_id(provider: &str, number: u64) -> String {
-    (Format::of(provider).sample_id)(number % 1_000_000_000_000)
+    Format::of(provider).id(number, Style::Plain)
 }
 
 /// The currency that `source` is most likely to be paid in.
@@ -105,7 +133,7 @@ pub fn default_currency(source: &Source) -> Currency {
     setting(source, "currency")
         .and_then(|code| code.as_str()?.parse().ok())
         .or(listed)
-        .or_else(|| Format::of(source.kind.name).currency.parse().ok())
+        .or_else(|| Format::of(source.kind.name).currencies.first()?.parse().ok())
         .unwrap_or(Currency::GHS)
 }
 
@@ -117,6 +145,16 @@ fn setting<'a>(source: &'a Source, name: &str) -> Option<&'a Value> {
 /// A status and a body; `None` for a call that the provider does not have.
 type Answer = Option<(u16, Value)>;
 
+/// An object with these members. Unlike `json!`, it does not copy them, which matters for a page of rows.
+fn object<const N: usize>(members: [(&str, Value); N]) -> Value {
+    Value::Object(members.into_iter().map(|(name, value)| (name.to_owned(), value)).collect())
+}
+
+/// The rows on the page with this number, which counts from 1.
+fn page_of<T>(rows: &[T], number: usize, size: usize) -> &[T] {
+    number.checked_sub(1).and_then(|place| rows.chunks(size.max(1)).nth(place)).unwrap_or_default()
+}
+
 fn amount(money: Money, unit: Unit) -> String {
     match unit {
         Unit::Major => money.currency.format(money.minor),
@@ -127,13 +165,22 @@ fn amount(money: Money, unit: Unit) -> String {
     }
 }
 
-/// An amount as a JSON number. `Value` would hold it as a float, so it travels as marked text until [`bytes`].
-fn number(money: Money, unit: Unit) -> String {
-    format!("\u{1}{}\u{1}", amount(money, unit))
+/// An amount as a JSON number. `Value` would hold decimals as a float, so those travel as marked text until
+/// [`bytes`].
+fn number(money: Money, unit: Unit) -> Value {
+    let text = amount(money, unit);
+    text.parse::<i64>().map_or_else(|_| format!("\u{1}{text}\u{1}").into(), Value::from)
 }
 
 fn bytes(body: &Value) -> Vec<u8> {
-    body.to_string().replace("\"\\u0001", "").replace("\\u0001\"", "").into_bytes()
+    if let Value::String(text) = body {
+        return text.clone().into_bytes();
+    }
+    let text = serde_json::to_string(body).expect("a value is always JSON");
+    if !text.contains('\\') {
+        return text.into_bytes();
+    }
+    text.replace("\"\\u0001", "").replace("\\u0001\"", "").into_bytes()
 }
 
 impl Sale {
@@ -147,5 +194,20 @@ impl Sale {
 
     fn net(&self) -> Money {
         self.part(self.money.minor - self.fee().minor)
+    }
+
+    /// The word that the provider gives for its status.
+    fn said<'a>(&self, status: &'a str) -> &'a str {
+        if self.oddity == Some(Oddity::UnknownStatus) { "quarantined" } else { status }
+    }
+
+    /// The time that the provider gives for a movement of its money.
+    fn shown(&self, at: Timestamp) -> Timestamp {
+        const JUNE_2099: i64 = 4_083_955_200;
+        if self.oddity == Some(Oddity::FarFuture) { Timestamp::from_seconds(JUNE_2099) } else { at }
+    }
+
+    fn shown_settled_at(&self) -> Option<Timestamp> {
+        self.settled_at.map(|at| self.shown(at))
     }
 }

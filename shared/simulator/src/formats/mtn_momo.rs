@@ -5,39 +5,40 @@ use sika_core::money::Unit::Major;
 use sika_providers::Credential;
 
 use super::{Answer, Format, amount};
-use crate::{Account, Sale, State, Step, account::Call};
+use crate::{Account, Feature, Sale, State, Step, call::Call};
 
 pub(super) const FORMAT: Format = Format {
     provider: "mtn-momo",
-    features: &[super::Feature::IdInPath],
-    currency: "GHS",
-    sample_id: |number| format!("5e1ca000-0000-4000-a000-{number:012}"),
+    features: &[Feature::IdInPath, Feature::SingleDelivery, Feature::LateSuccess, Feature::HiddenRefunds],
+    sample_id: |number, _| format!("5e1ca000-0000-4000-a000-{number:012}"),
     rate_limit: |_| Some((10, 1)),
     events: |_, sale, step, _| events(sale, step),
+    // Each of its two calls has a check of its own.
     is_authorised: |_, _| true,
     answer,
+    ..Format::BASE
 };
 
 fn request_to_pay(sale: &Sale) -> Value {
     let mut body = json!({
         "externalId": sale.reference, "amount": amount(sale.money, Major), "currency": sale.money.currency,
-        "payer": { "partyIdType": "MSISDN", "partyId": sale.phone }, "status": "PENDING",
+        "payer": { "partyIdType": "MSISDN", "partyId": sale.phone }, "status": sale.said("PENDING"),
     });
     if sale.state == State::Failed {
-        body["status"] = "FAILED".into();
+        body["status"] = sale.said("FAILED").into();
         body["reason"] = match sale.number % 2 {
             0 => "NOT_ENOUGH_FUNDS".into(),
             _ => json!({ "code": "NOT_ENOUGH_FUNDS", "message": "Not enough in the wallet" }),
         };
     } else if sale.settled_at.is_some() {
-        body["status"] = "SUCCESSFUL".into();
+        body["status"] = sale.said("SUCCESSFUL").into();
         body["financialTransactionId"] = sale.number.to_string().into();
     }
     body
 }
 
 fn events(sale: &Sale, step: Step) -> Vec<Value> {
-    matches!(step, Step::Approve | Step::Fail).then(|| request_to_pay(sale)).into_iter().collect()
+    (step.collects() || step.fails()).then(|| request_to_pay(sale)).into_iter().collect()
 }
 
 fn answer(account: &Account, call: &Call<'_>) -> Answer {

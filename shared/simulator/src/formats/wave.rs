@@ -9,19 +9,30 @@ use sika_core::{
 };
 use sika_providers::Credential;
 
-use super::{Answer, Format, amount};
-use crate::{Account, Sale, State, Step, account::Call};
+use super::{Answer, Format, amount, object};
+use crate::{Account, Cause, Feature, Quirk, Refund, Sale, State, Step, Style, call::Call};
 
 pub(super) const FORMAT: Format = Format {
     provider: "wave",
-    features: &[],
-    currency: "XOF",
-    sample_id: |number| format!("cos-{number:x}"),
-    rate_limit: |_| None,
-    events: |_, sale, step, now| events(sale, step, now),
-    is_authorised: Account::has_bearer,
+    features: &[Feature::Retries, Feature::Expiry, Feature::Refunds, Feature::PartialRefunds],
+    styles: &[Style::Direct, Style::AnnouncedTwice],
+    quirks: &[Quirk::UntypedRows, Quirk::ReversalRows],
+    dated: &[Cause::Collection, Cause::Refund],
+    currencies: &["XOF"],
+    sample_id: |number, style| match style {
+        Style::Direct => format!("T_{number:X}"),
+        _ => format!("cos-{number:x}"),
+    },
+    number_in_alias: |id| id.strip_prefix('T')?.parse().ok(),
+    events,
     answer,
+    ..Format::BASE
 };
+
+/// The id of the movement in the wallet. A checkout has it as well as its own.
+fn wallet_id(sale: &Sale) -> String {
+    if sale.style == Style::Direct { sale.id.clone() } else { format!("T{}", sale.number) }
+}
 
 fn session(sale: &Sale, now: Timestamp) -> Value {
     let expires_at = sale.created_at + MINUTE * 30;
@@ -30,74 +41,110 @@ fn session(sale: &Sale, now: Timestamp) -> Value {
         None if now >= expires_at => ("expired", "cancelled"),
         None => ("open", "processing"),
     };
-    let error = json!({ "code": "insufficient-funds", "message": "Not enough in the wallet" });
+    let error = (sale.state == State::Failed)
+        .then(|| json!({ "code": "insufficient-funds", "message": "Not enough in the wallet" }));
     json!({
         "id": sale.id, "amount": amount(sale.money, Major), "currency": sale.money.currency, "client_reference": sale.reference,
-        "checkout_status": checkout_status, "payment_status": payment_status,
-        "transaction_id": sale.settled_at.map(|_| format!("T{}", sale.number)),
-        "last_payment_error": (sale.state == State::Failed).then_some(error),
+        "checkout_status": sale.said(checkout_status), "payment_status": sale.said(payment_status),
+        "transaction_id": sale.settled_at.map(|_| wallet_id(sale)), "last_payment_error": error,
         "when_created": sale.created_at.to_the_second(), "when_expires": expires_at.to_the_second(),
-        "when_completed": sale.settled_at.map(Timestamp::to_the_second),
+        "when_completed": sale.shown_settled_at().map(Timestamp::to_the_second),
     })
 }
 
-fn events(sale: &Sale, step: Step, now: Timestamp) -> Vec<Value> {
-    let kind = match step {
-        Step::Approve => "checkout.session.completed",
-        Step::Fail => "checkout.session.payment_failed",
-        _ => return Vec::new(),
-    };
-    vec![json!({ "id": format!("EV_{:x}", now.millis()), "type": kind, "data": session(sale, now) })]
-}
-
-fn row(account: &Account, &(at, place, refund): &(Timestamp, usize, Option<usize>)) -> Value {
-    let sale = &account.sales()[place];
-    let (kind, number, money, fee) = match refund.map(|index| sale.refunds[index]) {
-        Some(refund) => ("api_checkout_refund", refund.number, sale.part(-refund.minor), sale.part(0)),
-        None => ("api_checkout", sale.number, sale.net(), sale.fee()),
-    };
+/// Its amount is after the fee.
+fn direct_payment(sale: &Sale, now: Timestamp) -> Value {
     json!({
-        "transaction_id": format!("T{number}"), "transaction_type": kind, "timestamp": at.to_the_second(),
-        "amount": amount(money, Major), "fee": amount(fee, Major), "currency": money.currency,
-        "client_reference": sale.reference, "checkout_api_session_id": sale.id,
+        "id": wallet_id(sale), "amount": amount(sale.net(), Major), "fee": amount(sale.fee(), Major),
+        "currency": sale.money.currency, "sender_mobile": format!("+{}", sale.phone), "custom_fields": {},
+        "when_created": sale.shown(now).to_the_second(),
     })
+}
+
+fn events(_: &Account, sale: &Sale, step: Step, now: Timestamp) -> Vec<Value> {
+    let mut events = Vec::new();
+    if step.collects() && matches!(sale.style, Style::Direct | Style::AnnouncedTwice) {
+        let id = format!("AE_{:x}", now.millis());
+        events.push(
+            json!({ "id": id, "type": "merchant.payment_received", "data": direct_payment(sale, now) }),
+        );
+    }
+    if (step.collects() || step.fails()) && sale.style != Style::Direct {
+        let kind =
+            if step.collects() { "checkout.session.completed" } else { "checkout.session.payment_failed" };
+        events.push(
+            json!({ "id": format!("EV_{:x}", now.millis()), "type": kind, "data": session(sale, now) }),
+        );
+    }
+    events
+}
+
+fn row(account: &Account, &(at, place, refund): &(Timestamp, usize, Option<Refund>)) -> Value {
+    let sale = &account.sales()[place];
+    let is_direct = sale.style == Style::Direct;
+    let is_reversal = refund.is_some_and(|refund| refund.minor == sale.collected)
+        && (is_direct || account.has(Quirk::ReversalRows));
+    let (id, money, fee) = match refund {
+        None => (wallet_id(sale), sale.net(), sale.fee()),
+        Some(_) if is_reversal => (wallet_id(sale), sale.part(-sale.net().minor), sale.fee()),
+        Some(refund) => (format!("T{}", refund.number), sale.part(-refund.minor), sale.part(0)),
+    };
+    let mut row = json!({
+        "transaction_id": id, "timestamp": sale.shown(at).to_the_second(),
+        "amount": amount(money, Major), "fee": amount(fee, Major), "currency": money.currency,
+    });
+    if !account.has(Quirk::UntypedRows) {
+        let kind = match (sale.style, refund) {
+            (Style::Plain, None) => "api_checkout",
+            (Style::Plain, Some(_)) => "api_checkout_refund",
+            (_, None) => "merchant_payment",
+            (_, Some(_)) => "merchant_payment_refund",
+        };
+        row["transaction_type"] = sale.said(kind).into();
+    }
+    if is_reversal {
+        row["is_reversal"] = true.into();
+    } else if !is_direct {
+        row["client_reference"] = json!(sale.reference);
+        row["checkout_api_session_id"] = json!(sale.id);
+    }
+    row
+}
+
+fn is_signed(account: &Account, call: &Call<'_>) -> bool {
+    let Some(secret) = account.source.credential(Credential::ApiSigningSecret) else { return true };
+    let offered = call.header("wave-signature");
+    let signed_at =
+        offered.trim_start_matches("t=").split(',').next().and_then(|t| t.parse().ok()).unwrap_or(0);
+    let scheme = Scheme::timestamped("wave-signature", "{timestamp}{body}");
+    scheme.sign(std::slice::from_ref(secret), "", b"", Timestamp::from_seconds(signed_at))[0].1 == offered
 }
 
 fn answer(account: &Account, call: &Call<'_>) -> Answer {
-    if let Some(secret) = account.source.credential(Credential::ApiSigningSecret) {
-        let offered = call.header("wave-signature");
-        let signed_at =
-            offered.trim_start_matches("t=").split(',').next().and_then(|t| t.parse().ok()).unwrap_or(0);
-        let scheme = Scheme::timestamped("wave-signature", "{timestamp}{body}");
-        if scheme.sign(std::slice::from_ref(secret), "", b"", Timestamp::from_seconds(signed_at))[0].1
-            != offered
-        {
-            return Some((401, json!({ "error": { "code": "missing-signature" } })));
-        }
+    if !is_signed(account, call) {
+        return Some((401, json!({ "error": { "code": "missing-signature" } })));
     }
-    match call.path[..] {
-        ["v1", "checkout", "sessions", id] => Some(match account.sale(id) {
+    let found = |sale: Option<&Sale>| {
+        Some(match sale.filter(|sale| sale.style != Style::Direct) {
             Some(sale) => (200, session(sale, call.now)),
             None => (404, json!({ "code": "checkout-session-not-found" })),
-        }),
+        })
+    };
+    match call.path[..] {
+        ["v1", "checkout", "sessions", id] => found(account.sale(id)),
         ["v1", "checkout", "sessions"] => {
-            let number = call.query("transaction_id")?.trim_start_matches('T').parse().ok();
-            let sale = number.and_then(|number| account.numbered(number));
-            Some(sale.map_or((404, json!({ "code": "checkout-session-not-found" })), |sale| {
-                (200, session(sale, call.now))
-            }))
+            let number = (FORMAT.number_in_alias)(call.query("transaction_id")?);
+            found(number.and_then(|number| account.numbered(number)))
         }
         ["v1", "transactions"] => {
             let day = Window::day_of(call.parsed("date")?);
             let place_of = |at| account.movements.partition_point(|movement| movement.0 < at);
-            let (first, end) = (call.parsed("after").unwrap_or(place_of(day.from)), place_of(day.to));
+            let (first, end) = (call.cursor("after").unwrap_or(place_of(day.from)), place_of(day.to));
             let last = end.min(first + account.page_size);
-            let items: Vec<Value> =
+            let items =
                 account.movements.get(first..last)?.iter().map(|movement| row(account, movement)).collect();
-            Some((
-                200,
-                json!({ "items": items, "page_info": { "end_cursor": last.to_string(), "has_next_page": last < end } }),
-            ))
+            let page_info = json!({ "end_cursor": last.to_string(), "has_next_page": last < end });
+            Some((200, object([("items", items), ("page_info", page_info)])))
         }
         _ => None,
     }

@@ -4,23 +4,23 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use sika_core::{Timestamp, money::Unit::Major, time::Window};
-use sika_providers::Source;
 
-use super::{Answer, Format, number};
-use crate::{Account, Sale, State, Step, account::Call};
+use super::{Answer, Format, number, object};
+use crate::{Account, Feature, Sale, State, Step, call::Call};
 
 pub(super) const FORMAT: Format = Format {
     provider: "webrabbit",
-    features: &[],
-    currency: "GHS",
-    sample_id: |number| format!("{number:012}"),
+    features: &[Feature::Reversals, Feature::Corrections],
+    unlisted_returns_within: Some(Duration::from_hours(7 * 24)),
+    sample_id: |number, _| format!("{number:012}"),
     rate_limit: |_| Some((60, 10)),
     events,
-    is_authorised: Account::has_bearer,
     answer,
+    ..Format::BASE
 };
 
-fn transaction(sale: &Sale) -> Value {
+/// The status, the reason's code, the network's code and the reason in words.
+fn standing(sale: &Sale) -> (&'static str, &'static str, Option<&'static str>, &'static str) {
     let (status, reason_code, code, reason) = match sale.state {
         State::Pending => ("pending", "prompt_sent", None, "Waiting for the payer"),
         State::Failed => ("failed", "insufficient_funds", Some("01"), "Not enough in the wallet"),
@@ -28,38 +28,45 @@ fn transaction(sale: &Sale) -> Value {
         State::Reversed => ("reversed", "reversed", None, "Reversed by the network"),
         State::Corrected => ("failed", "settled_in_error", None, "Never collected"),
     };
-    let correction = json!({ "previously_reported_status": "approved", "corrected_at": sale.changed_at });
+    (sale.said(status), reason_code, code, reason)
+}
+
+fn transaction(sale: &Sale) -> Value {
+    let (status, reason_code, code, reason) = standing(sale);
+    let changed_at = sale.changed_at.map(|at| sale.shown(at));
+    let correction = (sale.state == State::Corrected)
+        .then(|| json!({ "previously_reported_status": "approved", "corrected_at": changed_at }));
     json!({
         "transaction_id": sale.id, "provider_transaction_id": format!("UP-{}", sale.number),
         "status": status, "resolved_status": status, "reason_code": reason_code, "code": code, "reason": reason,
         "subscriber_number": sale.phone.replacen("233", "0", 1), "currency": sale.money.currency,
         "gross_amount": number(sale.money, Major), "fee_amount": number(sale.fee(), Major), "net_amount": number(sale.net(), Major),
         "created_at": sale.created_at,
-        "settled_at": sale.settled_at.filter(|_| sale.state != State::Corrected),
-        "reversed_at": sale.changed_at.filter(|_| sale.state == State::Reversed),
-        "correction": (sale.state == State::Corrected).then_some(correction),
+        "settled_at": sale.shown_settled_at().filter(|_| sale.state != State::Corrected),
+        "reversed_at": changed_at.filter(|_| sale.state == State::Reversed),
+        "correction": correction,
     })
 }
 
-fn events(source: &Source, sale: &Sale, step: Step, now: Timestamp) -> Vec<Value> {
+fn events(account: &Account, sale: &Sale, step: Step, now: Timestamp) -> Vec<Value> {
     let kind = match step {
         Step::Approve => "collection.approved",
-        Step::Fail | Step::Correct => "collection.failed",
+        Step::Fail | Step::FailStranger | Step::Correct => "collection.failed",
         Step::Reverse => "collection.reversed",
         _ => return Vec::new(),
     };
     vec![json!({
-        "id": format!("00000000-0000-4000-8000-{:012x}", now.millis()), "type": kind, "mode": source.mode, "created_at": now,
+        "id": format!("00000000-0000-4000-8000-{:012x}", now.millis()), "type": kind, "mode": account.source.mode, "created_at": sale.shown(now),
         "data": { "object": transaction(sale), "resource_type": "transaction", "resource_id": sale.id },
     })]
 }
 
 fn list_item(account: &Account, sale: &Sale) -> Value {
-    let full = transaction(sale);
+    let (status, _, code, reason) = standing(sale);
     json!({
         "provider_transaction_id": sale.id, "mode": account.source.mode, "type": "collection", "channel": "momo",
-        "gross_amount": full["gross_amount"], "fee_amount": full["fee_amount"], "currency": full["currency"],
-        "status": full["status"], "provider_code": full["code"], "provider_reason": full["reason"], "created_at": sale.created_at,
+        "gross_amount": number(sale.money, Major), "fee_amount": number(sale.fee(), Major), "currency": sale.money.currency,
+        "status": status, "provider_code": code, "provider_reason": reason, "created_at": sale.created_at,
     })
 }
 
@@ -76,13 +83,17 @@ fn answer(account: &Account, call: &Call<'_>) -> Answer {
                 call.parsed("from"),
                 call.parsed("to").map(|to: Timestamp| to + Duration::from_millis(1)),
             );
-            window.to = window.to.min(call.parsed("cursor").unwrap_or(window.to));
+            window.to = window.to.min(call.cursor("cursor").unwrap_or(window.to));
             let limit = call.parsed("limit").unwrap_or(25).min(account.page_size);
-            let mut sales = account.created_in(window).filter(|sale| key.is_none() || sale.reference == key);
+            let mut sales =
+                account.created_in(window).filter(|sale| key.is_none() || sale.reference.as_deref() == key);
             let page: Vec<&Sale> = sales.by_ref().take(limit).collect();
             let next_cursor = sales.next().and(page.last()).map(|sale| sale.created_at);
-            let items: Vec<Value> = page.iter().map(|sale| list_item(account, sale)).collect();
-            Some((200, json!({ "items": items, "next_cursor": next_cursor, "limit": limit })))
+            let items = page.iter().map(|sale| list_item(account, sale)).collect();
+            Some((
+                200,
+                object([("items", items), ("next_cursor", json!(next_cursor)), ("limit", limit.into())]),
+            ))
         }
         _ => None,
     }

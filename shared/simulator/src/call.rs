@@ -1,0 +1,39 @@
+//! A call to a provider's API, taken apart.
+
+use std::{borrow::Cow, str::FromStr};
+
+use sika_core::{Timestamp, wire::Request};
+
+use crate::Fault;
+
+pub(crate) struct Call<'a> {
+    pub request: &'a Request,
+    pub path: Vec<&'a str>,
+    pub parameters: Vec<(Cow<'a, str>, Cow<'a, str>)>,
+    pub fault: Option<Fault>,
+    pub now: Timestamp,
+}
+
+impl Call<'_> {
+    /// Every value of a query parameter.
+    pub fn values(&self, name: &str) -> impl Iterator<Item = &str> {
+        self.parameters.iter().filter(move |(key, _)| key == name).map(|(_, value)| value.as_ref())
+    }
+
+    pub fn query(&self, name: &'static str) -> Option<&str> {
+        self.values(name).next()
+    }
+
+    pub fn parsed<T: FromStr>(&self, name: &'static str) -> Option<T> {
+        self.query(name)?.parse().ok()
+    }
+
+    /// The parameter that says where a list's page starts.
+    pub fn cursor<T: FromStr>(&self, name: &'static str) -> Option<T> {
+        self.parsed(name).filter(|_| self.fault != Some(Fault::RepeatedPage))
+    }
+
+    pub fn header(&self, name: &str) -> &str {
+        self.request.headers.iter().find(|(key, _)| key == name).map_or("", |(_, value)| value)
+    }
+}
