@@ -120,7 +120,8 @@ impl State {
         let fail = |promise: &str, how: &str| Err(format!("{promise}: {key} {kind} #{sequence} {how}"));
 
         let events = self.table.items.get(&key).map_or(&[][..], |stored| &stored.value.outbox.events);
-        let withheld = events.iter().filter(|event| event.delivery == Delivery::Withheld).count();
+        let earlier = events.iter().take_while(|event| event.id != id);
+        let withheld = earlier.filter(|event| event.delivery == Delivery::Withheld).count();
         let was_accepted =
             events.iter().any(|event| event.id == id && matches!(event.delivery, Delivery::Accepted(_)));
         let received = self.shop.entry(key.clone()).or_default();
@@ -164,8 +165,10 @@ impl State {
         });
 
         // A test that posts bodies of its own has no sale to compare them with.
-        let sale =
-            self.accounts.get(&key.source).and_then(|account| account.sale(key.transaction_id.as_str()));
+        let sale = self
+            .accounts
+            .get(&key.source)
+            .and_then(|account| account.sale_behind(key.transaction_id.as_str()));
         match sale {
             Some(sale)
                 if balance > Some(0) && (sale.settled_at.is_none() || balance > Some(sale.money.minor)) =>
@@ -179,16 +182,15 @@ impl State {
     /// Nothing is stuck in silence: unfinished work has a due time or is parked, and has no TTL.
     pub(crate) fn check_written(&mut self, record: &Record) {
         let is_owed = record.outbox.head().is_some();
-        let is_polled = record.status() == Status::Pending && record.expires_at.is_none();
+        // Work that waits for a key has no due time, but it is in the index.
+        let is_open =
+            [Index::LookupDue, Index::Attention].iter().any(|&index| record.position(index).is_some());
         let problem = match () {
             () if is_owed && record.position(Index::DeliveryDue).is_none() => {
                 "owes an event that is neither due nor parked"
             }
             () if is_owed && record.expires_at.is_some() => "owes an event, and has a TTL",
-            () if !is_owed && is_polled && record.lookup_due().is_none() => "is pending with no lookup due",
-            () if !is_owed && record.lookup_due().is_none() && record.expires_at.is_none() => {
-                "is finished, and has no TTL"
-            }
+            () if !is_owed && !is_open && record.expires_at.is_none() => "is finished, and has no TTL",
             () if record.movements.iter().map(|m| m.money.minor).sum::<i64>()
                 != record.payment().balance_minor.unwrap_or(0) =>
             {
