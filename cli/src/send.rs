@@ -12,12 +12,12 @@ use sika_core::{
 };
 use sika_providers::Source;
 use sika_settings::{Settings, is_loopback};
-use sika_simulator::{Account, Callback, Sale, Step, default_currency, sample_id};
+use sika_simulator::{Account, Callback, Feature, Format, Sale, Step, default_currency, sample_id};
 
 use crate::{
     Findings,
     project::Project,
-    simulate::{Order, play},
+    simulate::{Order, Verdict},
     target,
 };
 
@@ -40,6 +40,9 @@ pub struct Args {
     /// How much `--outcome refunded` gives back [default: all of it]
     #[arg(long, value_name = "AMOUNT")]
     refund: Option<String>,
+    /// How much a new dispute is for [default: all of it]
+    #[arg(long, value_name = "AMOUNT")]
+    dispute: Option<String>,
     /// The order's reference, for a provider that carries one
     #[arg(long)]
     reference: Option<String>,
@@ -47,7 +50,7 @@ pub struct Args {
     #[arg(long, default_value = "0240000001")]
     phone: String,
     /// Send this file's bytes as the body
-    #[arg(long, conflicts_with_all = ["outcome", "amount", "currency", "refund", "reference", "phone", "simulated"])]
+    #[arg(long, conflicts_with_all = ["outcome", "amount", "currency", "refund", "dispute", "reference", "phone", "simulated"])]
     file: Option<PathBuf>,
     /// How many copies to send, up to 32 at once; 0 with --simulated loses the webhook
     #[arg(long, value_name = "N", default_value_t = 1)]
@@ -70,6 +73,9 @@ enum Outcome {
     Refunded,
     Reversed,
     Corrected,
+    Disputed,
+    DisputeWon,
+    DisputeLost,
 }
 
 const LIVE: &str = "mode is \"live\", where a test webhook would ship a real order; nothing was sent";
@@ -131,35 +137,51 @@ async fn compose(client: &reqwest::Client, source: &Source, args: &Args) -> Resu
         phone::e164(&args.phone, None).context("--phone: write it like 0240000001 or +233240000001")?;
     let sale =
         Sale { phone: phone[1..].to_owned(), ..Sale::new(id.clone(), args.reference.clone(), money, now()) };
-    let step = match args.outcome {
-        Outcome::Pending => Step::Prompt,
-        Outcome::Approved => Step::Approve,
-        Outcome::Failed => Step::Fail,
-        Outcome::Refunded => Step::Refund(
-            Money::parse(args.refund.as_ref().unwrap_or(&args.amount), currency, Unit::Major)
-                .context("--refund")?
-                .minor,
-        ),
-        Outcome::Reversed => Step::Reverse,
-        Outcome::Corrected => Step::Correct,
-    };
+    let order = order(source, args, sale)?;
     if args.simulated {
         let base = source.config.base_url.as_ref().filter(|url| is_loopback(url));
         let base = base.with_context(|| {
             format!("sources.{}.base_url must be on 127.0.0.1 for --simulated", source.name)
         })?;
-        let order = client.post(format!("{}/_simulator", base.as_str().trim_end_matches('/')));
-        let answer = order.body(serde_json::to_vec(&Order::Play(Box::new(sale), step))?).send().await;
+        let request = client.post(format!("{}/_simulator", base.as_str().trim_end_matches('/')));
+        let answer = request.body(serde_json::to_vec(&order)?).send().await;
         let answer = answer
             .and_then(reqwest::Response::error_for_status)
             .map_err(|_| anyhow!("`sika simulate` is not answering at {base}"))?;
         return Ok((id, serde_json::from_slice(&answer.bytes().await?)?));
     }
-    let callbacks = play(&mut Account::new(source.clone()), sale, step);
+    let callbacks = order.carry_out(&mut Account::new(source.clone()));
     if callbacks.is_empty() {
         bail!("{provider} sends no webhook for that outcome; with --simulated, Sika finds it by asking");
     }
     Ok((id, callbacks))
+}
+
+/// What the simulated provider must do to `sale` for the outcome.
+fn order(source: &Source, args: &Args, sale: Sale) -> Result<Order> {
+    let whole = sale.money;
+    let part = |amount: &Option<String>, flag: &'static str| match amount {
+        Some(amount) => {
+            Money::parse(amount, whole.currency, Unit::Major).map(|part| part.minor).context(flag)
+        }
+        None => Ok(whole.minor),
+    };
+    let claim = || {
+        ensure!(Format::of(source.kind.name).has(Feature::Disputes), "{} has no disputes", source.kind.name);
+        part(&args.dispute, "--dispute")
+    };
+    let sale = Box::new(sale);
+    Ok(match args.outcome {
+        Outcome::Pending => Order::Play(sale, Step::Prompt),
+        Outcome::Approved => Order::Play(sale, Step::Approve),
+        Outcome::Failed => Order::Play(sale, Step::Fail),
+        Outcome::Refunded => Order::Play(sale, Step::Refund(part(&args.refund, "--refund")?)),
+        Outcome::Reversed => Order::Play(sale, Step::Reverse),
+        Outcome::Corrected => Order::Play(sale, Step::Correct),
+        Outcome::Disputed => Order::Play(sale, Step::OpenDispute(claim()?)),
+        Outcome::DisputeWon => Order::Decide(sale, claim()?, Verdict::Won),
+        Outcome::DisputeLost => Order::Decide(sale, claim()?, Verdict::Lost),
+    })
 }
 
 /// Signs and posts one webhook, and gives the answer's status and body.

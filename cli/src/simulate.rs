@@ -18,7 +18,7 @@ use sika_aws::now;
 use sika_core::{Mode, json, wire};
 use sika_providers::Source;
 use sika_settings::is_loopback;
-use sika_simulator::{Account, Callback, Fault, Sale, Step};
+use sika_simulator::{Account, Callback, DisputeState, Fault, Sale, Step};
 
 use crate::{
     project::Project,
@@ -31,8 +31,45 @@ use crate::{
 pub enum Order {
     /// Make this happen to this sale. The answer is the webhooks that tell of it.
     Play(Box<Sale>, Step),
+    /// Decide this sale's open dispute. If it has none, one for this many minor units opens first.
+    Decide(Box<Sale>, i64, Verdict),
     /// Misbehave from now on, or stop.
     Fault(Option<Fault>),
+}
+
+/// How a dispute ends for the merchant.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Verdict {
+    Won,
+    Lost,
+}
+
+impl Order {
+    /// Does it, and gives the webhooks that tell of it.
+    pub fn carry_out(self, account: &mut Account) -> Vec<Callback> {
+        match self {
+            Self::Play(sale, step) => play(account, *sale, step),
+            Self::Decide(sale, claim, verdict) => decide(account, *sale, claim, verdict),
+            Self::Fault(fault) => {
+                account.standing_fault = fault;
+                Vec::new()
+            }
+        }
+    }
+}
+
+fn decide(account: &mut Account, sale: Sale, claim: i64, verdict: Verdict) -> Vec<Callback> {
+    let disputes = account.sale(&sale.id).map_or(&[][..], |sale| &sale.disputes);
+    let open = disputes.iter().position(|dispute| dispute.state == DisputeState::Open);
+    let place = open.unwrap_or(disputes.len());
+    if open.is_none() {
+        play(account, sale.clone(), Step::OpenDispute(claim));
+    }
+    match verdict {
+        Verdict::Won => play(account, sale, Step::WinDispute(place)),
+        Verdict::Lost => play(account, sale, Step::LoseDispute(place)),
+    }
 }
 
 /// Makes `step` happen to a sale, which is first opened, and collected if only then can `step` happen.
@@ -86,11 +123,11 @@ impl Simulator {
             );
         }
         Some(match serde_json::from_slice(request.body.as_deref().unwrap_or_default()) {
-            Ok(Order::Play(sale, step)) => json::to_string(&play(account, *sale, step)).into_response(),
-            Ok(Order::Fault(fault)) => {
-                account.standing_fault = fault;
+            Ok(order @ Order::Fault(_)) => {
+                order.carry_out(account);
                 StatusCode::NO_CONTENT.into_response()
             }
+            Ok(order) => json::to_string(&order.carry_out(account)).into_response(),
             Err(error) => (StatusCode::BAD_REQUEST, error.to_string()).into_response(),
         })
     }
