@@ -24,8 +24,12 @@ pub struct Entry {
 pub enum Cause {
     /// The payer paid.
     Collection,
-    /// A refund reached the payer.
+    /// A debit succeeded, long after it began.
+    SlowCollection,
+    /// A refund reached the payer at once.
     Refund,
+    /// A refund reached the payer after it had been pending.
+    SlowRefund,
     /// A dispute was lost or conceded.
     Chargeback,
     /// The sale was taken back, or corrected.

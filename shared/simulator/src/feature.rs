@@ -9,6 +9,12 @@ pub enum Feature {
     IdInPath,
     /// A callback that is not acknowledged is not sent again.
     SingleDelivery,
+    /// It gives no time for a sale.
+    NoTimes,
+    /// The merchant's reference is the sale's id.
+    IdIsReference,
+    /// A refund shows only on its list, and not in a lookup of the sale.
+    RefundsOnlyListed,
     /// It finds an id that is written in another letter case.
     AnyCase,
     /// A sale stays open after a failed attempt.

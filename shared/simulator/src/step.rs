@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use sika_core::Timestamp;
 
 use crate::{
-    Attempt, Cause, Dispute, DisputeState, Feature, Format, Payer, Refund, RefundState, Sale, State,
+    Attempt, Cause, Dispute, DisputeState, Feature, Format, Payer, Refund, RefundState, Sale, State, Style,
 };
 
 /// The number of a refund or dispute is its sale's, times this, plus its own place.
@@ -92,7 +92,8 @@ impl Sale {
         }
     }
 
-    pub(crate) fn take(&mut self, step: Step, format: &Format, now: Timestamp) {
+    /// Makes `step` happen to it, at a provider of this format.
+    pub fn take(&mut self, step: Step, format: &Format, now: Timestamp) {
         self.changed_at = Some(now);
         match step {
             Step::Prompt => {}
@@ -140,7 +141,8 @@ impl Sale {
     fn collect(&mut self, minor: i64, now: Timestamp) {
         self.collected = minor;
         self.settled_at = Some(now);
-        self.move_to(State::Approved, Cause::Collection, now);
+        let cause = if self.style == Style::SlowDebit { Cause::SlowCollection } else { Cause::Collection };
+        self.move_to(State::Approved, cause, now);
     }
 
     fn begin_refund(&mut self, minor: i64, dispute: Option<u64>, now: Timestamp) -> usize {
@@ -162,7 +164,8 @@ impl Sale {
         refund.state = state;
         if state == RefundState::Done {
             refund.done_at = Some(now);
-            self.settle(Cause::Refund, now);
+            let cause = if refund.at == now { Cause::Refund } else { Cause::SlowRefund };
+            self.settle(cause, now);
         } else {
             self.settle(Cause::Return, now);
         }

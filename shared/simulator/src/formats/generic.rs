@@ -12,7 +12,13 @@ use crate::{Feature, Sale, Step};
 
 pub(super) const FORMAT: Format = Format {
     provider: "generic",
-    features: &[Feature::Retries, Feature::Refunds, Feature::PartialRefunds, Feature::Reversals],
+    features: &[
+        Feature::NoTimes,
+        Feature::Retries,
+        Feature::Refunds,
+        Feature::PartialRefunds,
+        Feature::Reversals,
+    ],
     events: |account, sale, step, _| events(&account.source, sale, step),
     ..Format::BASE
 };

@@ -10,7 +10,7 @@ use crate::{Account, Cause, Feature, Sale, Step, call::Call};
 
 pub(super) const FORMAT: Format = Format {
     provider: "hubtel",
-    features: &[Feature::Retries, Feature::Refunds],
+    features: &[Feature::IdIsReference, Feature::Retries, Feature::Refunds],
     dated: &[Cause::Collection],
     unlisted_returns_within: Some(Duration::from_hours(45 * 24)),
     events,

@@ -9,7 +9,13 @@ use crate::{Account, Feature, Sale, State, Step, call::Call};
 
 pub(super) const FORMAT: Format = Format {
     provider: "mtn-momo",
-    features: &[Feature::IdInPath, Feature::SingleDelivery, Feature::LateSuccess, Feature::HiddenRefunds],
+    features: &[
+        Feature::NoTimes,
+        Feature::IdInPath,
+        Feature::SingleDelivery,
+        Feature::LateSuccess,
+        Feature::HiddenRefunds,
+    ],
     sample_id: |number, _| format!("5e1ca000-0000-4000-a000-{number:012}"),
     rate_limit: |_| Some((10, 1)),
     events: |_, sale, step, _| events(sale, step),

@@ -13,6 +13,7 @@ use crate::{
 pub(super) const FORMAT: Format = Format {
     provider: "paystack",
     features: &[
+        Feature::IdIsReference,
         Feature::AnyCase,
         Feature::Retries,
         Feature::Refunds,
@@ -22,7 +23,7 @@ pub(super) const FORMAT: Format = Format {
         Feature::Concessions,
     ],
     quirks: &[Quirk::PartialRefundReadsReversed],
-    dated: &[Cause::Collection, Cause::Refund, Cause::Chargeback],
+    dated: &[Cause::Collection, Cause::Refund, Cause::SlowRefund, Cause::Chargeback],
     currencies: &["GHS", "NGN", "XOF"],
     rate_limit: |mode| Some((if mode == Mode::Live { 600 } else { 100 }, 60)),
     events,

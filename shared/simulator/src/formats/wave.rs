@@ -14,7 +14,13 @@ use crate::{Account, Cause, Feature, Quirk, Refund, Sale, State, Step, Style, ca
 
 pub(super) const FORMAT: Format = Format {
     provider: "wave",
-    features: &[Feature::Retries, Feature::Expiry, Feature::Refunds, Feature::PartialRefunds],
+    features: &[
+        Feature::Retries,
+        Feature::Expiry,
+        Feature::Refunds,
+        Feature::PartialRefunds,
+        Feature::RefundsOnlyListed,
+    ],
     styles: &[Style::Direct, Style::AnnouncedTwice],
     quirks: &[Quirk::UntypedRows, Quirk::ReversalRows],
     dated: &[Cause::Collection, Cause::Refund],

@@ -7,7 +7,7 @@ use sika_core::{Mode, Timestamp, time::Window};
 
 use super::{Answer, Format, object};
 use crate::{
-    Account, DisputeState, Feature, Quirk, Refund, RefundState, Sale, Step, Style, call::Call,
+    Account, Cause, DisputeState, Feature, Quirk, Refund, RefundState, Sale, Step, Style, call::Call,
     step::NUMBERS_PER_SALE,
 };
 use objects::{Charge, Version, has_session, intent_id};
@@ -25,6 +25,7 @@ pub(super) const FORMAT: Format = Format {
     ],
     styles: &[Style::Hosted, Style::Subscription, Style::Free, Style::SlowDebit, Style::BareCharge],
     quirks: &[Quirk::OldEndpoint],
+    dated: &[Cause::Collection, Cause::Refund],
     currencies: &["GHS", "USD", "XOF", "UGX"],
     sample_id: |number, style| match style {
         Style::Free => format!("cs_free{number:x}"),
