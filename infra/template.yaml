@@ -2,7 +2,7 @@ AWSTemplateFormatVersion: "2010-09-09"
 Transform: AWS::Serverless-2016-10-31
 Description: Sika turns payment webhooks into one signed event for each outcome.
 
-# `sika deploy` deploys this template, after putting each function's settings in SSM under /sika/<stack>/.
+# `sika deploy` deploys this template, after putting each function's settings in SSM under /sika/<stack>/v2/.
 
 Parameters:
   AlarmEmail:
@@ -211,7 +211,7 @@ Resources:
             Condition: { ArnEquals: { aws:SourceArn: !GetAtt Tick.Arn } }
 
   # ---- The functions ----
-  # Each role reads one SSM parameter: its own function's settings and secrets.
+  # Each role reads only its own function's settings and secrets: those of format 2, or until they exist, of format 1.
 
   IngestFunction:
     Type: AWS::Serverless::Function
@@ -246,7 +246,9 @@ Resources:
                 Resource: !GetAtt IngestLogs.Arn
               - Effect: Allow
                 Action: [ssm:GetParameter]
-                Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/sika/${AWS::StackName}/ingest
+                Resource:
+                  - !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/sika/${AWS::StackName}/v2/ingest
+                  - !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/sika/${AWS::StackName}/ingest
               - Effect: Allow
                 Action: [sqs:SendMessage]
                 Resource: !GetAtt Inbox.Arn
@@ -292,7 +294,9 @@ Resources:
                 Resource: !GetAtt ProcessorLogs.Arn
               - Effect: Allow
                 Action: [ssm:GetParameter]
-                Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/sika/${AWS::StackName}/processor
+                Resource:
+                  - !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/sika/${AWS::StackName}/v2/processor
+                  - !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/sika/${AWS::StackName}/processor
               - Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility, sqs:GetQueueAttributes]
                 Resource: !GetAtt Inbox.Arn
@@ -353,7 +357,9 @@ Resources:
                 Resource: !GetAtt DispatcherLogs.Arn
               - Effect: Allow
                 Action: [ssm:GetParameter]
-                Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/sika/${AWS::StackName}/dispatcher
+                Resource:
+                  - !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/sika/${AWS::StackName}/v2/dispatcher
+                  - !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/sika/${AWS::StackName}/dispatcher
               - Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility, sqs:GetQueueAttributes, sqs:SendMessage]
                 Resource: !GetAtt Outbox.Arn
@@ -392,7 +398,9 @@ Resources:
                 Resource: !GetAtt ApiLogs.Arn
               - Effect: Allow
                 Action: [ssm:GetParameter]
-                Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/sika/${AWS::StackName}/api
+                Resource:
+                  - !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/sika/${AWS::StackName}/v2/api
+                  - !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/sika/${AWS::StackName}/api
               - Effect: Allow
                 Action: [sqs:SendMessage]
                 Resource:

@@ -6,6 +6,7 @@ mod deploy;
 mod deployment;
 mod dev;
 mod env_file;
+mod history;
 mod init;
 mod operate;
 mod project;

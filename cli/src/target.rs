@@ -9,9 +9,9 @@ use aws_config::{
     profile::ProfileFileRegionProvider,
 };
 use futures::future::try_join_all;
-use sika_aws::settings::{parameter_name, read_parameter};
+use sika_aws::settings::read_settings;
 use sika_engine::Engine;
-use sika_settings::{Role, Settings};
+use sika_settings::{Role, Saved, Settings};
 
 use crate::{deployment::Deployment, dev, project::Project};
 
@@ -52,14 +52,14 @@ pub async fn aws() -> Result<SdkConfig> {
     Ok(sdk)
 }
 
+/// The functions in the order in which a deploy writes their settings. Ingest is last, so a source has its default
+/// start before it takes a webhook.
+pub const WRITING_ORDER: [Role; 4] = [Role::Processor, Role::Dispatcher, Role::Api, Role::Ingest];
+
 /// The settings that `stack`'s functions hold, if it has any.
-pub async fn deployed_settings(ssm: &aws_sdk_ssm::Client, stack: &str) -> Result<Vec<String>> {
-    let names = Role::FUNCTIONS.map(|role| parameter_name(stack, role.name()));
-    Ok(try_join_all(names.iter().map(|name| read_parameter(ssm, name)))
-        .await?
-        .into_iter()
-        .flatten()
-        .collect())
+pub async fn deployed_settings(ssm: &aws_sdk_ssm::Client, stack: &str) -> Result<Option<Saved>> {
+    let texts = try_join_all(WRITING_ORDER.map(|role| read_settings(ssm, stack, role))).await?;
+    Ok(Saved::merge(&texts.into_iter().flatten().collect::<Vec<_>>())?)
 }
 
 impl Args {
@@ -83,7 +83,15 @@ impl Target {
             let region = sdk.region().map(ToString::to_string).unwrap_or_default();
             format!("there is no Sika stack named {stack} in {region}; check AWS_REGION and AWS_PROFILE, or run `sika deploy`")
         })?;
-        let settings = Settings::from_parameters(&deployed_settings(&ssm, stack).await?, Role::Operator)?;
+        let saved =
+            deployed_settings(&ssm, stack).await?.context("there are no settings; run `sika deploy`")?;
+        if saved.history.is_none() {
+            eprintln!(
+                "Warning: {stack} was set up by an earlier Sika, which cannot read what this one writes. \
+                 Upgrade it before you change any payment."
+            );
+        }
+        let settings = Settings::from_saved(saved, Role::Operator)?;
         let ports = deployment.resources.ports(&sdk);
         Ok(Self { engine: Engine::new(ports, Arc::new(settings)), deployment, sdk })
     }

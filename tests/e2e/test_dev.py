@@ -176,7 +176,7 @@ def test_the_local_table_and_secrets_need_the_data_folder_s_key(project):
     project.dev()
     stranger = LocalAws(project)
     stranger.key = "guess"
-    assert stranger.relay("AmazonSSM.GetParameter", '{"Name":"/sika/sika-dev/ingest"}')[0] == 400
+    assert stranger.relay("AmazonSSM.GetParameter", '{"Name":"/sika/sika-dev/v2/ingest"}')[0] == 400
     assert (project.folder / ".sika/access.json").stat().st_mode & 0o077 == 0
 
 

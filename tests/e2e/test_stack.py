@@ -29,7 +29,7 @@ def test_deploy_prints_the_urls_and_keeps_secrets_in_ssm_only(stack):
     assert "/webhooks/rabbit\n" in stack.output
     assert "/webhooks/momo/$SIKA_MOMO_WEBHOOK_SECRET/" in stack.output
     assert request("GET", f"{stack.project.url}/health")[0] == 200
-    assert stack.client("ssm").get_parameter(Name="/sika/sika/ingest")["Parameter"]["Type"] == "SecureString"
+    assert stack.client("ssm").get_parameter(Name="/sika/sika/v2/ingest")["Parameter"]["Type"] == "SecureString"
     visible = stack.output + json.dumps(stack.client("lambda").list_functions()["Functions"])
     assert not [name for name, secret in SECRETS.items() if secret in visible]
 

@@ -68,7 +68,8 @@ def test_each_role_reads_only_its_own_secrets_and_has_no_wildcard():
     for name, role in of_type("AWS::IAM::Role").items():
         (policy,) = role["Policies"]
         text = json.dumps(policy)
-        assert re.findall(r"parameter/sika/\$\{AWS::StackName\}/(\w+)", text) == [name.removesuffix("Role").lower()]
+        function = name.removesuffix("Role").lower()
+        assert re.findall(r"parameter/sika/\$\{AWS::StackName\}/([\w/]+)", text) == [f"v2/{function}", function]
         assert "*" not in text.replace("/index/*", "")
     assert "dynamodb" not in json.dumps(RESOURCES["IngestRole"])
 

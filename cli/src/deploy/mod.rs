@@ -4,14 +4,21 @@ mod artifacts;
 
 use std::path::PathBuf;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use aws_config::SdkConfig;
 use aws_sdk_ssm::types::{ParameterTier, ParameterType};
-use sika_aws::settings::parameter_name;
+use sika_aws::settings::settings_name;
+use sika_runtime::DynamoStore;
 use sika_settings::{Config, Role, Settings, is_loopback};
 use tokio::process::Command;
 
-use crate::{deployment::Deployment, project::Project, target, tools::need};
+use crate::{
+    deployment::Deployment,
+    history::{Ledger, Past},
+    project::Project,
+    target,
+    tools::need,
+};
 
 /// The most that an SSM parameter holds.
 const MAX_PARAMETER_BYTES: usize = 8192;
@@ -45,31 +52,33 @@ fn parameter(text: &str) -> Result<(String, String), &'static str> {
 
 pub async fn run(project: &Project, args: Args) -> Result<()> {
     let settings = project.settings()?;
-    let values = parameter_values(&settings)?;
     let sdk = target::aws().await?;
     check_reachable(&settings.config, &sdk)?;
     need("sam", &["--version"], "install the AWS SAM CLI: pip install aws-sam-cli").await?;
 
     let ssm = aws_sdk_ssm::Client::new(&sdk);
-    if let Some(text) = target::deployed_settings(&ssm, &args.stack).await?.first() {
-        let earlier = Settings::from_parameters(std::slice::from_ref(text), Role::Ingest)?.config;
-        settings
-            .config
-            .check_follows(&earlier)
-            .map_err(|error| anyhow!("{error}; deploy to another --stack"))?;
-    }
     let deployed = Deployment::read(&ssm, &args.stack).await?;
     let architecture = args
         .architecture
         .clone()
         .or(deployed.as_ref().map(|d| d.architecture.clone()))
         .unwrap_or("x86_64".into());
-    let overrides = overrides(&args, &architecture, deployed.is_none(), &sdk).await?;
+    let table = format!("{}-payments", args.stack);
+    let ledger = match &deployed {
+        Some(_) => Ledger::InUse(DynamoStore::new(&sdk, &table)),
+        None if has_table(&sdk, &table).await? => Ledger::TakenOver(DynamoStore::new(&sdk, &table)),
+        None => Ledger::New,
+    };
+    let overrides = overrides(&args, &architecture, &ledger)?;
+    let saved = target::deployed_settings(&ssm, &args.stack).await?;
+    let past = Past::recall(ledger, saved, &settings.config, "deploy to another --stack").await?;
+    // Settings that will be refused are refused now, not after a long build.
+    parameter_values(&past.admit(&settings)?)?;
     // Before SSM is touched, so that a failed build changes nothing.
     let staged = artifacts::stage(args.release.as_deref(), &architecture).await?;
 
-    for (role, value) in values {
-        let name = parameter_name(&args.stack, role.name());
+    for (role, value) in parameter_values(&past.admit(&settings)?)? {
+        let name = settings_name(&args.stack, role);
         let put =
             ssm.put_parameter().name(&name).value(value).r#type(ParameterType::SecureString).overwrite(true);
         put.tier(ParameterTier::IntelligentTiering)
@@ -117,12 +126,13 @@ fn parameter_values(settings: &Settings) -> Result<Vec<(Role, String)>> {
         let value = settings.to_parameter(role)?;
         ensure!(
             value.len() <= MAX_PARAMETER_BYTES,
-            "the {} function's settings are over SSM's 8 KB; split the sources over two stacks",
-            role.name()
+            "the {} function's settings take {} bytes, over SSM's 8 KB; split the sources over two stacks",
+            role.name(),
+            value.len()
         );
         Ok((role, value))
     };
-    Role::FUNCTIONS.into_iter().map(value_of).collect()
+    target::WRITING_ORDER.into_iter().map(value_of).collect()
 }
 
 /// A function on AWS cannot reach the deployer's laptop, though one in a local emulator can.
@@ -148,7 +158,7 @@ fn check_reachable(config: &Config, sdk: &SdkConfig) -> Result<()> {
     }
 }
 
-async fn overrides(args: &Args, architecture: &str, is_new: bool, sdk: &SdkConfig) -> Result<Vec<String>> {
+fn overrides(args: &Args, architecture: &str, ledger: &Ledger) -> Result<Vec<String>> {
     let mut values = vec![("Architecture".to_owned(), architecture.to_owned())];
     match &args.alarm_email {
         Some(address) => {
@@ -156,11 +166,11 @@ async fn overrides(args: &Args, architecture: &str, is_new: bool, sdk: &SdkConfi
             values.push(("AlarmEmail".into(), address.clone()));
         }
         None => ensure!(
-            !is_new,
+            matches!(ledger, Ledger::InUse(_)),
             "a new stack needs --alarm-email ADDRESS, or nobody would hear that payments are stuck"
         ),
     }
-    if is_new && has_table(sdk, &format!("{}-payments", args.stack)).await? {
+    if matches!(ledger, Ledger::TakenOver(_)) {
         println!("Taking over the ledger that an earlier stack named {} left behind.", args.stack);
         values.push(("ExistingTable".into(), "true".into()));
     }

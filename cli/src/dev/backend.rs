@@ -4,7 +4,7 @@ use std::{
     collections::BTreeMap,
     fs::{self, File},
     path::{Path, PathBuf},
-    sync::Arc,
+    sync::{Arc, OnceLock},
 };
 
 use anyhow::{Context, Result, anyhow};
@@ -20,10 +20,10 @@ use axum::{
 };
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use sika_aws::settings::parameter_name;
+use sika_aws::settings::{parameter_name, settings_name};
 use sika_core::{Secret, json};
-use sika_runtime::Resources;
-use sika_settings::{Config, Role, Settings};
+use sika_runtime::{DynamoStore, Resources};
+use sika_settings::{Role, Saved, Settings, Variables};
 
 use super::{
     queue::{self, Queues},
@@ -31,6 +31,7 @@ use super::{
 };
 use crate::{
     deployment::Deployment,
+    history::{Ledger, Past},
     project::{random_token, read_if_there, write_private},
     serve::Port,
 };
@@ -63,17 +64,17 @@ impl DataDir {
         Ok(Self { path: path.to_owned(), _lock: lock })
     }
 
-    /// Refuses settings that do not fit the payments already here, and remembers those that do.
-    fn admit(&self, config: &Config) -> Result<()> {
+    /// Refuses settings that do not fit the payments in `store`. Remembers those that do, and gives them their history.
+    async fn admit(&self, settings: &Settings, store: DynamoStore) -> Result<Settings> {
         let path = self.path.join("settings.json");
-        if let Some(text) = read_if_there(&path)? {
-            let earlier =
-                Config::from_json(serde_json::from_str(&text).with_context(|| path.display().to_string())?)?;
-            config
-                .check_follows(&earlier)
-                .map_err(|error| anyhow!("{error}; give another folder with --data"))?;
-        }
-        write_private(&path, &json::to_string(config))
+        let saved = read_if_there(&path)?.map(|text| Saved::parse(&text)).transpose();
+        let saved = saved.with_context(|| path.display().to_string())?;
+        let way_out = "give another folder with --data";
+        let settings =
+            Past::recall(Ledger::InUse(store), saved, &settings.config, way_out).await?.admit(settings)?;
+        let (config, history) = (settings.config.clone(), Some(settings.history.clone()));
+        write_private(&path, &Saved { config, history, secrets: Variables::default() }.encode())?;
+        Ok(settings)
     }
 }
 
@@ -117,6 +118,8 @@ pub struct Backend {
     pub access: Access,
     pub sdk: SdkConfig,
     pub deployment: Deployment,
+    /// The settings, with the data folder's history.
+    pub settings: Arc<Settings>,
     pub(super) services: Arc<Services>,
     data: DataDir,
 }
@@ -124,14 +127,14 @@ pub struct Backend {
 pub(super) struct Services {
     pub table: Table,
     pub queues: Queues,
-    parameters: BTreeMap<String, String>,
+    /// Set once the table has been read for the settings' history.
+    parameters: OnceLock<BTreeMap<String, String>>,
     key: Secret,
 }
 
 impl Backend {
     /// Opens the data folder's table and queues for a system that will answer at `url`.
     pub async fn start(data: DataDir, settings: &Settings, url: String) -> Result<Self> {
-        data.admit(&settings.config)?;
         let port = Port::bind(0).await?;
         let access = Access { endpoint: port.url(), key: random_token()? };
         let queue_url = |name: &str| format!("{}/{name}", access.endpoint);
@@ -147,19 +150,23 @@ impl Backend {
             url,
             architecture: std::env::consts::ARCH.into(),
         };
-        let mut parameters =
-            BTreeMap::from([(parameter_name(STACK, "resources"), json::to_string(&deployment))]);
-        for role in Role::FUNCTIONS {
-            parameters.insert(parameter_name(STACK, role.name()), settings.to_parameter(role)?);
-        }
         let services = Arc::new(Services {
             table: Table::open(&data.path.join("payments.db"))?,
             queues: Queues::open(&data.path.join("queues.db"))?,
-            parameters,
+            parameters: OnceLock::new(),
             key: Secret::new(&access.key).context("an empty key")?,
         });
         port.serve(Router::new().route("/", post(answer)).with_state(services.clone()));
-        Ok(Self { sdk: access.sdk().await, access, deployment, services, data })
+
+        let sdk = access.sdk().await;
+        let settings = Arc::new(data.admit(settings, DynamoStore::new(&sdk, table::NAME)).await?);
+        let mut parameters =
+            BTreeMap::from([(parameter_name(STACK, "resources"), json::to_string(&deployment))]);
+        for role in Role::FUNCTIONS {
+            parameters.insert(settings_name(STACK, role), settings.to_parameter(role)?);
+        }
+        services.parameters.get_or_init(|| parameters);
+        Ok(Self { access, sdk, deployment, settings, services, data })
     }
 
     /// Lets other commands find this system through its data folder.
@@ -204,7 +211,7 @@ impl Services {
                 .map(|output| output.to_string())
                 .map_err(|e| aws_error("InternalError", e)),
             ("AmazonSSM", "GetParameter") => {
-                match input()?["Name"].as_str().and_then(|name| self.parameters.get(name)) {
+                match input()?["Name"].as_str().and_then(|name| self.parameters.get()?.get(name)) {
                     Some(value) => Ok(json!({ "Parameter": { "Value": value } }).to_string()),
                     None => Err(aws_error("ParameterNotFound", "no such parameter")),
                 }
@@ -224,8 +231,6 @@ mod tests {
         let settings = sika_simulation::settings(|_, _| ());
         let backend =
             Backend::start(DataDir::lock(dir.path()).unwrap(), &settings, String::new()).await.unwrap();
-        sika_simulation::contract::check(&sika_runtime::DynamoStore::new(&backend.sdk, table::NAME))
-            .await
-            .unwrap();
+        sika_simulation::contract::check(&DynamoStore::new(&backend.sdk, table::NAME)).await.unwrap();
     }
 }

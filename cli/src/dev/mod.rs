@@ -9,7 +9,6 @@ mod watch;
 
 use std::{
     path::{Path, PathBuf},
-    sync::Arc,
     time::Duration,
 };
 
@@ -57,12 +56,13 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
     let path = project.data_dir(args.data.as_deref());
     let data = DataDir::lock(&path)?;
     let port = Port::bind(args.port).await?;
-    let settings = Arc::new(match configured {
+    let settings = match configured {
         Some(settings) => settings,
         None => trial_settings(&path).await?,
-    });
+    };
     sika_aws::telemetry::start();
     let backend = Backend::start(data, &settings, port.url()).await?;
+    let settings = backend.settings.clone();
     let engine = Engine::new(backend.deployment.resources.ports(&backend.sdk), settings.clone());
 
     let mut watcher = None;

@@ -56,9 +56,9 @@ impl Period {
     }
 }
 
-/// The configured source called `name`, if a name was given.
+/// The source called `name`, if a name was given. It may have been removed from the settings.
 fn source_named(engine: &Engine, name: Option<&str>) -> Result<Option<SourceName>> {
-    Ok(name.map(|name| engine.settings().source(name)).transpose()?.map(|source| source.name.clone()))
+    Ok(name.map(|name| engine.settings().source_name(name)).transpose()?.cloned())
 }
 
 /// The one payment with this id, if there is any.

@@ -5,7 +5,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use sika_core::{SourceName, money::Money, text, time::Window};
 use sika_engine::reconcile::{Difference, Observer};
 
-use super::{day, report_unreadable, source_named};
+use super::{day, report_unreadable};
 use crate::{Findings, project::Project, target};
 
 #[derive(clap::Args)]
@@ -91,14 +91,14 @@ impl Report<'_> {
 
 pub async fn run(project: &Project, args: Args) -> Result<()> {
     let engine = args.target.connect(project).await?.engine;
-    let chosen = source_named(&engine, args.source.as_deref())?;
+    let chosen = args.source.as_deref().map(|name| engine.settings().source(name)).transpose()?;
     let say = |line: String| if args.json { eprintln!("{line}") } else { println!("{line}") };
     let (mut compared_any, mut open) = (false, 0);
     for source in engine
         .settings()
         .sources
         .values()
-        .filter(|source| chosen.as_ref().is_none_or(|name| *name == source.name))
+        .filter(|source| chosen.is_none_or(|chosen| chosen.name == source.name))
     {
         if !source.has_api() {
             say(format!("{}: not compared, as Sika has no API key for it.", source.name));

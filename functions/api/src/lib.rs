@@ -76,8 +76,8 @@ pub async fn serve(engine: &Engine, request: &Request<impl AsRef<[u8]> + Sync>) 
 
 async fn retrieve(engine: &Engine, id: &str, query: Option<&str>) -> Result<Reply, Refusal> {
     let source =
-        Parameters::parse(query, &["source"])?.read("source", |name| engine.settings().source(name))?;
-    let mut found = engine.find(id, source.map(|source| &source.name)).await?;
+        Parameters::parse(query, &["source"])?.read("source", |name| engine.settings().source_name(name))?;
+    let mut found = engine.find(id, source).await?;
     if found.iter().any(|stored| !stored.value.unconfirmed) {
         found.retain(|stored| !stored.value.unconfirmed);
     }

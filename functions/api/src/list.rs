@@ -38,11 +38,12 @@ struct Page {
 
 pub(crate) async fn list(engine: &Engine, query: Option<&str>) -> Result<Reply, Refusal> {
     let given = Parameters::parse(query, &PARAMETERS)?;
-    let source = given.read("source", |name| engine.settings().source(name))?;
+    let source = given.read("source", |name| engine.settings().source_name(name))?;
     let bounded =
         |value: &str| (value.len() <= text::MAX_REFERENCE_BYTES).then(|| value.to_owned()).ok_or("too long");
     if let Some(key) = given.read("idempotency_key", bounded)? {
         let source = source.ok_or_else(|| bad("source", "needed with idempotency_key"))?;
+        let source = engine.settings().source(source.as_str()).map_err(|error| bad("source", error))?;
         let items = match engine.recover(source, &key).await {
             Err(Error::Provider(CallError::Unsupported)) => {
                 return Err(bad("idempotency_key", "only a webrabbit source with an API key can be asked"));
@@ -55,7 +56,7 @@ pub(crate) async fn list(engine: &Engine, query: Option<&str>) -> Result<Reply, 
     // An offset's plus sign arrives as a space unless the caller encoded it.
     let time = |value: &str| value.parse::<Timestamp>().or_else(|_| value.replace(' ', "+").parse());
     let filter = Filter {
-        source: source.map(|source| source.name.clone()),
+        source: source.cloned(),
         status: given.read("status", |word| text::variant(&word.to_lowercase()))?,
         reference: given.read("reference", bounded)?,
         provider_reference: given.read("provider_reference", bounded)?,

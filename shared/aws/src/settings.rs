@@ -6,9 +6,9 @@ use std::{
 };
 
 use aws_config::SdkConfig;
-use aws_sdk_ssm::{Client, types::Parameter};
+use aws_sdk_ssm::{Client, error::ProvideErrorMetadata, types::Parameter};
 use sika_core::Timestamp;
-use sika_settings::{Role, Settings};
+use sika_settings::{Role, Saved, Settings};
 use tracing::warn;
 
 use crate::{Error, now};
@@ -24,32 +24,81 @@ pub fn parameter_name(stack: &str, last_part: &str) -> String {
     format!("/sika/{stack}/{last_part}")
 }
 
-async fn get(client: &Client, name: &str, decrypt: bool) -> Result<Option<Parameter>, Error> {
-    match client.get_parameter().name(name).with_decryption(decrypt).send().await {
-        Ok(output) => Ok(output.parameter),
-        Err(error) if error.as_service_error().is_some_and(|error| error.is_parameter_not_found()) => {
-            Ok(None)
+/// Where a function's settings are kept. Each format has its own name, because a function that is not yet
+/// upgraded cannot start on settings of a later one.
+pub fn settings_name(stack: &str, role: Role) -> String {
+    parameter_name(stack, &format!("v{}/{}", sika_settings::FORMAT, role.name()))
+}
+
+/// Where format 1 kept a function's settings. They are read while there are no later ones, and never written.
+fn format_1_name(stack: &str, role: Role) -> String {
+    parameter_name(stack, role.name())
+}
+
+/// Why a parameter was not read.
+enum Unread {
+    Missing,
+    Denied(Error),
+    Failed(Error),
+}
+
+impl Unread {
+    fn into_error(self, name: &str) -> Error {
+        match self {
+            Self::Missing => Error(format!("{name} is not in SSM; run `sika deploy`")),
+            Self::Denied(error) | Self::Failed(error) => error,
         }
-        Err(error) => Err(Error::during(&format!("reading {name} from SSM"), &error)),
     }
+}
+
+async fn get(client: &Client, name: &str, decrypt: bool) -> Result<Parameter, Unread> {
+    let failure = match client.get_parameter().name(name).with_decryption(decrypt).send().await {
+        Ok(output) => return output.parameter.ok_or(Unread::Missing),
+        Err(failure) => failure,
+    };
+    let error = Error::during(&format!("reading {name} from SSM"), &failure);
+    Err(match failure.code() {
+        Some("ParameterNotFound") => Unread::Missing,
+        Some("AccessDeniedException" | "AccessDenied") => Unread::Denied(error),
+        _ => Unread::Failed(error),
+    })
 }
 
 /// A parameter's decrypted value, or `None` if there is no such parameter.
 pub async fn read_parameter(client: &Client, name: &str) -> Result<Option<String>, Error> {
-    Ok(get(client, name, true).await?.and_then(|parameter| parameter.value))
+    match get(client, name, true).await {
+        Ok(parameter) => Ok(parameter.value),
+        Err(Unread::Missing) => Ok(None),
+        Err(unread) => Err(unread.into_error(name)),
+    }
+}
+
+/// The text of a function's settings, in the latest format that `stack` has.
+pub async fn read_settings(client: &Client, stack: &str, role: Role) -> Result<Option<String>, Error> {
+    match read_parameter(client, &settings_name(stack, role)).await? {
+        Some(text) => Ok(Some(text)),
+        None => read_parameter(client, &format_1_name(stack, role)).await,
+    }
 }
 
 /// The last good copy of a function's settings.
 pub struct LiveSettings {
-    client: Client,
-    name: String,
-    role: Role,
+    origin: Origin,
     held: Mutex<Held>,
+}
+
+/// Where a function's settings come from.
+struct Origin {
+    client: Client,
+    stack: String,
+    role: Role,
 }
 
 #[derive(Clone)]
 struct Held {
     settings: Arc<Settings>,
+    /// The name and version of the parameter that they were read from.
+    name: String,
     version: i64,
     stale_at: Timestamp,
 }
@@ -57,8 +106,9 @@ struct Held {
 impl LiveSettings {
     /// Reads `stack`'s settings for `role`. A function cannot start without them.
     pub async fn load(sdk: &SdkConfig, stack: &str, role: Role) -> Result<Self, Error> {
-        let (client, name) = (Client::new(sdk), parameter_name(stack, role.name()));
-        Ok(Self { held: Mutex::new(fetch(&client, &name, role).await?), client, name, role })
+        let origin = Origin { client: Client::new(sdk), stack: stack.to_owned(), role };
+        let (name, parameter) = origin.latest(None).await?;
+        Ok(Self { held: Mutex::new(origin.hold(name, parameter)?), origin })
     }
 
     fn held(&self) -> MutexGuard<'_, Held> {
@@ -82,78 +132,174 @@ impl LiveSettings {
         held.settings
     }
 
-    /// KMS charges for each decryption, so the version is looked at first.
     async fn refresh(&self, held: &Held) -> Result<Held, Error> {
-        match get(&self.client, &self.name, false).await? {
-            Some(parameter) if parameter.version == held.version => {
-                Ok(Held { stale_at: now() + FRESH_FOR, ..held.clone() })
-            }
-            _ => fetch(&self.client, &self.name, self.role).await,
+        let (name, parameter) = self.origin.latest(Some(held)).await?;
+        if name == held.name && parameter.version == held.version {
+            return Ok(Held { stale_at: now() + FRESH_FOR, ..held.clone() });
         }
+        let parameter =
+            get(&self.origin.client, &name, true).await.map_err(|unread| unread.into_error(&name))?;
+        self.origin.hold(name, parameter)
     }
 }
 
-async fn fetch(client: &Client, name: &str, role: Role) -> Result<Held, Error> {
-    let missing = || Error(format!("{name} is not in SSM; run `sika deploy`"));
-    let parameter = get(client, name, true).await?.ok_or_else(missing)?;
-    let settings = Settings::from_parameters(parameter.value.as_slice(), role);
-    let settings = Arc::new(settings.map_err(|error| Error(format!("{name}: {error}")))?);
-    Ok(Held { settings, version: parameter.version, stale_at: now() + FRESH_FOR })
+impl Origin {
+    /// The parameter that counts, and its name. KMS charges for each decryption, so it is decrypted only if no
+    /// copy is `held`.
+    ///
+    /// During an upgrade a function's code can arrive before the new parameter, or before its role may read that.
+    /// It then takes the one of format 1. Once it has had the new one, it never goes back.
+    async fn latest(&self, held: Option<&Held>) -> Result<(String, Parameter), Error> {
+        let (name, decrypt) = (settings_name(&self.stack, self.role), held.is_none());
+        let unread = match get(&self.client, &name, decrypt).await {
+            Ok(parameter) => return Ok((name, parameter)),
+            Err(unread) => unread,
+        };
+        if matches!(unread, Unread::Failed(_)) || held.is_some_and(|held| held.name == name) {
+            return Err(unread.into_error(&name));
+        }
+        let earlier = format_1_name(&self.stack, self.role);
+        match get(&self.client, &earlier, decrypt).await {
+            Ok(parameter) => Ok((earlier, parameter)),
+            Err(Unread::Failed(error)) => Err(error),
+            Err(_) => Err(unread.into_error(&name)),
+        }
+    }
+
+    fn hold(&self, name: String, parameter: Parameter) -> Result<Held, Error> {
+        let settings = Saved::parse(parameter.value().unwrap_or_default())
+            .and_then(|saved| Settings::from_saved(saved, self.role))
+            .map_err(|error| Error(format!("{name}: {error}")))?;
+        Ok(Held {
+            settings: Arc::new(settings),
+            name,
+            version: parameter.version,
+            stale_at: now() + FRESH_FOR,
+        })
+    }
 }
 
 #[cfg(test)]
 mod tests {
     use aws_config::Region;
     use aws_sdk_ssm::config::Credentials;
-    use axum::{Router, extract::State, routing::post};
-    use serde_json::json;
+    use axum::{Router, extract::State, http::StatusCode, routing::post};
+    use serde_json::{Value, json};
 
     use super::*;
 
-    /// The parameter's version and retention, and whether each call asked for decryption. Version 0 hangs.
-    type Ssm = Arc<Mutex<(i64, u32, Vec<bool>)>>;
+    /// What SSM does when it is asked for a parameter.
+    #[derive(Clone, Copy)]
+    enum Answer {
+        /// Gives this version, with this retention.
+        Gives(i64, u32),
+        Refuses(&'static str),
+        Hangs,
+    }
+    use Answer::{Gives, Hangs, Refuses};
 
-    async fn answer(State(ssm): State<Ssm>, call: String) -> String {
-        ssm.lock().unwrap().2.push(call.contains(r#""WithDecryption":true"#));
-        let (version, days, _) = ssm.lock().unwrap().clone();
-        if version == 0 {
-            std::future::pending::<()>().await;
+    const MISSING: Answer = Refuses("ParameterNotFound");
+    const DENIED: Answer = Refuses("AccessDeniedException");
+
+    struct Ssm {
+        new: Answer,
+        old: Answer,
+        /// Whether each call asked for decryption.
+        decryptions: Vec<bool>,
+    }
+
+    async fn answer(State(ssm): State<Arc<Mutex<Ssm>>>, call: String) -> (StatusCode, String) {
+        let call: Value = serde_json::from_str(&call).unwrap();
+        let answer = {
+            let mut ssm = ssm.lock().unwrap();
+            ssm.decryptions.push(call["WithDecryption"] == true);
+            match call["Name"].as_str().unwrap() {
+                "/sika/shop/v2/processor" => ssm.new,
+                "/sika/shop/processor" => ssm.old,
+                _ => MISSING,
+            }
+        };
+        match answer {
+            Gives(version, days) => {
+                let sources = json!({ "g": { "provider": "generic" } });
+                let config = json!({ "mode": "test", "retention_days": days, "destination": { "deliver": false }, "sources": sources });
+                let value = json!({ "config": config, "secrets": {} }).to_string();
+                (StatusCode::OK, json!({ "Parameter": { "Version": version, "Value": value } }).to_string())
+            }
+            Refuses(code) => (StatusCode::BAD_REQUEST, json!({ "__type": code }).to_string()),
+            Hangs => std::future::pending().await,
         }
-        let sources = json!({ "g": { "provider": "generic" } });
-        let config = json!({ "mode": "test", "retention_days": days, "destination": { "deliver": false }, "sources": sources });
-        json!({ "Parameter": { "Version": version, "Value": json!({ "config": config, "secrets": {} }).to_string() } }).to_string()
+    }
+
+    async fn start(new: Answer, old: Answer) -> (Arc<Mutex<Ssm>>, Result<LiveSettings, Error>) {
+        let ssm = Arc::new(Mutex::new(Ssm { new, old, decryptions: Vec::new() }));
+        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
+        let endpoint = format!("http://{}", listener.local_addr().unwrap());
+        let router = Router::new().route("/", post(answer)).with_state(ssm.clone());
+        tokio::spawn(axum::serve(listener, router).into_future());
+        let credentials = Credentials::new("a", "b", None, None, "test");
+        let sdk = crate::sdk::for_endpoint(&endpoint, Region::new("local"), credentials).await;
+        (ssm, LiveSettings::load(&sdk, "shop", Role::Processor).await)
+    }
+
+    /// The retention after a refresh that has all the time it needs, which a busy machine cannot spoil.
+    async fn refreshed(live: &LiveSettings) -> Option<u32> {
+        let held = live.held().clone();
+        *live.held() = live.refresh(&held).await.ok()?;
+        Some(live.current().await.config.retention_days)
     }
 
     #[tokio::test]
-    async fn a_refresh_takes_new_settings_and_outlives_bad_ones_and_a_hanging_ssm() {
-        let ssm: Ssm = Arc::new(Mutex::new((1, 100, Vec::new())));
-        let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
-        let endpoint = format!("http://{}", listener.local_addr().unwrap());
-        tokio::spawn(
-            axum::serve(listener, Router::new().route("/", post(answer)).with_state(ssm.clone()))
-                .into_future(),
-        );
-        let sdk = crate::sdk::for_endpoint(
-            &endpoint,
-            Region::new("local"),
-            Credentials::new("a", "b", None, None, "test"),
-        )
-        .await;
-        let live = LiveSettings::load(&sdk, "sika", Role::Processor).await.unwrap();
-        assert_eq!(live.current().await.config.retention_days, 100);
+    async fn a_refresh_decrypts_only_a_new_version() {
+        let (ssm, live) = start(Gives(1, 100), MISSING).await;
+        let live = live.unwrap();
+        for (new, days, decryptions) in
+            [(Gives(1, 100), 100, vec![false]), (Gives(2, 200), 200, vec![false, true])]
+        {
+            *ssm.lock().unwrap() = Ssm { new, old: MISSING, decryptions: Vec::new() };
+            assert_eq!(refreshed(&live).await, Some(days));
+            assert_eq!(ssm.lock().unwrap().decryptions, decryptions);
+        }
+    }
 
-        for (version, days, in_force, decryptions) in [
-            (1, 100, 100, vec![false]),
-            (2, 200, 200, vec![false, true]),
-            (3, 1, 200, vec![false, true]),
-            (0, 300, 200, vec![false]),
-        ] {
-            *ssm.lock().unwrap() = (version, days, Vec::new());
+    #[tokio::test]
+    async fn the_last_good_copy_outlives_bad_settings_and_a_hanging_ssm() {
+        let (ssm, live) = start(Gives(1, 100), MISSING).await;
+        let live = live.unwrap();
+        for new in [Gives(2, 1), Hangs] {
+            ssm.lock().unwrap().new = new;
             live.held().stale_at = Timestamp::MIN;
-            for _ in 0..2 {
-                assert_eq!(live.current().await.config.retention_days, in_force);
-            }
-            assert_eq!(ssm.lock().unwrap().2, decryptions);
+            let began = now();
+            assert_eq!(live.current().await.config.retention_days, 100);
+            assert!(live.held().stale_at >= began + RETRY_AFTER);
+        }
+    }
+
+    #[tokio::test]
+    async fn format_1_settings_serve_until_the_new_ones_can_be_read_and_never_again() {
+        for absent in [MISSING, DENIED] {
+            let (ssm, live) = start(absent, Gives(1, 100)).await;
+            let live = live.unwrap();
+            assert_eq!(refreshed(&live).await, Some(100));
+            ssm.lock().unwrap().old = Gives(2, 150);
+            assert_eq!(refreshed(&live).await, Some(150));
+            // The two names count their versions apart.
+            ssm.lock().unwrap().new = Gives(2, 200);
+            assert_eq!(refreshed(&live).await, Some(200));
+            ssm.lock().unwrap().new = absent;
+            assert_eq!(refreshed(&live).await, None);
+        }
+    }
+
+    #[tokio::test]
+    async fn a_function_that_cannot_start_names_the_new_parameter_and_the_cause() {
+        for (new, old, cause) in [
+            (MISSING, MISSING, "is not in SSM"),
+            (DENIED, MISSING, "AccessDenied"),
+            (Refuses("InternalServerError"), Gives(1, 100), "InternalServerError"),
+        ] {
+            let error = start(new, old).await.1.err().unwrap().0;
+            assert!(error.contains("/sika/shop/v2/processor") && error.contains(cause), "{error}");
         }
     }
 }

@@ -7,6 +7,7 @@ pub mod attention;
 pub mod books;
 mod budget;
 mod call;
+pub mod census;
 mod deliver;
 mod look_up;
 mod merchant;

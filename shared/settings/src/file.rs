@@ -85,23 +85,12 @@ impl Config {
         self.sources.iter().map(source).collect()
     }
 
-    /// Refuses a change that would make the payments recorded under `earlier` mean something else.
-    pub fn check_follows(&self, earlier: &Self) -> Result<(), ConfigError> {
-        if self.mode != earlier.mode {
-            return Err(ConfigError(format!(
-                "mode is {}, but this ledger holds {} payments",
-                self.mode, earlier.mode
-            )));
+    /// Refuses to run on a ledger whose payments were recorded in the mode `stored`, if that is the other one.
+    pub fn check_mode(&self, stored: Mode) -> Result<(), ConfigError> {
+        if self.mode == stored {
+            return Ok(());
         }
-        for (name, source) in &self.sources {
-            if let Some(was) = earlier.sources.get(name).filter(|was| was.provider != source.provider) {
-                return Err(ConfigError(format!(
-                    "sources.{name}.provider is {}, but this ledger holds {} payments under that name",
-                    source.provider, was.provider
-                )));
-            }
-        }
-        Ok(())
+        Err(ConfigError(format!("mode is {}, but this ledger holds {stored} payments", self.mode)))
     }
 }
 

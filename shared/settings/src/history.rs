@@ -32,6 +32,13 @@ impl History {
         self.0.entry(name).or_insert(source);
     }
 
+    /// Remembers each of `other`'s sources that is not known already.
+    pub fn add(&mut self, other: &Self) {
+        for (name, source) in other.iter() {
+            self.remember(name.clone(), source.clone());
+        }
+    }
+
     /// The sources, by name.
     pub fn iter(&self) -> impl Iterator<Item = (&SourceName, &KnownSource)> {
         self.0.iter()
@@ -42,8 +49,7 @@ impl History {
         for (name, source) in &config.sources {
             if let Some(known) = self.get(name).filter(|known| known.provider.as_str() != source.provider) {
                 return Err(ConfigError(format!(
-                    "sources.{name}.provider is {}, but this ledger holds {} payments under that name; \
-                     give the new source another name",
+                    "sources.{name}.provider is {}, but this ledger holds {} payments under that name",
                     source.provider, known.provider
                 )));
             }

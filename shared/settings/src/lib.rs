@@ -2,20 +2,20 @@
 
 mod file;
 mod history;
+mod saved;
 mod secrets;
 
 use std::{collections::BTreeMap, time::Duration};
 
-use serde::{Deserialize, Serialize};
 use sika_core::{Mode, Secret, SourceName, Timestamp, signature::Scheme, text};
 use sika_providers::Source;
 use url::Url;
 
-use file::drop_nulls;
 use secrets::Reader;
 
 pub use file::{Config, ConfigError, DestinationConfig, is_loopback};
 pub use history::{History, KnownSource};
+pub use saved::{FORMAT, Saved};
 pub use secrets::{Role, Variables};
 
 /// Checked settings.
@@ -34,13 +34,6 @@ pub struct Settings {
     /// Every source that was ever set up. Empty until [`Self::with_history`].
     pub history: History,
     used: Variables,
-}
-
-/// One function's settings as they are kept in SSM.
-#[derive(Serialize, Deserialize)]
-struct Parameter {
-    config: Config,
-    secrets: Variables,
 }
 
 impl Settings {
@@ -90,32 +83,17 @@ impl Settings {
         self.sources.keys().chain(known.filter(|name| !self.sources.contains_key(name)))
     }
 
-    /// The SSM value for one function: every setting, and only that function's secrets.
+    /// The SSM value for one function: every setting, the history, and only that function's secrets.
     pub fn to_parameter(&self, role: Role) -> Result<String, ConfigError> {
         let narrowed = Self::new(self.config.clone(), &self.used, role)?;
-        let mut value = serde_json::json!(Parameter { config: narrowed.config, secrets: narrowed.used });
-        drop_nulls(&mut value);
-        Ok(value.to_string())
+        let history = Some(self.history.clone());
+        Ok(Saved { config: narrowed.config, history, secrets: narrowed.used }.encode())
     }
 
-    /// Reads what [`Self::to_parameter`] wrote, for one function or for several together.
-    pub fn from_parameters(texts: &[String], role: Role) -> Result<Self, ConfigError> {
-        let (mut config, mut secrets) = (None, Variables::default());
-        for text in texts {
-            let parameter: Parameter = serde_json::from_str(text).map_err(|error| {
-                ConfigError(format!(
-                    "the settings are unreadable at column {}; run `sika deploy`",
-                    error.column()
-                ))
-            })?;
-            config = Some(parameter.config);
-            secrets.0.extend(parameter.secrets.0);
-        }
-        Self::new(
-            config.ok_or(ConfigError("there are no settings; run `sika deploy`".into()))?,
-            &secrets,
-            role,
-        )
+    /// Checks stored settings, and takes the secrets that `role` needs.
+    pub fn from_saved(saved: Saved, role: Role) -> Result<Self, ConfigError> {
+        let history = saved.history.unwrap_or_default();
+        Ok(Self { history, ..Self::new(saved.config, &saved.secrets, role)? })
     }
 
     /// The secrets in use, by the names of their variables.
@@ -125,7 +103,17 @@ impl Settings {
 
     /// The source called `name`, in any letter case. The error lists those there are.
     pub fn source(&self, name: &str) -> Result<&Source, ConfigError> {
-        name.to_ascii_lowercase().parse().ok().and_then(|name| self.sources.get(&name)).ok_or_else(|| {
+        let name = self.source_name(name)?;
+        self.sources.get(name).ok_or_else(|| {
+            ConfigError(format!(
+                "the source {name} was removed from the settings, so its payments can only be read"
+            ))
+        })
+    }
+
+    /// The name of a source whose payments can be read, even a removed one. `name` may be in any letter case.
+    pub fn source_name(&self, name: &str) -> Result<&SourceName, ConfigError> {
+        self.source_names().find(|known| known.as_str().eq_ignore_ascii_case(name.trim())).ok_or_else(|| {
             let names: Vec<&str> = self.sources.keys().map(SourceName::as_str).collect();
             ConfigError(format!(
                 "no source is named {}; the sources are {}",

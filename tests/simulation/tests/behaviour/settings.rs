@@ -1,4 +1,4 @@
-use sika_settings::{Config, History, Role, Settings, Variables};
+use sika_settings::{Config, History, Role, Saved, Settings, Variables};
 
 use crate::support::*;
 
@@ -81,7 +81,8 @@ fn each_function_is_given_only_its_own_secrets() {
         });
     });
     let names = Role::FUNCTIONS.map(|role| {
-        let narrowed = Settings::from_parameters(&[settings.to_parameter(role).unwrap()], role).unwrap();
+        let narrowed = Saved::parse(&settings.to_parameter(role).unwrap()).unwrap();
+        let narrowed = Settings::from_saved(narrowed, role).unwrap();
         assert_eq!(narrowed.config, settings.config);
         let stored: Value = serde_json::from_str(&settings.to_parameter(role).unwrap()).unwrap();
         stored["secrets"].as_object().unwrap().keys().map(|name| &name[5..]).collect::<Vec<_>>().join(" ")

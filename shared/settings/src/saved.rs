@@ -1,0 +1,79 @@
+//! Settings as they are stored: in SSM, and in the data folder of `sika dev`.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::{
+    file::{Config, ConfigError, drop_nulls},
+    history::History,
+    secrets::Variables,
+};
+
+/// The version of the stored settings that this build writes.
+pub const FORMAT: u64 = 2;
+
+/// Stored settings, not yet checked.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Saved {
+    /// What `sika.toml` said.
+    pub config: Config,
+    /// Every source that was ever set up. Format 1 kept none, so there the payments must tell.
+    pub history: Option<History>,
+    /// One function's secrets. A data folder keeps none.
+    #[serde(default)]
+    pub secrets: Variables,
+}
+
+impl Saved {
+    /// Reads settings of any format up to [`FORMAT`]. The error never quotes the text, which holds secrets.
+    pub fn parse(text: &str) -> Result<Self, ConfigError> {
+        let unreadable = |place| ConfigError(format!("the stored settings are unreadable at {place}"));
+        let value = serde_json::from_str(text)
+            .map_err(|error: serde_json::Error| unreadable(format!("column {}", error.column())))?;
+        serde_path_to_error::deserialize(upgrade(value)?)
+            .map_err(|error| unreadable(error.path().to_string()))
+    }
+
+    /// Reads several functions' settings as one. `None` if there are none.
+    ///
+    /// They differ only after a deploy that was cut short. The first of the latest format then counts, and no
+    /// source that any of them knows is forgotten.
+    pub fn merge(texts: &[String]) -> Result<Option<Self>, ConfigError> {
+        let mut parts = texts.iter().map(|text| Self::parse(text)).collect::<Result<Vec<_>, _>>()?;
+        parts.sort_by_key(|part| part.history.is_none());
+        Ok(parts.into_iter().reduce(|mut whole, part| {
+            if let (Some(history), Some(more)) = (&mut whole.history, &part.history) {
+                history.add(more);
+            }
+            for (name, secret) in part.secrets.0 {
+                whole.secrets.0.entry(name).or_insert(secret);
+            }
+            whole
+        }))
+    }
+
+    /// The text to store.
+    pub fn encode(&self) -> String {
+        let mut value = json!(self);
+        value["format"] = FORMAT.into();
+        drop_nulls(&mut value);
+        value.to_string()
+    }
+}
+
+/// Brings stored settings to the present format.
+fn upgrade(mut value: Value) -> Result<Value, ConfigError> {
+    drop_nulls(&mut value);
+    match value.get("format") {
+        // Format 1 had no number. In SSM it had `config` and `secrets`, and in a data folder it was the bare config.
+        None if value.get("config").is_some() => Ok(value),
+        None => Ok(json!({ "config": value })),
+        Some(format) => match format.as_u64() {
+            Some(FORMAT) => Ok(value),
+            Some(later) if later > FORMAT => Err(ConfigError(format!(
+                "the stored settings have format {later}, but this Sika reads format {FORMAT}; upgrade it"
+            ))),
+            _ => Err(ConfigError("the stored settings are unreadable at format".into())),
+        },
+    }
+}
