@@ -65,15 +65,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
     let settings = backend.settings.clone();
     let engine = Engine::new(backend.deployment.resources.ports(&backend.sdk), settings.clone());
 
-    let mut watcher = None;
-    if args.watch {
-        let started = watcher.insert(watch::Watcher::start(&backend).await?);
-        engine.resume().await?;
-        pump::start(&backend, args.pace, |role| started.function(role));
-        port.serve(started.router());
-    } else {
-        run_in_process(&backend, engine, port, args.pace).await?;
-    }
+    let watcher = if args.watch { Some(watch::Watcher::start(&backend).await?) } else { None };
     backend.publish()?;
 
     let destination = settings
@@ -91,20 +83,20 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
         );
         println!("Events are printed here. Try `sika send rabbit` in another terminal.");
     }
-    match &mut watcher {
-        Some(watcher) => {
-            tokio::select! { result = until_stopped() => result, error = watcher.exit() => Err(error) }
-        }
-        None => until_stopped().await,
-    }
+    let Some(mut watcher) = watcher else {
+        run_in_process(&backend, engine, port, args.pace).await?;
+        return until_stopped().await;
+    };
+    port.serve(watcher.router());
+    pump::start(&backend, &engine, args.pace, |role| watcher.function(role)).await?;
+    tokio::select! { result = until_stopped() => result, error = watcher.exit() => Err(error) }
 }
 
-/// Runs all four functions inside this process.
+/// Runs all four functions inside this process. Webhooks are taken at once, and it returns when events are being sent too.
 pub async fn run_in_process(backend: &Backend, engine: Engine, port: Port, pace: Pace) -> Result<()> {
-    engine.resume().await?;
-    pump::start(backend, pace, |role| pump::Function::in_process(backend, engine.clone(), role));
-    port.serve(front::router(backend, engine));
-    Ok(())
+    port.serve(front::router(backend, engine.clone()));
+    pump::start(backend, &engine, pace, |role| pump::Function::in_process(backend, engine.clone(), role))
+        .await
 }
 
 /// Test sources, and a shop that prints what it gets.

@@ -27,6 +27,7 @@ const PROCESSOR_MESSAGES_AT_ONCE: usize = 40;
 /// Long enough for a function under `cargo lambda watch` to be compiled first.
 const VISIBILITY: Duration = Duration::from_secs(900);
 const RETRY_FAILED_BATCH_AFTER: Duration = Duration::from_secs(3);
+const RETRY_DISK_AFTER: Duration = Duration::from_secs(1);
 const TICKS_BETWEEN_EXPIRIES: u64 = 600;
 
 /// A queue-fed function.
@@ -53,12 +54,20 @@ impl Function {
     }
 }
 
-/// Starts feeding both queues, and ticking.
-pub fn start(backend: &Backend, pace: Pace, function: impl Fn(Role) -> Function) {
+/// Starts feeding both queues, and ticking. Only the dispatcher waits for the unfinished work to be taken up again,
+/// because that frees the leases of the last one.
+pub async fn start(
+    backend: &Backend,
+    engine: &Engine,
+    pace: Pace,
+    function: impl Fn(Role) -> Function,
+) -> Result<()> {
     let services = &backend.services;
     tokio::spawn(feed(services.clone(), INBOX, function(Role::Processor), PROCESSOR_MESSAGES_AT_ONCE));
-    tokio::spawn(feed(services.clone(), OUTBOX, function(Role::Dispatcher), pace.max_deliveries as usize));
     tokio::spawn(tick(services.clone(), pace.tick()));
+    engine.resume().await?;
+    tokio::spawn(feed(services.clone(), OUTBOX, function(Role::Dispatcher), pace.max_deliveries as usize));
+    Ok(())
 }
 
 /// Runs disk work off the async threads. A failure is logged, and whatever it left undone is tried again later.
@@ -81,13 +90,15 @@ async fn feed(services: Arc<Services>, queue: &'static str, function: Function, 
     while let Ok(mut places) = room.clone().acquire_owned().await {
         changed.mark_unchanged();
         let most = BATCH.min(1 + room.available_permits());
-        let found = on_disk(&services, move |s| {
-            Ok((s.queues.receive(queue, most, VISIBILITY)?, s.queues.next_ready_in(queue)?))
-        })
-        .await;
-        let (messages, next_ready_in) = found.unwrap_or((Vec::new(), Some(RETRY_FAILED_BATCH_AFTER)));
+        let found = on_disk(&services, move |s| s.queues.receive(queue, most, VISIBILITY)).await;
+        let Some(messages) = found else {
+            time::sleep(RETRY_DISK_AFTER).await;
+            continue;
+        };
         if messages.is_empty() {
-            let _ = time::timeout(next_ready_in.unwrap_or(VISIBILITY), changed.changed()).await;
+            let next_ready_in = on_disk(&services, move |s| s.queues.next_ready_in(queue)).await;
+            let wait = next_ready_in.unwrap_or(Some(RETRY_DISK_AFTER)).unwrap_or(VISIBILITY);
+            let _ = time::timeout(wait, changed.changed()).await;
             continue;
         }
         if let Ok(more) = room.clone().try_acquire_many_owned(messages.len() as u32 - 1) {
@@ -113,21 +124,26 @@ async fn handle(services: &Arc<Services>, function: &Function, messages: Vec<Rec
     let outcome = async { function.invoke(event?).await }
         .await
         .inspect_err(|error| error!(%error, "a function failed"));
-    on_disk(services, move |services| {
-        messages.iter().try_for_each(|message| match &outcome {
-            Ok(response)
-                if response
-                    .batch_item_failures
-                    .iter()
-                    .any(|f| f.item_identifier == message.id.to_string()) =>
-            {
-                Ok(())
-            }
-            Ok(_) => services.queues.delete(message.id),
-            Err(_) => services.queues.retry_after(message.id, RETRY_FAILED_BATCH_AFTER * message.receives),
-        })
-    })
-    .await;
+    for message in &messages {
+        let (id, receives) = (message.id, message.receives);
+        let has_failed = |response: &SqsBatchResponse| {
+            response.batch_item_failures.iter().any(|failure| failure.item_identifier == id.to_string())
+        };
+        let retry_within = match &outcome {
+            // The function has asked for this wait itself, but the disk may have failed that call too.
+            Ok(response) if has_failed(response) => Some(Duration::from_secs(2 << receives.min(10))),
+            Ok(_) => None,
+            Err(_) => Some(RETRY_FAILED_BATCH_AFTER * receives),
+        };
+        let settle = move |services: &Services| match retry_within {
+            Some(wait) => services.queues.retry_within(id, wait),
+            None => services.queues.delete(id),
+        };
+        // Giving up would leave the message hidden for all of its visibility time-out.
+        while on_disk(services, settle).await.is_none() {
+            time::sleep(RETRY_DISK_AFTER).await;
+        }
+    }
 }
 
 async fn tick(services: Arc<Services>, every: Duration) {

@@ -7,9 +7,10 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
-use rusqlite::{Connection, params};
+use rusqlite::{Connection, OptionalExtension, params};
 use serde_json::{Value, json};
 use sika_aws::now;
+use sika_core::message::{Message, Task};
 use tokio::sync::watch;
 
 pub const INBOX: &str = "inbox";
@@ -20,6 +21,21 @@ const MAX_RECEIVES: u32 = 10;
 /// The name of `queue`'s dead-letter queue.
 pub fn dead(queue: &str) -> String {
     format!("{queue}-dead")
+}
+
+/// Whether a message to `queue` only points at work that the table holds, so that one copy does as well as many.
+fn is_reminder(queue: &str, body: &str) -> bool {
+    [INBOX, OUTBOX].contains(&queue)
+        && Message::decode(body).is_ok_and(|message| !matches!(message.task, Task::Webhook(_)))
+}
+
+/// Whether a write waits for the disk.
+#[derive(Clone, Copy)]
+enum Keep {
+    /// It does, because nothing else holds the message.
+    Surely,
+    /// It does not. Losing it to a power cut only repeats a message, or loses a reminder that the next start sends again.
+    Probably,
 }
 
 /// A message that has been received.
@@ -52,33 +68,53 @@ impl Queues {
                  id INTEGER PRIMARY KEY AUTOINCREMENT, queue TEXT NOT NULL, sent_at INTEGER NOT NULL,
                  ready_at INTEGER NOT NULL, receives INTEGER NOT NULL DEFAULT 0, body TEXT NOT NULL);
              CREATE INDEX IF NOT EXISTS by_readiness ON messages (queue, ready_at);
+             CREATE INDEX IF NOT EXISTS by_body ON messages (queue, body) WHERE length(body) < 2000;
              UPDATE messages SET ready_at = sent_at WHERE receives > 0;",
         )?;
         Ok(Self { connection: Mutex::new(connection), changed: watch::Sender::new(()) })
     }
 
-    /// Only a send waits for the disk. Losing a receive or a delete to a power cut merely repeats a message.
-    fn connection(&self, durable: bool) -> Result<MutexGuard<'_, Connection>> {
+    fn connection(&self, keep: Keep) -> Result<MutexGuard<'_, Connection>> {
         let connection = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
-        connection.pragma_update(None, "synchronous", if durable { "FULL" } else { "NORMAL" })?;
+        let level = match keep {
+            Keep::Surely => "FULL",
+            Keep::Probably => "NORMAL",
+        };
+        connection.pragma_update(None, "synchronous", level)?;
         Ok(connection)
     }
 
+    /// Adds a message. A reminder whose twin is still waiting only brings that forward: each start sends one for
+    /// all due work, and must not multiply the backlog.
     pub fn send(&self, queue: &str, body: &str, delay: Duration) -> Result<i64> {
-        let sql = "INSERT INTO messages (queue, body, sent_at, ready_at) VALUES (?, ?, ?, ?)";
-        let id = self.connection(true)?.prepare_cached(sql)?.insert(params![
-            queue,
-            body,
-            now().millis(),
-            (now() + delay).millis()
-        ])?;
+        let is_reminder = is_reminder(queue, body);
+        let connection = self.connection(if is_reminder { Keep::Probably } else { Keep::Surely })?;
+        let arguments = params![queue, body, now().millis(), (now() + delay).millis()];
+        let mut twin = None;
+        if is_reminder {
+            // One in flight is no twin: it may be the very message whose handler is asking for a later reminder.
+            let sql = "SELECT id FROM messages INDEXED BY by_body
+                       WHERE queue = ?1 AND body = ?2 AND length(body) < 2000 AND (receives = 0 OR ready_at <= ?3)";
+            twin = connection.prepare_cached(sql)?.query_row(&arguments[..3], |row| row.get(0)).optional()?;
+        }
+        let id = match twin {
+            Some(id) => {
+                bring_forward(&connection, id, delay)?;
+                id
+            }
+            None => {
+                let sql = "INSERT INTO messages (queue, body, sent_at, ready_at) VALUES (?, ?, ?, ?)";
+                connection.prepare_cached(sql)?.insert(arguments)?
+            }
+        };
         self.changed.send_replace(());
         Ok(id)
     }
 
-    /// Takes up to `most` ready messages, hiding them for `visibility`.
+    /// Takes up to `most` ready messages, hiding them for `visibility`. If it fails, it has hidden none.
     pub fn receive(&self, queue: &str, most: usize, visibility: Duration) -> Result<Vec<Received>> {
-        let connection = self.connection(false)?;
+        let mut connection = self.connection(Keep::Probably)?;
+        let transaction = connection.transaction()?;
         let sql = "UPDATE messages SET receives = receives + 1, ready_at = ?3
                    WHERE id IN (SELECT id FROM messages WHERE queue = ?1 AND ready_at <= ?2 ORDER BY ready_at LIMIT ?4)
                    RETURNING id, body, receives, sent_at";
@@ -92,26 +128,36 @@ impl Queues {
         };
         let arguments = params![queue, now().millis(), (now() + visibility).millis(), most];
         let mut messages: Vec<Received> =
-            connection.prepare_cached(sql)?.query_map(arguments, read)?.collect::<Result<_, _>>()?;
+            transaction.prepare_cached(sql)?.query_map(arguments, read)?.collect::<Result<_, _>>()?;
         if [INBOX, OUTBOX].contains(&queue) {
             for spent in messages.extract_if(.., |message| message.receives > MAX_RECEIVES) {
-                connection.execute(
+                transaction.execute(
                     "UPDATE messages SET queue = ?, ready_at = sent_at WHERE id = ?",
                     params![dead(queue), spent.id],
                 )?;
             }
         }
+        transaction.commit()?;
         Ok(messages)
     }
 
     pub fn delete(&self, id: i64) -> Result<()> {
-        self.connection(false)?.prepare_cached("DELETE FROM messages WHERE id = ?")?.execute([id])?;
+        self.connection(Keep::Probably)?
+            .prepare_cached("DELETE FROM messages WHERE id = ?")?
+            .execute([id])?;
         Ok(())
     }
 
     pub fn retry_after(&self, id: i64, wait: Duration) -> Result<()> {
-        self.connection(false)?
+        self.connection(Keep::Probably)?
             .execute("UPDATE messages SET ready_at = ? WHERE id = ?", [(now() + wait).millis(), id])?;
+        self.changed.send_replace(());
+        Ok(())
+    }
+
+    /// Makes a message ready after `wait` at the latest.
+    pub fn retry_within(&self, id: i64, wait: Duration) -> Result<()> {
+        bring_forward(&*self.connection(Keep::Probably)?, id, wait)?;
         self.changed.send_replace(());
         Ok(())
     }
@@ -120,7 +166,7 @@ impl Queues {
     pub fn next_ready_in(&self, queue: &str) -> Result<Option<Duration>> {
         let sql = "SELECT min(ready_at) FROM messages WHERE queue = ?";
         let ready_at: Option<i64> =
-            self.connection(false)?.prepare_cached(sql)?.query_row([queue], |row| row.get(0))?;
+            self.connection(Keep::Probably)?.prepare_cached(sql)?.query_row([queue], |row| row.get(0))?;
         Ok(ready_at.map(|millis| sika_core::Timestamp::from_millis(millis).since(now())))
     }
 
@@ -158,14 +204,22 @@ impl Queues {
             }
             "GetQueueAttributes" => {
                 let sql = "SELECT count(*) FROM messages WHERE queue = ? AND ready_at <= ?";
-                let ready: i64 =
-                    self.connection(false)?
-                        .query_row(sql, params![queue, now().millis()], |row| row.get(0))?;
+                let ready: i64 = self.connection(Keep::Probably)?.query_row(
+                    sql,
+                    params![queue, now().millis()],
+                    |row| row.get(0),
+                )?;
                 json!({ "Attributes": { "ApproximateNumberOfMessages": ready.to_string() } })
             }
             _ => bail!("`sika dev` has no SQS call {action}"),
         })
     }
+}
+
+fn bring_forward(connection: &Connection, id: i64, wait: Duration) -> Result<()> {
+    let sql = "UPDATE messages SET ready_at = ?1 WHERE id = ?2 AND ready_at > ?1";
+    connection.prepare_cached(sql)?.execute([(now() + wait).millis(), id])?;
+    Ok(())
 }
 
 #[cfg(test)]
@@ -187,5 +241,26 @@ mod tests {
             (0..10).map(|_| queues.receive(INBOX, 10, Duration::ZERO).unwrap().len()).collect();
         assert_eq!(counts, [1, 1, 1, 1, 1, 1, 1, 1, 1, 0]);
         assert_eq!(queues.receive("inbox-dead", 10, hour).unwrap()[0].body, "now");
+    }
+
+    #[test]
+    fn a_waiting_reminder_is_kept_once_and_every_webhook_is_kept() {
+        let dir = tempfile::tempdir().unwrap();
+        let (queues, hour) = (Queues::open(&dir.path().join("q.db")).unwrap(), Duration::from_secs(3600));
+        let hint = r#"{"format":1,"kind":"lookup","source":"a","transaction_id":"1","due":"2026-01-01"}"#;
+        let webhook =
+            r#"{"format":1,"kind":"webhook","source":"a","received_at":"2026-01-01","body_base64":""}"#;
+        for delay in [hour, Duration::ZERO, hour] {
+            queues.send(INBOX, hint, delay).unwrap();
+            queues.send(INBOX, webhook, Duration::ZERO).unwrap();
+        }
+        let ready = || -> Vec<String> {
+            queues.receive(INBOX, 10, hour).unwrap().into_iter().map(|message| message.body).collect()
+        };
+        assert_eq!(ready(), [hint, webhook, webhook, webhook]);
+
+        // The first is in flight now, so this one is new.
+        queues.send(INBOX, hint, Duration::ZERO).unwrap();
+        assert_eq!(ready(), [hint]);
     }
 }
