@@ -48,6 +48,7 @@ impl Watcher {
             command.env_remove(name);
         }
         command.envs(backend.access.variables()).envs(backend.deployment.resources.variables());
+        command.env(sika_aws::gateway::ENCODED_PATHS, "1");
         #[cfg(unix)]
         command.process_group(0);
         let mut child = command
@@ -106,8 +107,11 @@ async fn forward(
     let Some(mut url) = format!("{base}{path}").parse().ok().filter(is_public) else {
         return reply::no_such_path();
     };
-    let trimmed = url.path().trim_end_matches('/').to_owned();
-    url.set_path(&trimmed);
+    // To the status API a slash at the end can mean a blank id, so there it stays.
+    if !url.path().starts_with("/v1/") {
+        let trimmed = url.path().trim_end_matches('/').to_owned();
+        url.set_path(&trimmed);
+    }
     let exchange = async {
         let answer = client.request(request.method, url).headers(request.headers).body(body).send().await?;
         let (mut parts, ()) = http::Response::new(()).into_parts();

@@ -3,6 +3,7 @@
 use std::convert::Infallible;
 
 use lambda_http::{Error, Request, service_fn};
+use sika_aws::gateway;
 use sika_runtime::Function;
 use sika_settings::Role;
 
@@ -11,7 +12,7 @@ async fn main() -> Result<(), Error> {
     let function = &Function::start(Role::Api).await?;
 
     lambda_http::run(service_fn(|request: Request| async move {
-        Ok::<_, Infallible>(sika_api::serve(&function.engine().await, &request).await)
+        Ok::<_, Infallible>(sika_api::serve(&function.engine().await, &gateway::as_sent(request)).await)
     }))
     .await
 }

@@ -3,7 +3,7 @@
 use std::convert::Infallible;
 
 use lambda_http::{Error, Request, service_fn};
-use sika_aws::{settings::LiveSettings, variable};
+use sika_aws::{gateway, settings::LiveSettings, variable};
 use sika_ingest::Ingest;
 use sika_settings::Role;
 use tokio::time::Instant;
@@ -17,6 +17,7 @@ async fn main() -> Result<(), Error> {
 
     lambda_http::run(service_fn(|request: Request| async move {
         let began = Instant::now();
+        let request = gateway::as_sent(request);
         Ok::<_, Infallible>(ingest.handle(&*settings.current().await, &request, began).await)
     }))
     .await

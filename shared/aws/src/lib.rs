@@ -1,6 +1,7 @@
-//! What every function needs from AWS: SDK settings, SQS, settings from SSM, logs and metrics.
+//! What every function needs from AWS: SDK settings, the gateway's requests, SQS, settings from SSM, logs and metrics.
 //! DynamoDB and the HTTP client live in `sika-runtime`, so that ingest does not link them.
 
+pub mod gateway;
 pub mod sdk;
 pub mod settings;
 pub mod sqs;
