@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use sika_core::{json, ledger::Record, payment::Status, phone, text, time::Window};
 use sika_engine::{search::Filter, typed_search::Search};
 
-use super::{Period, report_unreadable, source_named, story};
+use super::{Period, not_blank, report_unreadable, source_named, story};
 use crate::{project::Project, target};
 
 const LIMIT_ON_A_TERMINAL: usize = 50;
@@ -14,15 +14,16 @@ const LIMIT_ON_A_TERMINAL: usize = 50;
 #[derive(clap::Args)]
 pub struct Args {
     /// A phone number, a reference, a provider's reference or a transaction id
+    #[arg(value_parser = not_blank)]
     search: Vec<String>,
     /// The payer's number, such as "024 000 0001" or +233240000001
     #[arg(long, visible_alias = "payer", value_name = "NUMBER")]
     phone: Option<String>,
     /// Your reference
-    #[arg(long)]
+    #[arg(long, value_parser = not_blank)]
     reference: Option<String>,
     /// The provider's or the network's reference
-    #[arg(long, value_name = "REFERENCE")]
+    #[arg(long, value_name = "REFERENCE", value_parser = not_blank)]
     provider_reference: Option<String>,
     /// pending, failed, approved, mismatched or reversed
     #[arg(long, value_parser = text::variant::<Status>)]

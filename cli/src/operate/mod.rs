@@ -31,6 +31,12 @@ pub fn day(text: &str) -> Result<Window, &'static str> {
     instant.map(Window::day_of).ok_or("write a UTC date like 2026-10-05, or today or yesterday")
 }
 
+/// Something to search for. A blank one is a script's variable that was never set, and would find every payment.
+fn not_blank(text: &str) -> Result<String, &'static str> {
+    let text = text.trim_matches(|c: char| c.is_whitespace() || c.is_control());
+    if text.is_empty() { Err("it must not be blank") } else { Ok(text.to_owned()) }
+}
+
 /// A range of the time at which payments were first heard of.
 #[derive(clap::Args)]
 pub struct Period {

@@ -3,6 +3,7 @@
 mod list;
 mod register;
 mod request;
+mod retrieve;
 
 use http::{HeaderValue, Method, Request, StatusCode, header};
 use percent_encoding::percent_decode_str;
@@ -18,13 +19,18 @@ use crate::request::{Parameters, Refusal};
 /// The largest request body taken.
 pub const MAX_REQUEST_BYTES: usize = 32 * 1024;
 
-/// Answers one call to the status API.
+/// What a caller asks for.
+enum Call {
+    Retrieve(String),
+    List,
+    Register,
+}
+
+/// Answers one call to the status API. The request's path is still percent-encoded.
 pub async fn serve(engine: &Engine, request: &Request<impl AsRef<[u8]> + Sync>) -> Reply {
-    let path = request.uri().path().trim_end_matches('/');
-    let id = match path.strip_prefix("/v1/transactions") {
-        Some("") => None,
-        Some(rest) if rest.starts_with('/') => Some(percent_decode_str(&rest[1..]).decode_utf8_lossy()),
-        _ => return reply::no_such_path(),
+    let call = match route(request) {
+        Err(reply) if reply.status() == StatusCode::NOT_FOUND => return *reply,
+        call => call,
     };
     let key = bearer_key(request);
     // Every key is compared, so the time taken does not show which one matched.
@@ -40,22 +46,21 @@ pub async fn serve(engine: &Engine, request: &Request<impl AsRef<[u8]> + Sync>) 
         return reply;
     }
     let (query, body) = (request.uri().query(), request.body().as_ref());
-    let result = match (request.method(), id) {
-        (&Method::GET, Some(id)) => retrieve(engine, &id, query).await,
-        (&Method::GET, None) => list::list(engine, query).await,
-        (&Method::POST, None) if !may_write => {
+    let result = match call {
+        Err(reply) => return *reply,
+        Ok(Call::Retrieve(id)) => retrieve::retrieve(engine, &id, query).await,
+        Ok(Call::List) => list::list(engine, query).await,
+        Ok(_) if !may_write => {
             return reply::error(
                 StatusCode::FORBIDDEN,
                 "forbidden",
                 "this key only reads; use one of SIKA_WRITE_KEYS",
             );
         }
-        (&Method::POST, None) if body.len() > MAX_REQUEST_BYTES => {
+        Ok(_) if body.len() > MAX_REQUEST_BYTES => {
             return reply::error(StatusCode::PAYLOAD_TOO_LARGE, "too_large", "the body is over 32 KiB");
         }
-        (&Method::POST, None) => register::register(engine, body).await,
-        (_, Some(_)) => return reply::wrong_method("GET"),
-        (_, None) => return reply::wrong_method("GET, POST"),
+        Ok(Call::Register) => register::register(engine, body).await,
     };
     result.unwrap_or_else(|refusal| match refusal {
         Refusal::BadInput(message) => reply::error(StatusCode::BAD_REQUEST, "invalid_request", message),
@@ -74,33 +79,25 @@ pub async fn serve(engine: &Engine, request: &Request<impl AsRef<[u8]> + Sync>) 
     })
 }
 
-async fn retrieve(engine: &Engine, id: &str, query: Option<&str>) -> Result<Reply, Refusal> {
-    let source =
-        Parameters::parse(query, &["source"])?.read("source", |name| engine.settings().source_name(name))?;
-    let mut found = engine.find(id, source).await?;
-    if found.iter().any(|stored| !stored.value.unconfirmed) {
-        found.retain(|stored| !stored.value.unconfirmed);
+/// Which call `request` is, or the answer to a request that is none.
+fn route<B>(request: &Request<B>) -> Result<Call, Box<Reply>> {
+    let (method, whole) = (request.method(), request.uri().path());
+    let path = whole.trim_end_matches('/');
+    if let Some(id) = path.strip_prefix("/v1/transactions/") {
+        return match *method {
+            Method::GET => Ok(Call::Retrieve(percent_decode_str(id).decode_utf8_lossy().into_owned())),
+            _ => Err(reply::wrong_method("GET").into()),
+        };
     }
-    if found.len() > 1 {
-        let names: Vec<&str> = found.iter().map(|stored| stored.value.key.source.as_str()).collect();
-        let message = format!("several sources have this id; add ?source= with one of {}", names.join(", "));
-        return Ok(reply::error(StatusCode::CONFLICT, "ambiguous_transaction", message));
+    // `/v1/transactions/$ID` with nothing in `$ID` must not list everyone's payments.
+    let lacks_id = path != whole && Parameters::parse(request.uri().query(), &retrieve::PARAMETERS).is_ok();
+    match (path, method) {
+        ("/v1/transactions", &Method::GET) if lacks_id => Ok(Call::Retrieve(String::new())),
+        ("/v1/transactions", &Method::GET) => Ok(Call::List),
+        ("/v1/transactions", &Method::POST) => Ok(Call::Register),
+        ("/v1/transactions", _) => Err(reply::wrong_method("GET, POST").into()),
+        _ => Err(reply::no_such_path().into()),
     }
-    let record = match found.pop() {
-        Some(stored) => engine.freshen(stored).await?,
-        None => None,
-    };
-    Ok(match record.filter(|record| !record.unconfirmed) {
-        Some(record) => reply::json(StatusCode::OK, &record.payment()),
-        None => reply::json(
-            StatusCode::NOT_FOUND,
-            &serde_json::json!({
-                "error": "transaction_not_found",
-                "message": "Sika has no record of this payment, which does not mean that it failed",
-                "transaction_id": id,
-            }),
-        ),
-    })
 }
 
 fn bearer_key<B>(request: &Request<B>) -> &[u8] {

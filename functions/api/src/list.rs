@@ -1,10 +1,12 @@
 //! `GET /v1/transactions`.
 
+use std::cmp::Reverse;
+
 use base64::{Engine as _, engine::general_purpose::URL_SAFE_NO_PAD};
 use http::StatusCode;
 use serde::Serialize;
 use sika_core::{
-    Key, Timestamp,
+    Key, SourceName, Timestamp,
     ledger::Record,
     payment::Payment,
     phone,
@@ -12,14 +14,19 @@ use sika_core::{
     text,
     time::Window,
 };
-use sika_engine::{Engine, Error, ports::Entry, search::Filter};
+use sika_engine::{
+    Engine, Error,
+    ports::Entry,
+    search::{Filter, Found},
+};
 use sika_providers::CallError;
 
 use crate::request::{Parameters, Refusal, bad};
 
-const PARAMETERS: [&str; 10] = [
+const PARAMETERS: [&str; 11] = [
     "source",
     "status",
+    "transaction_id",
     "reference",
     "provider_reference",
     "payer",
@@ -41,18 +48,6 @@ pub(crate) async fn list(engine: &Engine, query: Option<&str>) -> Result<Reply, 
     let source = given.read("source", |name| engine.settings().source_name(name))?;
     let bounded =
         |value: &str| (value.len() <= text::MAX_REFERENCE_BYTES).then(|| value.to_owned()).ok_or("too long");
-    if let Some(key) = given.read("idempotency_key", bounded)? {
-        let source = source.ok_or_else(|| bad("source", "needed with idempotency_key"))?;
-        let source = engine.settings().source(source.as_str()).map_err(|error| bad("source", error))?;
-        let items = match engine.recover(source, &key).await {
-            Err(Error::Provider(CallError::Unsupported)) => {
-                return Err(bad("idempotency_key", "only a webrabbit source with an API key can be asked"));
-            }
-            found => found?.iter().map(Record::payment).collect(),
-        };
-        return Ok(reply::json(StatusCode::OK, &Page { items, next_cursor: None }));
-    }
-
     // An offset's plus sign arrives as a space unless the caller encoded it.
     let time = |value: &str| value.parse::<Timestamp>().or_else(|_| value.replace(' ', "+").parse());
     let filter = Filter {
@@ -74,11 +69,52 @@ pub(crate) async fn list(engine: &Engine, query: Option<&str>) -> Result<Reply, 
             .filter(|entry| filter.window.contains(entry.at))
             .ok_or("not a next_cursor of this search")
     };
-    let found = engine
-        .search(&filter, given.read("cursor", cursor)?, given.read("limit", limit)?.unwrap_or(25))
-        .await?;
+    let (after, limit) = (given.read("cursor", cursor)?, given.read("limit", limit)?.unwrap_or(25));
+    let id = given.read("transaction_id", bounded)?;
+    let found = match (given.read("idempotency_key", bounded)?, id) {
+        (Some(_), Some(_)) => return Err(bad("transaction_id", "cannot be used with idempotency_key")),
+        (Some(key), None) => page_of(recover(engine, source, &key).await?, &filter, after, limit),
+        (None, Some(id)) => {
+            let records = engine.find(&id, source).await?.into_iter().map(|stored| stored.value);
+            page_of(records.filter(|record| !record.unconfirmed), &filter, after, limit)
+        }
+        (None, None) => engine.search(&filter, after, limit).await?,
+    };
     let items = found.records.iter().map(Record::payment).collect();
     Ok(reply::json(StatusCode::OK, &Page { items, next_cursor: found.next.as_ref().map(encode) }))
+}
+
+/// Asks the provider for the payment that was created with `key`.
+async fn recover(engine: &Engine, source: Option<&SourceName>, key: &str) -> Result<Option<Record>, Refusal> {
+    let name = source.ok_or_else(|| bad("source", "needed with idempotency_key"))?;
+    let source = engine.settings().source(name.as_str()).map_err(|error| bad("source", error))?;
+    match engine.recover(source, key).await {
+        Err(Error::Provider(CallError::Unsupported)) => {
+            Err(bad("idempotency_key", "only a webrabbit source with an API key can be asked"))
+        }
+        found => Ok(found?),
+    }
+}
+
+/// A few payments that were found without an index, filtered and paged as a search is.
+fn page_of(
+    records: impl IntoIterator<Item = Record>,
+    filter: &Filter,
+    after: Option<Entry>,
+    limit: usize,
+) -> Found {
+    let place = |record: &Record| (record.created_at, record.key.clone());
+    let after = after.map(|entry| (entry.at, entry.key));
+    let mut records: Vec<Record> = records
+        .into_iter()
+        .filter(|record| filter.matches(record) && after.as_ref().is_none_or(|after| place(record) < *after))
+        .collect();
+    records.sort_by_key(|record| Reverse(place(record)));
+    let has_more = records.len() > limit;
+    records.truncate(limit);
+    let next =
+        records.last().filter(|_| has_more).map(place).map(|(at, key)| Entry { key, at, status: None });
+    Found { records, next }
 }
 
 fn encode(entry: &Entry) -> String {

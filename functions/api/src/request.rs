@@ -28,7 +28,16 @@ pub(crate) fn bad(field: &str, problem: impl std::fmt::Display) -> Refusal {
     Refusal::BadInput(format!("{field}: {problem}"))
 }
 
-/// The non-empty parameters of a query string.
+pub(crate) fn blank(field: &str) -> Refusal {
+    bad(field, "must not be blank")
+}
+
+/// The parameters that say whose payment is wanted. A blank one is a caller's variable that was never set, and
+/// ignoring it would answer with other people's payments. Any other blank parameter counts as left out.
+const NEVER_BLANK: [&str; 5] =
+    ["transaction_id", "reference", "provider_reference", "payer", "idempotency_key"];
+
+/// The parameters of a query string that are not blank.
 pub(crate) struct Parameters(BTreeMap<String, String>);
 
 impl Parameters {
@@ -42,7 +51,11 @@ impl Parameters {
                     format!("unknown parameter; use {}", known.join(", ")),
                 ));
             }
-            if !value.trim().is_empty() && values.insert(name.to_string(), value.into_owned()).is_some() {
+            if value.trim().is_empty() {
+                if NEVER_BLANK.contains(&&*name) {
+                    return Err(blank(&name));
+                }
+            } else if values.insert(name.to_string(), value.into_owned()).is_some() {
                 return Err(bad(&name, "given twice"));
             }
         }

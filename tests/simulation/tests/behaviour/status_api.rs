@@ -80,7 +80,7 @@ fn bad_input_is_400_and_names_its_field() {
 }
 
 #[test]
-fn case_21_the_amount_check_ends_the_same_whichever_comes_first() {
+fn the_amount_check_ends_the_same_whichever_comes_first() {
     for (amount, currency, status) in [
         ("1999", "GHS", "approved"),
         ("2040", "GHS", "approved"),
@@ -196,4 +196,63 @@ fn the_list_filters_and_pages_newest_first() {
     assert_eq!(pages_of("provider_reference=UP-5200000003"), [1]);
     assert_eq!(pages_of("payer=+233240000001&limit=10"), [10, 5]);
     assert_eq!(pages_of("from=2026-10-05T09:00:08Z&to=2026-10-05T10:00:14+01:00"), [2]);
+}
+
+#[test]
+fn a_blank_filter_or_id_is_400_and_never_lists_other_payments() {
+    let mut world = world();
+    world.register(&key("generic", "t"), json!({}));
+    for (address, field) in [
+        ("?reference=&status=pending", "reference"),
+        ("?reference", "reference"),
+        ("?reference=r&reference=", "reference"),
+        ("?provider_reference=%20", "provider_reference"),
+        ("?payer=+", "payer"),
+        ("?source=rabbit&idempotency_key=", "idempotency_key"),
+        ("?transaction_id=%09", "transaction_id"),
+        ("/", "transaction_id"),
+        ("//", "transaction_id"),
+        ("/%20", "transaction_id"),
+        ("/?source=generic", "transaction_id"),
+    ] {
+        let (status, error) = world.call("GET", &format!("/v1/transactions{address}"), "reader", "");
+        assert_eq!(
+            (status, &error["message"]),
+            (400, &json!(format!("{field}: must not be blank"))),
+            "{address}"
+        );
+    }
+    for address in ["?source=&status=&from=&to=&limit=&cursor=", "/?status=pending"] {
+        let page = world.call("GET", &format!("/v1/transactions{address}"), "reader", "").1;
+        assert_eq!(page["items"][0]["transaction_id"], "t", "{address}");
+    }
+}
+
+#[test]
+fn the_list_finds_an_id_that_a_path_cannot_carry() {
+    let mut world = world_without_keys();
+    for (source, id) in [("generic", "a?b%2F/"), ("paystack", "same"), ("generic", "same"), ("generic", "a")]
+    {
+        world.register(&key(source, id), json!({ "reference": source }));
+        world.run_for(SECOND);
+    }
+    let mut list = |query: &str| {
+        let page = world.call("GET", &format!("/v1/transactions?transaction_id={query}"), "reader", "").1;
+        let name = |item: &Value| format!("{}/{}", item["source"], item["transaction_id"]).replace('"', "");
+        let names: Vec<String> = page["items"].as_array().unwrap().iter().map(name).collect();
+        (names.join(" "), page["next_cursor"].as_str().map(str::to_owned))
+    };
+    for (query, expected) in [
+        ("a%3Fb%252F%2F", "generic/a?b%2F/"),
+        ("same", "generic/same paystack/same"),
+        ("same&source=paystack", "paystack/same"),
+        ("same&reference=generic", "generic/same"),
+        ("same&status=approved", ""),
+        ("none", ""),
+    ] {
+        assert_eq!(list(query), (expected.to_owned(), None));
+    }
+    let (first, cursor) = list("same&limit=1");
+    assert_eq!(first, "generic/same");
+    assert_eq!(list(&format!("same&limit=1&cursor={}", cursor.unwrap())), ("paystack/same".into(), None));
 }

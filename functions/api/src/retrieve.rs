@@ -1,0 +1,42 @@
+//! `GET /v1/transactions/{transaction_id}`.
+
+use http::StatusCode;
+use sika_core::reply::{self, Reply};
+use sika_engine::Engine;
+
+use crate::request::{Parameters, Refusal, blank};
+
+/// The parameters that this call takes.
+pub(crate) const PARAMETERS: [&str; 1] = ["source"];
+
+pub(crate) async fn retrieve(engine: &Engine, id: &str, query: Option<&str>) -> Result<Reply, Refusal> {
+    if id.trim().is_empty() {
+        return Err(blank("transaction_id"));
+    }
+    let source =
+        Parameters::parse(query, &PARAMETERS)?.read("source", |name| engine.settings().source_name(name))?;
+    let mut found = engine.find(id, source).await?;
+    if found.iter().any(|stored| !stored.value.unconfirmed) {
+        found.retain(|stored| !stored.value.unconfirmed);
+    }
+    if found.len() > 1 {
+        let names: Vec<&str> = found.iter().map(|stored| stored.value.key.source.as_str()).collect();
+        let message = format!("several sources have this id; add ?source= with one of {}", names.join(", "));
+        return Ok(reply::error(StatusCode::CONFLICT, "ambiguous_transaction", message));
+    }
+    let record = match found.pop() {
+        Some(stored) => engine.freshen(stored).await?,
+        None => None,
+    };
+    Ok(match record.filter(|record| !record.unconfirmed) {
+        Some(record) => reply::json(StatusCode::OK, &record.payment()),
+        None => reply::json(
+            StatusCode::NOT_FOUND,
+            &serde_json::json!({
+                "error": "transaction_not_found",
+                "message": "Sika has no record of this payment, which does not mean that it failed",
+                "transaction_id": id,
+            }),
+        ),
+    })
+}
