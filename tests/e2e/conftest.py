@@ -1,10 +1,18 @@
 import json
 import threading
+import time
 
 import pytest
 
+from harness.processes import until
 from harness.project import Project
 from harness.web import Server
+
+
+@pytest.fixture(autouse=True)
+def _clear_of_midnight():
+    """A test that asks for "today" must not begin on one UTC day and end on the next."""
+    until(lambda: time.time() % 86_400 < 86_400 - 180, 200)
 
 
 @pytest.fixture

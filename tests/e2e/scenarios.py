@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from harness.processes import until
 from harness.project import SECRETS
-from harness.web import rabbit_headers, request
+from harness.web import rabbit_headers
 
 
 def replay_storm(project, first, payments, posts):
@@ -31,32 +31,17 @@ def replay_storm(project, first, payments, posts):
     assert project.shipped(f"storm-{first}") == orders
 
 
-def simulated(project, source, step, transaction_id, minor=4250, created_at=None):
-    """Makes something true at the simulated provider, and gives the webhooks' bodies instead of sending them."""
-    sale = {
-        "id": transaction_id,
-        "reference": f"ref-{transaction_id}",
-        "money": {"minor": minor, "currency": "GHS"},
-        "phone": "233240000002",
-        "created_at": created_at or "2026-01-01",
-    }
-    url = f"http://127.0.0.1:{project.provider_port}/{source}/_simulator"
-    status, body = request("POST", url, json.dumps({"play": [sale, step]}))
-    assert status == 200, body
-    return [bytes(callback["body"]) for callback in json.loads(body)]
-
-
 def mtn_callback_and_status_loop(project):
     """A PUT behind the token is confirmed by lookup; with no callback, a shell loop on the status API ends."""
     called, silent = str(uuid.uuid4()), str(uuid.uuid4())
     project.place_orders([f"ref-{called}", f"ref-{silent}"])
-    (body,) = simulated(project, "momo", "approve", called)
+    (body,) = project.play("momo", "approve", called)
     token = quote(SECRETS["SIKA_MOMO_WEBHOOK_SECRET"], safe="")
     assert project.post(f"momo/wrong/{called}", body, {}, "PUT") == 401
     assert project.post(f"momo/{token}/{called.upper()}/", body, {}, "PUT") == 200
     until(lambda: project.shipped(f"ref-{called}"))
 
-    simulated(project, "momo", "prompt", silent)
+    project.play("momo", "prompt", silent)
     project.register("momo", silent, f"ref-{silent}")
     loop = """
         while body=$(curl -sS -H "Authorization: Bearer $1" "$2"); echo "$body"
@@ -65,7 +50,7 @@ def mtn_callback_and_status_loop(project):
     arguments = ["sh", "-c", loop, "sh", SECRETS["SIKA_READ_KEYS"], f"{project.url}/v1/transactions/{silent}"]
     with subprocess.Popen(arguments, env=project.env, stdout=subprocess.PIPE, text=True) as shell:
         assert json.loads(shell.stdout.readline())["status"] == "pending"
-        simulated(project, "momo", "approve", silent)
+        project.play("momo", "approve", silent)
         assert json.loads(shell.communicate(timeout=60)[0].splitlines()[-1])["status"] == "approved"
     until(lambda: project.shipped(f"ref-{silent}"))
     assert [item["transaction_id"] for item in project.api("GET", f"?reference=ref-{silent}")[1]["items"]] == [silent]

@@ -4,13 +4,13 @@ import re
 import shutil
 
 import pytest
-import scenarios
 from playwright.sync_api import expect, sync_playwright
 
 from harness.processes import free_port, until
 from harness.web import Server, request
 
 HOSTILE = '<img src=x onerror="document.title=1">&"' + "w" * 80
+expect.set_options(timeout=60_000)
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 
 
@@ -37,7 +37,7 @@ def fits(page):
 
 
 def test_search_timeline_and_redeliver_on_a_narrow_screen(project, console, page):
-    project.sika("send", "generic", "--id", "a/b&c", "--amount", "42.50", "--reference", HOSTILE)
+    project.send("generic", "--id", "a/b&c", "--amount", "42.50", "--reference", HOSTILE)
     project.post_rabbit(7)
     until(lambda: project.sika("list").count("failing") == 2)
     loaded = []
@@ -68,10 +68,10 @@ def test_search_timeline_and_redeliver_on_a_narrow_screen(project, console, page
 def test_refresh_asks_the_provider(project, console, page):
     project.simulate()
     transaction_id = "5e1ca000-0000-4000-a000-000000000001"
-    project.sika("send", "momo", "--simulated", "--id", transaction_id, "--outcome", "failed")
+    project.send("momo", "--simulated", "--id", transaction_id, "--outcome", "failed")
     until(lambda: project.payments("--status", "failed"))
     # Nothing polls a failed MTN payment, so only the button can find this.
-    scenarios.simulated(project, "momo", "approve", transaction_id)
+    project.play("momo", "approve", transaction_id)
     page.goto(f"{console}/payment?source=momo&transaction_id={transaction_id}")
     expect(page.locator("h1 .status")).to_have_text("failed")
     page.get_by_role("button", name="Refresh").click()

@@ -15,7 +15,7 @@ LIST, ONE = "/v1/transactions", "/v1/transactions/{transaction_id}"
 def test_every_documented_answer_is_given_in_its_documented_shape(project):
     project.configure(SIKA_RABBIT_API_KEY="wr_test_key")
     project.dev()
-    project.sika("send", "rabbit", "--id", f"{1:012}", "--outcome", "corrected")
+    project.send("rabbit", "--id", f"{1:012}", "--outcome", "corrected")
     until(project.payments)
     new = {"source": "generic", "transaction_id": "t", "amount": "5", "currency": "GHS", "metadata": {"a": 1}}
     write, read = SECRETS["SIKA_WRITE_KEYS"], SECRETS["SIKA_READ_KEYS"]

@@ -41,7 +41,7 @@ def test_reconcile_finds_what_is_missing_different_and_extra_and_applies_the_pro
     day = (datetime.now(UTC) - timedelta(days=1)).date().isoformat()
     agreed, missing, wrong, extra = (f"{number:012}" for number in (1, 2, 3, 4))
     for transaction_id, minor in [(agreed, 4250), (missing, 1000), (wrong, 425)]:
-        scenarios.simulated(project, "rabbit", "approve", transaction_id, minor, f"{day}T12:00:00Z")
+        project.play("rabbit", "approve", transaction_id, minor, f"{day}T12:00:00Z")
     for transaction_id in (agreed, wrong, extra):
         project.post_rabbit(int(transaction_id), settled_at=f"{day}T12:00:01Z")
     until(lambda: len(inbox.deliveries) == 3)
@@ -64,7 +64,7 @@ def test_reconcile_finds_what_is_missing_different_and_extra_and_applies_the_pro
     )
     assert latest == [(missing, "payment.approved", 1000), (wrong, "payment.updated", 425)]
 
-    scenarios.simulated(project, "rabbit", "approve", extra, 4250, f"{day}T12:00:00Z")
+    project.play("rabbit", "approve", extra, 4250, f"{day}T12:00:00Z")
     assert "rabbit: 4 compared, 0 differ" in project.sika("reconcile", "--date", day)
 
 
@@ -73,8 +73,7 @@ def test_export_puts_each_movement_on_its_own_day_as_text_with_totals(project, i
     sale = fixture("stripe").replace(b"basket-77", b'=HYPERLINK(1),\\"x\\"')
     project.post("stripe", sale, sign("stripe", sale))
     until(lambda: inbox.deliveries)
-    project.sika(
-        "send",
+    project.send(
         "stripe",
         "--id",
         "pi_7Qd2",
@@ -87,7 +86,7 @@ def test_export_puts_each_movement_on_its_own_day_as_text_with_totals(project, i
         "--refund",
         "20",
     )
-    project.sika("send", "wave", "--amount", "7500")
+    project.send("wave", "--amount", "7500")
     project.post_rabbit(42, fee_amount=6.38)
     project.post_rabbit(43, status="failed")
     until(lambda: len(inbox.deliveries) == 5)
@@ -142,7 +141,7 @@ def test_send_and_the_simulator_know_every_provider(project, inbox):
     project.simulate()
     project.dev()
     for name in sources:
-        project.sika("send", name, "--simulated", "--copies", 2)
+        project.send(name, "--simulated", "--copies", 2)
     until(lambda: len(inbox.deliveries) == 8)
     assert {(event["type"], event["data"]["provider"]) for event in inbox.events()} == {
         ("payment.approved", kind) for kind in sources.values()

@@ -43,7 +43,7 @@ def test_the_emulator_enforces_a_role(stack):
     without_sqs = {**whole, "Statement": [rule for rule in whole["Statement"] if "sqs" not in str(rule["Action"])]}
     iam.put_role_policy(**names, PolicyDocument=json.dumps(without_sqs))
     try:
-        assert stack.project.post_rabbit(1) == 503
+        assert stack.project.post_rabbit(1, tries=1) == 503
     finally:
         iam.put_role_policy(**names, PolicyDocument=json.dumps(whole))
 

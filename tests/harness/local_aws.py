@@ -28,6 +28,11 @@ class LocalAws:
         arguments = {"QueueUrl": f"/{queue}", "MaxNumberOfMessages": most, "VisibilityTimeout": visibility}
         return self.call("sqs", "ReceiveMessage", **arguments)["Messages"]
 
+    def depth(self, queue):
+        """How many messages are ready."""
+        attributes = self.call("sqs", "GetQueueAttributes", QueueUrl=f"/{queue}")["Attributes"]
+        return int(attributes["ApproximateNumberOfMessages"])
+
     def delete(self, queue, messages):
         for message in messages:
             self.call("sqs", "DeleteMessage", QueueUrl=f"/{queue}", ReceiptHandle=message["ReceiptHandle"])

@@ -1,16 +1,19 @@
 """Starting programs, and waiting for what they do."""
 
 import os
+import random
 import signal
 import socket
 import subprocess
 import time
+from contextlib import suppress
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 TOOLS = ROOT / ".tools"
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target"))
 FUNCTIONS = ["ingest", "processor", "dispatcher", "api"]
+UNUSED_PORTS = iter(random.sample(range(12_000, 32_000), 20_000))
 
 
 def environment(**extra):
@@ -34,9 +37,12 @@ def environment(**extra):
 
 
 def free_port():
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return probe.getsockname()[1]
+    """A port below those that the system gives to outgoing connections, so that none takes it before it is used."""
+    for port in UNUSED_PORTS:
+        with socket.socket() as probe, suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            return port
+    raise OSError("no free port is left")
 
 
 def is_listening(port):

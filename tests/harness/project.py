@@ -7,7 +7,7 @@ import sys
 from contextlib import ExitStack, closing
 
 from harness.processes import ROOT, TARGET, Process, environment, free_port
-from harness.web import rabbit_body, rabbit_headers, request
+from harness.web import rabbit_body, rabbit_headers, request, request_until_served
 
 SECRETS = {
     "SIKA_DESTINATION_SECRET": "whsec_ZGVzdGluYXRpb24tc2VjcmV0LWZvci10ZXN0cw==",
@@ -46,6 +46,10 @@ class Project(ExitStack):
         self.url = None
         self.configure()
 
+    def use(self, binaries):
+        """Runs the command and the functions from another folder."""
+        self.binary, self.function = binaries / "sika", f"{binaries}/{{}}"
+
     def configure(self, mode="test", sources=SOURCES, extra="", **secrets):
         text = f'mode = "{mode}"\n[destination]\nurl = "http://127.0.0.1:{self.shop_port}/hooks"\n'
         for name, provider in sources.items():
@@ -72,34 +76,59 @@ class Project(ExitStack):
         return self.start("simulator", self.binary, "simulate").wait_for("Simulating")
 
     def run(self, *arguments, status=0, **env):
-        """Runs `sika` and checks its exit status."""
+        """Runs `sika` and checks its exit status, unless that is given as None."""
         command = [self.binary, *map(str, arguments)]
         done = subprocess.run(command, cwd=self.folder, env={**self.env, **env}, capture_output=True, text=True)
-        assert done.returncode == status, done.stdout + done.stderr
+        assert status in (None, done.returncode), done.stdout + done.stderr
         return done
 
     def sika(self, *arguments, status=0):
         """The output of a command that works on the running system, local or deployed."""
         return self.run(*arguments, *self.target, status=status).stdout
 
+    def send(self, source, *options):
+        """Runs `sika send`, and again for the same payment if it was answered 503. Gives its last output."""
+        for _ in range(20):
+            done = self.run("send", source, *options, *self.target, status=None)
+            if "\n  503 " not in done.stdout:
+                break
+            if "--id" not in options:
+                options += ("--id", done.stdout.split()[1])
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout
+
     def payments(self, *filters):
         return [json.loads(line) for line in self.sika("list", "--json", *filters).splitlines()]
 
-    def api(self, method, path="", body=None, key=SECRETS["SIKA_WRITE_KEYS"]):
+    def api(self, method, path="", body=None, key=SECRETS["SIKA_WRITE_KEYS"], under="transactions"):
         headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json"}
-        status, answer = request(method, f"{self.url}/v1/transactions{path}", body and json.dumps(body), headers)
+        status, answer = request(method, f"{self.url}/v1/{under}{path}", body and json.dumps(body), headers)
         return status, json.loads(answer)
 
     def register(self, source, transaction_id, reference, **more):
         body = {"source": source, "transaction_id": transaction_id, "reference": reference, **more}
         assert self.api("POST", body=body)[0] == 201
 
-    def post(self, source, body, headers, method="POST"):
-        return request(method, f"{self.url}/webhooks/{source}", body, headers)[0]
+    def post(self, source, body, headers, method="POST", tries=20):
+        return request_until_served(method, f"{self.url}/webhooks/{source}", body, headers, tries)[0]
 
-    def post_rabbit(self, number, age=0, **fields):
+    def post_rabbit(self, number, age=0, source="rabbit", tries=20, **fields):
         body = rabbit_body(number, **fields)
-        return self.post("rabbit", body, rabbit_headers(SECRETS["SIKA_RABBIT_WEBHOOK_SECRET"], body, age))
+        return self.post(source, body, rabbit_headers(SECRETS["SIKA_RABBIT_WEBHOOK_SECRET"], body, age), tries=tries)
+
+    def play(self, source, step, transaction_id, minor=4250, created_at=None):
+        """Makes something true at the simulated provider, and gives the webhooks' bodies instead of sending them."""
+        sale = {
+            "id": transaction_id,
+            "reference": f"ref-{transaction_id}",
+            "money": {"minor": minor, "currency": "GHS"},
+            "phone": "233240000002",
+            "created_at": created_at or "2026-01-01",
+        }
+        url = f"http://127.0.0.1:{self.provider_port}/{source}/_simulator"
+        status, body = request("POST", url, json.dumps({"play": [sale, step]}))
+        assert status == 200, body
+        return [bytes(callback["body"]) for callback in json.loads(body)]
 
     def shop(self):
         """Starts the example shop."""

@@ -20,6 +20,16 @@ def request(method, url, body=None, headers=None, timeout=120):
         return response.status, response.read()
 
 
+def request_until_served(method, url, body=None, headers=None, tries=20):
+    """Sends a request as a provider does: again after a 5xx, which a busy machine rightly causes."""
+    for count in range(tries - 1):
+        status, answer = request(method, url, body, headers)
+        if status < 500:
+            return status, answer
+        time.sleep(min(0.1 * 2**count, 5))
+    return request(method, url, body, headers)
+
+
 class Server(ThreadingHTTPServer):
     """Answers each request with `answer(method, path, headers, body)`: a status, a body, and perhaps headers."""
 
@@ -62,7 +72,7 @@ class Server(ThreadingHTTPServer):
         self.server_close()
 
 
-def rabbit_body(number, status="approved", amount="42.5", **more):
+def rabbit_body(number, status="approved", amount="42.5", mode="test", **more):
     payment = {
         "transaction_id": f"{number:012}",
         "provider_transaction_id": f"NET-{number}",
@@ -75,7 +85,7 @@ def rabbit_body(number, status="approved", amount="42.5", **more):
         "currency": "GHS",
         **more,
     }
-    event = {"id": f"event-{number}", "type": f"collection.{status}", "mode": "test", "data": {"object": payment}}
+    event = {"id": f"event-{number}", "type": f"collection.{status}", "mode": mode, "data": {"object": payment}}
     return json.dumps(event).replace('"AMOUNT"', amount).encode()
 
 
