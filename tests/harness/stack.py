@@ -9,15 +9,15 @@ import boto3
 from harness.processes import FUNCTIONS, ROOT, TARGET, TOOLS, environment, free_port, is_listening, until
 
 
-def pack_release(folder):
+def pack_release(folder, binaries=TARGET / "debug", template=ROOT / "infra/template.yaml"):
     """The debug binaries, laid out as a release archive is."""
     zips = folder / "functions/x86_64"
     zips.mkdir(parents=True)
-    shutil.copy(ROOT / "infra/template.yaml", folder)
+    shutil.copy(template, folder)
     for name in FUNCTIONS:
         bootstrap = folder / f"lambda/sika-{name}/bootstrap"
         bootstrap.parent.mkdir(parents=True)
-        subprocess.run(["strip", "-o", bootstrap, TARGET / f"debug/sika-{name}"], check=True)
+        subprocess.run(["strip", "-o", bootstrap, binaries / f"sika-{name}"], check=True)
         with zipfile.ZipFile(zips / f"sika-{name}.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             archive.write(bootstrap, "bootstrap")
     return folder
@@ -52,6 +52,11 @@ class Stack:
     def items(self):
         pages = self.client("dynamodb").get_paginator("scan").paginate(TableName="sika-payments")
         return [item for page in pages for item in page["Items"] if item["source"]["S"] != "#"]
+
+    def parameters(self, prefix):
+        """Each function's settings under `prefix`, as text."""
+        get = self.client("ssm").get_parameter
+        return {name: get(Name=f"{prefix}/{name}", WithDecryption=True)["Parameter"]["Value"] for name in FUNCTIONS}
 
     def queue_url(self, name):
         return self.client("sqs").get_queue_url(QueueName=f"sika-{name}")["QueueUrl"]

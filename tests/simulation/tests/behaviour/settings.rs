@@ -130,3 +130,48 @@ fn a_removed_sources_name_cannot_go_to_another_provider() {
     let error = with_sources(&[("cards", "paystack")]).with_history(removed.history, now).unwrap_err().0;
     assert!(error.starts_with("sources.cards.provider is paystack, but this ledger holds stripe"), "{error}");
 }
+
+fn stored(version: &str, name: &str) -> String {
+    let path = format!("{}/../fixtures/stored/{version}/{name}.json", env!("CARGO_MANIFEST_DIR"));
+    std::fs::read_to_string(path).unwrap()
+}
+
+#[test]
+fn format_1_settings_open_whole_and_have_no_history() {
+    let texts = Role::FUNCTIONS.map(|role| stored("v1", &format!("ssm/{}", role.name())));
+    for (role, text) in Role::FUNCTIONS.into_iter().zip(&texts) {
+        Settings::from_saved(Saved::parse(text).unwrap(), role).unwrap();
+    }
+    let (in_ssm, in_folder) =
+        (Saved::merge(&texts).unwrap().unwrap(), Saved::parse(&stored("v1", "dev/settings")).unwrap());
+    assert_eq!((&in_ssm.history, &in_folder.history), (&None, &None));
+    assert_eq!(in_ssm.config, in_folder.config);
+
+    let settings = Settings::from_saved(in_ssm, Role::Operator).unwrap();
+    assert_eq!(settings.source("wave").unwrap().config.start_at, "2026-11-01".parse().ok());
+    assert_eq!(["paystack", "nokey"].map(|name| settings.source(name).unwrap().has_api()), [true, false]);
+    assert_eq!((settings.sources.len(), settings.write_keys.len()), (5, 1));
+}
+
+#[test]
+fn settings_of_a_later_format_or_of_none_are_refused_and_never_quoted() {
+    for (text, expected) in [
+        (r#"{"format":3,"other":"hunter2"}"#, "have format 3, but this Sika reads format 2; upgrade it"),
+        (r#"{"format":"hunter2"}"#, "unreadable at format"),
+        (r#"{"format":2,"secrets":"hunter2"}"#, "unreadable at secrets"),
+        (r#"{"secrets":"hunter2""#, "unreadable at column 20"),
+    ] {
+        let error = Saved::parse(text).unwrap_err().0;
+        assert!(error.ends_with(expected) && !error.contains("hunter2"), "{error}");
+    }
+}
+
+#[test]
+fn a_deploy_that_was_cut_short_forgets_no_start() {
+    let [first, second] = ["2026-01-01", "2026-02-01"].map(|day| day.parse().unwrap());
+    let earlier = with_sources(&[("cards", "stripe")]).with_history(History::default(), first).unwrap();
+    let later = with_sources(&[("wallet", "wave")]).with_history(earlier.history.clone(), second).unwrap();
+    let [earlier_text, later_text] = [&earlier, &later].map(|s| s.to_parameter(Role::Dispatcher).unwrap());
+    let merged = Saved::merge(&[stored("v1", "ssm/api"), earlier_text, later_text]).unwrap().unwrap();
+    assert_eq!((merged.config, merged.history), (earlier.config, Some(later.history)));
+}

@@ -1,0 +1,89 @@
+"""What `sika deploy` remembers of a live stack's sources. The tests share one stack in ministack, and run in order."""
+
+import json
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+from harness import stored
+from harness.processes import FUNCTIONS
+from harness.project import Project
+from harness.stack import Stack, pack_release
+
+FORMAT_1 = {name: (stored.FIXTURES / f"v1/ssm/{name}.json").read_text().strip() for name in FUNCTIONS}
+
+
+@pytest.fixture(scope="module")
+def stack(tmp_path_factory):
+    with Project(tmp_path_factory.mktemp("deploy")) as project:
+        stack = Stack(project)
+        stack.options = ["--release", pack_release(project.folder / "release"), "--alarm-email", "oncall@example.com"]
+        project.configure("live", {"rabbit": "webrabbit"})
+        stack.began = datetime.now(UTC)
+        stack.deploy(*stack.options)
+        yield stack
+
+
+def default_starts(stack):
+    (history,) = {json.dumps(json.loads(text)["history"]) for text in stack.parameters("/sika/sika/v2").values()}
+    return {name: datetime.fromisoformat(known["default_start"]) for name, known in json.loads(history).items()}
+
+
+def delete_settings(stack, prefix):
+    stack.client("ssm").delete_parameters(Names=[f"{prefix}/{name}" for name in FUNCTIONS])
+
+
+def test_a_later_deploy_moves_no_start_and_remembers_a_removed_source(stack):
+    first = default_starts(stack)["rabbit"]
+    assert stack.began < first < datetime.now(UTC)
+    stack.project.configure("live", {"wave": "wave"})
+    stack.deploy(*stack.options)
+    starts = default_starts(stack)
+    assert starts["rabbit"] == first < starts["wave"]
+
+    stack.project.configure("live", {"rabbit": "stripe"})
+    assert "holds webrabbit payments under that name" in stack.project.run("deploy", *stack.options, status=2).stderr
+
+
+def test_settings_over_8_kb_are_refused_before_any_is_written(stack):
+    before = stack.parameters("/sika/sika/v2")
+    stack.project.configure("live", {"rabbit": "webrabbit"}, SIKA_READ_KEYS="k" * 8000)
+    assert "the api function's settings take" in stack.project.run("deploy", *stack.options, status=2).stderr
+    assert stack.parameters("/sika/sika/v2") == before
+
+
+def test_format_1_settings_are_read_and_left_alone_and_their_sources_start_before_their_payments(stack):
+    project = stack.project
+    delete_settings(stack, "/sika/sika/v2")
+    for name, text in FORMAT_1.items():
+        stack.client("ssm").put_parameter(Name=f"/sika/sika/{name}", Value=text, Type="SecureString")
+    for line in stored.read_lines("v1", "table.jsonl"):
+        stack.client("dynamodb").put_item(TableName="sika-payments", Item=json.loads(line))
+    listing = project.run("list", "--source", "stripe", *project.target)
+    assert ("pi_disputed" in listing.stdout, "an earlier Sika" in listing.stderr) == (True, True)
+
+    stored.configure(project, retired="stripe")
+    assert "holds webrabbit payments under that name" in project.run("deploy", *stack.options, status=2).stderr
+    stored.configure(project)
+    stack.deploy(*stack.options)
+
+    first_payments = {payment["source"]: payment["created_at"] for payment in project.payments()}
+    expected = {name: datetime.fromisoformat(at) - timedelta(hours=72) for name, at in first_payments.items()}
+    assert default_starts(stack) == expected
+    assert stack.parameters("/sika/sika") == FORMAT_1
+    listing = project.run("list", "--source", "retired", *project.target)
+    assert (f"{stored.RETIRED:012}" in listing.stdout, listing.stderr) == (True, "")
+
+
+def test_a_table_that_is_taken_over_tells_its_mode_and_its_sources(stack):
+    starts, formation = default_starts(stack), stack.client("cloudformation")
+    formation.delete_stack(StackName="sika")
+    formation.get_waiter("stack_delete_complete").wait(StackName="sika", WaiterConfig={"Delay": 1})
+    for prefix in ("/sika/sika", "/sika/sika/v2"):
+        delete_settings(stack, prefix)
+
+    stack.project.configure()
+    assert "this ledger holds live payments" in stack.project.run("deploy", *stack.options, status=2).stderr
+    stack.project.configure("live", {"rabbit": "webrabbit"})
+    assert "Taking over the ledger" in stack.deploy(*stack.options)
+    assert default_starts(stack) == starts

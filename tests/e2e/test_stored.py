@@ -1,0 +1,45 @@
+"""A data folder that an earlier version left must open whole."""
+
+import json
+from datetime import datetime, timedelta
+
+import pytest
+
+from harness import stored
+
+VERSIONS = ["v1"]
+
+
+def history(project):
+    return json.loads((project.folder / ".sika/settings.json").read_text())["history"]
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_a_data_folder_opens_with_the_same_payments_and_sends_only_what_it_owed(project, inbox, version):
+    stored.restore(project, version)
+    payments, bodies = (stored.read_lines(version, name) for name in ("payments.jsonl", "events.jsonl"))
+    stored.check_opens_whole(project, inbox.deliveries, [json.loads(line) for line in payments], bodies)
+
+
+def test_a_source_in_use_starts_72_hours_before_its_first_payment(project):
+    stored.restore(project, "v1")
+    project.dev()
+    first_payments = {}
+    for payment in map(json.loads, reversed(stored.read_lines("v1", "payments.jsonl"))):
+        first_payments.setdefault(payment["source"], datetime.fromisoformat(payment["created_at"]))
+    starts = {name: datetime.fromisoformat(known["default_start"]) for name, known in history(project).items()}
+    assert starts == {name: created_at - timedelta(hours=72) for name, created_at in first_payments.items()}
+
+
+def test_a_name_that_only_its_payments_tell_of_keeps_its_provider(project):
+    stored.restore(project, "v1")
+    stored.configure(project, retired="stripe")
+    refusal = project.run("dev", "--port", 0, status=2).stderr
+    assert "sources.retired.provider is stripe, but this ledger holds webrabbit payments" in refusal
+
+
+def test_the_payments_tell_the_mode_when_the_settings_are_lost(project):
+    stored.restore(project, "v1")
+    (project.folder / ".sika/settings.json").unlink()
+    project.configure()
+    assert "mode is test, but this ledger holds live payments" in project.run("dev", "--port", 0, status=2).stderr

@@ -1,0 +1,221 @@
+"""The stored fixtures: what one version of Sika leaves in a data folder and in SSM, as text.
+
+To capture a new format, with a folder of that version's binaries:
+
+    PYTHONPATH=tests .tools/test/bin/python -m harness.stored target/debug tests/fixtures/stored/v3
+"""
+
+import hmac
+import json
+import shutil
+import sqlite3
+import sys
+import tempfile
+import time
+from contextlib import closing
+from pathlib import Path
+
+from harness.lambda_runtime import http_event
+from harness.local_aws import LocalAws
+from harness.pipeline import Pipeline
+from harness.processes import FUNCTIONS, ROOT, until
+from harness.project import SECRETS, Project
+from harness.web import Server, rabbit_body, rabbit_headers
+
+FIXTURES = ROOT / "tests/fixtures/stored"
+# Only `paystack` has an API key. `wave` is last, so that START_AT is its setting.
+SOURCES = {"rabbit": "webrabbit", "stripe": "stripe", "paystack": "paystack", "nokey": "paystack", "wave": "wave"}
+START_AT = "start_at = 2026-11-01T00:00:00Z\n"
+LIVE_SECRETS = {
+    "SIKA_PAYSTACK_WEBHOOK_SECRET": "sk_live_paystack-key-for-tests",
+    "SIKA_PAYSTACK_API_KEY": "sk_live_paystack-key-for-tests",
+    "SIKA_NOKEY_WEBHOOK_SECRET": "sk_live_other-paystack-key-for-tests",
+    "SIKA_RETIRED_WEBHOOK_SECRET": SECRETS["SIKA_RABBIT_WEBHOOK_SECRET"],
+}
+# Web Rabbit payments, by number.
+DELIVERED, WAITING, PENDING, MISMATCHED, QUEUED, RETIRED = range(1, 7)
+
+
+def configure(project, **more_sources):
+    """The settings that the fixtures were made under."""
+    project.configure("live", {**more_sources, **SOURCES}, START_AT, **LIVE_SECRETS)
+
+
+def post_signed(project, source, provider, event):
+    body, now = json.dumps(event).encode(), int(time.time())
+    secret = {**SECRETS, **LIVE_SECRETS}[f"SIKA_{source.upper()}_WEBHOOK_SECRET"].encode()
+    name, digest, prefix = {
+        "stripe": ("Stripe-Signature", "sha256", f"{now}."),
+        "wave": ("Wave-Signature", "sha256", f"{now}"),
+        "paystack": ("x-paystack-signature", "sha512", ""),
+    }[provider]
+    signature = hmac.new(secret, prefix.encode() + body, digest).hexdigest()
+    assert project.post(source, body, {name: f"t={now},v1={signature}" if prefix else signature}) == 200
+
+
+class Shop:
+    """Keeps each event's body by its id, and refuses those of one payment."""
+
+    def __init__(self):
+        self.bodies = {}
+
+    def answer(self, method, path, headers, body):
+        self.bodies[headers["webhook-id"]] = body.decode()
+        return (503, b"closed") if f'"{WAITING:012}"' in body.decode() else (200, b"")
+
+
+class Paystack:
+    """An account with one payment, and the refunds that it is given."""
+
+    def __init__(self):
+        now = time.strftime("%FT%TZ", time.gmtime())
+        self.common = {"domain": "live", "currency": "GHS", "created_at": now}
+        sale = {"id": 71, "status": "success", "reference": "refunded", "amount": 4250, "paid_at": now}
+        self.sale, self.refunds = {**self.common, **sale}, []
+
+    def refund(self, amount):
+        refund = {"id": 81, "status": "processed", "transaction": 71, "transaction_reference": "refunded"}
+        self.refunds.append({**self.common, **refund, "amount": amount, "refunded_at": self.common["created_at"]})
+        return self.refunds[-1]
+
+    def answer(self, method, path, headers, body):
+        routes = {"/paystack/transaction/verify/refunded": self.sale, "/paystack/refund": self.refunds}
+        return 200, json.dumps({"status": True, "data": routes.get(path.split("?")[0], [])}).encode()
+
+
+def live_a_little(project, paystack):
+    """Leaves one payment of each kind that an upgrade has to carry over."""
+
+    def told(transaction_id, text):
+        until(lambda: project.payments(transaction_id) and text in project.sika("show", transaction_id))
+
+    project.register("rabbit", f"{DELIVERED:012}", "order-1", amount="42.50", currency="GHS", metadata={"cart": 1})
+    project.register("rabbit", f"{PENDING:012}", "order-3")
+    project.register("rabbit", f"{MISMATCHED:012}", "order-4", amount="50", currency="GHS")
+    for number, outcome in [(DELIVERED, "accepted"), (WAITING, "failed"), (MISMATCHED, "accepted")]:
+        assert project.post_rabbit(number, mode="live") == 200
+        told(f"{number:012}", f"event 1 {outcome}")
+
+    now = int(time.time())
+    intent = {"id": "pi_disputed", "status": "succeeded", "amount": 9000, "amount_received": 9000, "created": now}
+    dispute = {"id": "dp_1", "payment_intent": "pi_disputed", "status": "lost", "amount": 1500, "created": now}
+    for sequence, kind, thing in [(1, "payment_intent.succeeded", intent), (2, "charge.dispute.closed", dispute)]:
+        data = {"object": {**thing, "currency": "usd"}}
+        post_signed(project, "stripe", "stripe", {"type": kind, "created": now, "livemode": True, "data": data})
+        told("pi_disputed", f"event {sequence} accepted")
+
+    post_signed(project, "paystack", "paystack", {"event": "charge.success", "data": paystack.sale})
+    told("refunded", "event 1 accepted")
+    post_signed(project, "paystack", "paystack", {"event": "refund.processed", "data": paystack.refund(1000)})
+    told("refunded", "event 2 accepted")
+
+    charge = {"domain": "live", "status": "success", "reference": "flagged", "amount": 5000, "currency": "GHS"}
+    post_signed(project, "nokey", "paystack", {"event": "charge.success", "data": charge})
+    told("flagged", "event 1 accepted")
+    refund = {"domain": "live", "status": "processed", "transaction_reference": "flagged", "amount": 500}
+    post_signed(project, "nokey", "paystack", {"event": "refund.processed", "data": {**refund, "currency": "GHS"}})
+    told("flagged", "SIKA_NOKEY_API_KEY")
+
+    checkout = json.loads((ROOT / "tests/fixtures/providers/wave/approved.json").read_text())
+    post_signed(project, "wave", "wave", checkout)
+    told(checkout["data"]["id"], "withheld")
+
+    secret, aws = SECRETS["SIKA_RABBIT_WEBHOOK_SECRET"], LocalAws(project)
+    assert project.post("rabbit", b'{"type":', rabbit_headers(secret, b'{"type":')) == 200
+    until(lambda: aws.depth("inbox-dead"))
+    # The delay keeps this one in the queue until the process has ended.
+    body = rabbit_body(QUEUED, mode="live")
+    with Pipeline(project) as pipeline:
+        pipeline.start("ingest").invoke(http_event("/webhooks/rabbit", body, rabbit_headers(secret, body)))
+    (message,) = aws.receive("in")
+    aws.delete("in", [message])
+    aws.call("sqs", "SendMessage", QueueUrl="/inbox", MessageBody=message["Body"], DelaySeconds=900)
+
+
+def fill_data_folder(project):
+    """Runs `sika dev` twice, the second time without the source `retired`. Gives the running process and the shop."""
+    shop, paystack = Shop(), Paystack()
+    with Server(shop.answer, project.shop_port), Server(paystack.answer, project.provider_port):
+        configure(project, retired="webrabbit")
+        dev = project.dev()
+        assert project.post_rabbit(RETIRED, mode="live", source="retired") == 200
+        until(lambda: "delivered" in project.sika("list"))
+        dev.kill()
+        configure(project)
+        dev = project.dev()
+        live_a_little(project, paystack)
+    return dev, shop
+
+
+def capture(binaries, into):
+    with tempfile.TemporaryDirectory() as folder, Project(Path(folder)) as project:
+        project.use(binaries)
+        dev, shop = fill_data_folder(project)
+        aws, data = LocalAws(project), project.folder / ".sika"
+        prefix, files = "/sika/sika-dev" if into.name == "v1" else f"/sika/sika-dev/{into.name}", {}
+        for name in FUNCTIONS:
+            files[f"ssm/{name}.json"] = aws.call("ssm", "GetParameter", Name=f"{prefix}/{name}")["Parameter"]["Value"]
+        items = aws.call("dynamodb", "Scan", TableName="payments")["Items"]
+        files["dev/table.jsonl"] = "\n".join(json.dumps(item, sort_keys=True) for item in items)
+        files["dev/payments.jsonl"] = project.sika("list", "--json").rstrip()
+        files["dev/events.jsonl"] = "\n".join(shop.bodies.values())
+        dev.kill()
+        files["dev/settings.json"] = (data / "settings.json").read_text()
+        with closing(sqlite3.connect(data / "queues.db")) as queues:
+            files["dev/queues.sql"] = "\n".join(queues.iterdump())
+    for name, text in files.items():
+        (into / name).parent.mkdir(parents=True, exist_ok=True)
+        with (into / name).open("x") as file:
+            print(text, file=file)
+
+
+def read_lines(version, name):
+    return (FIXTURES / version / "dev" / name).read_text().splitlines()
+
+
+def restore(project, version):
+    """Gives `project` the data folder that the fixtures of `version` were taken from."""
+    # Only `sika dev` can make the table. One with a keyless source does nothing more after its first tick.
+    project.configure(sources={"rabbit": "webrabbit"})
+    dev, data = project.dev().wait_for('"Ticks":1'), project.folder / ".sika"
+    for line in read_lines(version, "table.jsonl"):
+        LocalAws(project).call("dynamodb", "PutItem", TableName="payments", Item=json.loads(line))
+    dev.kill()
+    for file in data.glob("queues.db*"):
+        file.unlink()
+    with closing(sqlite3.connect(data / "queues.db")) as queues:
+        queues.executescript((FIXTURES / version / "dev/queues.sql").read_text())
+    shutil.copy(FIXTURES / version / "dev/settings.json", data)
+    configure(project)
+
+
+def check_opens_whole(project, deliveries, payments, bodies):
+    """Starts `sika dev` on a folder that held `payments`, and whose shop was sent the events in `bodies`."""
+    with closing(sqlite3.connect(project.folder / ".sika/queues.db")) as queues, queues:
+        queues.execute("UPDATE messages SET ready_at = sent_at")
+    project.dev()
+    waiting, queued = f"{WAITING:012}", f"{QUEUED:012}"
+    until(lambda: all("delivered" in project.sika("list", owed) for owed in (waiting, queued)), 120)
+
+    # Only the waiting event is sent, byte for byte, and the event of the webhook that was still in the queue.
+    sent = {json.loads(body)["data"]["transaction_id"]: body.decode() for _, body in deliveries}
+    assert (sorted(sent), sent[waiting] in bodies) == ([waiting, queued], True)
+    now = {payment["transaction_id"]: payment for payment in project.payments()}
+    assert len(now) == len(payments) + 1
+    for payment in payments:
+        assert payment.items() <= now[payment["transaction_id"]].items(), payment
+    assert "withheld" in project.sika("list", "--source", "wave")
+    assert "SIKA_NOKEY_API_KEY" in project.sika("show", "flagged")
+    assert json.loads(project.sika("redrive", "--dry-run", "--json"))["body"] == '{"type":'
+    assert project.api("GET", f"/{RETIRED:012}?source=retired")[0] == 200
+
+    # Every event that was ever made is still there, with its id and its bytes.
+    deliveries.clear()
+    project.sika("redeliver", "--from", "2020-01-01")
+    expected = {*bodies, sent[queued]}
+    until(lambda: len({body for _, body in deliveries}) >= len(expected))
+    assert {body.decode() for _, body in deliveries} == expected
+
+
+if __name__ == "__main__":
+    capture(Path(sys.argv[1]).resolve(), Path(sys.argv[2]))
