@@ -30,16 +30,20 @@ paths:
       parameters:
         - { name: source, in: query, schema: { type: string } }
         - { name: status, in: query, schema: { $ref: "#/components/schemas/Status" } }
-        - { name: reference, in: query, schema: { type: string } }
-        - { name: provider_reference, in: query, schema: { type: string } }
-        - { name: payer, in: query, schema: { type: string }, description: A phone number }
+        - name: transaction_id
+          in: query
+          schema: { $ref: "#/components/schemas/NotBlank" }
+          description: Finds any id, also one that a path cannot carry. The provider is not asked
+        - { name: reference, in: query, schema: { $ref: "#/components/schemas/NotBlank" } }
+        - { name: provider_reference, in: query, schema: { $ref: "#/components/schemas/NotBlank" } }
+        - { name: payer, in: query, schema: { $ref: "#/components/schemas/NotBlank" }, description: A phone number }
         - { name: from, in: query, schema: { type: string }, description: "The first created_at, as a UTC date or time" }
         - { name: to, in: query, schema: { type: string }, description: The first created_at that is left out }
         - { name: limit, in: query, schema: { type: integer, minimum: 1, maximum: 100, default: 25 } }
         - { name: cursor, in: query, schema: { type: string }, description: The last page's next_cursor }
         - name: idempotency_key
           in: query
-          schema: { type: string }
+          schema: { $ref: "#/components/schemas/NotBlank" }
           description: With source, asks Web Rabbit for the payment that a request with this key created, and records it
       responses:
         "200":
@@ -52,7 +56,7 @@ paths:
                 properties:
                   items: { type: array, items: { $ref: "#/components/schemas/Payment" } }
                   next_cursor: { type: [string, "null"] }
-        "400": { $ref: "#/components/responses/Error", description: A bad or unknown parameter }
+        "400": { $ref: "#/components/responses/Error", description: "A bad, blank or unknown parameter" }
         "401": { $ref: "#/components/responses/Error", description: A wrong or missing key }
         "502": { $ref: "#/components/responses/Error", description: The provider did not answer about idempotency_key }
         "503": { $ref: "#/components/responses/Error", description: The ledger is out of reach }
@@ -65,11 +69,11 @@ paths:
         A pending payment is looked up first, unless that was done in the last 3 seconds. If the provider fails,
         or the call budget has no room, the stored state is returned.
       parameters:
-        - { name: transaction_id, in: path, required: true, schema: { type: string } }
+        - { name: transaction_id, in: path, required: true, schema: { $ref: "#/components/schemas/NotBlank" } }
         - { name: source, in: query, schema: { type: string }, description: Needed when two sources share the id }
       responses:
         "200": { $ref: "#/components/responses/Payment", description: The payment }
-        "400": { $ref: "#/components/responses/Error", description: A bad or unknown parameter }
+        "400": { $ref: "#/components/responses/Error", description: "A blank id, or a bad or unknown parameter" }
         "401": { $ref: "#/components/responses/Error", description: A wrong or missing key }
         "404":
           description: Sika has no record of it, which does not mean that it failed
@@ -98,6 +102,7 @@ components:
       required: [error, message]
       properties: { error: { type: string }, message: { type: string } }
     Status: { enum: [pending, failed, approved, mismatched, reversed] }
+    NotBlank: { type: string, pattern: "\\S" }
     Text: { type: [string, "null"] }
     Minor: { type: [integer, "null"], minimum: 0, description: ISO 4217 minor units }
     Time: { type: [string, "null"], format: date-time }

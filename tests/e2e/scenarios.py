@@ -104,3 +104,18 @@ def dead_letter(project):
     assert (again["body"], again["id"] != first["id"]) == (first["body"], True)
     project.sika("redrive", "--discard", "--id", again["id"])
     assert "0 dead letter(s)" in project.sika("redrive", "--dry-run")
+
+
+def awkward_ids(project, *more):
+    """An id in a path finds that payment and no other. The list filter also finds those that a gateway spoils."""
+    in_path, in_query = ["INV", "INV#1042", "INV/1042 é", *more], ["INV?a=1", "100%", "INV/"]
+    for transaction_id in in_path + in_query:
+        project.register("generic", transaction_id, "awkward")
+    for transaction_id in in_path:
+        answer = project.api("GET", f"/{quote(transaction_id, safe='')}?source=generic")[1]
+        assert answer["transaction_id"] == transaction_id
+    for transaction_id in in_path + in_query:
+        items = project.api("GET", f"?transaction_id={quote(transaction_id, safe='')}")[1]["items"]
+        assert [item["transaction_id"] for item in items] == [transaction_id]
+    for blank in ["/", "/%20", "?reference=&status=pending"]:
+        assert project.api("GET", blank)[0] == 400, blank

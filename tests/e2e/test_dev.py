@@ -4,7 +4,9 @@ import json
 import os
 import re
 import signal
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 import scenarios
@@ -33,6 +35,7 @@ def test_the_same_path_under_cargo_lambda_watch_which_ends_with_its_parent(proje
     scenarios.replay_storm(project, first=1000, payments=70, posts=1000)
     scenarios.mtn_callback_and_status_loop(project)
     check_front_door(project)
+    scenarios.awkward_ids(project, "INV%231042")
     for path in ["", "/v1/..", "/v1/%2e%2e"]:
         assert request("POST", f"{project.url}{path}/2015-03-31/functions/sika-processor/invocations", b"{}")[0] == 404
 
@@ -84,6 +87,50 @@ def test_a_restart_sends_an_unanswered_event_again_without_waiting_for_its_lease
     )
 
 
+def in_data_file(project, name, sql):
+    with closing(sqlite3.connect(project.folder / ".sika" / name, timeout=60)) as database, database:
+        return database.execute(sql).fetchall()
+
+
+def test_restarts_do_not_multiply_the_backlog(project, inbox):
+    inbox.open.clear()
+    dev = project.dev("--max-deliveries", 1)
+    for number in range(50):
+        project.post_rabbit(number)
+    until(lambda: len(project.payments()) == 50)
+    for _ in range(3):
+        dev.kill()
+        sent = len(inbox.deliveries)
+        dev = project.dev("--max-deliveries", 1)
+        # Events are sent only once the start has queued all that it will.
+        until(lambda sent=sent: len(inbox.deliveries) > sent)
+    ((queued,),) = in_data_file(project, "queues.db", "SELECT count(*) FROM messages WHERE queue = 'outbox'")
+    assert 45 <= queued < 60
+
+    inbox.open.set()
+    until(lambda: len({event["id"] for event in inbox.events()}) == 50)
+
+
+def test_a_short_disk_fault_hides_no_message(project, inbox):
+    dev = project.dev()
+    fail = "BEGIN SELECT RAISE(FAIL, 'disk fault'); END"
+    # The payment cannot be written, and then its webhook can be neither put off nor deleted.
+    in_data_file(project, "payments.db", f"CREATE TRIGGER no_put BEFORE INSERT ON payments {fail}")
+    for name, event in [
+        ("no_delay", "UPDATE ON messages WHEN new.receives = old.receives"),
+        ("no_end", "DELETE ON messages"),
+    ]:
+        in_data_file(project, "queues.db", f"CREATE TRIGGER {name} BEFORE {event} {fail}")
+    assert project.post_rabbit(1) == 200
+    dev.wait_for("message failed").wait_for("the data folder failed")
+
+    in_data_file(project, "payments.db", "DROP TRIGGER no_put")
+    in_data_file(project, "queues.db", "DROP TRIGGER no_delay")
+    assert until(inbox.events)[0]["type"] == "payment.approved"
+    in_data_file(project, "queues.db", "DROP TRIGGER no_end")
+    until(lambda: in_data_file(project, "queues.db", "SELECT id FROM messages") == [])
+
+
 def test_a_replayed_failure_of_another_payment_leaves_the_order_paid(project):
     project.dev()
     project.shop()
@@ -118,6 +165,7 @@ def test_logs_name_the_payment_hold_no_error_and_no_secret_or_phone_number(proje
 def test_answers_at_the_front_door(project):
     project.dev()
     check_front_door(project)
+    scenarios.awkward_ids(project, "INV%231042", "INV?1042")
 
 
 def check_front_door(project):

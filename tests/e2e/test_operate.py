@@ -185,3 +185,11 @@ def test_the_region_comes_from_the_environment_or_the_profile(project):
     with Server(lambda *_: (400, b'{"__type":"ParameterNotFound"}')) as ssm:
         options = {"AWS_CONFIG_FILE": str(project.folder / "aws"), "AWS_ENDPOINT_URL": ssm.url}
         assert "named sika in af-south-1" in project.run("list", "--stack", "sika", status=2, **options).stderr
+
+
+def test_a_blank_search_is_refused_and_lists_nothing(project):
+    project.dev()
+    project.register("generic", "t", "order-1")
+    for blank in [[""], [" "], ["--reference", ""], ["--provider-reference", " "], ["--phone", ""], ["--source", ""]]:
+        assert project.sika("list", *blank, status=2) == ""
+    assert len(project.payments("--reference", " order-1 ")) == 1

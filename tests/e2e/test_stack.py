@@ -74,6 +74,10 @@ def test_mtn_and_the_status_api(stack):
     scenarios.mtn_callback_and_status_loop(stack.project)
 
 
+def test_ids_pass_the_gateway_whole(stack):
+    scenarios.awkward_ids(stack.project)
+
+
 def test_list_show_doctor_redeliver_and_export(stack):
     scenarios.shop_outage(stack.project, stack.shop)
 
