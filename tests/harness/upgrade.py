@@ -1,0 +1,169 @@
+"""From the released version to this one: a data folder, and a stack whose functions change one by one under load."""
+
+import json
+import shutil
+import sys
+import tempfile
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count
+from pathlib import Path
+
+from harness import stored
+from harness.processes import TARGET, until
+from harness.project import Project
+from harness.soak import StrictShop
+from harness.stack import Stack, pack_release
+from harness.web import Server
+
+SENDERS = 3
+PAYMENTS_IN_EACH_STEP = 30
+
+
+class Shop(StrictShop):
+    """Refuses every seventh payment's events until it is opened, so that some wait through the whole upgrade."""
+
+    def __init__(self):
+        super().__init__()
+        self.is_open, self.bodies, self.accepted = False, {}, []
+
+    def answer(self, method, path, headers, body):
+        event_id = headers["webhook-id"]
+        if self.bodies.setdefault(event_id, body) != body:
+            self.faults.append(f"the body of {event_id} changed")
+        if not self.is_open and int(json.loads(body)["data"]["transaction_id"]) % 7 == 0:
+            return 503, b""
+        self.accepted.append(event_id)
+        return super().answer(method, path, headers, body)
+
+
+class Traffic:
+    """New payments without a pause. Half are registered first, all are sent twice, and every tenth is reversed."""
+
+    def __init__(self, project):
+        self.project, self.numbers, self.done, self.stop = project, count(), [], threading.Event()
+        self.pool = ThreadPoolExecutor(SENDERS)
+        self.senders = [self.pool.submit(self.send) for _ in range(SENDERS)]
+
+    def send(self):
+        while not self.stop.is_set():
+            number = next(self.numbers)
+            if number % 2:
+                body = {"source": "rabbit", "transaction_id": f"{number:012}", "reference": f"order-{number}"}
+                until(lambda body=body: self.project.api("POST", body=body)[0] in (200, 201), 300)
+            # An earlier payment is named again too, so that each version meets what the other wrote.
+            posts = [(number, "approved"), (number, "approved")]
+            posts += [(number - 30, "reversed")] if number % 10 == 0 and number >= 30 else []
+            posts += [(self.done[len(self.done) // 2], "approved")] if self.done else []
+            for paid, status in posts:
+                assert self.project.post_rabbit(paid, status=status, mode="live") == 200
+            self.done.append(number)
+
+    def go_on(self):
+        """Waits until one step's worth of payments has been sent."""
+        goal = len(self.done) + PAYMENTS_IN_EACH_STEP
+        until(lambda: len(self.done) >= goal or any(sender.done() for sender in self.senders), 600)
+
+    def finish(self):
+        """Ends every payment's story, and gives their number."""
+        self.stop.set()
+        for sender in self.senders:
+            sender.result()
+        payments = len(self.done)
+        for number in range(max(0, payments - 30), payments):
+            if number % 10 == 0:
+                assert self.project.post_rabbit(number, status="reversed", mode="live") == 200
+        return payments
+
+
+def replace_by_deploys(stack, old, new, traffic):
+    """The new settings and roles arrive while all the code is old. Then those that write come first."""
+    mixed = shutil.copytree(old, old.with_name("mixed"))
+    shutil.copy(new / "template.yaml", mixed)
+    for name in [None, "api", "processor", "ingest", "dispatcher"]:
+        if name:
+            shutil.copy(new / f"functions/x86_64/sika-{name}.zip", mixed / "functions/x86_64")
+        stack.deploy("--release", mixed)
+        traffic.go_on()
+
+
+def replace_code_first(stack, old, new, traffic):
+    """The new code arrives while the roles and settings are old, the dispatcher first. Then comes the deploy."""
+    for name in ["dispatcher", "ingest", "processor", "api"]:
+        code = (new / f"functions/x86_64/sika-{name}.zip").read_bytes()
+        stack.client("lambda").update_function_code(FunctionName=f"sika-{name}", ZipFile=code)
+        traffic.go_on()
+    stack.deploy("--release", new)
+    traffic.go_on()
+
+
+def upgrade_stack(project, binaries, template, replace):
+    project.configure("live", {"rabbit": "webrabbit"})
+    project.set_delivery_timeout(5)
+    stack, shop = Stack(project), Shop()
+    old, new = pack_release(project.folder / "old", binaries, template), pack_release(project.folder / "new")
+    project.use(binaries)
+    stack.deploy("--release", old, "--alarm-email", "oncall@example.com")
+    old_settings = stack.parameters("/sika/sika")
+    with Server(shop.answer, project.shop_port):
+        traffic = Traffic(project)
+        try:
+            traffic.go_on()
+            settled = until(lambda: delivered_events(project, shop, at_least=10), 300)
+            project.use(TARGET / "debug")
+            replace(stack, old, new, traffic)
+        finally:
+            payments = traffic.finish()
+        shop.is_open = True
+        project.sika("redeliver", "--all")
+        until(lambda: not shop.wrong(payments), 900, lambda: f"never delivered whole: {shop.wrong(payments)[:20]}")
+        until(lambda: project.sika("list").count(" delivered ") == payments, 300)
+
+    assert not shop.faults, shop.faults
+    assert len(stack.items()) == payments
+    assert [event_id for event_id in settled if shop.accepted.count(event_id) != settled[event_id]] == []
+    assert stack.parameters("/sika/sika") == old_settings
+    assert "0 dead letter(s)" in project.sika("redrive", "--dry-run")
+    for payment in project.payments():
+        number = int(payment["transaction_id"])
+        expected = (0 if number % 10 == 0 else 4250, f"order-{number}" if number % 2 else None)
+        assert (payment["balance_minor"], payment["reference"]) == expected, payment
+    formats = [item["format"]["N"] for item in stack.items()]
+    return (
+        f"payments={payments} events={len(shop.bodies)} lost=0 doubled=0 sent_anew=0 "
+        f"repeated_deliveries={shop.repeats} items_still_of_format_1={formats.count('1')}"
+    )
+
+
+def delivered_events(project, shop, at_least):
+    """How often the shop has had each event that Sika knows it accepted, once that is `at_least` payments' events."""
+    delivered = [row.split()[-2] for row in project.sika("list").splitlines() if " delivered " in row]
+    events = [shop.events[int(transaction_id)][0] for transaction_id in delivered]
+    return len(events) >= at_least and {event["id"]: shop.accepted.count(event["id"]) for event in events}
+
+
+def upgrade_data_folder(project, binaries):
+    project.use(binaries)
+    dev, shop = stored.fill_data_folder(project)
+    payments, deliveries = project.payments(), []
+    dev.kill()
+
+    def accept(method, path, headers, body):
+        deliveries.append((headers, body))
+        return 200, b""
+
+    project.use(TARGET / "debug")
+    with Server(accept, project.shop_port):
+        stored.check_opens_whole(project, deliveries, payments, list(shop.bodies.values()))
+    return f"payments={len(payments)} events={len(shop.bodies)} changed=0 sent_anew=0"
+
+
+if __name__ == "__main__":
+    binaries, template = (Path(argument).resolve() for argument in sys.argv[1:])
+    for title, run, arguments in [
+        ("A data folder", upgrade_data_folder, []),
+        ("A stack, settings first", upgrade_stack, [template, replace_by_deploys]),
+        ("A stack, code first", upgrade_stack, [template, replace_code_first]),
+    ]:
+        with tempfile.TemporaryDirectory() as folder, Project(Path(folder)) as project:
+            print(f"{title}: {run(project, binaries, *arguments)}", flush=True)
