@@ -67,9 +67,9 @@ impl Message {
         }
     }
 
-    /// The body to queue.
+    /// The body to queue. SQS refuses two characters that JSON need not escape.
     pub fn encode(&self) -> String {
-        json::to_string(self)
+        json::to_string(self).replace('\u{fffe}', "\\ufffe").replace('\u{ffff}', "\\uffff")
     }
 
     /// The same task, marked with why it cannot be done.
@@ -81,5 +81,19 @@ impl Message {
 impl From<Task> for Message {
     fn from(task: Task) -> Self {
         Self { format: FORMAT, task, reason: None }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_id_with_characters_that_sqs_refuses_travels_escaped() {
+        let key =
+            Key { source: "shop".parse().unwrap(), transaction_id: "a\u{fffe}b\u{ffff}".parse().unwrap() };
+        let message = Message::from(Task::Lookup(Hint { key, due: Timestamp::MIN }));
+        assert!(message.encode().is_ascii());
+        assert_eq!(Message::decode(&message.encode()).unwrap(), message);
     }
 }

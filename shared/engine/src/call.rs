@@ -195,6 +195,10 @@ impl Caller for Session<'_> {
         match refused_until {
             Some(until) => Err(CallError::Busy(until)),
             None => result
+                .map(|response| Response {
+                    body: String::from_utf8_lossy(&response.body).into_owned().into_bytes(),
+                    ..response
+                })
                 .map_err(|error| CallError::Unavailable(format!("the provider was not reached: {error}"))),
         }
     }

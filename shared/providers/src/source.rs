@@ -107,7 +107,8 @@ impl Source {
 
     /// Reads a webhook that was sent to this source.
     pub fn read(&self, webhook: &Verified) -> Result<Report, Unreadable> {
-        let body = Object::parse(webhook.body());
+        let text = String::from_utf8_lossy(webhook.body());
+        let body = Object::parse(text.as_bytes());
         // A callback whose URL names the payment is prompt enough, whatever its body.
         let names_payment = matches!(self.kind.webhook_secret, crate::kind::WebhookSecret::ChosenThen(_))
             && webhook.path_id().is_some();

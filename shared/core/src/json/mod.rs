@@ -3,10 +3,11 @@
 //! Values stay raw text until they are asked for, so a number never passes through a float, and a field that
 //! Sika does not need can hold anything.
 
-use std::collections::BTreeMap;
+mod fields;
 
 use serde_json::value::RawValue;
 
+use self::fields::{Fields, Text};
 use crate::{
     Timestamp, TransactionId,
     money::{Currency, Money, Unit},
@@ -21,7 +22,7 @@ pub struct Unreadable(pub String);
 /// A JSON object, and where in the body it was found.
 #[derive(Clone, Debug, Default)]
 pub struct Object<'a> {
-    fields: BTreeMap<String, &'a RawValue>,
+    fields: Fields<'a>,
     path: String,
 }
 
@@ -37,16 +38,21 @@ impl<'a> Object<'a> {
 
     /// The names of the fields.
     pub fn keys(&self) -> impl Iterator<Item = &str> {
-        self.fields.keys().map(String::as_str)
+        self.fields.values.keys().map(String::as_str)
+    }
+
+    /// A key that stands in this object more than once, if any does.
+    pub fn repeated_key(&self) -> Option<&str> {
+        self.fields.repeated.as_deref()
     }
 
     /// A field's JSON text, unless it is absent or null. A key that starts with `/` is a JSON pointer.
     pub fn raw(&self, key: &str) -> Option<&'a RawValue> {
         let value = match key.strip_prefix('/') {
-            None => *self.fields.get(key)?,
+            None => *self.fields.values.get(key)?,
             Some(pointer) => {
                 let mut steps = pointer.split('/').map(|step| step.replace("~1", "/").replace("~0", "~"));
-                let first = *self.fields.get(&steps.next()?)?;
+                let first = *self.fields.values.get(&steps.next()?)?;
                 steps.try_fold(first, |value, step| child(value, &step))?
             }
         };
@@ -85,7 +91,7 @@ impl<'a> Object<'a> {
         if raw.starts_with(|c: char| c == '-' || c.is_ascii_digit()) {
             return Some(raw.to_owned());
         }
-        let text: String = serde_json::from_str(raw).ok()?;
+        let Text(text) = serde_json::from_str(raw).ok()?;
         Some(text.trim().to_owned()).filter(|text| !text.is_empty())
     }
 
@@ -114,7 +120,12 @@ impl<'a> Object<'a> {
 
     /// A transaction id that must be there.
     pub fn need_id(&self, key: &str) -> Result<TransactionId, Unreadable> {
-        self.need_text(key)?.parse().map_err(|error| self.fault(key, error))
+        let text = self.need_text(key)?;
+        // Two payments whose ids differ only in what was lost would become one.
+        if text.contains(char::REPLACEMENT_CHARACTER) {
+            return Err(self.fault(key, "an id that is not valid UTF-8"));
+        }
+        text.parse().map_err(|error| self.fault(key, error))
     }
 
     /// An ISO 8601 time, or Unix seconds or milliseconds. Anything else counts as absent.
@@ -159,11 +170,42 @@ fn child<'a>(value: &'a RawValue, step: &str) -> Option<&'a RawValue> {
     if value.get().starts_with('[') {
         serde_json::from_str::<Vec<&RawValue>>(value.get()).ok()?.get(step.parse::<usize>().ok()?).copied()
     } else {
-        serde_json::from_str::<BTreeMap<String, &RawValue>>(value.get()).ok()?.remove(step)
+        serde_json::from_str::<Fields<'_>>(value.get()).ok()?.values.remove(step)
     }
 }
 
 /// `value` as compact JSON.
 pub fn to_string(value: &impl serde::Serialize) -> String {
     serde_json::to_string(value).expect("Sika's own types have string keys and infallible serialisers")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn object(text: &str) -> Object<'_> {
+        Object::parse(text.as_bytes()).unwrap()
+    }
+
+    #[test]
+    fn half_an_emoji_reads_as_one_replacement_character() {
+        let body =
+            object(r#"{"a":"gift-7 \ud83c","b":"\udf81 \ud83c\udf81 \ud55c","\ud83c":{"c":"\ud83c!"}}"#);
+        assert_eq!(body.text("a").unwrap(), "gift-7 \u{fffd}");
+        assert_eq!(body.text("b").unwrap(), "\u{fffd} 🎁 한");
+        assert_eq!(body.text("/\u{fffd}/c").unwrap(), "\u{fffd}!");
+        assert_eq!(body.need_id("a").unwrap_err().0, "a: an id that is not valid UTF-8");
+    }
+
+    #[test]
+    fn only_strings_and_numbers_are_text() {
+        let body = object(r#"{"a":[65],"b":{},"c":true,"d":7}"#);
+        assert_eq!(["a", "b", "c", "d"].map(|key| body.text(key)), [None, None, None, Some("7".into())]);
+    }
+
+    #[test]
+    fn a_repeated_key_is_noticed() {
+        assert_eq!(object(r#"{"amount":"100","\u0061mount":null}"#).repeated_key(), Some("amount"));
+        assert_eq!(object(r#"{"a":{"b":1},"b":2}"#).repeated_key(), None);
+    }
 }
