@@ -111,6 +111,23 @@ pub struct Money {
 impl Money {
     /// Reads decimal text exactly. What does not fit is refused, never rounded.
     pub fn parse(text: &str, currency: Currency, unit: Unit) -> Result<Self, InvalidMoney> {
+        Self::parse_cutting(text, currency, unit, 0)
+    }
+
+    /// Reads a provider's amount. Providers count in hundredths even where a currency has no decimals, so that a
+    /// fee passed on to the payer can leave part of a franc. That part is cut off; anything finer is refused.
+    pub fn parse_reported(text: &str, currency: Currency, unit: Unit) -> Result<Self, InvalidMoney> {
+        let spare_digits = if unit == Unit::Minor { 0 } else { 2_u32.saturating_sub(currency.decimals()) };
+        Self::parse_cutting(text, currency, unit, spare_digits)
+    }
+
+    /// Reads decimal text, cutting off up to `spare_digits` that are finer than the minor unit.
+    pub(crate) fn parse_cutting(
+        text: &str,
+        currency: Currency,
+        unit: Unit,
+        spare_digits: u32,
+    ) -> Result<Self, InvalidMoney> {
         let text = text.trim();
         let not_a_number = || InvalidMoney::NotANumber(text.to_owned());
         let too_large = || InvalidMoney::TooLarge(text.to_owned());
@@ -138,10 +155,12 @@ impl Money {
             Unit::Hundredths => decimals - 2,
         };
         let power = whole.len() as i64 - significant.len() as i64 + i64::from(exponent) + unit_power;
-        if power < 0 {
+        if -power > i64::from(spare_digits) {
             return Err(InvalidMoney::TooPrecise(text.to_owned(), currency));
         }
-        let scale = u32::try_from(power).ok().and_then(|power| 10_i64.checked_pow(power));
+        let cut = usize::try_from(-power).unwrap_or(0);
+        let significant = format!("0{}", &significant[..significant.len().saturating_sub(cut)]);
+        let scale = u32::try_from(power.max(0)).ok().and_then(|power| 10_i64.checked_pow(power));
         let minor = significant.parse::<i64>().ok().zip(scale).and_then(|(n, scale)| n.checked_mul(scale));
         Ok(Self { minor: minor.filter(|&minor| minor <= MAX_MINOR).ok_or_else(too_large)?, currency })
     }
@@ -197,6 +216,21 @@ mod tests {
             ("", "GHS", Unit::Major, "not a number"),
         ] {
             assert!(minor(text, currency, unit).unwrap_err().contains(cause), "{text}");
+        }
+    }
+
+    #[test]
+    fn part_of_a_franc_in_a_provider_s_amount_is_cut_off() {
+        for (text, currency, unit, expected) in [
+            ("101989", "XOF", Unit::Hundredths, Some(1019)),
+            ("1500.5", "XAF", Unit::Major, Some(1500)),
+            ("0.07", "UGX", Unit::Major, Some(0)),
+            ("1500.505", "XAF", Unit::Major, None),
+            ("1500.5", "XAF", Unit::Minor, None),
+            ("10.505", "GHS", Unit::Major, None),
+        ] {
+            let money = Money::parse_reported(text, currency.parse().unwrap(), unit);
+            assert_eq!(money.ok().map(|money| money.minor), expected, "{text}");
         }
     }
 

@@ -177,7 +177,7 @@ async fn refund(
         return Ok(Some(Money { minor: 0, currency }));
     }
     let field = if data.raw("AmountRefunded").is_some() { "AmountRefunded" } else { "amount_refunded" };
-    Ok(Some(data.money(field, Some(currency), Unit::Major)?.ok_or_else(|| data.fault(field, "missing"))?))
+    Ok(Some(data.amount(field, Some(currency), Unit::Major)?.ok_or_else(|| data.fault(field, "missing"))?))
 }
 
 fn outcome(data: &Object<'_>) -> Option<Outcome> {
@@ -193,7 +193,7 @@ fn transaction(data: &Object<'_>) -> Result<Observation, Unreadable> {
     let currency = data.currency("currency")?;
     Ok(Observation {
         outcome: outcome(data),
-        amount: data.money("amount", currency, Unit::Major)?,
+        amount: data.amount("amount", currency, Unit::Major)?,
         fee_minor: data.fee("app_fee", currency, Unit::Major),
         reason_code: ReasonCode::from_words(&data.word("processor_response")),
         reason: data.text("processor_response"),

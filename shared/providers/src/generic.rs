@@ -209,7 +209,7 @@ impl Provider for Generic {
         })?;
         let currency = body.currency(at(Field::Currency))?.or(config.currency);
         let unit = config.amount_unit.unwrap_or_default();
-        let amount = body.money(at(Field::Amount), currency, unit)?;
+        let amount = body.amount(at(Field::Amount), currency, unit)?;
         let is_pointed_to = config.fields.as_ref().is_some_and(|fields| fields.contains_key(&Field::Amount));
         if amount.is_none() && is_pointed_to && outcome == Outcome::Approved {
             // A wrong pointer would otherwise switch the amount check off in silence.
@@ -219,7 +219,7 @@ impl Provider for Generic {
             outcome: Some(outcome),
             amount,
             fee_minor: body.fee(at(Field::Fee), currency, unit),
-            refunded: body.money(at(Field::Refunded), currency, unit)?,
+            refunded: body.amount(at(Field::Refunded), currency, unit)?,
             reason: body.text(at(Field::Reason)),
             reference: body.text(at(Field::Reference)),
             provider_reference: body.text(at(Field::ProviderReference)),

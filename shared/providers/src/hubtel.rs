@@ -108,7 +108,7 @@ fn status(data: &Object<'_>) -> Result<Observation, Unreadable> {
         _ => None,
     };
     let currency = data.currency("currencyCode")?.or(Some(Currency::GHS));
-    let amount = data.money("amount", currency, Unit::Major)?;
+    let amount = data.amount("amount", currency, Unit::Major)?;
     Ok(Observation {
         outcome,
         amount,

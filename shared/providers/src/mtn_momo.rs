@@ -146,7 +146,7 @@ fn request_to_pay(body: &Object<'_>) -> Result<Observation, Unreadable> {
     let payer = |kind: &str| body.text("/payer/partyId").filter(|_| body.word("/payer/partyIdType") == kind);
     Ok(Observation {
         outcome: outcome(body),
-        amount: body.money("amount", body.currency("currency")?, Unit::Major)?,
+        amount: body.amount("amount", body.currency("currency")?, Unit::Major)?,
         reason_code: reason_code(&reason.as_deref().unwrap_or(&status).to_uppercase()),
         reason: body.text("/reason/message").or(reason),
         reference: body.text("externalId"),

@@ -160,7 +160,7 @@ fn transaction(data: &Object<'_>, status: &str) -> Result<Observation, Unreadabl
     Ok(Observation {
         outcome,
         may_succeed: true,
-        amount: data.money("amount", currency, Unit::Hundredths)?,
+        amount: data.amount("amount", currency, Unit::Hundredths)?,
         fee_minor: data.fee("fees", currency, Unit::Hundredths),
         reason_code: ReasonCode::from_words(&data.word("gateway_response")),
         reason: data.text("gateway_response"),
@@ -205,7 +205,7 @@ async fn refunds(
         for item in items.iter().filter(is_ours) {
             match item.word("status").as_str() {
                 "processed" => {
-                    let sum = item.money("amount", Some(currency), Unit::Hundredths)?;
+                    let sum = item.amount("amount", Some(currency), Unit::Hundredths)?;
                     processed.insert(
                         item.need_text("id")?,
                         sum.ok_or_else(|| item.fault("amount", "missing"))?.minor,

@@ -197,7 +197,7 @@ fn link(object: &Object<'_>, field: &str) -> Option<String> {
 
 fn money(object: &Object<'_>, field: &str) -> Result<Option<Money>, Unreadable> {
     let currency = object.currency("currency")?;
-    object.money(field, currency, currency.map_or(Unit::Minor, unit))
+    object.amount(field, currency, currency.map_or(Unit::Minor, unit))
 }
 
 /// What was taken, which after a partial capture is less than what was asked for.

@@ -161,7 +161,7 @@ fn session(data: &Object<'_>, attempt_failed: bool) -> Result<Observation, Unrea
     Ok(Observation {
         outcome: Some(outcome),
         may_succeed: checkout != "expired",
-        amount: data.money("amount", data.currency("currency")?, Unit::Major)?,
+        amount: data.amount("amount", data.currency("currency")?, Unit::Major)?,
         reason_code,
         reason: error.and_then(|error| error.text("message")),
         reference: data.text("client_reference"),
@@ -177,7 +177,7 @@ fn direct(data: &Object<'_>, time_field: &str) -> Result<Observation, Unreadable
     let currency = data.currency("currency")?;
     Ok(Observation {
         outcome: Some(Outcome::Approved),
-        amount: data.money("amount", currency, Unit::Major)?,
+        amount: data.amount("amount", currency, Unit::Major)?,
         fee_minor: data.fee("fee", currency, Unit::Major),
         reference: data.text("client_reference"),
         phone: data.text("sender_mobile").or_else(|| data.text("counterparty_mobile")),

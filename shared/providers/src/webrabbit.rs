@@ -176,7 +176,7 @@ fn transaction(object: &Object<'_>, announced: &str) -> Result<Observation, Unre
     let currency = object.currency("currency")?.or(Some(Currency::GHS));
     Ok(Observation {
         outcome,
-        amount: object.money("gross_amount", currency, Unit::Major)?,
+        amount: object.amount("gross_amount", currency, Unit::Major)?,
         fee_minor: object.fee("fee_amount", currency, Unit::Major),
         reason_code,
         reason: object.text("reason"),

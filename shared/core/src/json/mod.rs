@@ -10,7 +10,7 @@ use serde_json::value::RawValue;
 use self::fields::{Fields, Text};
 use crate::{
     Timestamp, TransactionId,
-    money::{Currency, Money, Unit},
+    money::{Currency, InvalidMoney, Money, Unit},
     text::is_digits,
 };
 
@@ -145,24 +145,53 @@ impl<'a> Object<'a> {
         self.text(key).map(|code| code.parse().map_err(|error| self.fault(key, error))).transpose()
     }
 
-    /// An amount, which needs a currency if it is there at all.
+    /// An amount that must fit its currency exactly. It needs a currency if it is there at all.
     pub fn money(
         &self,
         key: &str,
         currency: Option<Currency>,
         unit: Unit,
     ) -> Result<Option<Money>, Unreadable> {
+        self.read_money(key, currency, |text, currency| Money::parse(text, currency, unit))
+    }
+
+    /// An amount from a provider, read as [`Money::parse_reported`] does.
+    pub fn amount(
+        &self,
+        key: &str,
+        currency: Option<Currency>,
+        unit: Unit,
+    ) -> Result<Option<Money>, Unreadable> {
+        self.read_money(key, currency, |text, currency| Money::parse_reported(text, currency, unit))
+    }
+
+    /// The same, for one that must be there.
+    pub fn need_amount(
+        &self,
+        key: &str,
+        currency: Option<Currency>,
+        unit: Unit,
+    ) -> Result<Money, Unreadable> {
+        self.amount(key, currency, unit)?.ok_or_else(|| self.fault(key, "missing"))
+    }
+
+    /// A fee in whole minor units. One that cannot be read is unknown: it is no reason to hold up a payment.
+    pub fn fee(&self, key: &str, currency: Option<Currency>, unit: Unit) -> Option<i64> {
+        Some(Money::parse_cutting(&self.text(key)?, currency?, unit, u32::MAX).ok()?.minor)
+    }
+
+    fn read_money(
+        &self,
+        key: &str,
+        currency: Option<Currency>,
+        parse: impl FnOnce(&str, Currency) -> Result<Money, InvalidMoney>,
+    ) -> Result<Option<Money>, Unreadable> {
         let Some(text) = self.text(key) else {
             let is_blank = self.raw(key).is_none_or(|raw| raw.get().starts_with('"'));
             return if is_blank { Ok(None) } else { Err(self.fault(key, "not a number")) };
         };
         let currency = currency.ok_or_else(|| self.fault(key, "an amount without a currency"))?;
-        Money::parse(&text, currency, unit).map(Some).map_err(|error| self.fault(key, error))
-    }
-
-    /// A fee in minor units. One that does not fit is unknown: it is no reason to hold up a payment.
-    pub fn fee(&self, key: &str, currency: Option<Currency>, unit: Unit) -> Option<i64> {
-        Some(self.money(key, currency, unit).ok()??.minor)
+        parse(&text, currency).map(Some).map_err(|error| self.fault(key, error))
     }
 }
 
@@ -201,6 +230,14 @@ mod tests {
     fn only_strings_and_numbers_are_text() {
         let body = object(r#"{"a":[65],"b":{},"c":true,"d":7}"#);
         assert_eq!(["a", "b", "c", "d"].map(|key| body.text(key)), [None, None, None, Some("7".into())]);
+    }
+
+    #[test]
+    fn a_fee_is_cut_to_whole_minor_units() {
+        let body = object(r#"{"a":37.5,"b":0.59499999999999997,"c":"n/a"}"#);
+        assert_eq!(body.fee("a", "XAF".parse().ok(), Unit::Major), Some(37));
+        assert_eq!(body.fee("b", Some(Currency::GHS), Unit::Major), Some(59));
+        assert_eq!(body.fee("c", Some(Currency::GHS), Unit::Major), None);
     }
 
     #[test]
