@@ -18,7 +18,12 @@ use axum::{
 use maud::Markup;
 use serde::Deserialize;
 use sika_core::{Key, Secret, text};
-use sika_engine::{Engine, attention::Attention, search::Filter, typed_search::Search};
+use sika_engine::{
+    Engine,
+    attention::{Attention, has_failing_delivery},
+    search::Filter,
+    typed_search::Search,
+};
 
 use crate::{
     operate::{self, show},
@@ -98,7 +103,12 @@ async fn home(State(console): State<Arc<Console>>) -> Response {
     let engine = &console.engine;
     let content = async {
         let latest = engine.search(&Filter::default(), None, 10).await?.records;
-        Ok(pages::home(&console, &Attention::read(engine).await?, takings::charts(engine).await?, &latest))
+        Ok(pages::home(
+            &console,
+            &Attention::new(engine).all().await?,
+            takings::charts(engine).await?,
+            &latest,
+        ))
     };
     console.respond("Payments", content.await)
 }
@@ -170,7 +180,7 @@ async fn act(
 
 async fn redeliver_all(State(console): State<Arc<Console>>, Form(form): Form<ActionForm>) -> Response {
     let action = async {
-        for record in Attention::read(&console.engine).await?.undelivered {
+        for record in Attention::new(&console.engine).all().await?.into_iter().filter(has_failing_delivery) {
             console.engine.redeliver(&record.key, false).await?;
         }
         Ok(())

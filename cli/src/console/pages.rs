@@ -2,7 +2,7 @@
 
 use maud::{DOCTYPE, Markup, html};
 use sika_core::{Key, ledger::Record};
-use sika_engine::attention::Attention;
+use sika_engine::attention::has_failing_delivery;
 
 use super::{Console, MOST, SearchForm};
 use crate::operate::story;
@@ -38,17 +38,17 @@ pub(super) fn problem(message: &str) -> Markup {
     html! { section { h1 { "That did not work" } p { (message) } p { a href="/" { "Back to the start" } } } }
 }
 
-pub(super) fn home(console: &Console, attention: &Attention, charts: Markup, latest: &[Record]) -> Markup {
-    let undelivered = attention.undelivered.iter().map(|record| (record, story::delivery_trouble(record)));
-    let concerns =
-        attention.concerns.iter().map(|record| (record, record.concern().unwrap_or_default().to_owned()));
+pub(super) fn home(console: &Console, attention: &[Record], charts: Markup, latest: &[Record]) -> Markup {
+    let undelivered: Vec<&Record> = attention.iter().filter(|record| has_failing_delivery(record)).collect();
+    let failures = undelivered.iter().map(|&record| (record, story::delivery_trouble(record)));
+    let concerns = attention.iter().filter_map(|record| Some((record, story::concerns(record)?)));
     html! {
         (search_form(&SearchForm::default()))
         section #attention {
             h2 { "Needs attention" }
-            @if attention.undelivered.is_empty() && attention.concerns.is_empty() { p.quiet { "Nothing does." } }
+            @if attention.is_empty() { p.quiet { "Nothing does." } }
             ul.attention {
-                @for (record, reason) in undelivered.chain(concerns) {
+                @for (record, reason) in failures.chain(concerns) {
                     li {
                         div {
                             a href=(link(&record.key)) { (record.reference().unwrap_or(record.key.transaction_id.as_str())) }
@@ -59,10 +59,10 @@ pub(super) fn home(console: &Console, attention: &Attention, charts: Markup, lat
                     }
                 }
             }
-            @if attention.undelivered.len() > 1 {
+            @if undelivered.len() > 1 {
                 form method="post" action="/redeliver-all" {
                     (token(console))
-                    button name="action" value="redeliver" { "Redeliver these " (attention.undelivered.len()) }
+                    button name="action" value="redeliver" { "Redeliver these " (undelivered.len()) }
                 }
             }
         }

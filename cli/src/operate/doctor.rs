@@ -12,7 +12,7 @@ use sika_core::{
 };
 use sika_engine::{
     Engine,
-    attention::{Attention, MOST},
+    attention::{Attention, has_failing_delivery},
     ports::{Limits, Range},
 };
 use sika_providers::{CallError, Credential, Source};
@@ -218,13 +218,14 @@ async fn check_ledger(report: &mut Report, engine: &Engine) -> Result<()> {
             None => report.ok(format!("no {work} is overdue")),
         }
     }
-    let attention = Attention::read(engine).await?;
-    let count = |found: usize| if found >= MOST { format!("{MOST} or more") } else { found.to_string() };
-    match attention.undelivered.first() {
+    let needy = Attention::new(engine).all().await?;
+    let undelivered: Vec<_> = needy.iter().filter(|record| has_failing_delivery(record)).collect();
+    let concerns: Vec<_> = needy.iter().filter(|record| record.concerns().next().is_some()).collect();
+    match undelivered.first() {
         Some(record) => report.fail(
             format!(
                 "the shop has not accepted {} payment(s), such as {}: {}",
-                count(attention.undelivered.len()),
+                undelivered.len(),
                 record.key,
                 story::delivery_trouble(record)
             ),
@@ -232,12 +233,12 @@ async fn check_ledger(report: &mut Report, engine: &Engine) -> Result<()> {
         ),
         None => report.ok("no delivery is failing"),
     }
-    if let Some(record) = attention.concerns.first() {
+    if let Some(record) = concerns.first() {
         let what = format!(
             "{} payment(s) need a look, such as {}: {}",
-            count(attention.concerns.len()),
+            concerns.len(),
             record.key,
-            record.concern().unwrap_or_default()
+            story::concerns(record).unwrap_or_default()
         );
         report.warn(what, "`sika console` lists them, and `sika show ID` tells each story");
     }

@@ -43,6 +43,12 @@ pub fn delivery_trouble(record: &Record) -> String {
     format!("{state}; {}", last_attempt(record).unwrap_or_default())
 }
 
+/// Its open concerns in one line, if it has any.
+pub fn concerns(record: &Record) -> Option<String> {
+    let details: Vec<&str> = record.concerns().map(|concern| concern.detail.as_str()).collect();
+    (!details.is_empty()).then(|| details.join("; "))
+}
+
 /// What the shop, or the network, last answered.
 fn last_attempt(record: &Record) -> Option<&str> {
     record.history.notes.iter().rfind(|note| note.kind == NoteKind::Delivery).map(|note| note.text.as_str())
@@ -64,8 +70,7 @@ pub fn details(record: &Record) -> Vec<(&'static str, String)> {
         ("reason", Some(reason)),
         (
             "note",
-            record
-                .unconfirmed
+            (!record.is_confirmed())
                 .then(|| "only a callback has named it; the provider has not confirmed it".into()),
         ),
         ("amount", sum(payment.amount_minor)),
@@ -80,7 +85,7 @@ pub fn details(record: &Record) -> Vec<(&'static str, String)> {
         ("metadata", payment.metadata.as_ref().map(|metadata| text::tidy(metadata.as_str(), 500))),
         ("shop", Some(shop_state(record).into())),
         ("next lookup", record.lookup_due().map(clock)),
-        ("attention", record.concern().map(str::to_owned)),
+        ("attention", concerns(record)),
     ];
     fields.into_iter().filter_map(|(label, value)| Some((label, value?))).collect()
 }

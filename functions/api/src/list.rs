@@ -76,7 +76,7 @@ pub(crate) async fn list(engine: &Engine, query: Option<&str>) -> Result<Reply, 
         (Some(key), None) => page_of(recover(engine, source, &key).await?, &filter, after, limit),
         (None, Some(id)) => {
             let records = engine.find(&id, source).await?.into_iter().map(|stored| stored.value);
-            page_of(records.filter(|record| !record.unconfirmed), &filter, after, limit)
+            page_of(records.filter(|record| record.is_confirmed()), &filter, after, limit)
         }
         (None, None) => engine.search(&filter, after, limit).await?,
     };

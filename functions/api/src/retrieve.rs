@@ -16,8 +16,8 @@ pub(crate) async fn retrieve(engine: &Engine, id: &str, query: Option<&str>) -> 
     let source =
         Parameters::parse(query, &PARAMETERS)?.read("source", |name| engine.settings().source_name(name))?;
     let mut found = engine.find(id, source).await?;
-    if found.iter().any(|stored| !stored.value.unconfirmed) {
-        found.retain(|stored| !stored.value.unconfirmed);
+    if found.iter().any(|stored| stored.value.is_confirmed()) {
+        found.retain(|stored| stored.value.is_confirmed());
     }
     if found.len() > 1 {
         let names: Vec<&str> = found.iter().map(|stored| stored.value.key.source.as_str()).collect();
@@ -28,7 +28,7 @@ pub(crate) async fn retrieve(engine: &Engine, id: &str, query: Option<&str>) -> 
         Some(stored) => engine.freshen(stored).await?,
         None => None,
     };
-    Ok(match record.filter(|record| !record.unconfirmed) {
+    Ok(match record.filter(|record| record.is_confirmed()) {
         Some(record) => reply::json(StatusCode::OK, &record.payment()),
         None => reply::json(
             StatusCode::NOT_FOUND,

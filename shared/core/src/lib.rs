@@ -11,6 +11,7 @@ pub mod observation;
 pub mod payment;
 pub mod phone;
 pub mod reply;
+pub mod report;
 mod secret;
 pub mod signature;
 pub mod text;

@@ -11,7 +11,7 @@ pub enum Metric {
     Ignored,
     /// An id from a callback turned out to be unknown to the provider.
     Dropped,
-    /// A disagreement was flagged for the operator.
+    /// A payment got a concern that points to trouble with its provider.
     Flagged,
     /// An event has gone undelivered for 15 minutes, or is parked.
     DeliveriesFailing,

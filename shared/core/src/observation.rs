@@ -21,26 +21,84 @@ pub enum Outcome {
     Corrected,
 }
 
+/// What can still come of a payment that is not collected.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Prospect {
+    /// It has one attempt, so a failure is final.
+    #[default]
+    OneAttempt,
+    /// Somebody, perhaps another payer, can try again under the same id.
+    MoreAttempts,
+    /// A bank transfer is under way, which can take weeks.
+    SlowTransfer,
+}
+
+/// One way in which money goes back to the payer.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AdjustmentKind {
+    /// The merchant sends it.
+    Refund,
+    /// The payer demands it.
+    Dispute,
+}
+
+/// How far a refund or a dispute has got. It only ever advances, in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum AdjustmentState {
+    /// A refund is under way, or a dispute is open. The merchant still has the money.
+    Pending,
+    /// A refund is made, or a dispute is lost.
+    Done,
+    /// A refund has failed, or a dispute is won.
+    Undone,
+}
+
+/// One refund or dispute.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Adjustment {
+    /// Which of the two.
+    pub kind: AdjustmentKind,
+    /// The provider's id for it, unique within its kind and payment.
+    pub id: String,
+    /// How far it has got.
+    pub state: AdjustmentState,
+    /// How much. If that is not given, it is all that the merchant holds.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub amount: Option<Money>,
+    /// When it reached this state.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub at: Option<Timestamp>,
+    /// For a refund that pays a lost dispute: that dispute's id.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub dispute: Option<String>,
+}
+
+impl Adjustment {
+    /// One of which nothing more is known.
+    pub fn new(kind: AdjustmentKind, id: impl Into<String>, state: AdjustmentState) -> Self {
+        Self { kind, id: id.into(), state, amount: None, at: None, dispute: None }
+    }
+}
+
 /// A statement that can be believed: a signed webhook, or an answer from the provider's API.
 /// A field that is `None` is unknown, never zero.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Observation {
     /// Where the payment stands.
     pub outcome: Option<Outcome>,
-    /// A failure concerns one attempt, and the payer can still try again.
-    pub may_succeed: bool,
-    /// Explicit word that a reversal was undone, such as a dispute won.
-    pub restored: bool,
+    /// What can still come of it.
+    pub prospect: Prospect,
     /// The amount before fees.
     pub amount: Option<Money>,
     /// The provider's fee.
     pub fee_minor: Option<i64>,
-    /// The total refunded so far.
-    pub refunded: Option<Money>,
-    /// That total is a sum over a list in which no refund has failed, so a lower one only means missing rows.
-    pub refunds_only_add_up: bool,
-    /// Single refunds by their ids, from a provider that gives no total.
-    pub refunds: Vec<(String, Money)>,
+    /// At least this much has been refunded.
+    pub refund_total: Option<Money>,
+    /// Some or all of its refunds and disputes.
+    pub adjustments: Vec<Adjustment>,
     /// Why, in Sika's vocabulary.
     pub reason_code: Option<ReasonCode>,
     /// Why, in the provider's words.
@@ -53,86 +111,49 @@ pub struct Observation {
     pub fallback_reference: Option<String>,
     /// The provider's or the network's own reference.
     pub provider_reference: Option<String>,
+    /// Another id under which the provider may report this same money.
+    pub alias: Option<TransactionId>,
     /// The payer's number, as the provider writes it.
     pub phone: Option<String>,
     /// The payer's e-mail address.
     pub email: Option<String>,
     /// When the provider created the payment.
     pub created_at: Option<Timestamp>,
+    /// When the attempt began that collected it, for a kind of payment that takes only moments.
+    pub attempted_at: Option<Timestamp>,
     /// When the money was collected.
     pub settled_at: Option<Timestamp>,
-    /// When it was reversed, corrected or refunded.
+    /// When it was reversed or corrected.
     pub taken_back_at: Option<Timestamp>,
+    /// When the provider made this statement, if it says.
+    pub stated_at: Option<Timestamp>,
+    /// Something in it that Sika does not understand, such as a new status, in words for a person.
+    pub unclear: Option<String>,
 }
 
 impl Observation {
-    /// When the provider says the payment was made: its settlement, else its creation.
+    /// When the provider says the payment was made: its settlement, else its attempt, else its creation.
     pub fn made_at(&self) -> Option<Timestamp> {
-        self.settled_at.or(self.created_at)
+        self.settled_at.or(self.attempted_at).or(self.created_at)
     }
-}
 
-/// A reason to ask the provider. Nothing in it is recorded as fact.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Notice {
-    /// The outcome it speaks of. One that the ledger already holds needs no lookup.
-    pub claims: Option<Outcome>,
-    /// A claimed failure stands unless the lookup says paid, because this provider's lookup cannot say failed.
-    pub failure_stands: bool,
-    /// Money that it says has moved, which an operator must hear of if there is no way to ask.
-    pub news: Option<News>,
-    /// A refund for the lookup to ask about.
-    pub refund_id: Option<String>,
-    /// When a list says the payment was made.
-    pub made_at: Option<Timestamp>,
-}
-
-/// Which way a prompt says money moved.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum News {
-    /// From the merchant.
-    TakenBack,
-    /// Back to the merchant.
-    GivenBack,
-}
-
-/// What a webhook or a list item amounts to.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Report {
-    /// Facts about a payment.
-    Facts(TransactionId, Box<Observation>),
-    /// A reason to look a payment up.
-    Notice(TransactionId, Notice),
-    /// A reason to look up the unsettled payments registered under a reference.
-    NoticeByReference {
-        /// The merchant's reference.
-        reference: String,
-        /// The payment to look up if there are none.
-        otherwise: Option<TransactionId>,
-        /// What was claimed.
-        prompt: Notice,
-    },
-    /// Nothing to record.
-    Ignored(Ignored),
-}
-
-impl Report {
-    /// Facts about a payment.
-    pub fn facts(id: TransactionId, observation: Observation) -> Self {
-        Self::Facts(id, Box::new(observation))
+    /// Whether it tells of a refund or a dispute.
+    pub fn has_money_going_back(&self) -> bool {
+        !self.adjustments.is_empty() || self.refund_total.is_some_and(|total| total.minor > 0)
     }
-}
 
-/// Why an authentic webhook changes nothing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Ignored {
-    /// It was sent from the provider's dashboard as a test.
-    TestEvent,
-    /// It is a test event on a live deployment, or the reverse.
-    OtherMode,
-    /// It is a payout, a top-up or a type that Sika does not know.
-    NotAPayment,
-    /// It names no payment that can be looked up.
-    Unmatched,
+    /// The same without its times that are yet to come, which can only be mistakes.
+    pub fn without_future_times(mut self, now: Timestamp) -> Self {
+        let own = [
+            &mut self.created_at,
+            &mut self.attempted_at,
+            &mut self.settled_at,
+            &mut self.taken_back_at,
+            &mut self.stated_at,
+        ];
+        for time in own.into_iter().chain(self.adjustments.iter_mut().map(|adjustment| &mut adjustment.at)) {
+            time.take_if(|at| at.is_in_future(now));
+        }
+        self
+    }
 }

@@ -42,6 +42,10 @@ pub struct Payment {
     pub fee_minor: Option<i64>,
     /// The total refunded.
     pub refunded_minor: i64,
+    /// The total lost in disputes.
+    pub chargeback_minor: i64,
+    /// How its disputes stand, if it has any.
+    pub dispute: Option<Dispute>,
     /// What the merchant holds now, before fees. Unknown only while a collected amount is.
     pub balance_minor: Option<i64>,
     /// What was registered.
@@ -89,6 +93,18 @@ impl fmt::Display for Status {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(&text::word(self))
     }
+}
+
+/// How a payment's disputes stand. Of several, the greatest counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Dispute {
+    /// The merchant keeps the money.
+    Won,
+    /// The payer got it back.
+    Lost,
+    /// Not decided.
+    Open,
 }
 
 /// One vocabulary of reasons for all providers.

@@ -14,6 +14,11 @@ pub const HOUR: Duration = Duration::from_secs(3600);
 /// One day.
 pub const DAY: Duration = Duration::from_secs(86_400);
 
+/// So many days.
+pub const fn days(count: u64) -> Duration {
+    Duration::from_secs(count * 86_400)
+}
+
 /// An instant. It is written as `2026-10-05T09:30:00.400Z`.
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
@@ -53,6 +58,11 @@ impl Timestamp {
     /// The time since `earlier`, or zero if that is in fact later.
     pub fn since(self, earlier: Self) -> Duration {
         Duration::from_millis(u64::try_from(self.0 - earlier.0).unwrap_or(0))
+    }
+
+    /// Whether this is later than `now` by more than two clocks can differ.
+    pub fn is_in_future(self, now: Self) -> bool {
+        self > now + MINUTE * 15
     }
 
     /// The midnight that began this UTC day.

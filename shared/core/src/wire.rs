@@ -4,6 +4,9 @@ use std::time::Duration;
 
 use url::Url;
 
+/// The longest `Retry-After` that is obeyed. Some servers put a Unix time there, which would read as decades.
+pub const MAX_RETRY_AFTER: Duration = Duration::from_secs(15 * 60);
+
 /// A request to a provider or to the shop. It has no `Debug` because its headers hold credentials.
 #[derive(Clone)]
 pub struct Request {
@@ -64,12 +67,13 @@ impl Response {
         (200..300).contains(&self.status)
     }
 
-    /// How long `Retry-After` asks for, whether it gives seconds or a date.
+    /// How long a 429 or a 503 asks Sika to wait, whether in seconds or by a date, up to [`MAX_RETRY_AFTER`].
     pub fn wait(&self, now: crate::Timestamp) -> Option<Duration> {
-        let text = self.retry_after.as_deref()?.trim();
-        text.parse().map(Duration::from_secs).ok().or_else(|| {
+        let text = self.retry_after.as_deref().filter(|_| matches!(self.status, 429 | 503))?.trim();
+        let wait = text.parse().map(Duration::from_secs).ok().or_else(|| {
             let until = jiff::fmt::rfc2822::DateTimeParser::new().parse_timestamp(text).ok()?;
             Some(crate::Timestamp::from_millis(until.as_millisecond()).since(now))
-        })
+        })?;
+        Some(wait.min(MAX_RETRY_AFTER))
     }
 }

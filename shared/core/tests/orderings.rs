@@ -4,7 +4,9 @@
 use proptest::{prelude::*, test_runner::RngSeed};
 use sika_core::{
     Key, Mode, Timestamp,
-    ledger::{Change, Context, EventKind, Input, Policy, Record, Registration, SourcePolicy, apply},
+    ledger::{
+        Change, Context, EventKind, Input, Lookups, Policy, Record, Registration, SourcePolicy, Via, apply,
+    },
     money::{Currency, Money},
     observation::{Observation, Outcome},
     payment::Status,
@@ -30,10 +32,10 @@ fn input() -> impl Strategy<Value = Input> {
             let seen = Observation {
                 outcome: Some(outcome),
                 amount: has_amount.then(|| cedis(AMOUNT)),
-                refunded,
+                refund_total: refunded,
                 ..Default::default()
             };
-            Input::Webhook(seen.into(), Timestamp::from_seconds(1))
+            Input::Report { facts: seen.into(), claim: None, via: Via::Webhook(Timestamp::from_seconds(1)) }
         });
     let registration =
         Registration { amount_minor: Some(AMOUNT + 1), currency: Some(Currency::GHS), ..Default::default() };
@@ -45,8 +47,9 @@ fn run(inputs: &[Input], mut record: Option<Record>) -> Option<Record> {
     let source = SourcePolicy {
         provider: "generic".parse().expect("a valid name"),
         start_at: None,
-        can_ask: true,
-        rechecks: true,
+        default_start: None,
+        lookups: Lookups::Possible,
+        rechecks: &[],
         key_variable: String::new(),
     };
     let policy = Policy { mode: Mode::Live, deliver: true, retention: DAY * 400, source: Some(source) };
@@ -62,12 +65,14 @@ fn run(inputs: &[Input], mut record: Option<Record>) -> Option<Record> {
 /// What the observations say as a set, worked out without the rules.
 fn expected(inputs: &[Input]) -> (Status, Option<i64>) {
     let seen = || {
-        inputs.iter().filter_map(|input| if let Input::Webhook(seen, _) = input { Some(seen) } else { None })
+        inputs
+            .iter()
+            .filter_map(|input| if let Input::Report { facts: seen, .. } = input { Some(seen) } else { None })
     };
     let said = |outcome| seen().any(|seen| seen.outcome == Some(outcome));
     let amount = seen().find_map(|seen| seen.amount).map(|money| money.minor);
     let balance = amount.map(|amount| {
-        amount - seen().filter_map(|seen| seen.refunded).map(|money| money.minor).max().unwrap_or(0)
+        amount - seen().filter_map(|seen| seen.refund_total).map(|money| money.minor).max().unwrap_or(0)
     });
     match () {
         () if said(Outcome::Corrected) => (Status::Failed, Some(0)),

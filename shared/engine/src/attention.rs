@@ -1,45 +1,61 @@
 //! The payments that somebody should look at.
 
+use std::collections::BTreeSet;
+
 use sika_core::{
+    Key,
     ledger::{Delivery, Index, Partition, Record},
-    time::{DAY, Window},
+    time::Window,
 };
 
-use crate::{Engine, Error, ports::Range};
+use crate::{Engine, Error, ports::Range, search::Pages};
 
-/// The most of each kind that are read.
-pub const MOST: usize = 50;
-/// How long a mismatch, a disagreement or an unresolved payment stays on the list.
-const SHOWN_FOR_DAYS: u32 = 30;
-
-/// Payments that need attention.
-pub struct Attention {
-    /// The shop has not accepted an event.
-    pub undelivered: Vec<Record>,
-    /// Sika cannot settle something alone.
-    pub concerns: Vec<Record>,
+/// Reads every payment that has a failing delivery or a concern, each once, a page at a time.
+pub struct Attention<'a> {
+    /// What is left to read, last first.
+    runs: Vec<Pages<'a>>,
+    seen: BTreeSet<Key>,
 }
 
-impl Attention {
-    /// The latest of each kind.
-    pub async fn read(engine: &Engine) -> Result<Self, Error> {
-        let latest = async |partition: Partition, window: Window| -> Result<Vec<Record>, Error> {
-            let range = Range { newest_first: true, limit: MOST, ..Range::of(partition, window) };
-            Ok(engine.pages(range).next_records().await?.unwrap_or_default())
-        };
-        let mut owed = latest(Partition::parked(), Window::ALWAYS).await?;
-        owed.extend(latest(Partition::waiting(), Window::ALWAYS).await?);
-        let undelivered = owed.into_iter().filter(is_failing);
-        let recent = Window::between(Some(engine.now() - DAY * SHOWN_FOR_DAYS), None);
-        let concerns = latest(Index::Attention.whole(), recent)
-            .await?
-            .into_iter()
-            .filter(|record| record.concern().is_some());
-        Ok(Self { undelivered: undelivered.collect(), concerns: concerns.collect() })
+impl<'a> Attention<'a> {
+    /// Parked events come first, then other failing ones, then the latest concerns.
+    pub fn new(engine: &'a Engine) -> Self {
+        let pages =
+            |partition| engine.pages(Range { newest_first: true, ..Range::of(partition, Window::ALWAYS) });
+        Self {
+            runs: [Index::Attention.whole(), Partition::waiting(), Partition::parked()].map(pages).into(),
+            seen: BTreeSet::new(),
+        }
+    }
+
+    /// The next payments, of which there may be none for now; `None` at the end.
+    pub async fn next(&mut self) -> Result<Option<Vec<Record>>, Error> {
+        while let Some(run) = self.runs.last_mut() {
+            let Some(mut records) = run.next_records().await? else {
+                self.runs.pop();
+                continue;
+            };
+            records.retain(|record| {
+                (has_failing_delivery(record) || record.concerns().next().is_some())
+                    && self.seen.insert(record.key.clone())
+            });
+            return Ok(Some(records));
+        }
+        Ok(None)
+    }
+
+    /// All of them.
+    pub async fn all(mut self) -> Result<Vec<Record>, Error> {
+        let mut all = Vec::new();
+        while let Some(records) = self.next().await? {
+            all.extend(records);
+        }
+        Ok(all)
     }
 }
 
-fn is_failing(record: &Record) -> bool {
+/// Whether the shop has failed to accept the payment's next event.
+pub fn has_failing_delivery(record: &Record) -> bool {
     let delivery = record.outbox.head().map(|event| event.delivery);
     matches!(delivery, Some(Delivery::Parked(_) | Delivery::Waiting { failing_since: Some(_), .. }))
 }

@@ -35,9 +35,11 @@ pub(crate) struct Lines(Mutex<BTreeMap<SourceName, Arc<Line>>>);
 
 /// The locks also make concurrent lookups in one process take turns, instead of racing each other in the table.
 #[derive(Default)]
-struct Line {
+pub(crate) struct Line {
     budget: futures::lock::Mutex<Option<(Option<Stored<String>>, Timestamp)>>,
     token: futures::lock::Mutex<Option<Token>>,
+    /// Held while the source's lists are swept.
+    pub sweep: futures::lock::Mutex<()>,
 }
 
 struct Token {
@@ -60,6 +62,10 @@ pub(crate) struct Session<'a> {
 }
 
 impl Engine {
+    pub(crate) fn line(&self, source: &SourceName) -> Arc<Line> {
+        self.lines.0.lock().unwrap_or_else(PoisonError::into_inner).entry(source.clone()).or_default().clone()
+    }
+
     /// Starts a run of calls that ends within `allowed`.
     pub(crate) fn session<'a>(
         &'a self,
@@ -67,11 +73,10 @@ impl Engine {
         purpose: Purpose,
         allowed: Duration,
     ) -> Session<'a> {
-        let mut lines = self.lines.0.lock().unwrap_or_else(PoisonError::into_inner);
         Session {
             engine: self,
             source,
-            line: lines.entry(source.name.clone()).or_default().clone(),
+            line: self.line(&source.name),
             purpose,
             deadline: self.now() + allowed,
             patience: Duration::ZERO,
@@ -176,10 +181,10 @@ impl Caller for Session<'_> {
         let took = (!matches!(result, Err(HttpError::Timeout(_)))).then(|| now.since(began));
         let refused_until = match &result {
             Ok(response) if response.status == 429 => Some(response.wait(now).unwrap_or(SECOND * 10)),
-            Ok(response) if response.status == 503 => response.wait(now),
-            _ => None,
+            Ok(response) => response.wait(now),
+            Err(_) => None,
         }
-        .map(|wait| now + wait.min(DAY));
+        .map(|wait| now + wait);
         let had_turn = budget.is_slow();
         if had_turn || took.is_none_or(|took| took >= SLOW) || refused_until.is_some() {
             let note = |budget: &mut Budget, now| {

@@ -12,6 +12,7 @@ use sika_core::{
     wire::{Request, Response},
 };
 use tracing::{error, info, warn};
+use url::Url;
 
 use crate::{
     Engine, Error,
@@ -29,6 +30,8 @@ const MAX_ANSWER_BYTES: usize = 200;
 impl Engine {
     pub(crate) async fn deliver(&self, hint: &Hint) -> Result<(), Error> {
         let key = &hint.key;
+        // While delivery is off, events wait. The tick finds them when it is on again.
+        let Some(url) = self.settings.destination() else { return Ok(()) };
         let Some(stored) = self.ports.store.get(key).await? else { return Ok(()) };
         let needed = self.settings.delivery_timeout() + LEASE_MARGIN;
         let (owner, until) = (self.ports.clock.random(), self.now() + LEASE_WRITE_ALLOWED + needed);
@@ -40,14 +43,14 @@ impl Engine {
             return Ok(());
         };
         let input = match stored.value.outbox.head().filter(|_| self.now() + needed <= until) {
-            Some(event) => Input::Attempted(self.attempt(&stored.value, event, owner).await),
-            None => Input::Release(owner),
+            Some(event) => Input::Attempted(self.attempt(url, &stored.value, event, owner).await),
+            None => Input::EndLease(owner),
         };
         self.write(key, stored.into(), &input).await.map(drop)
     }
 
-    async fn attempt(&self, record: &Record, event: &Event, owner: u64) -> Attempt {
-        let result = self.post_to_shop(&event.id, record.event_body(event)).await;
+    async fn attempt(&self, url: &Url, record: &Record, event: &Event, owner: u64) -> Attempt {
+        let result = self.post_to_shop(url, &event.id, record.event_body(event)).await;
         let accepted = result.as_ref().is_ok_and(Response::is_success);
         let summary =
             result.as_ref().map_or_else(ToString::to_string, |response| format!("HTTP {}", response.status));
@@ -64,16 +67,15 @@ impl Engine {
             }
             _ => warn!(%source, %transaction_id, event_id = event.id, answer = summary, "delivery failed"),
         }
+        let retry_after = result.as_ref().ok().and_then(|response| response.wait(self.now()));
         let words =
             result.map(|response| text::tidy(&String::from_utf8_lossy(&response.body), MAX_ANSWER_BYTES));
         let answer = format!("{summary} {}", words.unwrap_or_default().trim()).trim_end().to_owned();
-        Attempt { owner, sequence: event.sequence, accepted, answer }
+        Attempt { owner, sequence: event.sequence, accepted, retry_after, answer }
     }
 
     /// Posts `body` to the destination with a Standard Webhooks signature.
-    async fn post_to_shop(&self, id: &str, body: String) -> Result<Response, HttpError> {
-        let url =
-            self.settings.destination().ok_or(HttpError::Failed("not sent while deliver = false".into()))?;
+    async fn post_to_shop(&self, url: &Url, id: &str, body: String) -> Result<Response, HttpError> {
         let mut request = Request::get(url.clone()).header("content-type", "application/json");
         request.headers.extend(Scheme::standard_webhooks().sign(
             &self.settings.destination_secrets,
@@ -81,11 +83,8 @@ impl Engine {
             body.as_bytes(),
             self.now(),
         ));
-        let limits = Limits {
-            timeout: self.settings.delivery_timeout(),
-            max_body_bytes: MAX_ANSWER_BYTES,
-            proxy: None,
-        };
+        let limits =
+            Limits { timeout: self.settings.delivery_timeout(), max_body_bytes: MAX_ANSWER_BYTES, proxy: None };
         self.ports.http.send(request.post(body.into_bytes()), limits).await
     }
 

@@ -9,24 +9,30 @@ mod budget;
 mod call;
 pub mod census;
 mod deliver;
+mod intake;
 mod look_up;
 mod merchant;
+mod pager;
 mod policy;
 pub mod ports;
 pub mod reconcile;
-mod record;
+mod review;
 pub mod search;
 mod sweep;
 mod tick;
 pub mod typed_search;
+mod webhook;
 mod write;
 
-use std::sync::{Arc, Mutex};
+use std::{
+    collections::VecDeque,
+    sync::{Arc, Mutex},
+};
 
 use sika_core::{
     Timestamp,
     ledger::Contradiction,
-    message::{Message, Task},
+    message::{Hint, Message, Task},
 };
 use sika_providers::CallError;
 use sika_settings::Settings;
@@ -44,7 +50,7 @@ pub enum Error {
     /// A provider gave no answer to a call that somebody is waiting on.
     #[error(transparent)]
     Provider(#[from] CallError),
-    /// A registration contradicts an earlier one.
+    /// What the merchant sent contradicts what is recorded.
     #[error(transparent)]
     Contradiction(#[from] Contradiction),
     /// Other writers kept winning.
@@ -61,13 +67,15 @@ pub struct Engine {
     ports: Ports,
     settings: Arc<Settings>,
     lines: Arc<call::Lines>,
+    /// The overdue work that replays have made this process hint at lately.
+    hinted: Arc<Mutex<VecDeque<Hint>>>,
     unreadable: Arc<Mutex<Vec<UnreadableItem>>>,
 }
 
 impl Engine {
     /// An engine with nothing cached.
     pub fn new(ports: Ports, settings: Arc<Settings>) -> Self {
-        Self { ports, settings, lines: Arc::default(), unreadable: Arc::default() }
+        Self { ports, settings, lines: Arc::default(), hinted: Arc::default(), unreadable: Arc::default() }
     }
 
     /// The same engine under refreshed settings.

@@ -4,13 +4,12 @@ use std::time::Duration;
 
 use sika_core::{
     Key, Timestamp,
-    ledger::{ALARM_AFTER, Answer, Input, Purpose, Record, Ticket},
+    ledger::{ALARM_AFTER, Answer, Input, Lookups, Purpose, Record, Ticket, Via},
     message::Hint,
     metric::Metric,
-    observation::Observation,
     payment::Status,
 };
-use sika_providers::{CallError, Query, Source};
+use sika_providers::{CallError, Depth, Found, Query, Source};
 use tracing::{error, warn};
 
 use crate::{Engine, Error, call::Session, ports::Stored, write::Known};
@@ -21,128 +20,208 @@ const LOOKUP_ALLOWED: Duration = Duration::from_secs(20);
 const REUSE_FOR: Duration = Duration::from_secs(3);
 /// How long a status call waits for the provider before it answers from the ledger.
 const STATUS_CALL_ALLOWED: Duration = Duration::from_secs(5);
+/// One stray 404 is no cause for alarm, but a wrong address will not pass by itself.
+const WRONG_ADDRESS_ALARM_AFTER: Duration = Duration::from_secs(10);
 
 /// A lookup that has ended and is not yet recorded.
 pub(crate) struct Asked {
     ticket: Ticket,
     began: Timestamp,
-    pub result: Result<Option<Observation>, CallError>,
+    pub result: Result<Option<Found>, CallError>,
+}
+
+/// What becomes of an answer that contradicts the ledger.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum OnDisagreement {
+    RaiseConcern,
+    Overrule,
 }
 
 impl Asked {
-    pub(crate) fn into_input(self, overrule: bool) -> Input {
+    /// A result that came another way, about `record` as it was read before `began`.
+    pub(crate) fn given(
+        record: Option<&Record>,
+        began: Timestamp,
+        result: Result<Option<Found>, CallError>,
+    ) -> Self {
+        Self { ticket: record.map(|record| record.schedule.ticket()).unwrap_or_default(), began, result }
+    }
+
+    /// Why the answer is missing, or is not whole.
+    pub(crate) fn error(&self) -> Option<&CallError> {
+        self.result.as_ref().map_or_else(Some, |found| found.as_ref()?.gap.as_ref())
+    }
+
+    fn into_input(self, on_disagreement: OnDisagreement) -> Input {
         let answer = match self.result {
-            Ok(Some(seen)) if overrule => Answer::Overruling(seen.into()),
-            Ok(Some(seen)) => Answer::Found(seen.into()),
+            Ok(Some(Found { facts, gap: Some(gap), .. })) => Answer::Partial(facts.into(), gap.to_string()),
+            Ok(Some(found)) if on_disagreement == OnDisagreement::Overrule => {
+                Answer::Overruling(found.facts.into())
+            }
+            Ok(Some(found)) => Answer::Found(found.facts.into()),
             Ok(None) => Answer::NotFound,
             Err(CallError::Unsupported) => Answer::CannotAsk,
             Err(error) => Answer::Failed(error.to_string()),
         };
         Input::Lookup { ticket: self.ticket, began: self.began, answer }
     }
-
-    /// An answer that came another way, about `record` as it was read before `began`.
-    pub(crate) fn given(
-        record: Option<&Record>,
-        began: Timestamp,
-        result: Result<Option<Observation>, CallError>,
-    ) -> Self {
-        Self { ticket: record.map(|record| record.watch.ticket()).unwrap_or_default(), began, result }
-    }
 }
 
 impl Engine {
     pub(crate) async fn look_up_when_due(&self, hint: &Hint) -> Result<(), Error> {
-        let Some(stored) = self.ports.store.get(&hint.key).await? else { return Ok(()) };
+        let key = &hint.key;
+        let Some(stored) = self.ports.store.get(key).await? else { return Ok(()) };
         let (record, now) = (&stored.value, self.now());
-        let Some(due) = record.watch.due.filter(|&due| due == hint.due || due <= now) else { return Ok(()) };
-        let purpose = record.watch.purpose(&record.facts);
-        let mut asked = match self.askable(&hint.key) {
+        if record.alias_of().is_some() {
+            return self.hand_over(stored).await;
+        }
+        let source = self.askable(key);
+        let due = match record.schedule.waits_for_key_until() {
+            Some(_) if source.is_some() => {
+                return self.write(key, stored.into(), &Input::Review).await.map(drop);
+            }
+            Some(until) => Some(until).filter(|&until| until <= now),
+            None => record.lookup_due().filter(|&due| due == hint.due || due <= now),
+        };
+        let Some(due) = due else { return Ok(()) };
+        let purpose = record.schedule.purpose();
+        let mut asked = match source {
             Some(source) => {
-                self.ask(&self.session(source, purpose, LOOKUP_ALLOWED), &hint.key, Some(record)).await
+                self.ask(&self.session(source, purpose, LOOKUP_ALLOWED), key, Some(record), Depth::Outcome)
+                    .await
             }
             None => Asked::given(Some(record), now, Err(CallError::Unsupported)),
         };
         // A hint may come a little early. The schedule must still move on from the time it was for.
         asked.began = asked.began.max(due);
 
-        let is_stalled = record.watch.stalled_since.is_some_and(|since| now.since(since) >= ALARM_AFTER);
-        let is_alarming = match asked.result {
-            Err(CallError::Busy(_)) => purpose != Purpose::Recheck,
-            Err(CallError::Unavailable(_) | CallError::Unreadable(_)) => true,
-            _ => false,
+        let alarm_after = match asked.error() {
+            Some(CallError::WrongAddress(_)) => Some(WRONG_ADDRESS_ALARM_AFTER),
+            Some(CallError::Busy(_)) if purpose == Purpose::Recheck => None,
+            Some(CallError::Busy(_) | CallError::Unavailable(_) | CallError::Unreadable(_)) => {
+                Some(ALARM_AFTER)
+            }
+            _ => None,
         };
-        if is_stalled && is_alarming {
-            error!(source = %hint.key.source, transaction_id = %hint.key.transaction_id, "no lookup for 15 minutes");
+        if alarm_after.is_some_and(|after| record.schedule.stalled_for(now) >= after) {
+            let error = asked.error().map(ToString::to_string);
+            error!(source = %key.source, transaction_id = %key.transaction_id, error, "lookups keep failing");
             self.ports.metrics.count(Metric::ProviderTrouble);
         }
-        let input = match asked.result {
-            Err(CallError::Busy(until)) => Input::PutOff { due, until },
-            _ => asked.into_input(false),
-        };
-        self.write(&hint.key, stored.into(), &input).await.map(drop)
+        match asked.result {
+            Err(CallError::Busy(until)) => {
+                self.write(key, stored.into(), &Input::PutOff { due, until }).await.map(drop)
+            }
+            _ => self.record_lookup(key, Some(stored), asked, OnDisagreement::RaiseConcern).await.map(drop),
+        }
+    }
+
+    /// Records the end of a lookup of `key`, and gives the payment as it then stands.
+    pub(crate) async fn record_lookup(
+        &self,
+        key: &Key,
+        stored: Option<Stored<Record>>,
+        mut asked: Asked,
+        on_disagreement: OnDisagreement,
+    ) -> Result<Option<Record>, Error> {
+        if let Ok(Some(found)) = &mut asked.result {
+            let is_alias = match found.id == key.transaction_id {
+                true => self.secure_alias(key, &mut found.facts).await?,
+                false => self.make_alias(key, &found.id).await?,
+            };
+            if is_alias {
+                // The ticket was another record's, so the answer has only a list's authority there.
+                return Ok(self
+                    .record_report(key, Known::Nothing, found.facts.clone(), None, Via::List)
+                    .await?
+                    .record());
+            }
+        }
+        Ok(self.write(key, Known::Read(stored), &asked.into_input(on_disagreement)).await?.record())
     }
 
     /// A payment as it stands after a lookup, if it is pending, a lookup is possible and none is recent.
     pub async fn freshen(&self, stored: Stored<Record>) -> Result<Option<Record>, Error> {
         let key = stored.value.key.clone();
         let is_pending = stored.value.status() == Status::Pending;
-        let is_recent = stored.value.watch.tried_at.is_some_and(|at| self.now().since(at) < REUSE_FOR);
+        let is_recent = stored.value.schedule.tried_at().is_some_and(|at| self.now().since(at) < REUSE_FOR);
         let Some(source) = self.askable(&key).filter(|_| is_pending && !is_recent) else {
             return Ok(Some(stored.value));
         };
-        let asked = self
-            .ask(&self.session(source, Purpose::Poll, STATUS_CALL_ALLOWED), &key, Some(&stored.value))
-            .await;
+        let session = self.session(source, Purpose::Poll, STATUS_CALL_ALLOWED);
+        let asked = self.ask(&session, &key, Some(&stored.value), Depth::Outcome).await;
         if matches!(asked.result, Err(CallError::Busy(_))) {
             return Ok(Some(stored.value));
         }
-        Ok(self.write(&key, stored.into(), &asked.into_input(false)).await?.stored.map(|stored| stored.value))
+        self.record_lookup(&key, Some(stored), asked, OnDisagreement::RaiseConcern).await
     }
 
     /// Looks a payment up now for an operator, and records it even if the ledger has never heard of it.
     pub async fn refresh(&self, key: &Key) -> Result<Option<Record>, Error> {
-        let source = self.askable(key).ok_or(CallError::Unsupported)?;
-        let stored = self.ports.store.get(key).await?;
+        let stored = self.get_payment(key).await?;
         let record = stored.as_ref().map(|stored| &stored.value);
-        let asked = self.ask(&self.operator_session(source, Purpose::Urgent), key, record).await;
+        let key = &record.map_or(key, |record| &record.key).clone();
+        let source = self.askable(key).ok_or(CallError::Unsupported)?;
+        let asked =
+            self.ask(&self.operator_session(source, Purpose::Urgent), key, record, Depth::Everything).await;
         asked.result.as_ref().map_err(Clone::clone)?;
-        Ok(self
-            .write(key, Known::Read(stored), &asked.into_input(false))
-            .await?
-            .stored
-            .map(|stored| stored.value))
+        self.record_lookup(key, stored, asked, OnDisagreement::RaiseConcern).await
     }
 
     /// Proves a source's credentials by asking about `key`, which need not exist. Nothing is recorded.
     pub async fn try_credentials(&self, key: &Key) -> Result<(), CallError> {
         let source = self.askable(key).ok_or(CallError::Unsupported)?;
-        self.ask(&self.operator_session(source, Purpose::Urgent), key, None).await.result.map(drop)
+        self.ask(&self.operator_session(source, Purpose::Urgent), key, None, Depth::Outcome)
+            .await
+            .result
+            .map(drop)
     }
 
     /// The payment's source, if it can be asked about it.
     pub fn askable(&self, key: &Key) -> Option<&Source> {
-        self.settings.sources.get(&key.source).filter(|source| source.can_look_up(&key.transaction_id))
+        self.settings
+            .sources
+            .get(&key.source)
+            .filter(|source| source.lookups(&key.transaction_id) == Lookups::Possible)
     }
 
-    pub(crate) async fn ask(&self, session: &Session<'_>, key: &Key, record: Option<&Record>) -> Asked {
-        let (api, began) = (session.api(), self.now());
+    /// Asks at least as deeply as `depth`, and more deeply if the record calls for that.
+    pub(crate) async fn ask(
+        &self,
+        session: &Session<'_>,
+        key: &Key,
+        record: Option<&Record>,
+        depth: Depth,
+    ) -> Asked {
+        let began = self.now();
+        let depth = match record {
+            Some(record) if record.may_have_money_going_back() => Depth::KnownReturns,
+            Some(record) if record.facts.was_collected() || record.has_claim_of_money_moved() => {
+                Depth::Everything
+            }
+            _ => depth,
+        };
         let query = Query {
             id: key.transaction_id.clone(),
             has_reference: record.is_some_and(|record| record.reference().is_some()),
-            refund_ids: record.iter().flat_map(|record| record.watch.refund_ids.iter().cloned()).collect(),
+            depth,
+            refund_ids: record.map(Record::refund_ids).unwrap_or_default(),
+            refunded_minor: record.map_or(0, |record| record.facts.refunded()),
         };
-        let result = session.source().provider.look_up(&api, &query).await;
-        match &result {
-            Err(error @ CallError::Refused(_)) => {
+        let asked =
+            Asked::given(record, began, session.source().provider.look_up(&session.api(), &query).await);
+        match asked.error() {
+            Some(error @ CallError::Refused(_)) => {
                 error!(source = %key.source, transaction_id = %key.transaction_id, %error, "lookup refused");
                 self.ports.metrics.count(Metric::ProviderTrouble);
             }
-            Err(error @ (CallError::Unavailable(_) | CallError::Unreadable(_))) => {
+            Some(
+                error @ (CallError::Unavailable(_) | CallError::Unreadable(_) | CallError::WrongAddress(_)),
+            ) => {
                 warn!(source = %key.source, transaction_id = %key.transaction_id, %error, "lookup failed");
             }
             _ => {}
         }
-        Asked::given(record, began, result)
+        asked
     }
 }

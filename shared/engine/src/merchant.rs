@@ -1,15 +1,20 @@
-//! What the merchant tells Sika.
+//! What the merchant tells Sika, through the API or a command.
 
 use sika_core::{
     Key,
-    ledger::{Input, Purpose, Record, Registration},
+    ledger::{Contradiction, Input, Purpose, Record, Registration, Via},
+    money::Money,
     observation::Outcome,
+    report::{Claim, Reading, Report, Subject},
     time::SECOND,
 };
 use sika_providers::{CallError, Source};
 use tracing::info;
 
-use crate::{Engine, Error, write::Known};
+use crate::{
+    Engine, Error,
+    write::{Known, Written},
+};
 
 /// When something that the merchant sent was first recorded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -20,13 +25,53 @@ pub enum Added {
     Earlier,
 }
 
+fn added(written: Written, holds: impl Fn(&Record) -> bool) -> Option<(Record, Added)> {
+    let added = if written.brought_about(holds) { Added::Now } else { Added::Earlier };
+    Some((written.record()?, added))
+}
+
 impl Engine {
     /// Records what the merchant expects of a payment.
     pub async fn register(&self, key: &Key, registration: Registration) -> Result<(Record, Added), Error> {
         let written = self.write(key, Known::Nothing, &Input::Register(registration)).await?;
-        let stored = written.stored.ok_or_else(|| Error::UnknownSource(key.source.to_string()))?;
         info!(source = %key.source, transaction_id = %key.transaction_id, "payment registered");
-        Ok((stored.value, if written.was_registered { Added::Earlier } else { Added::Now }))
+        added(written, |record| record.registration.is_some())
+            .ok_or_else(|| Error::UnknownSource(key.source.to_string()))
+    }
+
+    /// Records the refund `id`, which the merchant made at a provider that does not report refunds.
+    /// `None` if there is no such payment.
+    pub async fn record_refund(
+        &self,
+        key: &Key,
+        id: &str,
+        money: Money,
+    ) -> Result<Option<(Record, Added)>, Error> {
+        let source = self
+            .settings
+            .sources
+            .get(&key.source)
+            .ok_or_else(|| Error::UnknownSource(key.source.to_string()))?;
+        let Some(stored) = self.get_payment(key).await?.filter(|stored| stored.value.is_confirmed()) else {
+            return Ok(None);
+        };
+        if source.provider.reports_refunds() {
+            return Err(Contradiction::ProviderReportsRefunds(source.kind.provider_name()).into());
+        }
+        let key = stored.value.key.clone();
+        let written = self.write(&key, stored.into(), &Input::Refund { id: id.to_owned(), money }).await?;
+        info!(source = %key.source, transaction_id = %key.transaction_id, "refund recorded");
+        Ok(added(written, |record| record.has_refund(id)))
+    }
+
+    /// Closes a payment's concerns. The history keeps `note`.
+    pub async fn dismiss(&self, key: &Key, note: Option<String>) -> Result<Option<Record>, Error> {
+        Ok(self.write(key, Known::Nothing, &Input::Dismiss(note)).await?.record())
+    }
+
+    /// Sends the shop one event with the present state of a payment that is [withheld](Record::withheld).
+    pub async fn release(&self, key: &Key) -> Result<Option<Record>, Error> {
+        Ok(self.write(key, Known::Nothing, &Input::Release).await?.record())
     }
 
     /// Asks the provider for the payment whose creation reply was lost, and records it.
@@ -35,22 +80,15 @@ impl Engine {
             return Err(CallError::Unsupported.into());
         }
         let session = self.session(source, Purpose::Urgent, SECOND * 12).waiting(SECOND * 2);
-        match source.provider.find_by_idempotency_key(&session.api(), idempotency_key).await {
-            Ok(Some((id, seen))) => {
-                let key = source.key(id);
-                let is_pending = seen.outcome == Some(Outcome::Pending);
-                let mut stored = self.write(&key, Known::Nothing, &Input::Listed(seen.into())).await?.stored;
-                if is_pending {
-                    // The merchant is waiting for this one, so it is polled like a registered payment.
-                    stored = self
-                        .write(&key, Known::Read(stored), &Input::ListedNotice(Default::default()))
-                        .await?
-                        .stored;
-                }
-                Ok(stored.map(|stored| stored.value))
-            }
-            Ok(None) => Ok(None),
-            Err(error) => Err(error.into()),
+        let found = source.provider.find_by_idempotency_key(&session.api(), idempotency_key).await?;
+        let Some(Reading::Report(report)) = found else { return Ok(None) };
+        let Report { subject: Subject::Id(id), facts, claim } = *report else { return Ok(None) };
+        // The merchant is waiting for a pending one, so it is polled like a registered payment.
+        let claim =
+            claim.or(facts.outcome.filter(|outcome| *outcome == Outcome::Pending).map(Claim::Outcome));
+        match self.record_report(&source.key(id), Known::Nothing, facts, claim, Via::List).await?.stored {
+            Some(stored) if !stored.value.is_confirmed() => self.freshen(stored).await,
+            stored => Ok(stored.map(|stored| stored.value)),
         }
     }
 }

@@ -15,7 +15,8 @@ impl Engine {
         let source = self.settings.sources.get(&key.source).map(|source| SourcePolicy {
             provider: source.kind.provider_name(),
             start_at: source.config.start_at,
-            can_ask: source.can_look_up(&key.transaction_id),
+            default_start: self.settings.default_start(&source.name),
+            lookups: source.lookups(&key.transaction_id),
             rechecks: source.profile.rechecks,
             key_variable: source.variable(Credential::ApiKey.suffix()),
         });

@@ -76,8 +76,12 @@ pub enum Put<T> {
 pub enum Slot {
     /// The call budget.
     Budget,
-    /// How far its list has been swept.
+    /// How far its lists have been swept.
+    Lists,
+    /// The same in format 1, which is only read.
     Sweep,
+    /// How far the stored payments have followed the settings. There is one, for all sources.
+    Review,
 }
 
 /// A place in an index.

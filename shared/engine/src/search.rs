@@ -2,6 +2,7 @@
 
 use std::sync::PoisonError;
 
+use serde::de::DeserializeOwned;
 use sika_core::{
     Key, SourceName, TransactionId,
     ledger::{Index, Record},
@@ -13,7 +14,7 @@ use tracing::error;
 
 use crate::{
     Engine, Error,
-    ports::{Entry, Range, Stored, UnreadableItem},
+    ports::{Entry, PortError, Range, Slot, Stored, UnreadableItem},
 };
 
 /// The most index entries that one search reads. A rare status can leave a page short, with a cursor to go on from.
@@ -140,6 +141,20 @@ impl Engine {
         Ok(records)
     }
 
+    /// A piece of a source's state.
+    pub(crate) async fn read_slot<T: DeserializeOwned>(
+        &self,
+        source: &SourceName,
+        slot: Slot,
+    ) -> Result<Option<Stored<T>>, Error> {
+        let Some(stored) = self.ports.store.get_slot(source, slot).await? else { return Ok(None) };
+        let unreadable = |error| PortError(format!("the {slot:?} item of {source} is unreadable: {error}"));
+        Ok(Some(Stored {
+            value: serde_json::from_str(&stored.value).map_err(unreadable)?,
+            version: stored.version,
+        }))
+    }
+
     /// The first few payments that were left out of a page because they cannot be read.
     pub fn unreadable(&self) -> Vec<UnreadableItem> {
         self.unreadable.lock().unwrap_or_else(PoisonError::into_inner).clone()
@@ -178,7 +193,7 @@ impl Engine {
         Ok(Found { records, next: pages.range.and_then(|range| range.after) })
     }
 
-    /// The payments with the id that somebody typed, in `source` or in any.
+    /// The payments with the id that somebody typed, in `source` or in any. An alias finds its payment.
     pub async fn find(&self, typed: &str, source: Option<&SourceName>) -> Result<Vec<Stored<Record>>, Error> {
         let Ok(as_typed) = typed.parse::<TransactionId>() else { return Ok(Vec::new()) };
         let mut found = self.ports.store.find(&as_typed).await?;
@@ -189,6 +204,13 @@ impl Engine {
             }
         }
         found.retain(|stored| source.is_none_or(|source| *source == stored.value.key.source));
-        Ok(found)
+        let mut payments: Vec<Stored<Record>> = Vec::new();
+        for stored in found {
+            let payment = self.follow_alias(stored).await?;
+            payments.extend(
+                payment.filter(|payment| payments.iter().all(|other| other.value.key != payment.value.key)),
+            );
+        }
+        Ok(payments)
     }
 }

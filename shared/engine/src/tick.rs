@@ -2,8 +2,9 @@
 
 use std::time::Duration;
 
-use futures::future::{join, join_all, try_join3};
+use futures::future::{join_all, join3, try_join_all};
 use sika_core::{
+    SourceName, Timestamp,
     ledger::{ALARM_AFTER, Index, Input, Partition},
     metric::Metric,
     time::{MINUTE, Window},
@@ -12,7 +13,7 @@ use tracing::{error, info};
 
 use crate::{
     Engine, Error,
-    ports::{Queue, Range},
+    ports::{Entry, Queue, Range},
     write::hint_for,
 };
 
@@ -27,38 +28,70 @@ const LOOKUP_SPACING: Duration = Duration::from_millis(250);
 
 impl Engine {
     pub(crate) async fn tick(&self) -> Result<(), Error> {
-        let top_ups = try_join3(
-            self.top_up(Queue::Outbox, Partition::waiting(), Metric::DeliveriesFailing),
-            self.top_up(Queue::Inbox, Index::LookupDue.whole(), Metric::ProviderTrouble),
-            self.watch_parked(),
-        );
+        let due = Window::between(None, Some(self.now() - GRACE));
+        let deliveries = async {
+            // A failed review must not hold up events.
+            let reviewed = self.review().await;
+            if self.settings.config.destination.deliver {
+                let since = reviewed.as_ref().ok().copied().flatten().unwrap_or_default();
+                let oldest = self.top_up(Queue::Outbox, Partition::waiting(), due).await?;
+                self.alarm_if_overdue(oldest, since, Metric::DeliveriesFailing);
+                self.watch_parked().await?;
+            }
+            reviewed.map(drop)
+        };
+        let lookups = async {
+            let oldest = self.top_up(Queue::Inbox, Index::LookupDue.whole(), due).await?;
+            self.alarm_if_overdue(oldest, Timestamp::MIN, Metric::ProviderTrouble);
+            try_join_all(self.settings.source_names().map(|name| self.top_up_waiting_for_key(name, due)))
+                .await
+                .map(drop)
+        };
         let sweeps = self
             .settings
             .sources
             .values()
             .filter(|source| source.can_list())
             .map(|source| self.sweep(source));
-        let (top_ups, sweeps) = join(top_ups, join_all(sweeps)).await;
-        top_ups?;
-        sweeps.into_iter().collect::<Result<(), Error>>()?;
+        let (deliveries, lookups, sweeps) = join3(deliveries, lookups, join_all(sweeps)).await;
+        [deliveries, lookups].into_iter().chain(sweeps).collect::<Result<(), Error>>()?;
         self.ports.metrics.count(Metric::Ticks);
         Ok(())
     }
 
-    async fn top_up(&self, queue: Queue, partition: Partition, alarm: Metric) -> Result<(), Error> {
-        let now = self.now();
-        let range =
-            Range { limit: MAX_HINTS, ..Range::of(partition, Window::between(None, Some(now - GRACE))) };
-        let overdue = self.ports.store.query(&range).await?;
-        let Some(oldest) = overdue.first() else { return Ok(()) };
-        if now.since(oldest.at) >= ALARM_AFTER {
-            let key = &oldest.key;
-            error!(source = %key.source, transaction_id = %key.transaction_id, ?queue, "work is 15 minutes overdue");
+    /// A source that has its key takes up every lookup that waited for it. Any other only ends those whose time is up.
+    async fn top_up_waiting_for_key(&self, name: &SourceName, due: Window) -> Result<(), Error> {
+        let window = match self.settings.sources.get(name) {
+            Some(source) if source.needs.is_empty() => return Ok(()),
+            Some(source) if source.has_api() => Window::ALWAYS,
+            _ => due,
+        };
+        self.top_up(Queue::Inbox, Partition::waiting_for_key(name), window).await.map(drop)
+    }
+
+    /// `oldest` is late only from `since`, before which it was not meant to be done.
+    fn alarm_if_overdue(&self, oldest: Option<Entry>, since: Timestamp, alarm: Metric) {
+        if let Some(Entry { key, .. }) =
+            oldest.filter(|entry| self.now().since(entry.at.max(since)) >= ALARM_AFTER)
+        {
+            error!(source = %key.source, transaction_id = %key.transaction_id, ?alarm, "work is 15 minutes overdue");
             self.ports.metrics.count(alarm);
         }
+    }
+
+    /// Hints at the work of `partition` that falls in `window`, and gives the oldest of it.
+    async fn top_up(
+        &self,
+        queue: Queue,
+        partition: Partition,
+        window: Window,
+    ) -> Result<Option<Entry>, Error> {
+        let overdue =
+            self.ports.store.query(&Range { limit: MAX_HINTS, ..Range::of(partition, window) }).await?;
+        let Some(oldest) = overdue.first().cloned() else { return Ok(None) };
         // A backlog as deep as the overdue work is that work's own hints, still waiting their turn.
         if self.ports.queues.depth(queue).await? >= overdue.len().max(SHALLOW) {
-            return Ok(());
+            return Ok(Some(oldest));
         }
         info!(?queue, count = overdue.len(), "due work queued");
         let spacing = match queue {
@@ -68,7 +101,8 @@ impl Engine {
         let hints = overdue.into_iter().zip(0..).map(|(entry, place)| {
             (hint_for(queue, entry.key, entry.at), Duration::from_secs((spacing * place).as_secs()))
         });
-        Ok(self.ports.queues.send(queue, hints.collect()).await?)
+        self.ports.queues.send(queue, hints.collect()).await?;
+        Ok(Some(oldest))
     }
 
     /// Nothing else happens to a parked event, so the tick keeps its alarm raised.
@@ -92,11 +126,11 @@ impl Engine {
             while let Some(page) = pages.next_stored().await? {
                 for stored in page {
                     let (key, outbox) = (stored.value.key.clone(), &stored.value.outbox);
-                    let due = if queue == Queue::Outbox { outbox.due() } else { stored.value.watch.due };
+                    let due = if queue == Queue::Outbox { outbox.due() } else { stored.value.lookup_due() };
                     if let Some(lease) =
                         outbox.lease.filter(|lease| queue == Queue::Outbox && lease.until > self.now())
                     {
-                        self.write(&key, stored.into(), &Input::Release(lease.owner)).await?;
+                        self.write(&key, stored.into(), &Input::EndLease(lease.owner)).await?;
                     } else if let Some(due) = due {
                         self.hint(queue, &key, due).await;
                     }

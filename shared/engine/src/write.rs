@@ -1,12 +1,13 @@
 //! The one write path: apply, put on condition, apply again on conflict, then hint at whatever became due.
 
-use std::time::Duration;
+use std::{sync::PoisonError, time::Duration};
 
 use sika_core::{
     Key, Timestamp,
-    ledger::{self, Change, Context, Input, Record},
+    ledger::{self, Change, Concern, Context, Input, Record, Via},
     message::{Hint, Message, Task},
     metric::Metric,
+    text,
     time::SECOND,
 };
 use tracing::{info, warn};
@@ -20,6 +21,7 @@ use crate::{
 pub(crate) const MAX_CONFLICTS: u32 = 50;
 /// Work overdue by this much has probably lost its hint, with the writer that was about to send it.
 const HINT_LOST_AFTER: Duration = Duration::from_secs(2);
+const HINTS_REMEMBERED: usize = 100;
 
 /// What a writer knows of the stored record.
 #[expect(clippy::large_enum_variant, reason = "it is only ever passed, never stored")]
@@ -40,24 +42,35 @@ impl From<Stored<Record>> for Known {
 pub(crate) struct Written {
     /// The record as it now stands.
     pub stored: Option<Stored<Record>>,
-    /// Whether it was registered before.
-    pub was_registered: bool,
+    /// The record as it stood, if this write changed it.
+    pub replaced: Option<Option<Record>>,
+}
+
+impl Written {
+    pub fn record(self) -> Option<Record> {
+        self.stored.map(|stored| stored.value)
+    }
+
+    /// Whether this write made `holds` true.
+    pub fn brought_about(&self, holds: impl Fn(&Record) -> bool) -> bool {
+        self.replaced.as_ref().is_some_and(|before| !before.as_ref().is_some_and(holds))
+    }
 }
 
 impl Engine {
+    /// Applies `input` to the payment `key`, or to the payment that it is an alias of.
     pub(crate) async fn write(&self, key: &Key, known: Known, input: &Input) -> Result<Written, Error> {
-        let store = &self.ports.store;
-        let policy = self.policy(key);
+        let (store, mut key) = (&self.ports.store, key.clone());
         let (mut current, mut is_guess) = match known {
             Known::Nothing => (None, true),
             Known::Read(stored) => (stored, false),
         };
         for _ in 0..MAX_CONFLICTS {
+            let policy = self.policy(&key);
             let context =
-                Context { key, policy: &policy, now: self.now(), jitter: self.ports.clock.random() };
+                Context { key: &key, policy: &policy, now: self.now(), jitter: self.ports.clock.random() };
             let before = current.as_ref().map(|stored| &stored.value);
             let expected = current.as_ref().map(|stored| stored.version);
-            let was_registered = before.is_some_and(|record| record.registration.is_some());
             current = match (ledger::apply(before, input, &context)?, expected) {
                 (Change::Write(record), _) => {
                     let stored = Stored { value: *record, version: self.ports.clock.random() };
@@ -71,26 +84,37 @@ impl Engine {
                         _ => {
                             self.report(before, &stored.value);
                             self.hint_new_work(before, &stored.value).await;
-                            return Ok(Written { stored: Some(stored), was_registered });
+                            return Ok(Written {
+                                stored: Some(stored),
+                                replaced: Some(current.map(|old| old.value)),
+                            });
                         }
                     }
                 }
-                (Change::Drop, Some(version)) => match store.delete(key, version).await? {
+                (Change::Drop, Some(version)) => match store.delete(&key, version).await? {
                     Put::Conflict(Some(other)) => Some(other),
                     _ => {
                         warn!(source = %key.source, transaction_id = %key.transaction_id, "dropped: the provider does not know it");
                         self.ports.metrics.count(Metric::Dropped);
-                        return Ok(Written { stored: None, was_registered });
+                        return Ok(Written { stored: None, replaced: None });
                     }
                 },
-                _ if is_guess => store.get(key).await?,
+                (Change::Redirect(payment), _) => {
+                    key.transaction_id = payment;
+                    store.get(&key).await?
+                }
+                _ if is_guess => store.get(&key).await?,
                 _ => {
-                    if let (Some(record), Input::Webhook(..) | Input::Callback(..) | Input::Register(_)) =
-                        (before, input)
-                    {
+                    let is_replay = matches!(
+                        input,
+                        Input::Report { via: Via::Webhook(_), .. }
+                            | Input::Register(_)
+                            | Input::Refund { .. }
+                    );
+                    if let Some(record) = before.filter(|_| is_replay) {
                         self.hint_overdue_work(record).await;
                     }
-                    return Ok(Written { stored: current, was_registered });
+                    return Ok(Written { stored: current, replaced: None });
                 }
             };
             is_guess = false;
@@ -105,12 +129,14 @@ impl Engine {
         for event in after.outbox.events.iter().filter(|event| event.sequence > last_sequence) {
             info!(%source, %transaction_id, event = %event.kind, event_id = event.id, "event recorded");
         }
-        if let Some(flag) =
-            after.flag.as_ref().filter(|&flag| before.and_then(|r| r.flag.as_ref()) != Some(flag))
-        {
-            warn!(%source, %transaction_id, flag, "flagged");
-            self.ports.metrics.count(Metric::Flagged);
-            self.ports.metrics.count(Metric::ProviderTrouble);
+        let is_new =
+            |concern: &&Concern| before.is_none_or(|before| before.concerns().all(|old| old != *concern));
+        for concern in after.concerns().filter(is_new) {
+            warn!(%source, %transaction_id, concern = text::word(&concern.kind), detail = concern.detail, "concern raised");
+            if concern.kind.is_alarming() {
+                self.ports.metrics.count(Metric::Flagged);
+                self.ports.metrics.count(Metric::ProviderTrouble);
+            }
         }
     }
 
@@ -129,10 +155,24 @@ impl Engine {
     async fn hint_overdue_work(&self, record: &Record) {
         let now = self.now();
         for (queue, due) in due_times(record, now) {
-            if let Some(due) = due.filter(|&due| due + HINT_LOST_AFTER <= now) {
+            if let Some(due) =
+                due.filter(|&due| due + HINT_LOST_AFTER <= now && self.is_first_to_hint(&record.key, due))
+            {
                 self.hint(queue, &record.key, due).await;
             }
         }
+    }
+
+    /// A flood of replays makes work overdue, and must not then add a hint for each.
+    fn is_first_to_hint(&self, key: &Key, due: Timestamp) -> bool {
+        let hint = Hint { key: key.clone(), due };
+        let mut hinted = self.hinted.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_first = !hinted.contains(&hint);
+        if is_first {
+            hinted.push_front(hint);
+            hinted.truncate(HINTS_REMEMBERED);
+        }
+        is_first
     }
 
     /// A hint that cannot be sent costs only time: the tick finds the work by its due time.
@@ -157,6 +197,6 @@ pub(crate) fn hint_for(queue: Queue, key: Key, due: Timestamp) -> Message {
 fn due_times(record: &Record, now: Timestamp) -> [(Queue, Option<Timestamp>); 2] {
     [
         (Queue::Outbox, record.outbox.due().filter(|_| !record.outbox.is_leased(now))),
-        (Queue::Inbox, record.watch.due),
+        (Queue::Inbox, record.lookup_due()),
     ]
 }

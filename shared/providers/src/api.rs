@@ -3,7 +3,7 @@
 use async_trait::async_trait;
 use base64::{Engine, engine::general_purpose::STANDARD};
 use sika_core::{
-    Secret, Timestamp, TransactionId,
+    Secret, SourceName, Timestamp, TransactionId,
     json::{Object, Unreadable},
     wire::{Request, Response},
 };
@@ -19,6 +19,9 @@ pub enum CallError {
     /// The credentials were refused. Only the operator can mend that.
     #[error("{0}")]
     Refused(String),
+    /// A 404 that is not in the provider's own form, and so says nothing of any payment.
+    #[error("the provider's address answered 404, but not as its API does; check sources.{0}.base_url")]
+    WrongAddress(SourceName),
     /// A time-out, a broken connection or an error status.
     #[error("{0}")]
     Unavailable(String),
@@ -83,13 +86,21 @@ impl Api<'_> {
         match response.status {
             200..300 => Ok(Object::parse(&response.body)?),
             401 | 403 => Err(self.refused(response)),
+            404 => Err(CallError::WrongAddress(self.account.name.clone())),
             status => Err(CallError::Unavailable(format!("the provider answered {status}"))),
         }
     }
 
-    /// Like [`Self::body`], but a 404 means that there is no record.
-    pub(crate) fn record<'r>(&self, response: &'r Response) -> Result<Option<Object<'r>>, CallError> {
-        if response.status == 404 { Ok(None) } else { self.body(response).map(Some) }
+    /// Like [`Self::body`], but `None` for a 400 or 404 whose JSON `says_unknown` in the provider's own words.
+    pub(crate) fn record<'r>(
+        &self,
+        response: &'r Response,
+        says_unknown: impl FnOnce(&Object<'_>) -> bool,
+    ) -> Result<Option<Object<'r>>, CallError> {
+        if matches!(response.status, 400 | 404) && says_unknown(&error_body(response)) {
+            return Ok(None);
+        }
+        self.body(response).map(Some)
     }
 
     /// The error for credentials that were refused, naming their variables.
@@ -113,13 +124,16 @@ impl Api<'_> {
     }
 }
 
-/// Refuses an answer whose `field` names another payment than the one asked about.
-pub(crate) fn check_same(answer: &Object<'_>, field: &str, asked: &TransactionId) -> Result<(), Unreadable> {
+/// The provider's own spelling of the id that was `asked` about. It refuses an answer about another payment.
+pub(crate) fn own_id(
+    answer: &Object<'_>,
+    field: &str,
+    asked: &TransactionId,
+) -> Result<TransactionId, Unreadable> {
     match answer.text(field) {
-        Some(id) if !id.eq_ignore_ascii_case(asked.as_str()) => {
-            Err(answer.fault(field, "names another payment"))
-        }
-        _ => Ok(()),
+        None => Ok(asked.clone()),
+        Some(id) if id.to_lowercase() == asked.as_str().to_lowercase() => answer.need_id(field),
+        Some(_) => Err(answer.fault(field, "names another payment")),
     }
 }
 

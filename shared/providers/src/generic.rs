@@ -7,16 +7,16 @@ use sika_core::{
     Mode,
     json::{Object, Unreadable},
     money::{Currency, Unit},
-    observation::{Ignored, Observation, Outcome, Report},
+    observation::{Observation, Outcome},
+    report::{Ignored, Reading},
     signature::Scheme,
     text,
-    webhook::Authentication,
 };
 
 use crate::{
     account::Account,
     kind::{Configured, Kind, OwnSettings, WebhookSecret, read_settings},
-    provider::{Pace, Profile, Provider},
+    provider::{Profile, Provider, SignedWebhooks, Webhooks},
 };
 
 /// One word or pointer, or a list of them.
@@ -179,14 +179,24 @@ fn check(config: &Generic) -> Result<(), String> {
 
 impl Provider for Generic {
     fn profile(&self, _: Mode) -> Profile {
-        Profile { base_url: "", pace: Pace::MODEST, rechecks: false, list_overlap: None }
+        Profile::PLAIN
     }
 
-    fn authentication(&self) -> Authentication {
-        Authentication::Signature(self.signature.clone().unwrap_or_else(Scheme::standard_webhooks).into())
+    fn webhooks(&self) -> Webhooks<'_> {
+        Webhooks::Signed(self)
     }
 
-    fn read(&self, account: &Account, body: &Object<'_>, _: Option<&str>) -> Result<Report, Unreadable> {
+    fn reports_refunds(&self) -> bool {
+        !Field::Refunded.pointers(self).is_empty()
+    }
+}
+
+impl SignedWebhooks for Generic {
+    fn scheme(&self) -> Scheme {
+        self.signature.clone().unwrap_or_else(Scheme::standard_webhooks)
+    }
+
+    fn read(&self, account: &Account, body: &Object<'_>) -> Result<Reading, Unreadable> {
         let config = self;
         // The first pointer that finds something, else the first, for the error to name.
         let at = |field: Field| {
@@ -195,10 +205,10 @@ impl Provider for Generic {
             found.or(pointers.first()).copied().unwrap_or("/")
         };
         if config.only.iter().flatten().any(|(pointer, words)| !is_among(&body.word(pointer), words.all())) {
-            return Ok(Report::Ignored(Ignored::NotAPayment));
+            return Ok(Reading::Ignored(Ignored::NotAPayment));
         }
         if account.mode.contradicts(&body.word(at(Field::Mode))) {
-            return Ok(Report::Ignored(Ignored::OtherMode));
+            return Ok(Reading::Ignored(Ignored::OtherMode));
         }
         let id = body.need_id(at(Field::TransactionId))?;
         let status = body.word(at(Field::Status));
@@ -219,7 +229,7 @@ impl Provider for Generic {
             outcome: Some(outcome),
             amount,
             fee_minor: body.fee(at(Field::Fee), currency, unit),
-            refunded: body.amount(at(Field::Refunded), currency, unit)?,
+            refund_total: body.amount(at(Field::Refunded), currency, unit)?,
             reason: body.text(at(Field::Reason)),
             reference: body.text(at(Field::Reference)),
             provider_reference: body.text(at(Field::ProviderReference)),
@@ -229,7 +239,7 @@ impl Provider for Generic {
             settled_at: body.time(at(Field::SettledAt)),
             ..Default::default()
         };
-        Ok(Report::facts(id, observation))
+        Ok(Reading::facts(id, observation))
     }
 }
 

@@ -1,23 +1,29 @@
 //! Hubtel Receive Money and Online Checkout: unsigned callbacks, and a status check from a registered address.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use serde_json::Value;
 use sika_core::{
-    Mode,
+    Mode, TransactionId,
     json::{Object, Unreadable},
     money::{Currency, Unit},
-    observation::{Notice, Observation, Outcome, Report},
-    webhook::Authentication,
+    observation::{Adjustment, AdjustmentKind, AdjustmentState, Observation, Outcome},
+    report::{Claim, Subject},
+    time::{HOUR, days},
+    wire::Response,
 };
 
 use crate::{
-    account::{Account, Credential},
-    api::{Api, CallError, check_same, error_body},
+    account::Credential,
+    api::{Api, CallError, error_body, own_id},
     kind::{Configured, Kind, OwnSettings, WebhookSecret},
-    provider::{Pace, Profile, Provider, Query},
+    provider::{Callbacks, Found, Profile, Provider, Query, Webhooks},
+    rows::with_status,
 };
+
+/// Hubtel allows a refund for 45 days, and has no list of them.
+const RECHECKS: &[Duration] = &[HOUR, days(1), days(7), days(21), days(46)];
 
 pub(crate) const KIND: Kind = Kind {
     name: "hubtel",
@@ -50,37 +56,10 @@ fn configure(own: &OwnSettings, _: Mode) -> Configured {
     Ok(Arc::new(Hubtel { account }))
 }
 
-#[async_trait]
-impl Provider for Hubtel {
-    fn profile(&self, _: Mode) -> Profile {
-        Profile {
-            base_url: "https://api-txnstatus.hubtel.com",
-            pace: Pace::MODEST,
-            rechecks: true,
-            list_overlap: None,
-        }
-    }
-
-    fn authentication(&self) -> Authentication {
-        Authentication::UrlToken
-    }
-
-    fn read(&self, _: &Account, callback: &Object<'_>, _: Option<&str>) -> Result<Report, Unreadable> {
-        let data = callback.need_object("Data")?;
-        let says_failed = [callback.word("Message"), callback.word("Status"), data.word("Status")]
-            .contains(&"failed".into());
-        let claims = match callback.count("ResponseCode") {
-            Some(2001) => Some(Outcome::Failed),
-            _ if says_failed => Some(Outcome::Failed),
-            Some(0) => Some(Outcome::Approved),
-            _ => None,
-        };
-        let prompt = Notice { claims, failure_stands: claims == Some(Outcome::Failed), ..Default::default() };
-        Ok(Report::Notice(data.need_id("ClientReference")?, prompt))
-    }
-
-    async fn look_up(&self, api: &Api<'_>, query: &Query) -> Result<Option<Observation>, CallError> {
-        let request = api.get(&["transactions", &self.account, "status"]).query("clientReference", &query.id);
+impl Hubtel {
+    /// The status check, by the query parameter `name`.
+    async fn check_status(&self, api: &Api<'_>, name: &str, value: &str) -> Result<Response, CallError> {
+        let request = api.get(&["transactions", &self.account, "status"]).query(name, value);
         let response = api.caller.send(request.header("authorization", api.basic())).await?;
         if response.status == 403 {
             return Err(CallError::Refused(format!(
@@ -89,15 +68,77 @@ impl Provider for Hubtel {
                 api.account.name
             )));
         }
-        let error = error_body(&response);
-        if [error.word("responseCode"), error.word("ResponseCode")].contains(&"4720".into()) {
-            return Ok(None);
-        }
-        let Some(body) = api.record(&response)? else { return Ok(None) };
-        let data = body.need_object("data")?;
-        check_same(&data, "clientReference", &query.id)?;
-        Ok(Some(status(&data)?))
+        Ok(response)
     }
+}
+
+#[async_trait]
+impl Provider for Hubtel {
+    fn profile(&self, _: Mode) -> Profile {
+        Profile { base_url: "https://api-txnstatus.hubtel.com", rechecks: RECHECKS, ..Profile::PLAIN }
+    }
+
+    fn webhooks(&self) -> Webhooks<'_> {
+        Webhooks::Unsigned(self)
+    }
+
+    async fn look_up(&self, api: &Api<'_>, query: &Query) -> Result<Option<Found>, CallError> {
+        let response = self.check_status(api, "clientReference", query.id.as_str()).await?;
+        let Some(data) = data_of(api, &response)? else { return Ok(None) };
+        Ok(Some(Found::new(own_id(&data, "clientReference", &query.id)?, status(&data)?)))
+    }
+
+    async fn find_by_provider_reference(
+        &self,
+        api: &Api<'_>,
+        reference: &str,
+    ) -> Result<Option<TransactionId>, CallError> {
+        let response = self.check_status(api, "hubtelTransactionId", reference).await?;
+        Ok(data_of(api, &response)?.map(|data| data.need_id("clientReference")).transpose()?)
+    }
+}
+
+impl Callbacks for Hubtel {
+    /// A payment's callback is in PascalCase, and a refund's in camelCase.
+    fn read(&self, body: &str, _: Option<&str>) -> Result<Option<(Subject, Claim)>, Unreadable> {
+        let callback = Object::parse(body.as_bytes())?;
+        let code = response_code(&callback);
+        if let Some(order_id) = callback.text("/data/orderId") {
+            let made =
+                Claim::Adjustment { kind: AdjustmentKind::Refund, id: None, state: AdjustmentState::Done };
+            let claim = if code == Some(0) { made } else { Claim::Changed };
+            return Ok(Some((Subject::ProviderReference(order_id), claim)));
+        }
+        let data = callback.need_object("Data")?;
+        let words = [callback.word("Message"), callback.word("Status"), data.word("Status")];
+        let claim = if code == Some(2001) || words.contains(&"failed".into()) {
+            Claim::FailedUnlessPaid
+        } else if code == Some(0) {
+            Claim::Outcome(Outcome::Approved)
+        } else {
+            Claim::Changed
+        };
+        let subject = match data.text(data.any_of(&["TransactionId", "OrderId"])) {
+            Some(reference) if data.text("ClientReference").is_none() => {
+                Subject::ProviderReference(reference)
+            }
+            _ => Subject::Id(data.need_id("ClientReference")?),
+        };
+        Ok(Some((subject, claim)))
+    }
+}
+
+fn response_code(body: &Object<'_>) -> Option<u64> {
+    body.count(body.any_of(&["responseCode", "ResponseCode"]))
+}
+
+/// Hubtel does not document its answer for an unknown payment, but each of its own answers has a response code.
+fn data_of<'r>(api: &Api<'_>, response: &'r Response) -> Result<Option<Object<'r>>, CallError> {
+    let code = response_code(&error_body(response));
+    if matches!(code, Some(404 | 4720)) || (response.status == 404 && code.is_some()) {
+        return Ok(None);
+    }
+    Ok(Some(api.body(response)?.need_object("data")?))
 }
 
 fn status(data: &Object<'_>) -> Result<Observation, Unreadable> {
@@ -105,23 +146,23 @@ fn status(data: &Object<'_>) -> Result<Observation, Unreadable> {
     let outcome = match status.as_str() {
         "paid" | "refunded" => Some(Outcome::Approved),
         "unpaid" => Some(Outcome::Pending),
+        "failed" | "expired" => Some(Outcome::Failed),
         _ => None,
     };
     let currency = data.currency("currencyCode")?.or(Some(Currency::GHS));
-    let amount = data.amount("amount", currency, Unit::Major)?;
-    Ok(Observation {
+    let mut seen = Observation {
         outcome,
-        amount,
+        amount: data.amount("amount", currency, Unit::Major)?,
         fee_minor: data.fee("charges", currency, Unit::Major),
-        // Hubtel does not say how much was refunded, so all of it counts as gone.
-        refunded: match amount {
-            None if status == "refunded" => return Err(data.fault("amount", "missing from a refund")),
-            amount => amount.filter(|_| status == "refunded"),
-        },
         reference: data.text("clientReference"),
         provider_reference: data.text("transactionId"),
         created_at: data.time("date"),
         settled_at: data.time("date").filter(|_| outcome == Some(Outcome::Approved)),
         ..Default::default()
-    })
+    };
+    if status == "refunded" {
+        // A payment has one refund, and it is of the whole amount.
+        seen.adjustments.push(Adjustment::new(AdjustmentKind::Refund, "whole", AdjustmentState::Done));
+    }
+    Ok(with_status(seen, &status))
 }

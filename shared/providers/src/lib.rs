@@ -6,6 +6,7 @@ mod account;
 mod api;
 mod kind;
 mod provider;
+mod rows;
 mod source;
 
 mod flutterwave;
@@ -20,7 +21,9 @@ mod webrabbit;
 pub use account::{Account, Credential, variable};
 pub use api::{Api, CallError, Caller};
 pub use kind::{Kind, OwnSettings, WebhookSecret, read_settings};
-pub use provider::{Pace, Page, Profile, Provider, Query};
+pub use provider::{
+    Callbacks, Depth, Found, List, Pace, Page, Profile, Provider, Query, SignedWebhooks, Webhooks,
+};
 pub use source::{Source, SourceConfig};
 
 /// Every provider.

@@ -8,18 +8,19 @@ use sika_core::{
     InvalidId, Mode, Secret, TransactionId,
     json::{Object, Unreadable},
     money::Unit,
-    observation::{Ignored, Notice, Observation, Outcome, Report},
+    observation::{Observation, Outcome},
     payment::ReasonCode,
-    webhook::Authentication,
+    report::{Claim, Subject},
     wire::Response,
 };
 use uuid::Uuid;
 
 use crate::{
-    account::{Account, Credential},
+    account::Credential,
     api::{Api, CallError, error_body},
     kind::{Configured, Kind, OwnSettings, WebhookSecret, read_settings},
-    provider::{Pace, Profile, Provider, Query},
+    provider::{Callbacks, Found, Pace, Profile, Provider, Query, Webhooks},
+    rows::with_status,
 };
 
 pub(crate) const KIND: Kind = Kind {
@@ -78,13 +79,16 @@ impl Provider for MtnMomo {
             },
             // The limit is 10 lookups a second.
             pace: Pace::new(200, 4),
-            rechecks: false,
-            list_overlap: None,
+            ..Profile::PLAIN
         }
     }
 
-    fn authentication(&self) -> Authentication {
-        Authentication::UrlToken
+    fn webhooks(&self) -> Webhooks<'_> {
+        Webhooks::Unsigned(self)
+    }
+
+    fn reports_refunds(&self) -> bool {
+        false
     }
 
     fn parse_id(&self, id: &str) -> Result<TransactionId, InvalidId> {
@@ -92,20 +96,7 @@ impl Provider for MtnMomo {
         id.trim().parse::<uuid::fmt::Hyphenated>().map(Uuid::from).map_err(not_a_uuid)?.to_string().parse()
     }
 
-    fn read(&self, _: &Account, body: &Object<'_>, path_id: Option<&str>) -> Result<Report, Unreadable> {
-        let prompt = Notice { claims: outcome(body), ..Default::default() };
-        if let Some(id) = path_id.and_then(|id| self.parse_id(id).ok()) {
-            return Ok(Report::Notice(id, prompt));
-        }
-        Ok(match body.text("externalId") {
-            Some(reference) => {
-                Report::NoticeByReference { otherwise: self.parse_id(&reference).ok(), reference, prompt }
-            }
-            None => Report::Ignored(Ignored::Unmatched),
-        })
-    }
-
-    async fn look_up(&self, api: &Api<'_>, query: &Query) -> Result<Option<Observation>, CallError> {
+    async fn look_up(&self, api: &Api<'_>, query: &Query) -> Result<Option<Found>, CallError> {
         let token = token(api, None).await?;
         let mut response = self.status_call(api, query, &token).await?;
         if response.status == 401 {
@@ -116,7 +107,31 @@ impl Provider for MtnMomo {
             let setting = format!("sources.{}.environment", api.account.name);
             return Err(CallError::Refused(format!("{} and {setting}", api.refused(&response))));
         }
-        Ok(api.record(&response)?.as_ref().map(request_to_pay).transpose()?)
+        let Some(body) = api.record(&response, |error| error.word("code") == "resource_not_found")? else {
+            return Ok(None);
+        };
+        Ok(Some(Found::new(query.id.clone(), request_to_pay(&body)?)))
+    }
+}
+
+impl Callbacks for MtnMomo {
+    fn read(&self, body: &str, path_id: Option<&str>) -> Result<Option<(Subject, Claim)>, Unreadable> {
+        let body = Object::parse(body.as_bytes());
+        let claim = body.as_ref().ok().and_then(outcome).map_or(Claim::Changed, Claim::Outcome);
+        // A URL that names the payment is reason enough to ask, whatever the body.
+        if let Some(id) = path_id.and_then(|id| self.parse_id(id).ok()) {
+            return Ok(Some((Subject::Id(id), claim)));
+        }
+        let body = body?;
+        match body.text("externalId") {
+            Some(reference) => {
+                Ok(Some((Subject::Reference { otherwise: self.parse_id(&reference).ok(), reference }, claim)))
+            }
+            None if claim.is_of_success() => {
+                Err(body.fault("externalId", "missing, and the URL does not end in the X-Reference-Id"))
+            }
+            None => Ok(None),
+        }
     }
 }
 
@@ -144,7 +159,7 @@ fn request_to_pay(body: &Object<'_>) -> Result<Observation, Unreadable> {
     let status = body.need_text("status")?;
     let reason = body.text("reason").or_else(|| body.text("/reason/code"));
     let payer = |kind: &str| body.text("/payer/partyId").filter(|_| body.word("/payer/partyIdType") == kind);
-    Ok(Observation {
+    let seen = Observation {
         outcome: outcome(body),
         amount: body.amount("amount", body.currency("currency")?, Unit::Major)?,
         reason_code: reason_code(&reason.as_deref().unwrap_or(&status).to_uppercase()),
@@ -154,7 +169,8 @@ fn request_to_pay(body: &Object<'_>) -> Result<Observation, Unreadable> {
         phone: payer("msisdn"),
         email: payer("email"),
         ..Default::default()
-    })
+    };
+    Ok(with_status(seen, &status))
 }
 
 fn reason_code(reason: &str) -> Option<ReasonCode> {

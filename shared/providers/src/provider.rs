@@ -3,12 +3,14 @@
 use std::{fmt::Debug, time::Duration};
 
 use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
 use sika_core::{
     InvalidId, Mode, TransactionId,
     json::{Object, Unreadable},
-    observation::{Observation, Report},
-    time::Window,
-    webhook::Authentication,
+    observation::Observation,
+    report::{Claim, Reading, Subject},
+    signature::Scheme,
+    time::{MINUTE, Window, days},
 };
 
 use crate::{
@@ -23,10 +25,53 @@ pub struct Profile {
     pub base_url: &'static str,
     /// How fast Sika may call it.
     pub pace: Pace,
-    /// Whether it can take money back without Sika hearing of it.
-    pub rechecks: bool,
-    /// How far each sweep of its list reaches back into the one before. None if it has no list.
-    pub list_overlap: Option<Duration>,
+    /// When a collected payment is checked again for money going back, counted from the last news of it.
+    pub rechecks: &'static [Duration],
+    /// The lists that it has.
+    pub lists: &'static [List],
+    /// How far each sweep reaches back into the one before.
+    pub list_overlap: Duration,
+    /// How long after the time by which it is listed a payment can still be collected.
+    pub settles_within: Duration,
+}
+
+impl Profile {
+    /// A provider with no list and no published limit, which takes no money back unseen.
+    pub(crate) const PLAIN: Self = Self {
+        base_url: "",
+        pace: Pace::new(200, 10),
+        rechecks: &[],
+        lists: &[],
+        // Enough for a new payment to show on a list, and for two clocks to differ.
+        list_overlap: MINUTE.saturating_mul(5),
+        settles_within: days(3),
+    };
+}
+
+/// One of a provider's lists. Each goes by the time at which its rows were created.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum List {
+    /// Payments.
+    Payments,
+    /// Refunds, of payments of any age.
+    Refunds,
+    /// Disputes, of payments of any age.
+    Disputes,
+    /// Money of a kind that Sika does not record. Only a reconciliation reads it, and reports each row.
+    Unrecorded,
+}
+
+impl List {
+    /// What its rows are, in a person's words.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Payments => "payments",
+            Self::Refunds => "refunds",
+            Self::Disputes => "disputes",
+            Self::Unrecorded => "other charges",
+        }
+    }
 }
 
 /// A call budget: in any span there are at most `burst` calls, plus one for each `interval` in it.
@@ -39,16 +84,10 @@ pub struct Pace {
 }
 
 impl Pace {
-    /// For a provider that publishes no limit: five a second.
-    pub(crate) const MODEST: Self = Self::new(200, 10);
-
     pub(crate) const fn new(interval_millis: u64, burst: u32) -> Self {
         Self { interval: Duration::from_millis(interval_millis), burst }
     }
 }
-
-/// Enough for a new payment to show on a list, and for two clocks to differ.
-pub(crate) const USUAL_OVERLAP: Option<Duration> = Some(Duration::from_secs(5 * 60));
 
 /// The payment that a lookup asks about.
 #[derive(Clone, Debug)]
@@ -57,25 +96,85 @@ pub struct Query {
     pub id: TransactionId,
     /// Whether the ledger has a reference for it already.
     pub has_reference: bool,
-    /// Refunds that callbacks have named.
+    /// How much to ask.
+    pub depth: Depth,
+    /// The ids of its refunds that are known or claimed.
     pub refund_ids: Vec<String>,
+    /// What the ledger counts as refunded.
+    pub refunded_minor: i64,
 }
 
-impl From<TransactionId> for Query {
-    fn from(id: TransactionId) -> Self {
-        Self { id, has_reference: false, refund_ids: Vec::new() }
+/// How much a lookup asks. Refunds and disputes take calls of their own.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Depth {
+    /// The payment awaits its outcome, and has had no time to be refunded or disputed.
+    Outcome,
+    /// Refunds and disputes too.
+    Everything,
+    /// Refunds and disputes too, of which there is known to be at least one.
+    KnownReturns,
+}
+
+/// What a lookup found.
+#[derive(Clone, Debug)]
+pub struct Found {
+    /// The provider's own id for the payment. If that is not the one asked about, that one is an alias.
+    pub id: TransactionId,
+    /// What it reports.
+    pub facts: Observation,
+    /// Why part of that could not be had.
+    pub gap: Option<CallError>,
+}
+
+impl Found {
+    pub(crate) fn new(id: TransactionId, facts: Observation) -> Self {
+        Self { id, facts, gap: None }
+    }
+
+    /// The value of a further call, whose failure leaves the question open but does not spoil what is known.
+    pub(crate) fn or_gap<T>(&mut self, result: Result<T, CallError>) -> Option<T> {
+        result.map_err(|error| self.gap = Some(error)).ok()
     }
 }
 
 /// One page of a provider's list.
 #[derive(Debug, Default)]
 pub struct Page {
-    /// Its items. One that cannot be read does not spoil the others.
-    pub items: Vec<Result<Report, Unreadable>>,
+    /// Its rows. One that cannot be read does not spoil the others.
+    pub rows: Vec<Result<Reading, Unreadable>>,
     /// The cursor of the next page.
     pub next: Option<String>,
     /// On the last page: a cursor from which a later window can start without reading earlier pages again.
     pub resume: Option<String>,
+}
+
+/// How a provider's webhooks are proven and read.
+pub enum Webhooks<'a> {
+    /// It signs them, so they can hold facts.
+    Signed(&'a dyn SignedWebhooks),
+    /// They only carry a secret, which can leak.
+    Unsigned(&'a dyn Callbacks),
+}
+
+/// The reader of a provider that signs its webhooks.
+pub trait SignedWebhooks {
+    /// How it signs.
+    fn scheme(&self) -> Scheme;
+
+    /// Reads an authentic webhook.
+    fn read(&self, account: &Account, body: &Object<'_>) -> Result<Reading, Unreadable>;
+}
+
+/// The reader of a provider that does not sign. It has no way to return a fact.
+pub trait Callbacks {
+    /// The header that carries the secret. Without one, the URL does.
+    fn secret_header(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// Reads a callback: which payment to ask about, and why. `None` if it is about no payment.
+    /// `path_id` is what followed the secret in the URL.
+    fn read(&self, body: &str, path_id: Option<&str>) -> Result<Option<(Subject, Claim)>, Unreadable>;
 }
 
 /// One provider's formats.
@@ -84,43 +183,50 @@ pub trait Provider: Debug + Send + Sync {
     /// What its API is like.
     fn profile(&self, mode: Mode) -> Profile;
 
-    /// How its webhooks are proven.
-    fn authentication(&self) -> Authentication;
+    /// How its webhooks are proven and read.
+    fn webhooks(&self) -> Webhooks<'_>;
 
     /// The id that a merchant typed, as the ledger keeps it. It refuses one that this provider never issues.
     fn parse_id(&self, text: &str) -> Result<TransactionId, InvalidId> {
         text.parse()
     }
 
-    /// Reads an authentic webhook.
-    fn read(&self, account: &Account, body: &Object<'_>, path_id: Option<&str>)
-    -> Result<Report, Unreadable>;
+    /// Whether Sika can see its refunds. If not, the merchant may record them.
+    fn reports_refunds(&self) -> bool {
+        true
+    }
 
     /// Whether the API can be asked about `id`.
     fn can_look_up(&self, id: &TransactionId) -> bool {
         self.parse_id(id.as_str()).is_ok()
     }
 
-    /// Asks about one payment. `None` means that the provider has no record of it.
-    async fn look_up(&self, _api: &Api<'_>, _query: &Query) -> Result<Option<Observation>, CallError> {
-        Err(CallError::Unsupported)
-    }
-
-    /// Reads one page of the payments made in `window`.
-    async fn list(&self, _api: &Api<'_>, _window: Window, _cursor: Option<&str>) -> Result<Page, CallError> {
-        Err(CallError::Unsupported)
-    }
-
-    /// Whether `id` may be the provider's reference of a payment that has another id, rather than a payment.
+    /// Whether `id` may be an alias, which a lookup can tell even if it can tell nothing else of it.
     fn may_be_alias(&self, _id: &TransactionId) -> bool {
         false
     }
 
-    /// The payment whose provider's reference is `alias`, if there is one.
-    async fn resolve_alias(
+    /// Asks about one payment. `None` means that the provider, in its own words, has no record of it.
+    async fn look_up(&self, _api: &Api<'_>, _query: &Query) -> Result<Option<Found>, CallError> {
+        Err(CallError::Unsupported)
+    }
+
+    /// Reads one page of the rows of `list` that were created in `window`.
+    async fn list(
         &self,
         _api: &Api<'_>,
-        _alias: &TransactionId,
+        _list: List,
+        _window: Window,
+        _cursor: Option<&str>,
+    ) -> Result<Page, CallError> {
+        Err(CallError::Unsupported)
+    }
+
+    /// Finds the payment that has this as its provider's reference.
+    async fn find_by_provider_reference(
+        &self,
+        _api: &Api<'_>,
+        _reference: &str,
     ) -> Result<Option<TransactionId>, CallError> {
         Ok(None)
     }
@@ -130,7 +236,7 @@ pub trait Provider: Debug + Send + Sync {
         &self,
         _api: &Api<'_>,
         _key: &str,
-    ) -> Result<Option<(TransactionId, Observation)>, CallError> {
+    ) -> Result<Option<Reading>, CallError> {
         Err(CallError::Unsupported)
     }
 }

@@ -7,7 +7,9 @@ use serde::{Deserialize, Serialize};
 use sika_core::{
     Mode, Secret, SourceName, Timestamp, TransactionId,
     json::{Object, Unreadable},
-    observation::Report,
+    ledger::Lookups,
+    observation::Observation,
+    report::{Ignored, Reading},
     webhook::{Authentication, Rejection, Verified},
 };
 use url::Url;
@@ -15,7 +17,7 @@ use url::Url;
 use crate::{
     account::{Account, Credential},
     kind::{Kind, OwnSettings},
-    provider::{Profile, Provider},
+    provider::{Profile, Provider, Webhooks},
 };
 
 /// One `[sources.NAME]` table.
@@ -71,6 +73,12 @@ impl Source {
     ) -> Result<Self, String> {
         let provider = (kind.configure)(&config.own, mode)?;
         let profile = provider.profile(mode);
+        let authentication = match provider.webhooks() {
+            Webhooks::Signed(reader) => Authentication::Signature(reader.scheme().into()),
+            Webhooks::Unsigned(reader) => {
+                reader.secret_header().map_or(Authentication::UrlToken, Authentication::HeaderToken)
+            }
+        };
         let base_url = config.base_url.clone().or_else(|| profile.base_url.parse().ok());
         Ok(Self {
             account: Account {
@@ -83,7 +91,7 @@ impl Source {
             kind,
             config: config.clone(),
             profile,
-            authentication: provider.authentication(),
+            authentication,
             provider,
             webhook_secrets: Vec::new(),
         })
@@ -106,24 +114,36 @@ impl Source {
     }
 
     /// Reads a webhook that was sent to this source.
-    pub fn read(&self, webhook: &Verified) -> Result<Report, Unreadable> {
-        let text = String::from_utf8_lossy(webhook.body());
-        let body = Object::parse(text.as_bytes());
-        // A callback whose URL names the payment is prompt enough, whatever its body.
-        let names_payment = matches!(self.kind.webhook_secret, crate::kind::WebhookSecret::ChosenThen(_))
-            && webhook.path_id().is_some();
-        let body = if names_payment { body.unwrap_or_default() } else { body? };
-        self.provider.read(self, &body, webhook.path_id())
+    pub fn read(&self, webhook: &Verified) -> Result<Reading, Unreadable> {
+        let body = String::from_utf8_lossy(webhook.body());
+        match self.provider.webhooks() {
+            Webhooks::Signed(reader) => reader.read(self, &Object::parse(body.as_bytes())?),
+            Webhooks::Unsigned(reader) => Ok(match reader.read(&body, webhook.path_id())? {
+                Some((subject, claim)) => Reading::of(subject, Observation::default(), Some(claim)),
+                None => Reading::Ignored(Ignored::NotAPayment),
+            }),
+        }
     }
 
-    /// Whether the provider can be asked about this payment.
+    /// Whether the provider can be asked how this payment stands.
     pub fn can_look_up(&self, id: &TransactionId) -> bool {
         self.has_api() && self.provider.can_look_up(id)
     }
 
-    /// Whether the provider's list can be read.
+    /// Whether the provider can be asked anything about `id`, if only whether it is an alias.
+    pub fn lookups(&self, id: &TransactionId) -> Lookups {
+        if self.needs.is_empty() || !(self.provider.can_look_up(id) || self.provider.may_be_alias(id)) {
+            Lookups::Never
+        } else if self.has_api() {
+            Lookups::Possible
+        } else {
+            Lookups::NoKey
+        }
+    }
+
+    /// Whether the provider's lists can be read.
     pub fn can_list(&self) -> bool {
-        self.has_api() && self.profile.list_overlap.is_some()
+        self.has_api() && !self.profile.lists.is_empty()
     }
 
     /// The proxy for this source's calls, with its credentials.

@@ -7,12 +7,12 @@ use sika_core::{
     InvalidId, Mode, Timestamp, TransactionId,
     json::{Object, Unreadable},
     money::{Currency, Unit},
-    observation::{Ignored, Observation, Outcome, Report},
+    observation::{Observation, Outcome},
     payment::ReasonCode,
+    report::{Claim, Ignored, Reading, Subject},
     signature::Scheme,
     text,
-    time::Window,
-    webhook::Authentication,
+    time::{HOUR, Window, days},
     wire::Request,
 };
 
@@ -20,10 +20,13 @@ use crate::{
     account::{Account, Credential},
     api::{Api, CallError},
     kind::{Kind, WebhookSecret},
-    provider::{Pace, Page, Profile, Provider, Query, USUAL_OVERLAP},
+    provider::{Found, List, Pace, Page, Profile, Provider, Query, SignedWebhooks, Webhooks},
+    rows::{read_rows, with_status},
 };
 
 const PAGE_SIZE: usize = 100;
+/// A reversal or a correction can come with no webhook, and the list does not show when.
+const RECHECKS: &[Duration] = &[HOUR, days(1), days(7)];
 
 pub(crate) const KIND: Kind = Kind {
     name: "webrabbit",
@@ -47,13 +50,14 @@ impl Provider for WebRabbit {
             base_url: "https://api.webrabbitmedia.com",
             // The limit is 60 calls in 10 s.
             pace: Pace::new(230, 10),
-            rechecks: true,
-            list_overlap: USUAL_OVERLAP,
+            rechecks: RECHECKS,
+            lists: &[List::Payments],
+            ..Profile::PLAIN
         }
     }
 
-    fn authentication(&self) -> Authentication {
-        Authentication::Signature(Scheme::timestamped("webrabbit-signature", "{timestamp}.{body}").into())
+    fn webhooks(&self) -> Webhooks<'_> {
+        Webhooks::Signed(self)
     }
 
     fn parse_id(&self, id: &str) -> Result<TransactionId, InvalidId> {
@@ -63,36 +67,27 @@ impl Provider for WebRabbit {
         }
     }
 
-    fn read(&self, account: &Account, event: &Object<'_>, _: Option<&str>) -> Result<Report, Unreadable> {
-        if event.flag("test_event") == Some(true) {
-            return Ok(Report::Ignored(Ignored::TestEvent));
-        }
-        if account.mode.contradicts(&event.word("mode")) {
-            return Ok(Report::Ignored(Ignored::OtherMode));
-        }
-        let kind = event.need_text("type")?;
-        let announced = match kind.strip_prefix("collection.") {
-            Some(word @ ("approved" | "failed" | "reversed")) => word,
-            // No event for a correction is documented, but one that comes must not be missed.
-            Some(_) if event.raw("/data/object/correction").is_some() => "failed",
-            _ => return Ok(Report::Ignored(Ignored::NotAPayment)),
-        };
-        let object = event.need_object("data")?.need_object("object")?;
-        Ok(Report::facts(read_id(&object, "transaction_id")?, transaction(&object, announced)?))
-    }
-
-    async fn look_up(&self, api: &Api<'_>, query: &Query) -> Result<Option<Observation>, CallError> {
+    async fn look_up(&self, api: &Api<'_>, query: &Query) -> Result<Option<Found>, CallError> {
         let response = api.send_with_key(api.get(&["v1", "transactions", query.id.as_str()])).await?;
-        let Some(object) = api.record(&response)? else { return Ok(None) };
+        let Some(object) = api.record(&response, |error| error.word("error") == "transaction_not_found")?
+        else {
+            return Ok(None);
+        };
         if object.raw("transaction_id").is_some() && read_id(&object, "transaction_id")? != query.id {
             return Err(object.fault("transaction_id", "names another payment").into());
         }
         object.need_text("resolved_status").or_else(|_| object.need_text("status"))?;
         api.check_mode(&object.word("mode"))?;
-        Ok(Some(transaction(&object, "")?))
+        Ok(Some(Found::new(query.id.clone(), transaction(&object, "")?)))
     }
 
-    async fn list(&self, api: &Api<'_>, window: Window, cursor: Option<&str>) -> Result<Page, CallError> {
+    async fn list(
+        &self,
+        api: &Api<'_>,
+        _: List,
+        window: Window,
+        cursor: Option<&str>,
+    ) -> Result<Page, CallError> {
         let within = |window: Window| {
             let request =
                 api.get(&["v1", "transactions"]).query("type", "collection").query("limit", PAGE_SIZE);
@@ -104,50 +99,80 @@ impl Provider for WebRabbit {
         if let Some(edge) = page.next.as_deref().and_then(|cursor| cursor.parse::<Timestamp>().ok()) {
             let tied =
                 read_page(api, within(Window { from: edge, to: edge + Duration::from_millis(1) })).await?;
-            if tied.next.is_some() && tied.items.len() >= PAGE_SIZE {
-                page.items.push(Err(Unreadable(format!("over {PAGE_SIZE} payments share the time {edge}"))));
+            if tied.next.is_some() && tied.rows.len() >= PAGE_SIZE {
+                page.rows.push(Err(Unreadable(format!("over {PAGE_SIZE} payments share the time {edge}"))));
             }
-            let unseen: Vec<_> = tied.items.into_iter().filter(|item| !page.items.contains(item)).collect();
-            page.items.extend(unseen);
+            let unseen: Vec<_> = tied.rows.into_iter().filter(|item| !page.rows.contains(item)).collect();
+            page.rows.extend(unseen);
         }
         Ok(page)
     }
 
-    async fn find_by_idempotency_key(
-        &self,
-        api: &Api<'_>,
-        key: &str,
-    ) -> Result<Option<(TransactionId, Observation)>, CallError> {
+    async fn find_by_idempotency_key(&self, api: &Api<'_>, key: &str) -> Result<Option<Reading>, CallError> {
         let page = read_page(api, api.get(&["v1", "transactions"]).query("idempotency_key", key)).await?;
-        match page.items.into_iter().next().transpose()? {
-            Some(Report::Facts(id, observation)) => Ok(Some((id, *observation))),
-            _ => Ok(None),
+        Ok(page.rows.into_iter().next().transpose()?)
+    }
+}
+
+impl SignedWebhooks for WebRabbit {
+    fn scheme(&self) -> Scheme {
+        Scheme::timestamped("webrabbit-signature", "{timestamp}.{body}")
+    }
+
+    fn read(&self, account: &Account, event: &Object<'_>) -> Result<Reading, Unreadable> {
+        if event.flag("test_event") == Some(true) {
+            return Ok(Reading::Ignored(Ignored::TestEvent));
         }
+        if account.mode.contradicts(&event.word("mode")) {
+            return Ok(Reading::Ignored(Ignored::OtherMode));
+        }
+        let kind = event.need_text("type")?;
+        let announced = match kind.strip_prefix("collection.") {
+            Some(word @ ("approved" | "failed" | "reversed")) => word,
+            // No event for a correction is documented, but one that comes must not be missed.
+            Some(_) if event.raw("/data/object/correction").is_some() => "failed",
+            _ => return Ok(Reading::Ignored(Ignored::NotAPayment)),
+        };
+        let object = event.need_object("data")?.need_object("object")?;
+        let seen = Observation { stated_at: event.time("created_at"), ..transaction(&object, announced)? };
+        Ok(Reading::facts(read_id(&object, "transaction_id")?, seen))
     }
 }
 
 async fn read_page(api: &Api<'_>, request: Request) -> Result<Page, CallError> {
     let response = api.send_with_key(request).await?;
     let page = api.body(&response)?;
-    let items = page.need_objects("items")?.iter().map(|item| list_item(api.account, item)).collect();
-    Ok(Page { items, next: page.text("next_cursor"), resume: None })
+    let id_of = |row: &Object<'_>| read_id(row, "provider_transaction_id").ok();
+    let rows = read_rows(&page, "items", id_of, |row| list_row(api, row))?;
+    Ok(Page { rows, next: page.text("next_cursor"), resume: None })
 }
 
 /// A list calls the payment's own id `provider_transaction_id`, which everywhere else is the upstream reference.
-fn list_item(account: &Account, item: &Object<'_>) -> Result<Report, Unreadable> {
-    if account.mode.contradicts(&item.word("mode")) {
-        return Ok(Report::Ignored(Ignored::OtherMode));
+fn list_row(api: &Api<'_>, row: &Object<'_>) -> Result<Reading, Unreadable> {
+    if api.account.mode.contradicts(&row.word("mode")) {
+        return Ok(Reading::Ignored(Ignored::OtherMode));
     }
-    if !matches!(item.word("type").as_str(), "collection" | "") {
-        return Ok(Report::Ignored(Ignored::NotAPayment));
+    if !matches!(row.word("type").as_str(), "collection" | "") {
+        return Ok(Reading::Ignored(Ignored::NotAPayment));
     }
-    let observation = Observation {
-        code: item.text("provider_code"),
-        reason: item.text("provider_reason"),
+    let id = read_id(row, "provider_transaction_id")?;
+    let seen = Observation {
+        code: row.text("provider_code"),
+        reason: row.text("provider_reason"),
         provider_reference: None,
-        ..transaction(item, "")?
+        ..transaction(row, "")?
     };
-    Ok(Report::facts(read_id(item, "provider_transaction_id")?, observation))
+    // Only a lookup says when a payment was collected, and one begun on an earlier day may have been paid after midnight.
+    let is_day_unknown =
+        seen.settled_at.is_none() && seen.created_at.is_some_and(|at| at < api.caller.now().start_of_day());
+    if seen.outcome == Some(Outcome::Approved) && is_day_unknown {
+        return Ok(Reading::of(
+            Subject::Id(id),
+            Observation { outcome: None, ..seen },
+            Some(Claim::PaidAskFirst),
+        ));
+    }
+    Ok(Reading::facts(id, seen))
 }
 
 /// An id written as a JSON number has lost its leading zeros.
@@ -174,7 +199,7 @@ fn transaction(object: &Object<'_>, announced: &str) -> Result<Observation, Unre
         _ => None,
     };
     let currency = object.currency("currency")?.or(Some(Currency::GHS));
-    Ok(Observation {
+    let seen = Observation {
         outcome,
         amount: object.amount("gross_amount", currency, Unit::Major)?,
         fee_minor: object.fee("fee_amount", currency, Unit::Major),
@@ -184,6 +209,7 @@ fn transaction(object: &Object<'_>, announced: &str) -> Result<Observation, Unre
         provider_reference: object.text("provider_transaction_id"),
         phone: object.text("subscriber_number"),
         created_at: object.time("created_at"),
+        attempted_at: object.time("created_at"),
         settled_at: object.time("settled_at"),
         taken_back_at: match outcome {
             Some(Outcome::Corrected) => correction.and_then(|correction| correction.time("corrected_at")),
@@ -191,5 +217,6 @@ fn transaction(object: &Object<'_>, announced: &str) -> Result<Observation, Unre
             _ => None,
         },
         ..Default::default()
-    })
+    };
+    Ok(with_status(seen, status.as_deref().unwrap_or_default()))
 }

@@ -61,7 +61,12 @@ pub(crate) fn key(key: &Key) -> Item {
 
 /// No source's name starts with `#`, so these never clash with a payment.
 pub(crate) fn slot_key(source: &SourceName, slot: Slot) -> Item {
-    let name = if slot == Slot::Budget { "#budget" } else { "#sweep" };
+    let name = match slot {
+        Slot::Budget => "#budget",
+        Slot::Lists => "#lists",
+        Slot::Sweep => "#sweep",
+        Slot::Review => "#review",
+    };
     Item::from([(TRANSACTION_ID.into(), S(format!("{name}/{source}"))), (SOURCE.into(), S("#".into()))])
 }
 
@@ -77,8 +82,14 @@ pub(crate) fn millis(at: Timestamp) -> AttributeValue {
     N(at.millis().to_string())
 }
 
-pub(crate) fn with_document(mut item: Item, document: String, stamp: Version) -> Item {
-    item.insert(FORMAT_NAME.into(), N(FORMAT.to_string()));
+/// A slot as an item. The budget has not changed since format 1, and functions of both formats can share it.
+pub(crate) fn from_slot(source: &SourceName, slot: Slot, stored: &Stored<String>) -> Item {
+    let format = if matches!(slot, Slot::Budget | Slot::Sweep) { 1 } else { FORMAT };
+    with_document(slot_key(source, slot), format, stored.value.clone(), stored.version)
+}
+
+fn with_document(mut item: Item, format: u32, document: String, stamp: Version) -> Item {
+    item.insert(FORMAT_NAME.into(), N(format.to_string()));
     item.insert(VERSION.into(), version(stamp));
     item.insert(RECORD.into(), S(document));
     item
@@ -87,7 +98,7 @@ pub(crate) fn with_document(mut item: Item, document: String, stamp: Version) ->
 /// A record as an item.
 pub fn from_record(stored: &Stored<Record>) -> Item {
     let record = &stored.value;
-    let mut item = with_document(key(&record.key), json::to_string(record), stored.version);
+    let mut item = with_document(key(&record.key), FORMAT, json::to_string(record), stored.version);
     item.insert(STATUS.into(), S(record.status().to_string()));
     item.extend(record.expires_at.map(|at| (EXPIRES_AT.into(), N(at.seconds().to_string()))));
     for (partition, at) in Index::ALL.into_iter().filter_map(|index| record.position(index)) {
@@ -125,7 +136,11 @@ pub(crate) fn to_document(item: &Item) -> Result<Stored<String>, PortError> {
 /// An item as a record.
 pub fn to_record(item: &Item) -> Result<Stored<Record>, PortError> {
     let Stored { value, version } = to_document(item)?;
-    Ok(Stored { value: serde_json::from_str(&value).map_err(|_| malformed(RECORD))?, version })
+    let format = u32::try_from(number(item, FORMAT_NAME)?).map_err(|_| malformed(FORMAT_NAME))?;
+    Ok(Stored {
+        value: Record::decode(format, &value).map_err(|error| PortError(error.to_string()))?,
+        version,
+    })
 }
 
 pub(crate) fn to_key(item: &Item) -> Result<Key, PortError> {

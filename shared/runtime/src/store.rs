@@ -200,7 +200,7 @@ impl Store for DynamoStore {
         stored: &Stored<String>,
         expected: Option<Version>,
     ) -> Result<Put<String>, PortError> {
-        let item = item::with_document(item::slot_key(source, slot), stored.value.clone(), stored.version);
+        let item = item::from_slot(source, slot, stored);
         self.put_item(item, expected, item::to_document).await
     }
 }

@@ -21,7 +21,14 @@ fn items() -> Vec<Item> {
 #[test]
 fn format_1_items_are_read_and_written_back_with_nothing_lost() {
     let records: Vec<_> = items().iter().map(|item| to_record(item).unwrap()).collect();
-    assert_eq!(records.iter().map(from_record).collect::<Vec<_>>(), items());
+    for (stored, mut old) in records.iter().zip(items()) {
+        let mut new = from_record(stored);
+        assert_eq!(&to_record(&new).unwrap(), stored);
+        for item in [&mut old, &mut new] {
+            item.retain(|name, _| name != "record" && name != "format");
+        }
+        assert_eq!(new, old, "its keys, indexes and expiry stay as they were");
+    }
     let balances: Vec<_> = records.iter().map(|stored| stored.value.payment().balance_minor).collect();
     assert_eq!(balances, [0, 0, 60, 10_000, 10_000].map(Some));
 }
@@ -36,7 +43,7 @@ fn format_1_messages_are_read_whole() {
 #[test]
 fn a_later_format_is_refused_rather_than_half_read() {
     let mut item = items().remove(0);
-    item.insert("format".into(), N("2".into()));
-    assert!(to_record(&item).unwrap_err().0.contains("format 2"));
+    item.insert("format".into(), N("3".into()));
+    assert!(to_record(&item).unwrap_err().0.contains("format 3"));
     assert!(Message::decode(r#"{"format":2,"kind":"new"}"#).unwrap_err().to_string().contains("format 2"));
 }

@@ -3,7 +3,7 @@
 use futures::future::join_all;
 use sika_core::{
     Key, Mode, Timestamp,
-    ledger::{self, Change, Context, Index, Input, Partition, Policy, Record, SourcePolicy},
+    ledger::{self, Change, Context, Index, Input, Lookups, Partition, Policy, Record, SourcePolicy, Via},
     money::{Currency, Money},
     observation::{Observation, Outcome},
     payment::Status,
@@ -27,13 +27,18 @@ fn payment(source: &str, id: &str, second: i64, version: u64) -> Stored<Record> 
     let source = SourcePolicy {
         provider: "generic".parse().expect("a valid name"),
         start_at: None,
-        can_ask: false,
-        rechecks: false,
+        default_start: None,
+        lookups: Lookups::Never,
+        rechecks: &[],
         key_variable: String::new(),
     };
     let policy = Policy { mode: Mode::Live, deliver: true, retention: DAY * 400, source: Some(source) };
     let context = Context { key: &key, policy: &policy, now, jitter: 0 };
-    match ledger::apply(None, &Input::Webhook(seen.into(), now), &context) {
+    match ledger::apply(
+        None,
+        &Input::Report { facts: seen.into(), claim: None, via: Via::Webhook(now) },
+        &context,
+    ) {
         Ok(Change::Write(record)) => Stored { value: *record, version },
         other => panic!("a first webhook gave {other:?}"),
     }
@@ -84,7 +89,7 @@ async fn slots(store: &dyn Store) -> Result<(), PortError> {
     assert_eq!(store.put_slot(&name, Slot::Budget, &second, None).await?, Put::Conflict(Some(first)));
     assert_eq!(store.put_slot(&name, Slot::Budget, &second, Some(1)).await?, Put::Written);
     assert_eq!(store.get_slot(&name, Slot::Budget).await?, Some(second));
-    assert_eq!(store.get_slot(&name, Slot::Sweep).await?, None);
+    assert_eq!(store.get_slot(&name, Slot::Lists).await?, None);
     assert_eq!(
         store.find(&"#budget/wave".parse().expect("a valid id")).await?,
         [],

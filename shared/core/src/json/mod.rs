@@ -76,13 +76,28 @@ impl<'a> Object<'a> {
 
     /// The objects of an array that must be there.
     pub fn need_objects(&self, key: &str) -> Result<Vec<Self>, Unreadable> {
+        self.need_rows(key)?.into_iter().collect()
+    }
+
+    /// The same, where one item that is no object does not spoil the others.
+    pub fn need_rows(&self, key: &str) -> Result<Vec<Result<Self, Unreadable>>, Unreadable> {
         let items = self.raw(key).and_then(|raw| serde_json::from_str::<Vec<&RawValue>>(raw.get()).ok());
         let items = items.ok_or_else(|| self.fault(key, "missing, or not an array"))?;
-        Ok(items.into_iter().filter_map(|item| self.nested(item, key)).collect())
+        Ok(items
+            .into_iter()
+            .map(|item| {
+                self.nested(item, key).ok_or_else(|| self.fault(key, "holds a row that is not an object"))
+            })
+            .collect())
     }
 
     fn nested(&self, raw: &'a RawValue, key: &str) -> Option<Self> {
         Some(Self { fields: serde_json::from_str(raw.get()).ok()?, path: format!("{}{key}.", self.path) })
+    }
+
+    /// The first of `keys` that has a value, else the first, for an error to name. Providers spell some fields in several ways.
+    pub fn any_of<'k>(&self, keys: &[&'k str]) -> &'k str {
+        keys.iter().find(|key| self.text(key).is_some()).or(keys.first()).copied().unwrap_or_default()
     }
 
     /// A trimmed string, or a number as it was written. Blank counts as absent.

@@ -1,77 +1,137 @@
-//! Which events a change earns: the difference between the payment now and as the shop was last told.
+//! Which events a change earns: the difference between the payment now and as its last event has it.
 
 use sha2::{Digest, Sha256};
 
-use super::{Context, Delivery, Event, EventKind, Record};
-use crate::payment::{Payment, Status};
+use super::{Context, Delivery, Event, EventKind, Record, Withheld, approval::Approval, event::Told};
+use crate::{
+    Timestamp,
+    payment::{Dispute, Payment, Status},
+};
 
 impl Record {
     /// Appends the events that are due. If the outbox is full they wait, and are announced as it drains.
-    pub(super) fn announce(&mut self, payment: &Payment, context: &Context<'_>) {
-        let kinds = self.news(payment);
+    pub(super) fn announce(&mut self, context: &Context<'_>) {
+        let payment = self.payment();
+        let kinds = self.news(&payment);
         if !self.outbox.has_room_for(kinds.len()) {
             return;
         }
         for kind in kinds {
-            let sequence = self.outbox.events.last().map_or(1, |last| last.sequence + 1);
-            self.outbox.push(Event {
-                id: self.event_id(kind, sequence),
-                kind,
-                sequence,
-                at: context.now,
-                delivery: if self.withholds(kind, context) {
-                    Delivery::Withheld
-                } else {
-                    Delivery::fresh(context.now)
-                },
-                has_metadata: payment.metadata.is_some(),
-                payment: Payment { metadata: None, ..payment.clone() },
-            });
+            let delivery = self.first_delivery(kind, &payment, context);
+            self.push_event(kind, &payment, delivery, context.now);
         }
     }
 
+    /// Sends one event that brings up to date a shop from which earlier ones were withheld.
+    pub(super) fn announce_present_state(&mut self, now: Timestamp) {
+        let payment = self.payment();
+        let kind = match payment.status {
+            Status::Approved => self.first(EventKind::Approved).unwrap_or(EventKind::Updated),
+            Status::Mismatched => self.first(EventKind::Mismatched).unwrap_or(EventKind::Updated),
+            Status::Reversed => EventKind::Reversed,
+            Status::Failed if payment.correction.is_some() => EventKind::Corrected,
+            Status::Failed => EventKind::Failed,
+            Status::Pending => EventKind::Unresolved,
+        };
+        self.push_event(kind, &payment, Delivery::fresh(now), now);
+    }
+
+    /// `kind`, unless the payment has had such an event.
+    fn first(&self, kind: EventKind) -> Option<EventKind> {
+        (!self.outbox.announced.contains(&kind)).then_some(kind)
+    }
+
     fn news(&self, now: &Payment) -> Vec<EventKind> {
-        let told = self.outbox.events.last().map(|event| &event.payment);
-        let first = |kind| (!self.outbox.announced.contains(&kind)).then_some(kind);
-        let headline = match now.status {
-            Status::Approved => first(EventKind::Approved),
-            Status::Mismatched => first(EventKind::Mismatched),
+        let told = self.outbox.events.last().and_then(Event::told);
+        let mut kinds: Vec<EventKind> = self.headline(now, told.as_ref()).into_iter().collect();
+        if now.status.is_collected() {
+            if now.refunded_minor > told.as_ref().map_or(0, |told| told.refunded_minor) {
+                kinds.push(EventKind::Refunded);
+            }
+            if self.has_dispute_news(now, told.as_ref()) {
+                kinds.push(EventKind::Disputed);
+            }
+        }
+        let has_changed = told.is_some_and(|told| {
+            let is_decided = told.dispute == Some(Dispute::Open) && now.dispute != told.dispute;
+            is_decided
+                || (told.status, told.balance_minor, &told.reference)
+                    != (now.status, now.balance_minor, &now.reference)
+        });
+        if kinds.is_empty() && has_changed {
+            kinds.push(EventKind::Updated);
+        }
+        kinds
+    }
+
+    /// The event that names the payment's status, if that is news.
+    fn headline(&self, now: &Payment, told: Option<&Told>) -> Option<EventKind> {
+        match now.status {
+            Status::Approved => self.first(EventKind::Approved),
+            Status::Mismatched => self.first(EventKind::Mismatched),
             Status::Reversed => {
                 told.is_none_or(|told| told.status != now.status).then_some(EventKind::Reversed)
             }
             Status::Failed if now.correction.is_some() => {
                 told.is_none_or(|told| told.correction.is_none()).then_some(EventKind::Corrected)
             }
-            Status::Failed => first(EventKind::Failed),
-            Status::Pending => first(EventKind::Unresolved).filter(|_| self.is_unresolved()),
-        };
-        let refunded =
-            now.status.is_collected() && now.refunded_minor > told.map_or(0, |told| told.refunded_minor);
-        let changed = told.is_some_and(|told| {
-            (told.status, told.balance_minor, &told.reference)
-                != (now.status, now.balance_minor, &now.reference)
-        });
-
-        let mut kinds: Vec<EventKind> =
-            headline.into_iter().chain(refunded.then_some(EventKind::Refunded)).collect();
-        if kinds.is_empty() && changed {
-            kinds.push(EventKind::Updated);
+            Status::Failed => self.first(EventKind::Failed),
+            Status::Pending => {
+                let is_unresolved = self.is_confirmed() && self.schedule.has_kept_somebody_waiting();
+                self.first(EventKind::Unresolved).filter(|_| is_unresolved)
+            }
         }
-        kinds
     }
 
-    /// Another system handled an old payment's approval, so nothing that reads as that approval may be sent.
-    fn withholds(&self, kind: EventKind, context: &Context<'_>) -> bool {
-        let start_at = context.policy.source.as_ref().and_then(|source| source.start_at);
-        let is_old = start_at.zip(self.facts.made_at).is_some_and(|(start_at, made_at)| made_at < start_at);
-        let last = self.outbox.events.last();
-        let follows_withheld =
-            last.is_some_and(|e| e.delivery == Delivery::Withheld && e.payment.status.is_collected());
-        match kind {
-            _ if !context.policy.deliver => true,
-            EventKind::Approved | EventKind::Mismatched => is_old || follows_withheld,
-            EventKind::Updated => follows_withheld,
-            _ => false,
+    /// Whether a dispute has opened, or one has been lost for money that the shop thinks it holds.
+    fn has_dispute_news(&self, now: &Payment, told: Option<&Told>) -> bool {
+        let has_opened =
+            self.facts.returns.open_disputes().any(|open| !self.outbox.open_disputes.contains(&open.id));
+        let (chargeback, balance) = match told {
+            Some(told) if !matches!(told.status, Status::Pending | Status::Failed) => {
+                (told.chargeback_minor, told.balance_minor)
+            }
+            _ => (0, None),
+        };
+        has_opened
+            || (now.chargeback_minor > chargeback
+                && balance.is_none_or(|held| now.balance_minor < Some(held)))
+    }
+
+    fn first_delivery(&mut self, kind: EventKind, payment: &Payment, context: &Context<'_>) -> Delivery {
+        let is_approval = matches!(kind, EventKind::Approved | EventKind::Mismatched);
+        let reads_as_money = is_approval || payment.balance_minor != Some(0);
+        if reads_as_money && matches!(self.approval, Approval::Withheld(_)) {
+            return Delivery::Withheld;
+        }
+        // Behind an event that waits for delivery to be switched on, this one waits too, or that one would mislead.
+        if context.policy.deliver || self.outbox.head().is_some() {
+            return Delivery::fresh(context.now);
+        }
+        if is_approval && self.first(EventKind::Approved).and(self.first(EventKind::Mismatched)).is_some() {
+            self.approval = Approval::Withheld(Withheld::DeliveryOff);
+        }
+        Delivery::Withheld
+    }
+
+    fn push_event(&mut self, kind: EventKind, payment: &Payment, delivery: Delivery, now: Timestamp) {
+        let sequence = self.outbox.events.last().map_or(1, |last| last.sequence + 1);
+        self.outbox.push(Event::new(self.event_id(kind, sequence), kind, sequence, now, delivery, payment));
+        self.outbox.open_disputes = match payment.status.is_collected() {
+            true => self.facts.returns.open_disputes().map(|open| open.id.clone()).collect(),
+            false => Vec::new(),
+        };
+        if delivery == Delivery::Withheld {
+            return;
+        }
+        if payment.balance_minor != Some(0) {
+            self.fixed_reference.clone_from(&payment.reference);
+        }
+        if let Some(settled_at) = payment.settled_at {
+            self.facts.timing.note_told(settled_at);
+        }
+        if self.approval == Approval::Allowed {
+            self.facts.timing.close();
         }
     }
 

@@ -1,87 +1,7 @@
 //! The one function that changes a record. It is pure, so a writer that loses a race simply calls it again.
 
-use super::{Attempt, Contradiction, NoteKind, Policy, Purpose, Record, Registration, Ticket};
-use crate::{
-    Key, Timestamp,
-    observation::{Notice, Observation},
-};
-
-/// What [`apply`] needs to know besides the record and the input.
-#[derive(Clone, Copy, Debug)]
-pub struct Context<'a> {
-    /// The payment.
-    pub key: &'a Key,
-    /// The settings in force.
-    pub policy: &'a Policy,
-    /// The time of this write.
-    pub now: Timestamp,
-    /// A random number, to spread retries.
-    pub jitter: u64,
-}
-
-/// Something that happened to a payment.
-#[derive(Clone, Debug)]
-pub enum Input {
-    /// A signed webhook arrived at this time.
-    Webhook(Box<Observation>, Timestamp),
-    /// A webhook that is only a prompt arrived at this time.
-    Callback(Notice, Timestamp),
-    /// The provider's list holds these facts.
-    Listed(Box<Observation>),
-    /// The provider's list holds something that only a lookup can tell in full.
-    ListedNotice(Notice),
-    /// The merchant registered it.
-    Register(Registration),
-    /// A lookup ended.
-    Lookup {
-        /// What the record's counters were when it began.
-        ticket: Ticket,
-        /// When it began.
-        began: Timestamp,
-        /// What it found.
-        answer: Answer,
-    },
-    /// The call budget had no room for the lookup that was `due`.
-    PutOff {
-        /// The due time that could not be kept.
-        due: Timestamp,
-        /// When there may be room.
-        until: Timestamp,
-    },
-    /// A dispatcher asks for the lease.
-    Lease {
-        /// Its token.
-        owner: u64,
-        /// When the lease would end.
-        until: Timestamp,
-        /// The due time in the hint that it acts on.
-        hint: Timestamp,
-    },
-    /// A dispatcher reports how its attempt ended.
-    Attempted(Attempt),
-    /// The holder of this lease is known not to be sending.
-    Release(u64),
-    /// The operator asks for the events to be sent again.
-    Redeliver {
-        /// Also those that the shop has accepted.
-        accepted_too: bool,
-    },
-}
-
-/// What a lookup found.
-#[derive(Clone, Debug)]
-pub enum Answer {
-    /// The provider's word.
-    Found(Box<Observation>),
-    /// The provider's word, to be recorded even where it disagrees.
-    Overruling(Box<Observation>),
-    /// The provider has no such payment. That is never a failure.
-    NotFound,
-    /// The call went wrong in this way. That is never a failure either.
-    Failed(String),
-    /// There is no way to ask.
-    CannotAsk,
-}
+use super::{Context, Contradiction, Facts, Input, Record, Schedule, Standing, Via};
+use crate::{Timestamp, TransactionId, time::HOUR};
 
 /// What to do to the table.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -90,8 +10,10 @@ pub enum Change {
     None,
     /// Store this.
     Write(Box<Record>),
-    /// Remove the record: the provider does not know the id that a prompt named.
+    /// Remove the record: the provider does not know the id that a callback named.
     Drop,
+    /// Apply the input to this payment instead, of which the record is an alias.
+    Redirect(TransactionId),
 }
 
 /// The effect of `input` on `current`, the stored record if there is one.
@@ -100,108 +22,121 @@ pub fn apply(
     input: &Input,
     context: &Context<'_>,
 ) -> Result<Change, Contradiction> {
-    let Some(before) = current.cloned().or_else(|| Record::begin(input, context)) else {
+    let blank = current.is_none().then(|| Record::begin(input, context)).flatten();
+    let Some(before) = current.or(blank.as_ref()) else { return Ok(Change::None) };
+    if let Some(payment) = before.redirects(input) {
+        return Ok(Change::Redirect(payment.clone()));
+    }
+    if before.alias_of().is_some() && !input.is_about_delivery() && !matches!(input, Input::HandedOver) {
         return Ok(Change::None);
-    };
+    }
+    if before.is_disowned_by(input, context.now) {
+        return Ok(Change::Drop);
+    }
+
     let mut record = before.clone();
-    let now = context.now;
-    let mut moved_at = now;
-    match input {
-        Input::Webhook(seen, at) => {
-            moved_at = seen.taken_back_at.unwrap_or(*at);
-            record.record_facts(seen, NoteKind::Webhook, *at, context);
-        }
-        Input::Listed(seen) => {
-            moved_at = seen.taken_back_at.unwrap_or(now);
-            record.record_facts(seen, NoteKind::List, now, context);
-        }
-        Input::Callback(prompt, at) => record.record_notice(prompt, NoteKind::Webhook, *at, context),
-        Input::ListedNotice(prompt) => record.record_notice(prompt, NoteKind::List, now, context),
-        Input::Register(registration) => record.register(registration, context)?,
-        Input::Lookup { ticket, began, answer } => {
-            if let Answer::Found(seen) | Answer::Overruling(seen) = answer {
-                moved_at = seen.taken_back_at.unwrap_or(now);
-            }
-            if record.is_unheard_of(*ticket, answer, now) {
-                return Ok(Change::Drop);
-            }
-            record.record_lookup(*ticket, *began, answer, context);
-        }
-        Input::PutOff { due, until } if record.watch.due == Some(*due) => {
-            let purpose = record.watch.purpose(&record.facts);
-            record.watch.put_off(purpose, *until, now, context.jitter);
-        }
-        Input::PutOff { .. } => {}
-        Input::Lease { owner, until, hint } => record.outbox.take_lease(*owner, *until, *hint, now),
-        Input::Attempted(attempt) => record.record_attempt(attempt, now, context.jitter),
-        Input::Release(owner) => drop(record.outbox.lease.take_if(|lease| lease.owner == *owner)),
-        Input::Redeliver { accepted_too } => record.redeliver(*accepted_too, now),
-    }
-    if record == before || (current.is_none() && record.unconfirmed && !record.watch.prompted) {
+    record.take(input, context)?;
+    if record != *before {
+        record.active_at = context.now;
+    } else if current.is_none() || !matches!(input, Input::Review) {
         return Ok(Change::None);
     }
-    record.derive(&before, moved_at, context);
-    Ok(Change::Write(Box::new(record)))
+    record.derive(before, input, context);
+    Ok(if record == *before { Change::None } else { Change::Write(Box::new(record)) })
 }
 
 impl Record {
     /// An empty record, if `input` is of a kind that can begin one.
     fn begin(input: &Input, context: &Context<'_>) -> Option<Self> {
         let created_at = match input {
-            Input::Webhook(_, at) | Input::Callback(_, at) => *at,
-            Input::Listed(_) | Input::ListedNotice(_) | Input::Register(_) => context.now,
-            Input::Lookup { answer: Answer::Found(_) | Answer::Overruling(_), .. } => context.now,
+            Input::Report { via: Via::Webhook(at), .. } => *at,
+            Input::Report { .. } | Input::Register(_) | Input::AliasOf(_) | Input::Inherit(_) => context.now,
+            Input::Lookup { answer, .. } if answer.facts().is_some() => context.now,
             _ => return None,
         };
-        let source = context.policy.source.as_ref()?;
-        let mut record = Self {
+        Some(Self {
             key: context.key.clone(),
-            provider: source.provider.clone(),
+            provider: context.policy.source.as_ref()?.provider.clone(),
             mode: context.policy.mode,
             created_at,
             updated_at: context.now,
-            unconfirmed: true,
-            facts: Default::default(),
+            active_at: context.now,
+            standing: Standing::Unconfirmed,
+            facts: Facts::default(),
+            claims: Default::default(),
             registration: None,
-            watch: Default::default(),
+            fixed_reference: None,
+            approval: Default::default(),
+            schedule: Schedule::new(context.now),
             outbox: Default::default(),
             movements: Vec::new(),
+            concerns: Default::default(),
             history: Default::default(),
-            flag: None,
             expires_at: None,
-        };
-        record.watch.since = context.now;
-        Some(record)
+        })
     }
 
-    /// Notes what the source allows today. The dispatcher holds no provider keys, so it must never call this.
-    pub(super) fn refresh_abilities(&mut self, context: &Context<'_>) {
-        let source = context.policy.source.as_ref().filter(|source| source.can_ask);
-        self.watch.can_ask = source.is_some();
-        self.watch.rechecks = source.is_some_and(|s| s.rechecks || !self.watch.refund_ids.is_empty());
-        self.watch.prompted &= self.watch.can_ask;
-    }
-
-    pub(super) fn raise(&mut self, disagreement: Option<String>, now: Timestamp) {
-        if let Some(text) = disagreement.filter(|text| self.flag.as_ref() != Some(text)) {
-            self.history.note(now, NoteKind::Flag, &text);
-            self.flag = Some(text);
+    fn take(&mut self, input: &Input, context: &Context<'_>) -> Result<(), Contradiction> {
+        let now = context.now;
+        match input {
+            Input::Report { facts, claim, via } => self.receive(facts, claim.as_ref(), *via, context),
+            Input::Lookup { ticket, began, answer } => self.end_lookup(*ticket, *began, answer, context),
+            Input::PutOff { due, until } => self.put_off(*due, *until, context),
+            Input::Review => {}
+            Input::AliasOf(payment) => self.become_alias(payment, now),
+            Input::Inherit(alias) => self.inherit(alias, context),
+            Input::HandedOver => self.end_hand_over(),
+            Input::Register(registration) => self.register(registration, now)?,
+            Input::Refund { id, money } => self.record_refund(id, *money, now)?,
+            Input::Dismiss(note) => self.dismiss(note.as_deref(), now),
+            Input::Release => self.release(now),
+            Input::Redeliver { accepted_too } => self.redeliver(*accepted_too, now),
+            Input::Lease { owner, until, hint } => self.outbox.take_lease(*owner, *until, *hint, now),
+            Input::Attempted(attempt) => self.record_attempt(attempt, now, context.jitter),
+            Input::EndLease(owner) => self.outbox.end_lease(*owner),
         }
+        Ok(())
     }
 
     /// Brings everything that follows from the facts up to date.
-    fn derive(&mut self, before: &Self, moved_at: Timestamp, context: &Context<'_>) {
-        let mut payment = self.payment();
-        if payment != before.payment() {
-            self.updated_at = context.now.max(self.updated_at);
-            payment.updated_at = self.updated_at;
+    fn derive(&mut self, before: &Self, input: &Input, context: &Context<'_>) {
+        let is_payment = !matches!(self.standing, Standing::AliasOf(_));
+        if is_payment && !input.is_about_delivery() {
+            if self.payment() != before.payment() {
+                self.updated_at = context.now.max(self.updated_at);
+            }
+            self.book(&before.facts, moved_at(input, context.now));
+            self.decide_approval(context);
+            self.plan_lookups(context);
+            self.review_concerns(before, context);
         }
-        self.book(before.facts.amount, moved_at);
-        self.announce(&payment, context);
-        self.watch.due = self.watch.next_due(&self.facts);
-
-        let is_polled = self.watch.due.is_some() && self.watch.purpose(&self.facts) != Purpose::Recheck;
-        let is_finished = !is_polled && self.outbox.head().is_none();
-        self.expires_at = is_finished.then(|| context.now + context.policy.retention);
+        if is_payment {
+            self.announce(context);
+        }
+        self.set_expiry(input, context);
     }
+
+    fn set_expiry(&mut self, input: &Input, context: &Context<'_>) {
+        let is_unfinished =
+            self.schedule.is_busy() || self.outbox.head().is_some() || self.concerns().next().is_some();
+        let expiry = (!is_unfinished).then(|| self.active_at + context.policy.retention);
+        // Retention is in whole days. A review that wrote for less would write every record that it read.
+        let is_close =
+            expiry.zip(self.expires_at).is_some_and(|(new, old)| new.since(old).max(old.since(new)) < HOUR);
+        if !(is_close && matches!(input, Input::Review)) {
+            self.expires_at = expiry;
+        }
+    }
+}
+
+/// When money moved that `input` tells of without naming a refund or a dispute.
+fn moved_at(input: &Input, now: Timestamp) -> Timestamp {
+    let (facts, received_at) = match input {
+        Input::Report { facts, via: Via::Webhook(at), .. } => (Some(&**facts), *at),
+        Input::Report { facts, .. } => (Some(&**facts), now),
+        Input::Lookup { answer, .. } => (answer.facts(), now),
+        _ => (None, now),
+    };
+    let times = facts.into_iter().flat_map(|facts| [facts.taken_back_at, facts.stated_at]);
+    times.flatten().find(|at| !at.is_in_future(now)).unwrap_or(received_at)
 }

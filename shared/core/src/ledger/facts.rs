@@ -1,70 +1,62 @@
 //! What is true of a payment: how each observation is weighed against what is already known.
 
-use std::collections::BTreeMap;
-
 use serde::{Deserialize, Serialize};
 
-use super::is_default;
+use super::{
+    details::Details,
+    is_default,
+    returns::{Returned, Returns},
+    timing::Timing,
+};
 use crate::{
     Timestamp,
     money::Money,
-    observation::{Observation, Outcome},
-    payment::{Payer, ReasonCode},
-    phone,
-    text::{self, MAX_REFERENCE_BYTES, MAX_TEXT_BYTES},
+    observation::{AdjustmentKind, AdjustmentState, Observation, Outcome, Prospect},
+    text,
 };
 
-/// The most single refunds remembered for one payment.
-pub(super) const MAX_REFUNDS: usize = 100;
-
-/// The provider's word so far.
+/// What the provider has reported so far.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Facts {
-    /// Where the payment stands.
-    pub outcome: Outcome,
+    /// The provider's status for the payment itself, whatever its disputes.
+    pub(super) reported: Outcome,
     /// The amount before fees.
     #[serde(skip_serializing_if = "is_default")]
     pub amount: Option<Money>,
     /// The outcome that the amount came with: a later stage's amount replaces an earlier one's.
-    amount_stage: Outcome,
+    pub(super) amount_stage: Outcome,
     #[serde(skip_serializing_if = "is_default")]
-    pub(super) may_succeed: bool,
+    pub(super) prospect: Prospect,
     #[serde(skip_serializing_if = "is_default")]
-    pub(super) fee_minor: Option<i64>,
+    pub(super) trust: Trust,
     #[serde(skip_serializing_if = "is_default")]
-    refunded_minor: i64,
+    pub(super) returns: Returns,
     #[serde(skip_serializing_if = "is_default")]
-    refunds: BTreeMap<String, i64>,
+    pub(super) details: Details,
     #[serde(skip_serializing_if = "is_default")]
-    reason_code: Option<ReasonCode>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub(super) reason: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub(super) code: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub(super) reference: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub(super) fallback_reference: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub(super) provider_reference: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub(super) payer: Payer,
-    /// The provider's time of settlement, else of creation.
-    #[serde(skip_serializing_if = "is_default")]
-    pub(super) made_at: Option<Timestamp>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub(super) settled_at: Option<Timestamp>,
+    pub(super) timing: Timing,
+    /// When the provider reversed or corrected it.
     #[serde(skip_serializing_if = "is_default")]
     pub(super) taken_back_at: Option<Timestamp>,
 }
 
+/// Whose word can move the outcome and the refunded total.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Trust {
+    #[default]
+    AnyReport,
+    /// A reversal or a correction was withdrawn, so an old webhook could wrongly make it again.
+    LookupsOnly,
+}
+
 /// How far an observation is believed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Authority {
-    /// It may be old: a webhook, a list item or an overtaken lookup. It can only move the payment forward.
+    /// It may be old: a webhook, a row of a list or an overtaken lookup. It can only move the payment forward.
     Forward,
-    /// A lookup that nothing overtook. It can also give money back, on explicit word.
+    /// A lookup that nothing overtook.
     Current,
     /// A current answer that the operator has told Sika to record.
     Operator,
@@ -73,212 +65,203 @@ pub(super) enum Authority {
 /// What weighing an observation showed.
 #[derive(Debug, Default)]
 pub(super) struct Verdict {
-    pub took_back: bool,
-    pub gave_back: bool,
     /// It points to an earlier state, and was not followed.
-    pub behind: bool,
-    /// It contradicts the record in a way that order of arrival cannot explain.
-    pub disagreement: Option<String>,
+    pub is_behind: bool,
+    /// It would take money, but may be old, and was not followed.
+    pub is_held_back: bool,
+    /// How it contradicts the record in ways that order of arrival cannot explain.
+    pub disagreements: Vec<String>,
+}
+
+impl Verdict {
+    pub fn disagree(&mut self, how: String) {
+        self.disagreements.push(how);
+    }
 }
 
 impl Facts {
-    /// The total refunded, which never exceeds the amount.
-    pub fn refunded(&self) -> i64 {
-        self.amount.map_or(self.refunded_minor, |amount| self.refunded_minor.min(amount.minor))
+    /// Where the payment stands. Lost disputes that leave nothing reverse it.
+    pub fn outcome(&self) -> Outcome {
+        if self.returns.is_charged_back_in_full(self.amount) {
+            self.reported.max(Outcome::Reversed)
+        } else {
+            self.reported
+        }
+    }
+
+    pub(super) fn returned(&self) -> Returned {
+        self.returns.returned(self.amount)
     }
 
     /// What the merchant holds.
     pub fn balance(&self) -> Option<i64> {
-        match self.outcome {
-            Outcome::Approved => self.amount.map(|amount| amount.minor - self.refunded()),
+        match self.outcome() {
+            Outcome::Approved => self.amount.map(|amount| self.returned().leaves(amount)),
             _ => Some(0),
         }
     }
 
     /// Whether money changed hands, even if it went back later.
     pub fn was_collected(&self) -> bool {
-        matches!(self.outcome, Outcome::Approved | Outcome::Reversed)
+        matches!(self.outcome(), Outcome::Approved | Outcome::Reversed)
     }
 
-    /// The provider's reason if it fits the outcome, else the outcome's own.
-    pub(super) fn reason_code(&self) -> ReasonCode {
-        use ReasonCode as R;
-        match (self.outcome, self.reason_code) {
-            (Outcome::Pending, Some(R::PromptSent)) => R::PromptSent,
-            (Outcome::Pending, _) => R::Pending,
-            (
-                Outcome::Failed,
-                Some(
-                    code @ (R::PromptExpired
-                    | R::InsufficientFunds
-                    | R::Declined
-                    | R::Cancelled
-                    | R::UpstreamError),
-                ),
-            ) => code,
-            (Outcome::Failed, _) => R::Failed,
-            (Outcome::Approved, _) => R::Approved,
-            (Outcome::Reversed, _) => R::Reversed,
-            (Outcome::Corrected, _) => R::SettledInError,
-        }
+    /// Whether the provider has ever called it paid.
+    pub(super) fn was_reported_paid(&self) -> bool {
+        self.reported >= Outcome::Approved
     }
 
-    /// Whether `seen` would change the outcome or any sum of money, or contradicts them.
+    /// Whether it has ever had a refund or a dispute.
+    pub fn has_money_going_back(&self) -> bool {
+        !self.returns.is_empty()
+    }
+
+    /// The total refunded.
+    pub fn refunded(&self) -> i64 {
+        self.returned().refunded
+    }
+
+    /// When the money was collected, if it ever was.
+    pub(super) fn settled_at(&self) -> Option<Timestamp> {
+        self.timing.settled_at(self.returns.times().chain(self.taken_back_at).min())
+    }
+
+    pub(super) fn taken_back_at(&self) -> Option<Timestamp> {
+        self.taken_back_at.or_else(|| self.returns.times().max())
+    }
+
+    /// Whether `seen` would change the outcome, a sum of money or a dispute, or contradicts them.
     pub fn differ_from(&self, seen: &Observation) -> bool {
+        let summary =
+            |facts: &Self| (facts.outcome(), facts.balance(), facts.returned(), facts.returns.dispute());
         let mut after = self.clone();
         let verdict = after.merge(seen, Authority::Current, Timestamp::MIN);
-        verdict.disagreement.is_some()
-            || (after.outcome, after.balance(), after.refunded())
-                != (self.outcome, self.balance(), self.refunded())
+        !verdict.disagreements.is_empty() || summary(&after) != summary(self)
     }
 
-    /// Takes from `seen` what its authority allows.
-    pub(super) fn merge(&mut self, seen: &Observation, authority: Authority, heard_at: Timestamp) -> Verdict {
-        let mut verdict = Verdict::default();
-        let moved = self.move_outcome(seen, authority, heard_at, &mut verdict);
+    /// Takes from `seen`, which came at the time `at`, what its authority allows.
+    pub(super) fn merge(&mut self, seen: &Observation, authority: Authority, at: Timestamp) -> Verdict {
+        let (mut verdict, was) = (Verdict::default(), self.reported);
+        let at = seen.stated_at.unwrap_or(at);
+        let next = self.next_outcome(seen, authority, &mut verdict);
+        if next != was {
+            self.move_to(next, seen, at);
+        }
+        self.take_prospect(seen, was, authority);
         self.take_amount(seen, authority, &mut verdict);
-        self.take_refunds(seen, authority, &mut verdict);
-        self.take_details(seen, moved || authority > Authority::Forward);
-        if self.was_collected() && self.settled_at.is_none() {
-            self.settled_at = Some(heard_at.min(self.taken_back_at.unwrap_or(heard_at)));
+        self.take_returns(seen, authority, at, &mut verdict);
+        let is_newer = next != was || authority != Authority::Forward;
+        self.details.merge(seen, self.reported, is_newer, self.amount);
+        self.timing.merge(seen, is_newer);
+        if self.outcome() >= Outcome::Approved {
+            self.timing.note_collected(at);
         }
         verdict
     }
 
-    fn move_outcome(
-        &mut self,
-        seen: &Observation,
-        authority: Authority,
-        at: Timestamp,
-        verdict: &mut Verdict,
-    ) -> bool {
+    fn next_outcome(&self, seen: &Observation, authority: Authority, verdict: &mut Verdict) -> Outcome {
+        use Authority::{Current, Forward, Operator};
         use Outcome::{Approved, Corrected, Failed, Pending, Reversed};
-        let Some(claim) = seen.outcome else { return false };
-        let current = authority > Authority::Forward;
-        let operator = authority == Authority::Operator;
-        let next = match (self.outcome, claim) {
-            (held, claim) if claim > held => claim,
-            (Failed, Failed) => {
-                self.may_succeed &= seen.may_succeed;
-                return false;
-            }
-            // A list shows a corrected payment as simply failed.
-            (held, claim) if claim == held || (held, claim) == (Corrected, Failed) => return false,
-            (Corrected, Approved | Reversed) if current => claim,
-            (Reversed, Approved) if operator || (current && seen.restored) => claim,
-            (Approved | Reversed, Failed) if operator => Corrected,
-            (held, claim) => {
-                let refunded_in_full = seen.refunded.is_some() && seen.refunded == self.amount;
-                verdict.behind = true;
-                if current && (held, claim) != (Failed, Pending) && !refunded_in_full {
-                    let (held, claim) = (text::word(&held), text::word(&claim));
-                    verdict.disagreement =
-                        Some(format!("recorded as {held}, but the provider now says {claim}"));
-                }
-                return false;
-            }
-        };
-        verdict.gave_back = next < self.outcome;
-        verdict.took_back = next >= Reversed && !verdict.gave_back;
-        if self.outcome < Approved {
-            // The fee of a failed attempt says nothing about the one that succeeded.
-            self.fee_minor = None;
+        let (held, said) = (self.reported, seen.outcome.unwrap_or(self.reported));
+        // A list shows a corrected payment as simply failed.
+        if said == held || (held, said) == (Corrected, Failed) {
+            return held;
         }
-        (self.reason_code, self.reason, self.code) = (None, None, None);
-        self.may_succeed = next == Failed && seen.may_succeed;
-        self.taken_back_at = (next >= Reversed).then(|| seen.taken_back_at.unwrap_or(at));
-        self.outcome = next;
-        true
+        if said > held {
+            verdict.is_held_back = authority == Forward && self.trust == Trust::LookupsOnly;
+            return if verdict.is_held_back { held } else { said };
+        }
+        match (held, said, authority) {
+            (Corrected, Approved | Reversed, Current | Operator) | (Reversed, Approved, Operator) => said,
+            (Reversed, Approved, Current) if self.is_reversal_explained_by(seen) => said,
+            (Approved | Reversed, Failed, Operator) => Corrected,
+            _ => {
+                verdict.is_behind = true;
+                if authority != Forward && (held, said) != (Failed, Pending) {
+                    let (held, said) = (text::word(&held), text::word(&said));
+                    verdict.disagree(format!("recorded as {held}, but the provider now says {said}"));
+                }
+                held
+            }
+        }
+    }
+
+    /// Some providers call a payment reversed as soon as any of it goes back. A decided dispute, or a refund that
+    /// is new here, says how much that was.
+    fn is_reversal_explained_by(&self, seen: &Observation) -> bool {
+        let has_dispute = seen.adjustments.iter().any(|adjustment| match adjustment.kind {
+            AdjustmentKind::Dispute => adjustment.state != AdjustmentState::Pending,
+            AdjustmentKind::Refund => {
+                adjustment.state == AdjustmentState::Done && adjustment.dispute.is_some()
+            }
+        });
+        has_dispute || seen.refund_total.is_some_and(|total| total.minor > self.returns.total_minor)
+    }
+
+    fn move_to(&mut self, next: Outcome, seen: &Observation, at: Timestamp) {
+        if next < self.reported {
+            self.trust = Trust::LookupsOnly;
+        }
+        self.details.forget_reason();
+        if !self.was_reported_paid() {
+            self.details.fee_minor = None;
+            if next >= Outcome::Approved && self.prospect != Prospect::OneAttempt {
+                self.details.forget_attempt();
+            }
+        }
+        self.taken_back_at = (next >= Outcome::Reversed).then(|| seen.taken_back_at.unwrap_or(at));
+        self.reported = next;
+    }
+
+    fn take_prospect(&mut self, seen: &Observation, was: Outcome, authority: Authority) {
+        self.prospect = match (self.reported, seen.outcome) {
+            (Outcome::Approved | Outcome::Reversed | Outcome::Corrected, _) => Prospect::OneAttempt,
+            (_, None) => self.prospect,
+            (held, _) if held != was || authority != Authority::Forward => seen.prospect,
+            // Between reports of unknown age the rule must not depend on order, or replays would flip it.
+            (Outcome::Failed, Some(Outcome::Failed)) if seen.prospect == Prospect::OneAttempt => {
+                seen.prospect
+            }
+            (Outcome::Failed, _) if self.prospect == Prospect::OneAttempt => self.prospect,
+            _ => self.prospect.max(seen.prospect),
+        };
     }
 
     fn take_amount(&mut self, seen: &Observation, authority: Authority, verdict: &mut Verdict) {
         let Some(amount) = seen.amount else { return };
         let stage = seen.outcome.unwrap_or_default().min(Outcome::Approved);
-        let is_firm = self.amount_stage == Outcome::Approved;
-        let replaces = match authority {
-            _ if self.amount.is_none() || stage > self.amount_stage => true,
+        let may_overwrite = match authority {
             Authority::Forward => false,
-            Authority::Current => !is_firm && stage == self.amount_stage,
-            Authority::Operator => stage == self.amount_stage,
+            Authority::Current => stage != Outcome::Approved,
+            Authority::Operator => true,
         };
         match self.amount {
-            _ if replaces => (self.amount, self.amount_stage) = (Some(amount), stage),
-            Some(held) if held != amount && stage == Outcome::Approved => {
-                verdict.disagreement =
-                    Some(format!("recorded as {held}, but the provider also says {amount}"));
+            Some(held) if stage < self.amount_stage || (stage == self.amount_stage && !may_overwrite) => {
+                if held != amount && stage == Outcome::Approved {
+                    verdict.disagree(format!("recorded as {held}, but the provider also says {amount}"));
+                }
             }
-            _ => {}
+            _ => (self.amount, self.amount_stage) = (Some(amount), stage),
         }
     }
 
-    fn take_refunds(&mut self, seen: &Observation, authority: Authority, verdict: &mut Verdict) {
-        let mut sums = seen.refunded.iter().chain(seen.refunds.iter().map(|(_, money)| money));
-        if let Some(amount) = self.amount.filter(|_| self.amount_stage == Outcome::Approved)
-            && let Some(foreign) = sums.find(|money| money.currency != amount.currency)
-        {
-            verdict.disagreement =
-                Some(format!("paid in {}, but refunded in {}", amount.currency, foreign.currency));
-            return;
+    fn take_returns(
+        &mut self,
+        seen: &Observation,
+        authority: Authority,
+        at: Timestamp,
+        verdict: &mut Verdict,
+    ) {
+        for adjustment in &seen.adjustments {
+            self.returns.merge(adjustment, authority, at, verdict);
         }
-        match seen.refunded.filter(|total| total.minor < self.refunded_minor) {
-            Some(_) if authority == Authority::Forward => verdict.behind = true,
-            Some(total) if seen.refunds_only_add_up && authority == Authority::Current => {
-                verdict.disagreement = Some(format!("the provider's refunds now add up to only {total}"));
-            }
-            Some(total) => {
-                verdict.gave_back = true;
-                (self.refunded_minor, self.refunds) = (total.minor, BTreeMap::new());
-            }
-            None => {}
-        }
-        for (id, money) in &seen.refunds {
-            let id = text::tidy(id, MAX_TEXT_BYTES);
-            if self.refunds.len() < MAX_REFUNDS || self.refunds.contains_key(&id) {
-                self.refunds.insert(id, money.minor);
-            } else {
-                verdict.disagreement =
-                    Some(format!("more than {MAX_REFUNDS} refunds; the rest are not counted"));
-            }
-        }
-        let total = seen.refunded.map_or(0, |total| total.minor).max(self.refunds.values().sum());
-        if total > self.refunded_minor {
-            verdict.took_back = true;
-            self.refunded_minor = total;
-        }
-    }
-
-    /// Only a `newer` observation overwrites; any other fills gaps, so that replays cannot make a field flicker.
-    fn take_details(&mut self, seen: &Observation, newer: bool) {
-        fn take<T>(field: &mut Option<T>, value: Option<T>, overwrite: bool) {
-            if value.is_some() && (overwrite || field.is_none()) {
-                *field = value;
-            }
-        }
-        let short = |value: &Option<String>| value.as_deref().map(|value| text::tidy(value, MAX_TEXT_BYTES));
-        let long =
-            |value: &Option<String>| value.as_deref().map(|value| text::tidy(value, MAX_REFERENCE_BYTES));
-        let claim = seen.outcome.unwrap_or(self.outcome);
-        let same_outcome = claim == self.outcome;
-        let newer = newer && same_outcome;
-
-        take(&mut self.reference, long(&seen.reference), newer);
-        take(&mut self.fallback_reference, long(&seen.fallback_reference), false);
-        take(&mut self.made_at, seen.made_at(), seen.settled_at.is_some() && newer);
-        if same_outcome {
-            take(&mut self.reason_code, seen.reason_code, newer);
-            take(&mut self.reason, short(&seen.reason), newer);
-            take(&mut self.code, short(&seen.code).filter(|code| text::is_digits(code)), newer);
-            take(&mut self.fee_minor, seen.fee_minor, newer);
-        }
-        // An earlier failed attempt may have had another payer and another charge.
-        if same_outcome || claim >= Outcome::Approved {
-            let currency = self.amount.map(|amount| amount.currency);
-            take(&mut self.provider_reference, short(&seen.provider_reference), newer);
-            take(&mut self.payer.phone, seen.phone.as_deref().and_then(|n| phone::e164(n, currency)), newer);
-            take(&mut self.payer.email, short(&seen.email), newer);
-        }
-        if claim >= Outcome::Approved {
-            take(&mut self.settled_at, seen.settled_at, newer);
+        let Some(total) = seen.refund_total else { return };
+        if let Some(paid) = self.amount.filter(|paid| paid.currency != total.currency) {
+            verdict.disagree(format!("paid in {}, but refunded in {}", paid.currency, total.currency));
+        } else if authority == Authority::Forward {
+            self.returns.merge_old_total(total, self.trust == Trust::LookupsOnly, verdict);
+        } else {
+            self.returns.merge_current_total(total, authority, verdict);
         }
     }
 }

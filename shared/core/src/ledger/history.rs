@@ -1,11 +1,12 @@
-//! A bounded account of what was heard and tried, for the person on call.
+//! A bounded account of what was received and tried, for the person on call.
 
 use serde::{Deserialize, Serialize};
 
 use super::is_default;
 use crate::{
     Timestamp,
-    observation::{Observation, Outcome},
+    observation::{Adjustment, Observation, Outcome},
+    report::Claim,
     text,
 };
 
@@ -13,6 +14,8 @@ const MAX_NOTES: usize = 60;
 /// How many of the oldest notes survive cutting: they tell how the payment began.
 const KEPT_FROM_START: usize = 20;
 const MAX_NOTE_BYTES: usize = 300;
+/// A person's own words are worth more room.
+const MAX_OPERATOR_NOTE_BYTES: usize = 1100;
 
 /// The notes on one payment, oldest first.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -48,19 +51,21 @@ pub enum NoteKind {
     List,
     /// The provider was asked.
     Lookup,
-    /// The merchant registered it.
+    /// The merchant registered it, or a refund of it.
     Registration,
     /// An event was sent to the shop.
     Delivery,
-    /// A disagreement was flagged.
-    Flag,
+    /// A concern was raised.
+    #[serde(alias = "flag")]
+    Concern,
     /// Somebody ran a command.
     Operator,
 }
 
 impl History {
     pub(super) fn note(&mut self, at: Timestamp, kind: NoteKind, detail: &str) {
-        let text = text::tidy(detail, MAX_NOTE_BYTES);
+        let room = if kind == NoteKind::Operator { MAX_OPERATOR_NOTE_BYTES } else { MAX_NOTE_BYTES };
+        let text = text::tidy(detail, room);
         match self.notes.last_mut() {
             Some(last) if kind != NoteKind::Delivery && (last.kind, &last.text) == (kind, &text) => {
                 last.repeated = Some((last.repeated.map_or(1, |(times, _)| times.saturating_add(1)), at));
@@ -68,20 +73,26 @@ impl History {
             _ => self.notes.push(Note { at, kind, text, repeated: None }),
         }
         if self.notes.len() > MAX_NOTES {
-            self.notes.remove(KEPT_FROM_START);
+            let is_routine = |note: &Note| note.kind != NoteKind::Operator;
+            let place = self.notes[KEPT_FROM_START..MAX_NOTES].iter().position(is_routine).unwrap_or(0);
+            self.notes.remove(KEPT_FROM_START + place);
             self.cut = self.cut.saturating_add(1);
         }
     }
 }
 
-/// An observation in a few words.
-pub fn describe(seen: &Observation) -> String {
+/// A report in a few words.
+pub fn describe(seen: &Observation, claim: Option<&Claim>) -> String {
     let mut words: Vec<String> = seen.outcome.iter().map(text::word).collect();
     words.extend(seen.amount.map(|amount| amount.to_string()));
-    words.extend(seen.refunded.filter(|total| total.minor > 0).map(|total| format!("refunded {total}")));
-    words.extend(
-        seen.refunds.iter().filter(|_| seen.refunded.is_none()).map(|(_, sum)| format!("refund of {sum}")),
-    );
+    words.extend(seen.refund_total.filter(|total| total.minor > 0).map(|total| format!("refunded {total}")));
+    for adjustment in &seen.adjustments {
+        let Adjustment { kind, state, amount, .. } = *adjustment;
+        let what = Claim::Adjustment { kind, id: Some(adjustment.id.clone()), state }.describe();
+        words.push(amount.map_or(what.clone(), |amount| format!("{what} ({amount})")));
+    }
     words.extend(seen.reason.clone().filter(|_| seen.outcome != Some(Outcome::Approved)));
-    if words.is_empty() { "a status that Sika does not know".into() } else { words.join(", ") }
+    words.extend(seen.unclear.clone());
+    words.extend(claim.map(|claim| format!("says that {}", claim.describe())));
+    if words.is_empty() { "nothing about its status".into() } else { words.join(", ") }
 }

@@ -1,12 +1,12 @@
 //! The sparse indexes that a record appears in. Each has a text partition and is sorted by a time.
 
 use super::{Delivery, Record};
-use crate::Timestamp;
+use crate::{SourceName, Timestamp};
 
 /// A secondary index of the table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Index {
-    /// Every payment, by when it was first heard of.
+    /// Every payment, by when it was first known.
     Created,
     /// By the merchant's reference.
     Reference,
@@ -22,7 +22,7 @@ pub enum Index {
     Collected,
     /// By the time of the latest movement after the first.
     Revised,
-    /// Payments that an operator should look at.
+    /// Payments with an open concern, by when the latest was raised.
     Attention,
 }
 
@@ -66,6 +66,11 @@ impl Partition {
         Index::DeliveryDue.under("waiting")
     }
 
+    /// Payments of `source` with a lookup that cannot be made until it has a key.
+    pub fn waiting_for_key(source: &SourceName) -> Self {
+        Index::LookupDue.under(&format!("no-key/{source}"))
+    }
+
     /// Payments whose next event is parked.
     pub fn parked() -> Self {
         Index::DeliveryDue.under("parked")
@@ -77,19 +82,25 @@ impl Record {
     pub fn position(&self, index: Index) -> Option<(Partition, Timestamp)> {
         let whole = |at: Option<Timestamp>| Some((index.whole(), at?));
         let by_value = |value: Option<&str>| Some((index.under(value?), self.created_at));
+        if self.alias_of().is_some() && !matches!(index, Index::LookupDue | Index::DeliveryDue) {
+            return None;
+        }
         match index {
-            Index::Created => whole((!self.unconfirmed).then_some(self.created_at)),
+            Index::Created => whole(self.is_confirmed().then_some(self.created_at)),
             Index::Reference => by_value(self.reference()),
-            Index::ProviderReference => by_value(self.facts.provider_reference.as_deref()),
-            Index::Payer => by_value(self.facts.payer.phone.as_deref()),
-            Index::LookupDue => whole(self.watch.due),
+            Index::ProviderReference => by_value(self.facts.details.provider_reference.as_deref()),
+            Index::Payer => by_value(self.facts.details.payer.phone.as_deref()),
+            Index::LookupDue => match self.schedule.waits_for_key_until() {
+                Some(until) => Some((Partition::waiting_for_key(&self.key.source), until)),
+                None => whole(self.schedule.due()),
+            },
             Index::DeliveryDue => match self.outbox.head()?.delivery {
                 Delivery::Parked(at) => Some((Partition::parked(), at)),
                 _ => Some((Partition::waiting(), self.outbox.due()?)),
             },
             Index::Collected => whole(self.movements.first().map(|movement| movement.at)),
             Index::Revised => whole(self.movements.iter().skip(1).map(|movement| movement.at).max()),
-            Index::Attention => whole(self.concern().map(|_| self.updated_at.max(self.watch.since))),
+            Index::Attention => whole(self.concerns().map(|concern| concern.since).max()),
         }
     }
 }

@@ -1,34 +1,131 @@
-//! What Sika does with the answer to a lookup.
+//! What a payment needs from lookups, and what Sika does with each answer.
 
 use std::time::Duration;
 
 use super::{
-    Answer, Context, NoteKind, Purpose, Record, Ticket,
-    facts::{Authority, Verdict},
+    Answer, ConcernKind, Context, Input, NoteKind, Record, Standing, Ticket,
+    facts::Authority,
     history::describe,
-    schedule::POLL_FOR,
+    schedule::{Meanwhile, Need, Polling},
 };
 use crate::{
     Timestamp,
-    observation::{Observation, Outcome},
+    observation::{AdjustmentKind, AdjustmentState, Observation, Outcome, Prospect},
+    report::Claim,
+    time::{HOUR, MINUTE, SECOND, days},
 };
 
-/// How long an id that only a prompt has named may go unknown to the provider.
+/// How long an id that only a callback has named may go unknown to the provider.
 const DROP_UNCONFIRMED_AFTER: Duration = Duration::from_secs(5 * 60);
-/// So that one stray 404 at the end of an outage drops nothing.
-const DROP_UNCONFIRMED_AFTER_MISSES: u32 = 10;
+/// "No record" is believed only after this many in a row, so that a stray one at the end of an outage ends nothing.
+const MISSES_BELIEVED: u32 = 10;
+const MISSES_FOR_CONCERN: u32 = 3;
+/// How long a claim about money may go without any answer before a person is told.
+const SILENCE_FOR_CONCERN: Duration = Duration::from_secs(5 * 60);
+
+/// While a refund is under way or a dispute is open. Lists go by when these began, and so miss how they end.
+const WHILE_UNDECIDED: &[Duration] = &[
+    SECOND.saturating_mul(30),
+    MINUTE.saturating_mul(5),
+    HOUR,
+    HOUR.saturating_mul(6),
+    days(1),
+    days(2),
+    days(3),
+    days(5),
+    days(7),
+    days(10),
+    days(14),
+    days(18),
+    days(22),
+    days(30),
+    days(45),
+    days(60),
+    days(75),
+    days(90),
+    days(120),
+    days(180),
+];
+/// After money has gone back: a refund can fail, and a lost dispute be won, weeks later.
+const AFTER_MONEY_WENT_BACK: &[Duration] = &[HOUR, days(1), days(7), days(30)];
+/// While a bank transfer is under way, once polling has ended.
+const DURING_SLOW_TRANSFER: &[Duration] =
+    &[days(4), days(5), days(6), days(7), days(8), days(10), days(12), days(15), days(20), days(30)];
 
 impl Record {
-    pub(super) fn is_unheard_of(&self, ticket: Ticket, answer: &Answer, now: Timestamp) -> bool {
-        self.unconfirmed
-            && matches!(answer, Answer::NotFound)
-            && ticket == self.watch.ticket
-            && self.watch.misses >= DROP_UNCONFIRMED_AFTER_MISSES
-            && now.since(self.watch.since) >= DROP_UNCONFIRMED_AFTER
+    /// The ids of the refunds that are known or claimed, for a provider that must be asked about each.
+    pub fn refund_ids(&self) -> Vec<String> {
+        let known = self.facts.returns.adjustments.iter().filter(|held| held.kind == AdjustmentKind::Refund);
+        let claimed = self.claims.iter().filter_map(|claim| match claim {
+            Claim::Adjustment { kind: AdjustmentKind::Refund, id, .. } => id.as_ref(),
+            _ => None,
+        });
+        let mut ids: Vec<String> = known.map(|refund| &refund.id).chain(claimed).cloned().collect();
+        ids.sort();
+        ids.dedup();
+        ids
     }
 
-    /// The end of a lookup.
-    pub(super) fn record_lookup(
+    /// Whether a refund or a dispute is known or claimed.
+    pub fn may_have_money_going_back(&self) -> bool {
+        self.facts.has_money_going_back()
+            || self.claims.iter().any(|claim| matches!(claim, Claim::Adjustment { .. }))
+    }
+
+    /// Whether something has said that its balance changed, without saying how.
+    pub fn has_claim_of_money_moved(&self) -> bool {
+        self.claims.has(&Claim::MoneyMoved)
+    }
+
+    pub(super) fn plan_lookups(&mut self, context: &Context<'_>) {
+        let facts = &self.facts;
+        let polling = if facts.reported == Outcome::Pending {
+            Some(Polling::Outcome)
+        } else if self.claims.iter().next().is_some() {
+            Some(Polling::Confirmation)
+        } else {
+            (facts.prospect != Prospect::OneAttempt).then_some(Polling::AnotherAttempt)
+        };
+        let of_provider = context
+            .policy
+            .source
+            .as_ref()
+            .filter(|_| facts.was_reported_paid())
+            .map(|source| source.rechecks);
+        let own = if facts.prospect == Prospect::SlowTransfer {
+            DURING_SLOW_TRANSFER
+        } else if facts.returns.adjustments.iter().any(|held| held.state == AdjustmentState::Pending) {
+            WHILE_UNDECIDED
+        } else if facts.returns.takes_money() {
+            AFTER_MONEY_WENT_BACK
+        } else {
+            &[]
+        };
+        let need = Need { polling, rechecks: [of_provider.unwrap_or_default(), own] };
+        self.schedule.plan(need, context.policy.lookups(), context.now);
+    }
+
+    /// Whether `input` is the provider's last "no record" for an id that nothing worth keeping has named.
+    pub(super) fn is_disowned_by(&self, input: &Input, now: Timestamp) -> bool {
+        let Input::Lookup { ticket, answer: Answer::NotFound, .. } = input else { return false };
+        let is_worth_keeping = self.facts.has_money_going_back()
+            || self.claims.about_money(&self.facts).next().is_some()
+            || self.concerns().next().is_some();
+        self.standing == Standing::Unconfirmed
+            && !is_worth_keeping
+            && self.schedule.meanwhile(*ticket) == Meanwhile::Nothing
+            && self.schedule.misses() >= MISSES_BELIEVED
+            && now.since(self.schedule.since()) >= DROP_UNCONFIRMED_AFTER
+    }
+
+    pub(super) fn put_off(&mut self, due: Timestamp, until: Timestamp, context: &Context<'_>) {
+        if self.schedule.due() == Some(due) {
+            self.schedule.on_put_off(until, context.now, context.jitter);
+            self.note_silence(context);
+        }
+    }
+
+    pub(super) fn end_lookup(
         &mut self,
         ticket: Ticket,
         began: Timestamp,
@@ -36,112 +133,102 @@ impl Record {
         context: &Context<'_>,
     ) {
         let now = context.now;
-        self.refresh_abilities(context);
-        if ticket.lookups != self.watch.ticket.lookups {
-            // Another lookup ended meanwhile, and which of the two is newer cannot be told. If they differ, ask again.
-            if let Answer::Found(seen) | Answer::Overruling(seen) = answer
-                && self.facts.differ_from(seen)
-            {
-                self.watch.prompt(now);
-            }
-            return;
+        let meanwhile = self.schedule.meanwhile(ticket);
+        let seen = answer.facts().map(|seen| seen.clone().without_future_times(now));
+        if meanwhile == Meanwhile::Lookup {
+            return self.ask_again_if_different(seen.as_ref(), now);
         }
-        let is_current = ticket == self.watch.ticket;
-        let (purpose, was_due) = (self.watch.purpose(&self.facts), self.watch.due);
-        self.watch.ticket.lookups = ticket.lookups.wrapping_add(1);
-        self.watch.tried_at = Some(began);
-        self.watch.misses =
-            if matches!(answer, Answer::NotFound) { self.watch.misses.saturating_add(1) } else { 0 };
-        // The next due time must differ from this one, or nobody would send its hint.
-        self.watch.not_before =
-            Some(now.max(was_due.filter(|&due| due <= began).unwrap_or(now)) + Duration::from_millis(1));
-
+        self.schedule.on_lookup(began, matches!(answer, Answer::NotFound), now);
+        if let Some(seen) = &seen {
+            self.record_answer(seen, answer, meanwhile, began, context);
+        }
         match answer {
-            Answer::Found(seen) | Answer::Overruling(seen) if is_current => {
-                let by_operator = matches!(answer, Answer::Overruling(_));
-                self.record_answer(
-                    seen,
-                    if by_operator { Authority::Operator } else { Authority::Current },
-                    began,
-                    now,
-                );
-            }
-            Answer::Found(seen) | Answer::Overruling(seen) => {
-                if !self.watch.lookups_only {
-                    self.record_answer(seen, Authority::Forward, began, now);
+            Answer::Found(_) | Answer::Overruling(_) => self.close_question(began, meanwhile, context),
+            Answer::NotFound => self.record_no_record(began, meanwhile, context),
+            Answer::Partial(_, why) | Answer::Failed(why) => {
+                self.history.note(now, NoteKind::Lookup, why);
+                if matches!(answer, Answer::Partial(..)) && !self.schedule.is_asking() {
+                    self.schedule.on_question(now);
                 }
-                if self.facts.differ_from(seen) {
-                    self.watch.prompt(now);
-                }
+                self.schedule.on_failure(now, context.jitter);
+                self.note_silence(context);
             }
-            Answer::NotFound => {
-                self.history.note(now, NoteKind::Lookup, "the provider has no record of it");
-                if self.facts.was_collected() && self.watch.misses >= 3 {
-                    self.raise(
-                        Some("recorded as collected, but the provider has no record of it".into()),
-                        now,
-                    );
-                }
-            }
-            Answer::Failed(why) => self.history.note(now, NoteKind::Lookup, why),
-            Answer::CannotAsk => {}
+            Answer::CannotAsk => self.stop_asking_first(context),
         }
-        let is_answered = match answer {
-            Answer::Found(_) | Answer::Overruling(_) => true,
-            // The provider has described this payment before, so its "no record" is no answer: ask again.
-            Answer::NotFound => self.facts.outcome == Outcome::Pending,
-            Answer::Failed(_) | Answer::CannotAsk => false,
+        if meanwhile == Meanwhile::News {
+            self.ask_again_if_different(seen.as_ref(), now);
+        }
+    }
+
+    fn ask_again_if_different(&mut self, seen: Option<&Observation>, now: Timestamp) {
+        if !self.schedule.is_asking() && seen.is_some_and(|seen| self.facts.differ_from(seen)) {
+            self.schedule.on_question(now);
+        }
+    }
+
+    fn record_answer(
+        &mut self,
+        seen: &Observation,
+        answer: &Answer,
+        meanwhile: Meanwhile,
+        began: Timestamp,
+        context: &Context<'_>,
+    ) {
+        let (authority, note_kind) = match (answer, meanwhile) {
+            (Answer::Overruling(_), Meanwhile::Nothing) => (Authority::Operator, NoteKind::Operator),
+            (_, Meanwhile::Nothing) => (Authority::Current, NoteKind::Lookup),
+            _ => (Authority::Forward, NoteKind::Lookup),
         };
-        if !is_answered && purpose != Purpose::Poll {
-            self.watch.put_off(purpose, now, now, context.jitter);
-        } else if !is_answered {
-            // A customer may be waiting, so a poll that fails keeps to the schedule.
-            self.watch.stalled_since.get_or_insert(now);
-            self.watch.delays = 0;
+        self.history.note(context.now, note_kind, &describe(seen, None));
+        let verdict = self.record_facts(seen, authority, context.now, context);
+        self.note_unpaid(seen, began, true, context);
+        let is_whole = authority != Authority::Forward && !matches!(answer, Answer::Partial(..));
+        if is_whole && (seen.outcome.is_some() || seen.unclear.is_some()) {
+            self.standing = Standing::Confirmed;
+            self.concerns.keep_only(ConcernKind::Disagreement, &verdict.disagreements);
+            self.concerns.keep_only(ConcernKind::Unclear, seen.unclear.as_slice());
+        }
+        self.stop_asking_first(context);
+        if is_whole && seen.outcome == Some(Outcome::Pending) && self.claims.has(&Claim::FailedUnlessPaid) {
+            self.let_claim_stand(Outcome::Failed, context);
+        }
+    }
+
+    fn record_no_record(&mut self, began: Timestamp, meanwhile: Meanwhile, context: &Context<'_>) {
+        let (now, misses) = (context.now, self.schedule.misses());
+        self.history.note(now, NoteKind::Lookup, "the provider has no record of it");
+        if self.facts.was_collected() && misses >= MISSES_FOR_CONCERN {
+            let detail = "recorded as collected, but the provider has no record of it";
+            self.concerns.raise(ConcernKind::Disagreement, detail, now);
+        }
+        // Of a payment that the provider has described before, "no record" is at first no answer.
+        if self.facts.reported == Outcome::Pending || misses >= MISSES_BELIEVED {
+            self.close_question(began, meanwhile, context);
         } else {
-            (self.watch.answered_at, self.watch.stalled_since, self.watch.delays) = (Some(began), None, 0);
-            if is_current {
-                self.watch.prompted = false;
-                self.let_claimed_failure_stand(now);
-            }
+            self.schedule.on_failure(now, context.jitter);
         }
-        if began >= self.watch.since + POLL_FOR {
-            self.end_polling(now);
+        self.stop_asking_first(context);
+    }
+
+    fn close_question(&mut self, began: Timestamp, meanwhile: Meanwhile, context: &Context<'_>) {
+        self.schedule.on_answer(began, meanwhile, context.now);
+        if !self.schedule.is_asking() {
+            self.claims.on_answer(&self.facts);
         }
     }
 
-    fn record_answer(&mut self, seen: &Observation, authority: Authority, began: Timestamp, now: Timestamp) {
-        let was = (self.facts.outcome, self.facts.refunded());
-        let Verdict { gave_back, disagreement, .. } = self.facts.merge(seen, authority, now);
-        let via = if authority == Authority::Operator { NoteKind::Operator } else { NoteKind::Lookup };
-        self.history.note(now, via, &describe(seen));
-        self.unconfirmed = false;
-        self.watch.lookups_only |= gave_back;
-        if was != (self.facts.outcome, self.facts.refunded()) {
-            self.watch.restart(began);
-        }
-        if authority > Authority::Forward && disagreement.is_none() {
-            self.flag = None;
-        }
-        self.raise(disagreement, now);
-    }
-
-    fn let_claimed_failure_stand(&mut self, now: Timestamp) {
-        if !self.unconfirmed && std::mem::take(&mut self.watch.failure_claimed) {
-            let failure =
-                Observation { outcome: Some(Outcome::Failed), may_succeed: true, ..Default::default() };
-            self.facts.merge(&failure, Authority::Forward, now);
+    fn note_silence(&mut self, context: &Context<'_>) {
+        if self.schedule.stalled_for(context.now) >= SILENCE_FOR_CONCERN {
+            self.claims.on_long_silence();
+            self.stop_asking_first(context);
         }
     }
 
-    fn end_polling(&mut self, now: Timestamp) {
-        if std::mem::take(&mut self.watch.prompted) {
-            self.raise(
-                Some("the provider reported a change, but could not be asked for 72 hours".into()),
-                now,
-            );
+    /// Approves a payment that only waited for a lookup. If its id is an alias after all, the other record will
+    /// find this one approved, and join it.
+    fn stop_asking_first(&mut self, context: &Context<'_>) {
+        if self.claims.has(&Claim::PaidAskFirst) {
+            self.let_claim_stand(Outcome::Approved, context);
         }
-        // An id that could be neither confirmed nor dropped is shown, as unresolved.
-        (self.watch.ended, self.unconfirmed) = (true, false);
     }
 }

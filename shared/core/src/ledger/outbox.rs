@@ -1,14 +1,12 @@
 //! A payment's events, and how they reach the shop: in order, one at a time, under a lease.
 
-use std::{collections::BTreeSet, fmt, time::Duration};
+use std::{collections::BTreeSet, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::{NoteKind, Record, is_default};
+use super::{Delivery, Event, EventKind, NoteKind, Record, is_default};
 use crate::{
-    Timestamp, json,
-    payment::Payment,
-    text,
+    Timestamp,
     time::{MINUTE, SECOND},
 };
 
@@ -29,85 +27,9 @@ pub struct Outbox {
     pub lease: Option<Lease>,
     /// Every kind of event that this payment has ever had.
     pub(super) announced: BTreeSet<EventKind>,
-}
-
-/// Something the shop is told.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Event {
-    /// The same on every attempt.
-    pub id: String,
-    /// What happened.
-    pub kind: EventKind,
-    /// Its place among this payment's events, from 1.
-    pub sequence: u32,
-    /// When it was recorded.
-    pub at: Timestamp,
-    /// How far it has got.
-    pub delivery: Delivery,
-    /// The payment as it then stood, less its metadata, which is stored once.
-    pub(super) payment: Payment,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub(super) has_metadata: bool,
-}
-
-/// The `type` of an event.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum EventKind {
-    /// Approved for the first time.
-    Approved,
-    /// Not collected.
-    Failed,
-    /// Collected, but not as registered.
-    Mismatched,
-    /// The refunded total rose.
-    Refunded,
-    /// Taken back.
-    Reversed,
-    /// Approved in error.
-    Corrected,
-    /// Still pending when polling ended.
-    Unresolved,
-    /// Any other change of balance, status or reference.
-    Updated,
-}
-
-impl fmt::Display for EventKind {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "payment.{}", text::word(self))
-    }
-}
-
-/// How far an event has got.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Delivery {
-    /// Still to be accepted.
-    Waiting {
-        /// The next attempt.
-        due: Timestamp,
-        /// Attempts so far.
-        failures: u32,
-        /// When the first of them failed.
-        failing_since: Option<Timestamp>,
-    },
-    /// The shop answered 2xx at this time.
-    Accepted(Timestamp),
-    /// Given up at this time. It holds back later events until it is redelivered.
-    Parked(Timestamp),
-    /// Recorded and never sent, because of `deliver = false` or `start_at`.
-    Withheld,
-}
-
-impl Delivery {
-    pub(super) fn fresh(now: Timestamp) -> Self {
-        Self::Waiting { due: now, failures: 0, failing_since: None }
-    }
-
-    /// Whether the shop is still owed the event.
-    pub fn is_owed(self) -> bool {
-        matches!(self, Self::Waiting { .. } | Self::Parked(_))
-    }
+    /// The disputes that were open at its last event.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) open_disputes: Vec<String>,
 }
 
 /// The right to send a payment's next event.
@@ -128,8 +50,10 @@ pub struct Attempt {
     pub owner: u64,
     /// The event that was sent.
     pub sequence: u32,
-    /// Whether the shop answered 2xx.
+    /// Whether the shop took the event.
     pub accepted: bool,
+    /// How long the shop asked Sika to wait.
+    pub retry_after: Option<Duration>,
     /// The shop's answer, or why there was none.
     pub answer: String,
 }
@@ -166,6 +90,10 @@ impl Outbox {
         self.events.push(event);
     }
 
+    pub(super) fn end_lease(&mut self, owner: u64) {
+        self.lease.take_if(|lease| lease.owner == owner);
+    }
+
     pub(super) fn take_lease(&mut self, owner: u64, until: Timestamp, hint: Timestamp, now: Timestamp) {
         if !self.is_leased(now) && self.due().is_some_and(|due| due <= now || due == hint) {
             self.lease = Some(Lease { owner, until, sequence: self.head().map(|event| event.sequence) });
@@ -174,27 +102,6 @@ impl Outbox {
 }
 
 impl Record {
-    /// The body that is sent for `event`: the same bytes every time.
-    pub fn event_body(&self, event: &Event) -> String {
-        #[derive(Serialize)]
-        struct Body<'a> {
-            id: &'a str,
-            r#type: String,
-            timestamp: String,
-            sequence: u32,
-            data: Payment,
-        }
-        let metadata =
-            self.registration.as_ref().filter(|_| event.has_metadata).and_then(|r| r.metadata.clone());
-        json::to_string(&Body {
-            id: &event.id,
-            r#type: event.kind.to_string(),
-            timestamp: event.at.to_the_second(),
-            sequence: event.sequence,
-            data: Payment { metadata, ..event.payment.clone() },
-        })
-    }
-
     /// Only the lease's holder records an outcome. Once another has taken over, that one's attempt decides.
     pub(super) fn record_attempt(&mut self, attempt: &Attempt, now: Timestamp, jitter: u64) {
         let Some(lease) = self.outbox.lease.take_if(|lease| lease.owner == attempt.owner) else { return };
@@ -219,6 +126,7 @@ impl Record {
                     // An attempt falls on the alarm's deadline, so that the alarm is not a whole wait late.
                     due = due.min(since + ALARM_AFTER + SECOND);
                 }
+                due = due.max(now + attempt.retry_after.unwrap_or_default());
                 event.delivery =
                     Delivery::Waiting { due, failures: failures + 1, failing_since: Some(since) };
             }

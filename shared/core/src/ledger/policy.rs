@@ -1,8 +1,21 @@
-//! What the rules need to know of the settings.
+//! What the rules need to know of the settings. A record keeps none of it, so a change applies to every payment.
 
 use std::time::Duration;
 
-use crate::{Mode, ProviderName, Timestamp};
+use crate::{Key, Mode, ProviderName, Timestamp};
+
+/// What [`super::apply`] needs to know besides the record and the input.
+#[derive(Clone, Copy, Debug)]
+pub struct Context<'a> {
+    /// The payment.
+    pub key: &'a Key,
+    /// The settings in force.
+    pub policy: &'a Policy,
+    /// The time of this write.
+    pub now: Timestamp,
+    /// A random number, to spread retries.
+    pub jitter: u64,
+}
 
 /// The settings in force for one payment.
 #[derive(Clone, Debug)]
@@ -22,12 +35,33 @@ pub struct Policy {
 pub struct SourcePolicy {
     /// Its provider.
     pub provider: ProviderName,
-    /// Approvals of payments made before this are not sent.
+    /// The start that the settings give.
     pub start_at: Option<Timestamp>,
+    /// The start that counts if they give none.
+    pub default_start: Option<Timestamp>,
     /// Whether the provider can be asked about this payment.
-    pub can_ask: bool,
-    /// Whether settled payments are checked again.
-    pub rechecks: bool,
+    pub lookups: Lookups,
+    /// When a collected payment is checked again, counted from the last news of it.
+    pub rechecks: &'static [Duration],
     /// The variable that holds its API key.
     pub key_variable: String,
+}
+
+/// Whether a provider can be asked about a payment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lookups {
+    /// Yes.
+    Possible,
+    /// Not until the source has its key.
+    NoKey,
+    /// Not until the source is back in the settings.
+    NoSource,
+    /// The provider has no lookup for it.
+    Never,
+}
+
+impl Policy {
+    pub(super) fn lookups(&self) -> Lookups {
+        self.source.as_ref().map_or(Lookups::NoSource, |source| source.lookups)
+    }
 }

@@ -1,111 +1,174 @@
-//! What Sika does on being told something: by a webhook, a list or the merchant.
+//! The one way in for what a provider says, whether by webhook, list or lookup.
 
 use super::{
-    Context, Contradiction, NoteKind, Record, Registration,
-    facts::{Authority, MAX_REFUNDS},
+    ConcernKind, Context, Lookups, NoteKind, Record, Standing, Via,
+    facts::{Authority, Verdict},
     history::describe,
 };
 use crate::{
     Timestamp,
-    observation::{News, Notice, Observation, Outcome},
-    text,
+    observation::{AdjustmentKind, AdjustmentState, Observation, Outcome, Prospect},
+    report::Claim,
+    text::{self, MAX_REFERENCE_BYTES},
 };
 
 impl Record {
-    /// A signed webhook or a list item: it moves the payment forward or not at all.
+    /// A webhook or a row of a list: it moves the payment forward or not at all, and may raise a question.
+    pub(super) fn receive(
+        &mut self,
+        seen: &Observation,
+        claim: Option<&Claim>,
+        via: Via,
+        context: &Context<'_>,
+    ) {
+        let seen = &seen.clone().without_future_times(context.now);
+        let (at, note_kind) = match via {
+            Via::Webhook(at) => (at, NoteKind::Webhook),
+            Via::List => (context.now, NoteKind::List),
+        };
+        let before = self.clone();
+        let says_success = seen.outcome == Some(Outcome::Approved) && !seen.has_money_going_back();
+        if via != Via::List && (says_success || claim.is_some_and(Claim::is_of_success)) {
+            self.facts.timing.note_success_webhook(seen.stated_at.unwrap_or(at));
+        }
+        let verdict = self.record_facts(seen, Authority::Forward, at, context);
+        self.note_unpaid(seen, at, self.facts != before.facts, context);
+
+        let question = self.question_raised_by(seen, via, &verdict, &before);
+        for claim in claim.map(Claim::tidy).into_iter().chain(question) {
+            self.record_claim(claim, context);
+        }
+        // A list also holds abandoned checkouts, and a refund says nothing of a customer who is waiting.
+        let says_pending = claim == Some(&Claim::Outcome(Outcome::Pending));
+        if says_pending
+            || (via != Via::List && before.facts.reported == Outcome::Pending && !seen.has_money_going_back())
+        {
+            self.schedule.on_awaited();
+        }
+        if *self != before {
+            self.history.note(at, note_kind, &describe(seen, claim));
+        }
+    }
+
+    /// Weighs `seen` against the facts, and notes what a person should know of it.
     pub(super) fn record_facts(
         &mut self,
         seen: &Observation,
-        via: NoteKind,
+        authority: Authority,
         at: Timestamp,
         context: &Context<'_>,
+    ) -> Verdict {
+        let before = (self.facts.reported, self.facts.returns.clone());
+        self.check_reference(seen, context.now);
+        let verdict = self.facts.merge(seen, authority, at);
+        if (self.facts.reported, &self.facts.returns) != (before.0, &before.1) {
+            self.schedule.on_news(context.now);
+        }
+        if seen.outcome.is_some() || self.facts.was_collected() {
+            self.standing = Standing::Confirmed;
+        }
+        self.claims.drop_known(&self.facts);
+        for disagreement in &verdict.disagreements {
+            self.concerns.raise(ConcernKind::Disagreement, disagreement, context.now);
+        }
+        if let Some(unclear) = &seen.unclear {
+            self.concerns.raise(ConcernKind::Unclear, unclear, context.now);
+        }
+        verdict
+    }
+
+    /// Notes when the provider last called the payment unpaid. A list shows the same row for minutes, so a report
+    /// with no other news counts only if it is the first since the source's start.
+    pub(super) fn note_unpaid(
+        &mut self,
+        seen: &Observation,
+        at: Timestamp,
+        is_news: bool,
+        context: &Context<'_>,
     ) {
-        self.refresh_abilities(context);
-        let mut facts = self.facts.clone();
-        let verdict = facts.merge(seen, Authority::Forward, at);
-        let moves_money = (facts.outcome, facts.refunded()) != (self.facts.outcome, self.facts.refunded());
-        let is_news = self.unconfirmed || facts != self.facts;
+        let at = seen.stated_at.unwrap_or(at);
+        let start =
+            context.policy.source.as_ref().and_then(|source| source.start_at.or(source.default_start));
+        let is_first_since_start =
+            start.is_some_and(|start| at >= start && !self.facts.timing.was_unpaid_since(start));
+        let says_unpaid = seen.outcome.is_some_and(|outcome| outcome < Outcome::Approved);
+        if says_unpaid && !self.facts.was_reported_paid() && (is_news || is_first_since_start) {
+            self.facts.timing.note_unpaid(at);
+        }
+    }
+
+    /// Once the reference is fixed, a provider that names another order may mean that the wrong one has shipped.
+    fn check_reference(&mut self, seen: &Observation, now: Timestamp) {
+        let Some(fixed) = &self.fixed_reference else { return };
+        let details = &self.facts.details;
+        let fallback = seen.fallback_reference.as_ref().filter(|_| details.reference.is_none());
+        let Some(named) = seen.reference.as_ref().or(fallback) else { return };
+        let named = text::tidy(named, MAX_REFERENCE_BYTES);
+        let is_known = [Some(fixed), details.reference.as_ref(), details.fallback_reference.as_ref()]
+            .into_iter()
+            .flatten()
+            .any(|known| known.eq_ignore_ascii_case(&named));
+        // The provider's first value is often its own, beside the one that the merchant registered.
+        let is_first_beside_registered =
+            details.reference().is_none() && self.registered_reference().is_some();
+        if !is_known && !is_first_beside_registered {
+            let detail = format!("the provider now gives the reference {named}; the shop was told {fixed}");
+            self.concerns.raise(ConcernKind::ReferenceChanged, &detail, now);
+        }
+    }
+
+    /// What a report leaves for a lookup to settle, besides its own claim.
+    fn question_raised_by(
+        &self,
+        seen: &Observation,
+        via: Via,
+        verdict: &Verdict,
+        before: &Self,
+    ) -> Option<Claim> {
+        let (facts, was) = (&self.facts, &before.facts);
+        let failed =
+            |record: &Self| record.facts.returns.all(AdjustmentKind::Refund, AdjustmentState::Undone).count();
+        if verdict.is_held_back || (failed(self) > failed(before) && facts.returns.awaits_total(facts.amount))
+        {
+            return Some(Claim::MoneyMoved);
+        }
+        let outcome_moved_to = |outcome| facts.reported == outcome && was.reported != outcome;
+        let went_back = facts.returns != was.returns
+            || outcome_moved_to(Outcome::Reversed)
+            || outcome_moved_to(Outcome::Corrected);
         // A list is not checked upstream, so "pending" there is only old.
-        let behind = verdict.behind && !(via == NoteKind::List && seen.outcome == Some(Outcome::Pending));
-        let only_prompts = self.watch.lookups_only && moves_money;
-        let disputes = verdict.disagreement.is_some() && verdict.disagreement != self.flag;
+        let is_behind = verdict.is_behind && !(via == Via::List && seen.outcome == Some(Outcome::Pending));
         // A list shows a corrected payment as simply failed, and a final failure is never asked about again.
         let may_be_corrected =
-            via == NoteKind::List && moves_money && facts.outcome == Outcome::Failed && !facts.may_succeed;
-        let prompts = self.watch.can_ask
-            && (verdict.took_back || behind || only_prompts || disputes || may_be_corrected);
-
-        self.watch.awaited |= via == NoteKind::Webhook && self.facts.outcome == Outcome::Pending;
-        if is_news || prompts || disputes {
-            self.history.note(at, via, &describe(seen));
-        }
-        if is_news && !only_prompts {
-            (self.facts, self.unconfirmed) = (facts, false);
-            if moves_money {
-                self.watch.restart(context.now);
-            }
-        }
-        if prompts {
-            self.watch.prompt(context.now);
-        }
-        self.raise(verdict.disagreement, context.now);
+            via == Via::List && outcome_moved_to(Outcome::Failed) && facts.prospect == Prospect::OneAttempt;
+        (went_back || is_behind || may_be_corrected || self.concerns != before.concerns)
+            .then_some(Claim::Changed)
     }
 
-    /// A prompt: it records nothing but the need to ask.
-    pub(super) fn record_notice(
-        &mut self,
-        prompt: &Notice,
-        via: NoteKind,
-        at: Timestamp,
-        context: &Context<'_>,
-    ) {
-        if let Some(id) = prompt.refund_id.as_ref().filter(|_| self.watch.refund_ids.len() < MAX_REFUNDS) {
-            self.watch.refund_ids.insert(text::tidy(id, text::MAX_TEXT_BYTES));
-        }
-        self.refresh_abilities(context);
-        if self.facts.outcome != Outcome::Pending && prompt.claims == Some(self.facts.outcome) {
+    /// A claim records nothing but the need to ask.
+    pub(super) fn record_claim(&mut self, claim: Claim, context: &Context<'_>) {
+        let lookups = context.policy.lookups();
+        if claim.is_known_to(&self.facts) {
             return;
         }
-        if self.watch.can_ask {
-            let claim = prompt.claims.map_or("something changed".into(), |outcome| text::word(&outcome));
-            self.history.note(at, via, &format!("says {claim}; asking the provider"));
-            self.watch.awaited = true;
-            self.watch.failure_claimed |= prompt.failure_stands;
-            return self.watch.prompt(context.now);
+        if claim == Claim::PaidAskFirst && lookups != Lookups::Possible {
+            return self.let_claim_stand(Outcome::Approved, context);
         }
-        let is_short = self.facts.balance() < self.facts.amount.map(|amount| amount.minor);
-        let movement = match prompt.news {
-            Some(News::TakenBack) => "taken back",
-            Some(News::GivenBack) if is_short => "given back",
-            _ => return,
-        };
-        let key = context.policy.source.as_ref().map_or("", |source| &source.key_variable);
-        self.raise(
-            Some(format!("the provider says money was {movement}; set {key} and refresh")),
-            context.now,
-        );
+        self.claims.add(claim);
+        if lookups != Lookups::Never {
+            self.schedule.on_question(context.now);
+        }
     }
 
-    pub(super) fn register(
-        &mut self,
-        registration: &Registration,
-        context: &Context<'_>,
-    ) -> Result<(), Contradiction> {
-        let earlier = self.registration.clone();
-        self.registration.get_or_insert_default().merge(registration)?;
-        if self.registration == earlier {
-            return Ok(());
-        }
-        self.refresh_abilities(context);
-        self.unconfirmed = false;
-        if self.facts.outcome == Outcome::Pending {
-            self.watch.awaited = true;
-            self.watch.restart(context.now);
-        }
-        let expected = registration.amount_minor.zip(registration.currency);
-        let detail =
-            expected.map_or("no amount".into(), |(minor, c)| format!("expecting {c} {}", c.format(minor)));
-        self.history.note(context.now, NoteKind::Registration, &detail);
-        Ok(())
+    /// Records a claimed outcome that no lookup can confirm.
+    pub(super) fn let_claim_stand(&mut self, outcome: Outcome, context: &Context<'_>) {
+        let seen = Observation {
+            outcome: Some(outcome),
+            prospect: Prospect::MoreAttempts,
+            amount: self.facts.amount,
+            fee_minor: self.facts.details.fee_minor,
+            ..Default::default()
+        };
+        self.record_facts(&seen, Authority::Forward, context.now, context);
     }
 }

@@ -4,8 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::is_default;
 use crate::{
+    ProviderName,
     money::{Currency, Money},
     payment::{Expected, Metadata},
+    text::quoted,
 };
 
 /// The merchant's word on a payment.
@@ -26,10 +28,31 @@ pub struct Registration {
     pub metadata: Option<Metadata>,
 }
 
-/// A registration that differs from an earlier one in the named field.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{0} differs from the earlier registration of this payment")]
-pub struct Contradiction(pub &'static str);
+/// Why something that the merchant sent cannot be true beside what is recorded.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Contradiction {
+    /// A registration differs from an earlier one in this field.
+    #[error("{0} differs from the earlier registration of this payment")]
+    Registration(&'static str),
+    /// A registration names another reference than an event has.
+    #[error("reference differs from {}, under which the shop has already been told of this payment", quoted(.0))]
+    ReferenceFixed(String),
+    /// A refund's id is in use.
+    #[error("amount differs from the earlier refund with this refund_id")]
+    OtherRefund,
+    /// A refund is for more than this balance.
+    #[error("the refund is more than the payment's balance, which is {0}")]
+    OverBalance(Money),
+    /// There is no balance to take a refund from.
+    #[error("the payment has no known amount, so nothing of it can be refunded")]
+    NoAmount,
+    /// The payment has this many refunds already.
+    #[error("a payment can have at most {0} refunds")]
+    TooManyRefunds(usize),
+    /// A refund would be counted twice.
+    #[error("{0} reports its own refunds, so Sika records only those")]
+    ProviderReportsRefunds(ProviderName),
+}
 
 impl Registration {
     /// Adds what `later` says, unless it contradicts what was said before.
@@ -40,7 +63,9 @@ impl Registration {
             later: &Option<T>,
         ) -> Result<(), Contradiction> {
             match later {
-                Some(value) if held.get_or_insert_with(|| value.clone()) != value => Err(Contradiction(name)),
+                Some(value) if held.get_or_insert_with(|| value.clone()) != value => {
+                    Err(Contradiction::Registration(name))
+                }
                 _ => Ok(()),
             }
         }

@@ -1,79 +1,128 @@
 //! When to ask the provider about a payment.
+//!
+//! ```text
+//!  a question, from any phase       answered              72 hours
+//! ───────────────────────────► Asking ──────► Polling ─────────────► Ended
+//!                               ▲  │           ▲   │ nothing more to wait for
+//!                      answered │  ▼ another   │   ▼
+//!                            AskingTwice     Rechecking
+//! ```
 
-use std::{collections::BTreeSet, time::Duration};
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Facts, is_default};
+use super::{Lookups, is_default};
 use crate::{
     Timestamp,
-    observation::Outcome,
     time::{DAY, HOUR, MINUTE, SECOND},
 };
 
 /// How long a payment without an outcome is polled.
 pub(super) const POLL_FOR: Duration = Duration::from_secs(72 * 3600);
-/// When a settled payment is checked again, counted from the last news of it.
-const RECHECKS: [Duration; 3] = [HOUR, DAY, Duration::from_secs(7 * 86_400)];
-/// When rechecks that keep failing, or that the call budget never has room for, are abandoned.
-const RECHECK_FOR: Duration = Duration::from_secs(14 * 86_400);
 
 /// The state of a payment's lookups.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Schedule {
-    /// When the next lookup is due. It is derived from the rest on every write.
-    #[serde(skip_serializing_if = "is_default")]
-    pub due: Option<Timestamp>,
+    phase: Phase,
+    /// The last news, from which the phase counts.
+    since: Timestamp,
+    #[serde(default, skip_serializing_if = "is_default")]
+    due: Due,
+    #[serde(default, skip_serializing_if = "is_default")]
+    interest: Interest,
+    #[serde(default, skip_serializing_if = "is_default")]
+    ticket: Ticket,
     /// When the latest lookup began.
-    #[serde(skip_serializing_if = "is_default")]
-    pub tried_at: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    tried_at: Option<Timestamp>,
+    /// When the latest lookup began that got an answer.
+    #[serde(default, skip_serializing_if = "is_default")]
+    answered_at: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    not_before: Option<Timestamp>,
     /// Since when lookups have failed or been put off.
-    #[serde(skip_serializing_if = "is_default")]
-    pub stalled_since: Option<Timestamp>,
-    /// Refunds that callbacks have named.
-    #[serde(skip_serializing_if = "is_default")]
-    pub refund_ids: BTreeSet<String>,
-    /// The last news, from which the schedule counts.
-    pub(super) since: Timestamp,
-    #[serde(skip_serializing_if = "is_default")]
-    pub(super) can_ask: bool,
-    #[serde(skip_serializing_if = "is_default")]
-    pub(super) rechecks: bool,
-    /// It was registered or announced, and not merely seen on a list as an abandoned checkout may be.
-    #[serde(skip_serializing_if = "is_default")]
-    pub(super) awaited: bool,
-    #[serde(skip_serializing_if = "is_default")]
-    pub(super) ended: bool,
-    /// Money was given back, so an old webhook could wrongly take it again.
-    #[serde(skip_serializing_if = "is_default")]
-    pub(super) lookups_only: bool,
-    #[serde(skip_serializing_if = "is_default")]
-    pub(super) failure_claimed: bool,
-    /// A prompt is waiting for a lookup that began after it.
-    #[serde(skip_serializing_if = "is_default")]
-    pub(super) prompted: bool,
-    #[serde(skip_serializing_if = "is_default")]
-    pub(super) ticket: Ticket,
+    #[serde(default, skip_serializing_if = "is_default")]
+    stalled_since: Option<Timestamp>,
     /// How many times in a row the lookup has been put off.
-    #[serde(skip_serializing_if = "is_default")]
-    pub(super) delays: u32,
+    #[serde(default, skip_serializing_if = "is_default")]
+    delays: u32,
     /// How many lookups in a row have found no record.
-    #[serde(skip_serializing_if = "is_default")]
-    pub(super) misses: u32,
-    #[serde(skip_serializing_if = "is_default")]
-    pub(super) answered_at: Option<Timestamp>,
-    #[serde(skip_serializing_if = "is_default")]
-    pub(super) not_before: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    misses: u32,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Phase {
+    /// A question waits for a lookup that began after it.
+    Asking,
+    /// Another came meanwhile, perhaps too late for that lookup. Any number of them cost one more.
+    AskingTwice,
+    /// An outcome or a confirmation is awaited.
+    Polling,
+    /// Nothing is awaited, but money can still go back.
+    Rechecking,
+    /// Polling ran out.
+    Ended,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Due {
+    #[default]
+    Never,
+    At(Timestamp),
+    /// As soon as the source has a key.
+    WithKey,
+}
+
+/// Whether anybody is waiting for a pending payment.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Interest {
+    /// It was only seen on a list, as an abandoned checkout may be.
+    #[default]
+    Passing,
+    /// It was registered or announced.
+    Awaited,
+}
+
+/// What a payment's facts call for, when no question is open.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Need {
+    pub polling: Option<Polling>,
+    /// Times after the last news at which to look again. There is a list for the provider and one for the payment.
+    pub rechecks: [&'static [Duration]; 2],
+}
+
+/// What polling waits for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Polling {
+    /// The first outcome.
+    Outcome,
+    /// Confirmation of a claim.
+    Confirmation,
+    /// Another attempt after a failed one.
+    AnotherAttempt,
 }
 
 /// What a lookup notes before it begins. Counters order it against other news where clocks could not.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Ticket {
-    /// Prompts and changes of fact so far.
-    pub(super) news: u32,
+    /// Questions and changes of fact so far.
+    news: u32,
     /// Lookups recorded so far.
-    pub(super) lookups: u32,
+    lookups: u32,
+}
+
+/// What has happened since a lookup began.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Meanwhile {
+    Nothing,
+    News,
+    /// Another lookup ended, and which of the two is newer cannot be told.
+    Lookup,
 }
 
 /// Why a provider is called, in the order in which calls get the budget.
@@ -90,38 +139,174 @@ pub enum Purpose {
 }
 
 impl Schedule {
+    pub(super) fn new(now: Timestamp) -> Self {
+        Self {
+            phase: Phase::Polling,
+            since: now,
+            due: Due::Never,
+            interest: Interest::Passing,
+            ticket: Ticket::default(),
+            tried_at: None,
+            answered_at: None,
+            not_before: None,
+            stalled_since: None,
+            delays: 0,
+            misses: 0,
+        }
+    }
+
+    /// When the next lookup is due.
+    pub fn due(&self) -> Option<Timestamp> {
+        match self.due {
+            Due::At(at) => Some(at),
+            Due::Never | Due::WithKey => None,
+        }
+    }
+
+    /// For a lookup that waits for a key: when to go on without one. For the phases that wait for ever, this is
+    /// only a place in the queue, so that a new key is used for open questions before it is used for rechecks.
+    pub fn waits_for_key_until(&self) -> Option<Timestamp> {
+        (self.due == Due::WithKey).then(|| match self.phase {
+            Phase::Polling => self.since + POLL_FOR,
+            Phase::Asking | Phase::AskingTwice => Timestamp::MAX - DAY * 2,
+            Phase::Rechecking | Phase::Ended => Timestamp::MAX - DAY,
+        })
+    }
+
     /// The ticket for a lookup that begins now.
     pub fn ticket(&self) -> Ticket {
         self.ticket
     }
 
+    /// When the latest lookup began.
+    pub fn tried_at(&self) -> Option<Timestamp> {
+        self.tried_at
+    }
+
+    /// For how long lookups have failed or been put off.
+    pub fn stalled_for(&self, now: Timestamp) -> Duration {
+        self.stalled_since.map_or(Duration::ZERO, |since| now.since(since))
+    }
+
     /// Why the next lookup is made.
-    pub fn purpose(&self, facts: &Facts) -> Purpose {
-        match facts.outcome {
-            _ if self.prompted => Purpose::Urgent,
-            Outcome::Pending | Outcome::Failed => Purpose::Poll,
-            _ => Purpose::Recheck,
+    pub fn purpose(&self) -> Purpose {
+        match self.phase {
+            Phase::Asking | Phase::AskingTwice => Purpose::Urgent,
+            Phase::Polling => Purpose::Poll,
+            Phase::Rechecking | Phase::Ended => Purpose::Recheck,
         }
     }
 
-    /// Starts the schedule afresh.
-    pub(super) fn restart(&mut self, now: Timestamp) {
-        self.ticket.news = self.ticket.news.wrapping_add(1);
-        (self.since, self.ended, self.not_before, self.delays) = (now, false, None, 0);
+    pub(super) fn is_asking(&self) -> bool {
+        self.purpose() == Purpose::Urgent
     }
 
-    /// Asks for a lookup at once.
-    pub(super) fn prompt(&mut self, now: Timestamp) {
-        if self.can_ask {
-            self.restart(now);
-            self.prompted = true;
+    /// Whether work remains that must not expire. A recheck may, and so may a question that waits for a key for ever.
+    pub(super) fn is_busy(&self) -> bool {
+        match self.due {
+            Due::Never => false,
+            Due::At(_) => self.purpose() != Purpose::Recheck,
+            Due::WithKey => self.phase == Phase::Polling,
+        }
+    }
+
+    /// Whether polling ran out while somebody was waiting.
+    pub(super) fn has_kept_somebody_waiting(&self) -> bool {
+        self.phase == Phase::Ended && self.is_awaited()
+    }
+
+    pub(super) fn is_awaited(&self) -> bool {
+        self.interest == Interest::Awaited
+    }
+
+    pub(super) fn misses(&self) -> u32 {
+        self.misses
+    }
+
+    pub(super) fn since(&self) -> Timestamp {
+        self.since
+    }
+
+    pub(super) fn meanwhile(&self, ticket: Ticket) -> Meanwhile {
+        if ticket.lookups != self.ticket.lookups {
+            Meanwhile::Lookup
+        } else if ticket.news != self.ticket.news {
+            Meanwhile::News
+        } else {
+            Meanwhile::Nothing
+        }
+    }
+
+    pub(super) fn on_awaited(&mut self) {
+        self.interest = Interest::Awaited;
+    }
+
+    /// The facts changed, so the times count afresh.
+    pub(super) fn on_news(&mut self, at: Timestamp) {
+        self.ticket.news = self.ticket.news.wrapping_add(1);
+        self.since = at;
+        self.not_before = None;
+        self.delays = 0;
+        if self.phase == Phase::Ended {
+            self.phase = Phase::Polling;
+        }
+    }
+
+    /// Something calls for a lookup at once.
+    pub(super) fn on_question(&mut self, now: Timestamp) {
+        if self.is_asking() {
+            self.phase = Phase::AskingTwice;
+            self.not_before = self.not_before.min(Some(now + SECOND));
+        } else {
+            self.on_news(now);
+            self.phase = Phase::Asking;
+        }
+    }
+
+    /// A lookup has ended, however it went.
+    pub(super) fn on_lookup(&mut self, began: Timestamp, found_no_record: bool, now: Timestamp) {
+        self.ticket.lookups = self.ticket.lookups.wrapping_add(1);
+        self.tried_at = Some(began);
+        self.misses = if found_no_record { self.misses.saturating_add(1) } else { 0 };
+        // The next due time must differ from this one, or nobody would send its hint.
+        let was_due = self.due().filter(|&due| due <= began);
+        self.not_before = Some(was_due.map_or(now, |due| due.max(now)) + Duration::from_millis(1));
+        if self.phase == Phase::Polling && began >= self.since + POLL_FOR {
+            self.phase = Phase::Ended;
+        }
+    }
+
+    /// That lookup got an answer. Only one that began after the latest news closes a question.
+    pub(super) fn on_answer(&mut self, began: Timestamp, meanwhile: Meanwhile, now: Timestamp) {
+        self.answered_at = Some(began);
+        self.stalled_since = None;
+        self.delays = 0;
+        match (self.phase, meanwhile) {
+            (Phase::Asking, Meanwhile::Nothing) => self.phase = Phase::Polling,
+            (Phase::AskingTwice, _) => {
+                self.phase = Phase::Asking;
+                self.not_before = Some(now + SECOND);
+            }
+            _ => {}
+        }
+    }
+
+    /// That lookup got no answer.
+    pub(super) fn on_failure(&mut self, now: Timestamp, jitter: u64) {
+        if self.phase == Phase::Polling {
+            // A customer may be waiting, so a poll that fails keeps to the schedule.
+            self.stalled_since.get_or_insert(now);
+            self.delays = 0;
+        } else {
+            self.on_put_off(now, now, jitter);
         }
     }
 
     /// Holds the next lookup back, for twice as long each time in a row, so that a backlog thins itself out.
-    pub(super) fn put_off(&mut self, purpose: Purpose, until: Timestamp, now: Timestamp, jitter: u64) {
+    pub(super) fn on_put_off(&mut self, until: Timestamp, now: Timestamp, jitter: u64) {
         let stalled_for = now.since(*self.stalled_since.get_or_insert(now));
-        let (least, most) = match purpose {
+        let (least, most) = match self.purpose() {
+            _ if stalled_for >= POLL_FOR => (HOUR, stalled_for / 12),
             Purpose::Urgent if stalled_for < MINUTE * 5 => (SECOND, SECOND * 10),
             Purpose::Urgent | Purpose::Poll => (SECOND, (stalled_for / 2).clamp(MINUTE, MINUTE * 10)),
             Purpose::Sweep | Purpose::Recheck => (MINUTE, HOUR * 6),
@@ -129,34 +314,70 @@ impl Schedule {
         let wait = (least * (1 << self.delays.min(10))).min(most);
         self.delays = self.delays.saturating_add(1);
         self.not_before = Some(until.max(now) + wait / 2 + wait / 2 * (jitter % 1001) as u32 / 1000);
+        if self.phase == Phase::AskingTwice {
+            // The lookup that begins after this wait comes after both questions, unless one is under way already.
+            self.ticket.news = self.ticket.news.wrapping_add(1);
+            self.phase = Phase::Asking;
+        }
     }
 
-    pub(super) fn next_due(&self, facts: &Facts) -> Option<Timestamp> {
-        let undecided = facts.outcome == Outcome::Pending;
-        let scheduled = if !self.can_ask {
-            (undecided && !self.ended).then_some(self.since + POLL_FOR)
-        } else if self.prompted {
-            Some(self.since)
-        } else if undecided || facts.may_succeed {
-            (!self.ended).then(|| self.next_poll(undecided && self.awaited))
-        } else if self.rechecks && facts.outcome >= Outcome::Approved {
-            let unanswered = |at: &Timestamp| self.answered_at.is_none_or(|answered| answered < *at);
-            let abandoned = self.not_before.is_some_and(|at| at > self.since + RECHECK_FOR);
-            RECHECKS.iter().map(|&after| self.since + after).find(unanswered).filter(|_| !abandoned)
-        } else {
-            None
+    /// The record has become an alias. It is due at once if it has anything to hand over, and otherwise never.
+    pub(super) fn on_alias(&mut self, hand_over_at: Option<Timestamp>) {
+        self.phase = Phase::Asking;
+        self.due = hand_over_at.map_or(Due::Never, Due::At);
+    }
+
+    /// Sets the phase and the due time from what the payment needs and what the settings allow today.
+    pub(super) fn plan(&mut self, need: Need, lookups: Lookups, now: Timestamp) {
+        let keeps_asking = self.is_asking() && lookups != Lookups::Never;
+        self.phase = match need.polling {
+            _ if keeps_asking => self.phase,
+            None => Phase::Rechecking,
+            Some(_) if self.phase == Phase::Ended => Phase::Ended,
+            Some(_) => Phase::Polling,
         };
-        scheduled.map(|at| at.max(self.not_before.unwrap_or(at)))
+        let due = match (lookups, self.next_lookup(need)) {
+            (Lookups::Possible, Some(at)) => Due::At(at.max(self.not_before.unwrap_or(at))),
+            (Lookups::NoKey | Lookups::NoSource, Some(_)) => Due::WithKey,
+            // Which rechecks a removed source's provider needs is not known until it is back.
+            (Lookups::NoSource, None) if self.due != Due::Never => Due::WithKey,
+            (Lookups::Never, _) if self.phase == Phase::Polling => Due::At(self.since + POLL_FOR),
+            _ => Due::Never,
+        };
+        if matches!(due, Due::At(at) if at < now) && due != self.due {
+            // Nobody has been late with it, so it must not look overdue.
+            self.not_before = Some(now);
+            self.due = Due::At(now);
+        } else {
+            self.due = due;
+        }
     }
 
-    fn next_poll(&self, eager: bool) -> Timestamp {
+    fn next_lookup(&self, need: Need) -> Option<Timestamp> {
+        let last_poll: &[Duration] = match (self.phase, need.polling) {
+            (Phase::Asking | Phase::AskingTwice, _) => return Some(self.since),
+            (Phase::Polling, Some(polling)) => return Some(self.next_poll(polling)),
+            (Phase::Ended, _) => &[POLL_FOR],
+            _ => &[],
+        };
+        let times = need.rechecks.into_iter().flatten().chain(last_poll).map(|&after| self.since + after);
+        times.filter(|&at| self.answered_at < Some(at)).min()
+    }
+
+    fn next_poll(&self, polling: Polling) -> Timestamp {
         let last = self.tried_at.filter(|&tried| tried >= self.since);
         let age = last.map_or(Duration::ZERO, |tried| tried.since(self.since));
-        let wait = match last {
-            None if eager => SECOND,
-            _ if eager && age < MINUTE => SECOND * 3,
-            _ if eager && age < MINUTE * 5 => SECOND * 10,
-            _ => (age / 2).clamp(SECOND * 30, HOUR * 6),
+        let is_eager = polling == Polling::Outcome && self.is_awaited();
+        let wait = if is_eager && last.is_none() {
+            SECOND
+        } else if is_eager && age < MINUTE {
+            SECOND * 3
+        } else if is_eager && age < MINUTE * 5 {
+            SECOND * 10
+        } else if polling == Polling::Confirmation {
+            (age / 2).clamp(SECOND * 2, HOUR * 6)
+        } else {
+            (age / 2).clamp(SECOND * 30, HOUR * 6)
         };
         (self.since + age + wait).min(self.since + POLL_FOR)
     }

@@ -96,14 +96,7 @@ fn case_12_no_404_500_time_out_bad_key_or_web_page_fails_a_payment() {
         let mut world = world_of(&[source]);
         let key = world.sale(source, 1, "10");
         world.register(&key, json!({}));
-        for fault in [
-            Fault::Status(404),
-            Fault::Status(500),
-            Fault::Status(429),
-            Fault::Hang,
-            Fault::Html,
-            Fault::Status(401),
-        ] {
+        for fault in [Fault::Status(500), Fault::Status(429), Fault::Hang, Fault::Html, Fault::Status(401)] {
             assert_eq!(world.counted(Metric::ProviderTrouble), 0, "{source} before {fault:?}");
             world.state().account(source).standing_fault = Some(fault);
             world.run_for(MINUTE * 2);
@@ -115,6 +108,13 @@ fn case_12_no_404_500_time_out_bad_key_or_web_page_fails_a_payment() {
         }
         world.run_for(MINUTE * 5);
         assert!(world.counted(Metric::ProviderTrouble) > 0, "a bad key raises the alarm for {source}");
+        world.state().account(source).standing_fault = Some(Fault::Status(404));
+        world.run_for(MINUTE * 2);
+        assert_eq!(
+            (&world.payment(&key)["status"], world.events(&key).len()),
+            (&json!("pending"), 0),
+            "{source}"
+        );
         world.state().account(source).standing_fault = None;
         world.happen(&key, Step::Approve);
         world.run_for(MINUTE * 15);
@@ -173,7 +173,10 @@ fn a_forged_mtn_success_approves_nothing() {
     assert_eq!(world.call("GET", "/v1/transactions", "reader", "").1["items"].as_array().unwrap().len(), 1);
 
     world.run_for(MINUTE * 6);
-    assert_eq!((world.payment(&invented), world.counted(Metric::Dropped)), (Value::Null, 1));
+    let doubt = "unconfirmed: it was reported that it is approved, and the provider has not confirmed it";
+    assert_eq!([world.concerns(&invented), world.concerns(&failed)], [[doubt], [doubt]]);
+    world.run_for(DAY * 4);
+    assert_eq!(world.events(&invented), [""; 0], "not even as unresolved");
 }
 
 #[test]

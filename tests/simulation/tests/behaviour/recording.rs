@@ -17,7 +17,8 @@ fn the_event_has_every_field_of_the_public_shape() {
             "transaction_id": "019077000311", "source": "rabbit", "provider": "webrabbit", "mode": "live",
             "reference": "basket-77", "provider_reference": "NET-5521",
             "status": "approved", "resolved_status": "approved", "reason_code": "approved", "reason": "Collected", "code": "000",
-            "currency": "GHS", "amount": "75.50", "amount_minor": 7550, "fee_minor": 1133, "refunded_minor": 0, "balance_minor": 7550,
+            "currency": "GHS", "amount": "75.50", "amount_minor": 7550, "fee_minor": 1133, "refunded_minor": 0,
+            "chargeback_minor": 0, "dispute": null, "balance_minor": 7550,
             "expected": { "amount": "75.50", "amount_minor": 7550, "currency": "GHS" },
             "payer": { "phone": "+233550000007", "email": null }, "metadata": { "cart": [1] },
             "created_at": "2026-10-05T09:00:05.000Z", "updated_at": data["updated_at"], "settled_at": data["settled_at"],
@@ -25,7 +26,7 @@ fn the_event_has_every_field_of_the_public_shape() {
         },
     });
     assert_eq!(event, expected);
-    assert!(data["settled_at"].as_str().unwrap().starts_with("2026-10-05T09:00:05."));
+    assert_eq!(data["settled_at"], "2026-10-05T09:00:04.000+00:00", "the time of the provider's event");
 }
 
 #[test]
@@ -176,8 +177,8 @@ fn a_second_approval_with_another_amount_is_flagged_and_not_followed() {
     let key = key("generic", "gw-3318");
     assert_eq!(world.events(&key), ["approved 7550"]);
     assert_eq!(
-        world.state().record(&key).unwrap().concern(),
-        Some("recorded as GHS 75.50, but the provider also says GHS 755.00")
+        world.concerns(&key),
+        ["disagreement: recorded as GHS 75.50, but the provider also says GHS 755.00"]
     );
     assert_eq!((world.counted(Metric::Flagged), world.counted(Metric::ProviderTrouble)), (1, 1));
 }

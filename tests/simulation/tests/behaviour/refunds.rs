@@ -34,10 +34,11 @@ fn stripe_s_intent_charge_and_checkout_events_give_one_approval_in_any_order() {
             world.events(&key).iter().filter(|event| *event != "updated 7550").collect::<Vec<_>>(),
             ["approved 7550"]
         );
-        assert_has(
-            &world.payment(&key),
-            json!({ "reference": "basket-77", "provider_reference": "ch_7Qd2b" }),
-        );
+        // The intent and the checkout name different orders, and the first that the shop hears of stays.
+        let is_checkout_first = order.iter().find(|&&place| place != 1) == Some(&2);
+        let reference = if is_checkout_first { "cart-9" } else { "basket-77" };
+        assert_has(&world.payment(&key), json!({ "reference": reference, "provider_reference": "ch_7Qd2b" }));
+        assert_eq!(world.concerns(&key).len(), usize::from(is_checkout_first));
     }
 }
 
@@ -178,7 +179,7 @@ fn a_refund_that_cannot_be_looked_up_is_flagged() {
     let key = world.sale("paystack", 1, "10");
     world.tell(&key, Step::Approve);
     world.tell(&key, Step::Refund(400));
-    assert!(world.state().record(&key).unwrap().concern().unwrap().contains("SIKA_PAYSTACK_API_KEY"));
+    assert!(world.concerns(&key)[0].contains("SIKA_PAYSTACK_API_KEY"));
 }
 
 #[test]
@@ -189,7 +190,7 @@ fn a_lookup_that_says_failed_takes_no_money_back_but_is_flagged() {
     world.tell(&key, Step::Fail);
     assert_eq!(world.events(&key), ["approved 1000"]);
     assert_eq!(
-        world.state().record(&key).unwrap().concern(),
-        Some("recorded as approved, but the provider now says failed")
+        world.concerns(&key),
+        ["disagreement: recorded as approved, but the provider now says failed"]
     );
 }

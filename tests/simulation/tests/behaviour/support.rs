@@ -66,6 +66,7 @@ pub trait Driver {
     fn redeliver(&mut self, key: &Key, accepted_too: bool);
     fn events(&self, key: &Key) -> Vec<String>;
     fn payment(&self, key: &Key) -> Value;
+    fn concerns(&self, key: &Key) -> Vec<String>;
     fn counted(&self, metric: Metric) -> u64;
     fn calls(&self, name: &str) -> u64;
 }
@@ -127,6 +128,13 @@ impl Driver for World {
 
     fn payment(&self, key: &Key) -> Value {
         json!(self.state().record(key).map(|record| record.payment()))
+    }
+
+    /// Its open concerns, as "kind: detail".
+    fn concerns(&self, key: &Key) -> Vec<String> {
+        let state = self.state();
+        let open = state.record(key).into_iter().flat_map(|record| record.concerns());
+        open.map(|concern| format!("{}: {}", sika_core::text::word(&concern.kind), concern.detail)).collect()
     }
 
     fn counted(&self, metric: Metric) -> u64 {

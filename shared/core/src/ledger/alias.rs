@@ -1,0 +1,79 @@
+//! One payment with two ids. One record holds the money, and the other only points to it.
+//!
+//! Becoming an alias and being approved are both writes to the same item, so only one of them can happen. An alias
+//! then hands what it knew to its payment, and that work has a due time like any other.
+
+use super::{ConcernKind, Context, Input, NoteKind, Record, Registration, Standing, Via};
+use crate::{
+    Timestamp, TransactionId,
+    observation::{Observation, Outcome},
+    report::Claim,
+};
+
+impl Record {
+    /// The payment that this record's id is another name for.
+    pub fn alias_of(&self) -> Option<&TransactionId> {
+        match &self.standing {
+            Standing::AliasOf(payment) => Some(payment),
+            Standing::Confirmed | Standing::Unconfirmed => None,
+        }
+    }
+
+    /// The payment that `input` is really meant for, if not this record.
+    pub(super) fn redirects(&self, input: &Input) -> Option<&TransactionId> {
+        let is_for_payment = matches!(
+            input,
+            Input::Report { .. } | Input::Register(_) | Input::Refund { .. } | Input::Inherit(_)
+        );
+        self.alias_of().filter(|_| is_for_payment)
+    }
+
+    /// A record that has held money stays a payment: the shop may have shipped on it.
+    pub(super) fn become_alias(&mut self, payment: &TransactionId, now: Timestamp) {
+        if self.facts.outcome() >= Outcome::Approved || *payment == self.key.transaction_id {
+            return;
+        }
+        let knows_something = !self.history.notes.is_empty();
+        self.standing = Standing::AliasOf(payment.clone());
+        self.concerns = Default::default();
+        self.schedule.on_alias(knows_something.then_some(now));
+    }
+
+    pub(super) fn end_hand_over(&mut self) {
+        if self.alias_of().is_some() {
+            self.schedule.on_alias(None);
+        }
+    }
+
+    pub(super) fn inherit(&mut self, alias: &Self, context: &Context<'_>) {
+        let (now, id) = (context.now, &alias.key.transaction_id);
+        self.history.note(now, NoteKind::Lookup, &format!("{id} is another name for this payment"));
+        if let Some(registration) = &alias.registration
+            && let Err(contradiction) = self.register(registration, now)
+        {
+            let detail = format!("it was also registered as {id}, but {contradiction}");
+            self.concerns.raise(ConcernKind::ReferenceChanged, &detail, now);
+            // If only the reference stood in the way, the amount is still checked.
+            let _ = self.register(&Registration { reference: None, ..registration.clone() }, now);
+        }
+        let facts = Observation {
+            adjustments: alias.facts.returns.adjustments.clone(),
+            reference: alias.facts.details.reference.clone(),
+            fallback_reference: alias.facts.details.fallback_reference.clone(),
+            ..Default::default()
+        };
+        if facts != Observation::default() {
+            self.receive(&facts, None, Via::List, context);
+        }
+        if alias.facts.timing.had_success_webhook() {
+            self.facts.timing.note_success_webhook(alias.created_at);
+        }
+        for claim in alias.claims.iter() {
+            let claim = if claim.is_of_success() { Claim::Outcome(Outcome::Approved) } else { claim.clone() };
+            self.record_claim(claim, context);
+        }
+        if !self.facts.was_reported_paid() && !self.schedule.is_asking() {
+            self.record_claim(Claim::Changed, context);
+        }
+    }
+}

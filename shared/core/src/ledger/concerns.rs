@@ -1,0 +1,206 @@
+//! What a person should look at. Each concern stays until its cause is gone or somebody dismisses it.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Context, Lookups, NoteKind, Record, Withheld, approval::Approval, is_default};
+use crate::{Timestamp, money::Money, observation::Outcome, payment::Status, report::Claim, text};
+
+const MAX_DETAIL_BYTES: usize = 300;
+const MAX_OF_A_KIND: usize = 10;
+
+/// One thing to look at.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Concern {
+    /// What sort.
+    pub kind: ConcernKind,
+    /// Its cause, in words. Another cause is another concern.
+    pub detail: String,
+    /// When it was raised.
+    pub since: Timestamp,
+    /// A dismissed concern is kept while its cause lasts, so that the same cause does not raise it again.
+    #[serde(default, skip_serializing_if = "is_default")]
+    dismissed: bool,
+}
+
+/// What sort of thing a person should look at.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ConcernKind {
+    /// It was paid, but not as registered.
+    Mismatch,
+    /// The provider contradicts the ledger. A lookup that agrees ends it.
+    Disagreement,
+    /// The provider said something that Sika does not understand. A lookup that is clear ends it.
+    Unclear,
+    /// It was given another reference after the shop was told of it. Only a person ends it.
+    ReferenceChanged,
+    /// A dispute is open.
+    OpenDispute,
+    /// It is approved, and its amount is unknown.
+    NoAmount,
+    /// A callback told of money, and the provider's API has not confirmed it.
+    Unconfirmed,
+    /// A webhook told of money, and there is no way to ask.
+    CannotAsk,
+    /// A refund or a dispute does not fit any sale.
+    Unplaced,
+    /// A success webhook brought it, and its source's start withheld the approval.
+    Withheld,
+}
+
+impl ConcernKind {
+    /// Whether it means that a balance may be wrong through a provider's fault, which also raises the alarm.
+    pub fn is_alarming(self) -> bool {
+        matches!(self, Self::Disagreement | Self::Unclear | Self::CannotAsk | Self::Unplaced)
+    }
+
+    /// Whether it is raised by something that happened. The others are derived from the record on every write.
+    fn is_remembered(self) -> bool {
+        matches!(self, Self::Disagreement | Self::Unclear | Self::ReferenceChanged)
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Concerns(Vec<Concern>);
+
+impl Concerns {
+    pub fn raise(&mut self, kind: ConcernKind, detail: &str, now: Timestamp) {
+        let detail = text::tidy(detail, MAX_DETAIL_BYTES);
+        let of_kind = || self.0.iter().filter(|held| held.kind == kind);
+        if of_kind().any(|held| held.detail == detail) {
+            return;
+        }
+        if of_kind().count() >= MAX_OF_A_KIND {
+            // While they are all open, a person has reason enough to look.
+            let Some(place) = self.0.iter().position(|held| held.kind == kind && held.dismissed) else {
+                return;
+            };
+            self.0.remove(place);
+        }
+        self.0.push(Concern { kind, detail, since: now, dismissed: false });
+    }
+
+    /// Ends the concerns of `kind` whose causes are not among `details`.
+    pub fn keep_only(&mut self, kind: ConcernKind, details: &[String]) {
+        self.0.retain(|held| held.kind != kind || details.iter().any(|detail| held.is_about(detail)));
+    }
+
+    pub fn dismiss(&mut self) {
+        for concern in &mut self.0 {
+            concern.dismissed = true;
+        }
+    }
+}
+
+impl Concern {
+    fn is_about(&self, detail: &str) -> bool {
+        self.detail == text::tidy(detail, MAX_DETAIL_BYTES)
+    }
+}
+
+impl Record {
+    /// Its open concerns, oldest first.
+    pub fn concerns(&self) -> impl Iterator<Item = &Concern> {
+        self.concerns.0.iter().filter(|concern| !concern.dismissed)
+    }
+
+    pub(super) fn dismiss(&mut self, note: Option<&str>, now: Timestamp) {
+        let count = self.concerns().count();
+        if count > 0 {
+            self.concerns.dismiss();
+            let note = note.map(|note| format!(": {note}")).unwrap_or_default();
+            self.history.note(now, NoteKind::Operator, &format!("{count} concern(s) dismissed{note}"));
+        }
+    }
+
+    /// Brings the derived concerns up to date, and enters each concern that is new since `before` in the history.
+    pub(super) fn review_concerns(&mut self, before: &Self, context: &Context<'_>) {
+        let causes = self.causes(context);
+        let lasts =
+            |held: &Concern| causes.iter().any(|(kind, detail)| held.kind == *kind && held.is_about(detail));
+        self.concerns.0.retain(|held| held.kind.is_remembered() || lasts(held));
+        for (kind, detail) in &causes {
+            self.concerns.raise(*kind, detail, context.now);
+        }
+        for new in self.concerns.0.iter().filter(|held| !held.dismissed && !before.concerns.0.contains(held))
+        {
+            self.history.note(context.now, NoteKind::Concern, &new.detail);
+        }
+    }
+
+    fn causes(&self, context: &Context<'_>) -> Vec<(ConcernKind, String)> {
+        let facts = &self.facts;
+        let mut causes: Vec<_> =
+            self.mismatch().map(|detail| (ConcernKind::Mismatch, detail)).into_iter().collect();
+        for open in facts.returns.open_disputes() {
+            causes.push((ConcernKind::OpenDispute, format!("dispute {} is open", open.id)));
+        }
+        if facts.outcome() == Outcome::Approved && facts.amount.is_none() {
+            causes.push((ConcernKind::NoAmount, "approved, but the provider has given no amount".into()));
+        }
+        for foreign in facts.returns.foreign(facts.amount) {
+            let detail =
+                format!("{} {} is in another currency than was paid", text::word(&foreign.kind), foreign.id);
+            causes.push((ConcernKind::Unplaced, detail));
+        }
+        if facts.returns.takes_money() && facts.outcome() < Outcome::Approved && !self.is_about_to_ask() {
+            causes.push((ConcernKind::Unplaced, "money went back, but no sale is recorded".into()));
+        }
+        if let Approval::Withheld(why @ (Withheld::BeforeStartAt(_) | Withheld::BeforeDefaultStart(_))) =
+            self.approval
+            && facts.timing.had_success_webhook()
+            && self.status().is_collected()
+        {
+            causes.push((
+                ConcernKind::Withheld,
+                format!("a success webhook came, but the approval is withheld: {why}"),
+            ));
+        }
+        causes.extend(self.doubts(context));
+        causes
+    }
+
+    fn is_about_to_ask(&self) -> bool {
+        self.schedule.is_asking() && self.schedule.due().is_some()
+    }
+
+    pub(super) fn mismatch(&self) -> Option<String> {
+        let (paid, expected) = (self.facts.amount?, self.registration.as_ref()?);
+        let currency = expected.currency?;
+        let expected =
+            expected.amount_minor.map_or(currency.to_string(), |minor| Money { minor, currency }.to_string());
+        let holds_money = self.status() == Status::Mismatched && self.facts.balance() != Some(0);
+        holds_money.then(|| format!("paid {paid}, but registered as {expected}"))
+    }
+
+    /// The claims about money that Sika has not been able to settle.
+    fn doubts(&self, context: &Context<'_>) -> Vec<(ConcernKind, String)> {
+        let obstacle = match (context.policy.lookups(), &context.policy.source) {
+            (Lookups::Possible, _) => {
+                let detail = |claim: &Claim| {
+                    format!(
+                        "it was reported that {}, and the provider has not confirmed it",
+                        claim.describe()
+                    )
+                };
+                return self
+                    .claims
+                    .in_doubt(&self.facts)
+                    .map(|claim| (ConcernKind::Unconfirmed, detail(claim)))
+                    .collect();
+            }
+            (Lookups::NoKey, Some(source)) => format!("without {}", source.key_variable),
+            (Lookups::Never, _) => "about this kind of payment".into(),
+            _ => "while its source is not in the settings".into(),
+        };
+        let claims = self.claims.about_money(&self.facts);
+        claims
+            .map(|claim| {
+                (
+                    ConcernKind::CannotAsk,
+                    format!("it was reported that {}, and Sika cannot ask {obstacle}", claim.describe()),
+                )
+            })
+            .collect()
+    }
+}

@@ -1,0 +1,156 @@
+//! One event: what it says, and how far it has got.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize, de::IgnoredAny};
+use serde_json::value::RawValue;
+
+use super::{Record, is_default};
+use crate::{
+    Timestamp, json,
+    payment::{Dispute, Metadata, Payment, Status},
+    text,
+};
+
+/// Something the shop is told.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Event {
+    /// The same on every attempt.
+    pub id: String,
+    /// What happened.
+    pub kind: EventKind,
+    /// Its place among this payment's events, from 1.
+    pub sequence: u32,
+    /// When it was recorded.
+    pub at: Timestamp,
+    /// How far it has got.
+    pub delivery: Delivery,
+    payment: Snapshot,
+    #[serde(default, skip_serializing_if = "is_default")]
+    has_metadata: bool,
+}
+
+/// The payment as it then stood, kept as text so that no later version can word it differently.
+/// Its metadata, which can be large and never changes, is stored once, in the registration.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Snapshot(Box<RawValue>);
+
+impl PartialEq for Snapshot {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.get() == other.0.get()
+    }
+}
+
+impl Eq for Snapshot {}
+
+/// The parts of an event that decide what is news after it.
+#[derive(Debug, Deserialize)]
+pub(super) struct Told {
+    pub status: Status,
+    pub reference: Option<String>,
+    pub balance_minor: Option<i64>,
+    pub refunded_minor: i64,
+    #[serde(default)]
+    pub chargeback_minor: i64,
+    pub dispute: Option<Dispute>,
+    pub correction: Option<IgnoredAny>,
+}
+
+impl Event {
+    pub(super) fn new(
+        id: String,
+        kind: EventKind,
+        sequence: u32,
+        at: Timestamp,
+        delivery: Delivery,
+        payment: &Payment,
+    ) -> Self {
+        let text = serde_json::value::to_raw_value(&Payment { metadata: None, ..payment.clone() });
+        let snapshot = Snapshot(text.expect("a payment has string keys and infallible serialisers"));
+        Self { id, kind, sequence, at, delivery, payment: snapshot, has_metadata: payment.metadata.is_some() }
+    }
+
+    pub(super) fn told(&self) -> Option<Told> {
+        serde_json::from_str(self.payment.0.get()).ok()
+    }
+}
+
+impl Record {
+    /// The body that is sent for `event`: the same bytes every time.
+    pub fn event_body(&self, event: &Event) -> String {
+        let metadata =
+            self.registration.as_ref().filter(|_| event.has_metadata).and_then(|r| r.metadata.as_ref());
+        // Inside a string every quote is escaped, so this can only match the field itself.
+        let field = format!(r#","metadata":{}"#, metadata.map_or("null", Metadata::as_str));
+        let data = event.payment.0.get().replacen(r#","metadata":null"#, &field, 1);
+        format!(
+            r#"{{"id":{},"type":"{}","timestamp":"{}","sequence":{},"data":{data}}}"#,
+            json::to_string(&event.id),
+            event.kind,
+            event.at.to_the_second(),
+            event.sequence,
+        )
+    }
+}
+
+/// The `type` of an event.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum EventKind {
+    /// Approved for the first time.
+    Approved,
+    /// Not collected.
+    Failed,
+    /// Collected, but not as registered.
+    Mismatched,
+    /// The refunded total rose.
+    Refunded,
+    /// A dispute opened, or was lost for part of what the shop held.
+    Disputed,
+    /// Taken back.
+    Reversed,
+    /// Approved in error.
+    Corrected,
+    /// Still pending when polling ended.
+    Unresolved,
+    /// Any other change of balance, status or reference.
+    Updated,
+}
+
+impl fmt::Display for EventKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "payment.{}", text::word(self))
+    }
+}
+
+/// How far an event has got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Delivery {
+    /// Still to be accepted.
+    Waiting {
+        /// The next attempt.
+        due: Timestamp,
+        /// Attempts so far.
+        failures: u32,
+        /// When the first of them failed.
+        failing_since: Option<Timestamp>,
+    },
+    /// The shop answered 2xx at this time.
+    Accepted(Timestamp),
+    /// Given up at this time. It holds back later events until it is redelivered.
+    Parked(Timestamp),
+    /// Recorded and never sent, because of `deliver = false` or its source's start.
+    Withheld,
+}
+
+impl Delivery {
+    pub(super) fn fresh(now: Timestamp) -> Self {
+        Self::Waiting { due: now, failures: 0, failing_since: None }
+    }
+
+    /// Whether the shop is still owed the event.
+    pub fn is_owed(self) -> bool {
+        matches!(self, Self::Waiting { .. } | Self::Parked(_))
+    }
+}

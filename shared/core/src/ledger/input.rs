@@ -1,0 +1,116 @@
+//! Everything that can happen to a payment.
+
+use super::{Attempt, Record, Registration, Ticket};
+use crate::{Timestamp, TransactionId, money::Money, observation::Observation, report::Claim};
+
+/// Something that happened to a payment.
+#[derive(Clone, Debug)]
+pub enum Input {
+    /// The provider said something that Sika had not asked about, and which may be old.
+    Report {
+        /// What can be believed.
+        facts: Box<Observation>,
+        /// What a lookup has to confirm.
+        claim: Option<Claim>,
+        /// How it came.
+        via: Via,
+    },
+    /// A lookup ended.
+    Lookup {
+        /// What the record's counters were when it began.
+        ticket: Ticket,
+        /// When it began.
+        began: Timestamp,
+        /// What it found.
+        answer: Answer,
+    },
+    /// The call budget had no room for the lookup that was `due`.
+    PutOff {
+        /// The due time that could not be kept.
+        due: Timestamp,
+        /// When there may be room.
+        until: Timestamp,
+    },
+    /// The settings may have changed.
+    Review,
+    /// This id is only another name for that payment.
+    AliasOf(TransactionId),
+    /// That record has turned out to be an alias of this payment, which takes over what it knew.
+    Inherit(Box<Record>),
+    /// The payment has taken over what this alias knew.
+    HandedOver,
+    /// The merchant registered it.
+    Register(Registration),
+    /// The merchant made a refund that the provider does not report.
+    Refund {
+        /// The merchant's id for the refund.
+        id: String,
+        /// How much.
+        money: Money,
+    },
+    /// An operator closes its concerns, with this note.
+    Dismiss(Option<String>),
+    /// An operator lets the shop hear of a withheld payment.
+    Release,
+    /// An operator asks for the events to be sent again.
+    Redeliver {
+        /// Also those that the shop has accepted.
+        accepted_too: bool,
+    },
+    /// A dispatcher asks for the lease.
+    Lease {
+        /// Its token.
+        owner: u64,
+        /// When the lease would end.
+        until: Timestamp,
+        /// The due time in the hint that it acts on.
+        hint: Timestamp,
+    },
+    /// A dispatcher reports how its attempt ended.
+    Attempted(Attempt),
+    /// The holder of this lease is known not to be sending.
+    EndLease(u64),
+}
+
+impl Input {
+    /// Whether it concerns only the sending of events. The dispatcher holds no provider keys, so such an input
+    /// must leave the lookups alone.
+    pub(super) fn is_about_delivery(&self) -> bool {
+        matches!(self, Self::Redeliver { .. } | Self::Lease { .. } | Self::Attempted(_) | Self::EndLease(_))
+    }
+}
+
+/// How a report reached Sika.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Via {
+    /// In a webhook that arrived at this time.
+    Webhook(Timestamp),
+    /// On one of the provider's lists.
+    List,
+}
+
+/// What a lookup found.
+#[derive(Clone, Debug)]
+pub enum Answer {
+    /// What the provider reports.
+    Found(Box<Observation>),
+    /// Part of that, and why the rest could not be had. The question stays open.
+    Partial(Box<Observation>, String),
+    /// What the provider reports, to be recorded even where it disagrees.
+    Overruling(Box<Observation>),
+    /// The provider has no such payment. That is never a failure.
+    NotFound,
+    /// The call went wrong in this way. That is never a failure either.
+    Failed(String),
+    /// There is no way to ask.
+    CannotAsk,
+}
+
+impl Answer {
+    pub(super) fn facts(&self) -> Option<&Observation> {
+        match self {
+            Self::Found(facts) | Self::Partial(facts, _) | Self::Overruling(facts) => Some(facts),
+            Self::NotFound | Self::Failed(_) | Self::CannotAsk => None,
+        }
+    }
+}

@@ -1,0 +1,66 @@
+//! What Sika does on being told something by the merchant.
+
+use super::{Contradiction, NoteKind, Record, Registration, Standing, returns::MAX_ADJUSTMENTS};
+use crate::{
+    Timestamp,
+    money::Money,
+    observation::{Adjustment, AdjustmentKind, AdjustmentState, Outcome},
+};
+
+impl Record {
+    /// Whether the merchant has recorded the refund `id`.
+    pub fn has_refund(&self, id: &str) -> bool {
+        self.facts.returns.find(AdjustmentKind::Refund, id).is_some()
+    }
+
+    pub(super) fn register(&mut self, later: &Registration, now: Timestamp) -> Result<(), Contradiction> {
+        let mut merged = self.registration.clone().unwrap_or_default();
+        merged.merge(later)?;
+        if self.registration.as_ref() == Some(&merged) {
+            return Ok(());
+        }
+        if let Some((fixed, _)) = self
+            .fixed_reference
+            .as_ref()
+            .zip(later.reference.as_ref())
+            .filter(|(fixed, other)| fixed != other)
+        {
+            return Err(Contradiction::ReferenceFixed(fixed.clone()));
+        }
+        self.registration = Some(merged);
+        self.standing = Standing::Confirmed;
+        if self.facts.reported == Outcome::Pending {
+            self.schedule.on_awaited();
+            self.schedule.on_news(now);
+        }
+        let expected =
+            later.amount_minor.zip(later.currency).map(|(minor, currency)| Money { minor, currency });
+        let detail = expected.map_or("no amount".into(), |money| format!("expecting {money}"));
+        self.history.note(now, NoteKind::Registration, &detail);
+        Ok(())
+    }
+
+    pub(super) fn record_refund(
+        &mut self,
+        id: &str,
+        money: Money,
+        now: Timestamp,
+    ) -> Result<(), Contradiction> {
+        let returns = &self.facts.returns;
+        if let Some(earlier) = returns.find(AdjustmentKind::Refund, id) {
+            return if earlier.amount == Some(money) { Ok(()) } else { Err(Contradiction::OtherRefund) };
+        }
+        let held = self.facts.amount.zip(self.facts.balance()).map(|(paid, minor)| Money { minor, ..paid });
+        let held = held.ok_or(Contradiction::NoAmount)?;
+        if money.currency != held.currency || money.minor > held.minor {
+            return Err(Contradiction::OverBalance(held));
+        }
+        if returns.adjustments.len() >= MAX_ADJUSTMENTS {
+            return Err(Contradiction::TooManyRefunds(MAX_ADJUSTMENTS));
+        }
+        let refund = Adjustment::new(AdjustmentKind::Refund, id, AdjustmentState::Done);
+        self.facts.returns.put(Adjustment { amount: Some(money), at: Some(now), ..refund });
+        self.history.note(now, NoteKind::Registration, &format!("refund {id} of {money}"));
+        Ok(())
+    }
+}

@@ -1,0 +1,148 @@
+//! The record of one payment, and its public form.
+
+use serde::{Deserialize, Serialize};
+
+use super::{
+    Facts, History, Movement, Outbox, Registration, Schedule, approval::Approval, claims::Claims,
+    concerns::Concerns, is_default,
+};
+use crate::{
+    Key, Mode, ProviderName, Timestamp, TransactionId,
+    observation::Outcome,
+    payment::{Correction, Payment, ReasonCode, Status},
+};
+
+/// Everything known about one payment. State and outbox are one value, so they change in one write.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Record {
+    /// Which payment.
+    pub key: Key,
+    /// The source's provider.
+    pub provider: ProviderName,
+    /// The deployment's mode.
+    pub mode: Mode,
+    /// When Sika first learned of it.
+    pub created_at: Timestamp,
+    /// When its public form last changed.
+    pub updated_at: Timestamp,
+    /// When anything last happened to it. Its retention counts from here.
+    pub(super) active_at: Timestamp,
+    /// Whether it is known to be a payment.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub standing: Standing,
+    /// What is known to be true.
+    pub facts: Facts,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) claims: Claims,
+    /// What the merchant has said.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub registration: Option<Registration>,
+    /// The reference under which the shop has been told of money.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) fixed_reference: Option<String>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) approval: Approval,
+    /// The state of its lookups.
+    pub schedule: Schedule,
+    /// Its events and their deliveries.
+    pub outbox: Outbox,
+    /// Every change of its balance.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub movements: Vec<Movement>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) concerns: Concerns,
+    /// What was received and tried.
+    pub history: History,
+    /// When the table may forget it. Never set while work is unfinished.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub expires_at: Option<Timestamp>,
+}
+
+/// Whether a record is known to be a payment.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Standing {
+    /// Its provider or the merchant has said so.
+    #[default]
+    Confirmed,
+    /// Only a claim or a refund has named it so far, so it may not exist.
+    Unconfirmed,
+    /// Its id is another name for this payment of the same source.
+    AliasOf(TransactionId),
+}
+
+impl Record {
+    /// Where it stands. `mismatched` is derived here, so registering before or after the webhook ends the same.
+    pub fn status(&self) -> Status {
+        let falls_short = || self.registration.as_ref().is_some_and(|r| r.is_not_met_by(self.facts.amount));
+        match self.facts.outcome() {
+            Outcome::Pending => Status::Pending,
+            Outcome::Failed | Outcome::Corrected => Status::Failed,
+            Outcome::Approved if falls_short() => Status::Mismatched,
+            Outcome::Approved => Status::Approved,
+            Outcome::Reversed => Status::Reversed,
+        }
+    }
+
+    /// Whether it is known to be a payment of its own.
+    pub fn is_confirmed(&self) -> bool {
+        self.standing == Standing::Confirmed
+    }
+
+    /// The merchant's reference. Until it is fixed, a registered one wins.
+    pub fn reference(&self) -> Option<&str> {
+        let own = self.fixed_reference.as_deref().or(self.registered_reference());
+        own.or(self.facts.details.reference())
+    }
+
+    pub(super) fn registered_reference(&self) -> Option<&str> {
+        self.registration.as_ref()?.reference.as_deref()
+    }
+
+    /// When the provider is next to be asked.
+    pub fn lookup_due(&self) -> Option<Timestamp> {
+        self.schedule.due()
+    }
+
+    /// The public form.
+    pub fn payment(&self) -> Payment {
+        let (facts, details, status) = (&self.facts, &self.facts.details, self.status());
+        let returned = facts.returned();
+        let taken_back_at = facts.taken_back_at().unwrap_or(self.updated_at);
+        Payment {
+            transaction_id: self.key.transaction_id.clone(),
+            source: self.key.source.clone(),
+            provider: self.provider.clone(),
+            mode: self.mode,
+            reference: self.reference().map(str::to_owned),
+            provider_reference: details.provider_reference.clone(),
+            status,
+            resolved_status: status,
+            reason_code: match status {
+                Status::Mismatched => ReasonCode::AmountMismatch,
+                _ => details.reason_code(facts.outcome()),
+            },
+            reason: details.reason.clone(),
+            code: details.code.clone(),
+            currency: facts.amount.map(|money| money.currency),
+            amount: facts.amount.map(|money| money.currency.format(money.minor)),
+            amount_minor: facts.amount.map(|money| money.minor),
+            fee_minor: details.fee_minor,
+            refunded_minor: returned.refunded,
+            chargeback_minor: returned.chargeback,
+            dispute: facts.returns.dispute(),
+            balance_minor: facts.balance(),
+            expected: self.registration.as_ref().and_then(Registration::expected),
+            payer: details.payer.clone(),
+            metadata: self.registration.as_ref().and_then(|registration| registration.metadata.clone()),
+            created_at: self.created_at,
+            updated_at: self.updated_at,
+            settled_at: facts.settled_at().filter(|_| facts.was_collected()),
+            reversed_at: (status == Status::Reversed).then_some(taken_back_at),
+            correction: (facts.outcome() == Outcome::Corrected).then_some(Correction {
+                previously_reported_status: Status::Approved,
+                corrected_at: taken_back_at,
+            }),
+        }
+    }
+}

@@ -1,0 +1,102 @@
+//! What a webhook or a row of a provider's list amounts to.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    TransactionId,
+    observation::{AdjustmentKind, AdjustmentState, Observation, Outcome},
+};
+
+/// How a report names its payment.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Subject {
+    /// By its id.
+    Id(TransactionId),
+    /// By the merchant's reference, which several payments may share.
+    Reference {
+        /// That reference.
+        reference: String,
+        /// The payment that is meant if none is pending under it.
+        otherwise: Option<TransactionId>,
+    },
+    /// By the provider's own reference.
+    ProviderReference(String),
+}
+
+/// Something said of a payment that is not a fact yet. It makes Sika ask the provider.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Claim {
+    /// Something changed.
+    Changed,
+    /// Its balance changed.
+    MoneyMoved,
+    /// It has this outcome.
+    Outcome(Outcome),
+    /// It failed. That stands if a lookup says unpaid, because this provider's lookup cannot say failed.
+    FailedUnlessPaid,
+    /// It is paid, and that can be believed. But a lookup may know its time, or that its id is an alias, so one goes first.
+    PaidAskFirst,
+    /// One of its refunds or disputes has this state.
+    Adjustment {
+        /// Which of the two.
+        kind: AdjustmentKind,
+        /// Its id, if that is given.
+        id: Option<String>,
+        /// The state.
+        state: AdjustmentState,
+    },
+}
+
+/// What a provider says about one payment.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Report {
+    /// Which payment.
+    pub subject: Subject,
+    /// What can be believed as it stands.
+    pub facts: Observation,
+    /// What a lookup has to confirm.
+    pub claim: Option<Claim>,
+}
+
+/// A webhook or a row, once it is read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Reading {
+    /// It is about a payment.
+    Report(Box<Report>),
+    /// There is nothing to record.
+    Ignored(Ignored),
+}
+
+impl Reading {
+    /// Facts about the payment `id`.
+    pub fn facts(id: TransactionId, facts: Observation) -> Self {
+        Self::of(Subject::Id(id), facts, None)
+    }
+
+    /// A reason to look the payment `id` up.
+    pub fn claim(id: TransactionId, claim: Claim) -> Self {
+        Self::of(Subject::Id(id), Observation::default(), Some(claim))
+    }
+
+    /// Any report.
+    pub fn of(subject: Subject, facts: Observation, claim: Option<Claim>) -> Self {
+        Self::Report(Box::new(Report { subject, facts, claim }))
+    }
+}
+
+/// Why an authentic webhook changes nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ignored {
+    /// It was sent from the provider's dashboard as a test.
+    TestEvent,
+    /// It is a test event on a live deployment, or the reverse.
+    OtherMode,
+    /// It is a payout, a top-up or a type that Sika does not know.
+    NotAPayment,
+    /// It names no payment that can be looked up, and claims no money.
+    Unmatched,
+    /// It is a row from another time than was asked for.
+    OtherTime,
+}

@@ -1,0 +1,185 @@
+//! The one way from what a provider says to the record that it is about, for webhooks, lists, lookups and reconciling.
+
+use sika_core::{
+    Key, SourceName, TransactionId,
+    ledger::{Index, Input, Record, Via},
+    observation::{Observation, Outcome},
+    report::{Claim, Subject},
+    text,
+    time::Window,
+};
+
+use crate::{
+    Engine, Error,
+    call::Session,
+    ports::{Range, Stored},
+    write::{Known, Written},
+};
+
+/// The payments that a report may be about.
+pub(crate) struct Named {
+    pub keys: Vec<Key>,
+    /// False if it names a reference that is shared with other payments than these, or among them.
+    pub is_certain: bool,
+}
+
+impl Engine {
+    /// The payments that `subject` names. The session's source is asked if the ledger cannot tell.
+    pub(crate) async fn payments_named(
+        &self,
+        session: &Session<'_>,
+        subject: &Subject,
+    ) -> Result<Named, Error> {
+        let source = session.source();
+        let id = match subject {
+            Subject::Id(id) => Some(id.clone()),
+            Subject::ProviderReference(reference) => {
+                match self.with_provider_reference(&source.name, reference).await? {
+                    None if source.has_api() => {
+                        source.provider.find_by_provider_reference(&session.api(), reference).await?
+                    }
+                    known => known,
+                }
+            }
+            Subject::Reference { reference, otherwise } => {
+                return self
+                    .registered_under(&source.name, reference, otherwise.clone().map(|id| source.key(id)))
+                    .await;
+            }
+        };
+        Ok(Named { keys: id.into_iter().map(|id| source.key(id)).collect(), is_certain: true })
+    }
+
+    /// Records a webhook or a row of a list.
+    pub(crate) async fn record_report(
+        &self,
+        key: &Key,
+        mut known: Known,
+        mut facts: Observation,
+        claim: Option<Claim>,
+        via: Via,
+    ) -> Result<Written, Error> {
+        let has_joined = self.join_by_provider_reference(key, &known).await?;
+        if self.secure_alias(key, &mut facts).await? || has_joined {
+            known = Known::Nothing;
+        }
+        self.write(key, known, &Input::Report { facts: facts.into(), claim, via }).await
+    }
+
+    /// Makes sure that the money in `facts` is not also approved under its other id. True if it already is, and
+    /// `key` has therefore become the alias.
+    pub(crate) async fn secure_alias(&self, key: &Key, facts: &mut Observation) -> Result<bool, Error> {
+        let Some(other) = facts.alias.take().filter(|other| *other != key.transaction_id) else {
+            return Ok(false);
+        };
+        let other = Key { transaction_id: other, ..key.clone() };
+        if self.make_alias(&other, &key.transaction_id).await? {
+            return Ok(false);
+        }
+        let has_joined = self.make_alias(key, &other.transaction_id).await?;
+        if !has_joined {
+            facts.unclear =
+                Some(format!("the same money is also recorded as the payment {}", other.transaction_id));
+        }
+        Ok(has_joined)
+    }
+
+    /// Makes `key` another name for `payment`, unless it has held money of its own. True if it is now an alias.
+    pub(crate) async fn make_alias(&self, key: &Key, payment: &TransactionId) -> Result<bool, Error> {
+        let written = self.write(key, Known::Nothing, &Input::AliasOf(payment.clone())).await?;
+        let Some(alias) = written.stored.filter(|stored| stored.value.alias_of().is_some()) else {
+            return Ok(false);
+        };
+        self.hand_over(alias).await?;
+        Ok(true)
+    }
+
+    /// Gives a payment what its alias knew, if that is still to be done.
+    pub(crate) async fn hand_over(&self, alias: Stored<Record>) -> Result<(), Error> {
+        let key = alias.value.key.clone();
+        let Some(payment) = alias.value.alias_of().filter(|_| alias.value.lookup_due().is_some()) else {
+            return Ok(());
+        };
+        let payment = Key { transaction_id: payment.clone(), ..key.clone() };
+        self.write(&payment, Known::Nothing, &Input::Inherit(alias.value.clone().into())).await?;
+        self.write(&key, alias.into(), &Input::HandedOver).await.map(drop)
+    }
+
+    /// The record under `key`, or that of the payment that it is an alias of.
+    pub(crate) async fn get_payment(&self, key: &Key) -> Result<Option<Stored<Record>>, Error> {
+        match self.ports.store.get(key).await? {
+            Some(stored) => self.follow_alias(stored).await,
+            None => Ok(None),
+        }
+    }
+
+    pub(crate) async fn follow_alias(
+        &self,
+        mut stored: Stored<Record>,
+    ) -> Result<Option<Stored<Record>>, Error> {
+        // An alias can point to a record that has since become one itself, but never further.
+        for _ in 0..2 {
+            let Some(payment) = stored.value.alias_of().cloned() else { break };
+            let key = Key { transaction_id: payment, ..stored.value.key };
+            let Some(next) = self.ports.store.get(&key).await? else { return Ok(None) };
+            stored = next;
+        }
+        Ok(Some(stored))
+    }
+
+    /// A payment that format 1 stored left no pointer under its alias, and neither does one whose pointer has expired.
+    async fn join_by_provider_reference(&self, key: &Key, known: &Known) -> Result<bool, Error> {
+        let may_be_alias = self
+            .settings
+            .sources
+            .get(&key.source)
+            .is_some_and(|source| source.provider.may_be_alias(&key.transaction_id));
+        if !may_be_alias || matches!(known, Known::Read(Some(_))) {
+            return Ok(false);
+        }
+        match self.with_provider_reference(&key.source, key.transaction_id.as_str()).await? {
+            Some(payment) => self.make_alias(key, &payment).await,
+            None => Ok(false),
+        }
+    }
+
+    async fn with_provider_reference(
+        &self,
+        source: &SourceName,
+        reference: &str,
+    ) -> Result<Option<TransactionId>, Error> {
+        let partition = Index::ProviderReference.under(&text::tidy(reference, text::MAX_TEXT_BYTES));
+        let entries = self.ports.store.query(&Range::of(partition, Window::ALWAYS)).await?;
+        Ok(entries
+            .into_iter()
+            .find(|entry| entry.key.source == *source)
+            .map(|entry| entry.key.transaction_id))
+    }
+
+    /// The payments that a callback with only a reference may be about: the pending ones that have it, else the
+    /// one that the callback suggests, else the failed ones, since a failed payment can still be approved.
+    async fn registered_under(
+        &self,
+        source: &SourceName,
+        reference: &str,
+        otherwise: Option<Key>,
+    ) -> Result<Named, Error> {
+        let partition = Index::Reference.under(&text::tidy(reference, text::MAX_REFERENCE_BYTES));
+        let range = Range { newest_first: true, limit: 25, ..Range::of(partition, Window::ALWAYS) };
+        let entries = self.ports.store.query(&range).await?;
+        let keys: Vec<Key> =
+            entries.into_iter().map(|entry| entry.key).filter(|key| key.source == *source).collect();
+        let records = self.load(&keys).await?;
+        let standing = |outcome| {
+            let matching = records.iter().filter(move |stored| stored.value.facts.outcome() == outcome);
+            matching.map(|stored| stored.value.key.clone()).collect::<Vec<_>>()
+        };
+        let choices =
+            [standing(Outcome::Pending), otherwise.into_iter().collect(), standing(Outcome::Failed)];
+        let keys = choices.into_iter().find(|keys| !keys.is_empty()).unwrap_or_default();
+        Ok(Named {
+            is_certain: keys.len() <= 1 && records.iter().all(|stored| keys.contains(&stored.value.key)),
+            keys,
+        })
+    }
+}

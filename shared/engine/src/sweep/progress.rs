@@ -1,0 +1,212 @@
+//! How far a source's lists have been read. The newest rows always come first, and older gaps as time allows.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use serde::{Deserialize, Serialize};
+use sika_core::{
+    Timestamp,
+    time::{HOUR, Window, days},
+};
+use sika_providers::List;
+
+use crate::pager::Pager;
+
+/// A gap longer than this would hold up new payments, so it joins the backlog.
+const LONGEST_RECENT: Duration = Duration::from_secs(2 * 3600);
+const BACKLOG_AT_ONCE: Duration = days(30);
+/// Sweeps that find nothing write their progress only this often.
+const QUIET_SAVE_EVERY: Duration = Duration::from_secs(10 * 60);
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Progress {
+    /// When the source was first able to sweep.
+    switched_on_at: Timestamp,
+    /// `start_at`, else `switched_on_at`, as of the last sweep.
+    pub floor: Timestamp,
+    pub lists: BTreeMap<List, ListProgress>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct ListProgress {
+    /// Nothing older is adopted.
+    pub floor: Timestamp,
+    /// Everything created before this has been read, or is in the backlog.
+    read_until: Timestamp,
+    /// Where the next recent window can start.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    resume: Option<String>,
+    /// The recent window, if it has pages left.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    recent: Option<Pager>,
+    /// The part of the backlog that is being read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    older: Option<Pager>,
+    /// The rest of the backlog.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    backlog: Option<Window>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failing_since: Option<Timestamp>,
+}
+
+/// Format 1 read only the list of payments, oldest first.
+#[derive(Deserialize)]
+pub(super) struct Progress1 {
+    switched_on_at: Timestamp,
+    floor: Timestamp,
+    read_until: Timestamp,
+}
+
+impl Progress1 {
+    /// The other lists start from `now`, so that an upgrade by itself finds nothing to send.
+    pub fn upgrade(self, lists: &[List], now: Timestamp) -> Progress {
+        let begin = |&list: &List| match list {
+            List::Payments => {
+                (list, ListProgress { read_until: self.read_until, ..ListProgress::from(self.floor) })
+            }
+            _ => (list, ListProgress::from(now.max(self.floor))),
+        };
+        Progress {
+            switched_on_at: self.switched_on_at,
+            floor: self.floor,
+            lists: lists.iter().map(begin).collect(),
+        }
+    }
+}
+
+impl From<Timestamp> for ListProgress {
+    fn from(floor: Timestamp) -> Self {
+        Self { floor, read_until: floor, ..Default::default() }
+    }
+}
+
+impl Progress {
+    pub fn new(switched_on_at: Timestamp) -> Self {
+        Self { switched_on_at, floor: switched_on_at, lists: BTreeMap::new() }
+    }
+
+    /// Follows the source's settings as they are now.
+    pub fn follow(&mut self, start_at: Option<Timestamp>, lists: &[List], now: Timestamp) {
+        let floor = start_at.unwrap_or(self.switched_on_at);
+        if floor != self.floor {
+            self.floor = floor;
+            self.lists.values_mut().for_each(|list| list.move_floor(floor, now));
+        }
+        for list in lists {
+            self.lists.entry(*list).or_insert_with(|| floor.into());
+        }
+    }
+
+    /// Whether it differs from `saved` by more than a few quiet minutes.
+    pub fn is_worth_saving_over(&self, saved: &Self) -> bool {
+        let mut as_if_no_time_passed = self.clone();
+        for (list, progress) in &mut as_if_no_time_passed.lists {
+            let Some(old) = saved.lists.get(list) else { return true };
+            if progress.read_until.since(old.read_until) < QUIET_SAVE_EVERY {
+                progress.read_until = old.read_until;
+            }
+        }
+        as_if_no_time_passed != *saved
+    }
+}
+
+impl ListProgress {
+    fn move_floor(&mut self, floor: Timestamp, now: Timestamp) {
+        self.read_until = self.read_until.min(now);
+        self.add_to_backlog(Window { from: floor, to: self.floor.min(now) });
+        self.floor = floor;
+    }
+
+    /// Two gaps become one that covers both, since reading twice does no harm.
+    fn add_to_backlog(&mut self, gap: Window) {
+        if gap.from < gap.to {
+            let held = self.backlog.unwrap_or(gap);
+            self.backlog = Some(Window { from: held.from.min(gap.from), to: held.to.max(gap.to) });
+        }
+    }
+
+    /// The place to read next in a sweep that began at `began`, if anything is unread.
+    pub fn next(&mut self, began: Timestamp, overlap: Duration) -> Option<&mut Pager> {
+        if self.recent.is_none() && self.read_until.max(self.floor) < began {
+            if began.since(self.read_until) > LONGEST_RECENT {
+                self.add_to_backlog(Window { from: self.read_until - overlap, to: began - HOUR });
+                self.read_until = began - HOUR;
+                self.resume = None;
+            }
+            let window = Window { from: (self.read_until - overlap).max(self.floor), to: began };
+            self.recent = Some(Pager::new(window, self.resume.take()));
+        }
+        if self.recent.is_none()
+            && self.older.is_none()
+            && let Some(backlog) = self.backlog.take()
+        {
+            let oldest = backlog.from.max(self.floor);
+            let part = Window { from: oldest.max(backlog.to - BACKLOG_AT_ONCE), to: backlog.to };
+            self.add_to_backlog(Window { from: oldest, to: part.from });
+            self.older = (part.from < part.to).then(|| Pager::new(part, None));
+        }
+        self.recent.as_mut().or(self.older.as_mut())
+    }
+
+    /// The window that [`Self::next`] gave has been read to its end.
+    pub fn on_end(&mut self, resume: Option<String>) {
+        match self.recent.take() {
+            Some(recent) => {
+                self.read_until = recent.window.to;
+                self.resume = resume;
+            }
+            None => self.older = None,
+        }
+    }
+
+    /// That window cannot be read to its end for now. It waits in the backlog, and new rows do not wait for it.
+    pub fn on_stuck(&mut self) {
+        if let Some(recent) = self.recent.take() {
+            self.read_until = recent.window.to;
+            self.add_to_backlog(recent.window);
+        } else if let Some(older) = &mut self.older {
+            // Its cursor may have expired.
+            older.start_again();
+        }
+    }
+
+    /// For how long the recent window has had pages left.
+    pub fn lag(&self, now: Timestamp) -> Duration {
+        self.recent.as_ref().map_or(Duration::ZERO, |recent| now.since(recent.window.to))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn at(text: &str) -> Timestamp {
+        text.parse().unwrap()
+    }
+
+    #[test]
+    fn format_1_goes_on_where_it_was_and_its_new_lists_start_now() {
+        let text = include_str!("../../../../tests/fixtures/stored/v1/sweep.json");
+        let now = at("2027-01-01T00:00:00Z");
+        let progress =
+            serde_json::from_str::<Progress1>(text).unwrap().upgrade(&[List::Payments, List::Refunds], now);
+        let places = progress.lists.values().map(|list| (list.floor, list.read_until)).collect::<Vec<_>>();
+        assert_eq!(places, [(at("2026-12-31T07:48:06Z"), at("2026-12-31T07:48:20.851Z")), (now, now)]);
+    }
+
+    #[test]
+    fn the_last_hour_is_read_first_and_then_the_backlog_from_its_newest_end() {
+        let (mut list, now) = (ListProgress::from(at("2026-08-20")), at("2026-10-05T09:00:00Z"));
+        let mut windows = Vec::new();
+        while let Some(pager) = list.next(now, Duration::ZERO) {
+            windows.push((pager.window.from.to_the_second(), pager.window.to.to_the_second()));
+            list.on_end(None);
+        }
+        let expected = [
+            ("2026-10-05T08:00:00Z", "2026-10-05T09:00:00Z"),
+            ("2026-09-05T08:00:00Z", "2026-10-05T08:00:00Z"),
+            ("2026-08-20T00:00:00Z", "2026-09-05T08:00:00Z"),
+        ];
+        assert_eq!(windows, expected.map(|(from, to)| (from.to_owned(), to.to_owned())));
+    }
+}

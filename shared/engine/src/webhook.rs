@@ -1,0 +1,79 @@
+//! Recording a webhook.
+
+use std::time::Duration;
+
+use sika_core::{
+    ledger::{Purpose, Via},
+    message::{Message, Task},
+    metric::Metric,
+    report::{Claim, Ignored, Reading, Report, Subject},
+    text,
+    time::SECOND,
+    webhook::Verified,
+};
+use sika_providers::Source;
+use tracing::{error, info};
+
+use crate::{Engine, Error, ports::Queue, write::Known};
+
+impl Engine {
+    pub(crate) async fn record_webhook(&self, webhook: &Verified) -> Result<(), Error> {
+        let name = webhook.source();
+        let source = self.settings.sources.get(name).ok_or_else(|| Error::UnknownSource(name.to_string()))?;
+        let Report { subject, facts, claim } = match source.read(webhook) {
+            Ok(Reading::Report(report)) => *report,
+            Ok(Reading::Ignored(why)) => {
+                self.ignore(source, why);
+                return Ok(());
+            }
+            Err(reason) => return self.keep_as_dead_letter(webhook, reason.to_string()).await,
+        };
+        let session = self.session(source, Purpose::Urgent, SECOND * 6).waiting(SECOND * 2);
+        let named = self.payments_named(&session, &subject).await?;
+        if named.keys.is_empty() {
+            match subject {
+                Subject::ProviderReference(reference) => {
+                    let reason =
+                        format!("no payment has the provider's reference {}", text::quoted(&reference));
+                    return self.keep_as_dead_letter(webhook, reason).await;
+                }
+                Subject::Reference { reference, .. }
+                    if named.is_certain && claim.as_ref().is_some_and(Claim::is_of_success) =>
+                {
+                    let reason = format!(
+                        "it says paid, but no payment is registered with the reference {}",
+                        text::quoted(&reference)
+                    );
+                    return self.keep_as_dead_letter(webhook, reason).await;
+                }
+                _ => self.ignore(source, Ignored::Unmatched),
+            }
+        }
+        // What is said of one of several payments is no claim about each.
+        let claim = if named.is_certain { claim } else { Some(Claim::Changed) };
+        for key in named.keys {
+            let via = Via::Webhook(webhook.received_at());
+            match self.record_report(&key, Known::Nothing, facts.clone(), claim.clone(), via).await?.record()
+            {
+                Some(record) => {
+                    info!(source = %name, transaction_id = %record.key.transaction_id, status = %record.status(), "webhook recorded")
+                }
+                None => self.ignore(source, Ignored::Unmatched),
+            }
+        }
+        Ok(())
+    }
+
+    /// Trying again cannot help, so it goes to the dead letters at once, whole and with its reason.
+    async fn keep_as_dead_letter(&self, webhook: &Verified, reason: String) -> Result<(), Error> {
+        let letter = Message::from(Task::Webhook(webhook.clone())).dead(reason.clone());
+        self.ports.queues.send(Queue::InboxDead, vec![(letter, Duration::ZERO)]).await?;
+        error!(source = %webhook.source(), reason, "webhook not recorded; kept as a dead letter");
+        Ok(())
+    }
+
+    fn ignore(&self, source: &Source, why: Ignored) {
+        info!(source = %source.name, why = text::word(&why), "webhook ignored");
+        self.ports.metrics.count(Metric::Ignored);
+    }
+}

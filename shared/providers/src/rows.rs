@@ -1,0 +1,61 @@
+//! What the readers of lists share. No row is skipped in silence.
+
+use sika_core::{
+    Timestamp, TransactionId,
+    json::{Object, Unreadable},
+    observation::{Adjustment, Observation},
+    report::{Claim, Reading, Subject},
+    text,
+    time::Window,
+};
+
+/// Words for a person about a status that this build does not know.
+pub(crate) fn unknown_status(of: &str, status: &str) -> String {
+    format!("the provider gives {of} the status {}, which Sika does not know", text::quoted(status))
+}
+
+/// `seen`, marked as unclear if its `status` gave no outcome.
+pub(crate) fn with_status(mut seen: Observation, status: &str) -> Observation {
+    if seen.outcome.is_none() {
+        seen.unclear = Some(unknown_status("it", status));
+    }
+    seen
+}
+
+/// Reads each row of the array `key`. One that `read` fails on is still reported against the payment that `id_of`
+/// finds in it, so that a lookup or a person can settle it.
+pub(crate) fn read_rows(
+    body: &Object<'_>,
+    key: &str,
+    id_of: impl Fn(&Object<'_>) -> Option<TransactionId>,
+    read: impl Fn(&Object<'_>) -> Result<Reading, Unreadable>,
+) -> Result<Vec<Result<Reading, Unreadable>>, Unreadable> {
+    let read_one = |row: Result<Object<'_>, Unreadable>| {
+        let row = row?;
+        read(&row).or_else(|reason| {
+            let id = id_of(&row).ok_or(reason.clone())?;
+            let facts = Observation {
+                unclear: Some(format!("a row of the provider's list is unreadable: {reason}")),
+                ..Default::default()
+            };
+            Ok(Reading::of(Subject::Id(id), facts, Some(Claim::Changed)))
+        })
+    };
+    Ok(body.need_rows(key)?.into_iter().map(read_one).collect())
+}
+
+/// For a list that can only be asked for whole days. A row with no usable time belongs to every window.
+pub(crate) fn is_outside(window: Window, at: Option<Timestamp>, now: Timestamp) -> bool {
+    at.is_some_and(|at| !at.is_in_future(now) && !window.contains(at))
+}
+
+/// A refund or a dispute, or words for a person if its status is unknown.
+pub(crate) type Row = Result<Adjustment, String>;
+
+/// Puts `row` among `facts`.
+pub(crate) fn add(facts: &mut Observation, row: Row) {
+    match row {
+        Ok(adjustment) => facts.adjustments.push(adjustment),
+        Err(unclear) => facts.unclear = Some(unclear),
+    }
+}

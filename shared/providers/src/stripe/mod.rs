@@ -1,0 +1,132 @@
+//! Stripe: intent, charge, checkout, refund and dispute events, all joined on the PaymentIntent's id.
+
+mod events;
+mod lookup;
+mod objects;
+
+use std::{sync::Arc, time::Duration};
+
+use async_trait::async_trait;
+use sika_core::{
+    InvalidId, Mode, TransactionId,
+    json::{Object, Unreadable},
+    report::Reading,
+    signature::Scheme,
+    time::{Window, days},
+};
+
+pub use objects::unit;
+
+use crate::{
+    account::{Account, Credential},
+    api::{Api, CallError},
+    kind::{Kind, WebhookSecret},
+    provider::{Found, List, Pace, Page, Profile, Provider, Query, SignedWebhooks, Webhooks},
+    rows::read_rows,
+};
+
+/// The lists show refunds and disputes. This is for any that a sweep could not read.
+const RECHECKS: &[Duration] = &[days(7)];
+
+pub(crate) const KIND: Kind = Kind {
+    name: "stripe",
+    settings: &[],
+    configure: |_, _| Ok(Arc::new(Stripe)),
+    credentials: &[Credential::ApiKey],
+    test_keys: &["sk_test_", "rk_test_"],
+    live_keys: &["sk_live_", "rk_live_"],
+    webhook_secret: WebhookSecret::Issued,
+    starter_name: "stripe",
+    starter_settings: "",
+};
+
+#[derive(Debug)]
+struct Stripe;
+
+#[async_trait]
+impl Provider for Stripe {
+    fn profile(&self, _: Mode) -> Profile {
+        Profile {
+            base_url: "https://api.stripe.com",
+            // The limit is 25 calls a second for one endpoint.
+            pace: Pace::new(80, 10),
+            rechecks: RECHECKS,
+            lists: &[List::Payments, List::Refunds, List::Disputes, List::Unrecorded],
+            settles_within: days(14),
+            ..Profile::PLAIN
+        }
+    }
+
+    fn webhooks(&self) -> Webhooks<'_> {
+        Webhooks::Signed(self)
+    }
+
+    fn parse_id(&self, id: &str) -> Result<TransactionId, InvalidId> {
+        match id.trim() {
+            id if id.starts_with("pi_") && !id.contains("_secret_") => id.parse(),
+            _ => Err(InvalidId("Stripe's transaction_id is the PaymentIntent's id, pi_...")),
+        }
+    }
+
+    /// A subscription's checkout names its payment only by the invoice.
+    fn may_be_alias(&self, id: &TransactionId) -> bool {
+        id.as_str().starts_with("in_")
+    }
+
+    async fn look_up(&self, api: &Api<'_>, query: &Query) -> Result<Option<Found>, CallError> {
+        if self.may_be_alias(&query.id) {
+            lookup::invoice(api, &query.id).await
+        } else {
+            lookup::intent(api, query).await
+        }
+    }
+
+    async fn list(
+        &self,
+        api: &Api<'_>,
+        list: List,
+        window: Window,
+        cursor: Option<&str>,
+    ) -> Result<Page, CallError> {
+        let (request, id_field) = match list {
+            List::Payments => (api.get(&["v1", "payment_intents"]), "id"),
+            List::Refunds => (api.get(&["v1", "refunds"]), "payment_intent"),
+            List::Disputes => (api.get(&["v1", "disputes"]), "payment_intent"),
+            List::Unrecorded => (api.get(&["v1", "charges"]), ""),
+        };
+        let request = request
+            .query("created[gte]", window.from.seconds())
+            .query("created[lt]", (window.to.millis() + 999) / 1000)
+            .query("limit", 100)
+            .query_if("starting_after", cursor);
+        let response = match list {
+            List::Payments => lookup::send_expanded(api, request, "data.latest_charge").await?,
+            _ => lookup::send(api, request).await?,
+        };
+        let body = api.body(&response)?;
+        let rows = read_rows(
+            &body,
+            "data",
+            |row| row.need_id(id_field).ok(),
+            |row| events::list_row(api.account, list, row),
+        )?;
+        let last_id = body.need_rows("data")?.iter().flatten().rev().find_map(|row| row.text("id"));
+        let next = match body.flag("has_more") {
+            Some(true) => Some(
+                last_id.ok_or_else(|| body.fault("has_more", "set on a page with no id to go on from"))?,
+            ),
+            _ => None,
+        };
+        Ok(Page { rows, next, resume: None })
+    }
+}
+
+impl SignedWebhooks for Stripe {
+    fn scheme(&self) -> Scheme {
+        Scheme::timestamped("stripe-signature", "{timestamp}.{body}")
+    }
+
+    fn read(&self, account: &Account, event: &Object<'_>) -> Result<Reading, Unreadable> {
+        events::read(account, event)
+    }
+}

@@ -1,0 +1,187 @@
+//! Stripe's objects, as they stand in events, lookups and lists.
+
+use sika_core::{
+    json::{Object, Unreadable},
+    money::{Currency, Money, Unit},
+    observation::{Adjustment, AdjustmentKind, AdjustmentState, Observation, Outcome, Prospect},
+    payment::ReasonCode,
+    time::MINUTE,
+};
+
+use crate::rows::{Row, unknown_status, with_status};
+
+/// The unit in which Stripe counts a currency. It is not always the ISO 4217 one.
+pub fn unit(currency: Currency) -> Unit {
+    match currency.code() {
+        "MGA" => Unit::Major,
+        "UGX" | "ISK" => Unit::Hundredths,
+        _ => Unit::Minor,
+    }
+}
+
+/// The id of a linked object, expanded or not.
+pub(super) fn link(object: &Object<'_>, field: &str) -> Option<String> {
+    object.text(field).or_else(|| object.object(field)?.text("id"))
+}
+
+pub(super) fn money(object: &Object<'_>, field: &str) -> Result<Option<Money>, Unreadable> {
+    let currency = object.currency("currency")?;
+    object.amount(field, currency, currency.map_or(Unit::Minor, unit))
+}
+
+/// What was taken, which after a partial capture is less than what was asked for.
+fn amount(object: &Object<'_>, taken_field: &str) -> Result<Option<Money>, Unreadable> {
+    let asked = money(object, "amount")?;
+    Ok(money(object, taken_field)?.filter(|taken| taken.minor > 0).or(asked))
+}
+
+/// The part of an authorisation that was not captured. Older API versions book it as a refund.
+pub(super) fn uncaptured(object: &Object<'_>, seen: &Observation) -> Result<i64, Unreadable> {
+    Ok(money(object, "amount")?
+        .zip(seen.amount)
+        .map_or(0, |(asked, taken)| (asked.minor - taken.minor).max(0)))
+}
+
+/// A charge is created when its attempt begins. That is when it is paid, unless it is a debit or is captured later.
+fn add_charge_times(seen: &mut Observation, charge: &Object<'_>, is_captured_by_hand: bool) {
+    let method = charge.word("/payment_method_details/type");
+    let is_slow = ["debit", "bank_account", "transfer", "boleto", "oxxo", "konbini", "multibanco", "sofort"]
+        .iter()
+        .any(|word| method.contains(word));
+    let (began, booked) = (charge.time("created"), charge.time("/balance_transaction/created"));
+    seen.attempted_at = began.filter(|_| !is_slow && !is_captured_by_hand);
+    // A balance transaction as old as a slow charge was made when that began, and says nothing of its end.
+    seen.settled_at = booked.filter(|&booked| began.is_some_and(|began| booked > began + MINUTE));
+}
+
+pub(super) fn intent(object: &Object<'_>) -> Result<Observation, Unreadable> {
+    let status = object.word("status");
+    let error = object.object("last_payment_error").filter(|_| status == "requires_payment_method");
+    let outcome = match status.as_str() {
+        "succeeded" => Some(Outcome::Approved),
+        "canceled" => Some(Outcome::Failed),
+        _ if error.is_some() => Some(Outcome::Failed),
+        other => (other == "processing" || other.starts_with("requires_")).then_some(Outcome::Pending),
+    };
+    let charge = object.object("latest_charge").unwrap_or_default();
+    let mut seen = Observation {
+        outcome,
+        prospect: match status.as_str() {
+            "canceled" => Prospect::OneAttempt,
+            "processing" | "requires_capture" => Prospect::SlowTransfer,
+            _ => Prospect::MoreAttempts,
+        },
+        amount: amount(object, "amount_received")?,
+        reason_code: match &error {
+            Some(error) => ReasonCode::from_words(&(error.word("decline_code") + &error.word("code"))),
+            None => (status == "canceled").then_some(ReasonCode::Cancelled),
+        },
+        reason: error.and_then(|error| error.text("message")),
+        reference: object.text("/metadata/reference"),
+        provider_reference: link(object, "latest_charge"),
+        phone: charge.text("/billing_details/phone"),
+        email: charge.text("/billing_details/email").or_else(|| object.text("receipt_email")),
+        created_at: object.time("created"),
+        ..Default::default()
+    };
+    if outcome == Some(Outcome::Approved) {
+        seen.refund_total = money(object, "/latest_charge/amount_refunded")?;
+        add_charge_times(&mut seen, &charge, object.word("capture_method") == "manual");
+    }
+    Ok(with_status(seen, &status))
+}
+
+pub(super) fn charge(object: &Object<'_>) -> Result<Observation, Unreadable> {
+    let status = object.word("status");
+    // An authorisation also "succeeds", before any money is taken.
+    let is_captured = object.flag("captured") != Some(false) && object.count("amount_captured") != Some(0);
+    let outcome = match status.as_str() {
+        "succeeded" | "paid" if is_captured => Some(Outcome::Approved),
+        "succeeded" | "paid" | "pending" => Some(Outcome::Pending),
+        "failed" => Some(Outcome::Failed),
+        _ => None,
+    };
+    let mut seen = Observation {
+        outcome,
+        prospect: if outcome == Some(Outcome::Pending) {
+            Prospect::SlowTransfer
+        } else {
+            Prospect::MoreAttempts
+        },
+        amount: amount(object, "amount_captured")?,
+        reason_code: ReasonCode::from_words(&(object.word("/outcome/reason") + &object.word("failure_code"))),
+        reason: object.text("failure_message"),
+        reference: object.text("/metadata/reference"),
+        provider_reference: object.text("id"),
+        phone: object.text("/billing_details/phone"),
+        email: object.text("/billing_details/email"),
+        created_at: object.time("created"),
+        ..Default::default()
+    };
+    if outcome == Some(Outcome::Approved) {
+        seen.refund_total = money(object, "amount_refunded")?;
+        add_charge_times(&mut seen, object, false);
+    }
+    Ok(with_status(seen, &status))
+}
+
+/// The order that a checkout session names.
+pub(super) fn session_references(session: &Object<'_>) -> Observation {
+    Observation {
+        reference: session.text("/metadata/reference"),
+        fallback_reference: session.text("client_reference_id"),
+        ..Default::default()
+    }
+}
+
+/// `action` is the last word of the event's type.
+pub(super) fn session(object: &Object<'_>, action: &str) -> Result<Observation, Unreadable> {
+    let (outcome, prospect) = match action {
+        _ if object.word("payment_status") == "paid" => (Outcome::Approved, Prospect::OneAttempt),
+        "expired" => (Outcome::Failed, Prospect::OneAttempt),
+        "async_payment_failed" => (Outcome::Failed, Prospect::MoreAttempts),
+        _ => (Outcome::Pending, Prospect::SlowTransfer),
+    };
+    Ok(Observation {
+        outcome: Some(outcome),
+        prospect,
+        amount: money(object, "amount_total")?,
+        reason_code: (action == "expired").then_some(ReasonCode::PromptExpired),
+        phone: object.text("/customer_details/phone"),
+        email: object.text("/customer_details/email"),
+        created_at: object.time("created"),
+        ..session_references(object)
+    })
+}
+
+/// A refund or a dispute. `paid_in` is the currency to assume if it names none.
+pub(super) fn adjustment(
+    kind: AdjustmentKind,
+    object: &Object<'_>,
+    paid_in: Option<Currency>,
+) -> Result<Row, Unreadable> {
+    use AdjustmentKind::{Dispute, Refund};
+    let (id, status) = (object.need_text("id")?, object.word("status"));
+    let state = match (kind, status.as_str()) {
+        (Refund, "pending" | "requires_action") => AdjustmentState::Pending,
+        (Dispute, "needs_response" | "under_review" | "warning_needs_response" | "warning_under_review") => {
+            AdjustmentState::Pending
+        }
+        (Refund, "succeeded") | (Dispute, "lost") => AdjustmentState::Done,
+        (Refund, "failed" | "canceled")
+        | (Dispute, "won" | "warning_closed" | "prevented" | "charge_refunded") => AdjustmentState::Undone,
+        _ => return Ok(Err(unknown_status(&format!("{} {id}", sika_core::text::word(&kind)), &status))),
+    };
+    let currency = object.currency("currency")?.or(paid_in);
+    let is_refund_made = (kind, state) == (Refund, AdjustmentState::Done);
+    let amount = object.amount("amount", currency, currency.map_or(Unit::Minor, unit))?;
+    if is_refund_made && amount.is_none() {
+        return Err(object.fault("amount", "missing"));
+    }
+    // Stripe takes a refund from the balance as it is created. It gives no time for the other states.
+    Ok(Ok(Adjustment {
+        amount,
+        at: object.time("created").filter(|_| is_refund_made),
+        ..Adjustment::new(kind, id, state)
+    }))
+}
