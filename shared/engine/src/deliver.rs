@@ -26,6 +26,8 @@ const LEASE_WRITE_ALLOWED: Duration = Duration::from_secs(5);
 const LEASE_MARGIN: Duration = Duration::from_secs(5);
 /// How much of the shop's answer is kept for the person on call.
 const MAX_ANSWER_BYTES: usize = 200;
+/// How much of it is read, to see whether it is a web page.
+const MAX_READ_BYTES: usize = 64 * 1024;
 
 impl Engine {
     pub(crate) async fn deliver(&self, hint: &Hint) -> Result<(), Error> {
@@ -51,9 +53,13 @@ impl Engine {
 
     async fn attempt(&self, url: &Url, record: &Record, event: &Event, owner: u64) -> Attempt {
         let result = self.post_to_shop(url, &event.id, record.event_body(event)).await;
-        let accepted = result.as_ref().is_ok_and(Response::is_success);
-        let summary =
-            result.as_ref().map_or_else(ToString::to_string, |response| format!("HTTP {}", response.status));
+        let accept_html = self.settings.config.destination.accept_html;
+        let (accepted, summary) =
+            match result.as_ref().map(|response| (response, disguised_failure(response, accept_html))) {
+                Ok((response, Some(failure))) => (false, format!("HTTP {}, but {failure}", response.status)),
+                Ok((response, None)) => (response.is_success(), format!("HTTP {}", response.status)),
+                Err(error) => (false, error.to_string()),
+            };
 
         // The shop's own words go only into the history: an error page can repeat the payer's details.
         let Key { source, transaction_id } = &record.key;
@@ -84,12 +90,29 @@ impl Engine {
             self.now(),
         ));
         let limits =
-            Limits { timeout: self.settings.delivery_timeout(), max_body_bytes: MAX_ANSWER_BYTES, proxy: None };
+            Limits { timeout: self.settings.delivery_timeout(), max_body_bytes: MAX_READ_BYTES, proxy: None };
         self.ports.http.send(request.post(body.into_bytes()), limits).await
     }
 
     /// Queues a payment's waiting and parked events now, and with `accepted_too` the accepted ones as well.
     pub async fn redeliver(&self, key: &Key, accepted_too: bool) -> Result<(), Error> {
         self.write(key, Known::Nothing, &Input::Redeliver { accepted_too }).await.map(drop)
+    }
+}
+
+/// What a 2xx answer really is, if it does not come from a handler that ran to its end.
+fn disguised_failure(response: &Response, accept_html: bool) -> Option<&'static str> {
+    let first_kilobyte = String::from_utf8_lossy(&response.body[..response.body.len().min(1024)]);
+    let text = String::from_utf8_lossy(&response.body);
+    let start = text.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+    let starts_with = |tag: &str| start.get(..tag.len()).is_some_and(|start| start.eq_ignore_ascii_case(tag));
+    if !response.is_success() {
+        None
+    } else if first_kilobyte.contains("Fatal error") || first_kilobyte.contains("Parse error") {
+        Some("with a PHP error:")
+    } else if !accept_html && (starts_with("<!doctype html") || starts_with("<html")) {
+        Some("with a web page, such as a captcha (if the shop means it, set destination.accept_html):")
+    } else {
+        None
     }
 }
