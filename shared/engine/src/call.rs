@@ -29,6 +29,9 @@ const MAX_ANSWER_BYTES: usize = 4 * 1024 * 1024;
 /// How long a copy of the budget may refuse calls before it is read again.
 const BUDGET_TRUSTED_FOR: Duration = Duration::from_millis(500);
 
+/// How long a lookup waits for the token that another is fetching.
+const TOKEN_WAIT: Duration = Duration::from_millis(500);
+
 /// What this process remembers of each source between calls.
 #[derive(Default)]
 pub(crate) struct Lines(Mutex<BTreeMap<SourceName, Arc<Line>>>);
@@ -209,7 +212,15 @@ impl Caller for Session<'_> {
     }
 
     async fn token(&self, request: Request, rejected: Option<&Secret>) -> Result<Secret, CallError> {
-        let mut cache = self.line.token.lock().await;
+        // Another lookup may be fetching one. If that call hangs, the rest must not hang behind it.
+        let give_up_at = self.now() + self.patience.max(TOKEN_WAIT);
+        let mut cache = loop {
+            match self.line.token.try_lock() {
+                Some(cache) => break cache,
+                None if self.now() >= give_up_at => return Err(CallError::Busy(self.now() + SECOND)),
+                None => self.engine.ports.clock.sleep(TOKEN_WAIT / 10).await,
+            }
+        };
         let usable = cache.as_ref().filter(|token| {
             token.renew_at > self.now()
                 && (&token.asked_with.url, &token.asked_with.headers) == (&request.url, &request.headers)
