@@ -6,7 +6,12 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use sika_core::{Timestamp, ledger::Purpose, time::SECOND};
+use sika_core::{
+    Timestamp,
+    ledger::Purpose,
+    time::{MINUTE, SECOND},
+    wire::MAX_RETRY_AFTER,
+};
 use sika_providers::Pace;
 
 /// An answer that takes longer makes the provider count as slow.
@@ -48,6 +53,10 @@ impl Budget {
         let burst = (pace.burst * quarters / 4).saturating_sub(1);
         let poll_interval = pace.interval * 5 / 3;
 
+        // Format 1 could store a wait of up to a day.
+        if self.refused_until.since(now) > MAX_RETRY_AFTER + MINUTE {
+            self.refused_until = now;
+        }
         let mut free_at = (self.drained_at - pace.interval * burst).max(self.refused_until);
         if purpose == Purpose::Poll {
             free_at = free_at.max(self.polls_drained_at - poll_interval * burst);
