@@ -13,7 +13,7 @@ def pack_release(folder, binaries=TARGET / "debug", template=ROOT / "infra/templ
     """The debug binaries, laid out as a release archive is."""
     zips = folder / "functions/x86_64"
     zips.mkdir(parents=True)
-    shutil.copy(template, folder)
+    shutil.copy(template, folder / "template.yaml")
     for name in FUNCTIONS:
         bootstrap = folder / f"lambda/sika-{name}/bootstrap"
         bootstrap.parent.mkdir(parents=True)
