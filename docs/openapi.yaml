@@ -3,7 +3,7 @@ info:
   title: Sika status API
   version: "1"
   license: { name: MIT OR Apache-2.0, identifier: MIT OR Apache-2.0 }
-  description: Register payments and read their state. Clients must tolerate new fields and values.
+  description: Register payments, read their state and record refunds. Clients must tolerate new fields and values.
 security: [{ key: [] }]
 
 paths:
@@ -20,7 +20,7 @@ paths:
         "400": { $ref: "#/components/responses/Error", description: Bad input; the message starts with the field }
         "401": { $ref: "#/components/responses/Error", description: A wrong or missing key }
         "403": { $ref: "#/components/responses/Error", description: A key that only reads }
-        "409": { $ref: "#/components/responses/Error", description: It contradicts an earlier registration }
+        "409": { $ref: "#/components/responses/Error", description: "It contradicts an earlier registration, or the reference that an event has named" }
         "413": { $ref: "#/components/responses/Error", description: The body is over 32 KiB }
         "503": { $ref: "#/components/responses/Error", description: The ledger is out of reach; send it again }
     get:
@@ -75,16 +75,30 @@ paths:
         "200": { $ref: "#/components/responses/Payment", description: The payment }
         "400": { $ref: "#/components/responses/Error", description: "A blank id, or a bad or unknown parameter" }
         "401": { $ref: "#/components/responses/Error", description: A wrong or missing key }
-        "404":
-          description: Sika has no record of it, which does not mean that it failed
-          content:
-            application/json:
-              schema:
-                $ref: "#/components/schemas/Error"
-                required: [transaction_id]
-                properties: { error: { const: transaction_not_found }, transaction_id: { type: string } }
+        "404": { $ref: "#/components/responses/NoPayment" }
         "409": { $ref: "#/components/responses/Error", description: Several sources have this id }
         "503": { $ref: "#/components/responses/Error", description: The ledger is out of reach }
+
+  /v1/refunds:
+    post:
+      operationId: recordRefund
+      summary: Record a refund that you made at a provider which does not report refunds
+      description: It moves no money. It lowers the payment's balance and sends payment.refunded.
+      requestBody:
+        required: true
+        content: { application/json: { schema: { $ref: "#/components/schemas/Refund" } } }
+      responses:
+        "201": { $ref: "#/components/responses/Payment", description: Recorded for the first time }
+        "200": { $ref: "#/components/responses/Payment", description: "A repeat, which changes nothing" }
+        "400": { $ref: "#/components/responses/Error", description: Bad input; the message starts with the field }
+        "401": { $ref: "#/components/responses/Error", description: A wrong or missing key }
+        "403": { $ref: "#/components/responses/Error", description: A key that only reads }
+        "404": { $ref: "#/components/responses/NoPayment" }
+        "409":
+          $ref: "#/components/responses/Error"
+          description: Another amount under this refund_id, more than the balance, or a provider that reports its own refunds
+        "413": { $ref: "#/components/responses/Error", description: The body is over 32 KiB }
+        "503": { $ref: "#/components/responses/Error", description: The ledger is out of reach; send it again }
 
 components:
   securitySchemes:
@@ -93,6 +107,14 @@ components:
     Payment:
       description: A payment
       content: { application/json: { schema: { $ref: "#/components/schemas/Payment" } } }
+    NoPayment:
+      description: Sika has no record of it, which does not mean that it failed
+      content:
+        application/json:
+          schema:
+            $ref: "#/components/schemas/Error"
+            required: [transaction_id]
+            properties: { error: { const: transaction_not_found }, transaction_id: { type: string } }
     Error:
       description: An error
       content: { application/json: { schema: { $ref: "#/components/schemas/Error" } } }
@@ -119,12 +141,23 @@ components:
         amount_minor: { $ref: "#/components/schemas/Minor" }
         currency: { $ref: "#/components/schemas/Text" }
         metadata: { description: Any JSON up to 8 KiB }
+    Refund:
+      type: object
+      required: [source, transaction_id, refund_id]
+      anyOf: [{ required: [amount] }, { required: [amount_minor] }]
+      additionalProperties: false
+      properties:
+        source: { type: string }
+        transaction_id: { type: [string, integer] }
+        refund_id: { type: [string, integer], description: "Your name for it, of up to 200 bytes, unique within the payment" }
+        amount: { type: [string, number, "null"], description: "Major units of the payment's currency, above 0" }
+        amount_minor: { type: [integer, "null"], minimum: 1 }
     Payment:
       type: object
       required:
         [transaction_id, source, provider, mode, reference, provider_reference, status, resolved_status, reason_code,
-         reason, code, currency, amount, amount_minor, fee_minor, refunded_minor, balance_minor, expected, payer,
-         metadata, created_at, updated_at, settled_at, reversed_at, correction]
+         reason, code, currency, amount, amount_minor, fee_minor, refunded_minor, chargeback_minor, dispute,
+         balance_minor, expected, payer, metadata, created_at, updated_at, settled_at, reversed_at, correction]
       properties:
         transaction_id: { type: string }
         source: { type: string }
@@ -145,7 +178,9 @@ components:
         amount_minor: { $ref: "#/components/schemas/Minor" }
         fee_minor: { $ref: "#/components/schemas/Minor" }
         refunded_minor: { type: integer, minimum: 0 }
-        balance_minor: { $ref: "#/components/schemas/Minor" }
+        chargeback_minor: { type: integer, minimum: 0, description: The total lost in disputes }
+        dispute: { enum: [null, open, won, lost], description: "With several disputes, open comes first, then lost" }
+        balance_minor: { $ref: "#/components/schemas/Minor", description: The amount less refunds and chargebacks }
         expected:
           type: [object, "null"]
           required: [amount, amount_minor, currency]

@@ -9,14 +9,17 @@ from harness.processes import ROOT, until
 from harness.project import SECRETS
 
 DOCUMENT = yaml.safe_load((ROOT / "docs/openapi.yaml").read_text())
-LIST, ONE = "/v1/transactions", "/v1/transactions/{transaction_id}"
+LIST, ONE, REFUNDS = "/v1/transactions", "/v1/transactions/{transaction_id}", "/v1/refunds"
 
 
 def test_every_documented_answer_is_given_in_its_documented_shape(project):
     project.configure(SIKA_RABBIT_API_KEY="wr_test_key")
     project.dev()
     project.send("rabbit", "--id", f"{1:012}", "--outcome", "corrected")
-    until(project.payments)
+    project.send("generic", "--id", "paid")
+    project.send("stripe", "--id", "pi_1", "--outcome", "disputed")
+    until(lambda: len(project.payments()) == 3)
+    refund = {"source": "generic", "transaction_id": "paid", "refund_id": "r", "amount": "5"}
     new = {"source": "generic", "transaction_id": "t", "amount": "5", "currency": "GHS", "metadata": {"a": 1}}
     write, read = SECRETS["SIKA_WRITE_KEYS"], SECRETS["SIKA_READ_KEYS"]
     calls = [
@@ -32,10 +35,15 @@ def test_every_documented_answer_is_given_in_its_documented_shape(project):
         ("get", LIST, "", None, "wrong"),
         *[("get", ONE, path, None, read) for path in [f"/{1:012}", "/t", "/t?source=wave", "/t?x=1", "/none"]],
         ("get", ONE, "/t", None, "wrong"),
+        *[("post", REFUNDS, "", refund, key) for key in [write, write, read, "wrong"]],
+        *[
+            ("post", REFUNDS, "", {**refund, **change}, write)
+            for change in [{"amount": "6"}, {"amount": "0"}, {"transaction_id": "none"}, {"amount": "1" * 40_000}]
+        ],
     ]
     seen = set()
     for method, route, path, body, key in calls:
-        status, answer = project.api(method.upper(), path, body, key)
+        status, answer = project.api(method.upper(), path, body, key, under=route.split("/")[2])
         response = DOCUMENT["paths"][route][method]["responses"][str(status)]
         response = (
             DOCUMENT["components"]["responses"][response["$ref"].split("/")[-1]] if "$ref" in response else response
@@ -58,7 +66,8 @@ def test_every_documented_answer_is_given_in_its_documented_shape(project):
         == schemas["Payment"]["required"]
         == list(schemas["Payment"]["properties"])
     )
-    fields = re.findall(r"\w+", project.api("POST", body={"x": 1})[1]["message"].split("use")[1])
-    assert fields == list(schemas["Registration"]["properties"])
+    for under, schema in [("transactions", "Registration"), ("refunds", "Refund")]:
+        fields = re.findall(r"\w+", project.api("POST", body={"x": 1}, under=under)[1]["message"].split("use")[1])
+        assert fields == list(schemas[schema]["properties"])
     parameters = re.findall(r"\w+", project.api("GET", "?x=1")[1]["message"].split("use")[1])
     assert parameters == [parameter["name"] for parameter in DOCUMENT["paths"][LIST]["get"]["parameters"]]

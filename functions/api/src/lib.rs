@@ -1,6 +1,8 @@
 //! The status API: who may call it, and which call is which.
 
+mod answer;
 mod list;
+mod refund;
 mod register;
 mod request;
 mod retrieve;
@@ -16,6 +18,8 @@ use tracing::error;
 
 use crate::request::{Parameters, Refusal};
 
+pub use refund::parse_refund_id;
+
 /// The largest request body taken.
 pub const MAX_REQUEST_BYTES: usize = 32 * 1024;
 
@@ -24,6 +28,7 @@ enum Call {
     Retrieve(String),
     List,
     Register,
+    RecordRefund,
 }
 
 /// Answers one call to the status API. The request's path is still percent-encoded.
@@ -61,6 +66,7 @@ pub async fn serve(engine: &Engine, request: &Request<impl AsRef<[u8]> + Sync>) 
             return reply::error(StatusCode::PAYLOAD_TOO_LARGE, "too_large", "the body is over 32 KiB");
         }
         Ok(Call::Register) => register::register(engine, body).await,
+        Ok(Call::RecordRefund) => refund::record(engine, body).await,
     };
     result.unwrap_or_else(|refusal| match refusal {
         Refusal::BadInput(message) => reply::error(StatusCode::BAD_REQUEST, "invalid_request", message),
@@ -96,6 +102,8 @@ fn route<B>(request: &Request<B>) -> Result<Call, Box<Reply>> {
         ("/v1/transactions", &Method::GET) => Ok(Call::List),
         ("/v1/transactions", &Method::POST) => Ok(Call::Register),
         ("/v1/transactions", _) => Err(reply::wrong_method("GET, POST").into()),
+        ("/v1/refunds", &Method::POST) => Ok(Call::RecordRefund),
+        ("/v1/refunds", _) => Err(reply::wrong_method("POST").into()),
         _ => Err(reply::no_such_path().into()),
     }
 }

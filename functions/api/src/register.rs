@@ -1,17 +1,12 @@
 //! `POST /v1/transactions`.
 
-use http::StatusCode;
-use sika_core::{
-    json::Object,
-    ledger::Registration,
-    money::Unit,
-    payment::Metadata,
-    reply::{self, Reply},
-    text,
-};
-use sika_engine::{Added, Engine};
+use sika_core::{json::Object, ledger::Registration, payment::Metadata, reply::Reply};
+use sika_engine::Engine;
 
-use crate::request::{Refusal, bad};
+use crate::{
+    answer,
+    request::{Refusal, amount, bad, body_with, check_filled},
+};
 
 const FIELDS: [&str; 7] =
     ["source", "transaction_id", "reference", "amount", "amount_minor", "currency", "metadata"];
@@ -19,27 +14,18 @@ const MAX_METADATA_BYTES: usize = 8 * 1024;
 const MAX_REFERENCE_CHARS: usize = 255;
 
 pub(crate) async fn register(engine: &Engine, body: &[u8]) -> Result<Reply, Refusal> {
-    let body = Object::parse(body)?;
-    // A misspelt amount would otherwise switch the amount check off in silence.
-    if let Some(unknown) = body.keys().find(|key| !FIELDS.contains(key)) {
-        return Err(bad(&text::tidy(unknown, 40), format!("unknown field; use {}", FIELDS.join(", "))));
-    }
+    let body = body_with(body, &FIELDS)?;
     let source =
         engine.settings().source(&body.need_text("source")?).map_err(|error| bad("source", error))?;
     let id = source.provider.parse_id(&body.need_text("transaction_id")?);
     let key = source.key(id.map_err(|error| bad("transaction_id", error))?);
 
     let (record, added) = engine.register(&key, registration(&body)?).await?;
-    let status = if added == Added::Now { StatusCode::CREATED } else { StatusCode::OK };
-    Ok(reply::json(status, &record.payment()))
+    Ok(answer::payment(&record, added))
 }
 
 fn registration(body: &Object<'_>) -> Result<Registration, Refusal> {
-    for field in ["reference", "currency", "amount", "amount_minor"] {
-        if body.raw(field).is_some() && body.text(field).is_none() {
-            return Err(bad(field, "blank, or not a string or a number; leave it out if there is none"));
-        }
-    }
+    check_filled(body, &["reference", "currency"])?;
     let reference = body.text("reference");
     if reference
         .as_ref()
@@ -51,14 +37,10 @@ fn registration(body: &Object<'_>) -> Result<Registration, Refusal> {
         ));
     }
     let currency = body.currency("currency")?;
-    let (major, minor) =
-        (body.money("amount", currency, Unit::Major)?, body.money("amount_minor", currency, Unit::Minor)?);
-    if major.zip(minor).is_some_and(|(major, minor)| major != minor) {
-        return Err(bad("amount_minor", "differs from amount; send one of them"));
-    }
+    let amount_minor = amount(body, currency)?.map(|money| money.minor);
     let metadata = body.raw("metadata").map(Metadata::new);
     if metadata.as_ref().is_some_and(|metadata| metadata.as_str().len() > MAX_METADATA_BYTES) {
         return Err(bad("metadata", "over 8 KiB"));
     }
-    Ok(Registration { reference, amount_minor: major.or(minor).map(|money| money.minor), currency, metadata })
+    Ok(Registration { reference, amount_minor, currency, metadata })
 }

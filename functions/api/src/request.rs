@@ -2,7 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use sika_core::{json::Unreadable, text};
+use sika_core::{
+    json::{Object, Unreadable},
+    money::{Currency, Money, Unit},
+    text,
+};
 use sika_engine::Error;
 
 /// Why a call is not answered with what it asked for.
@@ -30,6 +34,38 @@ pub(crate) fn bad(field: &str, problem: impl std::fmt::Display) -> Refusal {
 
 pub(crate) fn blank(field: &str) -> Refusal {
     bad(field, "must not be blank")
+}
+
+/// A JSON body that has only `fields`, each once. An amount that is misspelt, or repeated as null, would otherwise
+/// switch the amount check off in silence.
+pub(crate) fn body_with<'a>(body: &'a [u8], fields: &[&str]) -> Result<Object<'a>, Refusal> {
+    let body = Object::parse(body)?;
+    if let Some(unknown) = body.keys().find(|key| !fields.contains(key)) {
+        return Err(bad(&text::tidy(unknown, 40), format!("unknown field; use {}", fields.join(", "))));
+    }
+    if let Some(repeated) = body.repeated_key() {
+        return Err(bad(repeated, "given twice"));
+    }
+    Ok(body)
+}
+
+/// Refuses a field of `names` that is there and says nothing.
+pub(crate) fn check_filled(body: &Object<'_>, names: &[&str]) -> Result<(), Refusal> {
+    match names.iter().find(|name| body.raw(name).is_some() && body.text(name).is_none()) {
+        Some(name) => Err(bad(name, "blank, or not a string or a number; leave it out if there is none")),
+        None => Ok(()),
+    }
+}
+
+/// A body's `amount` or `amount_minor`.
+pub(crate) fn amount(body: &Object<'_>, currency: Option<Currency>) -> Result<Option<Money>, Refusal> {
+    check_filled(body, &["amount", "amount_minor"])?;
+    let major = body.money("amount", currency, Unit::Major)?;
+    let minor = body.money("amount_minor", currency, Unit::Minor)?;
+    if major.zip(minor).is_some_and(|(major, minor)| major != minor) {
+        return Err(bad("amount_minor", "differs from amount; send one of them"));
+    }
+    Ok(major.or(minor))
 }
 
 /// The parameters that say whose payment is wanted. A blank one is a caller's variable that was never set, and

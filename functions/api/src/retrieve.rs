@@ -4,7 +4,10 @@ use http::StatusCode;
 use sika_core::reply::{self, Reply};
 use sika_engine::Engine;
 
-use crate::request::{Parameters, Refusal, blank};
+use crate::{
+    answer,
+    request::{Parameters, Refusal, blank},
+};
 
 /// The parameters that this call takes.
 pub(crate) const PARAMETERS: [&str; 1] = ["source"];
@@ -30,13 +33,6 @@ pub(crate) async fn retrieve(engine: &Engine, id: &str, query: Option<&str>) -> 
     };
     Ok(match record.filter(|record| record.is_confirmed()) {
         Some(record) => reply::json(StatusCode::OK, &record.payment()),
-        None => reply::json(
-            StatusCode::NOT_FOUND,
-            &serde_json::json!({
-                "error": "transaction_not_found",
-                "message": "Sika has no record of this payment, which does not mean that it failed",
-                "transaction_id": id,
-            }),
-        ),
+        None => answer::no_such_payment(id),
     })
 }

@@ -256,3 +256,82 @@ fn the_list_finds_an_id_that_a_path_cannot_carry() {
     assert_eq!(first, "generic/same");
     assert_eq!(list(&format!("same&limit=1&cursor={}", cursor.unwrap())), ("paystack/same".into(), None));
 }
+
+#[test]
+fn a_repeated_json_key_is_400() {
+    let mut world = world();
+    for (path, body, field) in [
+        ("transactions", r#""amount":"100","currency":"GHS","amount":null"#, "amount"),
+        ("transactions", r#""\u0073ource":"paystack""#, "source"),
+        ("refunds", r#""refund_id":"a","amount":1,"refund_id":"b""#, "refund_id"),
+    ] {
+        let body = format!(r#"{{"source":"generic","transaction_id":"t",{body}}}"#);
+        let (status, error) = world.call("POST", &format!("/v1/{path}"), "writer", &body);
+        assert_eq!((status, &error["message"]), (400, &json!(format!("{field}: given twice"))));
+    }
+    assert!(world.state().table.items.is_empty());
+}
+
+fn refund(world: &mut World, key: &Key, mut body: Value) -> (u16, Value) {
+    (body["source"], body["transaction_id"]) = (json!(key.source), json!(key.transaction_id));
+    let answer = world.call("POST", "/v1/refunds", "writer", &body.to_string());
+    world.run_for(SECOND);
+    answer
+}
+
+#[test]
+fn a_shops_refund_is_recorded_once_by_its_id_and_never_beyond_the_balance() {
+    let mut world = world();
+    let paid = world.sale("momo", 1, "100");
+    world.tell(&paid, Step::Approve);
+    let as_typed = key("momo", &paid.transaction_id.as_str().to_uppercase());
+    for (body, expected, balance) in [
+        (json!({ "refund_id": "r1", "amount": "30" }), 201, 7000),
+        (json!({ "refund_id": "r1", "amount_minor": 3000 }), 200, 7000),
+        (json!({ "refund_id": "r1", "amount": 31 }), 409, 7000),
+        (json!({ "refund_id": "r2", "amount": "70.01" }), 409, 7000),
+        (json!({ "refund_id": 2, "amount": 70 }), 201, 0),
+        (json!({ "refund_id": "2", "amount": 70 }), 200, 0),
+    ] {
+        let (status, answer) = refund(&mut world, &as_typed, body);
+        assert_eq!((status, &world.payment(&paid)["balance_minor"]), (expected, &json!(balance)), "{answer}");
+        assert!(status == 409 || answer["balance_minor"] == balance, "{answer}");
+    }
+    assert_eq!(world.events(&paid), ["approved 10000", "refunded 7000", "refunded 0"]);
+}
+
+#[test]
+fn a_refund_that_cannot_be_recorded_changes_nothing_and_says_why() {
+    let mut world = world();
+    let [paid, pending, card] =
+        [("momo", 1), ("momo", 2), ("stripe", 3)].map(|(name, n)| world.sale(name, n, "100"));
+    world.tell(&paid, Step::Approve);
+    world.tell(&card, Step::Approve);
+    world.register(&pending, json!({ "amount": 100, "currency": "GHS" }));
+    let good = json!({ "refund_id": "r", "amount": 1 });
+    for (payment, body, status, message) in [
+        (&paid, json!({ "amount": 1 }), 400, "refund_id: missing"),
+        (&paid, json!({ "refund_id": " ", "amount": 1 }), 400, "refund_id: missing"),
+        (&paid, json!({ "refund_id": "r".repeat(201), "amount": 1 }), 400, "refund_id: an id is"),
+        (&paid, json!({ "refund_id": "r" }), 400, "amount: missing"),
+        (&paid, json!({ "refund_id": "r", "amount": 0 }), 400, "amount: must be above 0"),
+        (&paid, json!({ "refund_id": "r", "amount_minor": -1 }), 400, "amount_minor:"),
+        (&paid, json!({ "refund_id": "r", "amount": "0.001" }), 400, "amount:"),
+        (&paid, json!({ "refund_id": "r", "amount": 1, "amount_minor": 1 }), 400, "amount_minor: differs"),
+        (&key("nope", "t"), good.clone(), 400, "source:"),
+        (&key("momo", "unknown"), good.clone(), 404, "Sika has no record"),
+        (&pending, good.clone(), 409, "the "),
+        (&card, good.clone(), 409, "stripe reports its own refunds"),
+    ] {
+        let (got, error) = refund(&mut world, payment, body);
+        assert!(got == status && error["message"].as_str().unwrap().starts_with(message), "{got} {error}");
+    }
+    let by_others = [("POST", "reader"), ("POST", ""), ("GET", "writer")];
+    assert_eq!(
+        by_others.map(|(method, key)| world.call(method, "/v1/refunds", key, "{}").0),
+        [403, 401, 405]
+    );
+    for key in [&paid, &card] {
+        assert_eq!(world.events(key), ["approved 10000"]);
+    }
+}
