@@ -26,7 +26,7 @@ fn the_event_has_every_field_of_the_public_shape() {
         },
     });
     assert_eq!(event, expected);
-    assert_eq!(data["settled_at"], "2026-10-05T09:00:04.000+00:00", "the time of the provider's event");
+    assert_eq!(data["settled_at"], "2026-10-05T09:00:04.000Z", "the time of the provider's event");
 }
 
 #[test]
