@@ -33,6 +33,8 @@ mod record;
 mod registration;
 mod returns;
 mod schedule;
+#[cfg(test)]
+mod tests;
 mod timing;
 
 pub use apply::{Change, apply};
