@@ -217,6 +217,9 @@ impl Facts {
         self.prospect = match (self.reported, seen.outcome) {
             (Outcome::Approved | Outcome::Reversed | Outcome::Corrected, _) => Prospect::OneAttempt,
             (_, None) => self.prospect,
+            (Outcome::Failed, Some(Outcome::Pending)) if authority != Authority::Forward => {
+                self.prospect.max(seen.prospect)
+            }
             (held, _) if held != was || authority != Authority::Forward => seen.prospect,
             // Between reports of unknown age the rule must not depend on order, or replays would flip it.
             (Outcome::Failed, Some(Outcome::Failed)) if seen.prospect == Prospect::OneAttempt => {
