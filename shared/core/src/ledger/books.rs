@@ -142,6 +142,10 @@ impl Record {
     }
 
     fn enter(&mut self, movement: Movement) {
+        if movement.kind == MovementKind::GivenBack {
+            // Which of the totals held the refund that failed cannot be told, so none of them may move any more.
+            self.movements.iter_mut().for_each(|earlier| earlier.from_total = false);
+        }
         let is_full = self.movements.len() >= MAX_MOVEMENTS;
         match self.movements.last_mut() {
             Some(last) if is_full && last.money.currency == movement.money.currency => {
