@@ -48,6 +48,8 @@ const WHILE_UNDECIDED: &[Duration] = &[
 ];
 /// After money has gone back: a refund can fail, and a lost dispute be won, weeks later.
 const AFTER_MONEY_WENT_BACK: &[Duration] = &[HOUR, days(1), days(7), days(30)];
+/// After an answer that is unclear or contradicts the ledger, since it may only have been stale.
+const WHILE_IN_DOUBT: &[Duration] = &[MINUTE, HOUR, days(1)];
 /// While a bank transfer is under way, once polling has ended.
 const DURING_SLOW_TRANSFER: &[Duration] =
     &[days(4), days(5), days(6), days(7), days(8), days(10), days(12), days(15), days(20), days(30)];
@@ -101,7 +103,11 @@ impl Record {
         } else {
             &[]
         };
-        let need = Need { polling, rechecks: [of_provider.unwrap_or_default(), own] };
+        let is_in_doubt = self
+            .concerns()
+            .any(|concern| matches!(concern.kind, ConcernKind::Disagreement | ConcernKind::Unclear));
+        let for_doubt = if is_in_doubt { WHILE_IN_DOUBT } else { &[] };
+        let need = Need { polling, rechecks: [of_provider.unwrap_or_default(), own, for_doubt] };
         self.schedule.plan(need, context.policy.lookups(), context.now);
     }
 

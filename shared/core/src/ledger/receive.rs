@@ -58,12 +58,11 @@ impl Record {
         at: Timestamp,
         context: &Context<'_>,
     ) -> Verdict {
-        let before = (self.facts.reported, self.facts.returns.clone());
+        let (outcome, returns, concerns) =
+            (self.facts.reported, self.facts.returns.clone(), self.concerns.clone());
         self.check_reference(seen, context.now);
         let verdict = self.facts.merge(seen, authority, at);
-        if (self.facts.reported, &self.facts.returns) != (before.0, &before.1) {
-            self.schedule.on_news(context.now);
-        }
+
         if seen.outcome.is_some() || self.facts.was_collected() {
             self.standing = Standing::Confirmed;
         }
@@ -73,6 +72,9 @@ impl Record {
         }
         if let Some(unclear) = &seen.unclear {
             self.concerns.raise(ConcernKind::Unclear, unclear, context.now);
+        }
+        if self.facts.reported != outcome || self.facts.returns != returns || self.concerns != concerns {
+            self.schedule.on_news(context.now);
         }
         verdict
     }

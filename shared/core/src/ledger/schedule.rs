@@ -92,8 +92,8 @@ enum Interest {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Need {
     pub polling: Option<Polling>,
-    /// Times after the last news at which to look again. There is a list for the provider and one for the payment.
-    pub rechecks: [&'static [Duration]; 2],
+    /// Times after the last news at which to look again. The provider, the money and the concerns each have a list.
+    pub rechecks: [&'static [Duration]; 3],
 }
 
 /// What polling waits for.
