@@ -191,6 +191,7 @@ impl Returns {
             ));
         } else {
             verdict.is_behind |= is_done_again;
+            self.put(Adjustment { dispute: held.dispute.or(seen.dispute), ..held });
         }
     }
 
