@@ -26,7 +26,7 @@ impl Deployment {
             .transpose()
     }
 
-    /// Prints where each provider is to send. A URL token is shown by its variable's name: it is a secret.
+    /// Prints where each provider is to send, and each default start. A URL token is shown by its variable's name: it is a secret.
     pub fn print_urls(&self, settings: &Settings) {
         for source in settings.sources.values() {
             let mut url = format!("{}/webhooks/{}", self.url, source.name);
@@ -41,5 +41,14 @@ impl Deployment {
             println!("  {:<12} {url}", source.name);
         }
         println!("  {:<12} {}/v1/transactions", "status API", self.url);
+        for source in settings.sources.values().filter(|source| source.config.start_at.is_none()) {
+            if let Some(start) = settings.default_start(&source.name) {
+                println!(
+                    "{} has no start_at. Unregistered payments from before {} are recorded, and their approvals withheld.",
+                    source.name,
+                    start.to_the_second()
+                );
+            }
+        }
     }
 }

@@ -77,7 +77,8 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
     // Before SSM is touched, so that a failed build changes nothing.
     let staged = artifacts::stage(args.release.as_deref(), &architecture).await?;
 
-    for (role, value) in parameter_values(&past.admit(&settings)?)? {
+    let settings = past.admit(&settings)?;
+    for (role, value) in parameter_values(&settings)? {
         let name = settings_name(&args.stack, role);
         let put =
             ssm.put_parameter().name(&name).value(value).r#type(ParameterType::SecureString).overwrite(true);
