@@ -55,6 +55,10 @@ enum Command {
     Show(operate::show::Args),
     /// Ask the provider about one payment now
     Refresh(operate::show::Args),
+    /// Close a payment's concerns
+    Dismiss(operate::dismiss::Args),
+    /// Record a refund that you made at a provider which does not report refunds
+    RecordRefund(operate::record_refund::Args),
     /// Send events to the shop again, with the same ids and in order
     Redeliver(operate::redeliver::Args),
     /// List dead letters with their reasons, and retry them
@@ -94,6 +98,8 @@ async fn main() -> ExitCode {
         Command::List(args) => operate::list::run(&project, args).await,
         Command::Show(args) => operate::show::show(&project, args).await,
         Command::Refresh(args) => operate::show::refresh(&project, args).await,
+        Command::Dismiss(args) => operate::dismiss::run(&project, args).await,
+        Command::RecordRefund(args) => operate::record_refund::run(&project, args).await,
         Command::Redeliver(args) => operate::redeliver::run(&project, args).await,
         Command::Redrive(args) => operate::redrive::run(&project, args).await,
         Command::Reconcile(args) => operate::reconcile::run(&project, args).await,

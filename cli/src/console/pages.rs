@@ -39,30 +39,31 @@ pub(super) fn problem(message: &str) -> Markup {
 }
 
 pub(super) fn home(console: &Console, attention: &[Record], charts: Markup, latest: &[Record]) -> Markup {
-    let undelivered: Vec<&Record> = attention.iter().filter(|record| has_failing_delivery(record)).collect();
-    let failures = undelivered.iter().map(|&record| (record, story::delivery_trouble(record)));
-    let concerns = attention.iter().filter_map(|record| Some((record, story::concerns(record)?)));
+    let undelivered = attention.iter().filter(|record| has_failing_delivery(record)).count();
     html! {
         (search_form(&SearchForm::default()))
         section #attention {
             h2 { "Needs attention" }
             @if attention.is_empty() { p.quiet { "Nothing does." } }
             ul.attention {
-                @for (record, reason) in failures.chain(concerns) {
+                @for record in attention.iter().take(MOST) {
                     li {
                         div {
                             a href=(link(&record.key)) { (record.reference().unwrap_or(record.key.transaction_id.as_str())) }
                             " " (story::amount(record)) " " (status(record))
-                            p.quiet { (reason) }
+                            @for reason in story::reasons(record) { p.quiet { (reason) } }
                         }
                         (buttons(console, record))
                     }
                 }
             }
-            @if undelivered.len() > 1 {
+            @if attention.len() > MOST {
+                p.quiet { "These are " (MOST) " of " (attention.len()) ". " code { "sika list --attention" } " lists them all." }
+            }
+            @if undelivered > 1 {
                 form method="post" action="/redeliver-all" {
                     (token(console))
-                    button name="action" value="redeliver" { "Redeliver these " (undelivered.len()) }
+                    button name="action" value="redeliver" { "Redeliver all " (undelivered) " that are failing" }
                 }
             }
         }

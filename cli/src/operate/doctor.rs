@@ -6,7 +6,7 @@ use anyhow::Result;
 use sika_aws::sqs::SqsQueue;
 use sika_core::{
     Mode,
-    ledger::{Index, Partition},
+    ledger::{Index, Partition, Record},
     time::{MINUTE, Window},
     wire::Request,
 };
@@ -99,7 +99,7 @@ async fn check_outside(report: &mut Report, engine: &Engine) {
     }
     let Some(url) = settings.destination() else {
         return report.warn(
-            "deliver = false: events are recorded and never sent",
+            "deliver = false: payments are recorded, and their events are withheld",
             "remove that line when the shop is ready",
         );
     };
@@ -185,7 +185,7 @@ async fn check_queues(report: &mut Report, target: &Target) -> Result<()> {
         0 => report.ok("no dead letters"),
         count => report.fail(
             format!("{count} dead letter(s), kept for 14 days"),
-            "`sika redrive --dry-run` gives the reasons; mend those, then `sika redrive`",
+            "`sika redrive --dry-run` gives the reasons; fix those, then `sika redrive`",
         ),
     }
     let waiting = depth(&resources.inbox).await?;
@@ -202,25 +202,46 @@ async fn check_queues(report: &mut Report, target: &Target) -> Result<()> {
 }
 
 async fn check_ledger(report: &mut Report, engine: &Engine) -> Result<()> {
-    let late = Window::between(None, Some(engine.now() - LATE));
-    for (work, partition, function) in
-        [("lookup", Index::LookupDue.whole(), "processor"), ("delivery", Partition::waiting(), "dispatcher")]
-    {
-        match engine.ports().store.query(&Range { limit: 1, ..Range::of(partition, late) }).await?.first() {
-            Some(entry) => report.fail(
-                format!(
-                    "the {work} of {} is {} minutes overdue",
-                    entry.key,
-                    engine.now().since(entry.at).as_secs() / 60
-                ),
-                format!("read the {function}'s log, and check that the tick's schedule is enabled"),
-            ),
-            None => report.ok(format!("no {work} is overdue")),
-        }
-    }
     let needy = Attention::new(engine).all().await?;
+    check_overdue(report, engine, "lookup", Index::LookupDue.whole(), "processor").await?;
+    if engine.settings().destination().is_some() {
+        check_overdue(report, engine, "delivery", Partition::waiting(), "dispatcher").await?;
+        check_deliveries(report, &needy);
+    } else {
+        report.ok("while deliver = false, no delivery is due: any event that is owed waits");
+    }
+    check_concerns(report, &needy);
+    for item in engine.unreadable() {
+        report
+            .fail(item.to_string(), "if a later Sika wrote it, use that one; else restore it from a backup");
+    }
+    Ok(())
+}
+
+async fn check_overdue(
+    report: &mut Report,
+    engine: &Engine,
+    work: &str,
+    partition: Partition,
+    function: &str,
+) -> Result<()> {
+    let late = Window::between(None, Some(engine.now() - LATE));
+    match engine.ports().store.query(&Range { limit: 1, ..Range::of(partition, late) }).await?.first() {
+        Some(entry) => report.fail(
+            format!(
+                "the {work} of {} is {} minutes overdue",
+                entry.key,
+                engine.now().since(entry.at).as_secs() / 60
+            ),
+            format!("read the {function}'s log, and check that the tick's schedule is enabled"),
+        ),
+        None => report.ok(format!("no {work} is overdue")),
+    }
+    Ok(())
+}
+
+fn check_deliveries(report: &mut Report, needy: &[Record]) {
     let undelivered: Vec<_> = needy.iter().filter(|record| has_failing_delivery(record)).collect();
-    let concerns: Vec<_> = needy.iter().filter(|record| record.concerns().next().is_some()).collect();
     match undelivered.first() {
         Some(record) => report.fail(
             format!(
@@ -229,18 +250,22 @@ async fn check_ledger(report: &mut Report, engine: &Engine) -> Result<()> {
                 record.key,
                 story::delivery_trouble(record)
             ),
-            "mend the shop, check that it has SIKA_DESTINATION_SECRET, then `sika redeliver --all`",
+            "fix the shop, check that it has SIKA_DESTINATION_SECRET, then `sika redeliver --all`",
         ),
         None => report.ok("no delivery is failing"),
     }
-    if let Some(record) = concerns.first() {
-        let what = format!(
-            "{} payment(s) need a look, such as {}: {}",
-            concerns.len(),
-            record.key,
-            story::concerns(record).unwrap_or_default()
-        );
-        report.warn(what, "`sika console` lists them, and `sika show ID` tells each story");
-    }
-    Ok(())
+}
+
+fn check_concerns(report: &Report, needy: &[Record]) {
+    let concerns = || needy.iter().flat_map(|record| record.concerns().map(|concern| (&record.key, concern)));
+    let Some((key, concern)) = concerns().next() else { return report.ok("no payment has a concern") };
+    let payments = needy.iter().filter(|record| record.concerns().next().is_some()).count();
+    report.warn(
+        format!(
+            "{payments} payment(s) have {} concern(s), such as {key}: {}",
+            concerns().count(),
+            concern.detail
+        ),
+        "`sika list --attention` lists them, and `sika dismiss ID` closes one that you have dealt with",
+    );
 }

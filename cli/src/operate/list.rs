@@ -4,9 +4,9 @@ use std::io::{self, IsTerminal, Write};
 
 use anyhow::{Context, Result};
 use sika_core::{json, ledger::Record, payment::Status, phone, text, time::Window};
-use sika_engine::{search::Filter, typed_search::Search};
+use sika_engine::{Engine, attention::Attention, search::Filter, typed_search::Search};
 
-use super::{Period, not_blank, report_unreadable, source_named, story};
+use super::{Period, as_json, not_blank, report_unreadable, source_named, story};
 use crate::{project::Project, target};
 
 const LIMIT_ON_A_TERMINAL: usize = 50;
@@ -33,6 +33,9 @@ pub struct Args {
     source: Option<String>,
     #[command(flatten)]
     period: Period,
+    /// Only payments that have a concern or a failing delivery, with the reasons
+    #[arg(long)]
+    attention: bool,
     /// The most to print [default: 50 on a terminal, else all]
     #[arg(long, value_name = "N")]
     limit: Option<usize>,
@@ -43,26 +46,59 @@ pub struct Args {
     target: target::Args,
 }
 
+/// Where the payments of a listing come from.
+enum Listing<'a> {
+    All(Search<'a>),
+    /// Those of a search's results that need attention.
+    FoundAndNeedy(Search<'a>),
+    /// Those that need attention and pass a filter. They have indexes of their own, so no other payment is read.
+    Needy(Attention<'a>, Filter),
+}
+
+impl<'a> Listing<'a> {
+    async fn new(engine: &'a Engine, args: &Args, filter: Filter) -> Result<Self> {
+        if args.attention && args.search.is_empty() {
+            return Ok(Self::Needy(Attention::new(engine), filter));
+        }
+        let search = Search::new(engine, &args.search.join(" "), filter).await?;
+        Ok(if args.attention { Self::FoundAndNeedy(search) } else { Self::All(search) })
+    }
+
+    /// The next payments, of which there may be none for now; `None` at the end.
+    async fn next(&mut self) -> Result<Option<Vec<Record>>> {
+        let keep = |page: Option<Vec<Record>>, is_wanted: &dyn Fn(&Record) -> bool| {
+            page.map(|records| records.into_iter().filter(is_wanted).collect())
+        };
+        Ok(match self {
+            Self::All(search) => search.next().await?,
+            Self::FoundAndNeedy(search) => {
+                keep(search.next().await?, &|record| !story::reasons(record).is_empty())
+            }
+            Self::Needy(attention, filter) => keep(attention.next().await?, &|record| filter.matches(record)),
+        })
+    }
+}
+
 pub async fn run(project: &Project, args: Args) -> Result<()> {
-    let payer = args.phone.map(|number| {
-        phone::e164(&number, None).context("--phone: write it like 024 000 0001 or +233240000001")
+    let payer = args.phone.as_ref().map(|number| {
+        phone::e164(number, None).context("--phone: write it like 024 000 0001 or +233240000001")
     });
     let (payer, window) = (payer.transpose()?, args.period.window()?.unwrap_or(Window::ALWAYS));
     let engine = args.target.connect(project).await?.engine;
     let filter = Filter {
         source: source_named(&engine, args.source.as_deref())?,
         status: args.status,
-        reference: args.reference,
-        provider_reference: args.provider_reference,
+        reference: args.reference.clone(),
+        provider_reference: args.provider_reference.clone(),
         payer,
         window,
     };
     let limit =
         args.limit.unwrap_or(if io::stdout().is_terminal() { LIMIT_ON_A_TERMINAL } else { usize::MAX });
 
-    let mut search = Search::new(&engine, &args.search.join(" "), filter).await?;
+    let mut listing = Listing::new(&engine, &args, filter).await?;
     let (mut out, mut count) = (io::BufWriter::new(io::stdout()), 0);
-    while let Some(records) = search.next().await? {
+    while let Some(records) = listing.next().await? {
         for record in &records {
             if count == limit {
                 out.flush()?;
@@ -85,15 +121,13 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
                 )?;
             }
             count += 1;
-            if args.json {
-                writeln!(out, "{}", json::to_string(&record.payment()))?
-            } else {
-                write_payment(&mut out, record)?
-            }
+            write_payment(&mut out, record, &args)?;
         }
         out.flush()?;
     }
-    if count == 0 {
+    if count == 0 && args.attention {
+        eprintln!("No such payment needs attention.");
+    } else if count == 0 {
         eprintln!(
             "No payment matches. If the payer has a receipt, `sika reconcile --date D` asks the provider."
         );
@@ -101,7 +135,12 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
     report_unreadable(&engine)
 }
 
-fn write_payment(out: &mut impl Write, record: &Record) -> io::Result<()> {
+fn write_payment(out: &mut impl Write, record: &Record, args: &Args) -> io::Result<()> {
+    if args.json {
+        let line =
+            if args.attention { as_json::with_reasons(record) } else { json::to_string(&record.payment()) };
+        return writeln!(out, "{line}");
+    }
     let payment = record.payment();
     let cells = [
         &story::clock(record.created_at),
@@ -113,7 +152,13 @@ fn write_payment(out: &mut impl Write, record: &Record) -> io::Result<()> {
         payment.transaction_id.as_str(),
         payment.reference.as_deref().unwrap_or("-"),
     ];
-    write_row(out, cells)
+    write_row(out, cells)?;
+    if args.attention {
+        for reason in story::reasons(record) {
+            writeln!(out, "    {reason}")?;
+        }
+    }
+    Ok(())
 }
 
 /// The widths are fixed, so that the first rows can be printed before the last are known.

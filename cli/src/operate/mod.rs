@@ -1,9 +1,12 @@
 //! The commands for the person on call. The console is built from the same pieces.
 
+mod as_json;
+pub mod dismiss;
 pub mod doctor;
 pub mod export;
 pub mod list;
 pub mod reconcile;
+pub mod record_refund;
 pub mod redeliver;
 pub mod redrive;
 pub mod show;
@@ -37,7 +40,7 @@ fn not_blank(text: &str) -> Result<String, &'static str> {
     if text.is_empty() { Err("it must not be blank") } else { Ok(text.to_owned()) }
 }
 
-/// A range of the time at which payments were first heard of.
+/// A range of the time at which payments were first recorded.
 #[derive(clap::Args)]
 pub struct Period {
     /// One UTC day: 2026-10-05, today or yesterday
@@ -59,6 +62,22 @@ impl Period {
             bail!("--from must be before --to; for one whole day, use --date");
         }
         Ok(self.date.or((window != Window::ALWAYS).then_some(window)))
+    }
+}
+
+/// One recorded payment.
+#[derive(clap::Args)]
+struct Chosen {
+    /// The transaction id
+    id: String,
+    /// Its source, if two share the id
+    #[arg(long)]
+    source: Option<String>,
+}
+
+impl Chosen {
+    async fn find(&self, engine: &Engine) -> Result<Record> {
+        find_one(engine, &self.id, self.source.as_deref()).await?.ok_or_else(|| no_such_payment(&self.id))
     }
 }
 

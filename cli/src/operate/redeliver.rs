@@ -9,7 +9,7 @@ use sika_core::{
     ledger::{Delivery, Index, Partition, Record},
     time::Window,
 };
-use sika_engine::ports::Range;
+use sika_engine::{Engine, ports::Range};
 
 use super::{Period, find_one, no_such_payment, progress, report_unreadable, source_named};
 use crate::{project::Project, target};
@@ -19,8 +19,11 @@ pub struct Args {
     /// One payment's transaction id. Its accepted events are sent again too
     #[arg(conflicts_with_all = ["all", "parked", "date", "from", "to"])]
     id: Option<String>,
+    /// Release that payment: send one event with its present state, in place of those that were withheld
+    #[arg(long, requires = "id", conflicts_with_all = ["parked", "date", "from", "to"])]
+    withheld: bool,
     /// Everything that is waiting or parked, without waiting for its next retry
-    #[arg(long, visible_alias = "waiting", conflicts_with = "parked")]
+    #[arg(long, visible_alias = "waiting", conflicts_with_all = ["parked", "withheld"])]
     all: bool,
     /// Only what is parked
     #[arg(long)]
@@ -41,6 +44,9 @@ pub struct Args {
 }
 
 pub async fn run(project: &Project, args: Args) -> Result<()> {
+    if let Some(id) = args.id.as_ref().filter(|_| args.withheld) {
+        return release(&args.target.connect(project).await?.engine, id, &args).await;
+    }
     let window = args.period.window()?;
     let accepted_too = !args.all && !args.parked;
     let ranges = match window {
@@ -78,7 +84,12 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
         }
     };
     if let Some(id) = &args.id {
-        choose(find_one(&engine, id, args.source.as_deref()).await?.ok_or_else(|| no_such_payment(id))?);
+        let record =
+            find_one(&engine, id, args.source.as_deref()).await?.ok_or_else(|| no_such_payment(id))?;
+        if let Some(why) = record.withheld() {
+            eprintln!("Its withheld events stay so, because {why}. Add --withheld to release it.");
+        }
+        choose(record);
     }
     for range in ranges {
         let mut pages = engine.pages(range);
@@ -93,15 +104,45 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
         each.inspect_ok(|()| bar.inc(1)).try_collect::<()>().await?;
         bar.finish_and_clear();
     }
-    let summary = format!(
-        "{} {events} event(s) of {} payment(s).",
-        if args.dry_run { "Would queue" } else { "Queued" },
-        keys.len()
-    );
-    if args.json {
-        eprintln!("{summary}")
-    } else {
-        println!("{summary}")
-    }
+    let summary = format!("{} {events} event(s) of {} payment(s).", args.verb(), keys.len());
+    args.say(&summary);
     report_unreadable(&engine)
+}
+
+/// Lets the shop know of a payment whose events were withheld. It works while `deliver` is false, too.
+async fn release(engine: &Engine, id: &str, args: &Args) -> Result<()> {
+    let record = find_one(engine, id, args.source.as_deref()).await?.ok_or_else(|| no_such_payment(id))?;
+    let Some(why) = record.withheld() else {
+        args.say(&format!("{} is not withheld, so nothing was queued.", record.key));
+        return Ok(());
+    };
+    let record = if args.dry_run {
+        record
+    } else {
+        engine.release(&record.key).await?.ok_or_else(|| no_such_payment(id))?
+    };
+    if args.json {
+        println!("{}", json::to_string(&record.payment()));
+    }
+    args.say(&format!(
+        "{} 1 event with the present state of {}, which is {}. It was withheld because {why}.",
+        args.verb(),
+        record.key,
+        record.status()
+    ));
+    if engine.settings().destination().is_none() {
+        args.say("While deliver = false, that event waits.");
+    }
+    Ok(())
+}
+
+impl Args {
+    fn verb(&self) -> &'static str {
+        if self.dry_run { "Would queue" } else { "Queued" }
+    }
+
+    /// Prints a line for people, which must stay out of the JSON.
+    fn say(&self, line: &str) {
+        if self.json { eprintln!("{line}") } else { println!("{line}") }
+    }
 }

@@ -7,17 +7,17 @@ use sika_core::{Key, json, ledger::Record};
 use sika_engine::Engine;
 use sika_providers::Credential;
 
-use super::{find_one, no_such_payment, story};
+use super::{as_json, find_one, no_such_payment, story};
 use crate::{project::Project, target};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The transaction id
     id: String,
-    /// Its source, if two share the id or Sika has not heard of it
+    /// Its source, if two share the id or Sika has no record of it
     #[arg(long)]
     source: Option<String>,
-    /// Print the payment as JSON
+    /// Print the payment as JSON; `show` adds its events, history and concerns
     #[arg(long)]
     json: bool,
     #[command(flatten)]
@@ -29,7 +29,11 @@ pub async fn show(project: &Project, args: Args) -> Result<()> {
     let record = find_one(&engine, &args.id, args.source.as_deref())
         .await?
         .ok_or_else(|| no_such_payment(&args.id))?;
-    print(&record, args.json)
+    let mut out = io::stdout().lock();
+    if args.json {
+        return Ok(writeln!(out, "{}", as_json::whole(&record)?)?);
+    }
+    tell(&mut out, &record)
 }
 
 pub async fn refresh(project: &Project, args: Args) -> Result<()> {
@@ -42,7 +46,12 @@ pub async fn refresh(project: &Project, args: Args) -> Result<()> {
         }
         (None, None) => return Err(no_such_payment(&args.id)),
     };
-    print(&look_up(&engine, &key).await?, args.json)
+    let record = look_up(&engine, &key).await?;
+    let mut out = io::stdout().lock();
+    if args.json {
+        return Ok(writeln!(out, "{}", json::to_string(&record.payment()))?);
+    }
+    tell(&mut out, &record)
 }
 
 /// Asks the provider now, or says why that cannot be done.
@@ -59,11 +68,7 @@ pub async fn look_up(engine: &Engine, key: &Key) -> Result<Record> {
         .with_context(|| format!("neither Sika nor {} has a record of it", source.kind.name))
 }
 
-fn print(record: &Record, as_json: bool) -> Result<()> {
-    let mut out = io::stdout().lock();
-    if as_json {
-        return Ok(writeln!(out, "{}", json::to_string(&record.payment()))?);
-    }
+fn tell(out: &mut impl Write, record: &Record) -> Result<()> {
     writeln!(out, "Payment {}", record.key.transaction_id)?;
     for (label, value) in story::details(record) {
         writeln!(out, "  {label:<13} {value}")?;

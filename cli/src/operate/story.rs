@@ -6,6 +6,7 @@ use sika_core::{
     money::Money,
     text,
 };
+use sika_engine::attention::has_failing_delivery;
 
 /// A time for people: `2026-10-05 09:30:21`, in UTC.
 pub fn clock(at: Timestamp) -> String {
@@ -22,13 +23,28 @@ pub fn amount(record: &Record) -> String {
 
 /// Whether the shop has been told, in a few words.
 pub fn shop_state(record: &Record) -> &'static str {
-    match record.outbox.head().or(record.outbox.events.last()).map(|event| event.delivery) {
-        None => "nothing to tell",
-        Some(Delivery::Accepted(_)) => "delivered",
-        Some(Delivery::Waiting { failures: 0, .. }) => "sending",
-        Some(Delivery::Waiting { .. }) => "failing",
-        Some(Delivery::Parked(_)) => "parked",
-        Some(Delivery::Withheld) => "withheld",
+    let event = record.outbox.head().or(record.outbox.events.last());
+    event.map_or("nothing to tell", |event| delivery_state(event.delivery))
+}
+
+/// How far an event has got, in one word.
+pub fn delivery_state(delivery: Delivery) -> &'static str {
+    match delivery {
+        Delivery::Accepted(_) => "delivered",
+        Delivery::Waiting { failures: 0, .. } => "sending",
+        Delivery::Waiting { .. } => "failing",
+        Delivery::Parked(_) => "parked",
+        Delivery::Withheld => "withheld",
+    }
+}
+
+/// Why the payment's withheld events were not sent.
+pub fn why_withheld(record: &Record) -> String {
+    match record.withheld() {
+        Some(why) => why.to_string(),
+        None => {
+            "it fell under deliver = false or its source's start, and a later event has replaced it".into()
+        }
     }
 }
 
@@ -43,10 +59,10 @@ pub fn delivery_trouble(record: &Record) -> String {
     format!("{state}; {}", last_attempt(record).unwrap_or_default())
 }
 
-/// Its open concerns in one line, if it has any.
-pub fn concerns(record: &Record) -> Option<String> {
-    let details: Vec<&str> = record.concerns().map(|concern| concern.detail.as_str()).collect();
-    (!details.is_empty()).then(|| details.join("; "))
+/// Each reason why it needs attention: a failing delivery, then its concerns.
+pub fn reasons(record: &Record) -> Vec<String> {
+    let delivery = has_failing_delivery(record).then(|| delivery_trouble(record));
+    delivery.into_iter().chain(record.concerns().map(|concern| concern.detail.clone())).collect()
 }
 
 /// What the shop, or the network, last answered.
@@ -70,12 +86,15 @@ pub fn details(record: &Record) -> Vec<(&'static str, String)> {
         ("reason", Some(reason)),
         (
             "note",
-            (!record.is_confirmed())
-                .then(|| "only a callback has named it; the provider has not confirmed it".into()),
+            (!record.is_confirmed()).then(|| {
+                "only a callback or a refund has named it; the provider has not confirmed the payment".into()
+            }),
         ),
         ("amount", sum(payment.amount_minor)),
         ("expected", expected),
         ("refunded", sum(Some(payment.refunded_minor).filter(|&minor| minor > 0))),
+        ("dispute", payment.dispute.as_ref().map(text::word)),
+        ("chargeback", sum(Some(payment.chargeback_minor).filter(|&minor| minor > 0))),
         ("balance", sum(payment.balance_minor)),
         ("fee", sum(payment.fee_minor)),
         ("reference", payment.reference.clone()),
@@ -84,10 +103,16 @@ pub fn details(record: &Record) -> Vec<(&'static str, String)> {
         ("e-mail", payment.payer.email.clone()),
         ("metadata", payment.metadata.as_ref().map(|metadata| text::tidy(metadata.as_str(), 500))),
         ("shop", Some(shop_state(record).into())),
+        (
+            "withheld",
+            record.withheld().map(|why| format!("{why}; `sika redeliver ID --withheld` releases it")),
+        ),
         ("next lookup", record.lookup_due().map(clock)),
-        ("attention", concerns(record)),
     ];
-    fields.into_iter().filter_map(|(label, value)| Some((label, value?))).collect()
+    let concerns = record
+        .concerns()
+        .map(|concern| ("concern", format!("{} (since {})", concern.detail, clock(concern.since))));
+    fields.into_iter().filter_map(|(label, value)| Some((label, value?))).chain(concerns).collect()
 }
 
 /// One line of a timeline.
@@ -110,7 +135,7 @@ pub fn timeline(record: &Record) -> Vec<Moment> {
     let events = record.outbox.events.iter().map(|event| Moment {
         at: event.at,
         kind: "event".into(),
-        text: describe(event),
+        text: describe(record, event),
     });
     let mut moments: Vec<Moment> = notes.chain(events).collect();
     moments.sort_by_key(|moment| moment.at);
@@ -121,7 +146,7 @@ pub fn timeline(record: &Record) -> Vec<Moment> {
     moments
 }
 
-fn describe(event: &Event) -> String {
+fn describe(record: &Record, event: &Event) -> String {
     let state = match event.delivery {
         Delivery::Accepted(_) => "accepted by the shop".into(),
         Delivery::Waiting { failures: 0, .. } => "waiting to be sent".into(),
@@ -129,7 +154,7 @@ fn describe(event: &Event) -> String {
             format!("failed {failures} time(s), next try at {}", clock(due))
         }
         Delivery::Parked(at) => format!("parked since {}; redeliver it", clock(at)),
-        Delivery::Withheld => "not sent, because of deliver = false or start_at".into(),
+        Delivery::Withheld => format!("withheld, because {}", why_withheld(record)),
     };
     format!("{} {} {}: {state}", event.sequence, event.kind, event.id)
 }

@@ -1,0 +1,119 @@
+//! A payment as JSON, with what only an operator sees after its public fields.
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use sika_core::{
+    Timestamp, json,
+    ledger::{ConcernKind, Delivery, Event, Note, NoteKind, Record},
+    payment::Payment,
+};
+use sika_engine::attention::has_failing_delivery;
+
+use super::story;
+
+/// The payment, with its events, its history and its open concerns.
+pub fn whole(record: &Record) -> Result<String> {
+    #[derive(Serialize)]
+    struct Whole<'a> {
+        #[serde(flatten)]
+        payment: Payment,
+        events: Vec<EventLine>,
+        history: Vec<NoteLine<'a>>,
+        concerns: Vec<ConcernLine<'a>>,
+    }
+    Ok(json::to_string(&Whole {
+        payment: record.payment(),
+        events: record
+            .outbox
+            .events
+            .iter()
+            .map(|event| EventLine::of(record, event))
+            .collect::<Result<_>>()?,
+        history: record.history.notes.iter().map(NoteLine::of).collect(),
+        concerns: concerns(record),
+    }))
+}
+
+/// The payment, with the reasons why it needs attention.
+pub fn with_reasons(record: &Record) -> String {
+    #[derive(Serialize)]
+    struct WithReasons<'a> {
+        #[serde(flatten)]
+        payment: Payment,
+        concerns: Vec<ConcernLine<'a>>,
+        failing_delivery: Option<String>,
+    }
+    json::to_string(&WithReasons {
+        payment: record.payment(),
+        concerns: concerns(record),
+        failing_delivery: has_failing_delivery(record).then(|| story::delivery_trouble(record)),
+    })
+}
+
+/// An event as the shop gets it, and how far it has got.
+#[derive(Serialize)]
+struct EventLine {
+    id: String,
+    #[serde(rename = "type")]
+    kind: String,
+    timestamp: String,
+    sequence: u32,
+    data: Box<RawValue>,
+    delivery: &'static str,
+    accepted_at: Option<Timestamp>,
+    withheld_because: Option<String>,
+}
+
+impl EventLine {
+    fn of(record: &Record, event: &Event) -> Result<Self> {
+        #[derive(Deserialize)]
+        struct Body {
+            timestamp: String,
+            data: Box<RawValue>,
+        }
+        let Body { timestamp, data } = serde_json::from_str(&record.event_body(event))?;
+        Ok(Self {
+            id: event.id.clone(),
+            kind: event.kind.to_string(),
+            timestamp,
+            sequence: event.sequence,
+            data,
+            delivery: story::delivery_state(event.delivery),
+            accepted_at: if let Delivery::Accepted(at) = event.delivery { Some(at) } else { None },
+            withheld_because: (event.delivery == Delivery::Withheld).then(|| story::why_withheld(record)),
+        })
+    }
+}
+
+#[derive(Serialize)]
+struct NoteLine<'a> {
+    at: Timestamp,
+    kind: NoteKind,
+    text: &'a str,
+    /// How many more times the same thing happened.
+    repeats: u32,
+}
+
+impl<'a> NoteLine<'a> {
+    fn of(note: &'a Note) -> Self {
+        let repeats = note.repeated.map_or(0, |(times, _)| times);
+        Self { at: note.at, kind: note.kind, text: &note.text, repeats }
+    }
+}
+
+#[derive(Serialize)]
+struct ConcernLine<'a> {
+    kind: ConcernKind,
+    detail: &'a str,
+    since: Timestamp,
+}
+
+fn concerns(record: &Record) -> Vec<ConcernLine<'_>> {
+    let lines = record.concerns().map(|concern| ConcernLine {
+        kind: concern.kind,
+        detail: &concern.detail,
+        since: concern.since,
+    });
+    lines.collect()
+}

@@ -1,0 +1,45 @@
+//! `sika dismiss`.
+
+use anyhow::{Result, ensure};
+use sika_engine::attention::has_failing_delivery;
+
+use super::{Chosen, no_such_payment};
+use crate::{project::Project, target};
+
+/// What the history has room for.
+const MAX_NOTE_BYTES: usize = 1000;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    payment: Chosen,
+    /// What you did about it, to be kept in the payment's history
+    #[arg(long, value_name = "TEXT")]
+    note: Option<String>,
+    #[command(flatten)]
+    target: target::Args,
+}
+
+pub async fn run(project: &Project, args: Args) -> Result<()> {
+    let note = args.note.filter(|note| !note.trim().is_empty());
+    ensure!(
+        note.as_ref().is_none_or(|note| note.len() <= MAX_NOTE_BYTES),
+        "--note is over {MAX_NOTE_BYTES} bytes"
+    );
+    let engine = args.target.connect(project).await?.engine;
+    let record = args.payment.find(&engine).await?;
+    if record.concerns().next().is_none() {
+        println!("{} has no open concern, so nothing was changed.", record.key);
+    } else {
+        engine.dismiss(&record.key, note).await?.ok_or_else(|| no_such_payment(&args.payment.id))?;
+        for concern in record.concerns() {
+            println!("Dismissed for {}: {}", record.key, concern.detail);
+        }
+    }
+    if has_failing_delivery(&record) {
+        println!(
+            "It needs attention until the shop accepts its event. Fix the shop, then `sika redeliver --all`."
+        );
+    }
+    Ok(())
+}
