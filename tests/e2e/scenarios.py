@@ -119,3 +119,34 @@ def awkward_ids(project, *more):
         assert [item["transaction_id"] for item in items] == [transaction_id]
     for blank in ["/", "/%20", "?reference=&status=pending"]:
         assert project.api("GET", blank)[0] == 400, blank
+
+
+def refunds_by_the_shop(project):
+    """The shop tells of two refunds that MTN does not report, by the API and by the command. Each counts once."""
+    paid = str(uuid.uuid4())
+    project.place_orders([f"ref-{paid}"])
+    project.play("momo", "approve", paid)
+    project.register("momo", paid, f"ref-{paid}")
+    until(lambda: project.shipped(f"ref-{paid}"))
+
+    refund = {"source": "momo", "transaction_id": paid, "refund_id": "r-1", "amount": "10"}
+    assert [project.api("POST", body=refund, under="refunds")[0] for _ in range(2)] == [201, 200]
+
+    def record(refund_id, amount, status=0):
+        options = ["--refund-id", refund_id, f"--amount={amount}", *project.target]
+        done = project.run("record-refund", paid, *options, status=status)
+        return done.stdout + done.stderr
+
+    assert "was recorded already" in record("r-1", "10.00")
+    assert "differs from the earlier refund" in record("r-1", "11", status=2)
+    assert "balance, which is GHS 32.50" in record("r-2", "32.51", status=2)
+    for wrong in ["0", "-1", "0.001"]:
+        assert "--amount" in record("r-2", wrong, status=2)
+    assert f"is recorded. The balance of momo/{paid} is GHS 30.00" in record("r-2", "2.50")
+
+    until(lambda: "delivered" in project.sika("list", paid))
+    events = json.loads(project.sika("show", paid, "--json"))["events"]
+    told = [(event["type"].removeprefix("payment."), event["data"]["balance_minor"]) for event in events]
+    assert told == [("approved", 4250), ("refunded", 3250), ("refunded", 3000)]
+    rows = csv.DictReader(io.StringIO(project.sika("export", "--date", "today", "--source", "momo")))
+    assert [row["amount"] for row in rows if row["kind"] == "refund"] == ["-10.00", "-2.50"]

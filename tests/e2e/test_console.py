@@ -65,6 +65,24 @@ def test_search_timeline_and_redeliver_on_a_narrow_screen(project, console, page
     assert all(url.startswith(console) for url in loaded)
 
 
+def test_a_payment_is_listed_once_with_each_concern_until_they_are_dismissed(project, console, page, inbox):
+    project.register("stripe", "pi_1", "order-1", amount="120", currency="GHS")
+    project.send("stripe", "--id", "pi_1")
+    project.send("stripe", "--id", "pi_1", "--outcome", "disputed")
+    until(lambda: [len(payment["concerns"]) for payment in project.payments("--attention")] == [2])
+
+    page.goto(console)
+    expect(page.locator("#attention li")).to_have_count(1)
+    expect(page.locator("#attention li p")).to_contain_text(["registered as GHS 120.00", "is open"])
+    assert fits(page)
+    page.locator("#attention li a").click()
+    expect(page.locator("dt", has_text="concern")).to_have_count(2)
+
+    project.sika("dismiss", "pi_1")
+    page.goto(console)
+    expect(page.locator("#attention")).to_contain_text("Nothing does.")
+
+
 def test_refresh_asks_the_provider(project, console, page):
     project.simulate()
     transaction_id = "5e1ca000-0000-4000-a000-000000000001"

@@ -6,9 +6,10 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from harness import stored
-from harness.processes import FUNCTIONS
+from harness.processes import FUNCTIONS, until
 from harness.project import Project
 from harness.stack import Stack, pack_release
+from harness.web import Server
 
 FORMAT_1 = {name: (stored.FIXTURES / f"v1/ssm/{name}.json").read_text().strip() for name in FUNCTIONS}
 
@@ -31,6 +32,21 @@ def default_starts(stack):
 
 def delete_settings(stack, prefix):
     stack.client("ssm").delete_parameters(Names=[f"{prefix}/{name}" for name in FUNCTIONS])
+
+
+def test_a_payment_from_before_the_first_deploy_is_recorded_and_not_approved(stack):
+    project, sent = stack.project, []
+
+    def shop(method, path, headers, body):
+        sent.append(json.loads(body)["data"]["transaction_id"])
+        return 200, b""
+
+    with Server(shop, project.shop_port):
+        for number, paid_at in [(101, stack.began), (102, datetime.now(UTC))]:
+            assert project.post_rabbit(number, mode="live", settled_at=paid_at.isoformat()) == 200
+        until(lambda: len(project.payments()) == 2 and "delivered" in project.sika("list", f"{102:012}"))
+    assert "withheld" in project.sika("list", f"{101:012}")
+    assert set(sent) == {f"{102:012}"}
 
 
 def test_a_later_deploy_moves_no_start_and_remembers_a_removed_source(stack):

@@ -17,6 +17,7 @@ def test_every_documented_answer_is_given_in_its_documented_shape(project):
     project.dev()
     project.send("rabbit", "--id", f"{1:012}", "--outcome", "corrected")
     project.send("generic", "--id", "paid")
+    project.send("stripe", "--id", "pi_1")
     project.send("stripe", "--id", "pi_1", "--outcome", "disputed")
     until(lambda: len(project.payments()) == 3)
     refund = {"source": "generic", "transaction_id": "paid", "refund_id": "r", "amount": "5"}

@@ -22,6 +22,13 @@ def test_redrive(project):
     scenarios.dead_letter(project)
 
 
+def test_a_refund_by_the_shop_is_recorded_once(project):
+    project.dev()
+    project.shop()
+    project.simulate()
+    scenarios.refunds_by_the_shop(project)
+
+
 def test_redeliver_by_time_range(project, inbox):
     project.dev()
     for number in (1, 2):

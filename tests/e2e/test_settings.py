@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+from datetime import UTC, datetime, timedelta
 
 from harness.processes import until
 from harness.project import SECRETS
@@ -13,6 +14,21 @@ SECOND = {"SIKA_SECOND_WEBHOOK_SECRET": SECRETS["SIKA_RABBIT_WEBHOOK_SECRET"]}
 
 def saved(project):
     return json.loads((project.folder / ".sika/settings.json").read_text())
+
+
+def test_in_live_mode_a_payment_from_before_the_first_start_is_recorded_and_not_approved(project, inbox):
+    project.configure("live", RABBIT)
+    before = datetime.now(UTC) - timedelta(seconds=1)
+    project.dev().kill()
+    after = datetime.now(UTC)
+    # A restart must not move the start past a payment that was made while Sika was down.
+    project.dev()
+    for number, paid_at in [(1, before), (2, after)]:
+        assert project.post_rabbit(number, mode="live", settled_at=paid_at.isoformat()) == 200
+
+    until(lambda: len(project.payments("--status", "approved")) == 2 and "delivered" in project.sika("list"))
+    assert "withheld" in project.sika("list", f"{1:012}")
+    assert [event["data"]["transaction_id"] for event in inbox.events()] == [f"{2:012}"]
 
 
 def test_test_mode_has_no_default_start(project, inbox):

@@ -74,6 +74,10 @@ def test_mtn_and_the_status_api(stack):
     scenarios.mtn_callback_and_status_loop(stack.project)
 
 
+def test_a_refund_by_the_shop_is_recorded_once(stack):
+    scenarios.refunds_by_the_shop(stack.project)
+
+
 def test_ids_pass_the_gateway_whole(stack):
     scenarios.awkward_ids(stack.project)
 

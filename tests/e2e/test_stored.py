@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 import pytest
 
 from harness import stored
+from harness.processes import until
 
 VERSIONS = ["v1"]
 
@@ -29,6 +30,10 @@ def test_a_source_in_use_starts_72_hours_before_its_first_payment(project):
         first_payments.setdefault(payment["source"], datetime.fromisoformat(payment["created_at"]))
     starts = {name: datetime.fromisoformat(known["default_start"]) for name, known in history(project).items()}
     assert starts == {name: created_at - timedelta(hours=72) for name, created_at in first_payments.items()}
+
+    for number, shift, state in [(11, -1, "withheld"), (12, 1, "failing")]:
+        project.post_rabbit(number, mode="live", settled_at=(starts["rabbit"] + timedelta(seconds=shift)).isoformat())
+        until(lambda number=number, state=state: state in project.sika("list", f"{number:012}"))
 
 
 def test_a_name_that_only_its_payments_tell_of_keeps_its_provider(project):

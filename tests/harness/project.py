@@ -58,9 +58,12 @@ class Project(ExitStack):
         (self.folder / "sika.toml").write_text(text + extra)
         (self.folder / ".env").write_text("".join(f"{n}={v}\n" for n, v in {**SECRETS, **secrets}.items()))
 
-    def set_delivery_timeout(self, seconds):
+    def set_destination(self, setting):
         config = self.folder / "sika.toml"
-        config.write_text(config.read_text().replace("[destination]", f"[destination]\ntimeout_seconds = {seconds}"))
+        config.write_text(config.read_text().replace("[destination]", f"[destination]\n{setting}"))
+
+    def set_delivery_timeout(self, seconds):
+        self.set_destination(f"timeout_seconds = {seconds}")
 
     def start(self, name, *command, **env):
         process = Process(command, self.folder / f"{name}.log", self.folder, {**self.env, **env})
