@@ -4,7 +4,7 @@ import json
 import time
 from collections import Counter
 from contextlib import contextmanager
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from cfnlint.decode import cfn_yaml
 
@@ -93,7 +93,8 @@ class Rig:
 
     def look_up(self):
         """A hint that names the stored due time is acted on at once, so the schedule need not be waited for."""
-        due = json.loads(self.item()["record"]["S"])["watch"]["due"]
+        millis = int(self.item()["lookupDueAt"]["N"])
+        due = (datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=millis)).isoformat()
         return self.task(kind="lookup", source="rabbit", transaction_id=f"{1:012}", due=due)
 
 
