@@ -6,6 +6,7 @@ use super::{details::take, is_default, schedule::POLL_FOR};
 use crate::{
     Timestamp,
     observation::{Observation, Outcome},
+    time::MINUTE,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -109,7 +110,8 @@ impl Timing {
         let noticed_at = announced_at.unwrap_or(learned_at);
         let estimate = match clues.attempted_at {
             None => noticed_at,
-            Some(began) if clues.unpaid_at > Some(began) => noticed_at,
+            // An answer within moments of the attempt can be stale.
+            Some(began) if clues.unpaid_at > Some(began + MINUTE) => noticed_at,
             // A webhook that comes much later than the attempt was sent again by hand.
             Some(began) => announced_at.filter(|at| at.since(began) < POLL_FOR).unwrap_or(began),
         };

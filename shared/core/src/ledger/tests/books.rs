@@ -159,7 +159,7 @@ fn settled_at_is_the_provider_s_time_or_else_the_best_clue() {
         (|case| case.webhook(attempted("09")), "10T09:00"),
         (|case| case.webhook(attempted("07T09:00")), "07T09:00"),
         (|case| case.look_up(says(Outcome::Pending)).wait(HOUR).look_up(attempted("09")), "10T10:00"),
-        (|case| case.look_up(says(Outcome::Pending)).wait(HOUR).look_up(attempted("10T09:00")), "10T09:00"),
+        (|case| case.look_up(says(Outcome::Pending)).wait(HOUR).look_up(attempted("10T08:59")), "10T08:59"),
         (|case| case.callback(SUCCESS).wait(DAY).look_up(paid(9000)), "10T09:00"),
         (
             |case| {
