@@ -44,7 +44,7 @@ pub enum ConcernKind {
     CannotAsk,
     /// A refund or a dispute does not fit any sale.
     Unplaced,
-    /// A success webhook brought it, and its source's start withheld the approval.
+    /// Its source's start withheld the approval, although a success webhook brought it or its time is unknown.
     Withheld,
 }
 
@@ -146,18 +146,31 @@ impl Record {
         if facts.returns.takes_money() && facts.outcome() < Outcome::Approved && !self.is_about_to_ask() {
             causes.push((ConcernKind::Unplaced, "money went back, but no sale is recorded".into()));
         }
-        if let Approval::Withheld(why @ (Withheld::BeforeStartAt(_) | Withheld::BeforeDefaultStart(_))) =
-            self.approval
-            && facts.timing.had_success_webhook()
-            && self.status().is_collected()
-        {
-            causes.push((
-                ConcernKind::Withheld,
-                format!("a success webhook came, but the approval is withheld: {why}"),
-            ));
-        }
+        causes.extend(self.doubtful_withholding().map(|detail| (ConcernKind::Withheld, detail)));
         causes.extend(self.doubts(context));
         causes
+    }
+
+    /// Why an approval that its source's start withheld may belong to an order that is still waiting.
+    fn doubtful_withholding(&self) -> Option<String> {
+        let Approval::Withheld(why @ (Withheld::BeforeStartAt(start) | Withheld::BeforeDefaultStart(start))) =
+            self.approval
+        else {
+            return None;
+        };
+        let timing = &self.facts.timing;
+        if !self.status().is_collected() {
+            None
+        } else if timing.had_success_webhook() {
+            Some(format!("a success webhook came, but the approval is withheld: {why}"))
+        } else if timing.was_paid_before(start).is_none() && !self.is_about_to_ask() {
+            Some(
+                "the approval is withheld: only a refund or a dispute told of this sale, with no time for it"
+                    .into(),
+            )
+        } else {
+            None
+        }
     }
 
     fn is_about_to_ask(&self) -> bool {

@@ -217,3 +217,11 @@ fn a_withheld_approval_is_a_concern_only_if_a_success_webhook_brought_it() {
     assert_eq!(with_start_at().webhook(old_sale()).webhook(says(Outcome::Reversed)).concerns(), NOTHING);
     assert_eq!(with_delivery_off().webhook(old_sale()).concerns(), NOTHING);
 }
+
+#[test]
+fn an_approval_that_is_withheld_for_want_of_any_time_is_a_concern() {
+    let mut case = with_start_at();
+    assert_eq!(case.webhook(total(1)).concerns(), NOTHING, "a lookup may give the time");
+    assert_eq!(case.look_up(total(1)).concerns(), ["withheld"]);
+    assert_eq!(case.look_up(settled("01", total(1))).concerns(), NOTHING);
+}
