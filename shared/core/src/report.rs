@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{
     TransactionId,
+    money::Money,
     observation::{AdjustmentKind, AdjustmentState, Observation, Outcome},
 };
 
@@ -37,6 +38,13 @@ pub enum Claim {
     FailedUnlessPaid,
     /// It is paid, and that can be believed. But a lookup may know its time, or that its id is an alias, so one goes first.
     PaidAskFirst,
+    /// A refund was made that has no id yet. These fields only tell it from other refunds.
+    RefundMade {
+        /// How much.
+        money: Money,
+        /// The network's reference for it.
+        reference: Option<String>,
+    },
     /// One of its refunds or disputes has this state.
     Adjustment {
         /// Which of the two.

@@ -41,7 +41,10 @@ impl Claim {
                 facts.returns.find(*kind, id).is_some_and(|held| held.state >= *state)
             }
             // Two equal refunds send equal webhooks, so one without an id is always news.
-            Self::Adjustment { id: None, .. } | Self::Changed | Self::MoneyMoved => false,
+            Self::Adjustment { id: None, .. }
+            | Self::RefundMade { .. }
+            | Self::Changed
+            | Self::MoneyMoved => false,
         }
     }
 
@@ -54,6 +57,12 @@ impl Claim {
                 facts.returns.adjustments.iter().any(|held| held.kind == *kind && held.state >= *state)
             }
             Self::Adjustment { .. } => self.is_known_to(facts),
+            Self::RefundMade { money, .. } => {
+                let mut made = facts.returns.adjustments.iter().filter(|held| {
+                    held.kind == AdjustmentKind::Refund && held.state != AdjustmentState::Pending
+                });
+                made.any(|refund| refund.amount == Some(*money))
+            }
             Self::Outcome(_) | Self::Changed | Self::MoneyMoved => true,
         }
     }
@@ -66,7 +75,7 @@ impl Claim {
                 *kind == AdjustmentKind::Dispute
             }
             Self::Adjustment { state: AdjustmentState::Undone, .. } => facts.returns.takes_money(),
-            Self::Adjustment { .. } | Self::PaidAskFirst | Self::MoneyMoved => true,
+            Self::Adjustment { .. } | Self::RefundMade { .. } | Self::PaidAskFirst | Self::MoneyMoved => true,
             Self::Changed | Self::FailedUnlessPaid => false,
         }
     }
@@ -78,6 +87,10 @@ impl Claim {
                 kind: *kind,
                 id: id.as_ref().map(|id| text::tidy(id, MAX_TEXT_BYTES)),
                 state: *state,
+            },
+            Self::RefundMade { money, reference } => Self::RefundMade {
+                money: *money,
+                reference: reference.as_ref().map(|text| text::tidy(text, MAX_TEXT_BYTES)),
             },
             other => other.clone(),
         }
@@ -92,6 +105,10 @@ impl Claim {
             Self::Outcome(outcome) => format!("it is {}", text::word(outcome)),
             Self::FailedUnlessPaid => "it failed".into(),
             Self::PaidAskFirst => "it is paid".into(),
+            Self::RefundMade { money, reference: None } => format!("{money} was refunded"),
+            Self::RefundMade { money, reference: Some(reference) } => {
+                format!("{money} was refunded as {reference}")
+            }
             Self::Adjustment { kind, id, state } => {
                 let state = match (kind, state) {
                     (Refund, Pending) => "is under way",

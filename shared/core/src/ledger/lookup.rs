@@ -71,7 +71,10 @@ impl Record {
     /// Whether a refund or a dispute is known or claimed.
     pub fn may_have_money_going_back(&self) -> bool {
         self.facts.has_money_going_back()
-            || self.claims.iter().any(|claim| matches!(claim, Claim::Adjustment { .. }))
+            || self
+                .claims
+                .iter()
+                .any(|claim| matches!(claim, Claim::Adjustment { .. } | Claim::RefundMade { .. }))
     }
 
     /// Whether something has said that its balance changed, without saying how.

@@ -254,3 +254,22 @@ fn a_lookup_is_told_of_the_refunds_that_are_known_or_claimed() {
     }
     assert_eq!(case.record().claims.iter().count(), 100);
 }
+
+#[test]
+fn a_refund_with_no_id_is_told_from_others_by_its_amount_and_reference() {
+    let made = |minor, reference: Option<&str>| Claim::RefundMade {
+        money: cedis(minor),
+        reference: reference.map(str::to_owned),
+    };
+    let mut case = Case::with(Lookups::NoKey);
+    case.webhook(paid(9000)).callback(made(100, None)).input(Input::Dismiss(None));
+    assert_eq!(case.callback(made(100, None)).concerns(), NOTHING);
+    assert_eq!(case.callback(made(200, None)).callback(made(100, Some("R\n2"))).concerns().len(), 2);
+    assert!(case.concern_details()[1].starts_with("it was reported that GHS 1.00 was refunded as R 2,"));
+
+    case.source().lookups = Lookups::Possible;
+    let seen =
+        with(paid(9000), [refund("a", Done, 100), refund("b", Pending, 200), dispute("c", Undone, 200)]);
+    case.look_up(seen.clone()).look_up(seen);
+    assert_eq!(case.record().claims.iter().collect::<Vec<_>>(), [&made(200, None)]);
+}
