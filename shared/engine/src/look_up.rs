@@ -77,7 +77,7 @@ impl Engine {
         }
         let source = self.askable(key);
         let due = match record.schedule.waits_for_key_until() {
-            Some(_) if source.is_some() => {
+            Some(_) if matches!(self.policy(key).lookups(), Lookups::Possible | Lookups::Never) => {
                 return self.write(key, stored.into(), &Input::Review).await.map(drop);
             }
             Some(until) => Some(until).filter(|&until| until <= now),

@@ -59,11 +59,10 @@ impl Engine {
         Ok(())
     }
 
-    /// A source that has its key takes up every lookup that waited for it. Any other only ends those whose time is up.
+    /// A source that lacks no key takes up every lookup that waited for it. Any other only ends those whose time is up.
     async fn top_up_waiting_for_key(&self, name: &SourceName, due: Window) -> Result<(), Error> {
         let window = match self.settings.sources.get(name) {
-            Some(source) if source.needs.is_empty() => return Ok(()),
-            Some(source) if source.has_api() => Window::ALWAYS,
+            Some(source) if source.has_api() || source.needs.is_empty() => Window::ALWAYS,
             _ => due,
         };
         self.top_up(Queue::Inbox, Partition::waiting_for_key(name), window).await.map(drop)

@@ -61,7 +61,8 @@ pub enum Lookups {
 }
 
 impl Policy {
-    pub(super) fn lookups(&self) -> Lookups {
+    /// Whether the provider can be asked about the payment.
+    pub fn lookups(&self) -> Lookups {
         self.source.as_ref().map_or(Lookups::NoSource, |source| source.lookups)
     }
 }
