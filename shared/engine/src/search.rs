@@ -14,7 +14,7 @@ use tracing::error;
 
 use crate::{
     Engine, Error,
-    ports::{Entry, PortError, Range, Slot, Stored, UnreadableItem},
+    ports::{Entry, Loaded, PortError, Range, Slot, Stored, UnreadableItem},
 };
 
 /// The most index entries that one search reads. A rare status can leave a page short, with a cursor to go on from.
@@ -122,23 +122,23 @@ impl Pages<'_> {
 }
 
 impl Engine {
-    /// Those of `keys` that exist. One that cannot be read is left out, logged, and kept for [`Self::unreadable`].
+    /// Those of `keys` that exist and can be read.
     pub(crate) async fn load(&self, keys: &[Key]) -> Result<Vec<Stored<Record>>, Error> {
-        let mut records = Vec::new();
-        for loaded in self.ports.store.get_many(keys).await? {
-            match loaded {
-                Ok(stored) => records.push(stored),
-                Err(item) => {
-                    error!(source = %item.key.source, transaction_id = %item.key.transaction_id, reason = item.reason, "item unreadable");
-                    self.ports.metrics.count(Metric::ProviderTrouble);
-                    let mut unreadable = self.unreadable.lock().unwrap_or_else(PoisonError::into_inner);
-                    if unreadable.len() < MAX_UNREADABLE && !unreadable.contains(&item) {
-                        unreadable.push(item);
-                    }
-                }
+        Ok(self.load_each(keys).await?.into_iter().flatten().collect())
+    }
+
+    /// Those of `keys` that exist. One that cannot be read is logged, and kept for [`Self::unreadable`].
+    pub(crate) async fn load_each(&self, keys: &[Key]) -> Result<Vec<Loaded>, Error> {
+        let loaded = self.ports.store.get_many(keys).await?;
+        for item in loaded.iter().filter_map(|loaded| loaded.as_ref().err()) {
+            error!(source = %item.key.source, transaction_id = %item.key.transaction_id, reason = item.reason, "item unreadable");
+            self.ports.metrics.count(Metric::ProviderTrouble);
+            let mut unreadable = self.unreadable.lock().unwrap_or_else(PoisonError::into_inner);
+            if unreadable.len() < MAX_UNREADABLE && !unreadable.contains(item) {
+                unreadable.push(item.clone());
             }
         }
-        Ok(records)
+        Ok(loaded)
     }
 
     /// A piece of a source's state.

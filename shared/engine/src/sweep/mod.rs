@@ -173,9 +173,13 @@ impl Engine {
             self.ports.metrics.count(Metric::ProviderTrouble);
         }
         let keys: Vec<Key> = by_payment.keys().cloned().collect();
-        let known = &self.load(&keys).await?;
+        let known = &self.load_each(&keys).await?;
+        // Writing to one of these would fail, and with it the page, on every tick.
+        for unreadable in known.iter().filter_map(|loaded| loaded.as_ref().err()) {
+            by_payment.remove(&unreadable.key);
+        }
         let each = stream::iter(by_payment).map(|(key, reports)| async move {
-            let mut stored = known.iter().find(|stored| stored.value.key == key).cloned();
+            let mut stored = known.iter().flatten().find(|stored| stored.value.key == key).cloned();
             for Report { facts, claim, .. } in reports {
                 let created_at = if list == List::Payments { facts.made_at() } else { facts.stated_at };
                 if stored.is_some() || created_at.is_none_or(|at| at >= floor) {
