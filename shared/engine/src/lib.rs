@@ -69,13 +69,22 @@ pub struct Engine {
     lines: Arc<call::Lines>,
     /// The overdue work that replays have made this process hint at lately.
     hinted: Arc<Mutex<VecDeque<Hint>>>,
+    /// Held while the stored payments are reviewed.
+    walking: Arc<futures::lock::Mutex<()>>,
     unreadable: Arc<Mutex<Vec<UnreadableItem>>>,
 }
 
 impl Engine {
     /// An engine with nothing cached.
     pub fn new(ports: Ports, settings: Arc<Settings>) -> Self {
-        Self { ports, settings, lines: Arc::default(), hinted: Arc::default(), unreadable: Arc::default() }
+        Self {
+            ports,
+            settings,
+            lines: Arc::default(),
+            hinted: Arc::default(),
+            walking: Arc::default(),
+            unreadable: Arc::default(),
+        }
     }
 
     /// The same engine under refreshed settings.

@@ -49,6 +49,10 @@ impl Engine {
         let (config, now) = (&self.settings.config, self.now());
         let owner: SourceName = "all".parse().expect("a valid name");
         let saved = self.read_slot::<Review>(&owner, Slot::Review).await?;
+        // Ticks can overlap, and a second walk would only repeat the first.
+        let Some(_walking) = self.walking.try_lock() else {
+            return Ok(saved.and_then(|stored| stored.value.delivering_since));
+        };
         let mut review = match saved.as_ref().map(|stored| &stored.value) {
             Some(review) if review.retention_days == config.retention_days => review.clone(),
             other => Review {
