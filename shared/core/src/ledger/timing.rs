@@ -1,13 +1,18 @@
 //! When a payment was collected. Few providers simply say, so Sika weighs the clues that it has.
 
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
-use super::{details::take, is_default, schedule::POLL_FOR};
+use super::{details::take, is_default};
 use crate::{
     Timestamp,
     observation::{Observation, Outcome},
     time::MINUTE,
 };
+
+/// A webhook that comes this long after its attempt began has been sent again, and says nothing of the time.
+const RESENT_AFTER: Duration = Duration::from_secs(3 * 3600);
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -112,8 +117,7 @@ impl Timing {
             None => noticed_at,
             // An answer within moments of the attempt can be stale.
             Some(began) if clues.unpaid_at > Some(began + MINUTE) => noticed_at,
-            // A webhook that comes much later than the attempt was sent again by hand.
-            Some(began) => announced_at.filter(|at| at.since(began) < POLL_FOR).unwrap_or(began),
+            Some(began) => announced_at.filter(|at| at.since(began) < RESENT_AFTER).unwrap_or(began),
         };
         clues.told.or(clues.settled_at).or(Some(first_went_back.map_or(estimate, |at| at.min(estimate))))
     }
