@@ -163,9 +163,9 @@ impl Record {
             None
         } else if timing.had_success_webhook() {
             Some(format!("a success webhook came, but the approval is withheld: {why}"))
-        } else if timing.was_paid_before(start).is_none() && !self.is_about_to_ask() {
+        } else if timing.leaves_open(start) && !self.is_about_to_ask() {
             Some(
-                "the approval is withheld: only a refund or a dispute told of this sale, with no time for it"
+                "the approval is withheld as possibly from before the start: the provider does not say when it was paid"
                     .into(),
             )
         } else {

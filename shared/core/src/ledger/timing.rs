@@ -8,7 +8,7 @@ use super::{details::take, is_default};
 use crate::{
     Timestamp,
     observation::{Observation, Outcome},
-    time::MINUTE,
+    time::{MINUTE, days},
 };
 
 /// A webhook that comes this long after its attempt began has been sent again, and says nothing of the time.
@@ -120,6 +120,14 @@ impl Timing {
             Some(began) => announced_at.filter(|at| at.since(began) < RESENT_AFTER).unwrap_or(began),
         };
         clues.told.or(clues.settled_at).or(Some(first_went_back.map_or(estimate, |at| at.min(estimate))))
+    }
+
+    /// Whether it may have been paid at `start` or later for all that the provider has said: it gives no time, or
+    /// only that of creation, and a bank transfer can take a month from then.
+    pub fn leaves_open(&self, start: Timestamp) -> bool {
+        let Self::Open(clues) = self else { return false };
+        clues.settled_at.or(clues.attempted_at).is_none()
+            && clues.created_at.is_none_or(|at| at + days(30) >= start)
     }
 
     /// Whether it was paid before `start`, or `None` if the provider gives no time.

@@ -219,9 +219,14 @@ fn a_withheld_approval_is_a_concern_only_if_a_success_webhook_brought_it() {
 }
 
 #[test]
-fn an_approval_that_is_withheld_for_want_of_any_time_is_a_concern() {
+fn an_approval_that_is_withheld_for_want_of_a_time_is_a_concern() {
     let mut case = with_start_at();
     assert_eq!(case.webhook(total(1)).concerns(), NOTHING, "a lookup may give the time");
     assert_eq!(case.look_up(total(1)).concerns(), ["withheld"]);
     assert_eq!(case.look_up(settled("01", total(1))).concerns(), NOTHING);
+
+    for (days_before, concerns) in [(30, 1), (31, 0)] {
+        let begun = Observation { created_at: Some(cut_over() - days(days_before)), ..paid(9000) };
+        assert_eq!(with_start_at().look_up(begun).concerns().len(), concerns);
+    }
 }
