@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{Delivery, Event, EventKind, NoteKind, Record, is_default};
 use crate::{
     Timestamp,
-    time::{MINUTE, SECOND},
+    time::{DAY, MINUTE, SECOND},
 };
 
 /// How long an event may fail before the alarm. It is also the longest wait between attempts.
@@ -111,6 +111,10 @@ impl Record {
 
         let mut owed = self.outbox.events.iter_mut().filter(|event| event.delivery.is_owed());
         let Some(event) = owed.next().filter(|event| Some(event.sequence) == lease.sequence) else { return };
+        if let Delivery::Waiting { due, failing_since, .. } = &mut event.delivery {
+            // Nothing was tried meanwhile, as when delivery is off, so that time is no part of the week.
+            failing_since.take_if(|_| now.since(*due) >= DAY);
+        }
         match event.delivery {
             _ if attempt.accepted => {
                 event.delivery = Delivery::Accepted(now);

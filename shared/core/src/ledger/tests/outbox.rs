@@ -42,6 +42,15 @@ fn retries_double_to_15_minutes_with_one_at_the_alarm_and_end_parked_after_a_wee
     assert_eq!(case.record().position(Index::DeliveryDue), Some((Partition::waiting(), case.now)));
     case.now = start() + ALARM_AFTER;
     assert_eq!(next_attempt_in(case.attempt(false, None)), MINUTE * 15);
+    assert_eq!(
+        deliveries(case.clone().wait(days(9)).attempt(false, None)),
+        ["waiting"],
+        "nothing was tried for days"
+    );
+    for day in 1..7 {
+        case.now = start() + days(day);
+        case.attempt(false, None);
+    }
     case.now = start() + days(7) - SECOND;
     assert_eq!(deliveries(case.attempt(false, None)), ["waiting"]);
     assert_eq!(deliveries(case.wait(SECOND).attempt(false, None)), ["parked"]);
@@ -49,7 +58,7 @@ fn retries_double_to_15_minutes_with_one_at_the_alarm_and_end_parked_after_a_wee
         (case.record().position(Index::DeliveryDue), case.record().expires_at),
         (Some((Partition::parked(), case.now)), None)
     );
-    assert_eq!(case.notes().iter().filter(|note| *note == "event 1 failed: HTTP").count(), 14);
+    assert_eq!(case.notes().iter().filter(|note| *note == "event 1 failed: HTTP").count(), 20);
 }
 
 #[test]
