@@ -265,7 +265,10 @@ fn agrees_with_row(record: Option<&Record>, row: &Report) -> bool {
         claim.is_known_to(&record.facts)
             && (!claim.is_of_success() || row.facts.amount == record.facts.amount)
     };
-    row.facts.unclear.is_none()
+    // A refund's failure changes no sum until a lookup gives the new total.
+    let has_ended_unseen = record.is_some_and(|record| super::has_ended_unseen(row, record));
+    !has_ended_unseen
+        && row.facts.unclear.is_none()
         && row.claim.as_ref().is_none_or(is_claim_known)
         && !differs(record, &row.facts)
 }

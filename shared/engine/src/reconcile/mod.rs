@@ -9,7 +9,7 @@ use serde::Serialize;
 use sika_core::{
     Timestamp, TransactionId,
     ledger::{Index, Purpose, Record},
-    observation::Observation,
+    observation::{AdjustmentKind, AdjustmentState, Observation},
     payment::Payment,
     report::{Claim, Reading, Report, Subject},
     time::{HOUR, Window, days},
@@ -121,7 +121,7 @@ impl Engine {
                         comparison.report_unrecorded(&report)
                     }
                     Ok(Reading::Report(report)) => {
-                        self.compare_row(comparison, source, *report, window == day, day).await?
+                        self.compare_row(comparison, source, *report, window, day).await?
                     }
                     Err(reason) if window == day => comparison.report_unchecked(reason.to_string()),
                     Ok(Reading::Ignored(_)) | Err(_) => {}
@@ -141,15 +141,16 @@ impl Engine {
         Ok(())
     }
 
-    /// Compares a row if it has to do with `day`. One that was `created_that_day` always has.
+    /// Compares a row that was created in `window`, if it has to do with `day`.
     async fn compare_row(
         &self,
         comparison: &mut Comparison<'_>,
         source: &Source,
         report: Report,
-        created_that_day: bool,
+        window: Window,
         day: Window,
     ) -> Result<(), Error> {
+        let created_that_day = window == day;
         let facts = report.facts.clone().without_future_times(self.now());
         let is_of_day = (created_that_day && facts.stated_at.is_none_or(|at| day.contains(at)))
             || may_have_moved_money_in(&facts, day);
@@ -169,7 +170,11 @@ impl Engine {
         match named {
             Ok(key) => {
                 let stored = self.get_payment(&key).await?;
-                if is_of_day || stored.as_ref().is_some_and(|stored| has_movement_in(&stored.value, day)) {
+                let is_record_of_day = |record: &Record| {
+                    has_movement_in(record, day)
+                        || (window.from < day.to && has_ended_unseen(&report, record))
+                };
+                if is_of_day || stored.as_ref().is_some_and(|stored| is_record_of_day(&stored.value)) {
                     comparison
                         .compare_listed(key, stored, Report { facts, ..report }, created_that_day)
                         .await?;
@@ -212,6 +217,25 @@ fn may_have_moved_money_in(facts: &Observation, day: Window) -> bool {
     times.any(|at| day.contains(at))
         || facts.attempted_at.is_some_and(|at| day.contains(at))
         || (facts.settled_at.is_none() && may_have_crossed_midnight)
+}
+
+/// Whether a row shows the end of a refund or a dispute that the ledger has not seen end. Few rows say when that
+/// was, so it may have been on any day since the row was created.
+fn has_ended_unseen(row: &Report, record: &Record) -> bool {
+    let claimed = match &row.claim {
+        Some(Claim::Adjustment { kind, id: Some(id), state }) => Some((*kind, id, *state)),
+        _ => None,
+    };
+    let mut shown =
+        row.facts.adjustments.iter().map(|shown| (shown.kind, &shown.id, shown.state)).chain(claimed);
+    shown.any(|(kind, id, state)| {
+        let holds =
+            |state| Claim::Adjustment { kind, id: Some(id.clone()), state }.is_known_to(&record.facts);
+        let is_followed = kind == AdjustmentKind::Dispute
+            || state == AdjustmentState::Undone
+            || holds(AdjustmentState::Pending);
+        state != AdjustmentState::Pending && is_followed && !holds(state)
+    })
 }
 
 fn has_movement_in(record: &Record, day: Window) -> bool {
