@@ -207,6 +207,7 @@ impl Engine {
             depth,
             refund_ids: record.map(Record::refund_ids).unwrap_or_default(),
             refunded_minor: record.map_or(0, |record| record.facts.refunded()),
+            settled_at: record.and_then(|record| record.payment().settled_at),
         };
         let asked =
             Asked::given(record, began, session.source().provider.look_up(&session.api(), &query).await);

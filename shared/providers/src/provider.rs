@@ -5,7 +5,7 @@ use std::{fmt::Debug, time::Duration};
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use sika_core::{
-    InvalidId, Mode, TransactionId,
+    InvalidId, Mode, Timestamp, TransactionId,
     json::{Object, Unreadable},
     observation::Observation,
     report::{Claim, Reading, Subject},
@@ -102,6 +102,8 @@ pub struct Query {
     pub refund_ids: Vec<String>,
     /// What the ledger counts as refunded.
     pub refunded_minor: i64,
+    /// When the ledger has it as collected.
+    pub settled_at: Option<Timestamp>,
 }
 
 /// How much a lookup asks. Refunds and disputes take calls of their own.
