@@ -271,3 +271,10 @@ fn only_a_report_a_registration_or_an_answer_with_facts_begins_a_record() {
     removed.policy.source = None;
     assert_eq!(removed.webhook(paid(1)).stored, None);
 }
+
+#[test]
+fn a_plain_sale_is_stored_with_nothing_that_is_unset() {
+    let facts = json!(Case::sold().record())["facts"].take();
+    let expected = json!({ "reported": "approved", "amount": cedis(9000), "amount_stage": "approved", "timing": { "closed": start() } });
+    assert_eq!(facts, expected);
+}

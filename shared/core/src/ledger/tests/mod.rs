@@ -216,9 +216,10 @@ impl Case {
 
     /// The shop accepts every event that it is owed.
     fn deliver(&mut self) -> &mut Self {
-        while self.record().outbox.head().is_some() {
+        for _ in 0..self.record().outbox.events.iter().filter(|event| event.delivery.is_owed()).count() {
             self.attempt(true, None);
         }
+        assert_eq!(self.record().outbox.head(), None);
         self
     }
 
