@@ -136,7 +136,7 @@ impl<'a> Comparison<'a> {
         });
         let unconfirmed = row.and_then(|row| add_row(&mut found.facts, row, is_silent));
         let (seen, gap) = (found.facts.clone(), found.gap.as_ref().map(ToString::to_string));
-        if !is_of_day && !is_money_back && seen.settled_at.is_some_and(|at| !self.day.contains(at)) {
+        if !is_of_day && !is_money_back && !super::may_have_moved_money_in(&seen, self.day) {
             return Ok(());
         }
 

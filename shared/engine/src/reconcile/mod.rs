@@ -9,7 +9,7 @@ use serde::Serialize;
 use sika_core::{
     Timestamp, TransactionId,
     ledger::{Index, Purpose, Record},
-    observation::{AdjustmentKind, AdjustmentState, Observation},
+    observation::{AdjustmentKind, AdjustmentState, Observation, Outcome},
     payment::Payment,
     report::{Claim, Reading, Report, Subject},
     time::{HOUR, Window, days},
@@ -204,19 +204,20 @@ fn windows(list: List, day: Window, source: &Source, now: Timestamp) -> impl Ite
 
 /// Whether the times in a row put money in `day`, or leave open that they do.
 fn may_have_moved_money_in(facts: &Observation, day: Window) -> bool {
-    let mut times = facts
+    let went_back = facts
         .adjustments
         .iter()
         .filter_map(|adjustment| adjustment.at)
-        .chain(facts.settled_at)
-        .chain(facts.stated_at);
-    let may_have_crossed_midnight = match facts.attempted_at {
-        Some(began) => began < day.from && began + HOUR >= day.from,
-        None => facts.created_at.is_some_and(|at| at < day.from),
+        .chain(facts.stated_at)
+        .any(|at| day.contains(at));
+    let is_unpaid = facts.outcome.is_some_and(|outcome| outcome < Outcome::Approved);
+    let was_paid = match (facts.settled_at, facts.attempted_at) {
+        (Some(at), _) => day.contains(at),
+        // An attempt takes moments, which can cross midnight.
+        (None, Some(began)) => Window { from: day.from - HOUR, ..day }.contains(began),
+        (None, None) => facts.created_at.is_some_and(|at| at < day.to),
     };
-    times.any(|at| day.contains(at))
-        || facts.attempted_at.is_some_and(|at| day.contains(at))
-        || (facts.settled_at.is_none() && may_have_crossed_midnight)
+    went_back || (was_paid && !is_unpaid)
 }
 
 /// Whether a row shows the end of a refund or a dispute that the ledger has not seen end. Few rows say when that
