@@ -65,8 +65,8 @@ impl Record {
         if facts != Observation::default() {
             self.receive(&facts, None, Via::List, context);
         }
-        if alias.facts.timing.had_success_webhook() {
-            self.facts.timing.note_success_webhook(alias.created_at);
+        if let Some(at) = alias.facts.timing.success_webhook_at() {
+            self.facts.timing.note_success_webhook(at);
         }
         for claim in alias.claims.iter() {
             let claim = if claim.is_of_success() { Claim::Outcome(Outcome::Approved) } else { claim.clone() };

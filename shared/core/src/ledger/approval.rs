@@ -108,7 +108,10 @@ impl Record {
     fn was_paid_before(&self, start: Timestamp) -> bool {
         let facts = &self.facts;
         let went_back = facts.has_money_going_back() || facts.reported > Outcome::Approved;
-        facts.timing.was_paid_before(start).unwrap_or(went_back && !facts.timing.had_success_webhook())
+        facts
+            .timing
+            .was_paid_before(start)
+            .unwrap_or(went_back && facts.timing.success_webhook_at().is_none())
     }
 
     fn allow(&mut self) {

@@ -161,7 +161,7 @@ impl Record {
         let timing = &self.facts.timing;
         if !self.status().is_collected() {
             None
-        } else if timing.had_success_webhook() {
+        } else if timing.success_webhook_at().is_some() {
             Some(format!("a success webhook came, but the approval is withheld: {why}"))
         } else if timing.leaves_open(start) && !self.is_about_to_ask() {
             Some(

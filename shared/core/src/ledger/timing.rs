@@ -94,8 +94,11 @@ impl Timing {
         }
     }
 
-    pub fn had_success_webhook(&self) -> bool {
-        matches!(self, Self::Open(Clues { announced_at: Some(_), .. }))
+    pub fn success_webhook_at(&self) -> Option<Timestamp> {
+        match self {
+            Self::Open(clues) => clues.announced_at,
+            Self::Closed(_) => None,
+        }
     }
 
     /// Whether the provider has reported it unpaid at `start` or later.

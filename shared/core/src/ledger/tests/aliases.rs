@@ -84,9 +84,16 @@ fn a_payment_takes_over_its_alias_s_registration_refunds_and_questions() {
 
 #[test]
 fn an_alias_s_word_of_success_must_be_confirmed_for_its_payment() {
-    let mut payment = heir(Case::new(), Case::new().callback(Claim::PaidAskFirst));
+    let mut payment = heir(
+        Case::new(),
+        Case::new().report(
+            Observation { stated_at: Some(at("09")), ..Default::default() },
+            Some(Claim::PaidAskFirst),
+            Via::Webhook(start()),
+        ),
+    );
     assert_eq!(payment.look_up(says(Outcome::Failed)).due_in(), Some(SECOND * 2));
-    assert_eq!(payment.wait(DAY).look_up(paid(1)).record().payment().settled_at, Some(start()));
+    assert_eq!(payment.wait(DAY).look_up(paid(1)).record().payment().settled_at, Some(at("09")));
 }
 
 #[test]
