@@ -106,6 +106,11 @@ impl Facts {
         matches!(self.outcome(), Outcome::Approved | Outcome::Reversed)
     }
 
+    /// Whether it is pending, or has failed in a way that another attempt can make good.
+    pub fn may_yet_be_paid(&self) -> bool {
+        self.reported == Outcome::Pending || self.prospect != Prospect::OneAttempt
+    }
+
     /// Whether the provider has ever called it paid.
     pub(super) fn was_reported_paid(&self) -> bool {
         self.reported >= Outcome::Approved

@@ -89,7 +89,7 @@ impl Record {
         } else if self.claims.iter().next().is_some() {
             Some(Polling::Confirmation)
         } else {
-            (facts.prospect != Prospect::OneAttempt).then_some(Polling::AnotherAttempt)
+            facts.may_yet_be_paid().then_some(Polling::AnotherAttempt)
         };
         let of_provider = context
             .policy

@@ -29,8 +29,8 @@ pub(super) struct Comparison<'a> {
     /// The payments that agree so far. Another row can still show a difference.
     agreed: BTreeSet<TransactionId>,
     differing: BTreeSet<TransactionId>,
-    /// The lines that name no payment.
-    unchecked: BTreeSet<String>,
+    /// The problems that have been reported, since a row can be read twice.
+    said: BTreeSet<String>,
     observer: &'a mut dyn Observer,
 }
 
@@ -42,8 +42,8 @@ impl<'a> Comparison<'a> {
         watched: Window,
         observer: &'a mut dyn Observer,
     ) -> Self {
-        let (agreed, differing, unchecked) = Default::default();
-        Self { engine, day, apply, watched, agreed, differing, unchecked, observer }
+        let (agreed, differing, said) = Default::default();
+        Self { engine, day, apply, watched, agreed, differing, said, observer }
     }
 
     /// Counts the payments in which nothing differed.
@@ -72,12 +72,12 @@ impl<'a> Comparison<'a> {
         self.compare_by_lookup(key, stored, Some(row), created_that_day).await
     }
 
-    pub async fn compare_unlisted(&mut self, stored: Stored<Record>) -> Result<(), Error> {
+    pub async fn compare_unlisted(&mut self, stored: Stored<Record>, is_of_day: bool) -> Result<(), Error> {
         let key = stored.value.key.clone();
         if self.agreed.contains(&key.transaction_id) || self.differing.contains(&key.transaction_id) {
             return Ok(());
         }
-        self.compare_by_lookup(key, Some(stored), None, true).await
+        self.compare_by_lookup(key, Some(stored), None, is_of_day).await
     }
 
     async fn ask(&self, key: &Key, record: Option<&Record>) -> Asked {
@@ -136,7 +136,12 @@ impl<'a> Comparison<'a> {
         });
         let unconfirmed = row.and_then(|row| add_row(&mut found.facts, row, is_silent));
         let (seen, gap) = (found.facts.clone(), found.gap.as_ref().map(ToString::to_string));
-        if !is_of_day && !is_money_back && !super::may_have_moved_money_in(&seen, self.day) {
+        let is_undated_sale = seen.outcome == Some(Outcome::Approved) && seen.made_at().is_none();
+        if !is_of_day
+            && !is_money_back
+            && !is_undated_sale
+            && !super::may_have_moved_money_in(&seen, self.day)
+        {
             return Ok(());
         }
 
@@ -204,14 +209,16 @@ impl<'a> Comparison<'a> {
 
     /// Something that could not be read, and names no payment.
     pub fn report_unchecked(&mut self, problem: String) {
-        if self.unchecked.insert(problem.clone()) {
+        if self.said.insert(problem.clone()) {
             self.observer.compared(Some(difference(Kind::Unchecked, None, None, &problem)));
         }
     }
 
     fn report(&mut self, kind: Kind, id: &TransactionId, record: Option<&Record>, provider: String) {
         self.differing.insert(id.clone());
-        self.observer.compared(Some(difference(kind, Some(id), record, &provider)));
+        if self.said.insert(format!("{id} {provider}")) {
+            self.observer.compared(Some(difference(kind, Some(id), record, &provider)));
+        }
     }
 
     /// `after` is the record once `seen` has been applied, if it has.

@@ -91,12 +91,34 @@ impl Engine {
                     let can_tell =
                         source.can_look_up(&record.key.transaction_id) || index == Index::Collected;
                     if can_tell && (index != Index::Revised || has_movement_in(record, day)) {
-                        comparison.compare_unlisted(stored).await?;
+                        comparison.compare_unlisted(stored, true).await?;
                     }
                 }
             }
         }
+        if !source.can_list() {
+            self.compare_left_open(&mut comparison, source, day).await?;
+        }
         comparison.finish();
+        Ok(())
+    }
+
+    /// With no list, only a lookup can show that a payment of an earlier day was paid on this one.
+    async fn compare_left_open(
+        &self,
+        comparison: &mut Comparison<'_>,
+        source: &Source,
+        day: Window,
+    ) -> Result<(), Error> {
+        let earlier = Window { from: day.from - source.profile.settles_within, to: day.from };
+        let mut pages = self.pages(Range::of(Index::Created.whole(), earlier));
+        while let Some(page) = pages.next_stored().await? {
+            for stored in page.into_iter().filter(|stored| stored.value.key.source == source.name) {
+                if stored.value.facts.may_yet_be_paid() {
+                    comparison.compare_unlisted(stored, false).await?;
+                }
+            }
+        }
         Ok(())
     }
 
