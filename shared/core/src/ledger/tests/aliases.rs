@@ -92,7 +92,7 @@ fn an_alias_s_word_of_success_must_be_confirmed_for_its_payment() {
             Via::Webhook(start()),
         ),
     );
-    assert_eq!(payment.look_up(says(Outcome::Failed)).due_in(), Some(SECOND * 2));
+    assert_eq!(payment.clone().look_up(says(Outcome::Failed)).due_in(), Some(SECOND * 2));
     assert_eq!(payment.wait(DAY).look_up(paid(1)).record().payment().settled_at, Some(at("09")));
 }
 
