@@ -39,6 +39,9 @@ pub struct Facts {
     /// When the provider reversed or corrected it.
     #[serde(skip_serializing_if = "is_default")]
     pub(super) taken_back_at: Option<Timestamp>,
+    /// What was already known to be refunded then, in minor units.
+    #[serde(skip_serializing_if = "is_default")]
+    pub(super) refunded_before_reversal: i64,
 }
 
 /// Whose word can move the outcome and the refunded total.
@@ -192,7 +195,7 @@ impl Facts {
     }
 
     /// Some providers call a payment reversed as soon as any of it goes back. A decided dispute, or a refund that
-    /// is new here, says how much that was.
+    /// came after the reversal, says how much that was.
     fn is_reversal_explained_by(&self, seen: &Observation) -> bool {
         let has_dispute = seen.adjustments.iter().any(|adjustment| match adjustment.kind {
             AdjustmentKind::Dispute => adjustment.state != AdjustmentState::Pending,
@@ -200,7 +203,7 @@ impl Facts {
                 adjustment.state == AdjustmentState::Done && adjustment.dispute.is_some()
             }
         });
-        has_dispute || seen.refund_total.is_some_and(|total| total.minor > self.returns.total_minor)
+        has_dispute || seen.refund_total.is_some_and(|total| total.minor > self.refunded_before_reversal)
     }
 
     fn move_to(&mut self, next: Outcome, seen: &Observation, at: Timestamp) {
@@ -215,6 +218,7 @@ impl Facts {
             }
         }
         self.taken_back_at = (next >= Outcome::Reversed).then(|| seen.taken_back_at.unwrap_or(at));
+        self.refunded_before_reversal = if next == Outcome::Reversed { self.refunded() } else { 0 };
         self.reported = next;
     }
 

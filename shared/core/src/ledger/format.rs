@@ -194,6 +194,7 @@ impl Record1 {
             details: old.details.clone(),
             timing,
             taken_back_at: old.taken_back_at,
+            refunded_before_reversal: if old.outcome == Outcome::Reversed { old.refunded_minor } else { 0 },
         }
     }
 

@@ -94,6 +94,13 @@ fn a_reversal_is_undone_only_by_a_lookup_that_says_how_much_went_back() {
 }
 
 #[test]
+fn a_refund_explains_a_reversal_however_sika_first_learned_of_it() {
+    let mut case = Case::sold();
+    assert_eq!(case.look_up(says(Reversed)).row(total(1000)).state(), "reversed 0");
+    assert_eq!(case.look_up(total(1000)).state(), "approved 8000");
+}
+
+#[test]
 fn the_amount_of_a_later_stage_replaces_that_of_an_earlier_one() {
     let of = |outcome, minor| Observation { outcome: Some(outcome), ..paid(minor) };
     // Held and said, then the amount after a webhook, a lookup and an operator's lookup.

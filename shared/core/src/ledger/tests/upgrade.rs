@@ -58,11 +58,11 @@ fn a_review_of_a_settled_payment_writes_nothing_and_its_reference_and_time_are_f
 
 #[test]
 fn a_lookup_corrects_a_partial_dispute_that_reversed_the_whole_sale() {
-    let facts = json!({ "outcome": "reversed", "settled_at": start(), "taken_back_at": start() });
+    let facts = json!({ "outcome": "reversed", "settled_at": start(), "taken_back_at": start(), "refunded_minor": 500 });
     let mut case = stored(facts, json!({}), &[("approved", sent()), ("reversed", sent())], json!({}));
-    case.input(Input::Review).webhook(only(dispute("d", Done, 1500)));
+    case.input(Input::Review).look_up(total(500)).webhook(only(dispute("d", Done, 1500)));
     assert_eq!((case.state(), case.events().len()), ("reversed 0".into(), 2));
-    assert_eq!(case.look_up(with(paid(9000), [dispute("d", Done, 1500)])).events()[2..], ["updated 7500"]);
+    assert_eq!(case.look_up(with(paid(9000), [dispute("d", Done, 1500)])).events()[2..], ["updated 7000"]);
 }
 
 #[test]
