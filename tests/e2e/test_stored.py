@@ -8,7 +8,7 @@ import pytest
 from harness import stored
 from harness.processes import until
 
-VERSIONS = ["v1"]
+VERSIONS = ["v1", "v2"]
 
 
 def history(project):

@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from contextlib import closing
+from datetime import UTC, datetime
 from pathlib import Path
 
 from harness.lambda_runtime import http_event
@@ -68,7 +69,7 @@ class Paystack:
     """An account with one payment, and the refunds that it is given."""
 
     def __init__(self):
-        now = time.strftime("%FT%TZ", time.gmtime())
+        now = datetime.now(UTC).isoformat()
         self.common = {"domain": "live", "currency": "GHS", "created_at": now}
         sale = {"id": 71, "status": "success", "reference": "refunded", "amount": 4250, "paid_at": now}
         self.sale, self.refunds = {**self.common, **sale}, []
@@ -96,7 +97,8 @@ def live_a_little(project, paystack):
         assert project.post_rabbit(number, mode="live") == 200
         told(f"{number:012}", f"event 1 {outcome}")
 
-    now = int(time.time())
+    # Rounded up, so that it is not before the default start.
+    now = int(time.time()) + 1
     intent = {"id": "pi_disputed", "status": "succeeded", "amount": 9000, "amount_received": 9000, "created": now}
     dispute = {"id": "dp_1", "payment_intent": "pi_disputed", "status": "lost", "amount": 1500, "created": now}
     for sequence, kind, thing in [(1, "payment_intent.succeeded", intent), (2, "charge.dispute.closed", dispute)]:
@@ -134,16 +136,18 @@ def live_a_little(project, paystack):
 
 def fill_data_folder(project):
     """Runs `sika dev` twice, the second time without the source `retired`. Gives the running process and the shop."""
-    shop, paystack = Shop(), Paystack()
-    with Server(shop.answer, project.shop_port), Server(paystack.answer, project.provider_port):
+    shop = Shop()
+    with Server(shop.answer, project.shop_port):
         configure(project, retired="webrabbit")
         dev = project.dev()
         assert project.post_rabbit(RETIRED, mode="live", source="retired") == 200
         until(lambda: "delivered" in project.sika("list"))
         dev.kill()
         configure(project)
-        dev = project.dev()
-        live_a_little(project, paystack)
+        paystack = Paystack()
+        with Server(paystack.answer, project.provider_port):
+            dev = project.dev()
+            live_a_little(project, paystack)
     return dev, shop
 
 
@@ -197,9 +201,14 @@ def check_opens_whole(project, deliveries, payments, bodies):
     waiting, queued = f"{WAITING:012}", f"{QUEUED:012}"
     until(lambda: all("delivered" in project.sika("list", owed) for owed in (waiting, queued)), 120)
 
+    def received():
+        """Once a fixture is 72 hours old, polling ends for its pending payment, as it would without an upgrade."""
+        return {body.decode() for _, body in deliveries if json.loads(body)["type"] != "payment.unresolved"}
+
     # Only the waiting event is sent, byte for byte, and the event of the webhook that was still in the queue.
-    sent = {json.loads(body)["data"]["transaction_id"]: body.decode() for _, body in deliveries}
-    assert (sorted(sent), sent[waiting] in bodies) == ([waiting, queued], True)
+    (new,) = received() - set(bodies)
+    assert json.loads(new)["data"]["transaction_id"] == queued
+    assert [json.loads(body)["data"]["transaction_id"] for body in received() - {new}] == [waiting]
     now = {payment["transaction_id"]: payment for payment in project.payments()}
     assert len(now) == len(payments) + 1
     for payment in payments:
@@ -212,9 +221,9 @@ def check_opens_whole(project, deliveries, payments, bodies):
     # Every event that was ever made is still there, with its id and its bytes.
     deliveries.clear()
     project.sika("redeliver", "--from", "2020-01-01")
-    expected = {*bodies, sent[queued]}
-    until(lambda: len({body for _, body in deliveries}) >= len(expected))
-    assert {body.decode() for _, body in deliveries} == expected
+    expected = {*bodies, new}
+    until(lambda: len(received()) >= len(expected))
+    assert received() == expected
 
 
 if __name__ == "__main__":

@@ -1,48 +1,130 @@
 //! What each released format stored must open whole. A fixture is never edited: a new format adds a folder.
 
 use aws_sdk_dynamodb::types::AttributeValue::{N, S};
-use serde_json::Value;
-use sika_core::message::Message;
+use serde_json::{Map, Value, json};
+use sika_core::{
+    ledger::{Delivery, FORMAT, Record},
+    message::Message,
+};
 use sika_runtime::item::{Item, from_record, to_record};
 
-fn items() -> Vec<Item> {
-    let text = include_str!("../../../tests/fixtures/stored/v1/items.json");
-    let attribute = |value: &Value| match (value["S"].as_str(), value["N"].as_str()) {
+fn fixture(path: &str) -> String {
+    let path = format!("{}/../../tests/fixtures/stored/{path}", env!("CARGO_MANIFEST_DIR"));
+    std::fs::read_to_string(path).expect("a fixture")
+}
+
+fn to_item(attributes: Map<String, Value>) -> Item {
+    let attribute = |value: Value| match (value["S"].as_str(), value["N"].as_str()) {
         (Some(text), _) => S(text.into()),
         (_, number) => N(number.expect("a string or a number").into()),
     };
-    let items: Vec<serde_json::Map<String, Value>> = serde_json::from_str(text).expect("JSON");
-    items
-        .iter()
-        .map(|item| item.iter().map(|(name, value)| (name.clone(), attribute(value))).collect())
-        .collect()
+    attributes.into_iter().map(|(name, value)| (name, attribute(value))).collect()
+}
+
+/// The first items of format 1, which come from a ledger in test mode.
+fn first_items() -> Vec<Item> {
+    let items: Vec<_> = serde_json::from_str(&fixture("v1/items.json")).expect("JSON");
+    items.into_iter().map(to_item).collect()
+}
+
+/// The payments in the data folder of `format`.
+fn items(format: u32) -> Vec<Item> {
+    let table = fixture(&format!("v{format}/dev/table.jsonl"));
+    let items = table.lines().map(|line| to_item(serde_json::from_str(line).expect("JSON")));
+    items.filter(|item| item["source"] != S("#".into())).collect()
+}
+
+fn records(format: u32) -> Vec<Record> {
+    items(format).iter().map(|item| to_record(item).expect("a readable item").value).collect()
 }
 
 #[test]
-fn format_1_items_are_read_and_written_back_with_nothing_lost() {
-    let records: Vec<_> = items().iter().map(|item| to_record(item).unwrap()).collect();
-    for (stored, mut old) in records.iter().zip(items()) {
-        let mut new = from_record(stored);
-        assert_eq!(&to_record(&new).unwrap(), stored);
+fn format_1_items_keep_their_keys_indexes_and_expiry_when_they_are_written_back() {
+    for mut old in first_items().into_iter().chain(items(1)) {
+        let stored = to_record(&old).unwrap();
+        let mut new = from_record(&stored);
+        assert_eq!(to_record(&new).unwrap(), stored);
         for item in [&mut old, &mut new] {
             item.retain(|name, _| name != "record" && name != "format");
         }
-        assert_eq!(new, old, "its keys, indexes and expiry stay as they were");
+        assert_eq!(new, old);
     }
-    let balances: Vec<_> = records.iter().map(|stored| stored.value.payment().balance_minor).collect();
-    assert_eq!(balances, [0, 0, 60, 10_000, 10_000].map(Some));
+}
+
+#[test]
+fn format_1_balances_are_as_they_were() {
+    let balances =
+        first_items().into_iter().map(|item| to_record(&item).unwrap().value.payment().balance_minor);
+    assert_eq!(balances.collect::<Vec<_>>(), [0, 0, 60, 10_000, 10_000].map(Some));
+}
+
+#[test]
+fn items_of_the_present_format_are_written_back_with_nothing_lost() {
+    for item in items(FORMAT) {
+        assert_eq!(item["format"], N(FORMAT.to_string()));
+        assert_eq!(from_record(&to_record(&item).unwrap()), item);
+    }
+}
+
+#[test]
+fn each_formats_payments_have_every_field_that_they_had() {
+    for format in 1..=FORMAT {
+        let (payments, records) = (fixture(&format!("v{format}/dev/payments.jsonl")), records(format));
+        assert_eq!(payments.lines().count(), records.iter().filter(|record| record.is_confirmed()).count());
+        for line in payments.lines() {
+            let then: Map<String, Value> = serde_json::from_str(line).unwrap();
+            let record =
+                records.iter().find(|record| then["transaction_id"] == record.key.transaction_id.as_str());
+            let now = json!(record.unwrap().payment());
+            for (name, value) in &then {
+                assert_eq!(&now[name], value, "format {format}: {name} of {line}");
+            }
+        }
+    }
+}
+
+#[test]
+fn each_formats_events_have_the_bytes_that_were_sent() {
+    for format in 1..=FORMAT {
+        let mut bodies = Vec::new();
+        for record in records(format) {
+            let sent = record.outbox.events.iter().filter(|event| event.delivery != Delivery::Withheld);
+            bodies.extend(sent.map(|event| record.event_body(event)));
+        }
+        let sent = fixture(&format!("v{format}/dev/events.jsonl"));
+        let mut sent: Vec<&str> = sent.lines().collect();
+        sent.sort_unstable();
+        bodies.sort_unstable();
+        assert_eq!(bodies, sent, "format {format}");
+    }
+}
+
+#[test]
+fn each_formats_unfinished_work_and_concerns_are_kept() {
+    for format in 1..=FORMAT {
+        let ids = |is_such: fn(&Record) -> bool| {
+            let such = records(format).into_iter().filter(is_such);
+            let mut ids: Vec<String> = such.map(|record| record.key.transaction_id.to_string()).collect();
+            ids.sort();
+            ids
+        };
+        assert_eq!(ids(|record| record.outbox.head().is_some()), ["000000000002"]);
+        assert_eq!(ids(|record| record.withheld().is_some()), ["cos-9h31kq77d2"]);
+        let has_concern = |record: &Record| record.concerns().next().is_some() && record.withheld().is_none();
+        assert_eq!(ids(has_concern), ["000000000004", "flagged"]);
+    }
 }
 
 #[test]
 fn format_1_messages_are_read_whole() {
-    for line in include_str!("../../../tests/fixtures/stored/v1/messages.jsonl").lines() {
+    for line in fixture("v1/messages.jsonl").lines() {
         assert_eq!(Message::decode(line).unwrap().encode(), line);
     }
 }
 
 #[test]
 fn a_later_format_is_refused_rather_than_half_read() {
-    let mut item = items().remove(0);
+    let mut item = items(FORMAT).remove(0);
     item.insert("format".into(), N("3".into()));
     assert!(to_record(&item).unwrap_err().0.contains("format 3"));
     assert!(Message::decode(r#"{"format":2,"kind":"new"}"#).unwrap_err().to_string().contains("format 2"));

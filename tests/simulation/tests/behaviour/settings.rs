@@ -175,3 +175,16 @@ fn a_deploy_that_was_cut_short_forgets_no_start() {
     let merged = Saved::merge(&[stored("v1", "ssm/api"), earlier_text, later_text]).unwrap().unwrap();
     assert_eq!((merged.config, merged.history), (earlier.config, Some(later.history)));
 }
+
+#[test]
+fn format_2_settings_open_whole_with_their_history() {
+    let texts = Role::FUNCTIONS.map(|role| stored("v2", &format!("ssm/{}", role.name())));
+    let in_ssm = Saved::merge(&texts).unwrap().unwrap();
+    let in_folder = Saved::parse(&stored("v2", "dev/settings")).unwrap();
+    assert_eq!((&in_ssm.config, &in_ssm.history), (&in_folder.config, &in_folder.history));
+
+    let settings = Settings::from_saved(in_ssm, Role::Operator).unwrap();
+    assert_eq!(Role::FUNCTIONS.map(|role| settings.to_parameter(role).unwrap() + "\n"), texts);
+    assert!(settings.source("retired").unwrap_err().0.contains("was removed"));
+    assert!(settings.default_start(settings.source_name("retired").unwrap()).is_some());
+}
