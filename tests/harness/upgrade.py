@@ -6,6 +6,7 @@ import sys
 import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
 
@@ -38,12 +39,28 @@ class Shop(StrictShop):
 
 
 class Traffic:
-    """New payments without a pause. Half are registered first, all are sent twice, and every tenth is reversed."""
+    """New payments without a pause. Half are registered first, each is sent twice, and every tenth is reversed.
 
-    def __init__(self, project):
-        self.project, self.numbers, self.done, self.stop = project, count(), [], threading.Event()
+    In test mode a simulated provider answers lookups and sweeps, and the webhooks of every tenth payment are lost.
+    """
+
+    def __init__(self, project, mode):
+        self.project, self.mode = project, mode
+        self.numbers, self.done, self.stop = count(), [], threading.Event()
         self.pool = ThreadPoolExecutor(SENDERS)
         self.senders = [self.pool.submit(self.send) for _ in range(SENDERS)]
+
+    def happen(self, number, step):
+        if self.mode == "test":
+            self.project.play("rabbit", step, f"{number:012}", created_at=datetime.now(UTC).isoformat())
+
+    def tell(self, number, status):
+        if self.mode == "live" or number % 10 != 5:
+            assert self.project.post_rabbit(number, status=status, mode=self.mode) == 200
+
+    def reverse(self, number):
+        self.happen(number, "reverse")
+        self.tell(number, "reversed")
 
     def send(self):
         while not self.stop.is_set():
@@ -51,12 +68,12 @@ class Traffic:
             if number % 2:
                 body = {"source": "rabbit", "transaction_id": f"{number:012}", "reference": f"order-{number}"}
                 until(lambda body=body: self.project.api("POST", body=body)[0] in (200, 201), 300)
-            # An earlier payment is named again too, so that each version meets what the other wrote.
-            posts = [(number, "approved"), (number, "approved")]
-            posts += [(number - 30, "reversed")] if number % 10 == 0 and number >= 30 else []
-            posts += [(self.done[len(self.done) // 2], "approved")] if self.done else []
-            for paid, status in posts:
-                assert self.project.post_rabbit(paid, status=status, mode="live") == 200
+            self.happen(number, "approve")
+            # Earlier payments are named again too, so that each version meets what the other wrote.
+            for paid in [number, number, self.done[len(self.done) // 2] if self.done else number]:
+                self.tell(paid, "approved")
+            if number % 10 == 0 and number >= 30:
+                self.reverse(number - 30)
             self.done.append(number)
 
     def go_on(self):
@@ -72,7 +89,7 @@ class Traffic:
         payments = len(self.done)
         for number in range(max(0, payments - 30), payments):
             if number % 10 == 0:
-                assert self.project.post_rabbit(number, status="reversed", mode="live") == 200
+                self.reverse(number)
         return payments
 
 
@@ -97,16 +114,18 @@ def replace_code_first(stack, old, new, traffic):
     traffic.go_on()
 
 
-def upgrade_stack(project, binaries, template, replace):
-    project.configure("live", {"rabbit": "webrabbit"})
+def upgrade_stack(project, binaries, template, mode, replace):
+    project.configure(mode, {"rabbit": "webrabbit"}, SIKA_RABBIT_API_KEY="wr_test_key" if mode == "test" else "")
     project.set_delivery_timeout(5)
     stack, shop = Stack(project), Shop()
     old, new = pack_release(project.folder / "old", binaries, template), pack_release(project.folder / "new")
+    if mode == "test":
+        project.simulate()
     project.use(binaries)
     stack.deploy("--release", old, "--alarm-email", "oncall@example.com")
     old_settings = stack.parameters("/sika/sika")
     with Server(shop.answer, project.shop_port):
-        traffic = Traffic(project)
+        traffic = Traffic(project, mode)
         try:
             traffic.go_on()
             settled = until(lambda: delivered_events(project, shop, at_least=10), 300)
@@ -128,10 +147,11 @@ def upgrade_stack(project, binaries, template, replace):
         number = int(payment["transaction_id"])
         expected = (0 if number % 10 == 0 else 4250, f"order-{number}" if number % 2 else None)
         assert (payment["balance_minor"], payment["reference"]) == expected, payment
-    formats = [item["format"]["N"] for item in stack.items()]
+    # This shows how often an old function met what a new one had written.
+    refusals = stack.emulator.output().count("has format 2")
     return (
         f"payments={payments} events={len(shop.bodies)} lost=0 doubled=0 sent_anew=0 "
-        f"repeated_deliveries={shop.repeats} items_still_of_format_1={formats.count('1')}"
+        f"repeated_deliveries={shop.repeats} refused_by_old_functions={refusals}"
     )
 
 
@@ -162,8 +182,9 @@ if __name__ == "__main__":
     binaries, template = (Path(argument).resolve() for argument in sys.argv[1:])
     for title, run, arguments in [
         ("A data folder", upgrade_data_folder, []),
-        ("A stack, settings first", upgrade_stack, [template, replace_by_deploys]),
-        ("A stack, code first", upgrade_stack, [template, replace_code_first]),
+        ("A live stack, settings first", upgrade_stack, [template, "live", replace_by_deploys]),
+        ("A stack with lookups, settings first", upgrade_stack, [template, "test", replace_by_deploys]),
+        ("A stack with lookups, code first", upgrade_stack, [template, "test", replace_code_first]),
     ]:
         with tempfile.TemporaryDirectory() as folder, Project(Path(folder)) as project:
             print(f"{title}: {run(project, binaries, *arguments)}", flush=True)
