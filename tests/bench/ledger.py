@@ -32,7 +32,8 @@ def streaming(project):
         project.post_rabbit(MODEL)
         until(lambda: "delivered" in project.sika("list"))
     aws = LocalAws(project)
-    (model,) = aws.call("dynamodb", "Scan", TableName="payments")["Items"]
+    key = {"transactionId": {"S": str(MODEL)}, "source": {"S": "rabbit"}}
+    model = aws.call("dynamodb", "GetItem", TableName="payments", Key=key)["Item"]
 
     def copy(number):
         return {"PutRequest": {"Item": json.loads(json.dumps(model).replace(str(MODEL), f"{number:012}"))}}
