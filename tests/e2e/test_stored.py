@@ -7,6 +7,7 @@ import pytest
 
 from harness import stored
 from harness.processes import until
+from harness.web import Server
 
 VERSIONS = ["v1", "v2"]
 
@@ -20,6 +21,20 @@ def test_a_data_folder_opens_with_the_same_payments_and_sends_only_what_it_owed(
     stored.restore(project, version)
     payments, bodies = (stored.read_lines(version, name) for name in ("payments.jsonl", "events.jsonl"))
     stored.check_opens_whole(project, inbox.deliveries, [json.loads(line) for line in payments], bodies)
+
+
+def test_a_key_that_is_added_with_the_upgrade_is_used_for_a_payment_that_had_none(project, inbox):
+    stored.restore(project, "v1")
+    asked = []
+
+    def provider(method, path, headers, body):
+        asked.append(path)
+        return 500, b""
+
+    with Server(provider, project.provider_port):
+        project.dev("--tick-seconds", 1, SIKA_RABBIT_API_KEY="wr_live_key", SIKA_NOKEY_API_KEY="sk_live_key")
+        for transaction_id in (f"{stored.PENDING:012}", "flagged"):
+            until(lambda wanted=transaction_id: any(wanted in path for path in asked), what=lambda: str(set(asked)))
 
 
 def test_a_source_in_use_starts_72_hours_before_its_first_payment(project):

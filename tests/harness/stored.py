@@ -182,8 +182,12 @@ def restore(project, version):
     # Only `sika dev` can make the table. One with a keyless source does nothing more after its first tick.
     project.configure(sources={"rabbit": "webrabbit"})
     dev, data = project.dev().wait_for('"Ticks":1'), project.folder / ".sika"
+    aws = LocalAws(project)
+    for item in aws.call("dynamodb", "Scan", TableName="payments")["Items"]:
+        key = {name: item[name] for name in ("transactionId", "source")}
+        aws.call("dynamodb", "DeleteItem", TableName="payments", Key=key)
     for line in read_lines(version, "table.jsonl"):
-        LocalAws(project).call("dynamodb", "PutItem", TableName="payments", Item=json.loads(line))
+        aws.call("dynamodb", "PutItem", TableName="payments", Item=json.loads(line))
     dev.kill()
     for file in data.glob("queues.db*"):
         file.unlink()
@@ -197,7 +201,8 @@ def check_opens_whole(project, deliveries, payments, bodies):
     """Starts `sika dev` on a folder that held `payments`, and whose shop was sent the events in `bodies`."""
     with closing(sqlite3.connect(project.folder / ".sika/queues.db")) as queues, queues:
         queues.execute("UPDATE messages SET ready_at = sent_at")
-    project.dev()
+    # The first tick goes over every stored payment.
+    project.dev().wait_for('"Ticks":1')
     waiting, queued = f"{WAITING:012}", f"{QUEUED:012}"
     until(lambda: all("delivered" in project.sika("list", owed) for owed in (waiting, queued)), 120)
 
