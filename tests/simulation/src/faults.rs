@@ -21,9 +21,9 @@ pub struct Faults {
     pub late_message: u32,
     /// A hint never arrives.
     pub lost_hint: u32,
-    /// One call to a provider gets a 404, 429, 500, a web page or no answer.
+    /// One call to a provider gets a 404, 429, 500, a web page, a stale answer, the wrong page or no answer.
     pub provider: u32,
-    /// One delivery is refused, or is accepted too late.
+    /// One delivery is refused, meets a captcha page or a dying handler, or is accepted too late.
     pub shop: u32,
     /// The most that a function's clock is ahead or behind.
     pub max_skew: Duration,
@@ -40,21 +40,29 @@ impl Faults {
         repeated_message: 500,
         late_message: 300,
         lost_hint: 200,
-        provider: 100,
+        provider: 200,
         shop: 300,
         max_skew: Duration::from_secs(2),
     };
-}
 
-/// A safeguard to take away, to show that the checks notice.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum Sabotage {
-    /// The table applies every put, whatever its condition.
-    VersionCheck,
-    /// A dispatcher does not see another's lease.
-    Lease,
-    /// The schedule never fires.
-    Tick,
+    /// Each chance of [`Self::STORM`] is dropped, halved, kept or doubled.
+    pub fn varied(random: &mut fastrand::Rng) -> Self {
+        let mut vary = |rate: u32| rate * [0, 1, 2, 2, 4][random.usize(..5)] / 2;
+        let storm = Self::STORM;
+        Self {
+            crash: vary(storm.crash),
+            throttle: vary(storm.throttle),
+            lost_reply: vary(storm.lost_reply),
+            stall: vary(storm.stall),
+            stale_index: vary(storm.stale_index),
+            repeated_message: vary(storm.repeated_message),
+            late_message: vary(storm.late_message),
+            lost_hint: vary(storm.lost_hint),
+            provider: vary(storm.provider),
+            shop: vary(storm.shop),
+            max_skew: storm.max_skew,
+        }
+    }
 }
 
 /// A point at which a test can make one thing go wrong, once.

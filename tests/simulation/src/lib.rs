@@ -3,19 +3,25 @@
 //! A [`World`] is driven either by a test, step by step, or by [`workload::run`] under seeded [`Faults`].
 //! Sika's promises are checked throughout, whoever drives it.
 
+mod alarms;
+mod check;
 pub mod contract;
 mod faults;
 mod process;
 mod queues;
+mod sabotage;
 mod shop;
 mod table;
 mod timeline;
 pub mod workload;
 mod world;
+mod writes;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use faults::{Faults, Moment, Sabotage};
+pub use check::Check;
+pub use faults::{Faults, Moment};
+pub use sabotage::Sabotage;
 pub use shop::{Mood, Received};
 pub use world::{Outside, State, World, settings};
 

@@ -1,6 +1,7 @@
 //! Runs the simulation: many independent worlds, each from its own seed, on every core.
 
 use std::{
+    collections::BTreeMap,
     process::ExitCode,
     sync::{
         Mutex,
@@ -12,12 +13,15 @@ use std::{
 use clap::Parser;
 use sika_simulation::{
     Sabotage,
-    workload::{self, Report},
+    workload::{self, Plan, Report, Span},
 };
 
+/// A run makes and drops small values all the time, and the system's allocator would take a quarter of it.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const PAYMENTS_PER_WORLD: u64 = 2000;
-const VIOLATIONS_SHOWN: usize = 20;
-const FAULTS: [&str; 11] = [
+const FAULTS: [&str; 12] = [
     "crash",
     "throttle",
     "lost reply",
@@ -29,6 +33,7 @@ const FAULTS: [&str; 11] = [
     "provider fault",
     "shop fault",
     "outage",
+    "settings change",
 ];
 
 /// The real engine under seeded faults. The same arguments replay a run exactly.
@@ -44,9 +49,12 @@ struct Args {
     /// Run only this one of the worlds, to look into a violation
     #[arg(long)]
     world: Option<u64>,
-    /// Take a safeguard away; the run should then fail
-    #[arg(long, value_enum)]
-    without: Option<Sabotage>,
+    /// Plant a fault; the run should then fail
+    #[arg(long, alias = "without", value_enum)]
+    plant: Option<Sabotage>,
+    /// How many violations to print
+    #[arg(long, default_value_t = 10)]
+    show: usize,
 }
 
 fn main() -> ExitCode {
@@ -59,7 +67,13 @@ fn main() -> ExitCode {
         {
             let payments = args.payments.saturating_sub(world * PAYMENTS_PER_WORLD).min(PAYMENTS_PER_WORLD);
             let seed = fastrand::Rng::with_seed(args.seed).u64(..).wrapping_add(world);
-            let report = workload::run(seed, payments as u32, args.without);
+            let report = workload::run(Plan {
+                seed,
+                payments: payments as u32,
+                sources: &[],
+                span: Span::Months,
+                sabotage: args.plant,
+            });
             reports.lock().expect("no other world has panicked").push((world, report));
         }
     };
@@ -69,21 +83,37 @@ fn main() -> ExitCode {
 
     let mut reports = reports.into_inner().expect("no world has panicked");
     reports.sort_by_key(|(world, _)| *world);
-    let mut total = Report::default();
+    let (mut total, mut by_check) = (Report::default(), BTreeMap::<String, u64>::new());
     for (world, report) in reports {
         report.counts.into_iter().for_each(|(name, count)| *total.counts.entry(name).or_default() += count);
+        for violation in &report.violations {
+            *by_check.entry(violation.split(':').next().unwrap_or_default().to_owned()).or_default() += 1;
+        }
         total
             .violations
             .extend(report.violations.into_iter().map(|violation| format!("world {world}: {violation}")));
+        report
+            .unseen
+            .into_iter()
+            .for_each(|(reason, count)| *total.unseen.entry(reason).or_default() += count);
         total.fingerprint ^= report.fingerprint;
     }
-    total.violations.iter().take(VIOLATIONS_SHOWN).for_each(|violation| println!("{violation}"));
+    total.violations.iter().take(args.show).for_each(|violation| println!("{violation}"));
     let count = |name: &str| total.counts.get(name).copied().unwrap_or(0);
+    by_check.iter().for_each(|(check, count)| println!("{count:>8} violations of {check}"));
+    let unseen: u64 = total.unseen.values().sum();
+    println!("{:>8} payments have the provider's balance", count("agreed"));
+    println!(
+        "{:>8} could not be placed, and each has a concern, a dead letter or an alarm",
+        count("reported")
+    );
+    println!("{unseen:>8} could not be seen:");
+    total.unseen.iter().for_each(|(reason, count)| println!("{count:>12} {reason}"));
     println!("faults: {}", FAULTS.map(|name| format!("{} {name}", count(name))).join(", "));
     println!(
-        "payments={} compared={} webhooks={} dropped={} forged={} provider_calls={} events={} deliveries={} faults={} violations={} seed={} fingerprint={:016x}",
-        count("balance compared") + count("invisible"),
-        count("balance compared"),
+        "payments={} agreed={} unseen={unseen} webhooks={} dropped={} forged={} provider_calls={} events={} deliveries={} faults={} violations={} seed={} fingerprint={:016x}",
+        count("payment"),
+        count("agreed"),
         count("webhook"),
         count("dropped webhook"),
         count("forgery"),

@@ -13,7 +13,7 @@ use sika_core::{
     ledger::Record,
     message::Message,
     metric::Metric,
-    time::SECOND,
+    time::{MINUTE, SECOND},
     wire::{Request, Response},
 };
 use sika_engine::{
@@ -25,7 +25,7 @@ use sika_engine::{
 };
 use sika_simulator::Fault;
 
-use crate::{Moment, Outside, Sabotage, State, lock, table::replace};
+use crate::{Moment, Outside, Sabotage, State, alarms::Alarm, lock, table::replace};
 
 pub(crate) struct Process {
     ports: Arc<Connections>,
@@ -64,6 +64,21 @@ impl Process {
         let (work, handle) = abortable(work);
         *lock(&self.ports.invocation) = Some(handle);
         work.await.ok()
+    }
+}
+
+/// A long wait holds up a whole source, so it is the rarest.
+fn any_fault(random: &mut fastrand::Rng) -> Fault {
+    match random.u8(..200) {
+        0 => Fault::LongWait,
+        1..20 => Fault::Status(404),
+        20..40 => Fault::Status(429),
+        40..60 => Fault::Status(500),
+        60..80 => Fault::Html,
+        80..100 => Fault::HtmlNotFound,
+        100..120 => Fault::Hang,
+        120..140 => Fault::RepeatedPage,
+        _ => Fault::Stale,
     }
 }
 
@@ -139,7 +154,10 @@ impl Connections {
         }
         let put = replace(&mut state.table.items, key.clone(), item, expected);
         if matches!(put, Put::Written) {
-            item.into_iter().for_each(|stored| state.check_written(&stored.value));
+            if let Some((sabotage, stored)) = state.sabotage.zip(state.table.items.get_mut(key)) {
+                sabotage.damage(&mut stored.value);
+            }
+            state.check_written(key, self.outside.now());
             if state.chance("stale index", |faults| faults.stale_index) {
                 let (outside, key) = (self.outside.clone(), key.clone());
                 self.outside
@@ -157,11 +175,9 @@ impl Connections {
         self.travel(SECOND / 10).await;
         let answer = {
             let state = &mut *self.outside.state();
-            let faults =
-                [Fault::Status(404), Fault::Status(429), Fault::Status(500), Fault::Html, Fault::Hang];
             let fault = state
                 .chance("provider fault", |faults| faults.provider)
-                .then(|| faults[state.random.usize(..faults.len())]);
+                .then(|| any_fault(&mut state.random));
             let name = request.url.host_str().and_then(|host| host.split('.').next()).unwrap_or_default();
             let scripted = state
                 .scripts
@@ -172,7 +188,11 @@ impl Connections {
             state.count("provider call");
             let account = state.account(name);
             account.next_faults.extend(fault);
-            scripted.or_else(|| account.answer(&request, self.outside.now()))
+            let mut answer = scripted.or_else(|| account.answer(&request, self.outside.now()));
+            if let Some((sabotage, answer)) = state.sabotage.zip(answer.as_mut()) {
+                sabotage.distort_answer(&request, answer, self.outside.now());
+            }
+            answer
         };
         let slowness = self.outside.state().provider_slowness;
         match answer.filter(|_| slowness < limits.timeout) {
@@ -194,6 +214,12 @@ impl Connections {
         self.travel(SECOND / 50).await;
         let (takes, answer) =
             self.outside.state().shop_receives(&request, limits.timeout, self.outside.now());
+        if self.outside.state().sabotage == Some(Sabotage::Echo) {
+            let outside = self.outside.clone();
+            self.outside
+                .timeline()
+                .after(MINUTE, move || _ = outside.state().shop_receives(&request, SECOND, outside.now()));
+        }
         self.outside.timeline().sleep(takes).await;
         let dies = self.outside.state().strikes(Moment::CrashAfterShop);
         self.crash_if(dies).await;
@@ -309,6 +335,10 @@ impl Clock for Connections {
 
 impl Metrics for Connections {
     fn count(&self, metric: Metric) {
-        self.outside.state().metrics.entry(metric).or_insert((0, self.outside.now())).0 += 1;
+        let mut state = self.outside.state();
+        state.metrics.entry(metric).or_insert((0, self.outside.now())).0 += 1;
+        if state.sabotage != Some(Sabotage::Silence) {
+            state.alarms.extend(Alarm::raised_by(metric, self.outside.now()));
+        }
     }
 }

@@ -14,7 +14,7 @@ use sika_core::{
 };
 use sika_engine::ports::{MAX_DELAY, Queue};
 
-use crate::{Outside, process::Process};
+use crate::{Outside, Sabotage, process::Process};
 
 const MAX_RECEIVES: u32 = 10;
 
@@ -37,7 +37,10 @@ impl Outside {
     pub fn enqueue(&self, queue: Queue, message: Message, delay: Duration) {
         let mut state = self.state();
         if queue == Queue::InboxDead {
-            return state.dead_letters.push(message);
+            if state.sabotage != Some(Sabotage::Silence) {
+                state.dead_letters.push(message);
+            }
+            return;
         }
         let is_webhook = matches!(message.task, Task::Webhook(_));
         if !is_webhook && state.chance("lost hint", |faults| faults.lost_hint) {
@@ -47,6 +50,9 @@ impl Outside {
             let is_late = state.chance("late message", |faults| faults.late_message);
             let lateness = state.up_to(if is_late { MINUTE * 2 } else { SECOND / 25 });
             state.unhandled_webhooks += i64::from(is_webhook);
+            if is_webhook && state.sabotage == Some(Sabotage::LostWebhooks) {
+                continue;
+            }
             self.make_ready(queue, Envelope { message: message.clone(), receives: 0 }, delay + lateness);
         }
     }

@@ -1,20 +1,25 @@
-//! The shop, and the checks of Sika's promises that can be made as each thing happens.
+//! The shop, and the checks that can be made as each event reaches it.
 
 use std::time::Duration;
 
 use http::HeaderMap;
 use serde_json::Value;
 use sika_core::{
-    Key, Timestamp,
+    Key, Secret, Timestamp,
     json::Object,
-    ledger::{Delivery, Index, Record},
-    payment::Status,
+    ledger::Delivery,
     signature::Scheme,
     time::SECOND,
     wire::{Request, Response},
 };
+use sika_simulator::Payer;
 
-use crate::State;
+use crate::{Check, Sabotage, State};
+
+/// What the shop checks signatures with.
+pub(crate) const SHOP_SECRET: &str = "whsec_c2hvcA==";
+const CAPTCHA: &str = "\n<!DOCTYPE html><title>One moment</title>";
+const PHP_ERROR: &str = "<br />\n<b>Fatal error</b>: out of memory";
 
 /// How the shop treats deliveries.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -26,6 +31,8 @@ pub enum Mood {
     Refusing(u16),
     /// It never answers.
     Hanging,
+    /// Its host answers 202 with a captcha page.
+    BehindCaptcha,
 }
 
 /// One event that the shop has been offered.
@@ -37,6 +44,10 @@ pub struct Received {
     pub kind: String,
     /// Its balance.
     pub balance: Option<i64>,
+    /// Its reference.
+    pub reference: Option<String>,
+    /// Its `settled_at`.
+    pub settled_at: Option<String>,
     /// Its body.
     pub body: Vec<u8>,
     /// When each attempt arrived.
@@ -64,6 +75,43 @@ fn comes_from_the_handler(answer: &Response) -> bool {
     answer.is_success() && !is_page && !has_died
 }
 
+/// An event as it arrives.
+struct Offer {
+    key: Key,
+    sequence: usize,
+    /// Whether it names the payer whose attempts all fail.
+    names_stranger: bool,
+    event: Received,
+}
+
+impl Offer {
+    fn read(body: Vec<u8>, is_taken: bool, now: Timestamp, until: Timestamp) -> Option<Self> {
+        let event = Object::parse(&body).ok()?;
+        let data = event.object("data")?;
+        let payer = data.object("payer")?;
+        Some(Self {
+            key: Key {
+                source: data.text("source")?.parse().ok()?,
+                transaction_id: data.text("transaction_id")?.parse().ok()?,
+            },
+            sequence: event.count("sequence")? as usize,
+            names_stranger: payer.text("email").is_some_and(|email| email == Payer::Stranger.email())
+                || payer.text("phone").is_some_and(|phone| phone.ends_with(Payer::STRANGER_PHONE)),
+            event: Received {
+                id: event.text("id")?,
+                kind: event.text("type")?,
+                balance: data.count("balance_minor").map(|minor| minor as i64),
+                reference: data.text("reference"),
+                settled_at: data.text("settled_at"),
+                body: body.clone(),
+                attempts: vec![now],
+                is_taken,
+                open_until: until,
+            },
+        })
+    }
+}
+
 impl State {
     /// Gives how long the shop takes, and its answer unless Sika's time runs out first.
     pub(crate) fn shop_receives(
@@ -74,136 +122,131 @@ impl State {
     ) -> (Duration, Option<Response>) {
         self.count("delivery");
         let quick = self.up_to(SECOND / 5);
-        let falters = self.chance("shop fault", |faults| faults.shop);
-        let bare = |status| Some(Response { status, ..Default::default() });
-        let (takes, answer, is_taken) = match (&self.shop_answer, self.mood) {
-            (Some(answer), _) => (quick, Some(answer.clone()), comes_from_the_handler(answer)),
-            (None, Mood::Refusing(status)) => (quick, bare(status), false),
-            (None, Mood::Hanging) => (timeout, None, false),
-            (None, Mood::Well) if !falters => (quick, bare(200), true),
-            (None, Mood::Well) if quick < SECOND / 10 => (quick, bare(500), false),
-            (None, Mood::Well) => (timeout, None, true),
-        };
-        if let Err(violation) = self.check_delivery(request, is_taken, now, now + takes) {
-            self.violations.push(violation);
+        let (mut answer, is_taken) = self.shop_reacts();
+        let takes = if answer.is_some() { quick } else { timeout };
+        let mut body = request.body.clone().unwrap_or_default();
+        let is_signed = self.is_signed(request, now);
+        if let Some(sabotage) = self.sabotage {
+            sabotage.distort_event(&mut body, now);
+            answer
+                .iter_mut()
+                .filter(|_| sabotage == Sabotage::BlindToPages)
+                .for_each(|answer| answer.body.clear());
+        }
+        match Offer::read(body, is_taken, now, now + takes).filter(|_| is_signed) {
+            None => self.violate(Check::Signed, "an event is badly signed or unreadable"),
+            Some(offer)
+                if self.sabotage == Some(Sabotage::SwallowedRefunds)
+                    && offer.event.kind == "payment.refunded" => {}
+            Some(offer) => {
+                let name = format!("{} {} #{}", offer.key, offer.event.kind, offer.sequence);
+                for (check, how) in self.take(offer) {
+                    self.violate(check, format!("{name} {how}"));
+                }
+            }
         }
         (takes, answer)
     }
 
-    fn check_delivery(
-        &mut self,
-        request: &Request,
-        is_taken: bool,
-        now: Timestamp,
-        until: Timestamp,
-    ) -> Result<(), String> {
-        let body = request.body.as_deref().unwrap_or_default();
+    /// The shop's answer, unless it comes too late, and whether the shop has acted on the event.
+    fn shop_reacts(&mut self) -> (Option<Response>, bool) {
+        let fault = self.chance("shop fault", |faults| faults.shop).then(|| self.random.u8(..4));
+        let mood =
+            if self.sabotage == Some(Sabotage::BlindToPages) { Mood::BehindCaptcha } else { self.mood };
+        let (status, body) = match (&self.shop_answer, mood, fault) {
+            (Some(answer), ..) => return (Some(answer.clone()), comes_from_the_handler(answer)),
+            (None, Mood::Hanging, _) => return (None, false),
+            (None, Mood::Refusing(status), _) => (status, ""),
+            (None, Mood::BehindCaptcha, _) | (None, Mood::Well, Some(0)) => (202, CAPTCHA),
+            (None, Mood::Well, Some(1)) => (200, PHP_ERROR),
+            (None, Mood::Well, Some(2)) => (500, ""),
+            (None, Mood::Well, Some(_)) => return (None, true),
+            (None, Mood::Well, None) => (200, ""),
+        };
+        let answer = Response { status, retry_after: None, body: body.into() };
+        let is_taken = comes_from_the_handler(&answer);
+        (Some(answer), is_taken)
+    }
+
+    fn is_signed(&self, request: &Request, now: Timestamp) -> bool {
         let headers: HeaderMap = request
             .headers
             .iter()
+            .filter(|_| self.sabotage != Some(Sabotage::Unsigned))
             .filter_map(|(name, value)| name.parse().ok().zip(value.parse().ok()))
             .collect();
-        Scheme::standard_webhooks()
-            .verify(&self.settings.destination_secrets, &headers, body, now)
-            .map_err(|e| format!("delivered: {e}"))?;
-        let read = || {
-            let event = Object::parse(body).ok()?;
-            let data = event.object("data")?;
-            let key = Key {
-                source: data.text("source")?.parse().ok()?,
-                transaction_id: data.need_id("transaction_id").ok()?,
-            };
-            Some((key, event.text("id")?, event.text("type")?, event.count("sequence")? as usize, data))
-        };
-        let (key, id, kind, sequence, data) = read().ok_or("delivered: an unreadable event")?;
-        let balance = data.count("balance_minor").map(|minor| minor as i64);
-        let fail = |promise: &str, how: &str| Err(format!("{promise}: {key} {kind} #{sequence} {how}"));
-
-        let events = self.table.items.get(&key).map_or(&[][..], |stored| &stored.value.outbox.events);
-        let earlier = events.iter().take_while(|event| event.id != id);
-        let withheld = earlier.filter(|event| event.delivery == Delivery::Withheld).count();
-        let was_accepted =
-            events.iter().any(|event| event.id == id && matches!(event.delivery, Delivery::Accepted(_)));
-        let received = self.shop.entry(key.clone()).or_default();
-        if received.iter().any(|earlier| earlier.open_until > now) {
-            return fail("delivered one at a time", "came while another was under way");
-        }
-        if was_accepted {
-            return fail("delivered once", "came again after its acceptance was recorded");
-        }
-        match received.iter().position(|earlier| earlier.id == id) {
-            Some(place) if received[place].body != body => {
-                return fail("delivered the same", "came again with another body");
-            }
-            Some(place) if place + 1 != received.len() && !self.allows_redelivery => {
-                return fail("delivered in order", "came after a later one");
-            }
-            Some(place) => {
-                let event = &mut received[place];
-                event.attempts.push(now);
-                (event.is_taken, event.open_until) = (event.is_taken || is_taken, until);
-                return Ok(());
-            }
-            None if kind == "payment.approved" && received.iter().any(|earlier| earlier.kind == kind) => {
-                return fail("approved once", "is a second approval");
-            }
-            None if sequence != received.len() + withheld + 1
-                || received.last().is_some_and(|last| !last.is_taken) =>
-            {
-                return fail("delivered in order", "is not the next event");
-            }
-            None => {}
-        }
-        received.push(Received {
-            id,
-            kind: kind.clone(),
-            balance,
-            body: body.to_vec(),
-            attempts: vec![now],
-            is_taken,
-            open_until: until,
-        });
-
-        // A test that posts bodies of its own has no sale to compare them with.
-        let sale = self
-            .accounts
-            .get(&key.source)
-            .and_then(|account| account.sale_behind(key.transaction_id.as_str()));
-        match sale {
-            Some(sale)
-                if balance > Some(0) && (sale.settled_at.is_none() || balance > Some(sale.money.minor)) =>
-            {
-                fail("no invented money", "credits what the provider never collected")
-            }
-            _ => Ok(()),
-        }
+        let body = request.body.as_deref().unwrap_or_default();
+        // Sika has no secret while delivery is off, but an event can still be on its way.
+        let secrets = [self.settings.destination_secrets.clone(), Secret::list(SHOP_SECRET)].concat();
+        Scheme::standard_webhooks().verify(&secrets, &headers, body, now).is_ok()
     }
 
-    /// Nothing is stuck in silence: unfinished work has a due time or is parked, and has no TTL.
-    pub(crate) fn check_written(&mut self, record: &Record) {
-        let is_owed = record.outbox.head().is_some();
-        // Work that waits for a key has no due time, but it is in the index.
-        let is_open =
-            [Index::LookupDue, Index::Attention].iter().any(|&index| record.position(index).is_some());
-        let problem = match () {
-            () if is_owed && record.position(Index::DeliveryDue).is_none() => {
-                "owes an event that is neither due nor parked"
+    /// Notes an event, and gives what is wrong with it.
+    fn take(&mut self, offer: Offer) -> Vec<(Check, &'static str)> {
+        let received = self.shop.get(&offer.key).map_or(&[][..], Vec::as_slice);
+        let (event, now) = (&offer.event, offer.event.attempts[0]);
+        let stored = self.record(&offer.key).map_or(&[][..], |record| &record.outbox.events);
+        let was_accepted = stored
+            .iter()
+            .any(|stored| stored.id == event.id && matches!(stored.delivery, Delivery::Accepted(_)));
+        let is_overlapping = received.iter().any(|earlier| earlier.open_until > now);
+        let mut checks = vec![
+            (is_overlapping, Check::OneAtATime, "came while another was under way"),
+            (was_accepted, Check::AcceptedOnce, "came again after its acceptance was recorded"),
+        ];
+        let repeated = received.iter().position(|earlier| earlier.id == event.id);
+        if let Some(place) = repeated {
+            let is_late = place + 1 != received.len() && !self.allows_redelivery;
+            checks.push((
+                received[place].body != event.body,
+                Check::SameBody,
+                "came again with another body",
+            ));
+            checks.push((is_late, Check::InOrder, "came after a later one"));
+        } else {
+            // A released approval has the id of the one that was withheld.
+            let earlier = stored
+                .iter()
+                .take_while(|stored| stored.id != event.id || stored.delivery == Delivery::Withheld);
+            let withheld = earlier.filter(|stored| stored.delivery == Delivery::Withheld).count();
+            let is_next = offer.sequence == received.len() + withheld + 1
+                && received.last().is_none_or(|last| last.is_taken);
+            checks.push((!is_next, Check::InOrder, "is not the next event"));
+            checks.extend(self.check_news(&offer, received));
+        }
+
+        let received = self.shop.entry(offer.key).or_default();
+        match repeated.map(|place| &mut received[place]) {
+            Some(earlier) => {
+                earlier.attempts.push(now);
+                earlier.is_taken |= offer.event.is_taken;
+                earlier.open_until = offer.event.open_until;
             }
-            () if is_owed && record.expires_at.is_some() => "owes an event, and has a TTL",
-            () if !is_owed && !is_open && record.expires_at.is_none() => "is finished, and has no TTL",
-            () if record.movements.iter().map(|m| m.money.minor).sum::<i64>()
-                != record.payment().balance_minor.unwrap_or(0) =>
-            {
-                "has movements that do not add up to its balance"
-            }
-            () if cfg!(debug_assertions)
-                && serde_json::from_str(&sika_core::json::to_string(record)).ok().as_ref()
-                    != Some(record) =>
-            {
-                "does not survive being stored as JSON"
-            }
-            () => return,
-        };
-        self.violations.push(format!("nothing is stuck: {} ({}) {problem}", record.key, record.status()));
+            None => received.push(offer.event),
+        }
+        checks.into_iter().filter(|(is_broken, ..)| *is_broken).map(|(_, check, how)| (check, how)).collect()
+    }
+
+    /// Holds a new event against the earlier ones and against the provider's books.
+    fn check_news(&self, offer: &Offer, received: &[Received]) -> [(bool, Check, &'static str); 5] {
+        let event = &offer.event;
+        let is_approval = event.kind == "payment.approved";
+        let is_second_approval = is_approval && received.iter().any(|earlier| earlier.kind == event.kind);
+        let fixed = received.iter().find(|earlier| earlier.balance > Some(0) && earlier.reference.is_some());
+        let has_new_reference = fixed.is_some_and(|fixed| fixed.reference != event.reference);
+        // A corrected payment was never collected, so it may have no time.
+        let settled_at = received.iter().find_map(|earlier| earlier.settled_at.as_ref());
+        let has_new_time = settled_at.zip(event.settled_at.as_ref()).is_some_and(|(was, is)| was != is);
+        // A test that posts bodies of its own has no sale to compare them with.
+        let account = self.accounts.get(&offer.key.source);
+        let sale = account.and_then(|account| account.sale_behind(offer.key.transaction_id.as_str()));
+        let is_invented = sale.is_some_and(|sale| event.balance > Some(sale.collected));
+        [
+            (is_second_approval, Check::ApprovedOnce, "is a second approval"),
+            (has_new_reference, Check::FixedReference, "has another reference"),
+            (has_new_time, Check::FixedSettledAt, "has another settled_at"),
+            (is_approval && offer.names_stranger, Check::Payer, "names somebody who did not pay"),
+            (is_invented, Check::NoInventedMoney, "credits what the provider never collected"),
+        ]
     }
 }

@@ -22,12 +22,14 @@ use sika_settings::{Config, Role, Settings, Variables};
 use sika_simulator::{Account, Callback, Step};
 
 use crate::{
-    Faults, Moment, Mood, Received, Sabotage, lock, process::Process, queues::Ready, table::Table,
-    timeline::Timeline,
+    Faults, Moment, Mood, Received, Sabotage, alarms::Alarm, lock, process::Process, queues::Ready,
+    shop::SHOP_SECRET, table::Table, timeline::Timeline, writes::Writes,
 };
 
 /// As in the template.
 const INSTANCES: usize = 3;
+/// 09:00 on 5 October 2026.
+pub(crate) const FIRST_MORNING_SECONDS: i64 = 1_791_190_800;
 
 /// Live settings with one source of each provider. `change` can alter the file's JSON and the secrets.
 pub fn settings(change: impl FnOnce(&mut Value, &mut BTreeMap<String, String>)) -> Settings {
@@ -42,7 +44,7 @@ pub fn settings(change: impl FnOnce(&mut Value, &mut BTreeMap<String, String>)) 
         "generic": { "provider": "generic" },
     }});
     let mut secrets: BTreeMap<String, String> = [
-        ("DESTINATION_SECRET", "whsec_c2hvcA=="),
+        ("DESTINATION_SECRET", SHOP_SECRET),
         ("READ_KEYS", "reader"),
         ("WRITE_KEYS", "writer"),
         ("WAVE_API_SIGNING_SECRET", "aks"),
@@ -107,6 +109,9 @@ pub struct State {
     pub violations: Vec<String>,
     /// Acknowledged webhooks that are neither recorded nor dead letters.
     pub unhandled_webhooks: i64,
+    pub(crate) alarms: Vec<Alarm>,
+    /// When Sika wrote what, for each payment.
+    pub(crate) writes: BTreeMap<Key, Writes>,
     pub(crate) queues: BTreeMap<Queue, Ready>,
 }
 
@@ -192,13 +197,12 @@ impl Outside {
 
     /// Sends a webhook as its provider would, and gives the status of the answer.
     pub fn post(&self, source: &str, callback: &Callback) -> u16 {
-        let source = self.state().account(source).source.clone();
-        self.ingest(
-            &source.name,
-            &callback.secret_path(&source),
-            &callback.headers(&source, self.now()),
-            &callback.body,
-        )
+        let (name, path, headers) = {
+            let mut state = self.state();
+            let source = &state.account(source).source;
+            (source.name.clone(), callback.secret_path(source), callback.headers(source, self.now()))
+        };
+        self.ingest(&name, &path, &headers, &callback.body)
     }
 
     /// What ingest does: verify, queue, answer.
@@ -254,6 +258,14 @@ pub struct World {
 impl World {
     /// A deployment that has just had its first tick, at 09:00 on 5 October 2026.
     pub fn new(seed: u64, settings: Settings, faults: Faults) -> Self {
+        let mut world =
+            Self::starting_at(Timestamp::from_seconds(FIRST_MORNING_SECONDS), seed, settings, faults);
+        world.run_for(SECOND * 5);
+        world
+    }
+
+    /// A deployment in which nothing has run yet.
+    pub(crate) fn starting_at(start: Timestamp, seed: u64, settings: Settings, faults: Faults) -> Self {
         let state = State {
             accounts: settings
                 .sources
@@ -278,16 +290,16 @@ impl World {
             counts: BTreeMap::new(),
             violations: Vec::new(),
             unhandled_webhooks: 0,
+            alarms: Vec::new(),
+            writes: BTreeMap::new(),
             queues: BTreeMap::new(),
         };
-        let outside =
-            Outside(Arc::new((Timeline::new(Timestamp::from_seconds(1_791_190_800)), Mutex::new(state))));
-        let mut world = Self { outside, pool: LocalPool::new() };
+        let outside = Outside(Arc::new((Timeline::new(start), Mutex::new(state))));
+        let world = Self { outside, pool: LocalPool::new() };
         for queue in [Queue::Inbox, Queue::Outbox].repeat(INSTANCES) {
             world.spawn(world.outside.clone().consume(queue));
         }
         world.spawn(world.outside.clone().tick());
-        world.run_for(SECOND * 5);
         world
     }
 

@@ -1,35 +1,94 @@
-//! The simulation itself: it replays, and it can fail.
+//! The simulation itself: it replays, and each of its checks can fail.
 
-use sika_simulation::{Sabotage, contract, workload};
+use clap::ValueEnum;
+use sika_simulation::{
+    Check, Sabotage, contract,
+    workload::{self, Plan, Span},
+};
 
 use crate::support::*;
 
+/// Small worlds of one source each. Their seeds give the lives that the planted faults need.
+const GENERIC: Plan = small(2, 40, &["generic"]);
+const HUBTEL: Plan = small(2, 25, &["hubtel"]);
+const MOMO: Plan = small(5, 15, &["momo"]);
+const STRIPE: Plan = small(35, 10, &["stripe"]);
+const WAVE: Plan = small(2, 30, &["wave"]);
+const FEW_AT_STRIPE: Plan = Plan { payments: 3, ..STRIPE };
+
+const fn small(seed: u64, payments: u32, sources: &'static [&'static str]) -> Plan {
+    Plan { seed, payments, sources, span: Span::Week, sabotage: None }
+}
+
+#[test]
+fn with_nothing_planted_no_check_fails() {
+    for plan in [GENERIC, HUBTEL, MOMO, STRIPE, WAVE, FEW_AT_STRIPE] {
+        assert_eq!(workload::run(plan).violations, [""; 0], "{plan:?}");
+    }
+}
+
 #[test]
 fn a_seed_replays_a_run_exactly() {
-    let report = workload::run(7, 100, None);
+    let plan = small(2, 12, &[]);
+    let report = workload::run(plan);
     assert_eq!(report.violations, [""; 0]);
-    assert_eq!(workload::run(7, 100, None), report);
-    assert_ne!(workload::run(8, 100, None).fingerprint, report.fingerprint);
+    assert_eq!(workload::run(plan), report);
+    assert_ne!(workload::run(Plan { seed: 5, ..plan }).fingerprint, report.fingerprint);
 }
 
-fn assert_caught(sabotage: Sabotage, promise: &str) {
-    let violations = workload::run(1, 300, Some(sabotage)).violations;
-    assert!(violations.iter().any(|violation| violation.starts_with(promise)), "{violations:#?}");
+fn assert_caught(plan: Plan, sabotage: Sabotage, checks: &[Check]) {
+    let violations = workload::run(Plan { sabotage: Some(sabotage), ..plan }).violations;
+    for check in checks {
+        let name = format!("{check}: ");
+        assert!(
+            violations.iter().any(|violation| violation.starts_with(&name)),
+            "no {check} in {violations:#?}"
+        );
+    }
 }
 
-#[test]
-fn without_the_version_check_events_are_repeated() {
-    assert_caught(Sabotage::VersionCheck, "delivered");
+/// One test for each planted fault, and one that holds that no check is left out.
+macro_rules! caught {
+    ($($test:ident: $sabotage:ident at $plan:ident => $($check:ident),+;)+) => {
+        $(#[test]
+        fn $test() {
+            assert_caught($plan, Sabotage::$sabotage, &[$(Check::$check),+]);
+        })+
+
+        #[test]
+        fn every_check_has_a_planted_fault() {
+            let shown = [$($(Check::$check),+),+];
+            let left_out: Vec<_> = Check::value_variants().iter().filter(|check| !shown.contains(check)).collect();
+            assert!(left_out.is_empty(), "{left_out:?}");
+        }
+    };
 }
 
-#[test]
-fn without_the_lease_deliveries_overlap() {
-    assert_caught(Sabotage::Lease, "delivered one at a time");
-}
-
-#[test]
-fn without_the_tick_payments_are_lost() {
-    assert_caught(Sabotage::Tick, "balances agree");
+caught! {
+    a_missing_signature_is_caught: Unsigned at GENERIC => Signed;
+    a_dispatcher_that_ignores_the_lease_is_caught: Lease at GENERIC => OneAtATime;
+    a_table_that_ignores_versions_is_caught: VersionCheck at GENERIC => OneAtATime;
+    an_event_sent_again_after_its_acceptance_is_caught: Echo at GENERIC => AcceptedOnce;
+    a_body_that_changes_between_attempts_is_caught: ChangingBody at GENERIC => SameBody;
+    an_event_that_never_reaches_the_shop_is_caught: SwallowedRefunds at STRIPE => InOrder, ShopBalance;
+    a_captcha_page_taken_for_acceptance_is_caught: BlindToPages at GENERIC => Delivered;
+    one_payment_under_two_ids_is_caught: HiddenAliases at WAVE => ApprovedOnce;
+    an_approval_of_money_never_collected_is_caught: FalseSuccess at MOMO => NoInventedMoney;
+    a_failure_that_never_happened_is_caught: FalseFailure at MOMO => NoInventedFailure;
+    a_refund_counted_again_at_each_sight_is_caught: ChangingRefundIds at FEW_AT_STRIPE => NoExtraEvent;
+    a_reference_or_time_that_changes_is_caught: ChangingFacts at GENERIC => FixedReference, FixedSettledAt;
+    another_reference_or_payer_is_caught: WrongDetails at STRIPE => Reference, Payer;
+    a_dispute_that_goes_unseen_is_caught: HiddenDisputes at STRIPE => LedgerBalance, ConcernRaised;
+    a_concern_that_outlives_its_cause_is_caught: EndlessDisputes at STRIPE => NoFalseConcern;
+    money_on_the_wrong_day_is_caught: WrongMonth at HUBTEL => Day;
+    a_lost_movement_is_caught: LostMovement at GENERIC => Movements;
+    a_start_or_retention_that_is_not_applied_is_caught: IgnoredSettings at HUBTEL => Withheld, Retention;
+    a_lost_dead_letter_is_caught: Silence at GENERIC => NoSilence;
+    an_outage_with_no_alarm_is_caught: Silence at HUBTEL => Alarm;
+    an_acknowledged_webhook_that_is_lost_is_caught: LostWebhooks at GENERIC => Queued;
+    an_ordinary_webhook_that_cannot_be_read_is_caught: GarbledWebhooks at GENERIC => Readable;
+    a_ttl_on_unfinished_work_is_caught: EarlyExpiry at GENERIC => NothingStuck;
+    a_schedule_that_never_fires_is_caught: Tick at WAVE => LedgerBalance;
 }
 
 #[test]

@@ -1,0 +1,123 @@
+//! Faults that are planted around the engine, to show that each check can fail.
+
+use sika_core::{
+    Timestamp,
+    ledger::Record,
+    wire::{Request, Response},
+};
+
+/// A fault to plant. Each is in a simulated port or in the world, never in Sika's own code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Sabotage {
+    /// The table applies every put, whatever its condition.
+    VersionCheck,
+    /// A dispatcher does not see another's lease.
+    Lease,
+    /// The schedule never fires.
+    Tick,
+    /// The table loses a record's latest movement.
+    LostMovement,
+    /// The table gives every record a TTL.
+    EarlyExpiry,
+    /// The queue loses acknowledged webhooks.
+    LostWebhooks,
+    /// Dead letters and alarms vanish.
+    Silence,
+    /// Sika is not given the operator's start, retention or `deliver = false`.
+    IgnoredSettings,
+    /// Events lose their signature on the way to the shop.
+    Unsigned,
+    /// Something between Sika and the shop sends each event again a minute later.
+    Echo,
+    /// An event's body changes between attempts.
+    ChangingBody,
+    /// A payment's later events carry another reference and time.
+    ChangingFacts,
+    /// The shop is behind a captcha page, and Sika does not see the body of its answer.
+    BlindToPages,
+    /// Something between Sika and the shop accepts refund events and drops them.
+    SwallowedRefunds,
+    /// The provider hides that two ids are one payment.
+    HiddenAliases,
+    /// The provider reports lost and open disputes as won.
+    HiddenDisputes,
+    /// The provider reports won disputes as open.
+    EndlessDisputes,
+    /// The provider reports failed payments as successful.
+    FalseSuccess,
+    /// The provider reports pending payments as failed.
+    FalseFailure,
+    /// The provider gives a refund a new id each time that it is shown.
+    ChangingRefundIds,
+    /// The provider dates payments a month early.
+    WrongMonth,
+    /// The provider gives another payer and reference.
+    WrongDetails,
+    /// Webhooks lose their opening brace.
+    GarbledWebhooks,
+}
+
+fn replace(body: &mut Vec<u8>, from: &str, to: &str) {
+    *body = String::from_utf8_lossy(body).replace(from, to).into_bytes();
+}
+
+impl Sabotage {
+    /// Changes a record that has just been written.
+    pub(crate) fn damage(self, record: &mut Record) {
+        match self {
+            Self::LostMovement => _ = record.movements.pop(),
+            Self::EarlyExpiry => record.expires_at = Some(Timestamp::MAX),
+            _ => {}
+        }
+    }
+
+    /// Changes what a provider says, in a webhook or in an answer.
+    fn distort(self, body: &mut Vec<u8>, now: Timestamp) {
+        match self {
+            Self::HiddenAliases => replace(body, r#""transaction_id":"T5"#, r#""transaction_id":"T9"#),
+            Self::HiddenDisputes => {
+                for status in [r#""lost""#, r#""needs_response""#, r#""initiated""#] {
+                    replace(body, status, r#""won""#);
+                }
+            }
+            Self::EndlessDisputes => replace(body, r#""won""#, r#""needs_response""#),
+            Self::FalseSuccess => replace(body, r#""status":"FAILED""#, r#""status":"SUCCESSFUL""#),
+            Self::FalseFailure => replace(body, r#""status":"PENDING""#, r#""status":"FAILED""#),
+            Self::ChangingRefundIds => replace(body, r#""re_"#, &format!(r#""re_{}"#, now.millis())),
+            Self::WrongMonth => replace(body, r#""2026-10-0"#, r#""2026-09-0"#),
+            Self::WrongDetails => {
+                replace(body, "payer@", "stranger@");
+                replace(body, "order-", "other-");
+            }
+            _ => {}
+        }
+    }
+
+    pub(crate) fn distort_webhook(self, body: &mut Vec<u8>, now: Timestamp) {
+        self.distort(body, now);
+        if self == Self::GarbledWebhooks {
+            body.remove(0);
+        }
+    }
+
+    pub(crate) fn distort_answer(self, request: &Request, answer: &mut Response, now: Timestamp) {
+        self.distort(&mut answer.body, now);
+        if self == Self::HiddenAliases && request.url.as_str().contains("sessions?transaction_id=") {
+            answer.status = 404;
+            answer.body = br#"{"code":"checkout-session-not-found"}"#.to_vec();
+        }
+    }
+
+    /// Changes an event after the shop has checked its signature.
+    pub(crate) fn distort_event(self, body: &mut Vec<u8>, now: Timestamp) {
+        let is_first = String::from_utf8_lossy(body).contains(r#""sequence":1,"#);
+        match self {
+            Self::ChangingBody => replace(body, r#""data":"#, &format!(r#""sent":{},"data":"#, now.millis())),
+            Self::ChangingFacts if !is_first => {
+                replace(body, r#""reference":""#, r#""reference":"x"#);
+                replace(body, r#""settled_at":"2026"#, r#""settled_at":"2025"#);
+            }
+            _ => {}
+        }
+    }
+}

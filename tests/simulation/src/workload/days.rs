@@ -1,0 +1,70 @@
+//! Whether money is booked on the day it moved.
+
+use std::collections::BTreeMap;
+
+use sika_core::{Timestamp, time::SECOND};
+use sika_simulator::{Cause, RefundState, Style};
+
+use super::case::Case;
+
+impl Case<'_> {
+    /// How the ledger's days differ from the provider's, if they do.
+    pub fn wrong_day(&self) -> Option<String> {
+        let (sale, dated) = (self.sale, self.story.format.dated);
+        let (settled_at, collection) = (sale.settled_at?, sale.entries.first()?);
+        let is_dated = |cause: Cause| dated.contains(&cause) && self.story.life.oddity.is_none();
+        let mut totals = BTreeMap::<Timestamp, i64>::new();
+        for record in &self.records {
+            let writes = self.state.writes.get(&record.key)?;
+            let written: Vec<_> = record
+                .movements
+                .iter()
+                .filter_map(|movement| writes.movements.get(&movement.at).copied())
+                .collect();
+            // Without the provider's time, a movement lies between the truth and when Sika wrote it. A provider
+            // that gives only a sale's beginning is near enough, unless the sale takes days.
+            let mut paid = (settled_at, settled_at);
+            if let Some(&written) = written.first().filter(|_| !is_dated(collection.cause)) {
+                paid = (if sale.style == Style::SlowDebit { settled_at } else { sale.created_at }, written);
+            }
+            if let Some(at) =
+                record.payment().settled_at.filter(|&at| !written.is_empty() && !is_within(at, paid))
+            {
+                return Some(format!("settled_at is {at}"));
+            }
+            for (place, (movement, &written)) in record.movements.iter().zip(&written).enumerate() {
+                if !is_within(movement.at, if place == 0 { paid } else { (paid.0, written) }) {
+                    return Some(format!("{} is booked at {}", movement.money.minor, movement.at));
+                }
+                *totals.entry(movement.at.start_of_day()).or_default() += movement.money.minor;
+            }
+        }
+
+        let mut held = 0;
+        for (day, total) in &totals {
+            held += total;
+            if held > sale.collected {
+                return Some(format!("the books hold {held} at the end of {}", day.date()));
+            }
+        }
+
+        // Where every entry has its time and none hides or overlaps another, each day's total is known.
+        let is_plain = sale.refunded() + sale.charged_back() <= sale.collected
+            && sale.refunds.iter().all(|refund| refund.state == RefundState::Done);
+        let is_clear = |at: Timestamp| (at - SECOND * 3).start_of_day() == (at + SECOND * 3).start_of_day();
+        let is_known = is_plain
+            && self.always_had_api()
+            && self.ledger_balance() == sale.balance()
+            && sale.entries.iter().all(|entry| is_dated(entry.cause) && is_clear(entry.at));
+        let mut truth = sale.day_totals();
+        truth.retain(|_, total| *total != 0);
+        totals.retain(|_, total| *total != 0);
+        (is_known && !totals.is_empty() && totals != truth)
+            .then(|| format!("the days' totals should be {truth:?}"))
+    }
+}
+
+/// Whether `at` is on one of the days of `span`, with room for a clock that is a little off.
+fn is_within(at: Timestamp, span: (Timestamp, Timestamp)) -> bool {
+    ((span.0 - SECOND * 3).start_of_day()..=(span.1 + SECOND * 3).start_of_day()).contains(&at.start_of_day())
+}

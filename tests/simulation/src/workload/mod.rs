@@ -1,0 +1,268 @@
+//! One world's run: a stormy hour of payments on every provider, calm until every life has ended, then the checks.
+
+mod case;
+mod days;
+mod life;
+mod operator;
+mod oracle;
+mod outages;
+mod shipping;
+mod sight;
+mod story;
+
+use std::{collections::BTreeMap, rc::Rc, time::Duration};
+
+use fastrand::Rng;
+use sika_core::{
+    Timestamp,
+    ledger::{Delivery, Record},
+    time::{DAY, HOUR, MINUTE, SECOND},
+};
+use sika_engine::ports::Queue;
+use sika_simulator::Weather;
+
+use crate::{Check, Faults, Outside, Sabotage, World, alarms, world::FIRST_MORNING_SECONDS};
+use life::Grammar;
+use operator::{Choices, Operator};
+use shipping::Approval;
+use story::{Player, Story};
+
+pub use sight::Unseen;
+
+/// How long payments keep coming, however many there are.
+const RUSH: Duration = Duration::from_mins(50);
+/// One sale in this many is from before Sika was set up.
+const OLD_ONE_IN: u32 = 25;
+
+/// What to run.
+#[derive(Clone, Copy, Debug)]
+pub struct Plan {
+    /// Everything that varies comes from this.
+    pub seed: u64,
+    /// How many payments.
+    pub payments: u32,
+    /// The sources that take them, by name. None at all stands for every source.
+    pub sources: &'static [&'static str],
+    /// How long lives can be.
+    pub span: Span,
+    /// A fault to plant.
+    pub sabotage: Option<Sabotage>,
+}
+
+/// How much time a run covers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Span {
+    /// Steps are up to weeks apart, and the run lasts until Sika has no work left.
+    Months,
+    /// Steps are minutes apart, and the run ends after the first week's rechecks. It is for quick tests with few
+    /// payments, so what is otherwise rare is common.
+    Week,
+}
+
+/// What one run did and found.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub struct Report {
+    /// How many there were of each thing. Of the payments, `agreed` have the provider's balance, and `reported`
+    /// could not be placed and have a concern, a dead letter or an alarm.
+    pub counts: BTreeMap<&'static str, u64>,
+    /// How many payments have another balance because Sika could not see it, by reason.
+    pub unseen: BTreeMap<Unseen, u64>,
+    /// What was wrong. Each starts with the name of its [`Check`].
+    pub violations: Vec<String>,
+    /// The last random number drawn. It depends on every step of the run, so equal runs have equal ones.
+    pub fingerprint: u64,
+}
+
+/// Runs one world.
+pub fn run(plan: Plan) -> Report {
+    alarms::listen();
+    let mut run = Run::set_up(plan);
+    run.storm();
+    run.calm();
+
+    let state = &mut *run.world.state();
+    state.counts.insert("event", state.shop.values().map(|events| events.len() as u64).sum());
+    state.counts.insert("payment", run.stories.len() as u64);
+    let mut report = Report {
+        counts: state.counts.clone(),
+        unseen: BTreeMap::new(),
+        violations: std::mem::take(&mut state.violations),
+        fingerprint: state.random.u64(..),
+    };
+    oracle::judge(state, &run.operator.diary.borrow(), &run.stories, &mut report);
+    report
+}
+
+struct Run {
+    plan: Plan,
+    world: World,
+    operator: Operator,
+    stories: Vec<Rc<Story>>,
+    /// Apart from the world's own, so that a change in Sika leaves a seed's lives and settings as they were.
+    random: Rng,
+    weather: Weather,
+    aftermath_percent: u8,
+}
+
+impl Run {
+    fn set_up(plan: Plan) -> Self {
+        let mut random = Rng::with_seed(!plan.seed);
+        // Half of the storms cross midnight.
+        let morning = Timestamp::from_seconds(FIRST_MORNING_SECONDS);
+        let start = if random.bool() { morning } else { morning + HOUR * 15 - SECOND * random.u32(60..3000) };
+        let choices = Choices::plain(plan.sources, plan.span == Span::Week || random.u8(..10) > 0);
+        let world = World::starting_at(start, plan.seed, choices.settings(), Faults::default());
+        world.state().sabotage = plan.sabotage;
+        // A missed tick is a fault too, and reading lists is a third of the cost of a run.
+        world.state().tick_every = MINUTE * (1 + plan.seed % 3) as u32;
+        for account in world.state().accounts.values_mut() {
+            account.page_size = [10, 25, 100, 100][random.usize(..4)];
+            account.quirks = account.format.quirks.iter().copied().filter(|_| random.bool()).collect();
+        }
+        let weather = Weather {
+            drop_percent: [2, 15, 15, 40][random.usize(..4)],
+            repeat_percent: random.u8(..45),
+            max_repeats: 5,
+            delay_percent: random.u8(..60),
+            max_delay: MINUTE * 10,
+        };
+        let operator = Operator::set_up(Outside::clone(&world), choices, &mut random);
+        let aftermath_percent = if plan.span == Span::Week { 70 } else { random.u8(10..35) };
+        Self { plan, world, operator, stories: Vec::new(), random, weather, aftermath_percent }
+    }
+
+    /// Makes up the life of a sale that opened at `created_at`, and starts to play it at `present`.
+    fn begin_story(&mut self, created_at: Timestamp, present: Timestamp) {
+        let (source, format) = {
+            let state = self.world.state();
+            let account = self.random.choice(state.accounts.values()).expect("the world has accounts");
+            (account.source.name.clone(), account.format)
+        };
+        let (longest_gap, odd_percent) =
+            if self.plan.span == Span::Week { (MINUTE * 15, 20) } else { (DAY * 20, 2) };
+        let number = self.stories.len() as u64 + 1;
+        let mut grammar = Grammar {
+            format,
+            random: &mut self.random,
+            aftermath_percent: self.aftermath_percent,
+            odd_percent,
+            longest_gap,
+        };
+        let life = grammar.life(number, created_at, present);
+        let key = sika_core::Key { source, transaction_id: life.sale.id.parse().expect("a valid id") };
+        let story = Story::new(key, number, format, life);
+        let past = story.open(&self.world);
+        let outside = Outside::clone(&self.world);
+        let player =
+            Player { outside, story: story.clone(), weather: self.weather, resent_within: longest_gap };
+        self.world.spawn(player.play(past, present, self.random.fork()));
+        self.stories.push(story);
+    }
+
+    fn storm(&mut self) {
+        let (start, old) = (self.world.now(), self.plan.payments / OLD_ONE_IN);
+        let mut times: Vec<Timestamp> =
+            (0..old).map(|_| start - MINUTE * self.random.u32(60..7 * 24 * 60)).collect();
+        times.sort();
+        for created_at in times {
+            let present = start + SECOND * self.random.u32(10..1800);
+            self.begin_story(created_at, present);
+        }
+        self.world.run_for(SECOND * 10);
+
+        let end = self.world.now() + RUSH + MINUTE * 20;
+        self.world.state().faults = Faults::varied(&mut self.random);
+        let begins_long = self.plan.span == Span::Week || self.random.u8(..3) == 0;
+        self.world.spawn(outages::run(self.operator.clone(), self.random.fork(), end, begins_long));
+        self.world.spawn(self.operator.clone().meddle(self.random.fork(), end));
+        let fresh = self.plan.payments - old;
+        for _ in 0..fresh {
+            let now = self.world.now();
+            self.begin_story(now, now);
+            self.world.run_for(RUSH / fresh * self.random.u32(..=2000) / 1000);
+        }
+        self.world.run_for(end.since(self.world.now()));
+    }
+
+    /// Ends the faults, does what an operator would, and waits until no work is left.
+    fn calm(&mut self) {
+        self.world.state().faults = Faults::default();
+        self.pass(HOUR, MINUTE * 20);
+        self.redrive();
+        self.release();
+        self.pass(DAY, HOUR * 6);
+        self.pass(DAY * 8, DAY);
+        if self.plan.span == Span::Months {
+            self.wait_for_the_end();
+        }
+        self.redrive();
+        self.release();
+        self.pass(HOUR, HOUR);
+    }
+
+    /// Lets time pass. Fewer ticks make the quiet days cheap to simulate, and only ever delay work.
+    fn pass(&mut self, time: Duration, tick_every: Duration) {
+        self.world.state().tick_every = tick_every;
+        self.world.run_for(time);
+    }
+
+    fn wait_for_the_end(&mut self) {
+        const MOST_WEEKS: u32 = 45;
+        let is_busy = |record: &Record| record.lookup_due().is_some() || record.outbox.head().is_some();
+        for _ in 0..MOST_WEEKS {
+            let had_all_ended = self.stories.iter().all(|story| story.has_ended.get());
+            self.pass(DAY * 7, if had_all_ended { DAY * 7 } else { DAY * 2 });
+            if had_all_ended && !self.world.state().table.items.values().any(|stored| is_busy(&stored.value))
+            {
+                return;
+            }
+        }
+        let mut state = self.world.state();
+        let busy = state
+            .table
+            .items
+            .iter()
+            .find(|(_, stored)| is_busy(&stored.value))
+            .map(|(key, _)| key.to_string());
+        state.violate(
+            Check::NothingStuck,
+            format!("{} is unfinished after {MOST_WEEKS} weeks", busy.unwrap_or_default()),
+        );
+    }
+
+    fn redrive(&mut self) {
+        let letters = std::mem::take(&mut self.world.state().dead_letters);
+        letters.into_iter().for_each(|letter| self.world.enqueue(Queue::Inbox, letter, Duration::ZERO));
+        self.world.run_for(MINUTE);
+    }
+
+    /// Releases withheld payments: all that the rules allowed Sika to withhold, but only some of the old sales.
+    /// One that Sika had no right to withhold stays as it is, for the checks to find.
+    fn release(&mut self) {
+        let (state, diary) = (self.world.state(), self.operator.diary.borrow());
+        let mut keys = Vec::new();
+        for case in case::gather(&state, &diary, &self.stories).0 {
+            let is_withheld = |record: &Record| {
+                record.outbox.events.iter().any(|event| event.delivery == Delivery::Withheld)
+            };
+            let withheld: Vec<_> = case.records.iter().filter(|record| is_withheld(record)).collect();
+            let is_wanted = !withheld.is_empty()
+                && match case.approval() {
+                    Approval::Sent => case.was_withheld_while_off(),
+                    Approval::Withheld => case.story.number % 2 == 0,
+                    Approval::Either => true,
+                };
+            if is_wanted && case.story.released_at.get().is_none() {
+                case.story.released_at.set(Some(self.world.now()));
+                keys.extend(withheld.into_iter().map(|record| record.key.clone()));
+            }
+        }
+        drop((state, diary));
+        let engine = self.world.engine();
+        self.world.run(async move {
+            for key in keys {
+                engine.release(&key).await.expect("the faults have ended");
+            }
+        });
+    }
+}

@@ -1,0 +1,205 @@
+//! The operator changes the settings, and a diary keeps what was in force when.
+
+use std::{
+    cell::RefCell,
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+    time::Duration,
+};
+
+use fastrand::Rng;
+use serde_json::json;
+use sika_core::{
+    SourceName, Timestamp,
+    time::{DAY, MINUTE, SECOND},
+};
+use sika_settings::{History, Settings};
+use sika_simulator::Format;
+
+use crate::{Outside, Sabotage, settings};
+
+/// How long a function can go on under settings that have been replaced.
+const LINGERS: Duration = Duration::from_secs(90);
+
+/// The settings that the operator chooses.
+#[derive(Clone, Debug)]
+pub(super) struct Choices {
+    /// The names of the sources, or none for all of them.
+    pub sources: &'static [&'static str],
+    pub retention_days: u32,
+    pub deliver: bool,
+    pub start_at: BTreeMap<SourceName, Timestamp>,
+    /// The sources whose API key is missing.
+    pub keyless: BTreeSet<SourceName>,
+    /// Whether a source whose list needs currencies is told which.
+    pub names_currencies: bool,
+}
+
+impl Choices {
+    /// What `sika init` leaves, with every key.
+    pub fn plain(sources: &'static [&'static str], names_currencies: bool) -> Self {
+        Self {
+            sources,
+            retention_days: 400,
+            deliver: true,
+            start_at: BTreeMap::new(),
+            keyless: BTreeSet::new(),
+            names_currencies,
+        }
+    }
+
+    pub fn settings(&self) -> Settings {
+        settings(|file, secrets| {
+            file["retention_days"] = self.retention_days.into();
+            file["destination"]["deliver"] = self.deliver.into();
+            file["sources"]["generic"]["fields"] = json!({ "refunded": "/refunded" });
+            for source in file["sources"].as_object_mut().into_iter().flat_map(|sources| sources.values_mut())
+            {
+                let currencies = Format::of(source["provider"].as_str().unwrap_or_default()).currencies;
+                let named = source.as_object_mut().and_then(|source| source.remove("currencies"));
+                if named.is_some() && self.names_currencies {
+                    source["currencies"] = json!(currencies);
+                }
+            }
+            if let Some(sources) = file["sources"].as_object_mut().filter(|_| !self.sources.is_empty()) {
+                sources.retain(|name, _| self.sources.contains(&name.as_str()));
+            }
+            for (name, start) in &self.start_at {
+                file["sources"][name.as_str()]["start_at"] = json!(start);
+            }
+            for name in &self.keyless {
+                secrets.remove(&format!("SIKA_{}_API_KEY", name.as_str().to_uppercase()));
+            }
+        })
+    }
+}
+
+/// Each set of choices, from when it took effect. The first is from when Sika was set up.
+#[derive(Default)]
+pub(super) struct Diary(Vec<(Timestamp, Choices)>);
+
+impl Diary {
+    /// When Sika was set up, which is every source's default start.
+    pub fn set_up_at(&self) -> Timestamp {
+        self.0[0].0
+    }
+
+    pub fn latest(&self) -> &Choices {
+        &self.0[self.0.len() - 1].1
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Choices> {
+        self.0.iter().map(|(_, choices)| choices)
+    }
+
+    /// Every set of choices under which a write at this time can have been made.
+    pub fn around(&self, at: Timestamp) -> impl Iterator<Item = &Choices> {
+        let first = self.0.partition_point(|(from, _)| *from < at - LINGERS).saturating_sub(1);
+        self.0[first..].iter().take_while(move |(from, _)| *from <= at).map(|(_, choices)| choices)
+    }
+
+    /// From when the provider's lists are sure to have been read, under the present settings.
+    pub fn listed_since(&self, source: &SourceName) -> Timestamp {
+        if let Some(&start) = self.latest().start_at.get(source) {
+            return start;
+        }
+        // A key counts once a tick has run with it. The first tick meets no faults, but later ones can.
+        let had_key = self.0.iter().rposition(|(_, choices)| choices.keyless.contains(source));
+        match self.0[0].1.keyless.contains(source) {
+            true => had_key
+                .and_then(|last| self.0.get(last + 1))
+                .map_or(Timestamp::MAX, |(from, _)| *from + MINUTE * 5),
+            false => self.set_up_at() + SECOND * 5,
+        }
+    }
+}
+
+/// Changes the settings of one world.
+#[derive(Clone)]
+pub(super) struct Operator {
+    pub outside: Outside,
+    pub diary: Rc<RefCell<Diary>>,
+}
+
+impl Operator {
+    /// Sets Sika up. Some sources get a `start_at`, and some of those that can do without a key have none.
+    pub fn set_up(outside: Outside, mut choices: Choices, random: &mut Rng) -> Self {
+        let operator = Self { outside, diary: Rc::default() };
+        for name in operator.sources() {
+            if random.u8(..4) == 0 {
+                choices.start_at.insert(name, operator.outside.now() - DAY * random.u32(..3));
+            }
+        }
+        choices.keyless = operator.optional_keys().into_iter().filter(|_| random.u8(..6) == 0).collect();
+        operator.put_in_force(choices);
+        operator
+    }
+
+    fn sources(&self) -> Vec<SourceName> {
+        self.outside.state().accounts.keys().cloned().collect()
+    }
+
+    /// The sources that have an API, and can run without its key.
+    fn optional_keys(&self) -> Vec<SourceName> {
+        let state = self.outside.state();
+        let sources = state.accounts.values().map(|account| &account.source);
+        sources
+            .filter(|source| source.is_signed() && source.has_api())
+            .map(|source| source.name.clone())
+            .collect()
+    }
+
+    fn put_in_force(&self, choices: Choices) {
+        let mut diary = self.diary.borrow_mut();
+        diary.0.push((self.outside.now(), choices));
+        let mut state = self.outside.state();
+        let settings = if state.sabotage == Some(Sabotage::IgnoredSettings) {
+            Choices { retention_days: 90, ..Choices::plain(diary.latest().sources, true) }.settings()
+        } else {
+            let settings = diary.latest().settings().with_history(History::default(), diary.set_up_at());
+            settings.expect("no source changes its provider")
+        };
+        state.settings = settings.into();
+        state.count("settings change");
+    }
+
+    fn change(&self, change: impl FnOnce(&mut Choices)) {
+        let mut choices = self.diary.borrow().latest().clone();
+        change(&mut choices);
+        self.put_in_force(choices);
+    }
+
+    /// Makes changes at random until `end`. Delivery is on again by then, and a key that went missing is back.
+    pub async fn meddle(self, mut random: Rng, end: Timestamp) {
+        while self.outside.now() + MINUTE * 25 < end {
+            self.outside.sleep(SECOND * random.u32(1..900)).await;
+            let lasting = SECOND * random.u32(1..600);
+            let source = random.choice(self.sources()).expect("the world has sources");
+            let optional = random.choice(self.optional_keys());
+            let missing = random.choice(self.diary.borrow().latest().keyless.clone());
+            match random.u8(..6) {
+                0 => self.change(|choices| choices.retention_days += random.u32(1..200)),
+                1 => {
+                    let starts =
+                        [self.outside.now(), self.diary.borrow().set_up_at() - DAY * random.u32(..4)];
+                    self.change(|choices| _ = choices.start_at.insert(source, starts[random.usize(..2)]));
+                }
+                2 => self.change(|choices| _ = choices.start_at.remove(&source)),
+                3 => {
+                    self.change(|choices| choices.deliver = false);
+                    self.outside.sleep(lasting).await;
+                    self.change(|choices| choices.deliver = true);
+                }
+                _ if missing.is_some() => {
+                    self.change(|choices| choices.keyless.retain(|name| Some(name) != missing.as_ref()))
+                }
+                _ => {
+                    let Some(optional) = optional else { continue };
+                    self.change(|choices| _ = choices.keyless.insert(optional.clone()));
+                    self.outside.sleep(lasting).await;
+                    self.change(|choices| _ = choices.keyless.remove(&optional));
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,237 @@
+//! Plays one life against Sika, and notes what Sika was told of it.
+
+use std::{
+    cell::{Cell, RefCell},
+    rc::Rc,
+    time::Duration,
+};
+
+use fastrand::Rng;
+use futures::future::{join_all, join3};
+use serde_json::json;
+use sika_core::{
+    Key, Secret, Timestamp,
+    time::{MINUTE, SECOND},
+};
+use sika_simulator::{Account, Callback, Feature, Format, Sale, Step, Weather};
+
+use super::life::{Life, Registration};
+use crate::Outside;
+
+/// The number of a sale that a forger invents is the real one's plus this.
+const INVENTED: u64 = 900_000_000;
+
+/// A step from before Sika was set up, with its time and its webhooks.
+type Past = (Timestamp, Step, Vec<Callback>);
+
+/// A life, and what has become of it.
+pub(super) struct Story {
+    /// The provider's own id for the payment, and its source.
+    pub key: Key,
+    pub number: u64,
+    pub format: &'static Format,
+    pub life: Life,
+    pub news: RefCell<Vec<News>>,
+    /// The registrations that Sika accepted.
+    pub registered: RefCell<Vec<Registration>>,
+    /// The bodies of the webhooks that Sika acknowledged.
+    pub bodies: RefCell<Vec<Vec<u8>>>,
+    /// When an operator first released it.
+    pub released_at: Cell<Option<Timestamp>>,
+    pub has_ended: Cell<bool>,
+}
+
+/// How a step was announced to Sika.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct News {
+    pub at: Timestamp,
+    pub step: Step,
+    /// How many webhooks tell of it.
+    pub sent: usize,
+    /// How many of those Sika acknowledged.
+    pub arrived: usize,
+}
+
+impl Story {
+    pub fn new(key: Key, number: u64, format: &'static Format, life: Life) -> Rc<Self> {
+        Rc::new(Self {
+            key,
+            number,
+            format,
+            life,
+            news: RefCell::default(),
+            registered: RefCell::default(),
+            bodies: RefCell::default(),
+            released_at: Cell::new(None),
+            has_ended: Cell::new(false),
+        })
+    }
+
+    /// Opens the sale, takes the steps that are already past, and gives their webhooks, which Sika never got.
+    pub fn open(&self, outside: &Outside) -> Vec<Past> {
+        let mut state = outside.state();
+        let account = state.account(self.key.source.as_str());
+        account.open(Sale { oddity: self.life.oddity.map(|(oddity, _)| oddity), ..self.life.sale.clone() });
+        let past = self.life.steps.iter().take_while(|(at, _)| *at < outside.now());
+        past.map(|&(at, step)| (at, step, account.step(&self.life.sale.id, step, at))).collect()
+    }
+
+    /// The sale that a forger invents beside this one.
+    pub fn invented_id(&self) -> String {
+        self.format.id(self.number + INVENTED, self.life.sale.style)
+    }
+}
+
+/// Plays a story.
+pub(super) struct Player {
+    pub outside: Outside,
+    pub story: Rc<Story>,
+    pub weather: Weather,
+    /// How long after a webhook somebody may send it again by hand.
+    pub resent_within: Duration,
+}
+
+impl Player {
+    /// Plays what is left after [`Story::open`], which gave `past`. Sika hears nothing before `present`.
+    pub async fn play(self, past: Vec<Past>, present: Timestamp, mut random: Rng) {
+        self.wait_until(present).await;
+        let life = self.life();
+        if life.is_forged {
+            self.forge();
+        }
+        let future = life.steps[past.len()..].iter().map(|&(at, step)| (at, step, None));
+        let past = past.into_iter().map(|(at, step, callbacks)| (at, step, Some(callbacks)));
+        let steps =
+            past.chain(future).map(|(at, step, callbacks)| self.step(at, step, callbacks, random.fork()));
+        let registrations = life.registrations.iter().map(|registration| self.register(registration));
+        join3(join_all(steps), join_all(registrations), self.end_oddity()).await;
+        self.story.has_ended.set(true);
+    }
+
+    fn life(&self) -> &Life {
+        &self.story.life
+    }
+
+    fn source(&self) -> &str {
+        self.story.key.source.as_str()
+    }
+
+    async fn wait_until(&self, at: Timestamp) {
+        self.outside.sleep(at.since(self.outside.now())).await;
+    }
+
+    async fn end_oddity(&self) {
+        if let Some((_, until)) = self.life().oddity.filter(|&(_, until)| until < Timestamp::MAX) {
+            self.wait_until(until).await;
+            self.outside.state().account(self.source()).set_oddity(&self.life().sale.id, None);
+        }
+    }
+
+    /// Takes a step and announces it. A step from before Sika has its `old` webhooks, which are seldom resent.
+    async fn step(&self, at: Timestamp, step: Step, old: Option<Vec<Callback>>, mut random: Rng) {
+        self.wait_until(at).await;
+        if matches!(step, Step::Refund(_)) && self.story.format.has(Feature::HiddenRefunds) {
+            return self.refund_unseen(step).await;
+        }
+        let is_lost = old.is_some() && random.u8(..4) > 0;
+        let callbacks = old.unwrap_or_else(|| self.outside.happen(&self.story.key, step));
+        let place = self.story.news.borrow().len();
+        self.story.news.borrow_mut().push(News { at, step, sent: callbacks.len(), arrived: 0 });
+        if !is_lost {
+            join_all(callbacks.into_iter().map(|callback| self.send(callback, place, random.fork()))).await;
+        }
+    }
+
+    async fn send(&self, mut callback: Callback, place: usize, mut random: Rng) {
+        if let Some(sabotage) = self.outside.state().sabotage {
+            sabotage.distort_webhook(&mut callback.body, self.outside.now());
+        }
+        let mut delays = self.weather.copies(&mut random);
+        if random.u8(..100) == 0 {
+            delays.push(self.resent_within * random.u32(..=1000) / 1000);
+        }
+        let has_arrived = Cell::new(false);
+        let copies = delays.into_iter().map(async |delay| {
+            self.outside.sleep(delay).await;
+            while self.outside.post(self.source(), &callback) != 200 {
+                if self.story.format.has(Feature::SingleDelivery) {
+                    return;
+                }
+                self.outside.sleep(SECOND * 10).await;
+            }
+            if !has_arrived.replace(true) {
+                self.story.news.borrow_mut()[place].arrived += 1;
+                self.story.bodies.borrow_mut().push(callback.body.clone());
+            }
+        });
+        join_all(copies).await;
+        if !has_arrived.get() {
+            self.outside.state().count("dropped webhook");
+        }
+    }
+
+    async fn post_to_api(&self, path: &str, body: serde_json::Value) -> u16 {
+        loop {
+            let (status, _) = self.outside.api("POST", path, "writer", &body.to_string()).await;
+            if status < 500 {
+                return status;
+            }
+            self.outside.sleep(SECOND).await;
+        }
+    }
+
+    /// The shop refunds only what it knows was paid, and tells Sika, since the provider will not.
+    async fn refund_unseen(&self, step: Step) {
+        let key = &self.story.key;
+        let is_paid =
+            self.outside.state().shop.get(key).into_iter().flatten().any(|event| event.balance > Some(0));
+        let (Step::Refund(minor), true) = (step, is_paid) else { return };
+        let at = self.outside.now();
+        self.outside.happen(key, step);
+        self.story.news.borrow_mut().push(News { at, step, sent: 1, arrived: 1 });
+        let body = json!({
+            "source": key.source, "transaction_id": key.transaction_id, "refund_id": format!("r{}", at.millis()), "amount_minor": minor,
+        });
+        self.post_to_api("/v1/refunds", body.clone()).await;
+        self.outside.sleep(MINUTE).await;
+        self.post_to_api("/v1/refunds", body).await;
+    }
+
+    async fn register(&self, registration: &Registration) {
+        self.wait_until(registration.at).await;
+        let mut body = json!({ "source": self.source(), "transaction_id": registration.id });
+        if let Some(reference) = &registration.reference {
+            body["reference"] = json!(reference);
+        }
+        if let Some(expected) = registration.expected {
+            body["amount_minor"] = json!(expected.minor);
+            body["currency"] = json!(expected.currency);
+        }
+        if self.post_to_api("/v1/transactions", body).await < 300 {
+            self.story.registered.borrow_mut().push(registration.clone());
+        }
+        let path = format!("/v1/transactions/{}?source={}", registration.id, self.source());
+        self.outside.api("GET", &path, "reader", "").await;
+    }
+
+    /// Claims success for the real sale and for an invented one: without the secret, or with a leaked token.
+    fn forge(&self) {
+        let mut forger = self.outside.state().account(self.source()).source.clone();
+        if forger.is_signed() {
+            forger.webhook_secrets = Secret::list("whsec_Z3Vlc3M");
+        }
+        let mut account = Account::new(forger.clone());
+        let (real, now) = (self.life().sale.clone(), self.outside.now());
+        for sale in
+            [Sale { id: self.story.invented_id(), reference: Some("forged".into()), ..real.clone() }, real]
+        {
+            let id = sale.id.clone();
+            account.open(sale);
+            for callback in account.step(&id, Step::Approve, now) {
+                self.outside.state().count("forgery");
+                let (path, headers) = (callback.secret_path(&forger), callback.headers(&forger, now));
+                while self.outside.ingest(&forger.name, &path, &headers, &callback.body) == 503 {}
+            }
+        }
+    }
+}
