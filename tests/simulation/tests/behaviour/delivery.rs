@@ -8,7 +8,7 @@ fn attempts(world: &World, key: &Key) -> Vec<u64> {
 }
 
 #[test]
-fn case_4_another_dispatcher_takes_over_after_the_lease() {
+fn another_dispatcher_takes_over_after_the_lease() {
     let mut world = world_without_keys();
     let key = world.sale("rabbit", 1, "10");
     world.state().planned.push(Moment::CrashBeforeShop);
@@ -21,7 +21,7 @@ fn case_4_another_dispatcher_takes_over_after_the_lease() {
 }
 
 #[test]
-fn case_5_an_acceptance_that_was_not_recorded_is_sent_again_unchanged() {
+fn an_acceptance_that_was_not_recorded_is_sent_again_unchanged() {
     let mut world = world_without_keys();
     let key = world.sale("rabbit", 1, "10");
     world.state().planned.push(Moment::CrashAfterShop);
@@ -82,7 +82,7 @@ fn redelivery_sends_accepted_events_again_in_order() {
 }
 
 #[test]
-fn case_26_recording_keeps_up_while_the_shop_hangs_for_two_hours() {
+fn recording_keeps_up_while_the_shop_hangs_for_two_hours() {
     let mut world = world_of(&["generic"]);
     world.state().mood = Mood::Hanging;
     let (mut keys, mut deepest) = (Vec::new(), 0);

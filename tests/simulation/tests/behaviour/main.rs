@@ -1,4 +1,4 @@
-//! What Sika does, tested on the real engine in virtual time. `case_N` tests are faults reported from the field.
+//! What Sika does, tested on the real engine in virtual time. Each test is named for the behaviour that it holds to.
 #![expect(clippy::unwrap_used, reason = "test helpers fail by panicking")]
 
 mod delivery;

@@ -50,7 +50,7 @@ fn a_pending_payment_that_cannot_be_looked_up_ends_unresolved_too() {
 }
 
 #[test]
-fn case_2_a_webhook_and_a_poll_at_the_same_instant_give_one_event() {
+fn a_webhook_and_a_poll_at_the_same_instant_give_one_event() {
     let mut world = world_of(&["rabbit"]);
     for lead_millis in (900..1400).step_by(10) {
         let key = world.sale("rabbit", lead_millis, "10");
@@ -64,7 +64,7 @@ fn case_2_a_webhook_and_a_poll_at_the_same_instant_give_one_event() {
 }
 
 #[test]
-fn case_11_mtn_without_a_callback_is_delivered_by_polling_with_one_token() {
+fn mtn_without_a_callback_is_delivered_by_polling_with_one_token() {
     let mut world = world_with(|file, secrets| {
         file["sources"].as_object_mut().unwrap().retain(|name, _| name == "momo");
         secrets.remove("SIKA_MOMO_WEBHOOK_SECRET");
@@ -91,7 +91,7 @@ fn mtn_tokens_are_reused_and_renewed() {
 }
 
 #[test]
-fn case_12_no_404_500_time_out_bad_key_or_web_page_fails_a_payment() {
+fn no_404_500_time_out_bad_key_or_web_page_fails_a_payment() {
     for source in POLLED {
         let mut world = world_of(&[source]);
         let key = world.sale(source, 1, "10");

@@ -200,7 +200,7 @@ fn replays_and_any_order_give_one_approval() {
 }
 
 #[test]
-fn case_20_an_event_of_the_other_mode_is_counted_and_changes_nothing() {
+fn an_event_of_the_other_mode_is_counted_and_changes_nothing() {
     for row in &ROWS {
         let Some((live, test)) = row.test_mode else { continue };
         let world = row.play(&["approved"], &|text| text.replace(live, test));
@@ -220,7 +220,7 @@ fn a_lookup_from_the_other_mode_approves_nothing_and_raises_the_alarm() {
 }
 
 #[test]
-fn case_14_an_event_that_is_no_payment_reaches_neither_the_shop_nor_the_dead_letters() {
+fn an_event_that_is_no_payment_reaches_neither_the_shop_nor_the_dead_letters() {
     for row in &ROWS {
         let mut world = world_of(&[row.source]);
         world.send(row.source, &fixture(row.provider, "other"));
@@ -290,7 +290,7 @@ fn null_and_absent_mean_the_same() {
 }
 
 #[test]
-fn case_15_large_ids_reach_the_shop_as_exact_strings() {
+fn large_ids_reach_the_shop_as_exact_strings() {
     for id in ["9007199254740992", "9007199254740993", "18446744073709551615"] {
         let world = ROWS[3].play(&["approved"], &|text| edit(text, "6100388215", id));
         assert_eq!(world.state().shop[&ROWS[3].key()][0].data()["provider_reference"], id);
@@ -298,7 +298,7 @@ fn case_15_large_ids_reach_the_shop_as_exact_strings() {
 }
 
 #[test]
-fn case_22_the_unit_belongs_to_provider_and_currency_together() {
+fn the_unit_belongs_to_provider_and_currency_together() {
     for (place, from, amount, currency, minor) in [
         (4, "usd", "500", "xof", 500),
         (3, "GHS", "50000", "XOF", 500),

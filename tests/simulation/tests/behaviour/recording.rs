@@ -30,7 +30,7 @@ fn the_event_has_every_field_of_the_public_shape() {
 }
 
 #[test]
-fn case_1_ten_copies_at_once_give_one_event() {
+fn ten_copies_at_once_give_one_event() {
     let mut world = world();
     let key = world.sale("rabbit", 1, "42.50");
     let callback = world.happen(&key, Step::Approve).remove(0);
@@ -60,7 +60,7 @@ fn a_payment_takes_three_writes_and_a_replay_one_call() {
 }
 
 #[test]
-fn case_3_a_put_whose_reply_is_lost_is_still_delivered() {
+fn a_put_whose_reply_is_lost_is_still_delivered() {
     let mut world = world();
     let key = world.sale("rabbit", 1, "42.50");
     world.state().planned.push(Moment::PutReplyLost);
@@ -82,7 +82,7 @@ fn a_replay_finishes_the_work_of_a_processor_that_died_after_its_write() {
 }
 
 #[test]
-fn case_7_failed_then_approved_delivers_the_approval() {
+fn failed_then_approved_delivers_the_approval() {
     let mut world = world_without_keys();
     world.send("rabbit", &fixture("webrabbit", "failed"));
     let key = key("rabbit", "019077000311");
@@ -95,7 +95,7 @@ fn case_7_failed_then_approved_delivers_the_approval() {
 }
 
 #[test]
-fn case_8_a_late_failure_does_not_undo_an_approval() {
+fn a_late_failure_does_not_undo_an_approval() {
     let mut world = world_without_keys();
     world.send("rabbit", &fixture("webrabbit", "approved"));
     let key = key("rabbit", "019077000311");
@@ -118,7 +118,7 @@ fn a_reversal_that_overtakes_its_approval_comes_alone() {
 }
 
 #[test]
-fn case_14_only_needed_fields_are_read() {
+fn only_needed_fields_are_read() {
     for (number, metadata) in
         ["\"\"", "0", "[]", "null", "{\"reference\":{}}", "\"\\ud800\"", "1e999"].iter().enumerate()
     {
@@ -129,7 +129,7 @@ fn case_14_only_needed_fields_are_read() {
 }
 
 #[test]
-fn case_18_a_webhook_processed_two_hours_after_its_receipt_is_delivered() {
+fn a_webhook_processed_two_hours_after_its_receipt_is_delivered() {
     let mut world = world_without_keys();
     let key = world.sale("rabbit", 1, "42.50");
     let (callback, source) =
@@ -147,7 +147,7 @@ fn case_18_a_webhook_processed_two_hours_after_its_receipt_is_delivered() {
 }
 
 #[test]
-fn case_20_a_dashboard_test_event_is_counted_and_changes_nothing() {
+fn a_dashboard_test_event_is_counted_and_changes_nothing() {
     let mut world = world();
     world
         .send("rabbit", &edit(&fixture("webrabbit", "approved"), "\"mode\"", "\"test_event\":true,\"mode\""));

@@ -10,7 +10,7 @@ fn session(payment_status: &str) -> Value {
 }
 
 #[test]
-fn case_10_a_completed_but_unpaid_checkout_is_pending_until_its_payment_succeeds() {
+fn a_completed_but_unpaid_checkout_is_pending_until_its_payment_succeeds() {
     let (mut world, key) = (world_without_keys(), key("stripe", "pi_7Qd2"));
     world.send("stripe", &stripe_event("checkout.session.completed", session("unpaid")));
     assert_eq!((&world.payment(&key)["status"], world.events(&key).len()), (&json!("pending"), 0));
@@ -61,7 +61,7 @@ fn a_stripe_lookup_finds_the_reference_of_a_checkout_whose_webhook_was_lost() {
 }
 
 #[test]
-fn case_13_abandoned_at_the_first_lookup_is_no_failure() {
+fn a_paystack_checkout_that_reads_abandoned_can_still_be_paid() {
     let mut world = world_of(&["paystack"]);
     let key = world.sale("paystack", 1, "10");
     world.register(&key, json!({}));
@@ -71,7 +71,7 @@ fn case_13_abandoned_at_the_first_lookup_is_no_failure() {
 }
 
 #[test]
-fn case_23_a_replayed_refund_total_takes_nothing_more_and_gives_nothing_back() {
+fn a_replayed_refund_total_takes_nothing_more_and_gives_nothing_back() {
     for mut world in [world(), world_without_keys()] {
         let key = world.sale("stripe", 1, "50");
         world.tell(&key, Step::Approve);
@@ -84,7 +84,7 @@ fn case_23_a_replayed_refund_total_takes_nothing_more_and_gives_nothing_back() {
 }
 
 #[test]
-fn case_24_a_lost_dispute_stays_reversed_until_a_lookup_says_it_was_won() {
+fn a_lost_dispute_stays_reversed_until_a_lookup_says_it_was_won() {
     let mut world = world_of(&["stripe"]);
     let key = world.sale("stripe", 1, "50");
     let approval = world.tell(&key, Step::Approve);
@@ -104,7 +104,7 @@ fn case_24_a_lost_dispute_stays_reversed_until_a_lookup_says_it_was_won() {
 }
 
 #[test]
-fn case_25_two_equal_partial_refunds_each_count_once() {
+fn two_equal_partial_refunds_each_count_once() {
     for source in ["paystack", "flutterwave"] {
         let mut world = world_of(&[source]);
         let key = world.sale(source, 1, "42.50");
