@@ -1,26 +1,31 @@
 //! Wave Business: signed webhooks, a lookup of checkout sessions, and a list of each day's transactions.
 
+mod list;
+mod objects;
+
 use std::{slice, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use sika_core::{
     Mode, Timestamp, TransactionId,
     json::{Object, Unreadable},
-    money::{Money, Unit},
-    observation::{Adjustment, AdjustmentKind, AdjustmentState, Observation, Outcome, Prospect},
-    payment::ReasonCode,
-    report::{Claim, Ignored, Reading, Subject},
+    observation::Observation,
+    report::{Ignored, Reading},
     signature::Scheme,
     time::{DAY, Window},
     wire::{Request, Response},
 };
 
+use self::{
+    list::{list_row, payment_of},
+    objects::{direct, session},
+};
 use crate::{
     account::{Account, Credential},
     api::{Api, CallError, own_id},
     kind::{Kind, WebhookSecret},
     provider::{Found, List, Page, Profile, Provider, Query, SignedWebhooks, Webhooks},
-    rows::{is_outside, read_rows, with_status},
+    rows::{is_outside, read_rows},
 };
 
 pub(crate) const KIND: Kind = Kind {
@@ -160,118 +165,4 @@ async fn send(api: &Api<'_>, mut request: Request) -> Result<Response, CallError
         return Err(CallError::Refused(format!("this Wave key needs signed requests (401); check {name}")));
     }
     Ok(response)
-}
-
-/// `event` is the type of the webhook that brought it, if one did.
-fn session(data: &Object<'_>, event: &str) -> Result<Observation, Unreadable> {
-    let (payment, checkout) = (data.word("payment_status"), data.word("checkout_status"));
-    let error = data.object("last_payment_error").filter(|_| payment != "succeeded");
-    let has_failed = event.ends_with("payment_failed") || error.is_some() || checkout == "expired";
-    let outcome = match payment.as_str() {
-        "succeeded" => Some(Outcome::Approved),
-        "cancelled" | "failed" => Some(Outcome::Failed),
-        "processing" | "" if has_failed => Some(Outcome::Failed),
-        "processing" | "" => Some(Outcome::Pending),
-        _ => None,
-    };
-    let is_paid = outcome == Some(Outcome::Approved);
-    let reason_code = match error.as_ref().map(|error| error.word("code")).as_deref() {
-        Some("insufficient-funds") => Some(ReasonCode::InsufficientFunds),
-        Some("payment-failure") => Some(ReasonCode::Failed),
-        Some(_) => Some(ReasonCode::Declined),
-        None if checkout == "expired" => Some(ReasonCode::PromptExpired),
-        None => (payment == "cancelled").then_some(ReasonCode::Cancelled),
-    };
-    let seen = Observation {
-        outcome,
-        prospect: if checkout == "expired" { Prospect::OneAttempt } else { Prospect::MoreAttempts },
-        amount: data.amount("amount", data.currency("currency")?, Unit::Major)?,
-        reason_code,
-        reason: error.and_then(|error| error.text("message")),
-        reference: data.text("client_reference"),
-        provider_reference: data.text("transaction_id"),
-        alias: data.need_id("transaction_id").ok().filter(|id| is_paid && Wave.may_be_alias(id)),
-        created_at: data.time("when_created"),
-        settled_at: data.time("when_completed").filter(|_| is_paid),
-        ..Default::default()
-    };
-    Ok(with_status(seen, &payment))
-}
-
-/// A payment straight to the wallet, which is reported only once it is made. Its amount is what the fee left.
-fn direct(id: TransactionId, data: &Object<'_>, time_field: &str) -> Result<Reading, Unreadable> {
-    let currency = data.currency("currency")?;
-    let (net, fee_minor) =
-        (data.amount("amount", currency, Unit::Major)?, data.fee("fee", currency, Unit::Major));
-    let seen = Observation {
-        amount: net.map(|net| Money { minor: net.minor + fee_minor.unwrap_or(0), ..net }),
-        fee_minor,
-        reference: data.text("client_reference"),
-        phone: data.text(data.any_of(&["sender_mobile", "counterparty_mobile"])),
-        settled_at: data.time(time_field),
-        ..Default::default()
-    };
-    if Wave.may_be_alias(&id) {
-        return Ok(Reading::of(Subject::Id(id), seen, Some(Claim::PaidAskFirst)));
-    }
-    Ok(Reading::facts(id, Observation { outcome: Some(Outcome::Approved), ..seen }))
-}
-
-/// A row that names a checkout is about that checkout, whatever its type.
-fn payment_of(row: &Object<'_>) -> Result<TransactionId, Unreadable> {
-    row.need_id(row.any_of(&["checkout_api_session_id", "transaction_id"]))
-}
-
-/// A row need not have a type, so its sign and its other fields decide as well.
-fn list_row(row: &Object<'_>) -> Result<Reading, Unreadable> {
-    const NOT_PAYMENTS: [&str; 4] = ["payout", "bulk_payment", "sweep", "agent"];
-    let kind = row.word("transaction_type");
-    let is_checkout = row.text("checkout_api_session_id").is_some();
-    let is_outgoing = row.word("amount").starts_with('-');
-    let is_reversal = row.flag("is_reversal") == Some(true) || kind.ends_with("_reversal");
-    if NOT_PAYMENTS.iter().any(|word| kind.contains(word)) {
-        return Ok(Reading::Ignored(Ignored::NotAPayment));
-    }
-    if kind.ends_with("_refund")
-        || (is_outgoing && (is_reversal || is_checkout || kind == "merchant_payment"))
-    {
-        return Ok(Reading::facts(payment_of(row)?, refund(row)?));
-    }
-    // Money that the merchant sent, or that came back from that.
-    if is_outgoing || (is_reversal && !is_checkout) {
-        return Ok(Reading::Ignored(Ignored::NotAPayment));
-    }
-    let id = payment_of(row)?;
-    if is_reversal {
-        return Err(row.fault("is_reversal", "set on a row that brings money in"));
-    }
-    if !is_checkout && (kind == "merchant_payment" || id.as_str().starts_with("b2b-")) {
-        return direct(id, row, "timestamp");
-    }
-    // A checkout's session says what was paid. Any other row that Sika has no payment for ends as a concern.
-    let facts = Observation { attempted_at: row.time("timestamp"), ..Default::default() };
-    Ok(Reading::of(Subject::Id(id), facts, Some(Claim::Outcome(Outcome::Approved))))
-}
-
-/// A negative fee is one that Wave hands back, and the payer gets it on top of the row's amount. A reversal
-/// undoes the whole sale, so its fee counts whatever the sign.
-fn refund(row: &Object<'_>) -> Result<Observation, Unreadable> {
-    let currency = row.currency("currency")?.ok_or_else(|| row.fault("currency", "missing"))?;
-    let size = |field: &str, text: &str| {
-        Money::parse_reported(text, currency, Unit::Major).map_err(|e| row.fault(field, e))
-    };
-    let mut sum = size("amount", row.need_text("amount")?.trim_start_matches('-'))?;
-    let fee = row.word("fee");
-    if fee.starts_with('-') || (!fee.is_empty() && row.flag("is_reversal") == Some(true)) {
-        sum.minor += size("fee", fee.trim_start_matches('-'))?.minor;
-    }
-    // A refund can have its sale's transaction id, so the time is part of its own.
-    let at = row.time("timestamp");
-    let id = format!("{} {}", row.need_text("transaction_id")?, at.unwrap_or_default());
-    let refund = Adjustment {
-        amount: Some(sum),
-        at,
-        ..Adjustment::new(AdjustmentKind::Refund, id, AdjustmentState::Done)
-    };
-    Ok(Observation { adjustments: vec![refund], ..Default::default() })
 }

@@ -1,0 +1,71 @@
+//! Flutterwave's callbacks, in the present format and the older flat one.
+
+use std::collections::BTreeMap;
+
+use sika_core::{
+    json::{self, Object, Unreadable},
+    observation::AdjustmentKind,
+    report::{Claim, Subject},
+    text,
+};
+
+use super::{
+    Flutterwave,
+    objects::{outcome, read_id, state, subject_of},
+};
+use crate::provider::Callbacks;
+
+impl Callbacks for Flutterwave {
+    fn secret_header(&self) -> Option<&'static str> {
+        Some("verif-hash")
+    }
+
+    fn read(&self, body: &str, _: Option<&str>) -> Result<Option<(Subject, Claim)>, Unreadable> {
+        let form = form_as_json(body);
+        let body = Object::parse(form.as_deref().unwrap_or(body).as_bytes())?;
+        // The older format has no envelope.
+        let data = body.object("data").unwrap_or_else(|| body.clone());
+        let event = body.word("event");
+        if let Some(status) = event.strip_prefix("chargeback.") {
+            let claim = |state| Claim::Adjustment { kind: AdjustmentKind::Dispute, id: None, state };
+            return Ok(Some((
+                subject_of(&data)?,
+                state(AdjustmentKind::Dispute, status).map_or(Claim::MoneyMoved, claim),
+            )));
+        }
+        if body.word("type").ends_with(".completed") {
+            return Err(body.fault(
+                "type",
+                "this is a v4 webhook; Sika reads v3, so switch v4 webhooks off in the dashboard",
+            ));
+        }
+        if event.starts_with("refund.") || data.raw("AmountRefunded").is_some() {
+            let claim = |state| Claim::Adjustment {
+                kind: AdjustmentKind::Refund,
+                id: data.text("id").filter(|id| text::is_digits(id)),
+                state,
+            };
+            return Ok(Some((
+                subject_of(&data)?,
+                state(AdjustmentKind::Refund, &data.word("status")).map_or(Claim::MoneyMoved, claim),
+            )));
+        }
+        if event == "charge.completed" || body.raw("txRef").is_some() || body.raw("flwRef").is_some() {
+            return Ok(Some((
+                Subject::Id(read_id(&data, &["id"])?),
+                outcome(&data).map_or(Claim::Changed, Claim::Outcome),
+            )));
+        }
+        Ok(None)
+    }
+}
+
+/// The older format is a form, unless the dashboard's JSON box is ticked. Each has an id or an event type.
+fn form_as_json(body: &str) -> Option<String> {
+    if body.trim_start_matches('\u{feff}').trim_start().starts_with('{') {
+        return None;
+    }
+    let fields: BTreeMap<_, _> =
+        url::form_urlencoded::parse(body.trim_start_matches('\u{feff}').trim().as_bytes()).collect();
+    (fields.contains_key("id") || fields.contains_key("event.type")).then(|| json::to_string(&fields))
+}

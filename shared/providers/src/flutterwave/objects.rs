@@ -1,0 +1,114 @@
+//! Flutterwave's transactions, refunds and chargebacks, as they stand in callbacks, lookups and lists.
+
+use sika_core::{
+    InvalidId, TransactionId,
+    json::{Object, Unreadable},
+    money::{Currency, Unit},
+    observation::{Adjustment, AdjustmentKind, AdjustmentState, Observation, Outcome},
+    payment::ReasonCode,
+    report::{Claim, Reading, Subject},
+    text,
+};
+
+use crate::rows::{Row, unknown_status, with_status};
+
+/// How a refund or a chargeback names its payment.
+pub(super) const PAYMENT_ID: &[&str] = &["transaction_id", "TransactionId", "tx_id"];
+pub(super) const FLW_REF: &[&str] = &["flw_ref", "FlwRef", "flwRef"];
+const AMOUNT_REFUNDED: &[&str] = &["amount_refunded", "AmountRefunded"];
+
+pub(super) fn parse_id(id: &str) -> Result<TransactionId, InvalidId> {
+    match id.trim() {
+        id if text::is_digits(id) => id.parse(),
+        _ => Err(InvalidId("Flutterwave's transaction_id is its numeric v3 id, not your tx_ref")),
+    }
+}
+
+pub(super) fn read_id(object: &Object<'_>, fields: &[&str]) -> Result<TransactionId, Unreadable> {
+    let field = object.any_of(fields);
+    parse_id(&object.need_text(field)?).map_err(|error| object.fault(field, error))
+}
+
+/// The payment of a refund or a chargeback.
+pub(super) fn subject_of(row: &Object<'_>) -> Result<Subject, Unreadable> {
+    let by_reference = || row.text(row.any_of(FLW_REF)).map(Subject::ProviderReference);
+    read_id(row, PAYMENT_ID).map(Subject::Id).or_else(|error| by_reference().ok_or(error))
+}
+
+pub(super) fn state(kind: AdjustmentKind, status: &str) -> Option<AdjustmentState> {
+    use AdjustmentKind::{Dispute, Refund};
+    match (kind, status.split_once('-').map_or(status, |(word, _)| word)) {
+        (Refund, "completed") if status != "completed" => Some(AdjustmentState::Done),
+        // Plain "completed" means only that the refund has started.
+        (Refund, "completed" | "pending" | "processing" | "new") => Some(AdjustmentState::Pending),
+        (Refund, "failed") => Some(AdjustmentState::Undone),
+        // "Declined" is the merchant's answer, and not yet the bank's.
+        (Dispute, "initiated" | "pending" | "declined") => Some(AdjustmentState::Pending),
+        (Dispute, "accepted" | "lost") => Some(AdjustmentState::Done),
+        (Dispute, "won" | "reversed") => Some(AdjustmentState::Undone),
+        _ => None,
+    }
+}
+
+/// A row of the list of refunds or of chargebacks. It has no currency, so a lookup reads its amount.
+pub(super) fn returns_row(kind: AdjustmentKind, row: &Object<'_>) -> Result<Reading, Unreadable> {
+    let (id, status) = (row.need_text("id")?, row.word("status"));
+    let mut facts =
+        Observation { stated_at: row.time(row.any_of(&["created_at", "createdAt"])), ..Default::default() };
+    let claim = state(kind, &status).map(|state| Claim::Adjustment { kind, id: Some(id.clone()), state });
+    if claim.is_none() {
+        facts.unclear = Some(unknown_status(&format!("{} {id}", text::word(&kind)), &status));
+    }
+    Ok(Reading::of(subject_of(row)?, facts, claim))
+}
+
+pub(super) fn adjustment(
+    kind: AdjustmentKind,
+    row: &Object<'_>,
+    paid_in: Option<Currency>,
+) -> Result<Row, Unreadable> {
+    let (id, status) = (row.need_text("id")?, row.word("status"));
+    let Some(state) = state(kind, &status) else {
+        return Ok(Err(unknown_status(&format!("{} {id}", text::word(&kind)), &status)));
+    };
+    let currency = row.currency("currency")?.or(paid_in);
+    let (amount, times): (_, &[&str]) = match (kind, state) {
+        (AdjustmentKind::Refund, AdjustmentState::Done) => (
+            Some(row.need_amount(row.any_of(AMOUNT_REFUNDED), currency, Unit::Major)?),
+            &["updated_at", "updatedAt", "created_at", "createdAt"],
+        ),
+        (AdjustmentKind::Refund, _) => {
+            (row.amount(row.any_of(AMOUNT_REFUNDED), currency, Unit::Major)?, &["updated_at", "updatedAt"])
+        }
+        (AdjustmentKind::Dispute, _) => (row.amount("amount", currency, Unit::Major)?, &["updated_at"]),
+    };
+    Ok(Ok(Adjustment { amount, at: row.time(row.any_of(times)), ..Adjustment::new(kind, id, state) }))
+}
+
+pub(super) fn outcome(data: &Object<'_>) -> Option<Outcome> {
+    match data.word("status").as_str() {
+        "successful" => Some(Outcome::Approved),
+        "failed" => Some(Outcome::Failed),
+        "pending" => Some(Outcome::Pending),
+        _ => None,
+    }
+}
+
+pub(super) fn transaction(data: &Object<'_>) -> Result<Observation, Unreadable> {
+    let currency = data.currency("currency")?;
+    let seen = Observation {
+        outcome: outcome(data),
+        amount: data.amount("amount", currency, Unit::Major)?,
+        fee_minor: data.fee("app_fee", currency, Unit::Major),
+        reason_code: ReasonCode::from_words(&data.word("processor_response")),
+        reason: data.text("processor_response"),
+        reference: data.text("tx_ref"),
+        provider_reference: data.text("flw_ref").filter(|reference| reference != "N/A"),
+        phone: data.text("/customer/phone_number"),
+        email: data.text("/customer/email"),
+        created_at: data.time("created_at"),
+        attempted_at: data.time("created_at"),
+        ..Default::default()
+    };
+    Ok(with_status(seen, &data.word("status")))
+}

@@ -1,0 +1,87 @@
+//! Paystack's webhooks, and the rows of its lists.
+
+use sika_core::{
+    json::{Object, Unreadable},
+    observation::{AdjustmentKind, Observation, Outcome},
+    report::{Claim, Ignored, Reading, Subject},
+    signature::{Algorithm, Scheme},
+};
+
+use super::{
+    Paystack,
+    objects::{dispute, refund, refund_state, subject_of, transaction},
+};
+use crate::{
+    account::Account,
+    provider::{List, SignedWebhooks},
+    rows::add,
+};
+
+impl SignedWebhooks for Paystack {
+    fn scheme(&self) -> Scheme {
+        Scheme { header: "x-paystack-signature".into(), algorithm: Algorithm::Sha512, ..Default::default() }
+    }
+
+    fn read(&self, account: &Account, event: &Object<'_>) -> Result<Reading, Unreadable> {
+        let kind = event.need_text("event")?;
+        if kind != "charge.success" && !kind.starts_with("refund.") && !kind.starts_with("charge.dispute.") {
+            return Ok(Reading::Ignored(Ignored::NotAPayment));
+        }
+        let data = event.need_object("data")?;
+        if account.mode.contradicts(&data.word("domain")) {
+            return Ok(Reading::Ignored(Ignored::OtherMode));
+        }
+        if let Some(status) = kind.strip_prefix("refund.") {
+            // It has no id, and two equal refunds send equal webhooks, so only the refund list can count it.
+            let claim = |state| Claim::Adjustment { kind: AdjustmentKind::Refund, id: None, state };
+            return Ok(Reading::of(
+                subject_of(&data)?,
+                Observation::default(),
+                Some(refund_state(status).map_or(Claim::MoneyMoved, claim)),
+            ));
+        }
+        if kind == "charge.success" {
+            let status = data.text("status").unwrap_or_else(|| "success".into());
+            return Ok(Reading::facts(
+                data.need_id("reference")?,
+                transaction(&data, &status.to_lowercase())?,
+            ));
+        }
+        dispute_report(&data)
+    }
+}
+
+pub(super) fn list_row(account: &Account, list: List, row: &Object<'_>) -> Result<Reading, Unreadable> {
+    if account.mode.contradicts(&row.word("domain")) {
+        return Ok(Reading::Ignored(Ignored::OtherMode));
+    }
+    if list == List::Disputes {
+        return dispute_report(row);
+    }
+    if list == List::Refunds {
+        let (subject, mut facts) = (subject_of(row)?, Observation::default());
+        let Some(currency) = row.currency("currency")? else {
+            return Ok(Reading::of(subject, facts, Some(Claim::MoneyMoved)));
+        };
+        add(&mut facts, refund(row, Some(currency))?);
+        return Ok(Reading::of(subject, facts, None));
+    }
+    let (id, seen) = (row.need_id("reference")?, transaction(row, &row.word("status"))?);
+    if seen.outcome == Some(Outcome::Reversed) {
+        return Ok(Reading::of(
+            Subject::Id(id),
+            Observation { outcome: None, ..seen },
+            Some(Claim::MoneyMoved),
+        ));
+    }
+    Ok(Reading::facts(id, seen))
+}
+
+/// A dispute, with the payment inside it, whose own status is "reversed" even when only part of it is lost.
+fn dispute_report(row: &Object<'_>) -> Result<Reading, Unreadable> {
+    let sale = row.object("transaction").unwrap_or_default();
+    let was_paid = matches!(sale.word("status").as_str(), "success" | "reversed");
+    let mut facts = if was_paid { transaction(&sale, "success")? } else { Observation::default() };
+    add(&mut facts, dispute(row, sale.currency("currency")?)?);
+    Ok(Reading::of(subject_of(row)?, facts, None))
+}

@@ -1,0 +1,106 @@
+//! Paystack's transactions, refunds and disputes, as they stand in webhooks, lookups and lists.
+
+use sika_core::{
+    TransactionId,
+    json::{Object, Unreadable},
+    money::{Currency, Unit},
+    observation::{Adjustment, AdjustmentKind, AdjustmentState, Observation, Outcome, Prospect},
+    payment::ReasonCode,
+    report::Subject,
+};
+
+use crate::rows::{Row, unknown_status, with_status};
+
+/// `status` is in lower case.
+pub(super) fn transaction(data: &Object<'_>, status: &str) -> Result<Observation, Unreadable> {
+    let outcome = match status {
+        "success" => Some(Outcome::Approved),
+        "reversed" => Some(Outcome::Reversed),
+        "failed" => Some(Outcome::Failed),
+        "abandoned" | "pending" | "processing" | "queued" | "ongoing" => Some(Outcome::Pending),
+        // Paid, with a refund under way. Its spelling on the wire is not documented.
+        other if other.contains("revers") && other.contains("pending") => Some(Outcome::Approved),
+        _ => None,
+    };
+    let currency = data.currency("currency")?;
+    let seen = Observation {
+        outcome,
+        prospect: Prospect::MoreAttempts,
+        amount: data.amount("amount", currency, Unit::Hundredths)?,
+        fee_minor: data.fee("fees", currency, Unit::Hundredths),
+        reason_code: ReasonCode::from_words(&data.word("gateway_response")),
+        reason: data.text("gateway_response"),
+        reference: data.text("reference"),
+        provider_reference: data.text("id"),
+        phone: data.text(data.any_of(&["/authorization/mobile_money_number", "/customer/phone"])),
+        email: data.text("/customer/email"),
+        created_at: data.time(data.any_of(&["created_at", "createdAt"])),
+        settled_at: data.time(data.any_of(&["paid_at", "paidAt"])),
+        ..Default::default()
+    };
+    Ok(with_status(seen, status))
+}
+
+/// The payment that a refund or a dispute names by its reference.
+pub(super) fn payment_of(row: &Object<'_>) -> Result<TransactionId, Unreadable> {
+    row.need_id(row.any_of(&["transaction_reference", "/transaction/reference"]))
+}
+
+/// Paystack's own number for that payment.
+pub(super) fn number_of(row: &Object<'_>) -> Option<String> {
+    row.text(row.any_of(&["transaction", "/transaction/id"]))
+}
+
+pub(super) fn subject_of(row: &Object<'_>) -> Result<Subject, Unreadable> {
+    payment_of(row)
+        .map(Subject::Id)
+        .or_else(|error| number_of(row).map(Subject::ProviderReference).ok_or(error))
+}
+
+pub(super) fn refund_state(status: &str) -> Option<AdjustmentState> {
+    match status {
+        "pending" | "processing" | "needs-attention" => Some(AdjustmentState::Pending),
+        "processed" => Some(AdjustmentState::Done),
+        "failed" => Some(AdjustmentState::Undone),
+        _ => None,
+    }
+}
+
+pub(super) fn refund(row: &Object<'_>, paid_in: Option<Currency>) -> Result<Row, Unreadable> {
+    let (id, status) = (row.need_text("id")?, row.word("status"));
+    let Some(state) = refund_state(&status) else {
+        return Ok(Err(unknown_status(&format!("refund {id}"), &status)));
+    };
+    let times: &[&str] = if state == AdjustmentState::Done {
+        &["refunded_at", "updatedAt", "createdAt"]
+    } else {
+        &["updatedAt"]
+    };
+    Ok(Ok(Adjustment {
+        amount: Some(row.need_amount("amount", row.currency("currency")?.or(paid_in), Unit::Hundredths)?),
+        at: row.time(row.any_of(times)),
+        dispute: row.text(row.any_of(&["dispute", "/dispute/id"])).filter(|id| id != "0"),
+        ..Adjustment::new(AdjustmentKind::Refund, id, state)
+    }))
+}
+
+pub(super) fn dispute(row: &Object<'_>, paid_in: Option<Currency>) -> Result<Row, Unreadable> {
+    let id = row.need_text("id")?;
+    let state = match (row.word("status").as_str(), row.word("resolution").as_str()) {
+        (_, "merchant-accepted" | "auto-accepted") => AdjustmentState::Done,
+        ("awaiting-merchant-feedback" | "awaiting-bank-feedback" | "pending", _) => AdjustmentState::Pending,
+        ("resolved", "declined") => AdjustmentState::Undone,
+        (status, resolution) => {
+            return Ok(Err(unknown_status(
+                &format!("dispute {id}"),
+                format!("{status} {resolution}").trim(),
+            )));
+        }
+    };
+    let amount = row.amount("refund_amount", row.currency("currency")?.or(paid_in), Unit::Hundredths)?;
+    Ok(Ok(Adjustment {
+        amount: amount.filter(|amount| amount.minor > 0),
+        at: row.time(row.any_of(&["resolvedAt", "resolved_at"])),
+        ..Adjustment::new(AdjustmentKind::Dispute, id, state)
+    }))
+}

@@ -1,0 +1,70 @@
+//! The rows of Wave's list, each of which is one movement in the wallet.
+
+use sika_core::{
+    TransactionId,
+    json::{Object, Unreadable},
+    money::{Money, Unit},
+    observation::{Adjustment, AdjustmentKind, AdjustmentState, Observation, Outcome},
+    report::{Claim, Ignored, Reading, Subject},
+};
+
+use super::objects::direct;
+
+/// A row that names a checkout is about that checkout, whatever its type.
+pub(super) fn payment_of(row: &Object<'_>) -> Result<TransactionId, Unreadable> {
+    row.need_id(row.any_of(&["checkout_api_session_id", "transaction_id"]))
+}
+
+/// A row need not have a type, so its sign and its other fields decide as well.
+pub(super) fn list_row(row: &Object<'_>) -> Result<Reading, Unreadable> {
+    const NOT_PAYMENTS: [&str; 4] = ["payout", "bulk_payment", "sweep", "agent"];
+    let kind = row.word("transaction_type");
+    let is_checkout = row.text("checkout_api_session_id").is_some();
+    let is_outgoing = row.word("amount").starts_with('-');
+    let is_reversal = row.flag("is_reversal") == Some(true) || kind.ends_with("_reversal");
+    if NOT_PAYMENTS.iter().any(|word| kind.contains(word)) {
+        return Ok(Reading::Ignored(Ignored::NotAPayment));
+    }
+    if kind.ends_with("_refund")
+        || (is_outgoing && (is_reversal || is_checkout || kind == "merchant_payment"))
+    {
+        return Ok(Reading::facts(payment_of(row)?, refund(row)?));
+    }
+    // Money that the merchant sent, or that came back from that.
+    if is_outgoing || (is_reversal && !is_checkout) {
+        return Ok(Reading::Ignored(Ignored::NotAPayment));
+    }
+    let id = payment_of(row)?;
+    if is_reversal {
+        return Err(row.fault("is_reversal", "set on a row that brings money in"));
+    }
+    if !is_checkout && (kind == "merchant_payment" || id.as_str().starts_with("b2b-")) {
+        return direct(id, row, "timestamp");
+    }
+    // A checkout's session says what was paid. Any other row that Sika has no payment for ends as a concern.
+    let facts = Observation { attempted_at: row.time("timestamp"), ..Default::default() };
+    Ok(Reading::of(Subject::Id(id), facts, Some(Claim::Outcome(Outcome::Approved))))
+}
+
+/// A negative fee is one that Wave hands back, and the payer gets it on top of the row's amount. A reversal
+/// undoes the whole sale, so its fee counts whatever the sign.
+fn refund(row: &Object<'_>) -> Result<Observation, Unreadable> {
+    let currency = row.currency("currency")?.ok_or_else(|| row.fault("currency", "missing"))?;
+    let size = |field: &str, text: &str| {
+        Money::parse_reported(text, currency, Unit::Major).map_err(|e| row.fault(field, e))
+    };
+    let mut sum = size("amount", row.need_text("amount")?.trim_start_matches('-'))?;
+    let fee = row.word("fee");
+    if fee.starts_with('-') || (!fee.is_empty() && row.flag("is_reversal") == Some(true)) {
+        sum.minor += size("fee", fee.trim_start_matches('-'))?.minor;
+    }
+    // A refund can have its sale's transaction id, so the time is part of its own.
+    let at = row.time("timestamp");
+    let id = format!("{} {}", row.need_text("transaction_id")?, at.unwrap_or_default());
+    let refund = Adjustment {
+        amount: Some(sum),
+        at,
+        ..Adjustment::new(AdjustmentKind::Refund, id, AdjustmentState::Done)
+    };
+    Ok(Observation { adjustments: vec![refund], ..Default::default() })
+}
