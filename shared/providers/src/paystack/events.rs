@@ -41,6 +41,9 @@ impl SignedWebhooks for Paystack {
             ));
         }
         if kind == "charge.success" {
+            if data.text("currency").is_none() {
+                return Ok(Reading::claim(data.need_id("reference")?, Claim::Outcome(Outcome::Approved)));
+            }
             let status = data.text("status").unwrap_or_else(|| "success".into());
             return Ok(Reading::facts(
                 data.need_id("reference")?,
