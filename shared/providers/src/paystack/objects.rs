@@ -72,9 +72,9 @@ pub(super) fn refund(row: &Object<'_>, paid_in: Option<Currency>) -> Result<Row,
         return Ok(Err(unknown_status(&format!("refund {id}"), &status)));
     };
     let times: &[&str] = if state == AdjustmentState::Done {
-        &["refunded_at", "updatedAt", "createdAt"]
+        &["refunded_at", "updatedAt", "updated_at", "createdAt", "created_at"]
     } else {
-        &["updatedAt"]
+        &["updatedAt", "updated_at"]
     };
     Ok(Ok(Adjustment {
         amount: Some(row.need_amount("amount", row.currency("currency")?.or(paid_in), Unit::Hundredths)?),
