@@ -86,10 +86,14 @@ pub(super) fn refund(row: &Object<'_>, paid_in: Option<Currency>) -> Result<Row,
 
 pub(super) fn dispute(row: &Object<'_>, paid_in: Option<Currency>) -> Result<Row, Unreadable> {
     let id = row.need_text("id")?;
+    let amount = row.amount("refund_amount", row.currency("currency")?.or(paid_in), Unit::Hundredths)?;
+    let amount = amount.filter(|amount| amount.minor > 0);
     let state = match (row.word("status").as_str(), row.word("resolution").as_str()) {
         (_, "merchant-accepted" | "auto-accepted") => AdjustmentState::Done,
         ("awaiting-merchant-feedback" | "awaiting-bank-feedback" | "pending", _) => AdjustmentState::Pending,
-        ("resolved", "declined") => AdjustmentState::Undone,
+        ("resolved" | "archived", "declined") => AdjustmentState::Undone,
+        // Put away with no decision, and with no money named.
+        ("archived", "") if amount.is_none() => AdjustmentState::Undone,
         (status, resolution) => {
             return Ok(Err(unknown_status(
                 &format!("dispute {id}"),
@@ -97,9 +101,8 @@ pub(super) fn dispute(row: &Object<'_>, paid_in: Option<Currency>) -> Result<Row
             )));
         }
     };
-    let amount = row.amount("refund_amount", row.currency("currency")?.or(paid_in), Unit::Hundredths)?;
     Ok(Ok(Adjustment {
-        amount: amount.filter(|amount| amount.minor > 0),
+        amount,
         at: row.time(row.any_of(&["resolvedAt", "resolved_at"])),
         ..Adjustment::new(AdjustmentKind::Dispute, id, state)
     }))
