@@ -9,7 +9,7 @@ use sika_core::{
 
 use super::{
     Paystack,
-    objects::{dispute, refund, refund_state, subject_of, transaction},
+    objects::{dispute, outcome, refund, refund_state, subject_of, transaction},
 };
 use crate::{
     account::Account,
@@ -83,7 +83,7 @@ pub(super) fn list_row(account: &Account, list: List, row: &Object<'_>) -> Resul
 /// A dispute, with the payment inside it, whose own status is "reversed" even when only part of it is lost.
 fn dispute_report(row: &Object<'_>) -> Result<Reading, Unreadable> {
     let sale = row.object("transaction").unwrap_or_default();
-    let was_paid = matches!(sale.word("status").as_str(), "success" | "reversed");
+    let was_paid = outcome(&sale.word("status")) >= Some(Outcome::Approved);
     let mut facts = if was_paid { transaction(&sale, "success")? } else { Observation::default() };
     add(&mut facts, dispute(row, sale.currency("currency")?)?);
     Ok(Reading::of(subject_of(row)?, facts, None))

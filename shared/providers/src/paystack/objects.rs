@@ -12,8 +12,8 @@ use sika_core::{
 use crate::rows::{Row, unknown_status, with_status};
 
 /// `status` is in lower case.
-pub(super) fn transaction(data: &Object<'_>, status: &str) -> Result<Observation, Unreadable> {
-    let outcome = match status {
+pub(super) fn outcome(status: &str) -> Option<Outcome> {
+    match status {
         "success" => Some(Outcome::Approved),
         "reversed" => Some(Outcome::Reversed),
         "failed" => Some(Outcome::Failed),
@@ -21,10 +21,13 @@ pub(super) fn transaction(data: &Object<'_>, status: &str) -> Result<Observation
         // Paid, with a refund under way. Its spelling on the wire is not documented.
         other if other.contains("revers") && other.contains("pending") => Some(Outcome::Approved),
         _ => None,
-    };
+    }
+}
+
+pub(super) fn transaction(data: &Object<'_>, status: &str) -> Result<Observation, Unreadable> {
     let currency = data.currency("currency")?;
     let seen = Observation {
-        outcome,
+        outcome: outcome(status),
         prospect: Prospect::MoreAttempts,
         amount: data.amount("amount", currency, Unit::Hundredths)?,
         fee_minor: data.fee("fees", currency, Unit::Hundredths),
