@@ -49,6 +49,16 @@ pub(crate) fn is_outside(window: Window, at: Option<Timestamp>, now: Timestamp) 
     at.is_some_and(|at| !at.is_in_future(now) && !window.contains(at))
 }
 
+/// Refuses a page that calls itself another than the one `asked` for. Counting on would skip rows in silence.
+pub(crate) fn check_page(body: &Object<'_>, field: &str, asked: u64) -> Result<(), Unreadable> {
+    match body.count(field) {
+        Some(page) if asked > 1 && page != asked => {
+            Err(body.fault(field, format!("page {page} came in place of page {asked}")))
+        }
+        _ => Ok(()),
+    }
+}
+
 /// A refund or a dispute, or words for a person if its status is unknown.
 pub(crate) type Row = Result<Adjustment, String>;
 

@@ -59,7 +59,7 @@ async fn rows_of(
         for row in body.need_objects("data")?.iter().filter(|row| is_of(row, payment)) {
             rows.push(adjustment(kind, row, currency)?);
         }
-        if !has_page_after(&body, page) {
+        if !has_page_after(&body, page)? {
             return Ok(rows);
         }
     }

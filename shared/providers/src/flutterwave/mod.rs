@@ -10,7 +10,7 @@ use async_trait::async_trait;
 use serde::Deserialize;
 use sika_core::{
     InvalidId, Mode, Timestamp, TransactionId,
-    json::Object,
+    json::{Object, Unreadable},
     money::Currency,
     observation::{AdjustmentKind, Outcome},
     report::{Ignored, Reading},
@@ -27,7 +27,7 @@ use crate::{
     api::{Api, CallError, own_id},
     kind::{Configured, Kind, OwnSettings, WebhookSecret, read_settings},
     provider::{Depth, Found, List, Page, Profile, Provider, Query, Webhooks},
-    rows::{is_outside, read_rows},
+    rows::{check_page, is_outside, read_rows},
 };
 
 /// The list of payments shows one currency at a time, so without a setting each that Flutterwave collects is read.
@@ -135,7 +135,7 @@ impl Provider for Flutterwave {
             body.need_rows("data")?.iter().flatten().filter_map(|row| row.time("created_at")).collect();
         let is_newest_first = times.iter().rev().is_sorted() && times.first() > times.last();
         let has_passed_window = is_newest_first && times.last().is_some_and(|&oldest| oldest < window.from);
-        let next = if !has_passed_window && has_page_after(&body, page) {
+        let next = if has_page_after(&body, page)? && !has_passed_window {
             Some(format!("{place} {}", page + 1))
         } else {
             (place + 1 < currencies.len()).then(|| format!("{} 1", place + 1))
@@ -165,6 +165,7 @@ fn data_of<'r>(api: &Api<'_>, response: &'r Response) -> Result<Option<Object<'r
     Ok(api.record(response, says_unknown)?.map(|body| body.need_object("data")).transpose()?)
 }
 
-fn has_page_after(body: &Object<'_>, page: u64) -> bool {
-    body.count("/meta/page_info/total_pages").is_some_and(|pages| page < pages)
+fn has_page_after(body: &Object<'_>, page: u64) -> Result<bool, Unreadable> {
+    check_page(body, "/meta/page_info/current_page", page)?;
+    Ok(body.count("/meta/page_info/total_pages").is_some_and(|pages| page < pages))
 }

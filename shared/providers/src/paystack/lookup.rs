@@ -64,7 +64,7 @@ pub(super) async fn rows_of(
         for row in rows.iter().filter(is_ours) {
             found.insert(row.need_text("id")?, read(row)?);
         }
-        if !has_page_after(&body, page, rows.len()) {
+        if !has_page_after(&body, page, rows.len())? {
             return Ok(found.into_values().collect());
         }
     }

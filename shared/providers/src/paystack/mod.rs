@@ -9,7 +9,7 @@ use std::{sync::Arc, time::Duration};
 use async_trait::async_trait;
 use sika_core::{
     Mode, TransactionId,
-    json::Object,
+    json::{Object, Unreadable},
     money::Money,
     observation::{AdjustmentState, Outcome},
     time::{Window, days},
@@ -26,7 +26,7 @@ use crate::{
     api::{Api, CallError, error_body, own_id},
     kind::{Kind, WebhookSecret},
     provider::{Depth, Found, List, Pace, Page, Profile, Provider, Query, Webhooks},
-    rows::{add, read_rows},
+    rows::{add, check_page, read_rows},
 };
 
 const PAGE_SIZE: usize = 100;
@@ -124,7 +124,7 @@ impl Provider for Paystack {
         let rows = read_rows(&body, "data", id_of, |row| list_row(api.account, list, row))?;
         let next = match list {
             List::Payments => body.text("/meta/next"),
-            _ => has_page_after(&body, page, rows.len()).then(|| (page + 1).to_string()),
+            _ => has_page_after(&body, page, rows.len())?.then(|| (page + 1).to_string()),
         };
         Ok(Page { rows, next, resume: None })
     }
@@ -159,6 +159,7 @@ fn data_of<'r>(api: &Api<'_>, response: &'r Response) -> Result<Option<Object<'r
     Ok(Some(api.body(response)?.need_object("data")?))
 }
 
-fn has_page_after(body: &Object<'_>, page: u64, rows: usize) -> bool {
-    rows > 0 && body.count("/meta/pageCount").map_or(rows >= PAGE_SIZE, |pages| page < pages)
+fn has_page_after(body: &Object<'_>, page: u64, rows: usize) -> Result<bool, Unreadable> {
+    check_page(body, "/meta/page", page)?;
+    Ok(rows > 0 && body.count("/meta/pageCount").map_or(rows >= PAGE_SIZE, |pages| page < pages))
 }
