@@ -94,7 +94,7 @@ pub(super) fn intent(object: &Object<'_>) -> Result<Observation, Unreadable> {
 pub(super) fn charge(object: &Object<'_>) -> Result<Observation, Unreadable> {
     let status = object.word("status");
     // An authorisation also "succeeds", before any money is taken.
-    let is_captured = object.flag("captured") != Some(false) && object.count("amount_captured") != Some(0);
+    let is_captured = object.flag("captured").unwrap_or(object.count("amount_captured") != Some(0));
     let outcome = match status.as_str() {
         "succeeded" | "paid" if is_captured => Some(Outcome::Approved),
         "succeeded" | "paid" | "pending" => Some(Outcome::Pending),
