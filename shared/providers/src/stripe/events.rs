@@ -38,7 +38,7 @@ pub(super) fn read(account: &Account, event: &Object<'_>) -> Result<Reading, Unr
     let mut reading = match (family, subject) {
         ("checkout.session", None) => session_without_intent(&object, action)?,
         (_, None) => Reading::Ignored(Ignored::NotAPayment),
-        ("payment_intent", Some(subject)) => Reading::of(subject, objects::intent(&object)?, None),
+        ("payment_intent", Some(subject)) => intent(subject, &object)?,
         ("checkout.session", Some(subject)) => Reading::of(subject, objects::session(&object, action)?, None),
         ("charge", Some(subject)) => charge(subject, &object, version.as_deref())?,
         ("charge.dispute", Some(subject)) => adjustment(subject, AdjustmentKind::Dispute, &object)?,
@@ -68,6 +68,13 @@ fn payment_of(object: &Object<'_>) -> Result<Option<Subject>, Unreadable> {
         Some(id) => Ok(Some(Subject::Id(id.parse().map_err(|error| object.fault("payment_intent", error))?))),
         None => Ok(None),
     }
+}
+
+/// A payment that names no order may have come from a checkout, whose own event can be lost.
+fn intent(subject: Subject, object: &Object<'_>) -> Result<Reading, Unreadable> {
+    let seen = objects::intent(object)?;
+    let lacks_reference = seen.outcome == Some(Outcome::Approved) && seen.reference.is_none();
+    Ok(Reading::of(subject, seen, lacks_reference.then_some(Claim::Changed)))
 }
 
 fn charge(subject: Subject, object: &Object<'_>, version: Option<&str>) -> Result<Reading, Unreadable> {
