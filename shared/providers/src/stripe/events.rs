@@ -115,8 +115,14 @@ fn adjustment(subject: Subject, kind: AdjustmentKind, object: &Object<'_>) -> Re
         // It lacks its id, amount or currency, which a lookup will have.
         return Ok(Reading::of(subject, facts, Some(Claim::MoneyMoved)));
     };
+    // A lookup reads the refunds only if it has reason to, and would otherwise call the payment clear.
+    let claim = (row.is_err() && kind == AdjustmentKind::Refund).then(|| Claim::Adjustment {
+        kind,
+        id: object.text("id"),
+        state: AdjustmentState::Pending,
+    });
     add(&mut facts, row);
-    Ok(Reading::of(subject, facts, None))
+    Ok(Reading::of(subject, facts, claim))
 }
 
 pub(super) fn list_row(account: &Account, list: List, row: &Object<'_>) -> Result<Reading, Unreadable> {
