@@ -86,7 +86,8 @@ pub(super) fn intent(object: &Object<'_>) -> Result<Observation, Unreadable> {
     };
     if outcome == Some(Outcome::Approved) {
         seen.refund_total = money(object, "/latest_charge/amount_refunded")?;
-        add_charge_times(&mut seen, &charge, object.word("capture_method") == "manual");
+        let is_by_hand = object.word("capture_method") == "manual" || uncaptured(object, &seen)? > 0;
+        add_charge_times(&mut seen, &charge, is_by_hand);
     }
     Ok(with_status(seen, &status))
 }
@@ -120,7 +121,8 @@ pub(super) fn charge(object: &Object<'_>) -> Result<Observation, Unreadable> {
     };
     if outcome == Some(Outcome::Approved) {
         seen.refund_total = money(object, "amount_refunded")?;
-        add_charge_times(&mut seen, object, false);
+        let is_by_hand = uncaptured(object, &seen)? > 0;
+        add_charge_times(&mut seen, object, is_by_hand);
     }
     Ok(with_status(seen, &status))
 }
