@@ -126,9 +126,9 @@ fn leave_out_uncaptured(
 
     let booking = intent.object("/latest_charge/balance_transaction").unwrap_or_default();
     let booked = money(&booking, "amount")?.filter(|booked| booked.currency == paid.currency);
-    let is_later = |refund: &Adjustment| {
-        refund.at.zip(booking.time("created")).is_some_and(|(at, captured)| at > captured + MINUTE)
-    };
+    let captured_at = booking.time("created").or(query.settled_at);
+    let is_later =
+        |refund: &Adjustment| refund.at.zip(captured_at).is_some_and(|(at, captured)| at > captured + MINUTE);
     // The older way books the whole authorisation, and refunds the rest at once.
     let is_real_refund = booked == Some(paid)
         || first.as_ref().map_or(refunds(facts).next().is_some(), is_later)
