@@ -2,7 +2,8 @@
 
 use sika_core::{
     json::{Object, Unreadable},
-    observation::{AdjustmentKind, Observation, Outcome},
+    money::Unit,
+    observation::{AdjustmentKind, AdjustmentState, Observation, Outcome},
     report::{Claim, Ignored, Reading, Subject},
     signature::{Algorithm, Scheme},
 };
@@ -32,12 +33,10 @@ impl SignedWebhooks for Paystack {
             return Ok(Reading::Ignored(Ignored::OtherMode));
         }
         if let Some(status) = kind.strip_prefix("refund.") {
-            // It has no id, and two equal refunds send equal webhooks, so only the refund list can count it.
-            let claim = |state| Claim::Adjustment { kind: AdjustmentKind::Refund, id: None, state };
             return Ok(Reading::of(
                 subject_of(&data)?,
                 Observation::default(),
-                Some(refund_state(status).map_or(Claim::MoneyMoved, claim)),
+                Some(refund_claim(&data, status)),
             ));
         }
         if kind == "charge.success" {
@@ -51,6 +50,19 @@ impl SignedWebhooks for Paystack {
             ));
         }
         dispute_report(&data)
+    }
+}
+
+/// A refund's webhook has no id, and two equal refunds send equal webhooks, so only the refund list can count it.
+fn refund_claim(data: &Object<'_>, status: &str) -> Claim {
+    let money =
+        data.currency("currency").and_then(|currency| data.amount("amount", currency, Unit::Hundredths));
+    match (refund_state(status), money) {
+        (Some(AdjustmentState::Done), Ok(Some(money))) => {
+            Claim::RefundMade { money, reference: data.text("refund_reference") }
+        }
+        (Some(state), _) => Claim::Adjustment { kind: AdjustmentKind::Refund, id: None, state },
+        (None, _) => Claim::MoneyMoved,
     }
 }
 
