@@ -166,3 +166,40 @@ fn status(data: &Object<'_>) -> Result<Observation, Unreadable> {
     }
     Ok(with_status(seen, &status))
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::summary::{assert_reads, callback};
+
+    #[test]
+    fn each_status_has_its_outcome() {
+        let data = |status| json!({ "status": status, "amount": 9 });
+        assert_reads(
+            status,
+            &[
+                (data("Paid"), "approved, 900"),
+                (data("Unpaid"), "pending, 900"),
+                (data("Refunded"), "approved, 900, refund whole done"),
+                (data("Held"), "900, unclear"),
+            ],
+        );
+    }
+
+    #[test]
+    fn each_form_of_callback_names_its_payment() {
+        let cases = [
+            (r#"{"ResponseCode":"0000","Data":{"ClientReference":"a"}}"#, "a: ask if it is approved"),
+            (r#"{"ResponseCode":"2001","Data":{"ClientReference":"a"}}"#, "a: ask if it failed"),
+            (r#"{"ResponseCode":"0001","Data":{"OrderId":"f1"}}"#, "provider's f1: ask if something changed"),
+            (r#"{"responseCode":"0000","data":{"orderId":"f1"}}"#, "provider's f1: ask if a refund was made"),
+            (r#"{"responseCode":"2001","data":{"orderId":"f1"}}"#, "provider's f1: ask if something changed"),
+            (r#"{"ResponseCode":"0000","Data":{}}"#, "unreadable"),
+        ];
+        for (body, line) in cases {
+            assert_eq!(callback(&Hubtel { account: "1".into() }, body), line, "{body}");
+        }
+    }
+}

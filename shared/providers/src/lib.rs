@@ -8,6 +8,8 @@ mod kind;
 mod provider;
 mod rows;
 mod source;
+#[cfg(test)]
+mod summary;
 
 mod flutterwave;
 pub mod generic;

@@ -190,3 +190,39 @@ fn reason_code(reason: &str) -> Option<ReasonCode> {
         _ => return None,
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::summary::{assert_reads, callback};
+
+    #[test]
+    fn each_status_has_its_outcome() {
+        let body = |status| json!({ "status": status, "amount": "9", "currency": "GHS" });
+        assert_reads(
+            request_to_pay,
+            &[
+                (body("SUCCESSFUL"), "approved, 900"),
+                (body("PENDING"), "pending, 900"),
+                (body("FAILED"), "failed, 900"),
+                (body("TIMEOUT"), "failed, 900"),
+                (body("HELD"), "900, unclear"),
+                (json!({ "amount": "9" }), "unreadable"),
+            ],
+        );
+    }
+
+    #[test]
+    fn a_callback_whose_url_names_no_payment_goes_by_its_external_id() {
+        let cases = [
+            (r#"{"externalId":77,"status":"SUCCESSFUL"}"#, "reference 77: ask if it is approved"),
+            (r#"{"status":"SUCCESSFUL"}"#, "unreadable"),
+            (r#"{"status":"FAILED"}"#, "not_a_payment"),
+        ];
+        for (body, line) in cases {
+            assert_eq!(callback(&MtnMomo { environment: None }, body), line, "{body}");
+        }
+    }
+}

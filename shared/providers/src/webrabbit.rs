@@ -220,3 +220,29 @@ fn transaction(object: &Object<'_>, announced: &str) -> Result<Observation, Unre
     };
     Ok(with_status(seen, status.as_deref().unwrap_or_default()))
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::summary::assert_reads;
+
+    #[test]
+    fn a_failure_with_a_correction_is_told_from_a_plain_one() {
+        assert_reads(
+            |object| transaction(object, ""),
+            &[
+                (
+                    json!({ "status": "approved", "gross_amount": 9, "fee_amount": "1.35" }),
+                    "approved, 900, fee 135",
+                ),
+                (json!({ "status": "pending", "resolved_status": "reversed" }), "reversed"),
+                (json!({ "status": "failed", "correction": null }), "failed"),
+                (json!({ "status": "failed", "correction": {} }), "corrected"),
+                (json!({ "status": "failed", "reason_code": "settled_in_error" }), "corrected"),
+                (json!({ "status": "held" }), "unclear"),
+            ],
+        );
+    }
+}

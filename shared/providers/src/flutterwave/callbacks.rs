@@ -69,3 +69,32 @@ fn form_as_json(body: &str) -> Option<String> {
         url::form_urlencoded::parse(body.trim_start_matches('\u{feff}').trim().as_bytes()).collect();
     (fields.contains_key("id") || fields.contains_key("event.type")).then(|| json::to_string(&fields))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::summary::callback;
+
+    #[test]
+    fn each_form_of_callback_names_its_payment() {
+        let cases = [
+            (r#"{"event":"charge.completed","data":{"id":12,"status":"failed"}}"#, "12: ask if it is failed"),
+            (r#"{"id":12,"txRef":"a","status":"successful"}"#, "12: ask if it is approved"),
+            ("id=12&txRef=a+b&status=successful", "12: ask if it is approved"),
+            (
+                r#"{"id":4,"AmountRefunded":3,"status":"completed","TransactionId":12}"#,
+                "12: ask if refund 4 is under way",
+            ),
+            (
+                r#"{"event":"chargeback.lost","data":{"flw_ref":"F-1"}}"#,
+                "provider's F-1: ask if a dispute was lost",
+            ),
+            (r#"{"event":"transfer.completed","data":{"id":12}}"#, "not_a_payment"),
+            (r#"{"type":"charge.completed","data":{"id":"chg_1"}}"#, "unreadable"),
+            ("hello", "unreadable"),
+        ];
+        for (body, line) in cases {
+            assert_eq!(callback(&Flutterwave { currencies: None }, body), line, "{body}");
+        }
+    }
+}

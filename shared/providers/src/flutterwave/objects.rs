@@ -112,3 +112,59 @@ pub(super) fn transaction(data: &Object<'_>) -> Result<Observation, Unreadable> 
     };
     Ok(with_status(seen, &data.word("status")))
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::summary::assert_reads;
+
+    #[test]
+    fn each_status_has_its_outcome() {
+        let sale = |status| json!({ "status": status, "amount": 9, "currency": "GHS" });
+        assert_reads(
+            transaction,
+            &[
+                (sale("successful"), "approved, 900"),
+                (sale("FAILED"), "failed, 900"),
+                (sale("pending"), "pending, 900"),
+                (sale("success"), "900, unclear"),
+            ],
+        );
+    }
+
+    #[test]
+    fn a_refund_is_made_only_when_its_status_says_by_what_way() {
+        let row = |status| json!({ "id": 4, "amount_refunded": 3, "status": status });
+        assert_reads(
+            |row| adjustment(AdjustmentKind::Refund, row, Some(Currency::GHS)),
+            &[
+                (row("completed-momo"), "refund 4 done 300"),
+                (row("completed-bank-transfer"), "refund 4 done 300"),
+                (row("completed"), "refund 4 pending 300"),
+                (row("pending-momo"), "refund 4 pending 300"),
+                (row("failed"), "refund 4 undone 300"),
+                (row("on-hold"), "unclear"),
+                (json!({ "id": 4, "status": "completed-mpgs" }), "unreadable"),
+            ],
+        );
+    }
+
+    #[test]
+    fn a_chargeback_that_the_merchant_declined_is_still_open() {
+        let row = |status| json!({ "id": 7, "transaction_id": 12, "status": status });
+        assert_reads(
+            |row| returns_row(AdjustmentKind::Dispute, row),
+            &[
+                (row("initiated"), "12: ask if dispute 7 is open"),
+                (row("declined"), "12: ask if dispute 7 is open"),
+                (row("accepted"), "12: ask if dispute 7 was lost"),
+                (row("lost"), "12: ask if dispute 7 was lost"),
+                (row("won"), "12: ask if dispute 7 was won"),
+                (row("reversed"), "12: ask if dispute 7 was won"),
+                (row("arbitration"), "12: unclear"),
+            ],
+        );
+    }
+}

@@ -100,3 +100,55 @@ fn dispute_report(row: &Object<'_>) -> Result<Reading, Unreadable> {
     add(&mut facts, dispute(row, sale.currency("currency")?)?);
     Ok(Reading::of(subject_of(row)?, facts, None))
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::summary::{account, assert_reads};
+
+    #[test]
+    fn a_refund_s_webhook_is_only_a_reason_to_ask_and_a_dispute_s_holds_its_sale() {
+        let refund =
+            |event| json!({ "event": event, "data": { "transaction_reference": "a", "amount": 300 } });
+        let dispute = |status| {
+            let sale = json!({ "reference": "a", "status": status, "amount": 900, "currency": "GHS" });
+            json!({ "event": "charge.dispute.create", "data": { "id": 71, "status": "pending", "transaction": sale } })
+        };
+        assert_reads(
+            |event| Paystack.read(&account(), event),
+            &[
+                (refund("refund.processed"), "a: ask if a refund was made"),
+                (
+                    json!({ "event": "refund.processed", "data": { "transaction_reference": "a", "amount": "300", "currency": "GHS" } }),
+                    "a: ask if GHS 3.00 was refunded",
+                ),
+                (refund("refund.failed"), "a: ask if a refund failed"),
+                (refund("refund.frozen"), "a: ask if its balance changed"),
+                (dispute("reversed"), "a: approved, 900, dispute 71 pending"),
+                (dispute("reversal-pending"), "a: approved, 900, dispute 71 pending"),
+                (dispute("abandoned"), "a: dispute 71 pending"),
+            ],
+        );
+    }
+
+    #[test]
+    fn a_row_that_cannot_say_how_much_went_back_is_a_reason_to_ask() {
+        assert_reads(
+            |row| list_row(&account(), List::Payments, row),
+            &[
+                (json!({ "reference": "a", "status": "reversed" }), "a: ask if its balance changed"),
+                (json!({ "reference": "a", "status": "success", "domain": "test" }), "other_mode"),
+            ],
+        );
+        let row = |currency| json!({ "id": 4, "transaction": 55, "status": "processed", "amount": 300, "currency": currency });
+        assert_reads(
+            |row| list_row(&account(), List::Refunds, row),
+            &[
+                (row(Some("GHS")), "provider's 55: refund 4 done 300"),
+                (row(None), "provider's 55: ask if its balance changed"),
+            ],
+        );
+    }
+}

@@ -110,3 +110,66 @@ pub(super) fn dispute(row: &Object<'_>, paid_in: Option<Currency>) -> Result<Row
         ..Adjustment::new(AdjustmentKind::Dispute, id, state)
     }))
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::summary::assert_reads;
+
+    #[test]
+    fn each_status_has_its_outcome() {
+        let sale = |status| json!({ "status": status, "amount": 900, "currency": "GHS" });
+        assert_reads(
+            |data| transaction(data, &data.word("status")),
+            &[
+                (sale("success"), "approved, 900"),
+                (sale("reversal-pending"), "approved, 900"),
+                (sale("reversed"), "reversed, 900"),
+                (sale("failed"), "failed, 900"),
+                (sale("abandoned"), "pending, 900"),
+                (sale("ongoing"), "pending, 900"),
+                (sale("held"), "900, unclear"),
+            ],
+        );
+    }
+
+    #[test]
+    fn a_refund_has_a_state_a_day_and_perhaps_a_dispute() {
+        let row =
+            |status, field: &str, value| json!({ "id": 4, "amount": "300", "status": status, field: value });
+        assert_reads(
+            |row| refund(row, Some(Currency::GHS)),
+            &[
+                (row("processed", "refunded_at", "2026-03-02T10:00:00Z"), "refund 4 done 300 on 2026-03-02"),
+                (row("processed", "created_at", "2026-03-01T10:00:00Z"), "refund 4 done 300 on 2026-03-01"),
+                (row("processed", "dispute", "71"), "refund 4 done 300 for 71"),
+                (row("processed", "currency", "XOF"), "refund 4 done 3"),
+                (row("needs-attention", "createdAt", "2026-03-01T10:00:00Z"), "refund 4 pending 300"),
+                (row("failed", "updated_at", "2026-03-05T10:00:00Z"), "refund 4 undone 300 on 2026-03-05"),
+                (row("on-hold", "dispute", "0"), "unclear"),
+                (json!({ "id": 4, "status": "processed" }), "unreadable"),
+            ],
+        );
+    }
+
+    #[test]
+    fn a_dispute_is_lost_only_when_it_is_accepted() {
+        let row = |status, resolution, amount: Option<i64>| json!({ "id": 71, "status": status, "resolution": resolution, "refund_amount": amount });
+        assert_reads(
+            |row| dispute(row, Some(Currency::GHS)),
+            &[
+                (row("awaiting-merchant-feedback", None, Some(300)), "dispute 71 pending 300"),
+                (row("awaiting-bank-feedback", Some("declined"), Some(300)), "dispute 71 pending 300"),
+                (row("resolved", Some("merchant-accepted"), Some(300)), "dispute 71 done 300"),
+                (row("resolved", Some("auto-accepted"), None), "dispute 71 done"),
+                (row("resolved", Some("declined"), Some(0)), "dispute 71 undone"),
+                (row("resolved", None, Some(300)), "unclear"),
+                (row("archived", None, None), "dispute 71 undone"),
+                (row("archived", None, Some(300)), "unclear"),
+                (row("archived", Some("merchant-accepted"), Some(300)), "dispute 71 done 300"),
+            ],
+        );
+    }
+}

@@ -172,3 +172,42 @@ fn unrecorded_charge(row: &Object<'_>) -> Result<Reading, Unreadable> {
     let unclear = Some("a charge with no PaymentIntent, which Sika does not record".into());
     Ok(Reading::facts(row.need_id("id")?, Observation { unclear, ..seen }))
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::summary::{account, assert_reads};
+
+    #[test]
+    fn a_checkout_is_named_by_its_intent_its_invoice_or_itself() {
+        let completed = |mode, total, link: &str, id: Option<&str>| {
+            let session = json!({ "id": "cs_1", "mode": mode, "payment_status": "paid", "amount_total": total, "currency": "usd", link: id });
+            json!({ "type": "checkout.session.completed", "data": { "object": session } })
+        };
+        assert_reads(
+            |event| read(&account(), event),
+            &[
+                (completed("payment", 900, "payment_intent", Some("pi_1")), "pi_1: approved, 900"),
+                (completed("subscription", 900, "invoice", Some("in_1")), "in_1: ask if it is approved"),
+                (completed("payment", 0, "payment_intent", None), "cs_1: approved, 0"),
+                (completed("subscription", 0, "invoice", Some("in_1")), "not_a_payment"),
+            ],
+        );
+    }
+
+    #[test]
+    fn a_listed_refund_that_is_made_may_be_money_that_was_never_captured() {
+        let row = |status, intent| json!({ "id": "re_1", "payment_intent": intent, "status": status, "amount": 300, "currency": "usd" });
+        assert_reads(
+            |row| list_row(&account(), List::Refunds, row),
+            &[
+                (row("succeeded", Some("pi_1")), "pi_1: ask if refund re_1 was made"),
+                (row("failed", Some("pi_1")), "pi_1: refund re_1 undone 300"),
+                (row("on-hold", Some("pi_1")), "pi_1: unclear; ask if refund re_1 is under way"),
+                (row("succeeded", None), "not_a_payment"),
+            ],
+        );
+    }
+}

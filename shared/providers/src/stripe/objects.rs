@@ -187,3 +187,83 @@ pub(super) fn adjustment(
         ..Adjustment::new(kind, id, state)
     }))
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::summary::assert_reads;
+
+    #[test]
+    fn an_intent_is_approved_for_what_it_received() {
+        let object = |status, received| json!({ "status": status, "amount": 900, "amount_received": received, "currency": "usd" });
+        assert_reads(
+            intent,
+            &[
+                (object("succeeded", 600), "approved, 600"),
+                (object("requires_capture", 0), "pending, 900"),
+                (object("requires_payment_method", 0), "pending, 900"),
+                (
+                    json!({ "status": "requires_payment_method", "last_payment_error": { "code": "card_declined" } }),
+                    "failed",
+                ),
+                (object("canceled", 0), "failed, 900"),
+                (object("held", 0), "900, unclear"),
+            ],
+        );
+    }
+
+    #[test]
+    fn a_charge_is_approved_once_it_is_captured() {
+        let object = |captured, taken| json!({ "status": "succeeded", "captured": captured, "amount": 900, "amount_captured": taken, "currency": "usd" });
+        assert_reads(
+            charge,
+            &[
+                (object(Some(true), 600), "approved, 600"),
+                (object(Some(true), 0), "approved, 900"),
+                (object(Some(false), 0), "pending, 900"),
+                (object(None, 0), "pending, 900"),
+            ],
+        );
+    }
+
+    #[test]
+    fn a_charge_s_creation_dates_only_a_payment_that_takes_moments() {
+        for (method, taken, is_dated) in
+            [("card", 900, true), ("card", 600, false), ("sepa_debit", 900, false)]
+        {
+            let body =
+                json!({ "status": "succeeded", "amount": 900, "amount_captured": taken, "currency": "eur",
+                               "created": 1_790_000_000, "payment_method_details": { "type": method } })
+                .to_string();
+            let seen = charge(&Object::parse(body.as_bytes()).unwrap()).unwrap();
+            assert_eq!(seen.attempted_at.is_some(), is_dated, "{body}");
+        }
+    }
+
+    #[test]
+    fn each_status_of_a_refund_or_a_dispute_has_its_state() {
+        let object = |status| json!({ "id": "x", "status": status, "amount": 300, "currency": "usd", "created": 1_790_000_000 });
+        assert_reads(
+            |row| adjustment(AdjustmentKind::Refund, row, None),
+            &[
+                (object("succeeded"), "refund x done 300 on 2026-09-21"),
+                (object("requires_action"), "refund x pending 300"),
+                (object("canceled"), "refund x undone 300"),
+                (object("lost"), "unclear"),
+            ],
+        );
+        assert_reads(
+            |row| adjustment(AdjustmentKind::Dispute, row, None),
+            &[
+                (object("under_review"), "dispute x pending 300"),
+                (object("warning_needs_response"), "dispute x pending 300"),
+                (object("lost"), "dispute x done 300"),
+                (object("won"), "dispute x undone 300"),
+                (object("warning_closed"), "dispute x undone 300"),
+                (object("succeeded"), "unclear"),
+            ],
+        );
+    }
+}

@@ -68,3 +68,40 @@ fn refund(row: &Object<'_>) -> Result<Observation, Unreadable> {
     };
     Ok(Observation { adjustments: vec![refund], ..Default::default() })
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::summary::assert_reads;
+
+    #[test]
+    fn a_row_s_sign_type_and_session_decide_what_it_is() {
+        let row = |kind: Option<&str>, amount, fee, field: &str, value: serde_json::Value| {
+            json!({ "transaction_id": "T1", "transaction_type": kind, "timestamp": "2026-03-01T10:00:00Z",
+                    "amount": amount, "fee": fee, "currency": "XOF", field: value })
+        };
+        let plain = |kind, amount, fee| row(kind, amount, fee, "is_reversal", json!(false));
+        let reversal = |kind, amount, fee| row(kind, amount, fee, "is_reversal", json!(true));
+        let checkout = |kind, amount, fee| row(kind, amount, fee, "checkout_api_session_id", json!("cos-1"));
+        let refund =
+            |of, minor| format!("{of}: refund T1 2026-03-01T10:00:00.000Z done {minor} on 2026-03-01");
+        assert_reads(
+            list_row,
+            &[
+                (checkout(None, "99", "1"), "cos-1: ask if it is approved"),
+                (checkout(Some("merchant_payment"), "99", "1"), "cos-1: ask if it is approved"),
+                (plain(Some("merchant_payment"), "99", "1"), "T1: 100, fee 1; ask if it is paid"),
+                (plain(None, "99", "1"), "T1: ask if it is approved"),
+                (checkout(Some("api_checkout_refund"), "-99", "-1"), &refund("cos-1", 100)),
+                (checkout(None, "-40", "0"), &refund("cos-1", 40)),
+                (reversal(None, "-99", "1"), &refund("T1", 100)),
+                (plain(Some("b2b_payment_reversal"), "-99", "0"), &refund("T1", 99)),
+                (plain(Some("api_payout"), "-99", "1"), "not_a_payment"),
+                (reversal(None, "99", "1"), "not_a_payment"),
+                (plain(None, "-99", "1"), "not_a_payment"),
+            ],
+        );
+    }
+}

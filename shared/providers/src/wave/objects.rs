@@ -66,3 +66,27 @@ pub(super) fn direct(id: TransactionId, data: &Object<'_>, time_field: &str) -> 
     }
     Ok(Reading::facts(id, Observation { outcome: Some(Outcome::Approved), ..seen }))
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::summary::assert_reads;
+
+    #[test]
+    fn a_session_s_two_statuses_and_its_error_give_its_outcome() {
+        let error = json!({ "code": "insufficient-funds" });
+        assert_reads(
+            |data| session(data, ""),
+            &[
+                (json!({ "payment_status": "succeeded", "last_payment_error": error }), "approved"),
+                (json!({ "payment_status": "processing", "checkout_status": "open" }), "pending"),
+                (json!({ "payment_status": "processing", "last_payment_error": error }), "failed"),
+                (json!({ "payment_status": "processing", "checkout_status": "expired" }), "failed"),
+                (json!({ "payment_status": "cancelled" }), "failed"),
+                (json!({ "payment_status": "held", "checkout_status": "complete" }), "unclear"),
+            ],
+        );
+    }
+}
