@@ -47,7 +47,7 @@ proptest! {
     #![proptest_config(seeded(600))]
 
     #[test]
-    fn no_damaged_body_or_lookup_answer_causes_a_panic_or_is_lost(row in 0..8usize, name in prop::sample::select(&["approved", "failed"][..]), body in cuts(), answer in cuts()) {
+    fn no_damaged_body_or_lookup_answer_causes_a_panic_or_is_lost(row in 0..ROWS.len(), name in prop::sample::select(&["approved", "failed"][..]), body in cuts(), answer in cuts()) {
         let row = &ROWS[row];
         let mut world = row.world(&|text| String::from_utf8_lossy(&damage(text, &answer)).into_owned());
         let callback = Callback { body: damage(&fixture(row.provider, name), &body), ..row.callback("") };
@@ -58,7 +58,7 @@ proptest! {
     }
 
     #[test]
-    fn nothing_is_authentic_once_its_body_or_proof_has_changed(row in 0..8usize, part in any::<Index>(), cuts in cuts()) {
+    fn nothing_is_authentic_once_its_body_or_proof_has_changed(row in 0..ROWS.len(), part in any::<Index>(), cuts in cuts()) {
         let row = &ROWS[row];
         let world = row.world(&str::to_owned);
         let (source, text) = (world.state().account(row.source).source.clone(), fixture(row.provider, "approved"));
@@ -85,7 +85,7 @@ proptest! {
     #![proptest_config(seeded(200))]
 
     #[test]
-    fn amounts_that_do_not_fit_are_refused_by_name_and_never_rounded(row in 0..8usize, kind in 0..3usize, whole in 1..100_000u32, digit in 1..10u8, quoted: bool) {
+    fn amounts_that_do_not_fit_are_refused_by_name_and_never_rounded(row in 0..ROWS.len(), kind in 0..3usize, whole in 1..100_000u32, digit in 1..10u8, quoted: bool) {
         let row = &ROWS[row];
         let (amount, cause) = match kind {
             0 => (format!("-{whole}"), "is negative"),

@@ -1,4 +1,4 @@
-//! One table holds all eight providers to the same rules.
+//! One table holds every provider to the same rules.
 
 use sika_core::Secret;
 
@@ -23,7 +23,7 @@ const LIVEMODE: Option<(&str, &str)> = Some(("\"livemode\":true", "\"livemode\":
 const LIVE: Option<(&str, &str)> = Some(("\"live\"", "\"test\""));
 
 #[rustfmt::skip]
-pub const ROWS: [Row; 8] = [
+pub const ROWS: &[Row] = &[
     Row { provider: "webrabbit", source: "rabbit", id: "019077000311", amount: ("75.5", 7550), provider_reference: Some("NET-5521"),
           signs_a_time: true, test_mode: LIVE, optional: &["fee_amount", "code", "reason", "subscriber_number", "created_at", "currency", "mode"] },
     Row { provider: "mtn-momo", source: "momo", id: MOMO_ID, amount: ("\"75.5\"", 7550), provider_reference: Some("7730019954"),
@@ -93,8 +93,14 @@ fn each_field(text: &str, change: &dyn Fn(&mut serde_json::Map<String, Value>)) 
 }
 
 #[test]
+fn every_provider_has_a_row() {
+    let providers: Vec<&str> = sika_providers::ALL.iter().map(|kind| kind.name).collect();
+    assert_eq!(ROWS.iter().map(|row| row.provider).collect::<Vec<_>>(), providers);
+}
+
+#[test]
 fn an_approval_gives_the_documented_ids_and_amount() {
-    for row in &ROWS {
+    for row in ROWS {
         let world = row.play(&["approved"], &str::to_owned);
         row.assert_approved_once(&world);
         let reference = Some("basket-77").filter(|_| row.provider != "webrabbit");
@@ -107,7 +113,7 @@ fn an_approval_gives_the_documented_ids_and_amount() {
 
 #[test]
 fn a_forged_webhook_is_refused() {
-    for row in &ROWS {
+    for row in ROWS {
         let mut world = row.world(&str::to_owned);
         let (genuine, callback) = (
             world.state().account(row.source).source.clone(),
@@ -140,8 +146,11 @@ fn a_forged_webhook_is_refused() {
 
 #[test]
 fn an_unsigned_callback_s_own_words_are_never_recorded() {
-    for row in ROWS.iter().filter(|row| ["mtn-momo", "hubtel", "flutterwave"].contains(&row.provider)) {
+    for row in ROWS {
         let mut world = row.world(&str::to_owned);
+        if world.state().account(row.source).source.is_signed() {
+            continue;
+        }
         world.post(
             row.source,
             &row.callback(&fixture(row.provider, "approved").replace("75.5", "9999").replace(":74", ":9999")),
@@ -170,7 +179,7 @@ fn a_signed_time_must_be_within_five_minutes_either_way() {
 
 #[test]
 fn during_rotation_either_secret_works() {
-    for row in &ROWS {
+    for row in ROWS {
         let name = format!("SIKA_{}_WEBHOOK_SECRET", row.source.to_uppercase());
         let world = world_with(|_, secrets| drop(secrets.insert(name, " whsec_bmV3 , whsec_b2xk\n".into())));
         let (mut source, callback) = (world.state().account(row.source).source.clone(), row.callback("{}"));
@@ -189,7 +198,7 @@ fn during_rotation_either_secret_works() {
 
 #[test]
 fn replays_and_any_order_give_one_approval() {
-    for row in &ROWS {
+    for row in ROWS {
         for names in [["approved"; 3], ["failed", "approved", "failed"], ["approved", "failed", "approved"]] {
             let world = row.play(&names, &str::to_owned);
             let mut events = world.events(&row.key());
@@ -201,7 +210,7 @@ fn replays_and_any_order_give_one_approval() {
 
 #[test]
 fn an_event_of_the_other_mode_is_counted_and_changes_nothing() {
-    for row in &ROWS {
+    for row in ROWS {
         let Some((live, test)) = row.test_mode else { continue };
         let world = row.play(&["approved"], &|text| text.replace(live, test));
         assert_eq!((world.counted(Metric::Ignored), world.calls("put")), (1, 0), "{}", row.provider);
@@ -221,7 +230,7 @@ fn a_lookup_from_the_other_mode_approves_nothing_and_raises_the_alarm() {
 
 #[test]
 fn an_event_that_is_no_payment_reaches_neither_the_shop_nor_the_dead_letters() {
-    for row in &ROWS {
+    for row in ROWS {
         let mut world = world_of(&[row.source]);
         world.send(row.source, &fixture(row.provider, "other"));
         world.run_for(MINUTE * 6);
@@ -236,7 +245,7 @@ fn an_event_that_is_no_payment_reaches_neither_the_shop_nor_the_dead_letters() {
 
 #[test]
 fn unknown_fields_are_ignored() {
-    for row in &ROWS {
+    for row in ROWS {
         row.assert_approved_once(&row.play(&["approved"], &|text| {
             each_field(text, &|object| drop(object.insert("added_later".into(), json!([{}, 1e300]))))
         }));
@@ -257,7 +266,7 @@ fn strings_may_stand_for_numbers_and_numbers_for_strings() {
             *value = number.into();
         }
     };
-    for row in &ROWS {
+    for row in ROWS {
         row.assert_approved_once(
             &row.play(&["approved"], &|text| each_field(text, &|object| object.values_mut().for_each(quote))),
         );
@@ -271,7 +280,7 @@ fn strings_may_stand_for_numbers_and_numbers_for_strings() {
 
 #[test]
 fn null_and_absent_mean_the_same() {
-    for row in &ROWS {
+    for row in ROWS {
         let is_optional = |name: &String| row.optional.contains(&name.as_str());
         let nulled = row.play(&["approved"], &|text| {
             each_field(text, &|object| {
