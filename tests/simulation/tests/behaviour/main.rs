@@ -2,10 +2,14 @@
 #![expect(clippy::unwrap_used, reason = "test helpers fail by panicking")]
 
 mod delivery;
+mod disputes;
+mod finding_refunds;
 mod generic;
+mod lagging;
 mod mutations;
 mod polling;
 mod providers;
+mod recorded_refunds;
 mod recording;
 mod refunds;
 mod safeguards;

@@ -1,10 +1,5 @@
 use crate::support::*;
 
-fn stripe_event(kind: &str, object: Value) -> String {
-    json!({ "id": "evt_1", "object": "event", "type": kind, "livemode": true, "data": { "object": object } })
-        .to_string()
-}
-
 fn session(payment_status: &str) -> Value {
     json!({ "id": "cs_1", "payment_intent": "pi_7Qd2", "payment_status": payment_status, "amount_total": 7550, "currency": "usd", "client_reference_id": "cart-9" })
 }

@@ -1,7 +1,5 @@
 use crate::support::*;
 
-const LISTED: [&str; 5] = ["rabbit", "wave", "paystack", "stripe", "flutterwave"];
-
 #[test]
 fn a_payment_that_nobody_announced_is_found_by_the_next_sweep() {
     for source in LISTED {

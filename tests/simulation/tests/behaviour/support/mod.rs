@@ -1,4 +1,14 @@
+//! What the behaviour tests share: worlds, and short ways to act in them and to look at them.
+
+mod cases;
+mod operator;
+mod provider;
+
 use std::collections::BTreeMap;
+
+pub use cases::{for_each, orders_of, pairs};
+pub use operator::{Operator, WAYS, Way};
+pub use provider::{Provider, stripe_event};
 
 pub use serde_json::{Value, json};
 pub use sika_core::{
@@ -11,8 +21,13 @@ use sika_core::{
     wire::Response,
 };
 pub use sika_simulation::{Faults, Moment, Mood, Outside, World};
-pub use sika_simulator::{Callback, Fault, Step};
+pub use sika_simulator::{Callback, Fault, Oddity, Quirk, Step, Style};
 use sika_simulator::{Sale, default_currency, sample_id};
+
+/// The sources whose providers list their payments.
+pub const LISTED: [&str; 5] = ["rabbit", "wave", "paystack", "stripe", "flutterwave"];
+/// The day on which every world begins, at 09:00.
+pub const TODAY: &str = "2026-10-05";
 
 pub fn world() -> World {
     world_with(|_, _| ())
@@ -27,6 +42,22 @@ pub fn world_of(names: &[&str]) -> World {
     world_with(|file, _| {
         file["sources"].as_object_mut().unwrap().retain(|name, _| names.contains(&name.as_str()))
     })
+}
+
+/// A world with one source and no ticks, so that Sika learns only in the ways that the test chooses.
+pub fn still_world(source: &str) -> World {
+    let world = world_of(&[source]);
+    world.stop_ticks();
+    world
+}
+
+/// The same, with or without the source's API key.
+pub fn still_world_with(source: &str, has_key: bool) -> World {
+    let world = still_world(source);
+    if !has_key {
+        world.remove_keys();
+    }
+    world
 }
 
 /// Signed sources have no API keys here, so webhooks are all that Sika has.

@@ -1,0 +1,96 @@
+//! Refunds that the shop records, because their provider does not report them.
+
+use crate::support::*;
+
+const UNREPORTED: [&str; 2] = ["momo", "generic"];
+
+#[test]
+fn each_recorded_refund_counts_once_and_none_can_exceed_the_balance() {
+    for_each(UNREPORTED, |source| {
+        let mut world = still_world(source);
+        let key = world.paid(source, 9000);
+        let calls = [
+            ("r-1", 1000),
+            ("r-1", 1000),
+            ("r-1", 1001),
+            ("r-2", 1000),
+            ("r-3", 7001),
+            ("r-3", 7000),
+            ("r-1", 1000),
+            ("r-4", 1),
+        ];
+        assert_eq!(
+            calls.map(|(id, minor)| world.record_refund(&key, id, minor).0),
+            [201, 200, 409, 201, 409, 201, 200, 409]
+        );
+        assert_eq!(world.events(&key), ["approved 9000", "refunded 8000", "refunded 7000", "refunded 0"]);
+    });
+}
+
+#[test]
+fn no_replay_or_lookup_gives_a_recorded_refund_back() {
+    for_each(UNREPORTED, |source| {
+        let mut world = still_world(source);
+        let key = world.open(source, 9000);
+        let approval = world.tell(&key, Step::Approve);
+        world.run_for(DAY);
+        world.record_refund(&key, "r-1", 1000);
+        world.post_all(source, &approval);
+        world.tick_for(DAY * 35, DAY);
+        assert_eq!((world.events(&key).len(), world.concerns(&key)), (2, vec![]));
+        assert_eq!(world.books(&key), ["2026-10-05 9000", "2026-10-06 -1000"]);
+    });
+}
+
+#[test]
+fn refunds_recorded_at_the_same_moment_never_add_up_to_more_than_the_balance() {
+    let mut world = still_world("momo");
+    let key = world.paid("momo", 9000);
+    for number in 0..10 {
+        let (outside, body) = (
+            Outside::clone(&world),
+            json!({
+                "source": "momo", "transaction_id": key.transaction_id, "refund_id": format!("r-{}", number % 5), "amount_minor": 4000,
+            }),
+        );
+        world.spawn(
+            async move { drop(outside.api("POST", "/v1/refunds", "writer", &body.to_string()).await) },
+        );
+    }
+    world.run_for(SECOND * 10);
+    assert_eq!(world.events(&key), ["approved 9000", "refunded 5000", "refunded 1000"]);
+}
+
+#[test]
+fn a_refund_is_refused_where_the_provider_reports_refunds_itself() {
+    for_each(["rabbit", "wave", "paystack", "stripe", "hubtel", "flutterwave", "generic"], |source| {
+        let mut world = still_world(source);
+        if source == "generic" {
+            world.deploy(|file, _| file["sources"]["generic"]["fields"] = json!({ "refunded": "/refunded" }));
+        }
+        let key = world.paid(source, 9000);
+        assert_eq!((world.record_refund(&key, "r-1", 1000).0, world.events(&key).len()), (409, 1));
+    });
+}
+
+#[test]
+fn a_payment_that_holds_no_money_cannot_be_refunded() {
+    let mut world = still_world("momo");
+    let [unknown, pending, failed] = [(); 3].map(|()| world.open("momo", 9000));
+    world.register(&pending, json!({ "amount": "90", "currency": "GHS" }));
+    world.tell(&failed, Step::Fail);
+    assert_eq!(
+        [unknown, pending, failed].map(|key| world.record_refund(&key, "r-1", 1000).0),
+        [404, 409, 409]
+    );
+}
+
+#[test]
+fn a_recorded_refund_is_not_counted_again_when_the_source_gains_a_refunded_field() {
+    let (mut world, key) = (still_world("generic"), key("generic", "gw-3318"));
+    world.send("generic", &fixture("generic", "approved"));
+    world.record_refund(&key, "r-1", 1000);
+    world.deploy(|file, _| file["sources"]["generic"]["fields"] = json!({ "refunded": "/refunded" }));
+    world.send("generic", &edit(&fixture("generic", "approved"), "{", r#"{"refunded":"10.00","#));
+    assert_eq!(world.events(&key), ["approved 7550", "refunded 6550"]);
+}
