@@ -1,14 +1,17 @@
 //! What Sika does, tested on the real engine in virtual time. Each test is named for the behaviour that it holds to.
 #![expect(clippy::unwrap_used, reason = "test helpers fail by panicking")]
 
+mod days;
 mod delivery;
 mod disputes;
 mod finding_refunds;
 mod generic;
 mod lagging;
 mod mutations;
+mod odd_bodies;
 mod polling;
 mod providers;
+mod reconcile;
 mod recorded_refunds;
 mod recording;
 mod references;
@@ -20,4 +23,5 @@ mod status_api;
 mod stripe;
 mod support;
 mod sweeps;
+mod unconfirmed;
 mod wave;
