@@ -1,6 +1,9 @@
 //! What Sika does, tested on the real engine in virtual time. Each test is named for the behaviour that it holds to.
 #![expect(clippy::unwrap_used, reason = "test helpers fail by panicking")]
 
+mod acceptance;
+mod changed_settings;
+mod concerns;
 mod days;
 mod delivery;
 mod disputes;
@@ -21,6 +24,7 @@ mod settings;
 mod starts;
 mod status_api;
 mod stripe;
+mod stuck;
 mod support;
 mod sweeps;
 mod unconfirmed;

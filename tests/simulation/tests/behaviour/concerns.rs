@@ -1,0 +1,140 @@
+//! What a person should look at stays listed until its cause is gone or somebody dismisses it.
+
+use sika_engine::attention::Attention;
+
+use crate::support::*;
+
+fn needing_attention(world: &mut World) -> Vec<Key> {
+    let engine = world.engine();
+    let records = world.run(async move { Attention::new(&engine).all().await.unwrap() });
+    records.into_iter().map(|record| record.key).collect()
+}
+
+/// A Stripe payment of 90 that was registered as 100.
+fn short_payment(world: &mut World) -> Key {
+    let key = world.open("stripe", 9000);
+    world.register(&key, json!({ "amount": "100", "currency": "GHS" }));
+    world.tell(&key, Step::Approve);
+    key
+}
+
+#[test]
+fn a_payment_can_have_several_concerns_and_each_ends_with_its_cause() {
+    let mut world = still_world("stripe");
+    let key = short_payment(&mut world);
+    world.tell(&key, Step::OpenDispute(1000));
+    assert_eq!(world.concern_kinds(&key), ["mismatch", "open_dispute"]);
+    assert_eq!(needing_attention(&mut world), std::slice::from_ref(&key));
+    world.tell(&key, Step::WinDispute(0));
+    assert_eq!(world.concern_kinds(&key), ["mismatch"]);
+    world.tell(&key, Step::Refund(9000));
+    assert_eq!(needing_attention(&mut world), []);
+}
+
+#[test]
+fn a_dismissed_concern_stays_closed_and_a_new_cause_opens_another() {
+    let mut world = still_world("stripe");
+    let key = short_payment(&mut world);
+    let opening = world.tell(&key, Step::OpenDispute(1000));
+    let events = world.events(&key);
+    world.dismiss(&key, "the rest came in cash");
+    world.post_all("stripe", &opening);
+    world.refresh(&key);
+    world.sweep();
+    assert_eq!((needing_attention(&mut world), world.events(&key)), (vec![], events));
+
+    world.tell(&key, Step::OpenDispute(500));
+    assert_eq!(world.concerns(&key), ["open_dispute: dispute dp_5200000000501 is open"]);
+}
+
+#[test]
+fn the_history_keeps_a_dismissal_s_note_through_months_of_lookups() {
+    let mut world = still_world("stripe");
+    let key = short_payment(&mut world);
+    world.dismiss(&key, "the rest came in cash");
+    world.tell(&key, Step::OpenDispute(1000));
+    for _ in 0..30 {
+        world.script("payment_intents/", 500, "");
+        world.tell(&key, Step::Refund(10));
+        world.stop_scripts();
+        world.refresh(&key);
+    }
+    let notes = world.state().record(&key).unwrap().history.notes.clone();
+    assert!(notes.iter().any(|note| note.text.contains("the rest came in cash")), "{notes:?}");
+}
+
+#[test]
+fn a_payment_does_not_expire_until_its_concern_is_dismissed() {
+    let mut world = still_world("stripe");
+    let key = short_payment(&mut world);
+    world.tick_for(DAY * 10, DAY);
+    assert_eq!(world.state().record(&key).unwrap().expires_at, None);
+    world.dismiss(&key, "");
+    assert_eq!(world.state().record(&key).unwrap().expires_at.unwrap().date(), "2027-11-20");
+}
+
+#[test]
+fn an_approval_with_no_amount_is_a_concern_until_the_amount_comes() {
+    let (mut world, key) = (still_world("generic"), key("generic", "gw-3318"));
+    world.send("generic", r#"{"transactionId":"gw-3318","status":"successful"}"#);
+    assert_eq!(world.concern_kinds(&key), ["no_amount"]);
+    world.send("generic", &fixture("generic", "approved"));
+    assert_eq!(
+        (world.events(&key), world.concerns(&key)),
+        (vec!["approved null".into(), "updated 7550".into()], vec![])
+    );
+}
+
+#[test]
+fn a_disagreement_from_one_stale_answer_ends_by_itself() {
+    for_each(["rabbit", "momo", "wave", "paystack", "stripe", "hubtel", "flutterwave"], |source| {
+        let mut world = still_world(source);
+        let key = world.paid(source, 9000);
+        world.state().account(source).standing_fault = Some(Fault::Stale);
+        world.refresh(&key);
+        world.state().account(source).standing_fault = None;
+        assert_eq!(world.concern_kinds(&key), ["disagreement"]);
+        world.tick_for(HOUR * 2, MINUTE * 10);
+        assert_eq!((world.events(&key).len(), world.concerns(&key)), (1, vec![]));
+    });
+}
+
+#[test]
+fn an_abandoned_or_failed_checkout_needs_no_attention() {
+    for_each(
+        ["rabbit", "momo", "wave", "paystack", "stripe", "hubtel", "flutterwave", "generic"],
+        |source| {
+            let mut world = still_world(source);
+            let [abandoned, failed] = [(); 2].map(|()| world.open(source, 9000));
+            world.register(&abandoned, json!({ "amount_minor": 500, "currency": "GHS" }));
+            world.tell(&failed, Step::Fail);
+            world.tick_for(DAY * 4, HOUR * 6);
+            assert_eq!(needing_attention(&mut world), []);
+        },
+    );
+}
+
+#[test]
+fn a_failing_delivery_needs_attention_and_cannot_be_dismissed() {
+    let mut world = still_world("stripe");
+    world.state().mood = Mood::Refusing(500);
+    let key = short_payment(&mut world);
+    assert_eq!(needing_attention(&mut world), std::slice::from_ref(&key));
+    world.dismiss(&key, "seen");
+    assert_eq!(needing_attention(&mut world), std::slice::from_ref(&key));
+    world.state().mood = Mood::Well;
+    world.run_for(MINUTE);
+    assert_eq!(needing_attention(&mut world), []);
+}
+
+#[test]
+fn a_second_refund_that_cannot_be_looked_up_is_a_new_concern_after_a_dismissal() {
+    let mut world = still_world_with("paystack", false);
+    let key = world.paid("paystack", 9000);
+    let first = world.tell(&key, Step::Refund(1000));
+    world.dismiss(&key, "entered in the books by hand");
+    world.post_all("paystack", &first);
+    assert_eq!(world.concerns(&key), [""; 0]);
+    world.tell(&key, Step::Refund(500));
+    assert_eq!(world.concern_kinds(&key), ["cannot_ask"]);
+}
