@@ -217,3 +217,58 @@ fn an_approval_never_names_the_payer_of_a_failed_attempt() {
         assert!(!approval.to_string().contains("stranger") && !approval.to_string().contains("233209999999"));
     });
 }
+
+fn session(payment_status: &str) -> Value {
+    json!({ "id": "cs_1", "payment_intent": "pi_7Qd2", "payment_status": payment_status, "amount_total": 7550, "currency": "usd", "client_reference_id": "cart-9" })
+}
+
+#[test]
+fn a_completed_but_unpaid_checkout_is_pending_until_its_payment_succeeds() {
+    let (mut world, key) = (world_without_keys(), key("stripe", "pi_7Qd2"));
+    world.send("stripe", &stripe_event("checkout.session.completed", session("unpaid")));
+    assert_eq!((&world.payment(&key)["status"], world.events(&key).len()), (&json!("pending"), 0));
+    world.send("stripe", &stripe_event("checkout.session.async_payment_succeeded", session("paid")));
+    assert_eq!(world.events(&key), ["approved 7550"]);
+    assert_eq!(world.payment(&key)["reference"], "cart-9");
+}
+
+#[test]
+fn stripe_s_intent_charge_and_checkout_events_give_one_approval_in_any_order() {
+    let charge = json!({ "id": "ch_7Qd2b", "payment_intent": "pi_7Qd2", "status": "succeeded", "amount": 7550, "currency": "usd" });
+    let bodies = [
+        fixture("stripe", "approved"),
+        stripe_event("charge.succeeded", charge),
+        stripe_event("checkout.session.completed", session("paid")),
+    ];
+    for order in [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]] {
+        let (mut world, key) = (world_without_keys(), key("stripe", "pi_7Qd2"));
+        order.into_iter().for_each(|place| world.send("stripe", &bodies[place]));
+        assert_eq!(
+            world.events(&key).iter().filter(|event| *event != "updated 7550").collect::<Vec<_>>(),
+            ["approved 7550"]
+        );
+        // The intent and the checkout name different orders, and the first that the shop hears of stays.
+        let is_checkout_first = order.iter().find(|&&place| place != 1) == Some(&2);
+        let reference = if is_checkout_first { "cart-9" } else { "basket-77" };
+        assert_has(&world.payment(&key), json!({ "reference": reference, "provider_reference": "ch_7Qd2b" }));
+        assert_eq!(world.concerns(&key).len(), usize::from(is_checkout_first));
+    }
+}
+
+#[test]
+fn a_stripe_authorisation_is_not_money() {
+    let mut world = world_without_keys();
+    let charge = json!({ "id": "ch_1", "payment_intent": "pi_1", "status": "succeeded", "captured": false, "amount": 7550, "currency": "usd" });
+    world.send("stripe", &stripe_event("charge.succeeded", charge));
+    assert_eq!(world.payment(&key("stripe", "pi_1"))["status"], "pending");
+}
+
+#[test]
+fn a_stripe_lookup_finds_the_reference_of_a_checkout_whose_webhook_was_lost() {
+    let (mut world, key) = (world_of(&["stripe"]), key("stripe", "pi_7Qd2"));
+    world.script("pi_7Qd2", 200, &edit(&fixture("stripe", "lookup"), "reference", "other"));
+    world.script("checkout/sessions", 200, &json!({ "data": [session("paid")] }).to_string());
+    world.register(&key, json!({}));
+    world.run_for(SECOND * 3);
+    assert_eq!(world.state().shop[&key][0].data()["reference"], "cart-9");
+}

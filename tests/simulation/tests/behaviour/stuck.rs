@@ -113,3 +113,53 @@ fn two_hundred_replays_of_a_refund_webhook_cost_few_writes_and_lookups() {
         },
     );
 }
+
+#[test]
+fn retry_after_is_obeyed_by_every_processor() {
+    let mut world = world_of(&["rabbit"]);
+    for number in 0..5 {
+        let key = world.sale("rabbit", number, "10");
+        world.register(&key, json!({}));
+    }
+    let refusal =
+        sika_core::wire::Response { status: 429, retry_after: Some("120".into()), body: Vec::new() };
+    world.state().scripts.push(("rabbit".into(), refusal));
+    world.run_for(SECOND * 2);
+    world.state().scripts.clear();
+    world.run_for(SECOND * 118);
+    assert_eq!(world.state().account("rabbit").calls, 1, "only the first sweep, before any of this");
+    world.run_for(MINUTE);
+    assert!(world.state().account("rabbit").calls > 5);
+}
+
+#[test]
+fn a_hanging_or_slow_provider_holds_up_another_source_by_a_few_seconds_at_most() {
+    for slowness in [HOUR, SECOND * 6, SECOND * 3] {
+        let mut world = world_of(&["momo", "generic"]);
+        for number in 0..500 {
+            let key = world.sale("momo", number, "10");
+            world.register(&key, json!({}));
+        }
+        world.state().provider_slowness = slowness;
+        for number in 0..40 {
+            let key = world.sale("generic", number, "10");
+            world.tell(&key, Step::Approve);
+            world.run_for(SECOND * 3);
+            assert_eq!(
+                world.events(&key).len(),
+                1,
+                "webhook {number}, with a provider that takes {slowness:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_provider_that_always_takes_six_seconds_is_still_heard() {
+    let mut world = world_of(&["momo"]);
+    world.state().provider_slowness = SECOND * 6;
+    let key = world.sale("momo", 1, "10");
+    world.tell(&key, Step::Approve);
+    world.run_for(SECOND * 30);
+    assert_eq!(world.events(&key), ["approved 1000"]);
+}

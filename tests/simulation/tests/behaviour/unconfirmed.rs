@@ -1,6 +1,6 @@
 //! A callback that no lookup has confirmed stays an open question.
 
-use crate::support::*;
+use crate::{providers::ROWS, support::*};
 
 const UNSIGNED: [&str; 3] = ["momo", "hubtel", "flutterwave"];
 
@@ -96,4 +96,26 @@ fn an_mtn_success_that_names_no_payment_is_a_dead_letter() {
     let mut world = still_world("momo");
     world.send("momo", &fixture("mtn-momo", "approved"));
     assert_eq!(world.state().dead_letters.len(), 1);
+}
+
+#[test]
+fn hubtel_s_failure_stands_unless_its_lookup_says_paid() {
+    let row = &ROWS[5];
+    let mut world = row.play(&["failed"], &|text| text.replace("\"Paid\"", "\"Unpaid\""));
+    assert_eq!(world.events(&row.key()), ["failed 0"]);
+    world.script(row.id, 200, &fixture("hubtel", "lookup"));
+    world.send("hubtel", r#"{"ResponseCode":"0000","Status":"Success","Data":{"CheckoutId":"c1","ClientReference":"basket-77","Status":"Success"}}"#);
+    assert_eq!(world.events(&row.key()), ["failed 0", "approved 7550"]);
+}
+
+#[test]
+fn hubtel_s_403_says_that_a_fixed_address_is_needed() {
+    let mut world = world_of(&["hubtel"]);
+    world.script("hubtel", 403, "<html>Forbidden</html>");
+    world.send("hubtel", &fixture("hubtel", "approved"));
+    let notes = world.state().record(&ROWS[5].key()).unwrap().history.notes.clone();
+    assert!(
+        notes[1].text.contains("fixed IP address") && notes[1].text.contains("sources.hubtel.proxy"),
+        "{notes:?}"
+    );
 }

@@ -238,3 +238,32 @@ fn a_business_payment_counts_once_from_its_webhook_and_its_row() {
         );
     });
 }
+
+#[test]
+fn a_wave_direct_payment_is_approved_under_its_own_id() {
+    let mut world = world_of(&["wave"]);
+    let data = json!({ "id": "T_9Z", "amount": "4950", "fee": "50", "currency": "XOF", "sender_mobile": "+221760000009" });
+    world.send(
+        "wave",
+        &json!({ "id": "AE_1", "type": "merchant.payment_received", "data": data }).to_string(),
+    );
+    assert_has(
+        &world.payment(&key("wave", "T_9Z")),
+        json!({ "balance_minor": 5000, "fee_minor": 50, "payer": { "phone": "+221760000009", "email": null } }),
+    );
+}
+
+#[test]
+fn a_wave_checkout_that_is_also_announced_as_a_direct_payment_counts_once() {
+    let data = json!({ "id": "T5200000000", "amount": "98", "fee": "2", "currency": "XOF" });
+    let direct = json!({ "type": "merchant.payment_received", "data": data }).to_string();
+    for (mut world, direct_is_first) in [(world(), true), (world(), false), (world_without_keys(), false)] {
+        let key = world.sale("wave", 1, "100");
+        let checkout = String::from_utf8(world.happen(&key, Step::Approve).remove(0).body).unwrap();
+        for body in if direct_is_first { [&direct, &checkout] } else { [&checkout, &direct] } {
+            world.send("wave", body);
+        }
+        assert_eq!(world.events(&key), ["approved 100"]);
+        assert_eq!(world.state().shop.len(), 1);
+    }
+}
