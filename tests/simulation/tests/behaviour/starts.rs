@@ -73,6 +73,21 @@ fn a_refund_of_an_old_sale_that_then_fails_sends_no_balance() {
 }
 
 #[test]
+fn a_late_success_webhook_for_a_sale_from_before_the_start_is_withheld_and_is_a_concern() {
+    for_each(pairs(DATED, STARTS), |(source, start)| {
+        let mut world = world_from(start, source);
+        let (key, webhooks) = world.old_sale(source, 9000, HOUR * 20);
+        world.post_all(source, &webhooks);
+        assert_eq!((world.events(&key).len(), &world.payment(&key)["status"]), (0, &json!("approved")));
+        assert_eq!(world.concern_kinds(&key), ["withheld"]);
+
+        world.release(&key);
+        world.release(&key);
+        assert_eq!((world.events(&key), world.concerns(&key)), (vec!["approved 9000".into()], vec![]));
+    });
+}
+
+#[test]
 fn an_old_sale_that_only_a_lookup_brought_is_withheld_and_is_no_concern() {
     for_each(pairs(DATED, STARTS), |(source, start)| {
         let mut world = world_from(start, source);
@@ -100,6 +115,23 @@ fn a_provider_that_gives_no_times_has_its_payments_approved() {
         let mut world = world_from(start, source);
         let key = world.paid(source, 9000);
         assert_eq!(world.events(&key), ["approved 9000"]);
+    });
+}
+
+#[test]
+fn registering_overrides_the_default_start_but_never_start_at() {
+    for_each(pairs(pairs(DATED, STARTS), [true, false]), |((source, start), is_recorded_first)| {
+        let mut world = world_from(start, source);
+        let (key, _) = world.old_sale(source, 9000, DAY * 10);
+        if is_recorded_first {
+            world.refresh(&key);
+        }
+        world.register(&key, json!({}));
+        world.run_for(MINUTE);
+        match start {
+            Start::Default => assert_eq!(world.events(&key), ["approved 9000"]),
+            Start::Set => assert_eq!(world.events(&key), [""; 0]),
+        }
     });
 }
 
@@ -140,6 +172,49 @@ fn test_mode_has_no_default_start() {
     let (key, webhooks) = world.old_sale("paystack", 9000, DAY * 10);
     world.post_all("paystack", &webhooks);
     assert_eq!(world.events(&key), ["approved 9000"]);
+}
+
+#[test]
+fn a_release_sends_one_event_with_the_present_state_and_later_ones_follow() {
+    let mut world = world_from(Start::Set, "stripe");
+    let (key, _) = world.old_sale("stripe", 9000, DAY * 10);
+    world.tell(&key, Step::Refund(1000));
+    world.tell(&key, Step::Refund(1000));
+    world.redeliver(&key, true);
+    assert_eq!(world.events(&key), [""; 0]);
+    let why = world.state().record(&key).unwrap().withheld().unwrap().to_string();
+    assert_eq!(why, "it was paid before its source's start_at, 2026-10-05T09:00:00Z");
+
+    world.release(&key);
+    world.tell(&key, Step::Refund(1000));
+    assert_eq!(world.events(&key), ["approved 7000", "refunded 6000"]);
+}
+
+#[test]
+fn releasing_a_payment_that_was_not_withheld_sends_nothing() {
+    let mut world = still_world("stripe");
+    let key = world.paid("stripe", 9000);
+    world.release(&key);
+    assert_eq!((world.events(&key).len(), world.calls("delivery")), (1, 1));
+}
+
+#[test]
+fn an_approval_recorded_while_delivery_is_off_goes_out_only_when_released_and_delivery_is_on() {
+    let mut world = still_world("stripe");
+    world.go_live();
+    world.deploy(|file, _| file["destination"]["deliver"] = json!(false));
+    let [released, kept] = [(); 2].map(|()| world.paid("stripe", 9000));
+    world.release(&released);
+    world.tick_for(HOUR, MINUTE * 5);
+    assert_eq!((world.calls("delivery"), world.counted(Metric::DeliveriesFailing)), (0, 0));
+
+    world.deploy(|_, _| ());
+    world.register(&kept, json!({}));
+    world.tell(&kept, Step::Refund(1000));
+    world.sweep();
+    assert_eq!((world.events(&released), world.events(&kept)), (vec!["approved 9000".into()], vec![]));
+    world.tell(&kept, Step::Refund(8000));
+    assert_eq!(world.events(&kept), ["refunded 0"]);
 }
 
 #[test]

@@ -116,6 +116,26 @@ fn a_debit_begun_before_the_start_and_paid_after_it_is_approved_on_the_day_it_is
 }
 
 #[test]
+fn a_debit_that_a_poll_finds_paid_before_its_webhook_comes_is_approved_once() {
+    for_each([true, false], |was_seen_pending| {
+        let mut world = still_world("stripe");
+        world.deploy(|file, _| file["sources"]["stripe"]["start_at"] = json!("2026-10-04T09:00:00Z"));
+        let begun = world.now() - DAY * 5;
+        let key =
+            world.open_with("stripe", 9000, |sale| (sale.style, sale.created_at) = (Style::SlowDebit, begun));
+        if was_seen_pending {
+            world.refresh(&key);
+        }
+        let webhooks = world.happen(&key, Step::Approve);
+        world.register(&key, json!({}));
+        world.run_for(MINUTE);
+        world.post_all("stripe", &webhooks);
+        assert_eq!(world.events(&key), ["approved 9000"]);
+        assert_eq!(world.books(&key), ["2026-10-05 9000"]);
+    });
+}
+
+#[test]
 fn a_debit_is_followed_past_the_end_of_polling() {
     let mut world = still_world("stripe");
     let key = world.open_with("stripe", 9000, |sale| sale.style = Style::SlowDebit);

@@ -38,6 +38,7 @@ pub trait Operator {
     /// Makes `step` happen, and lets Sika learn of it in only this way.
     fn learn(&mut self, key: &Key, step: Step, way: Way);
     fn refresh(&mut self, key: &Key);
+    fn release(&mut self, key: &Key);
     fn dismiss(&mut self, key: &Key, note: &str);
     fn record_refund(&mut self, key: &Key, id: &str, minor: i64) -> (u16, Value);
     /// The differences, as "kind id", or the error that ended the run.
@@ -117,6 +118,12 @@ impl Operator for World {
     fn refresh(&mut self, key: &Key) {
         let (engine, key) = (self.engine(), key.clone());
         self.run(async move { engine.refresh(&key).await.unwrap() });
+        self.run_for(SECOND * 3);
+    }
+
+    fn release(&mut self, key: &Key) {
+        let (engine, key) = (self.engine(), key.clone());
+        self.run(async move { engine.release(&key).await.unwrap() });
         self.run_for(SECOND * 3);
     }
 
