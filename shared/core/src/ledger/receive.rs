@@ -93,7 +93,11 @@ impl Record {
             context.policy.source.as_ref().and_then(|source| source.start_at.or(source.default_start));
         let is_first_since_start =
             start.is_some_and(|start| at >= start && !self.facts.timing.was_unpaid_since(start));
-        let says_unpaid = seen.outcome.is_some_and(|outcome| outcome < Outcome::Approved);
+        // A final failure says nothing: it is also how a list shows a payment that was collected and then corrected.
+        let says_unpaid = match seen.outcome {
+            Some(Outcome::Failed) => seen.prospect != Prospect::OneAttempt,
+            other => other == Some(Outcome::Pending),
+        };
         if says_unpaid && !self.facts.was_reported_paid() && (is_news || is_first_since_start) {
             self.facts.timing.note_unpaid(at);
         }

@@ -44,7 +44,14 @@ fn an_approval_is_withheld_if_it_was_paid_before_the_start() {
         (vec![Observation { attempted_at: Some(at("10T08:30")), ..begun("01") }], false),
         (vec![Observation { settled_at: Some("2099-01-01".parse().unwrap()), ..begun("01") }], true),
         (vec![unpaid(Outcome::Pending, None), begun("01")], false),
-        (vec![unpaid(Outcome::Failed, Some("10T08:00")), old_sale()], false),
+        (
+            vec![
+                Observation { prospect: Prospect::MoreAttempts, ..unpaid(Outcome::Failed, Some("10T08:00")) },
+                old_sale(),
+            ],
+            false,
+        ),
+        (vec![unpaid(Outcome::Failed, None), old_sale()], true),
         (vec![unpaid(Outcome::Pending, Some("10T07:00")), begun("01")], true),
         (
             vec![
