@@ -273,6 +273,9 @@ impl Facts {
         } else if authority == Authority::Forward {
             self.returns.merge_old_total(total, self.trust == Trust::LookupsOnly, verdict);
         } else {
+            let lists_refunds =
+                seen.adjustments.iter().any(|adjustment| adjustment.kind == AdjustmentKind::Refund);
+            let total = if lists_refunds { self.returns.without_failed(total) } else { total };
             self.returns.merge_current_total(total, authority, verdict);
         }
     }

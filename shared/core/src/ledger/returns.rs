@@ -197,10 +197,7 @@ impl Returns {
 
     /// Takes a total from a lookup that nothing overtook. It can fall, but only by refunds that are known to have failed.
     pub fn merge_current_total(&mut self, total: Money, authority: Authority, verdict: &mut Verdict) {
-        let failed: i64 = self
-            .all(Refund, Undone)
-            .map(|refund| refund.amount.map_or(self.total_minor, |sum| sum.minor))
-            .sum();
+        let failed = self.failed_minor();
         let lowest = match authority {
             Authority::Operator => 0,
             _ => self.total_minor - (failed - self.lowered_minor).max(0),
@@ -211,6 +208,19 @@ impl Returns {
         if total.minor < self.all_refunds(Some(total)) {
             verdict.disagree(format!("the provider's refunds now add up to only {total}"));
         }
+    }
+
+    fn failed_minor(&self) -> i64 {
+        self.all(Refund, Undone).map(|refund| refund.amount.map_or(self.total_minor, |sum| sum.minor)).sum()
+    }
+
+    /// A total that came with a list of refunds can be older than the list, and still hold some that have failed.
+    /// This is the part of it that is sure: what the other refunds explain, or what the failed ones cannot.
+    pub fn without_failed(&self, total: Money) -> Money {
+        let standing =
+            self.all(Refund, Pending).chain(self.all(Refund, Done)).filter_map(|refund| refund.amount);
+        let sure = standing.map(|amount| amount.minor).sum::<i64>().max(total.minor - self.failed_minor());
+        Money { minor: total.minor.min(sure), ..total }
     }
 
     /// Takes a total that may be old. Once a refund has failed it could still include that one, and only a lookup can tell.

@@ -68,7 +68,6 @@ pub(super) async fn intent(api: &Api<'_>, query: &Query) -> Result<Option<Found>
         let added = add_rows(api, AdjustmentKind::Refund, &mut found).await;
         found.or_gap(added);
         leave_out_uncaptured(&object, query, &mut found.facts)?;
-        leave_out_failed(&mut found.facts);
     }
     Ok(Some(found))
 }
@@ -141,21 +140,6 @@ fn leave_out_uncaptured(
         refund.amount = Some(Money { minor: 0, ..paid });
     }
     Ok(())
-}
-
-/// A refund can fail between the two calls, and is then still in the total.
-fn leave_out_failed(facts: &mut Observation) {
-    let sum = |wanted: fn(AdjustmentState) -> bool| -> i64 {
-        refunds(facts)
-            .filter(|refund| wanted(refund.state))
-            .filter_map(|refund| refund.amount)
-            .map(|sum| sum.minor)
-            .sum()
-    };
-    let (all, standing) = (sum(|_| true), sum(|state| state != AdjustmentState::Undone));
-    if let Some(total) = facts.refund_total.as_mut().filter(|total| total.minor == all) {
-        total.minor = standing;
-    }
 }
 
 /// The first row of a list that `wanted` makes something of. A restricted key may not be allowed to read the list.

@@ -99,9 +99,10 @@ fn a_lookup_lowers_a_total_only_by_refunds_that_are_known_to_have_failed() {
         (vec![], 3000, "approved 6000", &[]),
         (vec![refund("a", Undone, 2500)], 0, "approved 9000", &[]),
         (vec![whole(refund("a", Undone, 0))], 0, "approved 9000", &[]),
-        (vec![refund("a", Undone, 1000)], 1500, "approved 7500", &[]),
+        (vec![refund("a", Undone, 1000), refund("b", Pending, 1500)], 1500, "approved 7500", &[]),
         (vec![refund("a", Undone, 1000)], 0, "approved 7500", &["disagreement"]),
-        (vec![refund("a", Undone, 1000)], 2500, "approved 6500", &[]),
+        (vec![refund("a", Undone, 1000)], 2500, "approved 7500", &[]),
+        (vec![refund("a", Undone, 1000), refund("b", Pending, 2500)], 2500, "approved 6500", &[]),
         (vec![dispute("a", Undone, 2500)], 0, "approved 6500", &["disagreement"]),
     ] {
         let mut case = Case::sold();
@@ -116,7 +117,10 @@ fn a_lookup_lowers_a_total_only_by_refunds_that_are_known_to_have_failed() {
 #[test]
 fn one_failed_refund_lowers_the_total_once() {
     let mut case = Case::sold();
-    case.webhook(total(2500)).look_up(with(total(1500), [refund("a", Undone, 2500)])).look_up(total(500));
+    case.webhook(total(2500))
+        .webhook(only(refund("a", Undone, 2500)))
+        .look_up(total(1500))
+        .look_up(total(500));
     assert_eq!(case.state(), "approved 8500");
     case.look_up(total(4000)).look_up(total(0));
     assert_eq!(
@@ -125,6 +129,18 @@ fn one_failed_refund_lowers_the_total_once() {
     );
     case.overrule(total(0));
     assert_eq!((case.state(), case.concerns().len()), ("approved 9000".into(), 0));
+}
+
+#[test]
+fn a_stale_total_does_not_count_a_failed_refund_again() {
+    for state in [Done, Undone] {
+        let mut case = Case::sold();
+        case.webhook(total(2500)).look_up(with(total(0), [refund("a", Undone, 2500)]));
+        assert_eq!(
+            case.look_up(with(total(2500), [refund("a", state, 2500), refund("b", Done, 50)])).state(),
+            "approved 8950"
+        );
+    }
 }
 
 #[test]
