@@ -20,6 +20,10 @@ use crate::{
 };
 
 pub const ORDERS: u64 = 40;
+/// The orders whose money goes back. The first is paid through Web Rabbit, and the others through Stripe.
+const CORRECTED: u64 = 0;
+const REFUNDED: u64 = 2;
+const DISPUTED: u64 = 7;
 const WEATHER: Weather = Weather {
     drop_percent: 0,
     repeat_percent: 75,
@@ -37,6 +41,8 @@ pub struct Tally {
     pub lost: usize,
     pub failed_attempts: usize,
     pub corrections: usize,
+    pub refunds: usize,
+    pub disputes: usize,
     pub forgeries: usize,
     pub forgeries_refused: usize,
     pub slowest: Duration,
@@ -60,7 +66,7 @@ impl Day<'_> {
         let mut random = fastrand::Rng::with_seed(number);
         sleep(Duration::from_millis(number * 100)).await;
         let source =
-            self.settings.source(["rabbit", "momo", "rabbit", "wave", "momo"][number as usize % 5])?;
+            self.settings.source(["rabbit", "momo", "stripe", "wave", "momo"][number as usize % 5])?;
         let money = Money { minor: random.i64(10..400) * 50, currency: default_currency(source) };
         let id = sample_id(source.kind.name, 119_260_000_000 + number);
         let sale = Sale::new(id, Some(format!("order-{}", 1001 + number)), money, sika_aws::now());
@@ -79,18 +85,44 @@ impl Day<'_> {
             self.count(|tally| tally.lost += callbacks.len());
             return Ok(());
         }
+        self.announce(source, &callbacks, &mut random).await?;
+
+        let later = match number {
+            CORRECTED => {
+                // Web Rabbit finds that this one was never collected, and sends no webhook to say so.
+                sleep(SECOND * 2).await;
+                self.happen(source, &sale, Step::Correct);
+                self.count(|tally| tally.corrections += 1);
+                Vec::new()
+            }
+            REFUNDED => {
+                self.count(|tally| tally.refunds += 1);
+                vec![Step::Refund(money.minor / 5)]
+            }
+            DISPUTED => {
+                self.count(|tally| tally.disputes += 1);
+                vec![Step::OpenDispute(money.minor / 2), Step::LoseDispute(0)]
+            }
+            _ => Vec::new(),
+        };
+        for step in later {
+            self.announce(source, &self.happen(source, &sale, step), &mut random).await?;
+        }
+        Ok(())
+    }
+
+    /// Posts each webhook several times, some of them late.
+    async fn announce(
+        &self,
+        source: &Source,
+        callbacks: &[Callback],
+        random: &mut fastrand::Rng,
+    ) -> Result<()> {
         self.count(|tally| tally.webhooks += callbacks.len());
         let copies = callbacks
             .iter()
-            .flat_map(|callback| WEATHER.copies(&mut random).into_iter().map(move |delay| (callback, delay)));
+            .flat_map(|callback| WEATHER.copies(random).into_iter().map(move |delay| (callback, delay)));
         try_join_all(copies.map(|(callback, delay)| self.post(source, callback, delay))).await?;
-
-        if number == 0 {
-            // Web Rabbit finds that this one was never collected, and sends no webhook to say so.
-            sleep(SECOND * 2).await;
-            self.happen(source, &sale, Step::Correct);
-            self.count(|tally| tally.corrections += 1);
-        }
         Ok(())
     }
 

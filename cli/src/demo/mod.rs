@@ -42,7 +42,7 @@ pub async fn run() -> Result<()> {
     dev::run_in_process(&backend, engine.clone(), front, Pace { tick_seconds: 2, max_deliveries: 100 })
         .await?;
 
-    println!("A shop takes {ORDERS} orders through Web Rabbit, MTN MoMo and Wave, all simulated.");
+    println!("A shop takes {ORDERS} orders through Web Rabbit, MTN MoMo, Stripe and Wave, all simulated.");
     println!(
         "Its handler needs {} s for each event, and ships on every approval it hears of.\n",
         HANDLER_TAKES.as_secs()
@@ -69,7 +69,7 @@ pub async fn run() -> Result<()> {
 }
 
 fn settings(providers_url: &str, shop_url: &str) -> Result<Settings> {
-    let providers = ["webrabbit", "mtn-momo", "wave"];
+    let providers = ["webrabbit", "mtn-momo", "stripe", "wave"];
     let mut config = project::parse_config(&init::config_text(&providers, shop_url))?;
     for (name, source) in &mut config.sources {
         source.base_url = Some(format!("{providers_url}/{name}").parse()?);
@@ -84,8 +84,15 @@ async fn is_delivering(engine: &Engine) -> Result<bool> {
     Ok(!engine.ports().store.query(&Range::of(Partition::waiting(), Window::ALWAYS)).await?.is_empty())
 }
 
+/// How many sales have another balance, refunded total or chargeback total at the shop.
 fn wrong_balances(books: &Books, sales: &[Sale]) -> usize {
-    sales.iter().filter(|sale| books.balances.get(&sale.id) != Some(&sale.balance())).count()
+    let is_right = |sale: &Sale| {
+        books.payments.get(&sale.id).is_some_and(|payment| {
+            (payment.balance_minor, payment.refunded_minor, payment.chargeback_minor)
+                == (Some(sale.balance()), sale.refunded(), sale.charged_back())
+        })
+    };
+    sales.iter().filter(|sale| !is_right(sale)).count()
 }
 
 fn print_sent(tally: &Tally) {
@@ -98,6 +105,8 @@ fn print_sent(tally: &Tally) {
     println!("  {:>4} webhooks never sent", tally.lost);
     println!("  {:>4} payments failed before they succeeded", tally.failed_attempts);
     println!("  {:>4} approval corrected later, with no webhook", tally.corrections);
+    println!("  {:>4} payment refunded in part", tally.refunds);
+    println!("  {:>4} payment disputed in part, and the dispute lost", tally.disputes);
     println!("  {:>4} forged webhooks, of which {} were refused\n", tally.forgeries, tally.forgeries_refused);
 }
 
@@ -118,11 +127,23 @@ fn print_received(books: &Books, sales: &[Sale]) -> bool {
         orders(|n| n == 0)
     );
 
+    for payment in books.payments.values() {
+        let (Some(currency), Some(order)) = (payment.currency, &payment.reference) else { continue };
+        let money = |minor: Option<i64>| Money { minor: minor.unwrap_or(0), currency };
+        let (paid, left) = (money(payment.amount_minor), money(payment.balance_minor));
+        for (minor, how) in [(payment.refunded_minor, "refunded"), (payment.chargeback_minor, "charged back")]
+        {
+            if minor > 0 {
+                println!("       {order}: {paid} paid, {} {how}, {left} left", money(Some(minor)));
+            }
+        }
+    }
+
     let mut totals = BTreeMap::new();
     for sale in sales {
         let zero = Money { minor: 0, ..sale.money };
         let (ours, theirs) = totals.entry(sale.money.currency.code()).or_insert((zero, zero));
-        ours.minor += books.balances.get(&sale.id).unwrap_or(&0);
+        ours.minor += books.payments.get(&sale.id).and_then(|payment| payment.balance_minor).unwrap_or(0);
         theirs.minor += sale.balance();
     }
     for (ours, theirs) in totals.values() {
@@ -131,5 +152,6 @@ fn print_received(books: &Books, sales: &[Sale]) -> bool {
     let shipments: usize = books.shipments.values().sum();
     orders(|n| n == 1) == sales.len()
         && shipments == sales.len()
+        && ["payment.refunded", "payment.disputed"].iter().all(|&kind| books.events.contains_key(kind))
         && wrong_balances(books, sales) + books.badly_signed == 0
 }

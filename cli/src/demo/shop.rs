@@ -25,8 +25,8 @@ pub struct Books {
     pub events: BTreeMap<String, usize>,
     /// How many times each order was shipped.
     pub shipments: BTreeMap<String, usize>,
-    /// Each payment's latest balance.
-    pub balances: BTreeMap<String, i64>,
+    /// Each payment as its latest event showed it.
+    pub payments: BTreeMap<String, Payment>,
     pub badly_signed: usize,
 }
 
@@ -66,9 +66,9 @@ async fn receive(State(shop): State<Shop>, headers: HeaderMap, body: Bytes) -> S
 
     let mut books = shop.books();
     if r#type == "payment.approved" {
-        *books.shipments.entry(data.reference.unwrap_or_default()).or_default() += 1;
+        *books.shipments.entry(data.reference.clone().unwrap_or_default()).or_default() += 1;
     }
-    books.balances.insert(data.transaction_id.to_string(), data.balance_minor.unwrap_or(0));
+    books.payments.insert(data.transaction_id.to_string(), data);
     *books.events.entry(r#type).or_default() += 1;
     StatusCode::OK
 }
