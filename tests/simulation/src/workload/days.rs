@@ -40,6 +40,9 @@ impl Case<'_> {
             }
         }
 
+        if let Some(at) = self.undated_loss(is_dated) {
+            return Some(format!("money goes back at {at}, a day with no refund or lost dispute"));
+        }
         let mut held = 0;
         for (day, total) in &totals {
             held += total;
@@ -61,6 +64,24 @@ impl Case<'_> {
         totals.retain(|_, total| *total != 0);
         (is_known && !totals.is_empty() && totals != truth)
             .then(|| format!("the days' totals should be {truth:?}"))
+    }
+
+    /// Where the provider dates every refund and dispute, money goes back only on their days, however they overlap.
+    fn undated_loss(&self, is_dated: impl Fn(Cause) -> bool) -> Option<Timestamp> {
+        if !self.always_had_api()
+            || ![Cause::Refund, Cause::SlowRefund, Cause::Chargeback].into_iter().all(is_dated)
+        {
+            return None;
+        }
+        let refunds = self.sale.refunds.iter().filter_map(|refund| refund.done_at);
+        let times: Vec<_> =
+            refunds.chain(self.sale.disputes.iter().filter_map(|dispute| dispute.closed_at)).collect();
+        let losses = self
+            .records
+            .iter()
+            .flat_map(|record| &record.movements)
+            .filter(|movement| movement.money.minor < 0);
+        losses.map(|movement| movement.at).find(|&at| !times.iter().any(|&time| is_within(at, (time, time))))
     }
 }
 
