@@ -24,7 +24,7 @@ pub struct Entry {
 pub enum Cause {
     /// The payer paid.
     Collection,
-    /// A debit succeeded, long after it began.
+    /// A debit succeeded, or an authorisation was captured, some time after the attempt began.
     SlowCollection,
     /// A refund reached the payer at once.
     Refund,

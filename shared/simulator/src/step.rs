@@ -141,7 +141,8 @@ impl Sale {
     fn collect(&mut self, minor: i64, now: Timestamp) {
         self.collected = minor;
         self.settled_at = Some(now);
-        let cause = if self.style == Style::SlowDebit { Cause::SlowCollection } else { Cause::Collection };
+        let is_slow = self.style == Style::SlowDebit || minor < self.money.minor;
+        let cause = if is_slow { Cause::SlowCollection } else { Cause::Collection };
         self.move_to(State::Approved, cause, now);
     }
 

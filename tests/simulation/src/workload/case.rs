@@ -56,6 +56,11 @@ impl<'a> Case<'a> {
             && self.diary.all().all(|choices| !choices.keyless.contains(&self.story.key.source))
     }
 
+    /// Whether Sika can have learned of the sale from a dispute alone, which does not say when it was paid.
+    pub fn may_be_known_by_dispute(&self) -> bool {
+        !self.always_had_api() && !self.sale.disputes.is_empty()
+    }
+
     pub fn had(&self, oddity: Oddity) -> bool {
         self.story.life.oddity.is_some_and(|(had, _)| had == oddity)
     }

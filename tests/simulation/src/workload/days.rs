@@ -24,7 +24,8 @@ impl Case<'_> {
             // Without the provider's time, a movement lies between the truth and when Sika wrote it. A provider
             // that gives only a sale's beginning is near enough, unless the sale takes days.
             let mut paid = (settled_at, settled_at);
-            if let Some(&written) = written.first().filter(|_| !is_dated(collection.cause)) {
+            let has_time = is_dated(collection.cause) && !self.may_be_known_by_dispute();
+            if let Some(&written) = written.first().filter(|_| !has_time) {
                 paid = (if sale.style == Style::SlowDebit { settled_at } else { sale.created_at }, written);
             }
             if let Some(at) =

@@ -66,8 +66,9 @@ impl Case<'_> {
         let has_no_time = format.has(Feature::NoTimes) || self.had(Oddity::FarFuture);
         // With no time to go by, a sale that Sika knows only because money went back can be of any age.
         let was_success_told =
-            self.story.news.borrow().iter().any(|news| news.step.collects() && news.arrived > 0);
-        if has_no_time && !was_success_told && sale.entries.len() > 1 {
+            self.story.news.borrow().iter().any(|news| news.step.collects() && news.arrived > 0)
+                && !self.had(Oddity::UnknownStatus);
+        if (has_no_time || self.may_be_known_by_dispute()) && !was_success_told && sale.entries.len() > 1 {
             return Approval::Either;
         }
         if sale.created_at >= safely_after {
