@@ -4,7 +4,7 @@ mod progress;
 
 use std::{collections::BTreeMap, time::Duration};
 
-use self::progress::{ListProgress, Progress, Progress1};
+use self::progress::{ListProgress, Progress, Progress1, Scope};
 use futures::{StreamExt, TryStreamExt, future::join_all, stream};
 use sika_core::{
     Key, Timestamp,
@@ -87,7 +87,7 @@ impl Engine {
         began: Timestamp,
     ) -> Result<bool, Error> {
         let session = self.session(source, Purpose::Sweep, PAGING_ALLOWED * 2).waiting(SECOND * 5);
-        let (floor, mut found_any) = (progress.floor, false);
+        let (scope, mut found_any) = (progress.scope(), false);
         if progress.lag(began) >= ALARM_AFTER {
             self.note_stuck_list(source, list, progress, "its latest rows have gone unread for 15 minutes");
         }
@@ -96,7 +96,7 @@ impl Engine {
         {
             let read = async {
                 let mut page = pager.read(&session, list).await?;
-                found_any |= self.adopt(&session, list, std::mem::take(&mut page.rows), floor).await?;
+                found_any |= self.adopt(&session, list, std::mem::take(&mut page.rows), scope).await?;
                 Ok(pager.advance(page))
             };
             match read.await {
@@ -152,7 +152,7 @@ impl Engine {
         session: &Session<'_>,
         list: List,
         rows: Vec<Result<Reading, Unreadable>>,
-        floor: Timestamp,
+        scope: Scope,
     ) -> Result<bool, Error> {
         let mut by_payment: BTreeMap<Key, Vec<Report>> = BTreeMap::new();
         for row in rows {
@@ -182,7 +182,7 @@ impl Engine {
             let mut stored = known.iter().flatten().find(|stored| stored.value.key == key).cloned();
             for Report { facts, claim, .. } in reports {
                 let created_at = if list == List::Payments { facts.made_at() } else { facts.stated_at };
-                if stored.is_some() || created_at.is_none_or(|at| at >= floor) {
+                if scope.takes(created_at, stored.as_ref().map(|stored| &stored.value)) {
                     let key = stored.as_ref().map_or(&key, |stored| &stored.value.key).clone();
                     stored =
                         self.record_report(&key, Known::Read(stored), facts, claim, Via::List).await?.stored;

@@ -5,6 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use serde::{Deserialize, Serialize};
 use sika_core::{
     Timestamp,
+    ledger::Record,
     time::{HOUR, Window, days},
 };
 use sika_providers::List;
@@ -30,7 +31,11 @@ pub(super) struct Progress {
 #[serde(default)]
 pub(super) struct ListProgress {
     /// Nothing older is adopted.
-    pub floor: Timestamp,
+    floor: Timestamp,
+    /// Of a payment that was made before this and is collected, format 1 has read the row. Reading it under the new
+    /// rules could correct a balance, which an upgrade by itself must not do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    upgraded_at: Option<Timestamp>,
     /// Everything created before this has been read, or is in the backlog.
     read_until: Timestamp,
     /// Where the next recent window can start.
@@ -61,9 +66,14 @@ impl Progress1 {
     /// The other lists start from `now`, so that an upgrade by itself finds nothing to send.
     pub fn upgrade(self, lists: &[List], now: Timestamp) -> Progress {
         let begin = |&list: &List| match list {
-            List::Payments => {
-                (list, ListProgress { read_until: self.read_until, ..ListProgress::from(self.floor) })
-            }
+            List::Payments => (
+                list,
+                ListProgress {
+                    read_until: self.read_until,
+                    upgraded_at: Some(now),
+                    ..ListProgress::from(self.floor)
+                },
+            ),
             _ => (list, ListProgress::from(now.max(self.floor))),
         };
         Progress {
@@ -110,7 +120,29 @@ impl Progress {
     }
 }
 
+/// Which rows of a list are recorded.
+#[derive(Clone, Copy)]
+pub(super) struct Scope {
+    floor: Timestamp,
+    upgraded_at: Option<Timestamp>,
+}
+
+impl Scope {
+    /// Whether a row that was made at `made_at` is recorded, for a payment that the ledger has as `known`.
+    pub fn takes(self, made_at: Option<Timestamp>, known: Option<&Record>) -> bool {
+        let Some(made_at) = made_at else { return true };
+        match known {
+            None => made_at >= self.floor,
+            Some(record) => !record.facts.was_collected() || Some(made_at) >= self.upgraded_at,
+        }
+    }
+}
+
 impl ListProgress {
+    pub fn scope(&self) -> Scope {
+        Scope { floor: self.floor, upgraded_at: self.upgraded_at }
+    }
+
     fn move_floor(&mut self, floor: Timestamp, now: Timestamp) {
         self.read_until = self.read_until.min(now);
         self.add_to_backlog(Window { from: floor, to: self.floor.min(now) });
