@@ -13,7 +13,7 @@ use crate::{Check, State};
 /// When Sika wrote the things that the final checks ask about.
 #[derive(Default)]
 pub(crate) struct Writes {
-    /// When it first showed the payment as collected.
+    /// When it first showed the payment as collected, or as approved in error.
     pub collected_at: Option<Timestamp>,
     /// For each time that a movement has had, when it first showed.
     pub movements: BTreeMap<Timestamp, Timestamp>,
@@ -26,7 +26,10 @@ impl State {
         let Some(record) = self.table.items.get(key).map(|stored| &stored.value) else { return };
         let (status, events) = (record.status(), &record.outbox.events);
         let writes = self.writes.entry(key.clone()).or_default();
-        if !record.movements.is_empty() || !matches!(status, Status::Pending | Status::Failed) {
+        let payment = record.payment();
+        let was_reported_paid =
+            payment.correction.is_some() || !matches!(status, Status::Pending | Status::Failed);
+        if was_reported_paid || !record.movements.is_empty() {
             writes.collected_at.get_or_insert(now);
         }
         for movement in &record.movements {
@@ -37,7 +40,7 @@ impl State {
             .resize(events.iter().filter(|event| event.delivery == Delivery::Withheld).count(), now);
 
         let booked: i64 = record.movements.iter().map(|movement| movement.money.minor).sum();
-        let (balance, stuck) = (record.payment().balance_minor.unwrap_or(0), how_stuck(record));
+        let (balance, stuck) = (payment.balance_minor.unwrap_or(0), how_stuck(record));
         if let Some(how) = stuck {
             self.violate(Check::NothingStuck, format!("{key} ({status}) {how}"));
         }
