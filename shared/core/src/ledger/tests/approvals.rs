@@ -237,3 +237,14 @@ fn an_approval_that_is_withheld_for_want_of_a_time_is_a_concern() {
         assert_eq!(with_start_at().look_up(begun).concerns().len(), concerns);
     }
 }
+
+#[test]
+fn a_release_by_registration_sends_a_reversal_that_delivery_off_withheld() {
+    let mut case = with_default_start();
+    case.webhook(old_sale()).policy.deliver = false;
+    case.webhook(says(Outcome::Reversed)).policy.deliver = true;
+    assert_eq!(
+        case.register(Registration::default()).events(),
+        ["[approved 9000]", "[reversed 0]", "reversed 0"]
+    );
+}

@@ -46,6 +46,14 @@ fn money_is_booked_on_the_provider_s_days_in_any_order_of_arrival() {
             &["02 reversal -500", "03 refund -1000"],
         ),
         (vec![stated("03", total(1000)), on("02", refund("a", Pending, 1000))], &["03 refund -1000"]),
+        (
+            vec![
+                stated("03", total(1000)),
+                on("02", refund("a", Pending, 1000)),
+                on("02", refund("a", Done, 1000)),
+            ],
+            &["02 refund -1000"],
+        ),
     ] {
         let reports: Vec<Observation> = reports.into_iter().chain([stated("01", paid(9000))]).collect();
         for reports in orders(&reports) {
@@ -123,6 +131,10 @@ fn only_what_was_collected_is_booked() {
 #[test]
 fn money_with_no_time_of_its_own_is_booked_when_it_was_received() {
     let far = Observation { stated_at: Some("2099-01-01".parse().unwrap()), ..total(1) };
+    let late = |case: &mut Case| {
+        books(case.wait(DAY * 3).report(only(refund("a", Done, 1)), None, Via::Webhook(at("12"))))
+    };
+    assert_eq!(late(&mut Case::sold())[1], "12 refund -1");
     let taken_back = Observation { taken_back_at: Some(at("11")), ..total(1) };
     assert_eq!(
         books(Case::sold().wait(DAY * 3).report(far.clone(), None, Via::Webhook(at("12"))))[1],

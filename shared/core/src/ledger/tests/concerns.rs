@@ -169,3 +169,10 @@ fn a_report_is_described_in_a_few_words() {
         assert_eq!(describe(&seen, claim.as_ref()), expected);
     }
 }
+
+#[test]
+fn of_two_concerns_of_a_kind_each_ends_with_its_own_cause() {
+    let mut case = Case::sold();
+    case.webhook(with(paid(9000), [dispute("a", Pending, 1), dispute("b", Pending, 1)]));
+    assert_eq!(case.webhook(only(dispute("a", Undone, 1))).concern_details(), ["dispute b is open"]);
+}

@@ -285,3 +285,10 @@ fn a_plain_sale_is_stored_with_nothing_that_is_unset() {
     let expected = json!({ "reported": "approved", "amount": cedis(9000), "amount_stage": "approved", "timing": { "closed": start() } });
     assert_eq!(facts, expected);
 }
+
+#[test]
+fn a_replay_writes_nothing_even_under_other_settings() {
+    let mut case = Case::sold();
+    case.deliver().policy.retention = days(500);
+    assert_eq!(case.webhook(paid(9000)).writes, 3);
+}

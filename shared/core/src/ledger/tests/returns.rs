@@ -279,3 +279,17 @@ fn the_merchant_s_own_refund_counts_once_and_never_past_the_balance() {
         Err(Contradiction::NoAmount)
     );
 }
+
+#[test]
+fn a_replay_of_a_refund_s_failure_asks_nothing_more() {
+    let mut case = Case::sold();
+    case.webhook(total(2500)).look_up(with(total(1500), [refund("a", Undone, 1000)]));
+    assert!(!case.webhook(only(refund("a", Undone, 1000))).is_asking());
+}
+
+#[test]
+fn a_refund_keeps_its_link_to_a_dispute_as_it_advances() {
+    let mut case = Case::sold();
+    case.webhook(only(paying("d", refund("a", Pending, 3000)))).webhook(only(refund("a", Done, 3000)));
+    assert_eq!(sums(&case), "approved 6000 0 3000 lost");
+}

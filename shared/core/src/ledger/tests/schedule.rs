@@ -85,6 +85,7 @@ fn a_failure_is_polled_only_while_another_attempt_can_succeed() {
         (vec![pending(), last()], false),
         (vec![more(), Observation::default()], true),
         (vec![more(), paid(1)], false),
+        (vec![Observation { prospect: Prospect::MoreAttempts, ..paid(1) }], false),
     ] {
         let mut case = Case::new();
         for seen in &reports {
@@ -93,6 +94,11 @@ fn a_failure_is_polled_only_while_another_attempt_can_succeed() {
         assert_eq!(case.due_in(), is_polled.then_some(SECOND * 30), "{reports:?}");
     }
     assert!(Case::new().register(order("A")).record().facts.may_yet_be_paid());
+    assert!(
+        !Case::new().webhook(last()).row(pending()).record().facts.may_yet_be_paid(),
+        "an old row reopens nothing"
+    );
+    assert!(Case::new().webhook(last()).look_up(pending()).record().facts.may_yet_be_paid());
     assert_eq!(Case::new().webhook(last()).look_up(more()).due_in(), Some(SECOND * 30));
     assert_eq!(
         Case::new().webhook(more()).webhook(says(Outcome::Pending)).look_up(Observation::default()).due_in(),
