@@ -54,7 +54,7 @@ pub struct Payment {
     pub payer: Payer,
     /// What the merchant attached when registering.
     pub metadata: Option<Metadata>,
-    /// When Sika first heard of it.
+    /// When Sika first learned of it.
     pub created_at: Timestamp,
     /// When any other field last changed.
     pub updated_at: Timestamp,

@@ -14,9 +14,9 @@ pub const MAX_BODY_BYTES: usize = 256 * 1024;
 pub enum Authentication {
     /// It signs the body, so the body can be believed.
     Signature(Box<Scheme>),
-    /// It calls a URL that holds a secret. The body is only a prompt to ask.
+    /// It calls a URL that holds a secret. The body is only a reason to ask.
     UrlToken,
-    /// It sends the secret in this header. The body is only a prompt to ask.
+    /// It sends the secret in this header. The body is only a reason to ask.
     HeaderToken(&'static str),
 }
 

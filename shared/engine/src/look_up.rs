@@ -156,7 +156,7 @@ impl Engine {
         self.record_lookup(&key, Some(stored), asked, OnDisagreement::RaiseConcern).await
     }
 
-    /// Looks a payment up now for an operator, and records it even if the ledger has never heard of it.
+    /// Looks a payment up now for an operator, and records it even if the ledger does not have it.
     pub async fn refresh(&self, key: &Key) -> Result<Option<Record>, Error> {
         let stored = self.get_payment(key).await?;
         let record = stored.as_ref().map(|stored| &stored.value);

@@ -13,7 +13,7 @@ use sika_engine::ports::{Entry, PortError, Put, Range, Slot, Store, Stored};
 
 const START: i64 = 1_791_190_800;
 
-/// An approved payment that was first heard of `second`s after the start.
+/// An approved payment that was first recorded `second`s after the start.
 fn payment(source: &str, id: &str, second: i64, version: u64) -> Stored<Record> {
     let (settings, now) = (crate::settings(|_, _| ()), Timestamp::from_seconds(START + second));
     let source = settings.source(source).expect("a source of the simulation");
