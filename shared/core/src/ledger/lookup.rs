@@ -189,7 +189,8 @@ impl Record {
             _ => (Authority::Forward, NoteKind::Lookup),
         };
         self.history.note(context.now, note_kind, &describe(seen, None));
-        let verdict = self.record_facts(seen, authority, context.now, context);
+        let sure = self.sure_part(seen, answer, meanwhile);
+        let verdict = self.record_facts(&sure, authority, context.now, context);
         self.note_unpaid(seen, began, true, context);
         let is_whole = authority != Authority::Forward && !matches!(answer, Answer::Partial(..));
         if is_whole && (seen.outcome.is_some() || seen.unclear.is_some()) {
@@ -201,6 +202,21 @@ impl Record {
         if is_whole && seen.outcome == Some(Outcome::Pending) && self.claims.has(&Claim::FailedUnlessPaid) {
             self.let_claim_stand(Outcome::Failed, context);
         }
+    }
+
+    /// `seen` without what would take money that may not be gone. The lookup that follows settles the rest.
+    fn sure_part(&self, seen: &Observation, answer: &Answer, meanwhile: Meanwhile) -> Observation {
+        let mut sure = seen.clone();
+        // Some providers say "reversed" for any refund, and this lookup may have begun before one was known.
+        let may_mean_a_refund = meanwhile == Meanwhile::News && self.may_have_money_going_back();
+        if seen.outcome == Some(Outcome::Reversed) && may_mean_a_refund {
+            sure.outcome = None;
+        }
+        if let Answer::Partial(..) = answer {
+            sure.refund_total =
+                seen.refund_total.map(|total| self.facts.returns.without_doubtful_rise(total));
+        }
+        sure
     }
 
     fn record_no_record(&mut self, began: Timestamp, meanwhile: Meanwhile, context: &Context<'_>) {

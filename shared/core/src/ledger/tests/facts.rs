@@ -101,6 +101,21 @@ fn a_refund_explains_a_reversal_however_sika_first_learned_of_it() {
 }
 
 #[test]
+fn a_lookup_that_news_of_a_refund_overtook_reverses_nothing() {
+    for (news, expected) in [
+        (only(refund("a", Done, 1000)), "approved 8000"),
+        (only(refund("a", Pending, 1000)), "approved 9000"),
+    ] {
+        let mut case = Case::sold();
+        let (ticket, began) = (case.ticket(), case.now);
+        case.row(news).input(Input::Lookup { ticket, began, answer: Answer::Found(says(Reversed).into()) });
+        assert_eq!(case.state(), expected);
+        assert!(case.is_asking());
+        assert_eq!(case.look_up(says(Reversed)).state(), "reversed 0");
+    }
+}
+
+#[test]
 fn the_amount_of_a_later_stage_replaces_that_of_an_earlier_one() {
     let of = |outcome, minor| Observation { outcome: Some(outcome), ..paid(minor) };
     // Held and said, then the amount after a webhook, a lookup and an operator's lookup.

@@ -144,6 +144,18 @@ fn a_stale_total_does_not_count_a_failed_refund_again() {
 }
 
 #[test]
+fn a_total_whose_refunds_could_not_be_read_does_not_count_a_failed_refund_again() {
+    for (said, expected) in [(300, "approved 8700"), (2800, "approved 8700"), (2900, "approved 8600")] {
+        let mut case = Case::sold();
+        case.webhook(total(2800)).look_up(with(total(300), [refund("a", Undone, 2500)]));
+        assert_eq!(
+            case.answer(Answer::Partial(total(said).into(), "the provider answered 500".into())).state(),
+            expected
+        );
+    }
+}
+
+#[test]
 fn a_failure_with_no_amount_returns_what_the_refund_took() {
     let mut case = Case::sold();
     case.webhook(with(total(2500), [refund("a", Done, 1000)]))
