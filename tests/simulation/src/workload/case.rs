@@ -119,7 +119,7 @@ impl fmt::Display for Case<'_> {
             let events: Vec<_> =
                 self.events_of(record).iter().map(|event| (&event.kind, event.balance)).collect();
             write!(f, "\n    {} is {}, concern {has_concern}, {movements:?}", record.key, record.status())?;
-            write!(f, "\n    the shop got {events:?}")?;
+            write!(f, "\n    the shop got {events:?}, withheld: {:?}", record.withheld())?;
             write!(f, "\n    history: {}", serde_json::json!(record)["history"])?;
         }
         Ok(())

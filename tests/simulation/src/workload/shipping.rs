@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use sika_core::{
     Timestamp,
+    ledger::Withheld,
     time::{DAY, SECOND},
 };
 use sika_simulator::{Cause, Feature, Oddity};
@@ -58,6 +59,11 @@ impl Case<'_> {
         }
     }
 
+    fn was_withheld_for_delivery(&self) -> bool {
+        self.diary.all().any(|choices| !choices.deliver)
+            && self.records.iter().any(|record| record.withheld() == Some(Withheld::DeliveryOff))
+    }
+
     fn approval_from(&self, start: Timestamp) -> Approval {
         let (format, sale) = (self.story.format, self.sale);
         let Some(settled_at) = sale.settled_at else { return Approval::Either };
@@ -68,7 +74,9 @@ impl Case<'_> {
         let was_success_told =
             self.story.news.borrow().iter().any(|news| news.step.collects() && news.arrived > 0)
                 && !self.had(Oddity::UnknownStatus);
-        if (has_no_time || self.may_be_known_by_dispute()) && !was_success_told && sale.entries.len() > 1 {
+        // The success lifts that doubt, unless delivery is off when it comes.
+        let is_doubt_lifted = was_success_told && !self.was_withheld_for_delivery();
+        if (has_no_time || self.may_be_known_by_dispute()) && !is_doubt_lifted && sale.entries.len() > 1 {
             return Approval::Either;
         }
         if sale.created_at >= safely_after {
