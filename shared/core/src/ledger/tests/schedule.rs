@@ -55,6 +55,15 @@ fn the_pace_changes_at_one_minute_and_at_five() {
 }
 
 #[test]
+fn a_claim_that_is_not_confirmed_is_polled_every_six_hours_at_the_slowest() {
+    let mut case = Case::new();
+    case.look_up(says(Outcome::Failed)).callback(Claim::Outcome(Outcome::Approved));
+    let times = seconds(&lookups(&mut case, found(says(Outcome::Failed))));
+    let waits = times.windows(2).filter(|pair| pair[1] <= 72 * 3600).map(|pair| pair[1] - pair[0]);
+    assert_eq!(waits.max(), Some(6 * 3600));
+}
+
+#[test]
 fn a_checkout_that_nobody_awaits_is_polled_slowly_and_ends_in_silence() {
     let mut case = Case::new();
     case.row(says(Outcome::Pending));
