@@ -3,11 +3,20 @@
 use std::collections::BTreeMap;
 
 use sika_core::{Timestamp, time::SECOND};
-use sika_simulator::{Cause, RefundState, Style};
+use sika_simulator::{Cause, RefundState, Step, Style};
 
 use super::case::Case;
 
 impl Case<'_> {
+    /// Whether it is an old sale whose lost dispute can reach the shop, which fixes `settled_at`, before Sika has
+    /// any word of when it was paid.
+    fn may_be_reversed_before_any_lookup(&self) -> bool {
+        let news = self.story.news.borrow();
+        self.sale.settled_at.is_some_and(|at| at < self.diary.set_up_at())
+            && news.iter().any(|news| matches!(news.step, Step::LoseDispute(_)))
+            && !news.iter().any(|news| news.step.collects() && news.arrived > 0)
+    }
+
     /// How the ledger's days differ from the provider's, if they do.
     pub fn wrong_day(&self) -> Option<String> {
         let (sale, dated) = (self.sale, self.story.format.dated);
@@ -24,7 +33,9 @@ impl Case<'_> {
             // Without the provider's time, a movement lies between the truth and when Sika wrote it. A provider
             // that gives only a sale's beginning is near enough, unless the sale takes days.
             let mut paid = (settled_at, settled_at);
-            let has_time = is_dated(collection.cause) && !self.may_be_known_by_dispute();
+            let has_time = is_dated(collection.cause)
+                && !self.may_be_known_by_dispute()
+                && !self.may_be_reversed_before_any_lookup();
             if let Some(&written) = written.first().filter(|_| !has_time) {
                 paid = (if sale.style == Style::SlowDebit { settled_at } else { sale.created_at }, written);
             }

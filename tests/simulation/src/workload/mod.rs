@@ -207,7 +207,8 @@ impl Run {
     }
 
     fn wait_for_the_end(&mut self) {
-        const MOST_WEEKS: u32 = 45;
+        // An open dispute is rechecked for 180 days, and a fault at the last recheck begins them again.
+        const MOST_WEEKS: u32 = 100;
         let is_busy = |record: &Record| record.lookup_due().is_some() || record.outbox.head().is_some();
         for _ in 0..MOST_WEEKS {
             let had_all_ended = self.stories.iter().all(|story| story.has_ended.get());
@@ -223,7 +224,7 @@ impl Run {
             .items
             .iter()
             .find(|(_, stored)| is_busy(&stored.value))
-            .map(|(key, _)| key.to_string());
+            .map(|(key, stored)| format!("{key}, stored as {},", serde_json::json!(stored.value)));
         state.violate(
             Check::NothingStuck,
             format!("{} is unfinished after {MOST_WEEKS} weeks", busy.unwrap_or_default()),

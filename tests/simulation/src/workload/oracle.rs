@@ -136,8 +136,10 @@ impl Case<'_> {
                 self.story.life.registrations.iter().flat_map(|own| [own.reference.as_ref(), Some(&own.id)]);
             self.sale.reference.as_ref() == Some(reference) || given.any(|own| own == Some(reference))
         };
-        let is_findable =
-            self.always_had_api() && matches!(self.sale.style, Style::Hosted | Style::Subscription);
+        // Sika looks for the reference only once the provider calls the payment paid.
+        let is_findable = self.always_had_api()
+            && !self.had(Oddity::UnknownStatus)
+            && matches!(self.sale.style, Style::Hosted | Style::Subscription);
         let is_reference_wrong = reference.as_ref().map_or(is_findable, |reference| !is_own(reference));
 
         let is_short =

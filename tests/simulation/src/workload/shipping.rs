@@ -48,8 +48,9 @@ impl Case<'_> {
         match self.approval_from(self.diary.set_up_at()) {
             Approval::Sent => Approval::Sent,
             by_age if self.story.life.registrations.is_empty() => by_age,
-            // A registration overrides the default start.
+            // A registration overrides the default start, unless delivery is off when it comes.
             _ if self.always_had_api()
+                && !self.was_withheld_for_delivery()
                 && !self.story.registered.borrow().is_empty()
                 && self.diary.all().all(|choices| !choices.start_at.contains_key(name)) =>
             {

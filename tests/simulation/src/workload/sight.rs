@@ -59,7 +59,9 @@ impl Case<'_> {
         }
         if !source.has_api() {
             let is_untold = |news: &News| {
-                news.arrived == 0 || (news.step.follows_collection() && news.arrived < news.sent)
+                // Of these steps' webhooks, some say only that a lookup is needed.
+                let needs_all = news.step.follows_collection() || matches!(news.step, Step::Capture(_));
+                news.arrived == 0 || (needs_all && news.arrived < news.sent)
             };
             let mut changes =
                 news.iter().filter(|news| news.step.collects() || news.step.follows_collection());
