@@ -112,6 +112,8 @@ fn leave_out_uncaptured(
     let Some(paid) = facts.amount else { return Ok(()) };
     let uncaptured = match facts.outcome {
         Some(Outcome::Approved) => objects::uncaptured(intent, facts)?,
+        // The intent was paid, so this answer about it is stale, and its refunds are real.
+        Some(Outcome::Pending) if query.settled_at.is_some() => 0,
         _ => paid.minor,
     };
     let total = facts.refund_total.map_or(uncaptured, |total| total.minor);
@@ -186,4 +188,43 @@ async fn session_references(api: &Api<'_>, id: &TransactionId) -> Result<Option<
         return Ok(None);
     };
     first_row(api, sessions("subscription", &subscription), naming("invoice", invoice)).await
+}
+
+#[cfg(test)]
+mod tests {
+    use sika_core::{Timestamp, money::Unit};
+
+    use super::*;
+    use crate::provider::Depth;
+
+    #[test]
+    fn a_stale_pending_answer_does_not_make_a_real_refund_an_uncaptured_amount() {
+        let paid = Money::parse("9000", "GHS".parse().unwrap(), Unit::Minor).unwrap();
+        for (settled_at, refunded) in [(None, 0), (Some(Timestamp::from_seconds(1_790_000_000)), 9000)] {
+            let refund = Adjustment {
+                kind: AdjustmentKind::Refund,
+                id: "re_1".into(),
+                state: AdjustmentState::Done,
+                amount: Some(paid),
+                at: None,
+                dispute: None,
+            };
+            let mut facts = Observation {
+                outcome: Some(Outcome::Pending),
+                amount: Some(paid),
+                adjustments: vec![refund],
+                ..Default::default()
+            };
+            let query = Query {
+                id: "pi_1".parse().unwrap(),
+                has_reference: true,
+                depth: Depth::KnownReturns,
+                refund_ids: Vec::new(),
+                refunded_minor: refunded,
+                settled_at,
+            };
+            leave_out_uncaptured(&Object::default(), &query, &mut facts).unwrap();
+            assert_eq!(facts.adjustments[0].amount.unwrap().minor, refunded);
+        }
+    }
 }
