@@ -15,7 +15,8 @@ use sika_engine::ports::{Entry, Put, Range, Slot, Stored, Version};
 pub struct Table {
     /// The payments.
     pub items: BTreeMap<Key, Stored<Record>>,
-    pub(crate) slots: BTreeMap<(SourceName, Slot), Stored<String>>,
+    /// Each source's own state.
+    pub slots: BTreeMap<(SourceName, Slot), Stored<String>>,
     indexes: BTreeMap<Partition, BTreeSet<(Timestamp, Option<Key>)>>,
     indexed: BTreeMap<Key, (Vec<(Partition, Timestamp)>, Status)>,
 }

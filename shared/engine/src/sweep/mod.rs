@@ -36,20 +36,38 @@ impl Engine {
         let began = self.now();
         let lists: Vec<List> =
             source.profile.lists.iter().copied().filter(|list| *list != List::Unrecorded).collect();
-        let (saved, version) = self.sweep_progress(source, &lists).await?;
+        let (saved, mut version) = self.sweep_progress(source, &lists).await?;
         let mut progress = saved.clone().unwrap_or_else(|| Progress::new(self.first_sweep_from(source)));
+        if version.is_none() {
+            // Saved before any call, or a sweep that dies waiting for the provider would move the start.
+            version = self.save_progress(source, &progress, None).await?;
+            if version.is_none() {
+                return Ok(());
+            }
+        }
         progress.follow(source.config.start_at, &lists, began);
 
         let sweeps =
             progress.lists.iter_mut().map(|(list, progress)| self.sweep_list(source, *list, progress, began));
         let results = join_all(sweeps).await;
         let found_any = results.iter().any(|found| matches!(found, Ok(true)));
-        if found_any || version.is_none() || saved.is_none_or(|saved| progress.is_worth_saving_over(&saved)) {
+        if found_any || saved.is_none_or(|saved| progress.is_worth_saving_over(&saved)) {
             // If an overlapping tick has saved meanwhile, its progress is as good as this.
-            let item = Stored { value: json::to_string(&progress), version: self.ports.clock.random() };
-            let _: Put<String> = self.ports.store.put_slot(&source.name, Slot::Lists, &item, version).await?;
+            self.save_progress(source, &progress, version).await?;
         }
         results.into_iter().try_for_each(|result| result.map(drop))
+    }
+
+    /// Gives the version that it wrote, or `None` if another tick has saved since `expected`.
+    async fn save_progress(
+        &self,
+        source: &Source,
+        progress: &Progress,
+        expected: Option<Version>,
+    ) -> Result<Option<Version>, Error> {
+        let item = Stored { value: json::to_string(progress), version: self.ports.clock.random() };
+        let put = self.ports.store.put_slot(&source.name, Slot::Lists, &item, expected).await?;
+        Ok(matches!(put, Put::Written).then_some(item.version))
     }
 
     /// Now, or the moment when the source was set up if this is the first tick after that.

@@ -64,6 +64,24 @@ fn history_from_before_a_source_was_switched_on_is_adopted_only_back_to_start_at
 }
 
 #[test]
+fn the_start_of_sweeps_is_stored_before_the_provider_answers() {
+    let mut world = world_of(&["generic"]);
+    let settings = sika_simulation::settings(|file, _| {
+        file["sources"].as_object_mut().unwrap().retain(|name, _| name == "wave");
+    });
+    let mut account = sika_simulator::Account::new(settings.source("wave").unwrap().clone());
+    account.standing_fault = Some(sika_simulator::Fault::Hang);
+    let place = (account.source.name.clone(), sika_engine::ports::Slot::Lists);
+    world.state().accounts.insert(account.source.name.clone(), account);
+    world.state().settings = settings.into();
+    assert!(!world.state().table.slots.contains_key(&place));
+
+    // One second into the next tick.
+    world.run_for(SECOND * 56);
+    assert!(world.state().table.slots.contains_key(&place));
+}
+
+#[test]
 fn a_sweep_catches_up_after_an_outage_that_spans_days() {
     for source in LISTED {
         let mut world = world_of(&[source]);
