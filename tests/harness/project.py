@@ -136,7 +136,7 @@ class Project(ExitStack):
     def shop(self):
         """Starts the example shop."""
         secret = SECRETS["SIKA_DESTINATION_SECRET"]
-        command = [sys.executable, ROOT / "examples/shop/shop.py", "serve", "--port", self.shop_port]
+        command = [sys.executable, ROOT / "examples/python/shop.py", "serve", "--port", self.shop_port]
         return self.start("shop", *command, SIKA_DESTINATION_SECRET=secret).wait_for("listening")
 
     def in_shop(self, sql, rows=None):
