@@ -17,13 +17,8 @@ use axum::{
 };
 use maud::Markup;
 use serde::Deserialize;
-use sika_core::{Key, Secret, text};
-use sika_engine::{
-    Engine,
-    attention::{Attention, has_failing_delivery},
-    search::Filter,
-    typed_search::Search,
-};
+use sika_core::{Key, Secret, ledger::Record, text};
+use sika_engine::{Engine, attention::Attention, search::Filter, typed_search::Search};
 
 use crate::{
     operate::{self, show},
@@ -172,7 +167,7 @@ async fn act(
     let action = async {
         match form.action {
             Action::Refresh => show::look_up(&console.engine, &key).await.map(drop),
-            Action::Redeliver => Ok(console.engine.redeliver(&key, true).await?),
+            Action::Redeliver => Ok(console.engine.redeliver::<Record>(&key, true).await?),
         }
     };
     console.submit(&form.token, &pages::link(&key), action).await
@@ -180,8 +175,13 @@ async fn act(
 
 async fn redeliver_all(State(console): State<Arc<Console>>, Form(form): Form<ActionForm>) -> Response {
     let action = async {
-        for record in Attention::new(&console.engine).all().await?.into_iter().filter(has_failing_delivery) {
-            console.engine.redeliver(&record.key, false).await?;
+        for record in Attention::<Record>::new(&console.engine)
+            .all()
+            .await?
+            .into_iter()
+            .filter(|record| record.outbox.is_failing())
+        {
+            console.engine.redeliver::<Record>(&record.key, false).await?;
         }
         Ok(())
     };

@@ -2,7 +2,6 @@
 
 use maud::{DOCTYPE, Markup, html};
 use sika_core::{Key, ledger::Record};
-use sika_engine::attention::has_failing_delivery;
 
 use super::{Console, MOST, SearchForm};
 use crate::operate::story;
@@ -39,7 +38,7 @@ pub(super) fn problem(message: &str) -> Markup {
 }
 
 pub(super) fn home(console: &Console, attention: &[Record], charts: Markup, latest: &[Record]) -> Markup {
-    let undelivered = attention.iter().filter(|record| has_failing_delivery(record)).count();
+    let undelivered = attention.iter().filter(|record| record.outbox.is_failing()).count();
     html! {
         (search_form(&SearchForm::default()))
         section #attention {

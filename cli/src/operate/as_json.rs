@@ -5,10 +5,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use sika_core::{
     Timestamp, json,
-    ledger::{ConcernKind, Delivery, Event, Note, NoteKind, Record},
+    ledger::{ConcernKind, Delivery, Event, Kept, Note, NoteKind, Record},
     payment::Payment,
 };
-use sika_engine::attention::has_failing_delivery;
 
 use super::story;
 
@@ -47,7 +46,7 @@ pub fn with_reasons(record: &Record) -> String {
     json::to_string(&WithReasons {
         payment: record.payment(),
         concerns: concerns(record),
-        failing_delivery: has_failing_delivery(record).then(|| story::delivery_trouble(record)),
+        failing_delivery: record.outbox.is_failing().then(|| story::delivery_trouble(record)),
     })
 }
 

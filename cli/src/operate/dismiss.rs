@@ -1,7 +1,6 @@
 //! `sika dismiss`.
 
 use anyhow::{Result, ensure};
-use sika_engine::attention::has_failing_delivery;
 
 use super::{Chosen, no_such_payment};
 use crate::{project::Project, target};
@@ -36,7 +35,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
             println!("Dismissed for {}: {}", record.key, concern.detail);
         }
     }
-    if has_failing_delivery(&record) {
+    if record.outbox.is_failing() {
         println!(
             "It needs attention until the shop accepts its event. Fix the shop, then `sika redeliver --all`."
         );

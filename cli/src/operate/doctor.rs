@@ -12,7 +12,7 @@ use sika_core::{
 };
 use sika_engine::{
     Engine,
-    attention::{Attention, has_failing_delivery},
+    attention::Attention,
     ports::{Limits, Range},
 };
 use sika_providers::{CallError, Credential, Source};
@@ -212,8 +212,7 @@ async fn check_ledger(report: &mut Report, engine: &Engine) -> Result<()> {
     }
     check_concerns(report, &needy);
     for item in engine.unreadable() {
-        report
-            .fail(item.to_string(), "if a later Sika wrote it, use that one; else restore it from a backup");
+        report.fail(item, "if a later Sika wrote it, use that one; else restore it from a backup");
     }
     Ok(())
 }
@@ -241,7 +240,7 @@ async fn check_overdue(
 }
 
 fn check_deliveries(report: &mut Report, needy: &[Record]) {
-    let undelivered: Vec<_> = needy.iter().filter(|record| has_failing_delivery(record)).collect();
+    let undelivered: Vec<_> = needy.iter().filter(|record| record.outbox.is_failing()).collect();
     match undelivered.first() {
         Some(record) => report.fail(
             format!(

@@ -100,7 +100,8 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
 
     if !args.dry_run {
         let bar = progress(keys.len());
-        let each = stream::iter(&keys).map(|key| engine.redeliver(key, accepted_too)).buffer_unordered(10);
+        let each =
+            stream::iter(&keys).map(|key| engine.redeliver::<Record>(key, accepted_too)).buffer_unordered(10);
         each.inspect_ok(|()| bar.inc(1)).try_collect::<()>().await?;
         bar.finish_and_clear();
     }

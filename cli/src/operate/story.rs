@@ -6,7 +6,6 @@ use sika_core::{
     money::Money,
     text,
 };
-use sika_engine::attention::has_failing_delivery;
 
 /// A time for people: `2026-10-05 09:30:21`, in UTC.
 pub fn clock(at: Timestamp) -> String {
@@ -61,7 +60,7 @@ pub fn delivery_trouble(record: &Record) -> String {
 
 /// Each reason why it needs attention: a failing delivery, then its concerns.
 pub fn reasons(record: &Record) -> Vec<String> {
-    let delivery = has_failing_delivery(record).then(|| delivery_trouble(record));
+    let delivery = record.outbox.is_failing().then(|| delivery_trouble(record));
     delivery.into_iter().chain(record.concerns().map(|concern| concern.detail.clone())).collect()
 }
 

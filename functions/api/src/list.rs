@@ -14,11 +14,7 @@ use sika_core::{
     text,
     time::Window,
 };
-use sika_engine::{
-    Engine, Error,
-    ports::Entry,
-    search::{Filter, Found},
-};
+use sika_engine::{Engine, Error, pages::Found, ports::Entry, search::Filter};
 use sika_providers::CallError;
 
 use crate::request::{Parameters, Refusal, bad};

@@ -5,7 +5,8 @@ use proptest::{prelude::*, test_runner::RngSeed};
 use sika_core::{
     Key, Mode, Timestamp,
     ledger::{
-        Change, Context, EventKind, Input, Lookups, Policy, Record, Registration, SourcePolicy, Via, apply,
+        Change, Context, EventKind, Input, Kept, Lookups, Policy, Record, Registration, SourcePolicy, Via,
+        apply,
     },
     money::{Currency, Money},
     observation::{Observation, Outcome},

@@ -5,7 +5,7 @@ use sika_core::{
     time::Window,
 };
 
-use crate::{Engine, Error, ports::Range, search::Pages};
+use crate::{Engine, Error, pages::Pages, ports::Range};
 
 /// Reads a period's movements: first the payments collected in it, then every later change that falls in it.
 pub struct Movements<'a> {

@@ -3,19 +3,18 @@
 use std::time::Duration;
 
 use sika_core::{
-    Key,
-    ledger::{ALARM_AFTER, Attempt, Delivery, Event, Input, Record},
-    message::Hint,
+    Timestamp,
+    ledger::{ALARM_AFTER, Attempt, Delivery, Event, Sending},
     metric::Metric,
     signature::Scheme,
     text,
     wire::{Request, Response},
 };
-use tracing::{error, info, warn};
 use url::Url;
 
 use crate::{
-    Engine, Error,
+    Engine, Error, Handled,
+    handled::log_about,
     ports::{HttpError, Limits},
     write::Known,
 };
@@ -30,28 +29,28 @@ const MAX_ANSWER_BYTES: usize = 200;
 const MAX_READ_BYTES: usize = 64 * 1024;
 
 impl Engine {
-    pub(crate) async fn deliver(&self, hint: &Hint) -> Result<(), Error> {
-        let key = &hint.key;
+    /// Sends the next event of the record `key`, on a hint for the due time `hint`.
+    pub(crate) async fn deliver<T: Handled>(&self, key: &T::Key, hint: Timestamp) -> Result<(), Error> {
         // While delivery is off, events wait. The tick finds them when it is on again.
         let Some(url) = self.settings.destination() else { return Ok(()) };
-        let Some(stored) = self.ports.store.get(key).await? else { return Ok(()) };
+        let Some(stored) = T::records(&self.ports).get(key).await? else { return Ok(()) };
         let needed = self.settings.delivery_timeout() + LEASE_MARGIN;
         let (owner, until) = (self.ports.clock.random(), self.now() + LEASE_WRITE_ALLOWED + needed);
-        let leased =
-            self.write(key, stored.into(), &Input::Lease { owner, until, hint: hint.due }).await?.stored;
+        let lease = Sending::Lease { owner, until, hint };
+        let leased = T::write(self, key, stored.into(), &lease.into()).await?.stored;
         let Some(stored) =
-            leased.filter(|stored| stored.value.outbox.lease.is_some_and(|l| l.owner == owner))
+            leased.filter(|stored| stored.value.outbox().lease.is_some_and(|l| l.owner == owner))
         else {
             return Ok(());
         };
-        let input = match stored.value.outbox.head().filter(|_| self.now() + needed <= until) {
-            Some(event) => Input::Attempted(self.attempt(url, &stored.value, event, owner).await),
-            None => Input::EndLease(owner),
+        let end = match stored.value.outbox().head().filter(|_| self.now() + needed <= until) {
+            Some(event) => Sending::Attempted(self.attempt(url, &stored.value, event, owner).await),
+            None => Sending::EndLease(owner),
         };
-        self.write(key, stored.into(), &input).await.map(drop)
+        T::write(self, key, stored.into(), &end.into()).await.map(drop)
     }
 
-    async fn attempt(&self, url: &Url, record: &Record, event: &Event, owner: u64) -> Attempt {
+    async fn attempt<T: Handled>(&self, url: &Url, record: &T, event: &Event, owner: u64) -> Attempt {
         let result = self.post_to_shop(url, &event.id, record.event_body(event)).await;
         let accept_html = self.settings.config.destination.accept_html;
         let (accepted, summary) =
@@ -62,16 +61,16 @@ impl Engine {
             };
 
         // The shop's own words go only into the history: an error page can repeat the payer's details.
-        let Key { source, transaction_id } = &record.key;
+        let key = record.key();
         match event.delivery {
-            _ if accepted => info!(%source, %transaction_id, event_id = event.id, "event delivered"),
+            _ if accepted => log_about!(info, T, key, event_id = event.id, "event delivered"),
             Delivery::Waiting { failing_since: Some(since), .. }
                 if self.now().since(since) >= ALARM_AFTER =>
             {
-                error!(%source, %transaction_id, event_id = event.id, answer = summary, "delivery keeps failing");
+                log_about!(error, T, key, event_id = event.id, answer = summary, "delivery keeps failing");
                 self.ports.metrics.count(Metric::DeliveriesFailing);
             }
-            _ => warn!(%source, %transaction_id, event_id = event.id, answer = summary, "delivery failed"),
+            _ => log_about!(warn, T, key, event_id = event.id, answer = summary, "delivery failed"),
         }
         let retry_after = result.as_ref().ok().and_then(|response| response.wait(self.now()));
         let words =
@@ -94,9 +93,9 @@ impl Engine {
         self.ports.http.send(request.post(body.into_bytes()), limits).await
     }
 
-    /// Queues a payment's waiting and parked events now, and with `accepted_too` the accepted ones as well.
-    pub async fn redeliver(&self, key: &Key, accepted_too: bool) -> Result<(), Error> {
-        self.write(key, Known::Nothing, &Input::Redeliver { accepted_too }).await.map(drop)
+    /// Queues a record's waiting and parked events now, and with `accepted_too` the accepted ones as well.
+    pub async fn redeliver<T: Handled>(&self, key: &T::Key, accepted_too: bool) -> Result<(), Error> {
+        T::write(self, key, Known::Nothing, &Sending::Redeliver { accepted_too }.into()).await.map(drop)
     }
 }
 

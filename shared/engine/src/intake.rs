@@ -169,7 +169,7 @@ impl Engine {
         let entries = self.ports.store.query(&range).await?;
         let keys: Vec<Key> =
             entries.into_iter().map(|entry| entry.key).filter(|key| key.source == *source).collect();
-        let records = self.load(&keys).await?;
+        let records = self.load::<Record>(&keys).await?;
         let standing = |outcome| {
             let matching = records.iter().filter(move |stored| stored.value.facts.outcome() == outcome);
             matching.map(|stored| stored.value.key.clone()).collect::<Vec<_>>()

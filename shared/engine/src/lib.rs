@@ -9,10 +9,13 @@ mod budget;
 mod call;
 pub mod census;
 mod deliver;
+mod handled;
+mod hints;
 mod intake;
 mod look_up;
 mod merchant;
 mod pager;
+pub mod pages;
 mod policy;
 pub mod ports;
 pub mod reconcile;
@@ -31,14 +34,15 @@ use std::{
 
 use sika_core::{
     Timestamp,
-    ledger::Contradiction,
-    message::{Hint, Message, Task},
+    ledger::{Contradiction, Record},
+    message::{Message, Task},
 };
 use sika_providers::CallError;
 use sika_settings::Settings;
 
-use ports::{PortError, Ports, UnreadableItem};
+use ports::{PortError, Ports};
 
+pub use handled::Handled;
 pub use merchant::Added;
 
 /// Why work could not be done. A queue message that meets one is tried again later.
@@ -68,10 +72,11 @@ pub struct Engine {
     settings: Arc<Settings>,
     lines: Arc<call::Lines>,
     /// The overdue work that replays have made this process hint at lately.
-    hinted: Arc<Mutex<VecDeque<Hint>>>,
+    hinted: Arc<Mutex<VecDeque<Task>>>,
     /// Held while the stored payments are reviewed.
     walking: Arc<futures::lock::Mutex<()>>,
-    unreadable: Arc<Mutex<Vec<UnreadableItem>>>,
+    /// Why the first few records that could not be read were left out.
+    unreadable: Arc<Mutex<Vec<String>>>,
 }
 
 impl Engine {
@@ -112,7 +117,7 @@ impl Engine {
         match &message.task {
             Task::Webhook(webhook) => self.record_webhook(webhook).await,
             Task::Lookup(hint) => self.look_up_when_due(hint).await,
-            Task::Deliver(hint) => self.deliver(hint).await,
+            Task::Deliver(hint) => self.deliver::<Record>(&hint.key, hint.due).await,
             Task::Tick => self.tick().await,
         }
     }

@@ -5,10 +5,9 @@ use std::{sync::Arc, time::Duration};
 use async_trait::async_trait;
 use sika_core::{
     Key, SourceName, Timestamp, TransactionId,
-    ledger::{Partition, Record},
+    ledger::{Kept, Partition, Record},
     message::Message,
     metric::Metric,
-    payment::Status,
     time::Window,
     wire::{Request, Response},
 };
@@ -49,15 +48,15 @@ pub struct Stored<T> {
     pub version: Version,
 }
 
-/// One of several payments that were read together.
-pub type Loaded = Result<Stored<Record>, UnreadableItem>;
+/// One of several records that were read together.
+pub type Loaded<T = Record> = Result<Stored<T>, UnreadableItem<T>>;
 
-/// A payment's item that this build cannot read. It does not spoil the others on its page.
+/// An item that this build cannot read. It does not spoil the others on its page.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("the payment {key} cannot be read: {reason}")]
-pub struct UnreadableItem {
-    /// Which payment.
-    pub key: Key,
+#[error("the {} {key} cannot be read: {reason}", T::NOUN)]
+pub struct UnreadableItem<T: Kept = Record> {
+    /// Which.
+    pub key: T::Key,
     /// Why.
     pub reason: String,
 }
@@ -86,18 +85,18 @@ pub enum Slot {
 
 /// A place in an index.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Entry {
-    /// The payment.
-    pub key: Key,
+pub struct Entry<T: Kept = Record> {
+    /// The record.
+    pub key: T::Key,
     /// The time it is sorted by.
     pub at: Timestamp,
-    /// Its status, which only the index of all payments carries.
-    pub status: Option<Status>,
+    /// Its status, which only the index of all records carries.
+    pub status: Option<T::Status>,
 }
 
 /// A range of an index to read. Indexes lag behind the table, so what they return is only a nomination.
 #[derive(Clone, Debug)]
-pub struct Range {
+pub struct Range<T: Kept = Record> {
     /// Which run of which index.
     pub partition: Partition,
     /// Which times.
@@ -105,38 +104,42 @@ pub struct Range {
     /// Which way.
     pub newest_first: bool,
     /// Start after this entry.
-    pub after: Option<Entry>,
+    pub after: Option<Entry<T>>,
     /// The most entries to return.
     pub limit: usize,
 }
 
-impl Range {
+impl<T: Kept> Range<T> {
     /// A partition's entries within `window`, oldest first, a hundred at a time.
     pub fn of(partition: Partition, window: Window) -> Self {
         Self { partition, window, newest_first: false, after: None, limit: 100 }
     }
 }
 
-/// The table. Reads by key are strongly consistent.
+/// The records of one kind in the table. Reads by key are strongly consistent.
 #[async_trait]
-pub trait Store: Send + Sync {
-    /// One payment.
-    async fn get(&self, key: &Key) -> Result<Option<Stored<Record>>, PortError>;
+pub trait Records<T: Kept>: Send + Sync {
+    /// One of them.
+    async fn get(&self, key: &T::Key) -> Result<Option<Stored<T>>, PortError>;
 
     /// Those of the distinct `keys` that exist, in the order given.
-    async fn get_many(&self, keys: &[Key]) -> Result<Vec<Loaded>, PortError>;
+    async fn get_many(&self, keys: &[T::Key]) -> Result<Vec<Loaded<T>>, PortError>;
 
+    /// Writes `item` if the stored version is `expected`, where `None` expects no item.
+    async fn put(&self, item: &Stored<T>, expected: Option<Version>) -> Result<Put<T>, PortError>;
+
+    /// The entries of `range`. Fewer than its limit means that there are no more.
+    async fn query(&self, range: &Range<T>) -> Result<Vec<Entry<T>>, PortError>;
+}
+
+/// The table's payments, and the sources' own state.
+#[async_trait]
+pub trait Store: Records<Record> {
     /// Every source's payment with this id.
     async fn find(&self, id: &TransactionId) -> Result<Vec<Stored<Record>>, PortError>;
 
-    /// Writes `item` if the stored version is `expected`, where `None` expects no item.
-    async fn put(&self, item: &Stored<Record>, expected: Option<Version>) -> Result<Put<Record>, PortError>;
-
     /// Removes a payment if its version is `expected`.
     async fn delete(&self, key: &Key, expected: Version) -> Result<Put<Record>, PortError>;
-
-    /// The entries of `range`. Fewer than its limit means that there are no more.
-    async fn query(&self, range: &Range) -> Result<Vec<Entry>, PortError>;
 
     /// A piece of a source's state.
     async fn get_slot(&self, source: &SourceName, slot: Slot) -> Result<Option<Stored<String>>, PortError>;

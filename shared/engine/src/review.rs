@@ -9,13 +9,13 @@ use futures::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 use sika_core::{
     Key, SourceName, Timestamp, json,
-    ledger::{Index, Input},
+    ledger::{Index, Record},
     time::Window,
 };
 use tracing::info;
 
 use crate::{
-    Engine, Error,
+    Engine, Error, Handled,
     ports::{Entry, Put, Range, Slot, Stored},
 };
 
@@ -37,9 +37,9 @@ struct Review {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Walk {
+enum Walk<K = Key> {
     AtStart,
-    After(Timestamp, Key),
+    After(Timestamp, K),
     Done,
 }
 
@@ -66,7 +66,7 @@ impl Engine {
         if review.walk == Walk::Done && review.repeat_at.take_if(|at| *at <= now).is_some() {
             review.walk = Walk::AtStart;
         }
-        let walked = self.walk(&mut review.walk, now + WALKING_ALLOWED).await;
+        let walked = self.walk::<Record>(&mut review.walk, now + WALKING_ALLOWED).await;
         if saved.as_ref().is_none_or(|stored| stored.value != review) {
             let item = Stored { value: json::to_string(&review), version: self.ports.clock.random() };
             let expected = saved.map(|stored| stored.version);
@@ -77,17 +77,17 @@ impl Engine {
     }
 
     /// The oldest go first, since they are the first to expire.
-    async fn walk(&self, walk: &mut Walk, until: Timestamp) -> Result<(), Error> {
+    async fn walk<T: Handled>(&self, walk: &mut Walk<T::Key>, until: Timestamp) -> Result<(), Error> {
         while *walk != Walk::Done && self.now() < until {
             let after = match walk {
                 Walk::After(at, key) => Some(Entry { key: key.clone(), at: *at, status: None }),
                 _ => None,
             };
             let range = Range { after, ..Range::of(Index::Created.whole(), Window::ALWAYS) };
-            let entries = self.ports.store.query(&range).await?;
-            let keys: Vec<Key> = entries.iter().map(|entry| entry.key.clone()).collect();
-            let each = stream::iter(self.load(&keys).await?).map(|stored| async move {
-                self.write(&stored.value.key.clone(), stored.into(), &Input::Review).await.map(drop)
+            let entries = T::records(&self.ports).query(&range).await?;
+            let keys: Vec<T::Key> = entries.iter().map(|entry| entry.key.clone()).collect();
+            let each = stream::iter(self.load::<T>(&keys).await?).map(|stored| async move {
+                T::write(self, &stored.value.key().clone(), stored.into(), &T::REVIEW).await.map(drop)
             });
             each.buffered(10).try_collect::<()>().await?;
             *walk = match entries.last().filter(|_| entries.len() >= range.limit) {
@@ -95,7 +95,7 @@ impl Engine {
                 None => Walk::Done,
             };
             if !entries.is_empty() {
-                info!(count = entries.len(), "payments reviewed under the present settings");
+                info!(count = entries.len(), "{}s reviewed under the present settings", T::NOUN);
             }
         }
         Ok(())

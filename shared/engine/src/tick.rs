@@ -5,16 +5,16 @@ use std::time::Duration;
 use futures::future::{join_all, join3, try_join_all};
 use sika_core::{
     SourceName, Timestamp,
-    ledger::{ALARM_AFTER, Index, Input, Partition},
+    ledger::{ALARM_AFTER, Index, Partition, Record, Sending},
     metric::Metric,
     time::{MINUTE, Window},
 };
-use tracing::{error, info};
+use tracing::info;
 
 use crate::{
-    Engine, Error,
+    Engine, Error, Handled,
+    handled::log_about,
     ports::{Entry, Queue, Range},
-    write::hint_for,
 };
 
 /// Work that fell due more recently than this probably has its hint on the way.
@@ -34,15 +34,12 @@ impl Engine {
             let reviewed = self.review().await;
             if self.settings.config.destination.deliver {
                 let since = reviewed.as_ref().ok().copied().flatten().unwrap_or_default();
-                let oldest = self.top_up(Queue::Outbox, Partition::waiting(), due).await?;
-                self.alarm_if_overdue(oldest, since, Metric::DeliveriesFailing);
-                self.watch_parked().await?;
+                self.watch_deliveries::<Record>(due, since).await?;
             }
             reviewed.map(drop)
         };
         let lookups = async {
-            let oldest = self.top_up(Queue::Inbox, Index::LookupDue.whole(), due).await?;
-            self.alarm_if_overdue(oldest, Timestamp::MIN, Metric::ProviderTrouble);
+            self.watch_work::<Record>(due).await?;
             try_join_all(self.settings.source_names().map(|name| self.top_up_waiting_for_key(name, due)))
                 .await
                 .map(drop)
@@ -59,34 +56,49 @@ impl Engine {
         Ok(())
     }
 
+    /// Hints at the events that are `due`. Events have been sent `since` this time.
+    async fn watch_deliveries<T: Handled>(&self, due: Window, since: Timestamp) -> Result<(), Error> {
+        let oldest = self.top_up::<T>(Queue::Outbox, Partition::waiting(), due).await?;
+        self.alarm_if_overdue(oldest, since, Metric::DeliveriesFailing);
+        self.watch_parked::<T>().await
+    }
+
+    /// Hints at the processor's work that is `due`.
+    async fn watch_work<T: Handled>(&self, due: Window) -> Result<(), Error> {
+        let oldest = self.top_up::<T>(Queue::Inbox, Index::LookupDue.whole(), due).await?;
+        self.alarm_if_overdue(oldest, Timestamp::MIN, Metric::ProviderTrouble);
+        Ok(())
+    }
+
     /// A source that lacks no key takes up every lookup that waited for it. Any other only ends those whose time is up.
     async fn top_up_waiting_for_key(&self, name: &SourceName, due: Window) -> Result<(), Error> {
         let window = match self.settings.sources.get(name) {
             Some(source) if source.has_api() || source.needs.is_empty() => Window::ALWAYS,
             _ => due,
         };
-        self.top_up(Queue::Inbox, Partition::waiting_for_key(name), window).await.map(drop)
+        self.top_up::<Record>(Queue::Inbox, Partition::waiting_for_key(name), window).await.map(drop)
     }
 
     /// `oldest` is late only from `since`, before which it was not meant to be done.
-    fn alarm_if_overdue(&self, oldest: Option<Entry>, since: Timestamp, alarm: Metric) {
+    fn alarm_if_overdue<T: Handled>(&self, oldest: Option<Entry<T>>, since: Timestamp, alarm: Metric) {
         if let Some(Entry { key, .. }) =
             oldest.filter(|entry| self.now().since(entry.at.max(since)) >= ALARM_AFTER)
         {
-            error!(source = %key.source, transaction_id = %key.transaction_id, ?alarm, "work is 15 minutes overdue");
+            log_about!(error, T, &key, ?alarm, "work is 15 minutes overdue");
             self.ports.metrics.count(alarm);
         }
     }
 
     /// Hints at the work of `partition` that falls in `window`, and gives the oldest of it.
-    async fn top_up(
+    async fn top_up<T: Handled>(
         &self,
         queue: Queue,
         partition: Partition,
         window: Window,
-    ) -> Result<Option<Entry>, Error> {
-        let overdue =
-            self.ports.store.query(&Range { limit: MAX_HINTS, ..Range::of(partition, window) }).await?;
+    ) -> Result<Option<Entry<T>>, Error> {
+        let overdue = T::records(&self.ports)
+            .query(&Range { limit: MAX_HINTS, ..Range::of(partition, window) })
+            .await?;
         let Some(oldest) = overdue.first().cloned() else { return Ok(None) };
         // A backlog as deep as the overdue work is that work's own hints, still waiting their turn.
         if self.ports.queues.depth(queue).await? >= overdue.len().max(SHALLOW) {
@@ -98,17 +110,17 @@ impl Engine {
             _ => Duration::ZERO,
         };
         let hints = overdue.into_iter().zip(0..).map(|(entry, place)| {
-            (hint_for(queue, entry.key, entry.at), Duration::from_secs((spacing * place).as_secs()))
+            (T::hint(queue, entry.key, entry.at).into(), Duration::from_secs((spacing * place).as_secs()))
         });
         self.ports.queues.send(queue, hints.collect()).await?;
         Ok(Some(oldest))
     }
 
     /// Nothing else happens to a parked event, so the tick keeps its alarm raised.
-    async fn watch_parked(&self) -> Result<(), Error> {
+    async fn watch_parked<T: Handled>(&self) -> Result<(), Error> {
         let range = Range { limit: 1, ..Range::of(Partition::parked(), Window::ALWAYS) };
-        if let Some(entry) = self.ports.store.query(&range).await?.first() {
-            error!(source = %entry.key.source, transaction_id = %entry.key.transaction_id, "an event is parked");
+        if let Some(entry) = T::records(&self.ports).query(&range).await?.first() {
+            log_about!(error, T, &entry.key, "an event is parked");
             self.ports.metrics.count(Metric::DeliveriesFailing);
         }
         Ok(())
@@ -117,21 +129,24 @@ impl Engine {
     /// Frees every lease and hints at all work due before the next tick.
     /// Only for a caller who knows that no dispatcher is running, as `sika dev` does when it starts.
     pub async fn resume(&self) -> Result<(), Error> {
+        self.resume_all::<Record>().await
+    }
+
+    async fn resume_all<T: Handled>(&self) -> Result<(), Error> {
         let soon = Window::between(None, Some(self.now() + MINUTE * 2));
         for (queue, partition) in
             [(Queue::Outbox, Partition::waiting()), (Queue::Inbox, Index::LookupDue.whole())]
         {
-            let mut pages = self.pages(Range::of(partition, soon));
+            let (index, mut pages) = (partition.index, self.pages::<T>(Range::of(partition, soon)));
             while let Some(page) = pages.next_stored().await? {
                 for stored in page {
-                    let (key, outbox) = (stored.value.key.clone(), &stored.value.outbox);
-                    let due = if queue == Queue::Outbox { outbox.due() } else { stored.value.lookup_due() };
+                    let (key, lease) = (stored.value.key().clone(), stored.value.outbox().lease);
                     if let Some(lease) =
-                        outbox.lease.filter(|lease| queue == Queue::Outbox && lease.until > self.now())
+                        lease.filter(|lease| queue == Queue::Outbox && lease.until > self.now())
                     {
-                        self.write(&key, stored.into(), &Input::EndLease(lease.owner)).await?;
-                    } else if let Some(due) = due {
-                        self.hint(queue, &key, due).await;
+                        T::write(self, &key, stored.into(), &Sending::EndLease(lease.owner).into()).await?;
+                    } else if let Some((_, due)) = stored.value.position(index) {
+                        self.hint::<T>(queue, &key, due).await;
                     }
                 }
             }

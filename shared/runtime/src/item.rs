@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use aws_sdk_dynamodb::types::AttributeValue::{self, N, S};
 use sika_core::{
     Key, SourceName, Timestamp, json,
-    ledger::{FORMAT, Index, Record},
+    ledger::{FORMAT, Index, Kept, Record},
     text,
 };
 use sika_engine::ports::{Entry, PortError, Slot, Stored, Version};
@@ -24,6 +24,8 @@ pub const STATUS: &str = "status";
 pub(crate) const VERSION: &str = "version";
 const FORMAT_NAME: &str = "format";
 const RECORD: &str = "record";
+/// The sort key of every item that is not a payment. No source has this name.
+const NO_SOURCE: &str = "#";
 
 /// What DynamoDB calls an index and its keys.
 #[derive(Clone, Copy, Debug)]
@@ -52,14 +54,41 @@ pub fn names(index: Index) -> IndexNames {
     IndexNames { index, partition, sort }
 }
 
-pub(crate) fn key(key: &Key) -> Item {
-    Item::from([
-        (TRANSACTION_ID.into(), S(key.transaction_id.to_string())),
-        (SOURCE.into(), S(key.source.to_string())),
-    ])
+/// Where in the table and its indexes one kind of record lies.
+pub trait Layout: Kept {
+    /// What each of its index partitions starts with.
+    const PARTITION_PREFIX: &'static str;
+
+    /// The key attributes of the record `key`.
+    fn key_of(key: &Self::Key) -> Item;
+
+    /// The record that an item's key attributes name.
+    fn key_in(item: &Item) -> Result<Self::Key, PortError>;
 }
 
-/// No source's name starts with `#`, so these never clash with a payment.
+impl Layout for Record {
+    const PARTITION_PREFIX: &'static str = "";
+
+    fn key_of(key: &Key) -> Item {
+        key_attributes(key.transaction_id.to_string(), key.source.as_str())
+    }
+
+    fn key_in(item: &Item) -> Result<Key, PortError> {
+        Ok(Key {
+            source: string(item, SOURCE)?.parse().map_err(|_| malformed(SOURCE))?,
+            transaction_id: string(item, TRANSACTION_ID)?.parse().map_err(|_| malformed(TRANSACTION_ID))?,
+        })
+    }
+}
+
+fn key_attributes(id: String, source: &str) -> Item {
+    Item::from([(TRANSACTION_ID.into(), S(id)), (SOURCE.into(), S(source.into()))])
+}
+
+pub(crate) fn partition<T: Layout>(value: &str) -> AttributeValue {
+    S(format!("{}{value}", T::PARTITION_PREFIX))
+}
+
 pub(crate) fn slot_key(source: &SourceName, slot: Slot) -> Item {
     let name = match slot {
         Slot::Budget => "#budget",
@@ -67,11 +96,11 @@ pub(crate) fn slot_key(source: &SourceName, slot: Slot) -> Item {
         Slot::Sweep => "#sweep",
         Slot::Review => "#review",
     };
-    Item::from([(TRANSACTION_ID.into(), S(format!("{name}/{source}"))), (SOURCE.into(), S("#".into()))])
+    key_attributes(format!("{name}/{source}"), NO_SOURCE)
 }
 
 pub(crate) fn is_payment(item: &Item) -> bool {
-    string(item, SOURCE).is_ok_and(|source| source != "#")
+    string(item, SOURCE).is_ok_and(|source| source != NO_SOURCE)
 }
 
 pub(crate) fn version(version: Version) -> AttributeValue {
@@ -96,14 +125,14 @@ fn with_document(mut item: Item, format: u32, document: String, stamp: Version) 
 }
 
 /// A record as an item.
-pub fn from_record(stored: &Stored<Record>) -> Item {
+pub fn from_record<T: Layout>(stored: &Stored<T>) -> Item {
     let record = &stored.value;
-    let mut item = with_document(key(&record.key), FORMAT, json::to_string(record), stored.version);
+    let mut item = with_document(T::key_of(record.key()), FORMAT, json::to_string(record), stored.version);
     item.insert(STATUS.into(), S(record.status().to_string()));
-    item.extend(record.expires_at.map(|at| (EXPIRES_AT.into(), N(at.seconds().to_string()))));
-    for (partition, at) in Index::ALL.into_iter().filter_map(|index| record.position(index)) {
-        let names = names(partition.index);
-        item.insert(names.partition.into(), S(partition.value));
+    item.extend(record.expires_at().map(|at| (EXPIRES_AT.into(), N(at.seconds().to_string()))));
+    for (place, at) in Index::ALL.into_iter().filter_map(|index| record.position(index)) {
+        let names = names(place.index);
+        item.insert(names.partition.into(), partition::<T>(&place.value));
         item.insert(names.sort.into(), millis(at));
     }
     item
@@ -134,23 +163,13 @@ pub(crate) fn to_document(item: &Item) -> Result<Stored<String>, PortError> {
 }
 
 /// An item as a record.
-pub fn to_record(item: &Item) -> Result<Stored<Record>, PortError> {
+pub fn to_record<T: Layout>(item: &Item) -> Result<Stored<T>, PortError> {
     let Stored { value, version } = to_document(item)?;
     let format = u32::try_from(number(item, FORMAT_NAME)?).map_err(|_| malformed(FORMAT_NAME))?;
-    Ok(Stored {
-        value: Record::decode(format, &value).map_err(|error| PortError(error.to_string()))?,
-        version,
-    })
+    Ok(Stored { value: T::decode(format, &value).map_err(|error| PortError(error.to_string()))?, version })
 }
 
-pub(crate) fn to_key(item: &Item) -> Result<Key, PortError> {
-    Ok(Key {
-        source: string(item, SOURCE)?.parse().map_err(|_| malformed(SOURCE))?,
-        transaction_id: string(item, TRANSACTION_ID)?.parse().map_err(|_| malformed(TRANSACTION_ID))?,
-    })
-}
-
-pub(crate) fn to_entry(item: &Item, names: IndexNames) -> Result<Entry, PortError> {
+pub(crate) fn to_entry<T: Layout>(item: &Item, names: IndexNames) -> Result<Entry<T>, PortError> {
     let status = string(item, STATUS).ok().and_then(|word| text::variant(word).ok());
-    Ok(Entry { key: to_key(item)?, at: Timestamp::from_millis(number(item, names.sort)?), status })
+    Ok(Entry { key: T::key_in(item)?, at: Timestamp::from_millis(number(item, names.sort)?), status })
 }

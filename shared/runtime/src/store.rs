@@ -12,10 +12,10 @@ use aws_sdk_dynamodb::{
 };
 use sika_core::{Key, SourceName, TransactionId, ledger::Record};
 use sika_engine::ports::{
-    Entry, Loaded, PortError, Put, Range, Slot, Store, Stored, UnreadableItem, Version,
+    Entry, Loaded, PortError, Put, Range, Records, Slot, Store, Stored, UnreadableItem, Version,
 };
 
-use crate::item::{self, Item};
+use crate::item::{self, Item, Layout};
 
 /// The most keys in one `BatchGetItem`.
 const BATCH: usize = 100;
@@ -70,8 +70,12 @@ impl DynamoStore {
         }
     }
 
-    async fn get_batch(&self, keys: &[Key], found: &mut HashMap<Key, Loaded>) -> Result<(), PortError> {
-        let wanted = KeysAndAttributes::builder().set_keys(Some(keys.iter().map(item::key).collect()));
+    async fn get_batch<T: Layout>(
+        &self,
+        keys: &[T::Key],
+        found: &mut HashMap<T::Key, Loaded<T>>,
+    ) -> Result<(), PortError> {
+        let wanted = KeysAndAttributes::builder().set_keys(Some(keys.iter().map(T::key_of).collect()));
         let mut wanted = wanted.consistent_read(true).build().map_err(failed)?;
         for pause_millis in [25, 100, 400, 1600, 0] {
             let output = self
@@ -82,7 +86,7 @@ impl DynamoStore {
                 .await
                 .map_err(failed)?;
             for item in output.responses.into_iter().flat_map(HashMap::into_values).flatten() {
-                let key = item::to_key(&item)?;
+                let key = T::key_in(&item)?;
                 let loaded = item::to_record(&item)
                     .map_err(|error| UnreadableItem { key: key.clone(), reason: error.0 });
                 found.insert(key, loaded);
@@ -98,12 +102,12 @@ impl DynamoStore {
 }
 
 #[async_trait]
-impl Store for DynamoStore {
-    async fn get(&self, key: &Key) -> Result<Option<Stored<Record>>, PortError> {
-        self.get_item(item::key(key)).await?.as_ref().map(item::to_record).transpose()
+impl<T: Layout> Records<T> for DynamoStore {
+    async fn get(&self, key: &T::Key) -> Result<Option<Stored<T>>, PortError> {
+        self.get_item(T::key_of(key)).await?.as_ref().map(item::to_record).transpose()
     }
 
-    async fn get_many(&self, keys: &[Key]) -> Result<Vec<Loaded>, PortError> {
+    async fn get_many(&self, keys: &[T::Key]) -> Result<Vec<Loaded<T>>, PortError> {
         let mut found = HashMap::new();
         for keys in keys.chunks(BATCH) {
             self.get_batch(keys, &mut found).await?;
@@ -111,44 +115,15 @@ impl Store for DynamoStore {
         Ok(keys.iter().filter_map(|key| found.remove(key)).collect())
     }
 
-    async fn find(&self, id: &TransactionId) -> Result<Vec<Stored<Record>>, PortError> {
-        let call = self.client.query().table_name(&self.table).consistent_read(true);
-        let call = call
-            .key_condition_expression("#id = :id")
-            .expression_attribute_names("#id", item::TRANSACTION_ID)
-            .expression_attribute_values(":id", AttributeValue::S(id.to_string()));
-        let items = call.into_paginator().items().send().try_collect().await.map_err(failed)?;
-        items.iter().filter(|item| item::is_payment(item)).map(item::to_record).collect()
-    }
-
-    async fn put(
-        &self,
-        stored: &Stored<Record>,
-        expected: Option<Version>,
-    ) -> Result<Put<Record>, PortError> {
+    async fn put(&self, stored: &Stored<T>, expected: Option<Version>) -> Result<Put<T>, PortError> {
         self.put_item(item::from_record(stored), expected, item::to_record).await
     }
 
-    async fn delete(&self, key: &Key, expected: Version) -> Result<Put<Record>, PortError> {
-        let call = self.client.delete_item().table_name(&self.table).set_key(Some(item::key(key)));
-        let call = call
-            .condition_expression("#version = :expected")
-            .expression_attribute_names("#version", item::VERSION)
-            .expression_attribute_values(":expected", item::version(expected));
-        let result = call.send().await;
-        match result.as_ref().err().and_then(SdkError::as_service_error) {
-            Some(DeleteItemError::ConditionalCheckFailedException(_)) => {
-                Ok(Put::Conflict(self.get(key).await?))
-            }
-            _ => result.map(|_| Put::Written).map_err(failed),
-        }
-    }
-
-    async fn query(&self, range: &Range) -> Result<Vec<Entry>, PortError> {
+    async fn query(&self, range: &Range<T>) -> Result<Vec<Entry<T>>, PortError> {
         let names = item::names(range.partition.index);
-        let partition = AttributeValue::S(range.partition.value.clone());
+        let partition = item::partition::<T>(&range.partition.value);
         let mut start = range.after.as_ref().map(|entry| {
-            let mut key = item::key(&entry.key);
+            let mut key = T::key_of(&entry.key);
             key.extend([
                 (names.partition.into(), partition.clone()),
                 (names.sort.into(), item::millis(entry.at)),
@@ -187,6 +162,34 @@ impl Store for DynamoStore {
             }
         }
         Ok(entries)
+    }
+}
+
+#[async_trait]
+impl Store for DynamoStore {
+    async fn find(&self, id: &TransactionId) -> Result<Vec<Stored<Record>>, PortError> {
+        let call = self.client.query().table_name(&self.table).consistent_read(true);
+        let call = call
+            .key_condition_expression("#id = :id")
+            .expression_attribute_names("#id", item::TRANSACTION_ID)
+            .expression_attribute_values(":id", AttributeValue::S(id.to_string()));
+        let items = call.into_paginator().items().send().try_collect().await.map_err(failed)?;
+        items.iter().filter(|item| item::is_payment(item)).map(item::to_record).collect()
+    }
+
+    async fn delete(&self, key: &Key, expected: Version) -> Result<Put<Record>, PortError> {
+        let call = self.client.delete_item().table_name(&self.table).set_key(Some(Record::key_of(key)));
+        let call = call
+            .condition_expression("#version = :expected")
+            .expression_attribute_names("#version", item::VERSION)
+            .expression_attribute_values(":expected", item::version(expected));
+        let result = call.send().await;
+        match result.as_ref().err().and_then(SdkError::as_service_error) {
+            Some(DeleteItemError::ConditionalCheckFailedException(_)) => {
+                Ok(Put::Conflict(self.get(key).await?))
+            }
+            _ => result.map(|_| Put::Written).map_err(failed),
+        }
     }
 
     async fn get_slot(&self, source: &SourceName, slot: Slot) -> Result<Option<Stored<String>>, PortError> {

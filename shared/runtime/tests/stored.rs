@@ -3,7 +3,7 @@
 use aws_sdk_dynamodb::types::AttributeValue::{N, S};
 use serde_json::{Map, Value, json};
 use sika_core::{
-    ledger::{Delivery, FORMAT, Record},
+    ledger::{Delivery, FORMAT, Kept, Record},
     message::Message,
 };
 use sika_runtime::item::{Item, from_record, to_record};
@@ -35,13 +35,13 @@ fn items(format: u32) -> Vec<Item> {
 }
 
 fn records(format: u32) -> Vec<Record> {
-    items(format).iter().map(|item| to_record(item).expect("a readable item").value).collect()
+    items(format).iter().map(|item| to_record::<Record>(item).expect("a readable item").value).collect()
 }
 
 #[test]
 fn format_1_items_keep_their_keys_indexes_and_expiry_when_they_are_written_back() {
     for mut old in first_items().into_iter().chain(items(1)) {
-        let stored = to_record(&old).unwrap();
+        let stored = to_record::<Record>(&old).unwrap();
         let mut new = from_record(&stored);
         assert_eq!(to_record(&new).unwrap(), stored);
         for item in [&mut old, &mut new] {
@@ -53,8 +53,9 @@ fn format_1_items_keep_their_keys_indexes_and_expiry_when_they_are_written_back(
 
 #[test]
 fn format_1_balances_are_as_they_were() {
-    let balances =
-        first_items().into_iter().map(|item| to_record(&item).unwrap().value.payment().balance_minor);
+    let balances = first_items()
+        .into_iter()
+        .map(|item| to_record::<Record>(&item).unwrap().value.payment().balance_minor);
     assert_eq!(balances.collect::<Vec<_>>(), [0, 0, 60, 10_000, 10_000].map(Some));
 }
 
@@ -62,7 +63,7 @@ fn format_1_balances_are_as_they_were() {
 fn items_of_the_present_format_are_written_back_with_nothing_lost() {
     for item in items(FORMAT) {
         assert_eq!(item["format"], N(FORMAT.to_string()));
-        assert_eq!(from_record(&to_record(&item).unwrap()), item);
+        assert_eq!(from_record(&to_record::<Record>(&item).unwrap()), item);
     }
 }
 
@@ -126,6 +127,6 @@ fn format_1_messages_are_read_whole() {
 fn a_later_format_is_refused_rather_than_half_read() {
     let mut item = items(FORMAT).remove(0);
     item.insert("format".into(), N("3".into()));
-    assert!(to_record(&item).unwrap_err().0.contains("format 3"));
+    assert!(to_record::<Record>(&item).unwrap_err().0.contains("format 3"));
     assert!(Message::decode(r#"{"format":2,"kind":"new"}"#).unwrap_err().to_string().contains("format 2"));
 }

@@ -20,7 +20,7 @@ use sika_engine::{
     Engine,
     ports::{
         Clock, Entry, Http, HttpError, Limits, Loaded, MAX_DELAY, Metrics, PortError, Ports, Put, Queue,
-        Queues, Range, Slot, Store, Stored, Version,
+        Queues, Range, Records, Slot, Store, Stored, Version,
     },
 };
 use sika_simulator::Fault;
@@ -229,7 +229,7 @@ impl Connections {
 }
 
 #[async_trait]
-impl Store for Connections {
+impl Records<Record> for Connections {
     async fn get(&self, key: &Key) -> Result<Option<Stored<Record>>, PortError> {
         self.call_aws("get", |state| {
             let mut stored = state.table.items.get(key).cloned()?;
@@ -249,14 +249,6 @@ impl Store for Connections {
         .await
     }
 
-    async fn find(&self, id: &TransactionId) -> Result<Vec<Stored<Record>>, PortError> {
-        self.call_aws("query", |state| {
-            let keys = state.accounts.values().map(|account| account.source.key(id.clone()));
-            keys.filter_map(|key| state.table.items.get(&key).cloned()).collect()
-        })
-        .await
-    }
-
     async fn put(&self, item: &Stored<Record>, expected: Option<Version>) -> Result<Put<Record>, PortError> {
         let result =
             self.write("put", |state| self.change(state, &item.value.key, Some(item), expected)).await;
@@ -265,12 +257,23 @@ impl Store for Connections {
         result
     }
 
-    async fn delete(&self, key: &Key, expected: Version) -> Result<Put<Record>, PortError> {
-        self.write("delete", |state| self.change(state, key, None, Some(expected))).await
-    }
-
     async fn query(&self, range: &Range) -> Result<Vec<Entry>, PortError> {
         self.call_aws("query", |state| state.table.query(range)).await
+    }
+}
+
+#[async_trait]
+impl Store for Connections {
+    async fn find(&self, id: &TransactionId) -> Result<Vec<Stored<Record>>, PortError> {
+        self.call_aws("query", |state| {
+            let keys = state.accounts.values().map(|account| account.source.key(id.clone()));
+            keys.filter_map(|key| state.table.items.get(&key).cloned()).collect()
+        })
+        .await
+    }
+
+    async fn delete(&self, key: &Key, expected: Version) -> Result<Put<Record>, PortError> {
+        self.write("delete", |state| self.change(state, key, None, Some(expected))).await
     }
 
     async fn get_slot(&self, source: &SourceName, slot: Slot) -> Result<Option<Stored<String>>, PortError> {

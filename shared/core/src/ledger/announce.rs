@@ -1,8 +1,10 @@
 //! Which events a change earns: the difference between the payment now and as its last event has it.
 
-use sha2::{Digest, Sha256};
-
-use super::{Context, Delivery, Event, EventKind, Record, Withheld, approval::Approval, event::Told};
+use super::{
+    Context, Delivery, Event, EventKind, Record, Withheld,
+    approval::Approval,
+    event::{Told, event_id},
+};
 use crate::{
     Timestamp,
     payment::{Dispute, Payment, Status},
@@ -115,8 +117,9 @@ impl Record {
     }
 
     fn push_event(&mut self, kind: EventKind, payment: &Payment, delivery: Delivery, now: Timestamp) {
-        let sequence = self.outbox.events.last().map_or(1, |last| last.sequence + 1);
-        self.outbox.push(Event::new(self.event_id(kind, sequence), kind, sequence, now, delivery, payment));
+        let sequence = self.outbox.next_sequence();
+        let id = self.event_id(kind, sequence);
+        self.outbox.push(Event::new(id, kind, sequence, now, delivery, payment, payment.metadata.as_ref()));
         self.outbox.open_disputes = match payment.status.is_collected() {
             true => self.facts.returns.open_disputes().map(|open| open.id.clone()).collect(),
             false => Vec::new(),
@@ -141,6 +144,6 @@ impl Record {
         if kind != EventKind::Approved {
             name += &format!("\n{}\n{sequence}", self.created_at.millis());
         }
-        format!("evt_{}", hex::encode(&Sha256::digest(name)[..16]))
+        event_id(&name)
     }
 }

@@ -88,12 +88,9 @@ impl Record {
             Input::HandedOver => self.end_hand_over(),
             Input::Register(registration) => self.register(registration, now)?,
             Input::Refund { id, money } => self.record_refund(id, *money, now)?,
-            Input::Dismiss(note) => self.dismiss(note.as_deref(), now),
+            Input::Dismiss(note) => self.concerns.dismiss(note.as_deref(), &mut self.history, now),
             Input::Release => self.release(now),
-            Input::Redeliver { accepted_too } => self.redeliver(*accepted_too, now),
-            Input::Lease { owner, until, hint } => self.outbox.take_lease(*owner, *until, *hint, now),
-            Input::Attempted(attempt) => self.record_attempt(attempt, now, context.jitter),
-            Input::EndLease(owner) => self.outbox.end_lease(*owner),
+            Input::Sending(sending) => self.outbox.take(sending, &mut self.history, now, context.jitter),
         }
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Context, Lookups, NoteKind, Record, Withheld, approval::Approval, is_default};
+use super::{Context, History, Lookups, NoteKind, Record, Withheld, approval::Approval, is_default};
 use crate::{Timestamp, money::Money, observation::Outcome, payment::Status, report::Claim, text};
 
 const MAX_DETAIL_BYTES: usize = 300;
@@ -85,9 +85,47 @@ impl Concerns {
         self.0.retain(|held| held.kind != kind || details.iter().any(|detail| held.is_about(detail)));
     }
 
-    pub fn dismiss(&mut self) {
+    pub fn open(&self) -> impl Iterator<Item = &Concern> {
+        self.0.iter().filter(|concern| !concern.dismissed)
+    }
+
+    /// When the latest of the open ones was raised.
+    pub fn latest(&self) -> Option<Timestamp> {
+        self.open().map(|concern| concern.since).max()
+    }
+
+    pub fn close_all(&mut self) {
         for concern in &mut self.0 {
             concern.dismissed = true;
+        }
+    }
+
+    /// An operator closes them.
+    pub fn dismiss(&mut self, note: Option<&str>, history: &mut History, now: Timestamp) {
+        let count = self.open().count();
+        if count > 0 {
+            self.close_all();
+            let note = note.map(|note| format!(": {note}")).unwrap_or_default();
+            history.note(now, NoteKind::Operator, &format!("{count} concern(s) dismissed{note}"));
+        }
+    }
+
+    /// Leaves the derived concerns that have `causes`, and enters each that is new since `before` in the history.
+    pub fn review(
+        &mut self,
+        causes: &[(ConcernKind, String)],
+        before: &Self,
+        history: &mut History,
+        now: Timestamp,
+    ) {
+        let lasts =
+            |held: &Concern| causes.iter().any(|(kind, detail)| held.kind == *kind && held.is_about(detail));
+        self.0.retain(|held| held.kind.is_remembered() || lasts(held));
+        for (kind, detail) in causes {
+            self.raise(*kind, detail, now);
+        }
+        for new in self.open().filter(|held| !before.0.contains(held)) {
+            history.note(now, NoteKind::Concern, &new.detail);
         }
     }
 }
@@ -101,31 +139,13 @@ impl Concern {
 impl Record {
     /// Its open concerns, oldest first.
     pub fn concerns(&self) -> impl Iterator<Item = &Concern> {
-        self.concerns.0.iter().filter(|concern| !concern.dismissed)
+        self.concerns.open()
     }
 
-    pub(super) fn dismiss(&mut self, note: Option<&str>, now: Timestamp) {
-        let count = self.concerns().count();
-        if count > 0 {
-            self.concerns.dismiss();
-            let note = note.map(|note| format!(": {note}")).unwrap_or_default();
-            self.history.note(now, NoteKind::Operator, &format!("{count} concern(s) dismissed{note}"));
-        }
-    }
-
-    /// Brings the derived concerns up to date, and enters each concern that is new since `before` in the history.
+    /// Brings the derived concerns up to date.
     pub(super) fn review_concerns(&mut self, before: &Self, context: &Context<'_>) {
         let causes = self.causes(context);
-        let lasts =
-            |held: &Concern| causes.iter().any(|(kind, detail)| held.kind == *kind && held.is_about(detail));
-        self.concerns.0.retain(|held| held.kind.is_remembered() || lasts(held));
-        for (kind, detail) in &causes {
-            self.concerns.raise(*kind, detail, context.now);
-        }
-        for new in self.concerns.0.iter().filter(|held| !held.dismissed && !before.concerns.0.contains(held))
-        {
-            self.history.note(context.now, NoteKind::Concern, &new.detail);
-        }
+        self.concerns.review(&causes, &before.concerns, &mut self.history, context.now);
     }
 
     fn causes(&self, context: &Context<'_>) -> Vec<(ConcernKind, String)> {

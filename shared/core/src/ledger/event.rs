@@ -4,11 +4,12 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize, de::IgnoredAny};
 use serde_json::value::RawValue;
+use sha2::{Digest, Sha256};
 
-use super::{Record, is_default};
+use super::is_default;
 use crate::{
     Timestamp, json,
-    payment::{Dispute, Metadata, Payment, Status},
+    payment::{Dispute, Metadata, Status},
     text,
 };
 
@@ -19,19 +20,20 @@ pub struct Event {
     pub id: String,
     /// What happened.
     pub kind: EventKind,
-    /// Its place among this payment's events, from 1.
+    /// Its place among the events of its payment or order, from 1.
     pub sequence: u32,
     /// When it was recorded.
     pub at: Timestamp,
     /// How far it has got.
     pub delivery: Delivery,
-    payment: Snapshot,
+    #[serde(rename = "payment")]
+    data: Snapshot,
     #[serde(default, skip_serializing_if = "is_default")]
     has_metadata: bool,
 }
 
-/// The payment as it then stood, kept as text so that no later version can word it differently.
-/// Its metadata, which can be large and never changes, is stored once, in the registration.
+/// The payment or order as it then stood, kept as text so that no later version can word it differently.
+/// Its metadata, which can be large and never changes, is stored once, in its record.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Snapshot(Box<RawValue>);
 
@@ -57,40 +59,47 @@ pub(super) struct Told {
 }
 
 impl Event {
+    /// An event about `data`, whose metadata is `metadata`.
     pub(super) fn new(
         id: String,
         kind: EventKind,
         sequence: u32,
         at: Timestamp,
         delivery: Delivery,
-        payment: &Payment,
+        data: &impl Serialize,
+        metadata: Option<&Metadata>,
     ) -> Self {
-        let text = serde_json::value::to_raw_value(&Payment { metadata: None, ..payment.clone() });
-        let snapshot = Snapshot(text.expect("a payment has string keys and infallible serialisers"));
-        Self { id, kind, sequence, at, delivery, payment: snapshot, has_metadata: payment.metadata.is_some() }
+        let text = json::to_string(data).replacen(&metadata_field(metadata), &metadata_field(None), 1);
+        let data = Snapshot(RawValue::from_string(text).expect("null in place of a value is still JSON"));
+        Self { id, kind, sequence, at, delivery, data, has_metadata: metadata.is_some() }
     }
 
     pub(super) fn told(&self) -> Option<Told> {
-        serde_json::from_str(self.payment.0.get()).ok()
+        serde_json::from_str(self.data.0.get()).ok()
+    }
+
+    /// The body that is sent, given its record's metadata: the same bytes every time.
+    pub(super) fn body(&self, metadata: Option<&Metadata>) -> String {
+        let field = metadata_field(metadata.filter(|_| self.has_metadata));
+        let data = self.data.0.get().replacen(&metadata_field(None), &field, 1);
+        format!(
+            r#"{{"id":{},"type":"{}","timestamp":"{}","sequence":{},"data":{data}}}"#,
+            json::to_string(&self.id),
+            self.kind,
+            self.at.to_the_second(),
+            self.sequence,
+        )
     }
 }
 
-impl Record {
-    /// The body that is sent for `event`: the same bytes every time.
-    pub fn event_body(&self, event: &Event) -> String {
-        let metadata =
-            self.registration.as_ref().filter(|_| event.has_metadata).and_then(|r| r.metadata.as_ref());
-        // Inside a string every quote is escaped, so this can only match the field itself.
-        let field = format!(r#","metadata":{}"#, metadata.map_or("null", Metadata::as_str));
-        let data = event.payment.0.get().replacen(r#","metadata":null"#, &field, 1);
-        format!(
-            r#"{{"id":{},"type":"{}","timestamp":"{}","sequence":{},"data":{data}}}"#,
-            json::to_string(&event.id),
-            event.kind,
-            event.at.to_the_second(),
-            event.sequence,
-        )
-    }
+/// The id of the event that `name` tells from all others.
+pub(super) fn event_id(name: &str) -> String {
+    format!("evt_{}", hex::encode(&Sha256::digest(name)[..16]))
+}
+
+/// Inside a string every quote is escaped, so this text can only match the field itself.
+fn metadata_field(metadata: Option<&Metadata>) -> String {
+    format!(r#","metadata":{}"#, metadata.map_or("null", Metadata::as_str))
 }
 
 /// The `type` of an event.

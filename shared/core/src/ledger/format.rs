@@ -153,7 +153,7 @@ impl Record1 {
         if record.facts.reported == Outcome::Pending && record.schedule.has_kept_somebody_waiting() {
             // Format 1 listed these for attention. Its next review finds no cause, and so takes it out of that index.
             record.concerns.raise(ConcernKind::Unconfirmed, "still pending when polling ended", raised_at);
-            record.concerns.dismiss();
+            record.concerns.close_all();
         }
         if let Some(flag) = &self.flag {
             record.concerns.raise(ConcernKind::Disagreement, flag, raised_at);

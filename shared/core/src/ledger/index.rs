@@ -1,6 +1,6 @@
 //! The sparse indexes that a record appears in. Each has a text partition and is sorted by a time.
 
-use super::{Delivery, Record};
+use super::{Delivery, Outbox, Record};
 use crate::{SourceName, Timestamp};
 
 /// A secondary index of the table.
@@ -61,7 +61,7 @@ pub struct Partition {
 }
 
 impl Partition {
-    /// Payments whose next event is waiting.
+    /// Records whose next event is waiting.
     pub fn waiting() -> Self {
         Index::DeliveryDue.under("waiting")
     }
@@ -71,9 +71,19 @@ impl Partition {
         Index::LookupDue.under(&format!("no-key/{source}"))
     }
 
-    /// Payments whose next event is parked.
+    /// Records whose next event is parked.
     pub fn parked() -> Self {
         Index::DeliveryDue.under("parked")
+    }
+}
+
+impl Outbox {
+    /// Where its record stands in [`Index::DeliveryDue`].
+    pub(super) fn position(&self) -> Option<(Partition, Timestamp)> {
+        match self.head()?.delivery {
+            Delivery::Parked(at) => Some((Partition::parked(), at)),
+            _ => Some((Partition::waiting(), self.due()?)),
+        }
     }
 }
 
@@ -94,13 +104,10 @@ impl Record {
                 Some(until) => Some((Partition::waiting_for_key(&self.key.source), until)),
                 None => whole(self.schedule.due()),
             },
-            Index::DeliveryDue => match self.outbox.head()?.delivery {
-                Delivery::Parked(at) => Some((Partition::parked(), at)),
-                _ => Some((Partition::waiting(), self.outbox.due()?)),
-            },
+            Index::DeliveryDue => self.outbox.position(),
             Index::Collected => whole(self.movements.first().map(|movement| movement.at)),
             Index::Revised => whole(self.movements.iter().skip(1).map(|movement| movement.at).max()),
-            Index::Attention => whole(self.concerns().map(|concern| concern.since).max()),
+            Index::Attention => whole(self.concerns.latest()),
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Everything that can happen to a payment.
 
-use super::{Attempt, Record, Registration, Ticket};
+use super::{Record, Registration, Sending, Ticket};
 use crate::{Timestamp, TransactionId, money::Money, observation::Observation, report::Claim};
 
 /// Something that happened to a payment.
@@ -52,31 +52,21 @@ pub enum Input {
     Dismiss(Option<String>),
     /// An operator lets the shop hear of a withheld payment.
     Release,
-    /// An operator asks for the events to be sent again.
-    Redeliver {
-        /// Also those that the shop has accepted.
-        accepted_too: bool,
-    },
-    /// A dispatcher asks for the lease.
-    Lease {
-        /// Its token.
-        owner: u64,
-        /// When the lease would end.
-        until: Timestamp,
-        /// The due time in the hint that it acts on.
-        hint: Timestamp,
-    },
-    /// A dispatcher reports how its attempt ended.
-    Attempted(Attempt),
-    /// The holder of this lease is known not to be sending.
-    EndLease(u64),
+    /// Something happened to the sending of its events.
+    Sending(Sending),
+}
+
+impl From<Sending> for Input {
+    fn from(sending: Sending) -> Self {
+        Self::Sending(sending)
+    }
 }
 
 impl Input {
     /// Whether it concerns only the sending of events. The dispatcher holds no provider keys, so such an input
     /// must leave the lookups alone.
     pub(super) fn is_about_delivery(&self) -> bool {
-        matches!(self, Self::Redeliver { .. } | Self::Lease { .. } | Self::Attempted(_) | Self::EndLease(_))
+        matches!(self, Self::Sending(_))
     }
 }
 

@@ -1,10 +1,10 @@
-//! A payment's events, and how they reach the shop: in order, one at a time, under a lease.
+//! The events of a payment or an order, and how they reach the shop: in order, one at a time, under a lease.
 
 use std::{collections::BTreeSet, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Delivery, Event, EventKind, NoteKind, Record, is_default};
+use super::{Delivery, Event, EventKind, History, NoteKind, is_default};
 use crate::{
     Timestamp,
     time::{DAY, MINUTE, SECOND},
@@ -16,7 +16,7 @@ const PARK_AFTER: Duration = Duration::from_secs(7 * 86_400);
 /// Keeps the largest record well under DynamoDB's 400 KB.
 const MAX_EVENTS: usize = 40;
 
-/// The events of one payment, oldest first.
+/// The events of one payment or order, oldest first.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Outbox {
@@ -25,14 +25,14 @@ pub struct Outbox {
     /// Held while one is being sent.
     #[serde(skip_serializing_if = "is_default")]
     pub lease: Option<Lease>,
-    /// Every kind of event that this payment has ever had.
+    /// Every kind of event that it has ever had.
     pub(super) announced: BTreeSet<EventKind>,
     /// The disputes that were open at its last event.
     #[serde(skip_serializing_if = "is_default")]
     pub(super) open_disputes: Vec<String>,
 }
 
-/// The right to send a payment's next event.
+/// The right to send the next event.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Lease {
     /// A random token of its holder.
@@ -41,6 +41,29 @@ pub struct Lease {
     pub until: Timestamp,
     /// The event being sent; none once a redelivery has started the sequence again.
     pub sequence: Option<u32>,
+}
+
+/// Something that happened to the sending of events.
+#[derive(Clone, Debug)]
+pub enum Sending {
+    /// An operator asks for the events to be sent again.
+    Redeliver {
+        /// Also those that the shop has accepted.
+        accepted_too: bool,
+    },
+    /// A dispatcher asks for the lease.
+    Lease {
+        /// Its token.
+        owner: u64,
+        /// When the lease would end.
+        until: Timestamp,
+        /// The due time in the hint that it acts on.
+        hint: Timestamp,
+    },
+    /// A dispatcher reports how its attempt ended.
+    Attempted(Attempt),
+    /// The holder of this lease is known not to be sending.
+    EndLease(u64),
 }
 
 /// How one attempt ended.
@@ -70,6 +93,12 @@ impl Outbox {
         Some(self.lease.map_or(due, |lease| lease.until.max(due)))
     }
 
+    /// Whether the shop has failed to accept the next event.
+    pub fn is_failing(&self) -> bool {
+        let delivery = self.head().map(|event| event.delivery);
+        matches!(delivery, Some(Delivery::Parked(_) | Delivery::Waiting { failing_since: Some(_), .. }))
+    }
+
     /// Whether an attempt may be under way.
     pub fn is_leased(&self, now: Timestamp) -> bool {
         self.lease.is_some_and(|lease| lease.until > now)
@@ -90,26 +119,33 @@ impl Outbox {
         self.events.push(event);
     }
 
-    pub(super) fn end_lease(&mut self, owner: u64) {
-        self.lease.take_if(|lease| lease.owner == owner);
+    pub(super) fn next_sequence(&self) -> u32 {
+        self.events.last().map_or(1, |last| last.sequence + 1)
     }
 
-    pub(super) fn take_lease(&mut self, owner: u64, until: Timestamp, hint: Timestamp, now: Timestamp) {
+    pub(super) fn take(&mut self, sending: &Sending, history: &mut History, now: Timestamp, jitter: u64) {
+        match sending {
+            Sending::Redeliver { accepted_too } => self.redeliver(*accepted_too, history, now),
+            Sending::Lease { owner, until, hint } => self.take_lease(*owner, *until, *hint, now),
+            Sending::Attempted(attempt) => self.record_attempt(attempt, history, now, jitter),
+            Sending::EndLease(owner) => _ = self.lease.take_if(|lease| lease.owner == *owner),
+        }
+    }
+
+    fn take_lease(&mut self, owner: u64, until: Timestamp, hint: Timestamp, now: Timestamp) {
         if !self.is_leased(now) && self.due().is_some_and(|due| due <= now || due == hint) {
             self.lease = Some(Lease { owner, until, sequence: self.head().map(|event| event.sequence) });
         }
     }
-}
 
-impl Record {
     /// Only the lease's holder records an outcome. Once another has taken over, that one's attempt decides.
-    pub(super) fn record_attempt(&mut self, attempt: &Attempt, now: Timestamp, jitter: u64) {
-        let Some(lease) = self.outbox.lease.take_if(|lease| lease.owner == attempt.owner) else { return };
+    fn record_attempt(&mut self, attempt: &Attempt, history: &mut History, now: Timestamp, jitter: u64) {
+        let Some(lease) = self.lease.take_if(|lease| lease.owner == attempt.owner) else { return };
         let verdict = if attempt.accepted { "accepted" } else { "failed" };
         let note = format!("event {} {verdict}: {}", attempt.sequence, attempt.answer);
-        self.history.note(now, NoteKind::Delivery, &note);
+        history.note(now, NoteKind::Delivery, &note);
 
-        let mut owed = self.outbox.events.iter_mut().filter(|event| event.delivery.is_owed());
+        let mut owed = self.events.iter_mut().filter(|event| event.delivery.is_owed());
         let Some(event) = owed.next().filter(|event| Some(event.sequence) == lease.sequence) else { return };
         if let Delivery::Waiting { due, failing_since, .. } = &mut event.delivery {
             // Nothing was tried meanwhile, as when delivery is off, so that time is no part of the week.
@@ -139,9 +175,9 @@ impl Record {
     }
 
     /// Queues the owed events again from now, and with `accepted_too` all that were ever sent.
-    pub(super) fn redeliver(&mut self, accepted_too: bool, now: Timestamp) {
+    fn redeliver(&mut self, accepted_too: bool, history: &mut History, now: Timestamp) {
         let mut count = 0;
-        for event in &mut self.outbox.events {
+        for event in &mut self.events {
             if event.delivery.is_owed() || (accepted_too && event.delivery != Delivery::Withheld) {
                 event.delivery = Delivery::fresh(now);
                 count += 1;
@@ -150,11 +186,11 @@ impl Record {
         if count == 0 {
             return;
         }
-        let head = self.outbox.head().map(|event| event.sequence);
-        if let Some(lease) = self.outbox.lease.as_mut().filter(|lease| lease.sequence != head) {
+        let head = self.head().map(|event| event.sequence);
+        if let Some(lease) = self.lease.as_mut().filter(|lease| lease.sequence != head) {
             lease.sequence = None;
         }
-        self.history.note(now, NoteKind::Operator, &format!("redelivery of {count} event(s)"));
+        history.note(now, NoteKind::Operator, &format!("redelivery of {count} event(s)"));
     }
 }
 

@@ -83,7 +83,7 @@ impl Engine {
         for range in
             [Range::of(Index::Collected.whole(), day), Range::of(Index::Created.whole(), day), revised]
         {
-            let (index, mut pages) = (range.partition.index, self.pages(range));
+            let (index, mut pages) = (range.partition.index, self.pages::<Record>(range));
             while let Some(page) = pages.next_stored().await? {
                 for stored in page.into_iter().filter(|stored| stored.value.key.source == source.name) {
                     let record = &stored.value;
@@ -111,7 +111,7 @@ impl Engine {
         day: Window,
     ) -> Result<(), Error> {
         let earlier = Window { from: day.from - source.profile.settles_within, to: day.from };
-        let mut pages = self.pages(Range::of(Index::Created.whole(), earlier));
+        let mut pages = self.pages::<Record>(Range::of(Index::Created.whole(), earlier));
         while let Some(page) = pages.next_stored().await? {
             for stored in page.into_iter().filter(|stored| stored.value.key.source == source.name) {
                 if stored.value.facts.may_yet_be_paid() {

@@ -9,7 +9,7 @@ use futures::{StreamExt, TryStreamExt, future::join_all, stream};
 use sika_core::{
     Key, Timestamp,
     json::{self, Unreadable},
-    ledger::{ALARM_AFTER, Purpose, Via},
+    ledger::{ALARM_AFTER, Purpose, Record, Via},
     metric::Metric,
     report::{Reading, Report},
     time::{MINUTE, SECOND},
@@ -191,7 +191,7 @@ impl Engine {
             self.ports.metrics.count(Metric::ProviderTrouble);
         }
         let keys: Vec<Key> = by_payment.keys().cloned().collect();
-        let known = &self.load_each(&keys).await?;
+        let known = &self.load_each::<Record>(&keys).await?;
         // Writing to one of these would fail, and with it the page, on every tick.
         for unreadable in known.iter().filter_map(|loaded| loaded.as_ref().err()) {
             by_payment.remove(&unreadable.key);

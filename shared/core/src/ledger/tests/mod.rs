@@ -226,15 +226,12 @@ impl Case {
     fn attempt(&mut self, accepted: bool, retry_after: Option<Duration>) -> &mut Self {
         let (outbox, owner) = (&self.record().outbox, 7);
         let (sequence, hint) = (outbox.head().unwrap().sequence, outbox.due().unwrap());
-        self.input(Input::Lease { owner, until: self.now + MINUTE, hint });
+        self.input(Sending::Lease { owner, until: self.now + MINUTE, hint }.into());
         let writes = self.writes;
-        self.input(Input::Attempted(Attempt {
-            owner,
-            sequence,
-            accepted,
-            retry_after,
-            answer: "HTTP".into(),
-        }));
+        self.input(
+            Sending::Attempted(Attempt { owner, sequence, accepted, retry_after, answer: "HTTP".into() })
+                .into(),
+        );
         assert_eq!(self.writes, writes + 1);
         self
     }

@@ -13,7 +13,7 @@ fn deliveries(case: &Case) -> Vec<String> {
 }
 
 fn lease(case: &mut Case, owner: u64, hint: Timestamp) -> Option<u64> {
-    case.input(Input::Lease { owner, until: case.now + MINUTE, hint })
+    case.input(Sending::Lease { owner, until: case.now + MINUTE, hint }.into())
         .record()
         .outbox
         .lease
@@ -21,13 +21,14 @@ fn lease(case: &mut Case, owner: u64, hint: Timestamp) -> Option<u64> {
 }
 
 fn accepted_by(owner: u64, sequence: u32) -> Input {
-    Input::Attempted(Attempt {
+    Sending::Attempted(Attempt {
         owner,
         sequence,
         accepted: true,
         retry_after: None,
         answer: "HTTP 200".into(),
     })
+    .into()
 }
 
 #[test]
@@ -78,8 +79,8 @@ fn one_dispatcher_at_a_time_holds_the_lease_and_only_it_records_an_outcome() {
     assert_eq!((next_attempt_in(&case), case.record().outbox.is_leased(start())), (MINUTE, true));
     assert_eq!(lease(&mut case, 2, start() + MINUTE), Some(1));
     assert_eq!(lease(case.wait(MINUTE), 2, start()), Some(2));
-    assert_eq!(deliveries(case.input(accepted_by(1, 1)).input(Input::EndLease(1))), ["waiting"]);
-    assert_eq!(case.clone().input(Input::EndLease(2)).record().outbox.lease, None);
+    assert_eq!(deliveries(case.input(accepted_by(1, 1)).input(Sending::EndLease(1).into())), ["waiting"]);
+    assert_eq!(case.clone().input(Sending::EndLease(2).into()).record().outbox.lease, None);
     assert_eq!(deliveries(case.input(accepted_by(2, 1))), ["accepted"]);
 }
 
@@ -104,8 +105,8 @@ fn a_redelivery_queues_what_is_owed_or_all_that_was_sent() {
     case.deliver().policy.deliver = false;
     case.webhook(total(1)).policy.deliver = true;
     let writes = case.writes;
-    assert_eq!(case.input(Input::Redeliver { accepted_too: false }).writes, writes);
-    case.webhook(total(2)).attempt(false, None).input(Input::Redeliver { accepted_too: false });
+    assert_eq!(case.input(Sending::Redeliver { accepted_too: false }.into()).writes, writes);
+    case.webhook(total(2)).attempt(false, None).input(Sending::Redeliver { accepted_too: false }.into());
     assert_eq!(
         (deliveries(&case), next_attempt_in(&case)),
         (vec!["accepted".into(), "withheld".into(), "waiting".into()], Duration::ZERO)
@@ -114,10 +115,12 @@ fn a_redelivery_queues_what_is_owed_or_all_that_was_sent() {
     lease(&mut case, 1, start());
     let mut same_head = case.clone();
     assert_eq!(
-        deliveries(same_head.input(Input::Redeliver { accepted_too: false }).input(accepted_by(1, 3)))[2],
+        deliveries(
+            same_head.input(Sending::Redeliver { accepted_too: false }.into()).input(accepted_by(1, 3))
+        )[2],
         "accepted"
     );
-    case.input(Input::Redeliver { accepted_too: true });
+    case.input(Sending::Redeliver { accepted_too: true }.into());
     assert_eq!(case.notes().pop().unwrap(), "redelivery of 2 event(s)");
     assert_eq!(case.record().outbox.lease.unwrap().sequence, None);
     assert_eq!(

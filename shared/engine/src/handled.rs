@@ -1,0 +1,79 @@
+//! Where the engine keeps each kind of record, how it writes one, and how it is reminded of one's work.
+
+use sika_core::{
+    Key, Timestamp,
+    ledger::{Input, Kept, Record},
+    message::{Hint, Task},
+};
+
+use crate::{
+    Engine, Error,
+    ports::{Ports, Queue, Records},
+    write::{Known, Written},
+};
+
+/// A kind of record that the engine writes, sends events for, and finds the overdue work of.
+pub trait Handled: Kept {
+    /// Where they are kept.
+    fn records(ports: &Ports) -> &dyn Records<Self>;
+
+    /// Applies `input` to the record `key`.
+    fn write(
+        engine: &Engine,
+        key: &Self::Key,
+        known: Known<Self>,
+        input: &Self::Input,
+    ) -> impl Future<Output = Result<Written<Self>, Error>> + Send;
+
+    /// When each of its kinds of work for the processor is due.
+    fn work_due(&self) -> Vec<Option<Timestamp>>;
+
+    /// The hint that the reader of `queue` acts on.
+    fn hint(queue: Queue, key: Self::Key, due: Timestamp) -> Task;
+
+    /// The fields by which the log names it.
+    fn names(key: &Self::Key) -> Names<'_>;
+}
+
+/// The fields that name a record in the log.
+#[derive(Default)]
+pub struct Names<'a> {
+    pub source: Option<&'a str>,
+    pub transaction_id: Option<&'a str>,
+}
+
+/// Logs at `level` about the record of kind `T` that `key` names.
+macro_rules! log_about {
+    ($level:ident, $T:ty, $key:expr, $($rest:tt)+) => {{
+        let names = <$T as $crate::Handled>::names($key);
+        tracing::$level!(
+            source = names.source.map(tracing::field::display),
+            transaction_id = names.transaction_id.map(tracing::field::display),
+            $($rest)+
+        )
+    }};
+}
+pub(crate) use log_about;
+
+impl Handled for Record {
+    fn records(ports: &Ports) -> &dyn Records<Self> {
+        &*ports.store
+    }
+
+    async fn write(engine: &Engine, key: &Key, known: Known, input: &Input) -> Result<Written, Error> {
+        engine.write(key, known, input).await
+    }
+
+    fn work_due(&self) -> Vec<Option<Timestamp>> {
+        vec![self.lookup_due()]
+    }
+
+    fn hint(queue: Queue, key: Key, due: Timestamp) -> Task {
+        let hint = Hint { key, due };
+        if queue == Queue::Outbox { Task::Deliver(hint) } else { Task::Lookup(hint) }
+    }
+
+    fn names(key: &Key) -> Names<'_> {
+        Names { source: Some(key.source.as_str()), transaction_id: Some(key.transaction_id.as_str()) }
+    }
+}

@@ -1,0 +1,133 @@
+//! Reading the table, a page at a time and in constant memory.
+
+use std::sync::PoisonError;
+
+use serde::de::DeserializeOwned;
+use sika_core::{SourceName, ledger::Record, metric::Metric};
+
+use crate::{
+    Engine, Error, Handled,
+    handled::log_about,
+    ports::{Entry, Loaded, PortError, Range, Slot, Stored},
+};
+
+/// The most index entries that one search reads. A rare status can leave a page short, with a cursor to go on from.
+const MAX_ENTRIES_READ: usize = 20_000;
+const MAX_UNREADABLE: usize = 20;
+
+/// One page of a search, newest first.
+#[derive(Debug)]
+pub struct Found<T: Handled = Record> {
+    /// The matches.
+    pub records: Vec<T>,
+    /// Where to go on from, if there may be more.
+    pub next: Option<Entry<T>>,
+}
+
+pub(crate) fn entry_of<T: Handled>(record: &T) -> Entry<T> {
+    Entry { key: record.key().clone(), at: record.created_at(), status: Some(record.status()) }
+}
+
+/// Reads a range of an index to its end.
+pub struct Pages<'a, T: Handled = Record> {
+    engine: &'a Engine,
+    /// What is left to read.
+    range: Option<Range<T>>,
+}
+
+impl<T: Handled> Pages<'_, T> {
+    async fn next_entries(&mut self) -> Result<Option<Vec<Entry<T>>>, Error> {
+        let Some(range) = self.range.take().filter(|range| range.window.from < range.window.to) else {
+            return Ok(None);
+        };
+        let entries = T::records(&self.engine.ports).query(&range).await?;
+        if entries.len() >= range.limit {
+            self.range = Some(Range { after: entries.last().cloned(), ..range });
+        }
+        Ok(Some(entries))
+    }
+
+    pub(crate) async fn next_stored(&mut self) -> Result<Option<Vec<Stored<T>>>, Error> {
+        let Some(entries) = self.next_entries().await? else { return Ok(None) };
+        let keys: Vec<T::Key> = entries.into_iter().map(|entry| entry.key).collect();
+        Ok(Some(self.engine.load(&keys).await?))
+    }
+
+    /// The next records, as the table now has them.
+    pub async fn next_records(&mut self) -> Result<Option<Vec<T>>, Error> {
+        Ok(self.next_stored().await?.map(|page| page.into_iter().map(|stored| stored.value).collect()))
+    }
+}
+
+impl Engine {
+    /// Those of `keys` that exist and can be read.
+    pub(crate) async fn load<T: Handled>(&self, keys: &[T::Key]) -> Result<Vec<Stored<T>>, Error> {
+        Ok(self.load_each(keys).await?.into_iter().flatten().collect())
+    }
+
+    /// Those of `keys` that exist. One that cannot be read is logged, and kept for [`Self::unreadable`].
+    pub(crate) async fn load_each<T: Handled>(&self, keys: &[T::Key]) -> Result<Vec<Loaded<T>>, Error> {
+        let loaded = T::records(&self.ports).get_many(keys).await?;
+        for item in loaded.iter().filter_map(|loaded| loaded.as_ref().err()) {
+            log_about!(error, T, &item.key, reason = item.reason, "item unreadable");
+            self.ports.metrics.count(Metric::ProviderTrouble);
+            let mut unreadable = self.unreadable.lock().unwrap_or_else(PoisonError::into_inner);
+            if unreadable.len() < MAX_UNREADABLE && !unreadable.contains(&item.to_string()) {
+                unreadable.push(item.to_string());
+            }
+        }
+        Ok(loaded)
+    }
+
+    /// A piece of a source's state.
+    pub(crate) async fn read_slot<T: DeserializeOwned>(
+        &self,
+        source: &SourceName,
+        slot: Slot,
+    ) -> Result<Option<Stored<T>>, Error> {
+        let Some(stored) = self.ports.store.get_slot(source, slot).await? else { return Ok(None) };
+        let unreadable = |error| PortError(format!("the {slot:?} item of {source} is unreadable: {error}"));
+        Ok(Some(Stored {
+            value: serde_json::from_str(&stored.value).map_err(unreadable)?,
+            version: stored.version,
+        }))
+    }
+
+    /// The first few records that were left out of a page, each with why it cannot be read.
+    pub fn unreadable(&self) -> Vec<String> {
+        self.unreadable.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// The pages of `range`.
+    pub fn pages<T: Handled>(&self, range: Range<T>) -> Pages<'_, T> {
+        Pages { engine: self, range: Some(range) }
+    }
+
+    /// Up to `limit` records of `range` that pass `matches`. Only those whose entry passes `may_match` are read.
+    pub(crate) async fn sieve<T: Handled>(
+        &self,
+        range: Range<T>,
+        limit: usize,
+        may_match: impl Fn(&Entry<T>) -> bool,
+        matches: impl Fn(&T) -> bool,
+    ) -> Result<Found<T>, Error> {
+        let mut pages = self.pages(range);
+        let (mut records, mut read) = (Vec::new(), 0);
+        while let Some(entries) = pages.next_entries().await? {
+            read += entries.len();
+            let keys: Vec<T::Key> = entries.into_iter().filter(&may_match).map(|entry| entry.key).collect();
+            for keys in keys.chunks(limit + 1) {
+                let loaded = self.load::<T>(keys).await?.into_iter().map(|stored| stored.value);
+                records.extend(loaded.filter(&matches));
+                if records.len() > limit {
+                    records.truncate(limit);
+                    return Ok(Found { next: records.last().map(entry_of), records });
+                }
+            }
+            if read >= MAX_ENTRIES_READ {
+                break;
+            }
+        }
+        Ok(Found { records, next: pages.range.and_then(|range| range.after) })
+    }
+}
