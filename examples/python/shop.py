@@ -1,145 +1,104 @@
-"""A small shop that takes Sika's events and fulfils each order exactly once.
+"""A shop that registers its orders with Sika, and ships each one once, when it is paid."""
 
-python shop.py order order-1042 100.00 GHS     # what a checkout would do
-SIKA_DESTINATION_SECRET=whsec_... python shop.py serve
-python shop.py orders
-"""
-
-import argparse
+import json
 import os
 import sqlite3
 import sys
-from contextlib import closing
-from decimal import Decimal
-from http import HTTPStatus
+from contextlib import closing, suppress
+from http.client import HTTPException
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 from typing import Any
+from urllib.error import HTTPError
+from urllib.request import Request, urlopen
 
 from standardwebhooks.webhooks import Webhook, WebhookVerificationError
 
-MAX_EVENT_BYTES = 64 * 1024
-CURRENCIES_WITHOUT_DECIMALS = {"XOF", "XAF", "GNF", "UGX", "RWF"}
-
-SCHEMA = """
-CREATE TABLE IF NOT EXISTS events (id TEXT NOT NULL UNIQUE, type TEXT NOT NULL);
-CREATE TABLE IF NOT EXISTS payments (
-    source TEXT, transaction_id TEXT, reference TEXT, currency TEXT, balance_minor INTEGER NOT NULL,
-    PRIMARY KEY (source, transaction_id));
-CREATE INDEX IF NOT EXISTS payments_by_order ON payments (reference);
-CREATE TABLE IF NOT EXISTS orders (
-    reference TEXT PRIMARY KEY, currency TEXT NOT NULL, total_minor INTEGER NOT NULL);
-CREATE TABLE IF NOT EXISTS shipments (reference TEXT NOT NULL);
-
--- An order can have several payments, so what it has been paid is their sum.
-CREATE VIEW IF NOT EXISTS accounts AS
-SELECT reference, currency, total_minor,
-    (SELECT coalesce(sum(balance_minor), 0) FROM payments
-     WHERE payments.reference = orders.reference AND payments.currency = orders.currency) AS paid_minor,
-    (SELECT count(*) FROM shipments WHERE shipments.reference = orders.reference) AS shipped
-FROM orders;
-"""
+SIKA_URL = os.environ.get("SIKA_URL", "http://127.0.0.1:9000").rstrip("/")
+MAX_EVENT_BYTES = 128 * 1024
 
 
-def connect(path: str) -> sqlite3.Connection:
-    return sqlite3.connect(path, timeout=10, isolation_level="IMMEDIATE")
+def secrets(name: str) -> list[str]:
+    """While a secret is being replaced, its setting holds several, with commas between them."""
+    return os.environ.get(name, "").replace(",", " ").split() or sys.exit(f"Set {name} to its value in Sika's .env.")
 
 
-def take_event(db: sqlite3.Connection, event: dict[str, Any]) -> None:
-    """The event's id and its effects are committed together, so a repeat finds the id and does nothing."""
-    payment = event["data"]
-    with db:
-        if db.execute("INSERT OR IGNORE INTO events VALUES (?, ?)", (event["id"], event["type"])).rowcount == 0:
-            return
-        # The balance is a total: set it, whatever the event's type, and never add or subtract.
-        db.execute(
-            "INSERT OR REPLACE INTO payments VALUES (:source, :transaction_id, :reference, :currency, :balance)",
-            {**payment, "balance": payment["balance_minor"] or 0},
-        )
-        fulfil_if_paid(db, payment["reference"])
+def connect() -> sqlite3.Connection:
+    db = sqlite3.connect(os.environ.get("SHOP_DB", Path(__file__).with_name("shop.db")), timeout=10)
+    db.executescript("""
+        CREATE TABLE IF NOT EXISTS orders (reference TEXT PRIMARY KEY, amount TEXT NOT NULL, currency TEXT NOT NULL);
+        CREATE TABLE IF NOT EXISTS events (id TEXT PRIMARY KEY, type TEXT NOT NULL);
+        CREATE TABLE IF NOT EXISTS shipments (reference TEXT NOT NULL);""")
+    return db
 
 
-def place_order(db: sqlite3.Connection, reference: str, amount: Decimal, currency: str) -> None:
-    total = amount * (1 if currency in CURRENCIES_WITHOUT_DECIMALS else 100)
-    if total <= 0 or total % 1:
-        sys.exit(f"{amount} is not an amount of {currency}")
-    with db:
-        if db.execute("INSERT OR IGNORE INTO orders VALUES (?, ?, ?)", (reference, currency, int(total))).rowcount == 0:
-            sys.exit(f"there is an order {reference} already")
-        fulfil_if_paid(db, reference)
+def place_order(reference: str, amount: str, currency: str) -> None:
+    """The amount is text, such as "100.00", because a float cannot hold money exactly."""
+    body = json.dumps({"reference": reference, "amount": amount, "currency": currency}).encode()
+    headers = {"Authorization": f"Bearer {secrets('SIKA_WRITE_KEYS')[0]}", "Content-Type": "application/json"}
+    try:
+        with urlopen(Request(f"{SIKA_URL}/v1/orders", body, headers), timeout=10) as response:
+            order = json.load(response)
+    except (OSError, HTTPException) as error:
+        if isinstance(error, HTTPError) and error.code in (400, 401, 403, 409):
+            sys.exit(f"Sika refused the order: {json.load(error)['message']}")
+        sys.exit(f"Could not register the order at {SIKA_URL}: {error}. It is safe to try again.")
+    with closing(connect()) as db, db:
+        db.execute("INSERT OR REPLACE INTO orders VALUES (:reference, :amount, :currency)", order)
+    print(f"{reference}: {order['currency']} {order['amount']}, {order['status']}")
 
 
-def fulfil_if_paid(db: sqlite3.Connection, reference: str | None) -> None:
-    ship = "INSERT INTO shipments SELECT reference FROM accounts WHERE reference = ? AND paid_minor >= total_minor"
-    if db.execute(f"{ship} AND shipped = 0", (reference,)).rowcount:
-        print(f"shipping {reference}", flush=True)
+def take_event(event: dict[str, Any]) -> int:
+    """The event's id and the shipment are committed together, so a repeat finds the id and ships nothing."""
+    with closing(connect()) as db, db:
+        is_new = db.execute("INSERT OR IGNORE INTO events VALUES (:id, :type)", event).rowcount
+        if not is_new or event["type"] != "order.paid":
+            return 204
+        reference = event["data"]["reference"]
+        ship = db.execute("INSERT INTO shipments SELECT reference FROM orders WHERE reference = ?", (reference,))
+        if not ship.rowcount:
+            # The event can arrive before place_order has saved the order. Refuse it, and Sika sends it again.
+            db.rollback()
+            print(f"{reference} is paid, but this shop has no such order yet", file=sys.stderr)
+            return 409
+    print(f"shipping {reference}", flush=True)
+    return 204
 
 
-class Shop(ThreadingHTTPServer):
-    request_queue_size = 128
-
-    def __init__(self, port: int, db_path: str, secrets: list[str]) -> None:
-        super().__init__(("127.0.0.1", port), Receiver)
-        self.db_path = db_path
-        self.verifiers = [Webhook(secret) for secret in secrets]
-
-    def verify(self, body: bytes, headers: dict[str, str]) -> dict[str, Any] | None:
-        for verifier in self.verifiers:
-            try:
-                event: dict[str, Any] = verifier.verify(body, headers)
-                return event
-            except (WebhookVerificationError, ValueError):
-                continue
-        return None
-
-
-class Receiver(BaseHTTPRequestHandler):
-    server: Shop
-
+class Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
-        self.send_response(self.receive())
-        self.send_header("Content-Length", "0")
-        self.end_headers()
+        status = 500
+        try:
+            status = self.receive()
+        finally:
+            self.send_response(status)
+            self.end_headers()
 
-    def receive(self) -> HTTPStatus:
-        length = self.headers.get("Content-Length", "")
+    def receive(self) -> int:
+        length = self.headers.get("Content-Length", "0")
         if not length.isdecimal() or int(length) > MAX_EVENT_BYTES:
-            return HTTPStatus.BAD_REQUEST
-        # The signature is over the bytes as they came, so nothing parses them first.
-        event = self.server.verify(self.rfile.read(int(length)), dict(self.headers.items()))
-        if event is None:
-            return HTTPStatus.UNAUTHORIZED
-        with closing(connect(self.server.db_path)) as db:
-            take_event(db, event)
-        return HTTPStatus.NO_CONTENT
+            return 413
+        # The signature covers the bytes as they came, so nothing may parse them first.
+        body, event = self.rfile.read(int(length)), None
+        for secret in secrets("SIKA_DESTINATION_SECRET"):
+            with suppress(WebhookVerificationError, ValueError):
+                event = Webhook(secret).verify(body, dict(self.headers))
+        return take_event(event) if event else 401
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("--db", default="shop.db")
-    commands = parser.add_subparsers(dest="command", required=True)
-    commands.add_parser("serve").add_argument("--port", type=int, default=8000)
-    commands.add_parser("orders")
-    order = commands.add_parser("order")
-    order.add_argument("reference")
-    order.add_argument("amount", type=Decimal)
-    order.add_argument("currency", type=str.upper)
-    args = parser.parse_args()
-
-    with closing(connect(args.db)) as db:
-        db.executescript(SCHEMA)
-        if args.command == "order":
-            place_order(db, args.reference, args.amount, args.currency)
-        elif args.command == "orders":
-            for reference, currency, total, paid, shipped in db.execute("SELECT * FROM accounts"):
-                print(f"{reference}: paid {paid} of {total} ({currency} minor units), shipped {shipped} time(s)")
-    if args.command == "serve":
-        secrets = os.environ.get("SIKA_DESTINATION_SECRET", "").replace(",", " ").split()
-        if not secrets:
-            sys.exit("set SIKA_DESTINATION_SECRET to the value in Sika's .env")
-        shop = Shop(args.port, args.db, secrets)
-        print(f"The shop is listening on http://127.0.0.1:{shop.server_port}", flush=True)
-        shop.serve_forever()
+class Server(ThreadingHTTPServer):
+    request_queue_size = 128  # Sika sends up to 100 events at once.
 
 
 if __name__ == "__main__":
-    main()
+    match sys.argv[1:]:
+        case ["order", reference, amount, currency]:
+            place_order(reference, amount, currency)
+        case ["serve"]:
+            secrets("SIKA_DESTINATION_SECRET")  # A bad setting stops the shop now, not at its first event.
+            connect().close()
+            server = Server(("127.0.0.1", int(os.environ.get("PORT", "8000"))), Handler)
+            print(f"The shop is listening on http://127.0.0.1:{server.server_port}", flush=True)
+            server.serve_forever()
+        case _:
+            sys.exit("Usage: shop.py order REFERENCE AMOUNT CURRENCY, or shop.py serve")

@@ -55,9 +55,9 @@ def test_mtn_and_the_status_api(project):
 def test_sigkill_straight_after_a_200_loses_nothing(project):
     project.shop()
     orders = [f"order-{number:02}" for number in range(40)]
-    project.place_orders(orders)
     for first in range(0, 40, 10):
         dev = project.dev()
+        project.place_orders(orders[first : first + 10])
         for number in range(first, first + 10):
             project.register("rabbit", f"{number:012}", orders[number])
         with ThreadPoolExecutor(10) as pool:
@@ -142,7 +142,9 @@ def test_a_replayed_failure_of_another_payment_leaves_the_order_paid(project):
     until(lambda: project.sika("list").count("delivered") == 2)
     project.sika("redeliver", f"{1:012}")
     until(lambda: project.sika("show", f"{1:012}").count("event 1 accepted") == 2)
-    assert project.in_shop("SELECT paid_minor, shipped FROM accounts") == [(4250, 1)]
+    assert until(project.shipped) == ["order-9"]
+    order = project.api("GET", "/order-9", under="orders")[1]
+    assert (order["status"], order["paid_minor"]) == ("paid", 4250)
 
 
 def test_logs_name_the_payment_hold_no_error_and_no_secret_or_phone_number(project, inbox):

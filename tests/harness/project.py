@@ -1,4 +1,4 @@
-"""A user's folder, with the programs that run in it: Sika, the simulator and the example shop."""
+"""A user's folder, with the programs that run in it: Sika, the simulator and an example shop."""
 
 import json
 import sqlite3
@@ -31,6 +31,8 @@ SOURCES = {
     "generic": "generic",
     "momo": "mtn-momo",
 }
+EXAMPLES = ROOT / "examples"
+SHOPS = {"python": [sys.executable, EXAMPLES / "python/shop.py"], "node": ["node", EXAMPLES / "node/shop.js"]}
 
 
 class Project(ExitStack):
@@ -133,18 +135,37 @@ class Project(ExitStack):
         assert status == 200, body
         return [bytes(callback["body"]) for callback in json.loads(body)]
 
-    def shop(self):
-        """Starts the example shop."""
-        secret = SECRETS["SIKA_DESTINATION_SECRET"]
-        command = [sys.executable, ROOT / "examples/python/shop.py", "serve", "--port", self.shop_port]
-        return self.start("shop", *command, SIKA_DESTINATION_SECRET=secret).wait_for("listening")
+    def shop_settings(self):
+        secrets = {name: SECRETS[name] for name in ("SIKA_DESTINATION_SECRET", "SIKA_WRITE_KEYS")}
+        return {**secrets, "SHOP_DB": str(self.folder / "shop.db"), "PORT": str(self.shop_port)}
+
+    def shop(self, language="python", **env):
+        """Starts an example shop."""
+        env = {**self.shop_settings(), **env}
+        if language != "php":
+            return self.start("shop", *SHOPS[language], "serve", **env).wait_for("listening")
+        # With several workers, the copies of an event really race.
+        command = ["php", "-S", f"127.0.0.1:{self.shop_port}", "-t", EXAMPLES / "php/public"]
+        return self.start("shop", *command, PHP_CLI_SERVER_WORKERS="4", **env).wait_for("started")
+
+    def check_out(self, language, *arguments, status=0, **env):
+        """Runs an example shop's `order` command, checks its exit status, and gives its output."""
+        command = ["php", EXAMPLES / "php/order.php"] if language == "php" else [*SHOPS[language], "order"]
+        env = {**self.env, **self.shop_settings(), "SIKA_URL": self.url, **env}
+        done = subprocess.run([*command, *arguments], cwd=self.folder, env=env, capture_output=True, text=True)
+        assert done.returncode == status, done.stdout + done.stderr
+        return done.stdout + done.stderr
 
     def in_shop(self, sql, rows=None):
         with closing(sqlite3.connect(self.folder / "shop.db", timeout=30)) as db, db:
             return (db.executemany(sql, rows) if rows else db.execute(sql)).fetchall()
 
-    def place_orders(self, references, total_minor=4250):
-        self.in_shop("INSERT INTO orders VALUES (?, 'GHS', ?)", [(reference, total_minor) for reference in references])
+    def place_orders(self, references):
+        """Does what the shop's `order` command does, without a process for each order. Sika must be running."""
+        self.in_shop("INSERT INTO orders VALUES (?, '42.50', 'GHS')", [(reference,) for reference in references])
+        for reference in references:
+            order = {"reference": reference, "amount": "42.50", "currency": "GHS"}
+            assert self.api("POST", body=order, under="orders")[0] == 201
 
     def shipped(self, prefix=""):
         rows = self.in_shop("SELECT reference FROM shipments ORDER BY reference")
