@@ -1,0 +1,42 @@
+<?php
+
+// Registers an order with Sika, as a checkout does before it asks the customer to pay.
+
+declare(strict_types=1);
+
+require __DIR__ . '/shop.php';
+
+/** The amount is text, such as "100.00", because a float cannot hold money exactly. */
+function placeOrder(string $reference, string $amount, string $currency): void
+{
+    $url = rtrim(getenv('SIKA_URL') ?: 'http://127.0.0.1:9000', '/');
+    $body = @file_get_contents("$url/v1/orders", context: stream_context_create(['http' => [
+        'method' => 'POST',
+        'header' => ['Authorization: Bearer ' . secrets('SIKA_WRITE_KEYS')[0], 'Content-Type: application/json'],
+        'content' => json_encode(compact('reference', 'amount', 'currency'), JSON_THROW_ON_ERROR),
+        'timeout' => 10,
+        'ignore_errors' => true,
+    ]]));
+    $status = $body === false ? 0 : (int) explode(' ', $http_response_header[0])[1];
+    $answer = json_decode((string) $body);
+    if (in_array($status, [400, 401, 403, 409], true)) {
+        throw new RuntimeException("Sika refused the order: $answer->message");
+    }
+    if (!in_array($status, [200, 201], true) || $answer === null) {
+        $reason = error_get_last()['message'] ?? "HTTP $status";
+        throw new RuntimeException("Could not register the order at $url: $reason. It is safe to try again.");
+    }
+    $order = [$answer->reference, $answer->amount, $answer->currency];
+    write(connect(), 'INSERT OR REPLACE INTO orders VALUES (?, ?, ?)', ...$order);
+    echo "$reference: $answer->currency $answer->amount, $answer->status\n";
+}
+
+try {
+    if ($argc !== 4) {
+        throw new RuntimeException('Usage: order.php REFERENCE AMOUNT CURRENCY');
+    }
+    placeOrder($argv[1], $argv[2], $argv[3]);
+} catch (Exception $error) {
+    fwrite(STDERR, $error->getMessage() . "\n");
+    exit(1);
+}
