@@ -1,0 +1,198 @@
+"""The example shops, run as a user runs them: against `sika dev`, and with events that another library signed."""
+
+import json
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+
+import pytest
+from standardwebhooks.webhooks import Webhook
+
+from harness.processes import free_port, until
+from harness.project import EXAMPLES, SECRETS
+from harness.web import Server, request
+
+SECRET = SECRETS["SIKA_DESTINATION_SECRET"]
+OTHER_SECRET = "whsec_YW5vdGhlci1kZXN0aW5hdGlvbi1zZWNyZXQ="
+MAX_EVENT_BYTES = 128 * 1024
+
+
+@pytest.fixture(params=["python", "node", "php"])
+def language(request):
+    return request.param
+
+
+@pytest.fixture
+def shop(project, language):
+    """A shop with the unpaid order `order-1`, registered with a stand-in for Sika."""
+    order = {"reference": "order-1", "amount": "100.00", "currency": "GHS", "status": "unpaid"}
+    with Server(lambda *_: (201, json.dumps(order).encode())) as sika:
+        project.check_out(language, "order-1", "100", "GHS", SIKA_URL=sika.url)
+    return project.shop(language)
+
+
+def event(kind="order.paid", **data):
+    # The spaces and the é would not survive parsing and writing the JSON again.
+    fields = {"id": f"evt_{kind}", "type": kind, "data": {"reference": "order-1", "metadata": "é", **data}}
+    return json.dumps(fields, indent=1, ensure_ascii=False).encode()
+
+
+def signed(body, secrets=(SECRET,), age=0):
+    event_id, at = json.loads(body)["id"], datetime.now(UTC) - timedelta(seconds=age)
+    signatures = " ".join(Webhook(secret).sign(event_id, at, body.decode()) for secret in secrets)
+    return {"webhook-id": event_id, "webhook-timestamp": str(int(at.timestamp())), "webhook-signature": signatures}
+
+
+def deliver(project, body, headers=None):
+    headers = {"Content-Type": "application/json", **(signed(body) if headers is None else headers)}
+    return request("POST", f"http://127.0.0.1:{project.shop_port}/hooks", body, headers)
+
+
+def pay(project, transaction_id, reference, amount):
+    project.send("generic", "--id", transaction_id, "--reference", reference, "--amount", amount, "--copies", 3)
+
+
+def taken(project, kind):
+    return len(project.in_shop(f"SELECT id FROM events WHERE type = '{kind}'"))
+
+
+def history(project, reference):
+    return project.sika("show", "--order", reference)
+
+
+def test_80_and_20_ship_once_through_replays_and_redelivery_and_80_alone_ships_nothing(project, language):
+    project.dev()
+    shop, whole = project.shop(language), "order/1 é"
+    assert project.check_out(language, whole, "100", "GHS") == f"{whole}: GHS 100.00, unpaid\n"
+    project.check_out(language, "short", "100", "GHS")
+    pay(project, "first", whole, 80)
+    pay(project, "only", "short", 80)
+    until(lambda: taken(project, "order.underpaid") == 2 and taken(project, "payment.approved") == 2)
+    assert project.shipped() == []
+
+    pay(project, "second", whole, 20)
+    pay(project, "first", whole, 80)
+    until(lambda: "event 2 accepted" in history(project, whole))
+    assert project.shipped() == [whole]
+
+    accepted = history(project, whole).count("event 2 accepted")
+    project.sika("redeliver", "--order", whole)
+    until(lambda: history(project, whole).count("event 2 accepted") > accepted)
+    assert project.shipped() == [whole]
+    assert shop.output().count("shipping ") == shop.output().count(f"shipping {whole}\n") == 1
+
+
+def test_an_order_that_is_paid_before_the_shop_has_saved_it_ships_once_it_has(project, language):
+    project.dev()
+    shop = project.shop(language)
+    # Sika took the registration, and its answer has not reached the shop.
+    order = {"reference": "early", "amount": "100", "currency": "GHS"}
+    assert project.api("POST", body=order, under="orders")[0] == 201
+    pay(project, "first", "early", 100)
+    until(lambda: "event 1 failed: HTTP 409" in history(project, "early"))
+    shop.wait_for("early is paid, but this shop has no such order")
+    assert (project.shipped(), taken(project, "order.paid")) == ([], 0)
+
+    assert project.check_out(language, "early", "100", "GHS") == "early: GHS 100.00, paid\n"
+    project.sika("redeliver", "--order", "early")
+    assert until(project.shipped) == ["early"]
+
+
+def test_registering_is_exact_safe_to_repeat_and_saves_nothing_that_sika_refused(project, language):
+    project.dev()
+    keys = f"{SECRETS['SIKA_WRITE_KEYS']}, another-write-key"
+    # 19.99 * 100 is 1998.9999999999998 in floats.
+    project.check_out(language, "order-1", "19.99", "GHS", SIKA_WRITE_KEYS=keys, SIKA_URL=f"{project.url}/")
+    project.check_out(language, "order-1", "19.99", "GHS")
+    assert project.api("GET", "/order-1", under="orders")[1]["amount_minor"] == 1999
+
+    write, read = SECRETS["SIKA_WRITE_KEYS"], SECRETS["SIKA_READ_KEYS"]
+    for reference, amount, key, status in [
+        ("order-1", "20", write, 409),
+        ("order-2", "1.001", write, 400),
+        ("order-2", "5", "not-a-key-of-this-sika", 401),
+        ("order-2", "5", read, 403),
+    ]:
+        refusal = project.api("POST", "", {"reference": reference, "amount": amount, "currency": "GHS"}, key, "orders")
+        said = project.check_out(language, reference, amount, "GHS", status=1, SIKA_WRITE_KEYS=key)
+        assert (refusal[0], said) == (status, f"Sika refused the order: {refusal[1]['message']}\n")
+    assert project.in_shop("SELECT * FROM orders") == [("order-1", "19.99", "GHS")]
+
+
+def test_a_sika_that_is_down_or_a_missing_key_is_explained_in_one_line(project, language, shop):
+    with Server(lambda *_: (502, b"<html>Bad gateway</html>")) as gateway:
+        for url, reason in [(gateway.url, "502"), (f"http://127.0.0.1:{free_port()}", "refused")]:
+            (line,) = project.check_out(language, "order-2", "5", "GHS", status=1, SIKA_URL=url).splitlines()
+            start, end = f"Could not register the order at {url}: ", ". It is safe to try again."
+            assert (line.startswith(start), line.endswith(end)) == (True, True), line
+            assert reason in line.removeprefix(start).lower()
+        said = project.check_out(language, "order-2", "5", "GHS", status=1, SIKA_URL=gateway.url, SIKA_WRITE_KEYS=" ")
+    assert said == "Set SIKA_WRITE_KEYS to its value in Sika's .env.\n"
+    assert project.in_shop("SELECT reference FROM orders") == [("order-1",)]
+
+
+def test_a_forged_tampered_or_stale_event_is_refused(project, shop):
+    body = event()
+    good = signed(body)
+    for case, headers in {
+        "unsigned": {},
+        "another secret": signed(body, [OTHER_SECRET]),
+        "another body": signed(event(reference="order-2")),
+        "another id": {**good, "webhook-id": "evt_other"},
+        "another time": {**good, "webhook-timestamp": str(int(good["webhook-timestamp"]) - 1)},
+        "another version": {**good, "webhook-signature": good["webhook-signature"].replace("v1,", "v0,")},
+        "an empty signature": {**good, "webhook-signature": "v1,"},
+        "a malformed signature": {**good, "webhook-signature": "nonsense"},
+        "stale": signed(body, age=310),
+        "from the future": signed(body, age=-600),
+    }.items():
+        assert deliver(project, body, headers) == (401, b""), case
+    assert deliver(project, b"\xff", good) == (401, b"")
+    assert (project.shipped(), project.in_shop("SELECT * FROM events")) == ([], [])
+
+    assert deliver(project, body, signed(body, age=180)) == (204, b"")
+    assert project.shipped() == ["order-1"]
+
+
+def test_any_signature_by_any_of_its_secrets_is_enough(project, language):
+    stranger = "whsec_c2VjcmV0LXRoYXQtdGhlLXNob3AtbGFja3M="
+    project.shop(language, SIKA_DESTINATION_SECRET=f"{OTHER_SECRET}, {SECRET}")
+    body = event("sika.test")
+    signers = [[SECRET], [OTHER_SECRET], [stranger, SECRET], [OTHER_SECRET, stranger], [stranger]]
+    assert [deliver(project, body, signed(body, secrets))[0] for secrets in signers] == [204, 204, 204, 204, 401]
+
+
+def test_every_other_type_is_accepted_and_ships_nothing(project, shop):
+    kinds = ["payment.approved", "order.underpaid", "order.overpaid", "order.refunded", "order.updated"]
+    bodies = [event(kind, status="paid") for kind in kinds]
+    bodies += [event("sika.test", reference=None), b'{"id":"evt_new","type":"payout.sent","data":{}}']
+    assert [deliver(project, body) for body in bodies] == [(204, b"")] * 7
+    assert project.shipped() == []
+
+
+def test_copies_that_come_at_once_ship_once(project, shop):
+    with ThreadPoolExecutor(20) as pool:
+        assert list(pool.map(lambda _: deliver(project, event()), range(20))) == [(204, b"")] * 20
+    assert project.shipped() == ["order-1"]
+
+
+def test_a_failed_shipment_leaves_the_event_to_be_taken_again(project, shop):
+    project.in_shop("CREATE TRIGGER fault BEFORE INSERT ON shipments BEGIN SELECT RAISE(FAIL, 'disk fault'); END")
+    assert deliver(project, event())[0] == 500
+    project.in_shop("DROP TRIGGER fault")
+    assert deliver(project, event())[0] == 204
+    assert project.shipped() == ["order-1"]
+
+
+def test_the_largest_event_is_taken_and_a_larger_one_is_not(project, shop):
+    # A shop may close the connection before it has read a body that it refuses.
+    with suppress(ConnectionError):
+        assert deliver(project, event().ljust(MAX_EVENT_BYTES + 1))[0] == 413
+    assert project.shipped() == []
+    assert deliver(project, event().ljust(MAX_EVENT_BYTES))[0] == 204
+    assert project.shipped() == ["order-1"]
+
+
+def test_the_python_shop_is_tested_with_the_packages_that_it_pins():
+    pinned = (EXAMPLES / "python/requirements.txt").read_text().split()
+    assert set(pinned) <= set((EXAMPLES.parent / "tests/requirements/test.txt").read_text().split())
