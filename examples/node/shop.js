@@ -2,7 +2,6 @@
 
 import { createServer } from "node:http";
 import { join } from "node:path";
-import { buffer } from "node:stream/consumers";
 import Database from "libsql";
 import { Webhook } from "standardwebhooks";
 
@@ -64,9 +63,12 @@ const takeEvent = db.transaction((/** @type {SikaEvent} */ { id, type, data }) =
 
 /** @type {(request: import("node:http").IncomingMessage, verifiers: Webhook[]) => Promise<number>} */
 async function receive(request, verifiers) {
-  if (!(Number(request.headers["content-length"]) <= MAX_EVENT_BYTES)) return 413;
   // The signature covers the bytes as they came, so nothing may parse them first.
-  const body = await buffer(request);
+  let body = Buffer.alloc(0);
+  for await (const chunk of request) {
+    if (body.length <= MAX_EVENT_BYTES) body = Buffer.concat([body, chunk]);
+  }
+  if (body.length > MAX_EVENT_BYTES) return 413;
   const headers = /** @type {Record<string, string>} */ (request.headers);
   const [event] = verifiers.flatMap((verifier) => {
     try {
