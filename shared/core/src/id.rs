@@ -1,4 +1,4 @@
-//! What names a payment.
+//! What names a payment or an order.
 
 use std::{fmt, str::FromStr};
 
@@ -66,6 +66,13 @@ checked_text!(
     ProviderName,
     |text: &str| !text.is_empty() && text.bytes().all(|b| matches!(b, b'a'..=b'z' | b'0'..=b'9' | b'-')),
     "a provider's name is made of a-z, 0-9 and hyphens"
+);
+
+checked_text!(
+    /// The merchant's name for an order.
+    Reference,
+    |text: &str| (1..=255).contains(&text.chars().count()) && text == text.trim() && !text.contains(char::is_control),
+    "a reference is 1 to 255 characters, none of them a control character"
 );
 
 /// The identity of one payment.

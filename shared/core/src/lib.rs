@@ -1,4 +1,4 @@
-//! Money and the payment rules. Nothing here does I/O, reads a clock or knows a provider by name.
+//! Money, and the rules for payments and orders. Nothing here does I/O, reads a clock or knows a provider by name.
 
 mod id;
 pub mod json;
@@ -8,6 +8,7 @@ pub mod metric;
 mod mode;
 pub mod money;
 pub mod observation;
+pub mod order;
 pub mod payment;
 pub mod phone;
 pub mod reply;
@@ -19,7 +20,7 @@ pub mod time;
 pub mod webhook;
 pub mod wire;
 
-pub use id::{InvalidId, Key, ProviderName, SourceName, TransactionId};
+pub use id::{InvalidId, Key, ProviderName, Reference, SourceName, TransactionId};
 pub use mode::Mode;
 pub use secret::Secret;
 pub use time::Timestamp;

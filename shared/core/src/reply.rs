@@ -22,7 +22,11 @@ pub fn error(status: StatusCode, code: &str, message: impl ToString) -> Reply {
 
 /// The answer to a path that nothing serves.
 pub fn no_such_path() -> Reply {
-    error(StatusCode::NOT_FOUND, "not_found", "Sika serves /webhooks/{source}, /v1/transactions and /health")
+    error(
+        StatusCode::NOT_FOUND,
+        "not_found",
+        "Sika serves /webhooks/{source}, /v1/orders, /v1/transactions, /v1/refunds and /health",
+    )
 }
 
 /// The answer to a method that a path does not take.

@@ -23,7 +23,11 @@ impl Record {
     pub(super) fn redirects(&self, input: &Input) -> Option<&TransactionId> {
         let is_for_payment = matches!(
             input,
-            Input::Report { .. } | Input::Register(_) | Input::Refund { .. } | Input::Inherit(_)
+            Input::Report { .. }
+                | Input::Register(_)
+                | Input::Refund { .. }
+                | Input::Inherit(_)
+                | Input::Assign(_)
         );
         self.alias_of().filter(|_| is_for_payment)
     }
@@ -36,6 +40,7 @@ impl Record {
         let knows_something = !self.history.notes.is_empty();
         self.standing = Standing::AliasOf(payment.clone());
         self.concerns = Default::default();
+        self.order.moving_to = None;
         self.schedule.on_alias(knows_something.then_some(now));
     }
 
@@ -55,6 +60,11 @@ impl Record {
             self.concerns.raise(ConcernKind::ReferenceChanged, &detail, now);
             // If only the reference stood in the way, the amount is still checked.
             let _ = self.register(&Registration { reference: None, ..registration.clone() }, now);
+        }
+        if let Some(order) = alias.reference().filter(|_| alias.order.is_assigned) {
+            let detail =
+                format!("it was assigned to the order {order} as {id}; assign it again under this id");
+            self.concerns.raise(ConcernKind::ReferenceChanged, &detail, now);
         }
         let facts = Observation {
             adjustments: alias.facts.returns.adjustments.clone(),

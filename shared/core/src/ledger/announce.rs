@@ -12,9 +12,12 @@ use crate::{
 
 impl Record {
     /// Appends the events that are due. If the outbox is full they wait, and are announced as it drains.
-    pub(super) fn announce(&mut self, context: &Context<'_>) {
+    pub(super) fn announce(&mut self, is_newly_assigned: bool, context: &Context<'_>) {
         let payment = self.payment();
-        let kinds = self.news(&payment);
+        let mut kinds = self.news(&payment);
+        if kinds.is_empty() && is_newly_assigned {
+            kinds.push(EventKind::Updated);
+        }
         if !self.outbox.has_room_for(kinds.len()) {
             return;
         }

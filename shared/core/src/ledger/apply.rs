@@ -27,7 +27,7 @@ pub fn apply(
     if let Some(payment) = before.redirects(input) {
         return Ok(Change::Redirect(payment.clone()));
     }
-    if before.alias_of().is_some() && !input.is_about_delivery() && !matches!(input, Input::HandedOver) {
+    if before.alias_of().is_some() && !input.applies_to_alias() {
         return Ok(Change::None);
     }
     if before.is_disowned_by(input, context.now) {
@@ -70,6 +70,7 @@ impl Record {
             schedule: Schedule::new(context.now),
             outbox: Default::default(),
             movements: Vec::new(),
+            order: Default::default(),
             concerns: Default::default(),
             history: Default::default(),
             expires_at: None,
@@ -90,6 +91,9 @@ impl Record {
             Input::Refund { id, money } => self.record_refund(id, *money, now)?,
             Input::Dismiss(note) => self.concerns.dismiss(note.as_deref(), &mut self.history, now),
             Input::Release => self.release(now),
+            Input::Assign(order) => self.assign(order, now),
+            Input::Counted { due, is_listed } => self.end_debt(*due, *is_listed, now),
+            Input::Word(order, word) => self.take_word(order, *word),
             Input::Sending(sending) => self.outbox.take(sending, &mut self.history, now, context.jitter),
         }
         Ok(())
@@ -102,20 +106,26 @@ impl Record {
             if self.payment() != before.payment() {
                 self.updated_at = context.now.max(self.updated_at);
             }
+            if self.reference() != before.reference() {
+                self.order.word = None;
+            }
             self.book(&before.facts, moved_at(input, context.now));
             self.decide_approval(context);
             self.plan_lookups(context);
             self.review_concerns(before, context);
         }
         if is_payment {
-            self.announce(context);
+            self.announce(self.is_newly_assigned(before), context);
         }
+        self.link_to_order(before, context.now);
         self.set_expiry(input, context);
     }
 
     fn set_expiry(&mut self, input: &Input, context: &Context<'_>) {
-        let is_unfinished =
-            self.schedule.is_busy() || self.outbox.head().is_some() || self.concerns().next().is_some();
+        let is_unfinished = self.schedule.is_busy()
+            || self.debt().is_some()
+            || self.outbox.head().is_some()
+            || self.concerns().next().is_some();
         let expiry = (!is_unfinished).then(|| self.active_at + context.policy.retention);
         // Retention is in whole days. A review that wrote for less would write every record that it read.
         let is_close =

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Context, History, Lookups, NoteKind, Record, Withheld, approval::Approval, is_default};
+use super::{
+    Context, History, Lookups, NoteKind, OrderWord, Record, Withheld, approval::Approval, is_default,
+};
 use crate::{Timestamp, money::Money, observation::Outcome, payment::Status, report::Claim, text};
 
 const MAX_DETAIL_BYTES: usize = 300;
@@ -44,8 +46,21 @@ pub enum ConcernKind {
     CannotAsk,
     /// A refund or a dispute does not fit any sale.
     Unplaced,
-    /// Its source's start withheld the approval, although a success webhook brought it or its time is unknown.
+    /// Its source's start withheld the approval, although a success webhook brought it, its time is unknown or an
+    /// order waits for it.
     Withheld,
+    /// An order has been paid in part.
+    Underpaid,
+    /// An order has been paid too much.
+    Overpaid,
+    /// An order is covered again after `order.refunded`.
+    PaidAgain,
+    /// One of an order's payments is in another currency.
+    OtherCurrency,
+    /// One of an order's payments was made long before the order.
+    TooOld,
+    /// An order has more payments than it can list. Only a person ends it.
+    TooManyPayments,
 }
 
 impl ConcernKind {
@@ -56,7 +71,7 @@ impl ConcernKind {
 
     /// Whether it is raised by something that happened. The others are derived from the record on every write.
     fn is_remembered(self) -> bool {
-        matches!(self, Self::Disagreement | Self::Unclear | Self::ReferenceChanged)
+        matches!(self, Self::Disagreement | Self::Unclear | Self::ReferenceChanged | Self::TooManyPayments)
     }
 }
 
@@ -150,8 +165,9 @@ impl Record {
 
     fn causes(&self, context: &Context<'_>) -> Vec<(ConcernKind, String)> {
         let facts = &self.facts;
-        let mut causes: Vec<_> =
-            self.mismatch().map(|detail| (ConcernKind::Mismatch, detail)).into_iter().collect();
+        let is_made_up = self.is_short() && self.order.word == Some(OrderWord::IsPaid);
+        let mismatch = self.mismatch().filter(|_| !is_made_up);
+        let mut causes: Vec<_> = mismatch.map(|detail| (ConcernKind::Mismatch, detail)).into_iter().collect();
         for open in facts.returns.open_disputes() {
             causes.push((ConcernKind::OpenDispute, format!("dispute {} is open", open.id)));
         }
@@ -167,6 +183,12 @@ impl Record {
             causes.push((ConcernKind::Unplaced, "money went back, but no sale is recorded".into()));
         }
         causes.extend(self.doubtful_withholding().map(|detail| (ConcernKind::Withheld, detail)));
+        if let Some(why) = self.withheld_by_start().filter(|_| self.order.word == Some(OrderWord::Waits)) {
+            causes.push((
+                ConcernKind::Withheld,
+                format!("an order waits for it, but the approval is withheld: {why}"),
+            ));
+        }
         causes.extend(self.doubts(context));
         causes
     }

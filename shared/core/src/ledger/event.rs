@@ -74,6 +74,11 @@ impl Event {
         Self { id, kind, sequence, at, delivery, data, has_metadata: metadata.is_some() }
     }
 
+    /// About how much room it takes in its record.
+    pub(super) fn bytes(&self) -> usize {
+        self.data.0.get().len()
+    }
+
     pub(super) fn told(&self) -> Option<Told> {
         serde_json::from_str(self.data.0.get()).ok()
     }
@@ -124,11 +129,25 @@ pub enum EventKind {
     Unresolved,
     /// Any other change of balance, status or reference.
     Updated,
+    /// An order is covered for the first time.
+    OrderPaid,
+    /// Money came for an order that has never been covered.
+    OrderUnderpaid,
+    /// An order's excess rose.
+    OrderOverpaid,
+    /// Money went back, and an order that was once covered is not covered now.
+    OrderRefunded,
+    /// Any other change of what is paid of an order.
+    OrderUpdated,
 }
 
 impl fmt::Display for EventKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "payment.{}", text::word(self))
+        let word = text::word(self);
+        match word.strip_prefix("order_") {
+            Some(word) => write!(f, "order.{word}"),
+            None => write!(f, "payment.{word}"),
+        }
     }
 }
 

@@ -132,6 +132,7 @@ impl Record1 {
             schedule,
             outbox: self.outbox,
             movements: self.movements,
+            order: Default::default(),
             concerns: Default::default(),
             history: self.history,
             expires_at: self.expires_at,

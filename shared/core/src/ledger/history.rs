@@ -17,7 +17,7 @@ const MAX_NOTE_BYTES: usize = 300;
 /// A person's own words are worth more room.
 const MAX_OPERATOR_NOTE_BYTES: usize = 1100;
 
-/// The notes on one payment, oldest first.
+/// The notes on one payment or order, oldest first.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct History {
     /// What is kept.
@@ -53,6 +53,8 @@ pub enum NoteKind {
     Lookup,
     /// The merchant registered it, or a refund of it.
     Registration,
+    /// One of an order's payments changed.
+    Payment,
     /// An event was sent to the shop.
     Delivery,
     /// A concern was raised.

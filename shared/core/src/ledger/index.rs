@@ -6,7 +6,7 @@ use crate::{SourceName, Timestamp};
 /// A secondary index of the table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Index {
-    /// Every payment, by when it was first known.
+    /// Every record, by when it was first known.
     Created,
     /// By the merchant's reference.
     Reference,
@@ -14,7 +14,7 @@ pub enum Index {
     ProviderReference,
     /// By the payer's phone number.
     Payer,
-    /// By when the next lookup is due.
+    /// By when the processor next has work: a lookup, or a count of an order.
     LookupDue,
     /// Waiting events by when they are due, and parked ones by when they were parked.
     DeliveryDue,
@@ -22,7 +22,7 @@ pub enum Index {
     Collected,
     /// By the time of the latest movement after the first.
     Revised,
-    /// Payments with an open concern, by when the latest was raised.
+    /// Records with an open concern, by when the latest was raised.
     Attention,
 }
 
@@ -92,6 +92,7 @@ impl Record {
     pub fn position(&self, index: Index) -> Option<(Partition, Timestamp)> {
         let whole = |at: Option<Timestamp>| Some((index.whole(), at?));
         let by_value = |value: Option<&str>| Some((index.under(value?), self.created_at));
+        let debt_due = self.debt().map(|debt| debt.due);
         if self.alias_of().is_some() && !matches!(index, Index::LookupDue | Index::DeliveryDue) {
             return None;
         }
@@ -101,8 +102,10 @@ impl Record {
             Index::ProviderReference => by_value(self.facts.details.provider_reference.as_deref()),
             Index::Payer => by_value(self.facts.details.payer.phone.as_deref()),
             Index::LookupDue => match self.schedule.waits_for_key_until() {
-                Some(until) => Some((Partition::waiting_for_key(&self.key.source), until)),
-                None => whole(self.schedule.due()),
+                Some(until) if debt_due.is_none() => {
+                    Some((Partition::waiting_for_key(&self.key.source), until))
+                }
+                _ => whole(self.schedule.due().into_iter().chain(debt_due).min()),
             },
             Index::DeliveryDue => self.outbox.position(),
             Index::Collected => whole(self.movements.first().map(|movement| movement.at)),

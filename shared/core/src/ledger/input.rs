@@ -1,7 +1,7 @@
 //! Everything that can happen to a payment.
 
-use super::{Record, Registration, Sending, Ticket};
-use crate::{Timestamp, TransactionId, money::Money, observation::Observation, report::Claim};
+use super::{OrderWord, Record, Registration, Sending, Ticket};
+use crate::{Reference, Timestamp, TransactionId, money::Money, observation::Observation, report::Claim};
 
 /// Something that happened to a payment.
 #[derive(Clone, Debug)]
@@ -52,6 +52,17 @@ pub enum Input {
     Dismiss(Option<String>),
     /// An operator lets the shop hear of a withheld payment.
     Release,
+    /// An operator names this order as the payment's own.
+    Assign(Reference),
+    /// The orders that it owed an update have counted it.
+    Counted {
+        /// The due time of that debt.
+        due: Timestamp,
+        /// Whether its present order lists it.
+        is_listed: bool,
+    },
+    /// This order has something to tell it, or takes back what it said.
+    Word(Reference, Option<OrderWord>),
     /// Something happened to the sending of its events.
     Sending(Sending),
 }
@@ -67,6 +78,11 @@ impl Input {
     /// must leave the lookups alone.
     pub(super) fn is_about_delivery(&self) -> bool {
         matches!(self, Self::Sending(_))
+    }
+
+    /// Whether it ends work that a record can have left over from before it became an alias.
+    pub(super) fn applies_to_alias(&self) -> bool {
+        matches!(self, Self::Sending(_) | Self::HandedOver | Self::Counted { .. })
     }
 }
 

@@ -9,6 +9,8 @@
 //! Then everything else is derived: `approval` decides whether the shop may hear of it, `books` on which days the
 //! money moved, `announce` which events that earns, `schedule` when to ask again, and `concerns` what a person
 //! should look at. `outbox` sends the events.
+//!
+//! An [`order`] is a record of its own. `share` is what it knows of a payment, and `order_link` keeps that up to date.
 
 mod alias;
 mod announce;
@@ -27,6 +29,8 @@ mod input;
 mod kept;
 mod lookup;
 mod merchant;
+pub mod order;
+mod order_link;
 mod outbox;
 mod policy;
 mod receive;
@@ -34,6 +38,7 @@ mod record;
 mod registration;
 mod returns;
 mod schedule;
+mod share;
 #[cfg(test)]
 mod tests;
 mod timing;
@@ -49,11 +54,13 @@ pub use history::{History, Note, NoteKind, describe};
 pub use index::{Index, Partition};
 pub use input::{Answer, Input, Via};
 pub use kept::Kept;
+pub use order_link::Debt;
 pub use outbox::{ALARM_AFTER, Attempt, Lease, Outbox, Sending};
 pub use policy::{Context, Lookups, Policy, SourcePolicy};
 pub use record::{Record, Standing};
 pub use registration::{Contradiction, Registration};
 pub use schedule::{Purpose, Schedule, Ticket};
+pub use share::{OrderWord, Share};
 
 /// Leaves unset fields out of the stored JSON: DynamoDB charges each write by the kilobyte.
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

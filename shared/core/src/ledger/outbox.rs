@@ -110,13 +110,18 @@ impl Outbox {
     }
 
     pub(super) fn push(&mut self, event: Event) {
-        if self.events.len() >= MAX_EVENTS
-            && let Some(finished) = self.events.iter().position(|event| !event.delivery.is_owed())
-        {
-            self.events.remove(finished);
+        if self.events.len() >= MAX_EVENTS {
+            self.cut_one();
         }
         self.announced.insert(event.kind);
         self.events.push(event);
+    }
+
+    /// Cuts the oldest finished event, if there is one. `order.paid` stays, so that it can always be sent again.
+    pub(super) fn cut_one(&mut self) -> Option<Event> {
+        let can_go = |event: &Event| !event.delivery.is_owed() && event.kind != EventKind::OrderPaid;
+        let place = self.events.iter().position(can_go)?;
+        Some(self.events.remove(place))
     }
 
     pub(super) fn next_sequence(&self) -> u32 {

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{
     Facts, History, Movement, Outbox, Registration, Schedule, approval::Approval, claims::Claims,
-    concerns::Concerns, is_default,
+    concerns::Concerns, is_default, order_link::OrderLink,
 };
 use crate::{
     Key, Mode, ProviderName, Timestamp, TransactionId,
@@ -37,7 +37,7 @@ pub struct Record {
     /// What the merchant has said.
     #[serde(default, skip_serializing_if = "is_default")]
     pub registration: Option<Registration>,
-    /// The reference under which the shop has been told of money.
+    /// The reference under which the shop has been told of money, or which an operator has assigned.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) fixed_reference: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -49,6 +49,8 @@ pub struct Record {
     /// Every change of its balance.
     #[serde(default, skip_serializing_if = "is_default")]
     pub movements: Vec<Movement>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) order: OrderLink,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) concerns: Concerns,
     /// What was received and tried.

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::is_default;
 use crate::{
-    ProviderName,
+    ProviderName, Reference,
     money::{Currency, Money},
     payment::{Expected, Metadata},
     text::quoted,
@@ -52,27 +52,46 @@ pub enum Contradiction {
     /// A refund would be counted twice.
     #[error("{0} reports its own refunds, so Sika records only those")]
     ProviderReportsRefunds(ProviderName),
+    /// An order differs from its earlier registration in this field.
+    #[error("{0} differs from the earlier registration of this order")]
+    Order(&'static str),
+    /// An order is registered again for another amount than this.
+    #[error("amount differs from this order's, which is {}; to change it, also send previous_amount_minor: {}", .0, .0.minor)]
+    OrderAmount(Money),
+    /// A change of amount names another amount than this, which is the present one.
+    #[error("previous_amount_minor is not this order's present amount, which is {}", .0.minor)]
+    PreviousAmount(Money),
+    /// A change of amount comes too late.
+    #[error("this order has been paid, so its amount cannot change")]
+    OrderWasPaid,
+    /// There is no order to change, or to assign a payment to.
+    #[error("no order is registered with the reference {}", quoted(.0.as_str()))]
+    NoOrder(Reference),
+    /// A payment cannot leave this order.
+    #[error("the order {} was paid, and would not be covered without this payment", quoted(.0))]
+    NeededByOrder(String),
+}
+
+/// Takes a `later` value if none is `held`, and fails with `otherwise` if the two differ.
+pub(super) fn agree<T: Clone + PartialEq>(
+    held: &mut Option<T>,
+    later: &Option<T>,
+    otherwise: Contradiction,
+) -> Result<(), Contradiction> {
+    match later {
+        Some(value) if held.get_or_insert_with(|| value.clone()) != value => Err(otherwise),
+        _ => Ok(()),
+    }
 }
 
 impl Registration {
     /// Adds what `later` says, unless it contradicts what was said before.
     pub(super) fn merge(&mut self, later: &Self) -> Result<(), Contradiction> {
-        fn agree<T: Clone + PartialEq>(
-            name: &'static str,
-            held: &mut Option<T>,
-            later: &Option<T>,
-        ) -> Result<(), Contradiction> {
-            match later {
-                Some(value) if held.get_or_insert_with(|| value.clone()) != value => {
-                    Err(Contradiction::Registration(name))
-                }
-                _ => Ok(()),
-            }
-        }
-        agree("reference", &mut self.reference, &later.reference)?;
-        agree("currency", &mut self.currency, &later.currency)?;
-        agree("amount", &mut self.amount_minor, &later.amount_minor)?;
-        agree("metadata", &mut self.metadata, &later.metadata)
+        let differs = Contradiction::Registration;
+        agree(&mut self.reference, &later.reference, differs("reference"))?;
+        agree(&mut self.currency, &later.currency, differs("currency"))?;
+        agree(&mut self.amount_minor, &later.amount_minor, differs("amount"))?;
+        agree(&mut self.metadata, &later.metadata, differs("metadata"))
     }
 
     /// Paying more is no mismatch: providers may pass their fee on to the payer.

@@ -1,0 +1,78 @@
+//! Which events a change earns: the difference between the order's sums now and as the shop was told them.
+
+use serde::{Deserialize, Serialize};
+
+use super::OrderRecord;
+use crate::{
+    Timestamp, json,
+    ledger::{Delivery, Event, EventKind, event::event_id},
+};
+
+/// An order's events list its payments, so they are bounded by size as well as by number.
+const ROOM_BYTES: usize = 48 * 1024;
+
+/// The sums as the shop's events have left them.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Told {
+    paid_minor: i64,
+    excess_minor: i64,
+}
+
+impl OrderRecord {
+    /// Appends the events that are due. If the outbox is full, all but `order.paid` wait and are merged.
+    pub(super) fn announce(&mut self, now: Timestamp) {
+        let (paid_minor, excess_minor) = (self.paid_minor(), self.excess_minor());
+        self.told.excess_minor = self.told.excess_minor.min(excess_minor);
+        if self.paid_at.is_some() && !self.outbox.announced.contains(&EventKind::OrderPaid) {
+            self.push_event(EventKind::OrderPaid, now);
+            self.told.paid_minor = paid_minor;
+        }
+        if let Some(kind) = self.news().filter(|_| self.has_room()) {
+            self.push_event(kind, now);
+            self.told = Told { paid_minor, excess_minor };
+        }
+    }
+
+    fn news(&self) -> Option<EventKind> {
+        let change = self.paid_minor() - self.told.paid_minor;
+        let was_ever_covered = self.paid_at.is_some();
+        if self.excess_minor() > self.told.excess_minor {
+            Some(EventKind::OrderOverpaid)
+        } else if change > 0 && !was_ever_covered {
+            Some(EventKind::OrderUnderpaid)
+        } else if change < 0 && was_ever_covered && !self.is_covered() {
+            Some(EventKind::OrderRefunded)
+        } else {
+            (change != 0).then_some(EventKind::OrderUpdated)
+        }
+    }
+
+    fn has_room(&self) -> bool {
+        let owed = self.outbox.events.iter().filter(|event| event.delivery.is_owed());
+        self.outbox.has_room_for(1) && owed.map(Event::bytes).sum::<usize>() < ROOM_BYTES
+    }
+
+    /// Only money that the shop may hear of counts, so no event of an order is withheld. It waits while delivery is off.
+    fn push_event(&mut self, kind: EventKind, now: Timestamp) {
+        let sequence = self.outbox.next_sequence();
+        while self.outbox.events.iter().map(Event::bytes).sum::<usize>() >= ROOM_BYTES
+            && self.outbox.cut_one().is_some()
+        {}
+        let (id, metadata) = (self.event_id(kind, sequence), self.terms.metadata.as_ref());
+        let event = Event::new(id, kind, sequence, now, Delivery::fresh(now), &self.order(), metadata);
+        self.outbox.push(event);
+    }
+
+    /// The id of `order.paid` comes from the payments that covered it. So it survives the loss of the record, and a
+    /// reference that is used again after its order has expired gets a new one.
+    fn event_id(&self, kind: EventKind, sequence: u32) -> String {
+        let occasion = if kind == EventKind::OrderPaid {
+            let mut payments: Vec<_> = self.counted().map(|share| &share.key).collect();
+            payments.sort();
+            json::to_string(&payments)
+        } else {
+            format!("{}\n{sequence}", self.created_at.millis())
+        };
+        event_id(&format!("{}\n{kind}\n{}\n{occasion}", self.mode, self.reference))
+    }
+}

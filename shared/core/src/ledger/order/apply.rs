@@ -1,0 +1,133 @@
+//! The one function that changes an order's record.
+
+use std::time::Duration;
+
+use super::{Count, OrderRecord, Terms, schedule::Keeping};
+use crate::{
+    Mode, Reference, Timestamp,
+    ledger::{Contradiction, History, NoteKind, Sending},
+};
+
+/// Something that happened to an order.
+#[derive(Clone, Debug)]
+pub enum OrderInput {
+    /// The merchant registered it.
+    Register(Terms),
+    /// The merchant changed its amount. That can cover it, so its payments were read as well.
+    ChangeAmount {
+        /// What it is to be.
+        terms: Terms,
+        /// The amount that the merchant means to replace.
+        previous_minor: i64,
+        /// Its payments.
+        count: Count,
+    },
+    /// Its payments were read.
+    Count(Count),
+    /// The settings may have changed.
+    Review,
+    /// An operator closes its concerns, with this note.
+    Dismiss(Option<String>),
+    /// Something happened to the sending of its events.
+    Sending(Sending),
+}
+
+impl From<Sending> for OrderInput {
+    fn from(sending: Sending) -> Self {
+        Self::Sending(sending)
+    }
+}
+
+/// What [`apply`] needs to know besides the record and the input.
+#[derive(Clone, Copy, Debug)]
+pub struct OrderContext<'a> {
+    /// The order.
+    pub reference: &'a Reference,
+    /// Live or test.
+    pub mode: Mode,
+    /// How long a finished order is kept.
+    pub retention: Duration,
+    /// The time of this write.
+    pub now: Timestamp,
+    /// A random number, to spread retries.
+    pub jitter: u64,
+}
+
+/// What is to be stored in place of `current`, if `input` changes anything.
+pub fn apply(
+    current: Option<&OrderRecord>,
+    input: &OrderInput,
+    context: &OrderContext<'_>,
+) -> Result<Option<OrderRecord>, Contradiction> {
+    let Some(before) = current else {
+        return Ok(match input {
+            OrderInput::Register(terms) => Some(OrderRecord::begin(terms, context)),
+            _ => None,
+        });
+    };
+    let mut record = before.clone();
+    record.take(input, context)?;
+    if record != *before {
+        record.active_at = context.now;
+        record.derive(before, context.now);
+    }
+    if let OrderInput::Count(count) = input {
+        record.plan_after(count, context.now);
+    }
+    record.keeping.follow(record.active_at + context.retention, context.now);
+    Ok((record != *before).then_some(record))
+}
+
+impl OrderRecord {
+    fn begin(terms: &Terms, context: &OrderContext<'_>) -> Self {
+        let (now, mut history) = (context.now, History::default());
+        history.note(now, NoteKind::Registration, &format!("expecting {}", terms.amount));
+        let record = Self {
+            reference: context.reference.clone(),
+            mode: context.mode,
+            created_at: now,
+            updated_at: now,
+            active_at: now,
+            terms: terms.clone(),
+            previous_amount_minor: None,
+            shares: Vec::new(),
+            paid_at: None,
+            told: Default::default(),
+            outbox: Default::default(),
+            concerns: Default::default(),
+            history,
+            recount_at: None,
+            keeping: Keeping::Until(now + context.retention),
+        };
+        Self { recount_at: record.recount_after(now), ..record }
+    }
+
+    fn take(&mut self, input: &OrderInput, context: &OrderContext<'_>) -> Result<(), Contradiction> {
+        let now = context.now;
+        match input {
+            OrderInput::Register(terms) => self.register_again(terms)?,
+            OrderInput::ChangeAmount { terms, previous_minor, count } => {
+                self.change_amount(terms, *previous_minor, now)?;
+                self.take_count(count, now);
+            }
+            OrderInput::Count(count) => self.take_count(count, now),
+            OrderInput::Review => {}
+            OrderInput::Dismiss(note) => self.concerns.dismiss(note.as_deref(), &mut self.history, now),
+            OrderInput::Sending(sending) => self.outbox.take(sending, &mut self.history, now, context.jitter),
+        }
+        Ok(())
+    }
+
+    /// Brings everything that follows from the terms and the payments up to date.
+    fn derive(&mut self, before: &Self, now: Timestamp) {
+        if self.is_covered() {
+            self.paid_at.get_or_insert(now);
+        }
+        if self.order() != before.order() {
+            self.updated_at = now.max(self.updated_at);
+        }
+        self.announce(now);
+        let causes = self.causes();
+        self.concerns.review(&causes, &before.concerns, &mut self.history, now);
+    }
+}

@@ -1,0 +1,122 @@
+//! Counting an order's payments.
+
+use std::collections::BTreeMap;
+
+use super::OrderRecord;
+use crate::{
+    Key, Reference, Timestamp,
+    ledger::{ConcernKind, NoteKind, OrderWord, Record, Share, share::Clearance},
+};
+
+/// The most payments that an order lists. Each of its events holds the list, and its item must stay under 400 KB.
+pub const MAX_PAYMENTS: usize = 100;
+
+/// An order's payments, each read from the table after the order was.
+#[derive(Clone, Debug)]
+pub struct Count {
+    /// When the reading began.
+    pub(super) began: Timestamp,
+    /// Each payment that was read, with its share if it has this order's reference.
+    read: BTreeMap<Key, Option<Share>>,
+    /// The payment whose debt this count pays.
+    debtor: Option<Key>,
+}
+
+impl Count {
+    /// The count of `order` that `began` then, and read these `payments`.
+    pub fn new<'a>(
+        order: &Reference,
+        payments: impl IntoIterator<Item = &'a Record>,
+        debtor: Option<&Key>,
+        began: Timestamp,
+    ) -> Self {
+        let read = payments.into_iter().map(|payment| {
+            let belongs = payment.order_reference().as_ref() == Some(order);
+            (payment.key.clone(), belongs.then(|| payment.share()))
+        });
+        Self { began, read: read.collect(), debtor: debtor.cloned() }
+    }
+
+    pub(super) fn shares(&self) -> impl Iterator<Item = &Share> {
+        self.read.values().flatten()
+    }
+}
+
+impl OrderRecord {
+    /// Whether the payment `key` is in its list.
+    pub fn lists(&self, key: &Key) -> bool {
+        self.shares.iter().any(|share| share.key == *key)
+    }
+
+    /// What the order has to tell those payments of `count` that do not know it yet.
+    pub fn words_owed(&self, count: &Count) -> Vec<(Key, Option<OrderWord>)> {
+        let listed = count.shares().filter(|share| self.lists(&share.key));
+        let untold = listed.filter(|share| share.word != self.word_for(share));
+        untold.map(|share| (share.key.clone(), self.word_for(share))).collect()
+    }
+
+    pub(super) fn word_for(&self, share: &Share) -> Option<OrderWord> {
+        if self.paid_at.is_some() {
+            (share.is_short && self.added_by(share) > 0).then_some(OrderWord::IsPaid)
+        } else {
+            (share.clearance == Clearance::BeforeStart && share.held().is_some()).then_some(OrderWord::Waits)
+        }
+    }
+
+    pub(super) fn take_count(&mut self, count: &Count, now: Timestamp) {
+        let before = self.clone();
+        // A payment that was not found has expired, and its money is still the merchant's.
+        self.shares.retain(|share| !count.read.contains_key(&share.key));
+        self.shares
+            .extend(count.shares().filter(|share| !share.is_leaving || before.lists(&share.key)).cloned());
+        self.keep_within_limit(&before, now);
+        self.shares.sort_by_key(|share| (share.created_at, share.key.clone()));
+        self.give_up_those_leaving();
+        self.note_changes(&before, count, now);
+    }
+
+    /// Money that counts goes first, and a payment that has a place keeps it from any that is no better.
+    fn keep_within_limit(&mut self, before: &Self, now: Timestamp) {
+        if self.shares.len() <= MAX_PAYMENTS {
+            return;
+        }
+        self.shares.sort_by_cached_key(|share| {
+            let (adds_nothing, holds_nothing) = (before.added_by(share) == 0, share.held().is_none());
+            (adds_nothing, holds_nothing, !before.lists(&share.key), share.created_at, share.key.clone())
+        });
+        if let Some(latest) = self.shares.drain(MAX_PAYMENTS..).max_by_key(|share| share.created_at) {
+            let detail = format!(
+                "it has over {MAX_PAYMENTS} payments, so some are neither listed nor counted, such as {}",
+                latest.key
+            );
+            self.concerns.raise(ConcernKind::TooManyPayments, &detail, now);
+        }
+    }
+
+    /// An order that has been paid may have shipped, so it gives up only what it can do without.
+    fn give_up_those_leaving(&mut self) {
+        let mut spare = self.paid_minor() - self.terms.amount.minor;
+        for share in std::mem::take(&mut self.shares) {
+            let added = self.added_by(&share);
+            if share.is_leaving && (self.paid_at.is_none() || added <= spare) {
+                spare -= added;
+            } else {
+                self.shares.push(share);
+            }
+        }
+    }
+
+    fn note_changes(&mut self, before: &Self, count: &Count, now: Timestamp) {
+        let old: Vec<String> = before.shares.iter().map(Share::to_string).collect();
+        let mut notes: Vec<String> =
+            self.shares.iter().map(Share::to_string).filter(|new| !old.contains(new)).collect();
+        // For a debtor this note also forces a write, as a listed payment's revision does.
+        let mut gone: Vec<&Key> = before.shares.iter().map(|share| &share.key).chain(&count.debtor).collect();
+        gone.retain(|key| !self.lists(key));
+        gone.dedup();
+        notes.extend(gone.into_iter().map(|key| format!("{key} is left out of the order")));
+        for note in notes {
+            self.history.note(now, NoteKind::Payment, &note);
+        }
+    }
+}

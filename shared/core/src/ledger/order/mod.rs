@@ -1,0 +1,23 @@
+//! The record of one order, and the rules that change it.
+//!
+//! An order never adds or subtracts. Each [`Count`] reads all of its payments afresh, after the order itself was read,
+//! and is stored only if the order has not changed since. So counts can be repeated, or race, in any way.
+//!
+//! [`apply`] takes the input in: `terms` what the merchant says, and `count` the payments. Then everything else is
+//! derived: `sums` what is paid, `announce` the events, `concerns` what a person should look at, and `schedule` when
+//! to count again.
+
+mod announce;
+mod apply;
+mod concerns;
+mod count;
+mod record;
+mod schedule;
+mod sums;
+mod terms;
+
+pub use apply::{OrderContext, OrderInput, apply};
+pub use count::{Count, MAX_PAYMENTS};
+pub use record::OrderRecord;
+pub use sums::LeftOut;
+pub use terms::Terms;

@@ -1,0 +1,152 @@
+//! The record of one order, and its public form.
+
+use serde::{Deserialize, Serialize};
+
+use super::{OrderInput, Terms, announce::Told, schedule::Keeping};
+use crate::{
+    Mode, Reference, Timestamp,
+    ledger::{
+        Concern, Event, FORMAT, History, Index, InvalidRecord, Kept, Outbox, Partition, Share,
+        concerns::Concerns, is_default,
+    },
+    order::{Order, OrderPayment, OrderStatus},
+};
+
+/// Everything known about one order. State and outbox are one value, so they change in one write.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct OrderRecord {
+    /// Which order.
+    pub reference: Reference,
+    pub(super) mode: Mode,
+    pub(super) created_at: Timestamp,
+    pub(super) updated_at: Timestamp,
+    /// When anything last happened to it. Its retention counts from here.
+    pub(super) active_at: Timestamp,
+    /// What the merchant has said.
+    pub terms: Terms,
+    /// What its amount was before the latest change, by which a repeat of that change is known.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) previous_amount_minor: Option<i64>,
+    /// Its payments as they were last counted, oldest first.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub shares: Vec<Share>,
+    /// When it was first covered.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub paid_at: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) told: Told,
+    /// Its events and their deliveries.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub outbox: Outbox,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) concerns: Concerns,
+    pub(super) history: History,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) recount_at: Option<Timestamp>,
+    pub(super) keeping: Keeping,
+}
+
+impl OrderRecord {
+    /// The public form.
+    pub fn order(&self) -> Order {
+        let amount = self.terms.amount;
+        let payments = self.shares.iter().map(|share| OrderPayment {
+            source: share.key.source.clone(),
+            transaction_id: share.key.transaction_id.clone(),
+            status: share.status,
+            currency: share.currency,
+            balance_minor: share.balance_minor,
+        });
+        Order {
+            reference: self.reference.clone(),
+            mode: self.mode,
+            status: self.status(),
+            currency: amount.currency,
+            amount: amount.currency.format(amount.minor),
+            amount_minor: amount.minor,
+            paid_minor: self.paid_minor(),
+            due_minor: self.due_minor(),
+            excess_minor: self.excess_minor(),
+            metadata: self.terms.metadata.clone(),
+            payments: payments.collect(),
+            created_at: self.created_at,
+            updated_at: self.updated_at,
+            paid_at: self.paid_at,
+        }
+    }
+}
+
+impl Kept for OrderRecord {
+    type Key = Reference;
+    type Status = OrderStatus;
+    type Input = OrderInput;
+
+    const NOUN: &'static str = "order";
+    const REVIEW: OrderInput = OrderInput::Review;
+
+    fn decode(format: u32, text: &str) -> Result<Self, InvalidRecord> {
+        if format > FORMAT {
+            return Err(InvalidRecord::Newer(format));
+        }
+        Ok(serde_json::from_str(text)?)
+    }
+
+    fn key(&self) -> &Reference {
+        &self.reference
+    }
+
+    fn status(&self) -> OrderStatus {
+        match self.paid_at {
+            Some(_) if self.is_covered() => OrderStatus::Paid,
+            Some(_) => OrderStatus::Refunded,
+            None if self.paid_minor() > 0 => OrderStatus::Underpaid,
+            None => OrderStatus::Unpaid,
+        }
+    }
+
+    fn public(&self) -> impl Serialize {
+        self.order()
+    }
+
+    fn created_at(&self) -> Timestamp {
+        self.created_at
+    }
+
+    fn expires_at(&self) -> Option<Timestamp> {
+        let is_finished = self.outbox.head().is_none() && self.concerns().next().is_none();
+        is_finished.then(|| self.keeping.expires_at())
+    }
+
+    fn position(&self, index: Index) -> Option<(Partition, Timestamp)> {
+        let at = match index {
+            Index::Created => self.created_at,
+            Index::LookupDue => self.count_due()?,
+            Index::DeliveryDue => return self.outbox.position(),
+            Index::Attention => self.concerns.latest()?,
+            Index::Reference
+            | Index::ProviderReference
+            | Index::Payer
+            | Index::Collected
+            | Index::Revised => {
+                return None;
+            }
+        };
+        Some((index.whole(), at))
+    }
+
+    fn outbox(&self) -> &Outbox {
+        &self.outbox
+    }
+
+    fn event_body(&self, event: &Event) -> String {
+        event.body(self.terms.metadata.as_ref())
+    }
+
+    fn concerns(&self) -> impl Iterator<Item = &Concern> {
+        self.concerns.open()
+    }
+
+    fn history(&self) -> &History {
+        &self.history
+    }
+}

@@ -1,0 +1,137 @@
+//! A payment's side of its order: the update that it owes, and its move to another order.
+//!
+//! A change of a payment's [share](super::Share) is a debt to its order. Most shops have no order under most
+//! references, so the writer first reads whether there is one. If not, the debt ends in the write that made it, and
+//! an order that is registered later finds the payment by itself.
+
+use std::{collections::BTreeSet, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+use super::{NoteKind, OrderWord, Record, is_default};
+use crate::{Reference, Timestamp, time::MINUTE};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub(super) struct OrderLink {
+    /// The orders that would be owed an update if they were registered.
+    #[serde(skip_serializing_if = "is_default")]
+    unchecked: BTreeSet<Reference>,
+    #[serde(skip_serializing_if = "is_default")]
+    debt: Option<Debt>,
+    /// How many times a debt has fallen due.
+    #[serde(skip_serializing_if = "is_default")]
+    pub revision: u32,
+    /// The order that an operator has named, until the present one has given the payment up or refused to.
+    #[serde(skip_serializing_if = "is_default")]
+    pub moving_to: Option<Reference>,
+    /// Whether an operator has named the present order.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_assigned: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub word: Option<OrderWord>,
+}
+
+/// The updates that a payment owes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Debt {
+    /// To which orders: its own, and any that it has left.
+    pub orders: BTreeSet<Reference>,
+    /// Since when. Each new change gives a later time.
+    pub due: Timestamp,
+}
+
+impl OrderLink {
+    fn owe(&mut self, orders: impl IntoIterator<Item = Reference>, now: Timestamp) {
+        let debt = self.debt.get_or_insert(Debt { orders: BTreeSet::new(), due: Timestamp::MIN });
+        debt.orders.extend(orders);
+        debt.due = now.max(debt.due + Duration::from_millis(1));
+        self.revision += 1;
+    }
+}
+
+impl Record {
+    /// The updates that it owes to orders.
+    pub fn debt(&self) -> Option<&Debt> {
+        self.order.debt.as_ref()
+    }
+
+    /// The references for which its writer must find out whether an order is registered.
+    pub fn unchecked_orders(&self) -> Vec<Reference> {
+        self.order.unchecked.iter().cloned().collect()
+    }
+
+    /// Whether a delivery or a lookup is about to write it again. That write can then do the check.
+    pub fn is_written_again_soon(&self, now: Timestamp) -> bool {
+        [self.outbox.due(), self.lookup_due()].into_iter().flatten().any(|due| due <= now + MINUTE)
+    }
+
+    /// Of the [unchecked orders](Self::unchecked_orders), these are `registered`.
+    pub fn note_orders(&mut self, registered: Vec<Reference>, now: Timestamp) {
+        self.order.unchecked.clear();
+        if !registered.is_empty() {
+            self.order.owe(registered, now);
+            self.expires_at = None;
+        }
+    }
+
+    /// Notes which orders would care about the change since `before`.
+    pub(super) fn link_to_order(&mut self, before: &Self, now: Timestamp) {
+        let (was, is) = (before.order_reference(), self.order_reference());
+        if was == is && before.share() == self.share() && before.order.moving_to == self.order.moving_to {
+            return;
+        }
+        let orders = was.into_iter().chain(is);
+        if self.order.moving_to.is_some() {
+            // A check before this write could miss an order that is registered, and paid, just after it.
+            self.order.owe(orders, now);
+        } else {
+            self.order.unchecked.extend(orders);
+        }
+    }
+
+    /// An operator names `order` as the payment's own.
+    pub(super) fn assign(&mut self, order: &Reference, now: Timestamp) {
+        if self.order_reference().as_ref() != Some(order) {
+            self.order.moving_to = Some(order.clone());
+            return;
+        }
+        self.order.moving_to = None;
+        if !self.order.is_assigned {
+            self.arrive_at(order, now);
+        }
+    }
+
+    /// Its orders have counted it as it stood at the debt that was `due`.
+    pub(super) fn end_debt(&mut self, due: Timestamp, is_listed: bool, now: Timestamp) {
+        if self.order.debt.take_if(|debt| debt.due == due).is_none() {
+            return;
+        }
+        let Some(order) = self.order.moving_to.take() else { return };
+        if is_listed {
+            let note = format!("not assigned to {order}: its order was paid, and needs it");
+            self.history.note(now, NoteKind::Operator, &note);
+        } else {
+            self.arrive_at(&order, now);
+        }
+    }
+
+    fn arrive_at(&mut self, order: &Reference, now: Timestamp) {
+        let from = self.reference().filter(|&old| old != order.as_str());
+        let from = from.map(|old| format!(", from {old}")).unwrap_or_default();
+        self.history.note(now, NoteKind::Operator, &format!("assigned to the order {order}{from}"));
+        self.fixed_reference = Some(order.to_string());
+        self.order.is_assigned = true;
+    }
+
+    /// Whether an operator has named its order since `before`.
+    pub(super) fn is_newly_assigned(&self, before: &Self) -> bool {
+        self.order.is_assigned && (!before.order.is_assigned || self.reference() != before.reference())
+    }
+
+    pub(super) fn take_word(&mut self, order: &Reference, word: Option<OrderWord>) {
+        if self.order_reference().as_ref() == Some(order) {
+            self.order.word = word;
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! A payment as its order sees it.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Record, approval::Approval, is_default};
+use crate::{
+    Key, Reference, Timestamp,
+    money::{Currency, Money},
+    payment::Status,
+};
+
+/// All that an order needs to know of one of its payments. When this changes, the payment owes its order an update.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Share {
+    /// Which payment.
+    #[serde(flatten)]
+    pub key: Key,
+    /// Where it stands.
+    pub status: Status,
+    /// The currency of its balance.
+    pub currency: Option<Currency>,
+    /// What the merchant holds of it.
+    pub balance_minor: Option<i64>,
+    pub(super) created_at: Timestamp,
+    /// It makes every update of an order a write, so that no count from before the update can be stored after it.
+    pub(super) revision: u32,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) fee_minor: Option<i64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) settled_at: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) clearance: Clearance,
+    /// An operator has named this order for it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) is_assigned: bool,
+    /// An operator wants it for another order.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) is_leaving: bool,
+    /// It is mismatched only by being less than was registered.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) is_short: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) word: Option<OrderWord>,
+}
+
+/// Whether a payment's money may ship an order.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(super) enum Clearance {
+    /// Its approval is the shop's to hear of, and its reference is fixed, so it can pay for no other order.
+    #[default]
+    Cleared,
+    /// Its source's start has withheld the approval.
+    BeforeStart,
+    /// It is not approved, or `deliver = false` has withheld the approval or the reference.
+    NotYet,
+}
+
+/// What an order has told one of its payments, for the sake of that payment's concerns.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OrderWord {
+    /// The order is paid, so it no longer matters that this payment was short.
+    IsPaid,
+    /// The order is not paid, and this payment's approval is withheld.
+    Waits,
+}
+
+impl Share {
+    /// Its balance, if that is known and above 0.
+    pub(super) fn held(&self) -> Option<Money> {
+        Some(Money { minor: self.balance_minor.filter(|&minor| minor > 0)?, currency: self.currency? })
+    }
+}
+
+impl fmt::Display for Share {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} is {}", self.key, self.status)?;
+        match self.balance_minor.zip(self.currency).filter(|_| self.status.is_collected()) {
+            Some((minor, currency)) => write!(f, ", with a balance of {}", Money { minor, currency }),
+            None => Ok(()),
+        }
+    }
+}
+
+impl Record {
+    /// The order that it belongs to, should that be registered.
+    pub fn order_reference(&self) -> Option<Reference> {
+        self.reference().filter(|_| self.is_confirmed())?.to_owned().try_into().ok()
+    }
+
+    pub(super) fn share(&self) -> Share {
+        let clearance = if self.approval == Approval::Allowed && self.fixed_reference.is_some() {
+            Clearance::Cleared
+        } else if self.withheld_by_start().is_some() {
+            Clearance::BeforeStart
+        } else {
+            Clearance::NotYet
+        };
+        Share {
+            key: self.key.clone(),
+            status: self.status(),
+            currency: self.facts.amount.map(|money| money.currency),
+            balance_minor: self.facts.balance(),
+            created_at: self.created_at,
+            revision: self.order.revision,
+            fee_minor: self.facts.details.fee_minor,
+            settled_at: self.facts.settled_at(),
+            clearance,
+            is_assigned: self.order.is_assigned,
+            is_leaving: self.order.moving_to.is_some(),
+            is_short: self.is_short(),
+            word: self.order.word,
+        }
+    }
+
+    /// Whether it is mismatched only by being less than was registered.
+    pub(super) fn is_short(&self) -> bool {
+        let expected = self.registration.as_ref().and_then(|registration| registration.currency);
+        self.status() == Status::Mismatched && expected == self.facts.amount.map(|money| money.currency)
+    }
+}

@@ -1,0 +1,80 @@
+//! The order as merchants see it, in events, the API and `--json`.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Mode, Reference, SourceName, Timestamp, TransactionId,
+    money::Currency,
+    payment::{Metadata, Status},
+    text,
+};
+
+/// An order. Every field is always written; what is unknown is null.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Order {
+    /// The merchant's name for it, which its payments have too.
+    pub reference: Reference,
+    /// Live or test.
+    pub mode: Mode,
+    /// Where it stands.
+    pub status: OrderStatus,
+    /// The currency of its amounts.
+    pub currency: Currency,
+    /// What is owed for it, in major units.
+    pub amount: String,
+    /// What is owed for it.
+    pub amount_minor: i64,
+    /// The sum of the balances of those of its payments that count.
+    pub paid_minor: i64,
+    /// What is missing.
+    pub due_minor: i64,
+    /// What was paid too much, unless the payments' fees explain it.
+    pub excess_minor: i64,
+    /// What the merchant attached when registering.
+    pub metadata: Option<Metadata>,
+    /// Its payments, oldest first, whether they count or not.
+    pub payments: Vec<OrderPayment>,
+    /// When it was registered.
+    pub created_at: Timestamp,
+    /// When any other field last changed.
+    pub updated_at: Timestamp,
+    /// When it was first covered.
+    pub paid_at: Option<Timestamp>,
+}
+
+/// Where an order stands.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum OrderStatus {
+    /// Never covered, and nothing is held.
+    Unpaid,
+    /// Never covered, and something is held.
+    Underpaid,
+    /// Covered now.
+    Paid,
+    /// It was covered, and money has gone back since.
+    Refunded,
+}
+
+impl fmt::Display for OrderStatus {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(&text::word(self))
+    }
+}
+
+/// One of an order's payments.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct OrderPayment {
+    /// Where it was paid.
+    pub source: SourceName,
+    /// Its id there.
+    pub transaction_id: TransactionId,
+    /// Where it stands.
+    pub status: Status,
+    /// The currency of its balance.
+    pub currency: Option<Currency>,
+    /// What the merchant holds of it.
+    pub balance_minor: Option<i64>,
+}
