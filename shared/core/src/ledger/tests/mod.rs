@@ -7,9 +7,13 @@ mod claims;
 mod concerns;
 mod events;
 mod facts;
+mod order_links;
+mod order_rules;
+mod order_upkeep;
 mod outbox;
 mod returns;
 mod schedule;
+mod till;
 mod upgrade;
 
 use std::time::Duration;

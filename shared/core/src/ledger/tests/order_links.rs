@@ -1,0 +1,178 @@
+//! What a payment owes its order, what the order tells it, and its move to another order.
+
+use super::{till::*, *};
+use crate::ledger::order::OrderInput;
+
+impl Case {
+    /// The writer finds every order registered. It gives those that it had to ask about.
+    fn find_orders(&mut self) -> Vec<String> {
+        let record = self.stored.as_mut().unwrap();
+        let orders = record.unchecked_orders();
+        record.note_orders(orders.clone(), self.now);
+        orders.iter().map(ToString::to_string).collect()
+    }
+
+    fn counted(&mut self, is_listed: bool) -> &mut Self {
+        self.input(Input::Counted { due: self.record().debt().unwrap().due, is_listed })
+    }
+}
+
+#[test]
+fn only_a_change_that_an_order_would_see_makes_the_writer_ask() {
+    let mut case = Case::new();
+    assert_eq!(case.webhook(says(Outcome::Pending)).find_orders(), NOTHING);
+    assert_eq!(case.webhook(named("a", says(Outcome::Pending))).find_orders(), ["a"]);
+    assert_eq!(case.wait(MINUTE).look_up(says(Outcome::Pending)).find_orders(), NOTHING);
+    assert_eq!(case.register(order("b")).find_orders(), ["a", "b"]);
+    assert_eq!(case.webhook(paid(9000)).find_orders(), ["b"]);
+    assert_eq!(case.deliver().webhook(paid(9000)).find_orders(), NOTHING);
+    assert_eq!(case.webhook(only(dispute("d1", Pending, 100))).find_orders(), NOTHING);
+    assert_eq!(case.webhook(only(dispute("d1", Done, 100))).find_orders(), ["b"]);
+}
+
+#[test]
+fn with_no_order_the_stored_payment_has_no_trace_of_the_check() {
+    let mut case = Case::new();
+    case.webhook(named("a", paid(9000))).stored.as_mut().unwrap().note_orders(Vec::new(), start());
+    assert_eq!(json!(case.record()).get("order"), None);
+}
+
+#[test]
+fn a_debt_is_due_work_until_the_latest_change_is_counted() {
+    let mut case = Case::with(Lookups::Never);
+    case.webhook(named("a", paid(9000))).deliver().find_orders();
+    let first = case.record().debt().unwrap().due;
+    assert_eq!(
+        (case.record().position(Index::LookupDue), case.record().expires_at),
+        (Some((Index::LookupDue.whole(), first)), None)
+    );
+
+    case.webhook(total(100)).deliver().find_orders();
+    assert!(case.input(Input::Counted { due: first, is_listed: true }).record().debt().is_some());
+    assert_eq!(case.counted(true).record().position(Index::LookupDue), None);
+    assert!(case.record().expires_at.is_some());
+}
+
+#[test]
+fn a_payment_that_becomes_an_alias_leaves_its_order() {
+    let mut till = Till::owed(100);
+    till.add(says(Outcome::Pending)).payments[0].find_orders();
+    assert_eq!(till.tell(0, Input::AliasOf("other".parse().unwrap())).record().shares, []);
+    assert_eq!(till.payments[0].find_orders(), [REFERENCE]);
+    assert_eq!(till.payments[0].counted(false).record().debt(), None);
+}
+
+#[test]
+fn a_debt_always_writes_its_order_so_that_an_older_count_cannot_follow_it() {
+    let mut till = Till::owed(100);
+    till.pay(100).payments[0]
+        .webhook(only(refund("r1", Done, 30)))
+        .webhook(only(refund("r1", Undone, 30)))
+        .find_orders();
+    let debtor = till.payments[0].key.clone();
+    assert_eq!(
+        till.try_input(OrderInput::Count(till.read_payments(Some(&debtor)))),
+        Ok(true),
+        "its balance is as it was"
+    );
+
+    till.open(says(Outcome::Pending), |_| ()).payments[1].register(order("another"));
+    let debtor = till.payments[1].key.clone();
+    assert_eq!(
+        till.try_input(OrderInput::Count(till.read_payments(Some(&debtor)))),
+        Ok(true),
+        "it was never listed"
+    );
+}
+
+#[test]
+fn an_order_gives_up_a_payment_unless_it_was_paid_and_needs_it() {
+    let cases: [(&[i64], bool, &str); 5] = [
+        (&[80], false, "unpaid 0 100 0"),
+        (&[100], true, "paid 100 0 0"),
+        (&[30, 99], true, "paid 129 0 29"),
+        (&[30, 100], false, "paid 100 0 0"),
+        (&[100, 100], false, "paid 100 0 0"),
+    ];
+    for (amounts, stays, state) in cases {
+        let mut till = Till::owed(100);
+        amounts.iter().for_each(|&minor| _ = till.pay(minor));
+        till.tell(0, Input::Assign(reference("order-2")));
+        assert_eq!(till.payments[0].payment()["reference"], REFERENCE, "the new order cannot count it yet");
+        assert_eq!(
+            (till.record().lists(&till.payments[0].key), till.state()),
+            (stays, state.into()),
+            "{amounts:?}"
+        );
+
+        let payment = till.payments[0].counted(stays);
+        assert_eq!(payment.payment()["reference"], if stays { REFERENCE } else { "order-2" });
+        assert_eq!(payment.events().last().unwrap().starts_with("updated"), !stays);
+        assert_eq!(till.count().state(), state);
+    }
+}
+
+#[test]
+fn two_payments_that_leave_together_cannot_both_be_the_spare_one() {
+    let mut till = Till::owed(100);
+    for payment in &mut till.pay(100).pay(100).payments {
+        payment.input(Input::Assign(reference("order-2")));
+    }
+    assert_eq!(till.count().state(), "paid 100 0 0");
+}
+
+#[test]
+fn an_assigned_reference_is_fixed_and_announced_once() {
+    for first in [paid(9000), named("a", paid(9000)), named("b", paid(9000))] {
+        let mut case = Case::new();
+        case.webhook(first.clone()).input(Input::Assign(reference("b")));
+        if case.record().debt().is_some() {
+            case.counted(false);
+        }
+        case.input(Input::Assign(reference("b"))).look_up(first);
+        assert_eq!(case.events(), ["approved 9000", "updated 9000"]);
+        assert_eq!((&case.payment()["reference"], case.concerns()), (&json!("b"), vec![]));
+        assert_eq!(
+            case.try_input(Input::Register(order("a"))),
+            Err(Contradiction::ReferenceFixed("b".into()))
+        );
+    }
+}
+
+/// The order tells its payments what it has to.
+fn pass_words(till: &mut Till) {
+    for (key, word) in till.record().words_owed(&till.read_payments(None)) {
+        let place = till.payments.iter().position(|payment| payment.key == key).unwrap();
+        till.tell(place, Input::Word(reference(REFERENCE), word));
+    }
+    assert_eq!(till.record().words_owed(&till.read_payments(None)), []);
+}
+
+#[test]
+fn a_paid_order_closes_the_concern_that_a_payment_was_short_and_no_other() {
+    let mut till = Till::owed(100);
+    till.open(paid(80), |case| _ = case.register(expecting(cedis(100))));
+    till.open(paid(10), |case| _ = case.register(expecting(dollars(10))));
+    pass_words(till.adjust(0, dispute("d1", Pending, 5)));
+    assert_eq!(till.payments[0].concerns(), ["mismatch", "open_dispute"]);
+
+    till.now = start() + days(2);
+    assert_eq!(till.pay(10).record().count_due(), Some(till.now + MINUTE), "in case its writer dies");
+    pass_words(&mut till);
+    assert_eq!(till.payments[0].concerns(), ["open_dispute"]);
+    assert_eq!(till.payments[1].concerns(), ["mismatch"]);
+}
+
+#[test]
+fn a_payment_that_its_start_withheld_has_a_concern_while_an_order_waits_for_it() {
+    let mut till = Till::owed(100);
+    till.open(Observation::default(), |case| {
+        case.source().start_at = Some(start());
+        case.row(Observation { settled_at: Some(start() - HOUR), ..paid(100) });
+    });
+    assert_eq!(till.payments[0].concerns(), NOTHING);
+    pass_words(till.count());
+    assert_eq!(till.payments[0].concerns(), ["withheld"]);
+    pass_words(till.pay(100));
+    assert_eq!((till.payments[0].concerns(), till.concerns()), (vec![], vec![]));
+}
