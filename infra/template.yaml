@@ -363,15 +363,19 @@ Resources:
               - Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility, sqs:GetQueueAttributes, sqs:SendMessage]
                 Resource: !GetAtt Outbox.Arn
+              # A new payment's first delivery is also when Sika reads whether it has an order to tell.
               - Effect: Allow
-                Action: [dynamodb:GetItem, dynamodb:PutItem]
+                Action: [sqs:SendMessage]
+                Resource: !GetAtt Inbox.Arn
+              - Effect: Allow
+                Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:PutItem]
                 Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${AWS::StackName}-payments
 
   ApiFunction:
     Type: AWS::Serverless::Function
     Properties:
       FunctionName: !Sub ${AWS::StackName}-api
-      Description: Registers payments and answers status calls.
+      Description: Registers orders and payments, and answers status calls.
       CodeUri: ../target/lambda/sika-api/bootstrap.zip
       Role: !GetAtt ApiRole.Arn
       Timeout: 20

@@ -231,6 +231,7 @@ mod tests {
         let settings = sika_simulation::settings(|_, _| ());
         let backend =
             Backend::start(DataDir::lock(dir.path()).unwrap(), &settings, String::new()).await.unwrap();
-        sika_simulation::contract::check(&DynamoStore::new(&backend.sdk, table::NAME)).await.unwrap();
+        let table = DynamoStore::new(&backend.sdk, table::NAME);
+        sika_simulation::contract::check(&table, &table).await.unwrap();
     }
 }

@@ -151,6 +151,8 @@ fn print(letter: &Letter, as_json: bool) {
         ),
         Ok(Task::Lookup(hint)) => (format!("lookup of {}", hint.key), None),
         Ok(Task::Deliver(hint)) => (format!("delivery of {}", hint.key), None),
+        Ok(Task::CountOrder(hint)) => (format!("count of the order {}", hint.reference), None),
+        Ok(Task::DeliverOrder(hint)) => (format!("delivery of the order {}", hint.reference), None),
         Ok(Task::Tick) => ("tick".into(), None),
         Err(_) => ("message".into(), None),
     };

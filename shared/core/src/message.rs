@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Key, Timestamp, json, webhook::Verified};
+use crate::{Key, Reference, Timestamp, json, webhook::Verified};
 
-/// The version of the message format that this build writes.
-pub const FORMAT: u32 = 1;
+/// The latest message format. Only the tasks that it added are written in it, so that format 1 can read the others.
+pub const FORMAT: u32 = 2;
 
 /// One piece of work.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -13,10 +13,14 @@ pub const FORMAT: u32 = 1;
 pub enum Task {
     /// Record a webhook. The only task that exists nowhere but on the queue.
     Webhook(Verified),
-    /// Ask the provider about a payment.
+    /// Give a payment's order the update that it is owed, and ask the provider about the payment.
     Lookup(Hint),
     /// Send a payment's next event to the shop.
     Deliver(Hint),
+    /// Count an order's payments.
+    CountOrder(OrderHint),
+    /// Send an order's next event to the shop.
+    DeliverOrder(OrderHint),
     /// Re-queue overdue work and sweep the providers' lists.
     Tick,
 }
@@ -28,6 +32,15 @@ pub struct Hint {
     #[serde(flatten)]
     pub key: Key,
     /// The due time it was sent for. While the table agrees, the work is due whatever the reader's clock says.
+    pub due: Timestamp,
+}
+
+/// The same as a [`Hint`], for an order.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct OrderHint {
+    /// The order.
+    pub reference: Reference,
+    /// The due time it was sent for.
     pub due: Timestamp,
 }
 
@@ -80,7 +93,8 @@ impl Message {
 
 impl From<Task> for Message {
     fn from(task: Task) -> Self {
-        Self { format: FORMAT, task, reason: None }
+        let format = if matches!(task, Task::CountOrder(_) | Task::DeliverOrder(_)) { 2 } else { 1 };
+        Self { format, task, reason: None }
     }
 }
 

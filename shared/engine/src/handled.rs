@@ -1,9 +1,12 @@
 //! Where the engine keeps each kind of record, how it writes one, and how it is reminded of one's work.
 
 use sika_core::{
-    Key, Timestamp,
-    ledger::{Input, Kept, Record},
-    message::{Hint, Task},
+    Key, Reference, Timestamp,
+    ledger::{
+        Input, Kept, Record,
+        order::{OrderInput, OrderRecord},
+    },
+    message::{Hint, OrderHint, Task},
 };
 
 use crate::{
@@ -40,6 +43,7 @@ pub trait Handled: Kept {
 pub struct Names<'a> {
     pub source: Option<&'a str>,
     pub transaction_id: Option<&'a str>,
+    pub order: Option<&'a str>,
 }
 
 /// Logs at `level` about the record of kind `T` that `key` names.
@@ -49,6 +53,7 @@ macro_rules! log_about {
         tracing::$level!(
             source = names.source.map(tracing::field::display),
             transaction_id = names.transaction_id.map(tracing::field::display),
+            order = names.order.map(tracing::field::display),
             $($rest)+
         )
     }};
@@ -65,7 +70,7 @@ impl Handled for Record {
     }
 
     fn work_due(&self) -> Vec<Option<Timestamp>> {
-        vec![self.lookup_due()]
+        vec![self.lookup_due(), self.debt().map(|debt| debt.due)]
     }
 
     fn hint(queue: Queue, key: Key, due: Timestamp) -> Task {
@@ -74,6 +79,38 @@ impl Handled for Record {
     }
 
     fn names(key: &Key) -> Names<'_> {
-        Names { source: Some(key.source.as_str()), transaction_id: Some(key.transaction_id.as_str()) }
+        Names {
+            source: Some(key.source.as_str()),
+            transaction_id: Some(key.transaction_id.as_str()),
+            order: None,
+        }
+    }
+}
+
+impl Handled for OrderRecord {
+    fn records(ports: &Ports) -> &dyn Records<Self> {
+        &*ports.orders
+    }
+
+    async fn write(
+        engine: &Engine,
+        key: &Reference,
+        known: Known<Self>,
+        input: &OrderInput,
+    ) -> Result<Written<Self>, Error> {
+        engine.write_order(key, known, input).await
+    }
+
+    fn work_due(&self) -> Vec<Option<Timestamp>> {
+        vec![self.count_due()]
+    }
+
+    fn hint(queue: Queue, reference: Reference, due: Timestamp) -> Task {
+        let hint = OrderHint { reference, due };
+        if queue == Queue::Outbox { Task::DeliverOrder(hint) } else { Task::CountOrder(hint) }
+    }
+
+    fn names(key: &Reference) -> Names<'_> {
+        Names { order: Some(key.as_str()), ..Default::default() }
     }
 }

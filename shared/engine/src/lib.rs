@@ -1,4 +1,4 @@
-//! Records, looks up, sweeps and delivers payments.
+//! Records, looks up and sweeps payments, counts orders, and delivers their events.
 //!
 //! Everything outside is reached through [`ports`]. There is no `spawn`, wall clock or hash-map order here, so a
 //! seeded simulation runs this very code.
@@ -14,6 +14,7 @@ mod hints;
 mod intake;
 mod look_up;
 mod merchant;
+pub mod orders;
 mod pager;
 pub mod pages;
 mod policy;
@@ -29,13 +30,13 @@ mod write;
 
 use std::{
     collections::VecDeque,
-    sync::{Arc, Mutex},
+    sync::{Arc, Mutex, atomic::AtomicBool},
 };
 
 use sika_core::{
     Timestamp,
-    ledger::{Contradiction, Record},
-    message::{Message, Task},
+    ledger::{Contradiction, Record, order::OrderRecord},
+    message::{Hint, Message, Task},
 };
 use sika_providers::CallError;
 use sika_settings::Settings;
@@ -75,6 +76,8 @@ pub struct Engine {
     hinted: Arc<Mutex<VecDeque<Task>>>,
     /// Held while the stored payments are reviewed.
     walking: Arc<futures::lock::Mutex<()>>,
+    /// Set once the table is known to say that there are orders.
+    has_orders: Arc<AtomicBool>,
     /// Why the first few records that could not be read were left out.
     unreadable: Arc<Mutex<Vec<String>>>,
 }
@@ -88,6 +91,7 @@ impl Engine {
             lines: Arc::default(),
             hinted: Arc::default(),
             walking: Arc::default(),
+            has_orders: Arc::default(),
             unreadable: Arc::default(),
         }
     }
@@ -116,9 +120,21 @@ impl Engine {
     pub async fn handle(&self, message: &Message) -> Result<(), Error> {
         match &message.task {
             Task::Webhook(webhook) => self.record_webhook(webhook).await,
-            Task::Lookup(hint) => self.look_up_when_due(hint).await,
+            Task::Lookup(hint) => self.work_on_payment(hint).await,
             Task::Deliver(hint) => self.deliver::<Record>(&hint.key, hint.due).await,
+            Task::CountOrder(hint) => self.count_order_when_due(hint).await,
+            Task::DeliverOrder(hint) => self.deliver::<OrderRecord>(&hint.reference, hint.due).await,
             Task::Tick => self.tick().await,
+        }
+    }
+
+    /// The order goes first, since a provider can be slow. Trouble with the order does not hold up the lookup.
+    async fn work_on_payment(&self, hint: &Hint) -> Result<(), Error> {
+        let Some(stored) = self.ports.store.get(&hint.key).await? else { return Ok(()) };
+        match self.pay_debt(stored.clone()).await {
+            Ok(Some(stored)) => self.look_up_when_due(stored, hint).await,
+            Ok(None) => Ok(()),
+            Err(error) => self.look_up_when_due(stored, hint).await.and(Err(error)),
         }
     }
 }

@@ -68,9 +68,8 @@ impl Asked {
 }
 
 impl Engine {
-    pub(crate) async fn look_up_when_due(&self, hint: &Hint) -> Result<(), Error> {
+    pub(crate) async fn look_up_when_due(&self, stored: Stored<Record>, hint: &Hint) -> Result<(), Error> {
         let key = &hint.key;
-        let Some(stored) = self.ports.store.get(key).await? else { return Ok(()) };
         let (record, now) = (&stored.value, self.now());
         if record.alias_of().is_some() {
             return self.hand_over(stored).await;

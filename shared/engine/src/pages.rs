@@ -1,6 +1,6 @@
 //! Reading the table, a page at a time and in constant memory.
 
-use std::sync::PoisonError;
+use std::{cmp::Reverse, sync::PoisonError};
 
 use serde::de::DeserializeOwned;
 use sika_core::{SourceName, ledger::Record, metric::Metric};
@@ -22,6 +22,20 @@ pub struct Found<T: Handled = Record> {
     pub records: Vec<T>,
     /// Where to go on from, if there may be more.
     pub next: Option<Entry<T>>,
+}
+
+impl<T: Handled> Found<T> {
+    /// A few `records` that were found without an index, paged as a search is.
+    pub fn among(records: impl IntoIterator<Item = T>, after: Option<Entry<T>>, limit: usize) -> Self {
+        let place = |record: &T| (record.created_at(), record.key().clone());
+        let after = after.map(|entry| (entry.at, entry.key));
+        let is_left = |record: &T| after.as_ref().is_none_or(|after| place(record) < *after);
+        let mut records: Vec<T> = records.into_iter().filter(is_left).collect();
+        records.sort_by_key(|record| Reverse(place(record)));
+        let has_more = records.len() > limit;
+        records.truncate(limit);
+        Self { next: records.last().filter(|_| has_more).map(entry_of), records }
+    }
 }
 
 pub(crate) fn entry_of<T: Handled>(record: &T) -> Entry<T> {

@@ -5,7 +5,7 @@ use std::{sync::Arc, time::Duration};
 use async_trait::async_trait;
 use sika_core::{
     Key, SourceName, Timestamp, TransactionId,
-    ledger::{Kept, Partition, Record},
+    ledger::{Kept, Partition, Record, order::OrderRecord},
     message::Message,
     metric::Metric,
     time::Window,
@@ -19,8 +19,10 @@ pub const MAX_DELAY: Duration = Duration::from_secs(900);
 /// One of each port.
 #[derive(Clone)]
 pub struct Ports {
-    /// The table.
+    /// The table's payments.
     pub store: Arc<dyn Store>,
+    /// The table's orders.
+    pub orders: Arc<dyn Records<OrderRecord>>,
     /// The queues.
     pub queues: Arc<dyn Queues>,
     /// Providers and the shop.

@@ -1,22 +1,23 @@
-//! Bringing the payments that are already stored in line with a change of settings, or of format.
+//! Bringing the records that are already stored in line with a change of settings, or of format.
 //!
-//! Most settings are read afresh whenever a payment is touched. But a payment's expiry and its place in the indexes
-//! are stored, so the tick walks over every payment, a few seconds at a time, and rewrites those that differ.
+//! Most settings are read afresh whenever a record is touched. But a record's expiry and its place in the indexes
+//! are stored, so the tick walks over every record, a few seconds at a time, and rewrites those that differ.
 
-use std::time::Duration;
+use std::{sync::atomic::Ordering, time::Duration};
 
 use futures::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 use sika_core::{
-    Key, SourceName, Timestamp, json,
-    ledger::{Index, Record},
+    Key, Reference, SourceName, Timestamp, json,
+    ledger::{Index, Record, order::OrderRecord},
     time::Window,
 };
 use tracing::info;
 
 use crate::{
     Engine, Error, Handled,
-    ports::{Entry, Put, Range, Slot, Stored},
+    ports::{Entry, Put, Range, Slot, Stored, Version},
+    write::MAX_CONFLICTS,
 };
 
 /// No page is begun after this long. The next tick goes on from there.
@@ -33,6 +34,56 @@ struct Review {
     repeat_at: Option<Timestamp>,
     /// Since when `deliver` has been true, if it is.
     delivering_since: Option<Timestamp>,
+    /// The walk over the orders. There is none until an order is registered, and until then the tick looks for none.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    orders: Option<Walk<Reference>>,
+}
+
+impl Default for Review {
+    /// No settings have this retention, so the first tick begins a walk.
+    fn default() -> Self {
+        Self {
+            retention_days: 0,
+            walk: Walk::Done,
+            repeat_at: None,
+            delivering_since: Some(Timestamp::MIN),
+            orders: None,
+        }
+    }
+}
+
+impl Review {
+    fn begin_walks(&mut self) {
+        self.walk = Walk::AtStart;
+        if let Some(walk) = &mut self.orders {
+            *walk = Walk::AtStart;
+        }
+    }
+
+    fn findings(&self) -> Findings {
+        Findings {
+            delivering_since: self.delivering_since.unwrap_or_default(),
+            has_orders: self.orders.is_some(),
+        }
+    }
+}
+
+/// What the rest of the tick needs to know.
+#[derive(Clone, Copy)]
+pub(crate) struct Findings {
+    /// Since when events have been sent.
+    pub delivering_since: Timestamp,
+    /// Whether an order has ever been registered.
+    pub has_orders: bool,
+}
+
+impl Findings {
+    /// What to assume when the review has failed, so that no work is missed.
+    pub const UNKNOWN: Self = Self { delivering_since: Timestamp::MIN, has_orders: true };
+}
+
+fn owner() -> SourceName {
+    "all".parse().expect("a valid name")
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -44,36 +95,62 @@ enum Walk<K = Key> {
 }
 
 impl Engine {
-    /// Goes on with any walk that the settings call for. It gives the time since when events have been sent.
-    pub(crate) async fn review(&self) -> Result<Option<Timestamp>, Error> {
+    /// Goes on with any walk that the settings call for.
+    pub(crate) async fn review(&self) -> Result<Findings, Error> {
         let (config, now) = (&self.settings.config, self.now());
-        let owner: SourceName = "all".parse().expect("a valid name");
-        let saved = self.read_slot::<Review>(&owner, Slot::Review).await?;
+        let (saved, version) = self.read_review().await?;
         // Ticks can overlap, and a second walk would only repeat the first.
-        let Some(_walking) = self.walking.try_lock() else {
-            return Ok(saved.and_then(|stored| stored.value.delivering_since));
-        };
-        let mut review = match saved.as_ref().map(|stored| &stored.value) {
-            Some(review) if review.retention_days == config.retention_days => review.clone(),
-            other => Review {
-                retention_days: config.retention_days,
-                walk: Walk::AtStart,
-                repeat_at: Some(now + SETTINGS_SPREAD_WITHIN),
-                delivering_since: other.map_or(Some(Timestamp::MIN), |review| review.delivering_since),
-            },
-        };
+        let Some(_walking) = self.walking.try_lock() else { return Ok(saved.findings()) };
+        let mut review = saved.clone();
+        if review.retention_days != config.retention_days {
+            review.retention_days = config.retention_days;
+            review.repeat_at = Some(now + SETTINGS_SPREAD_WITHIN);
+            review.begin_walks();
+        }
         review.delivering_since = config.destination.deliver.then(|| review.delivering_since.unwrap_or(now));
-        if review.walk == Walk::Done && review.repeat_at.take_if(|at| *at <= now).is_some() {
-            review.walk = Walk::AtStart;
+        let is_done =
+            review.walk == Walk::Done && review.orders.as_ref().is_none_or(|walk| *walk == Walk::Done);
+        if is_done && review.repeat_at.take_if(|at| *at <= now).is_some() {
+            review.begin_walks();
         }
-        let walked = self.walk::<Record>(&mut review.walk, now + WALKING_ALLOWED).await;
-        if saved.as_ref().is_none_or(|stored| stored.value != review) {
-            let item = Stored { value: json::to_string(&review), version: self.ports.clock.random() };
-            let expected = saved.map(|stored| stored.version);
+        let until = now + WALKING_ALLOWED;
+        let mut walked = self.walk::<Record>(&mut review.walk, until).await;
+        if let Some(walk) = &mut review.orders {
+            walked = walked.and(self.walk::<OrderRecord>(walk, until).await);
+        }
+        if review != saved {
             // If an overlapping tick has saved meanwhile, its progress is as good as this.
-            let _: Put<String> = self.ports.store.put_slot(&owner, Slot::Review, &item, expected).await?;
+            let _: Put<String> = self.save_review(&review, version).await?;
         }
-        walked.map(|()| review.delivering_since)
+        walked.map(|()| review.findings())
+    }
+
+    /// Makes the tick look after orders from now on.
+    pub(crate) async fn note_that_orders_are_used(&self) -> Result<(), Error> {
+        if self.has_orders.load(Ordering::Relaxed) {
+            return Ok(());
+        }
+        for _ in 0..MAX_CONFLICTS {
+            let (review, version) = self.read_review().await?;
+            if review.orders.is_some() {
+                self.has_orders.store(true, Ordering::Relaxed);
+                return Ok(());
+            }
+            // The next read shows whether this write was the one that got through.
+            let _: Put<String> =
+                self.save_review(&Review { orders: Some(Walk::Done), ..review }, version).await?;
+        }
+        Err(Error::Contended(MAX_CONFLICTS))
+    }
+
+    async fn read_review(&self) -> Result<(Review, Option<Version>), Error> {
+        let saved = self.read_slot(&owner(), Slot::Review).await?;
+        Ok(saved.map(|stored| (stored.value, Some(stored.version))).unwrap_or_default())
+    }
+
+    async fn save_review(&self, review: &Review, expected: Option<Version>) -> Result<Put<String>, Error> {
+        let item = Stored { value: json::to_string(review), version: self.ports.clock.random() };
+        Ok(self.ports.store.put_slot(&owner(), Slot::Review, &item, expected).await?)
     }
 
     /// The oldest go first, since they are the first to expire.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures::future::{join_all, join3, try_join_all};
 use sika_core::{
     SourceName, Timestamp,
-    ledger::{ALARM_AFTER, Index, Partition, Record, Sending},
+    ledger::{ALARM_AFTER, Index, Partition, Record, Sending, order::OrderRecord},
     metric::Metric,
     time::{MINUTE, Window},
 };
@@ -15,6 +15,7 @@ use crate::{
     Engine, Error, Handled,
     handled::log_about,
     ports::{Entry, Queue, Range},
+    review::Findings,
 };
 
 /// Work that fell due more recently than this probably has its hint on the way.
@@ -29,12 +30,14 @@ const LOOKUP_SPACING: Duration = Duration::from_millis(250);
 impl Engine {
     pub(crate) async fn tick(&self) -> Result<(), Error> {
         let due = Window::between(None, Some(self.now() - GRACE));
-        let deliveries = async {
-            // A failed review must not hold up events.
+        let events_and_orders = async {
+            // A failed review must not hold up the rest.
             let reviewed = self.review().await;
-            if self.settings.config.destination.deliver {
-                let since = reviewed.as_ref().ok().copied().flatten().unwrap_or_default();
-                self.watch_deliveries::<Record>(due, since).await?;
+            let findings = reviewed.as_ref().copied().unwrap_or(Findings::UNKNOWN);
+            self.watch_deliveries::<Record>(due, findings.delivering_since).await?;
+            if findings.has_orders {
+                self.watch_deliveries::<OrderRecord>(due, findings.delivering_since).await?;
+                self.watch_work::<OrderRecord>(due).await?;
             }
             reviewed.map(drop)
         };
@@ -50,14 +53,17 @@ impl Engine {
             .values()
             .filter(|source| source.can_list())
             .map(|source| self.sweep(source));
-        let (deliveries, lookups, sweeps) = join3(deliveries, lookups, join_all(sweeps)).await;
-        [deliveries, lookups].into_iter().chain(sweeps).collect::<Result<(), Error>>()?;
+        let (events_and_orders, lookups, sweeps) = join3(events_and_orders, lookups, join_all(sweeps)).await;
+        [events_and_orders, lookups].into_iter().chain(sweeps).collect::<Result<(), Error>>()?;
         self.ports.metrics.count(Metric::Ticks);
         Ok(())
     }
 
     /// Hints at the events that are `due`. Events have been sent `since` this time.
     async fn watch_deliveries<T: Handled>(&self, due: Window, since: Timestamp) -> Result<(), Error> {
+        if !self.settings.config.destination.deliver {
+            return Ok(());
+        }
         let oldest = self.top_up::<T>(Queue::Outbox, Partition::waiting(), due).await?;
         self.alarm_if_overdue(oldest, since, Metric::DeliveriesFailing);
         self.watch_parked::<T>().await
@@ -129,7 +135,8 @@ impl Engine {
     /// Frees every lease and hints at all work due before the next tick.
     /// Only for a caller who knows that no dispatcher is running, as `sika dev` does when it starts.
     pub async fn resume(&self) -> Result<(), Error> {
-        self.resume_all::<Record>().await
+        self.resume_all::<Record>().await?;
+        self.resume_all::<OrderRecord>().await
     }
 
     async fn resume_all<T: Handled>(&self) -> Result<(), Error> {

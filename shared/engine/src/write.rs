@@ -11,6 +11,7 @@ use tracing::warn;
 use crate::{
     Engine, Error, Handled,
     handled::log_about,
+    orders::Registered,
     ports::{Put, Stored},
 };
 
@@ -65,6 +66,7 @@ impl Engine {
             Known::Nothing => (None, true),
             Known::Read(stored) => (stored, false),
         };
+        let mut registered = Registered::default();
         for _ in 0..MAX_CONFLICTS {
             let policy = self.policy(&key);
             let context =
@@ -72,10 +74,16 @@ impl Engine {
             let before = current.as_ref().map(|stored| &stored.value);
             let expected = current.as_ref().map(|stored| stored.version);
             current = match (ledger::apply(before, input, &context)?, expected) {
-                (Change::Write(record), _) => match self.commit(current, *record).await? {
-                    Tried::Done(written) => return Ok(written),
-                    Tried::Overtaken(other) => other,
-                },
+                (Change::Write(mut record), _) => {
+                    // A guess may be a replay, which must not pay for the read.
+                    if !(is_guess && record.is_written_again_soon(self.now())) {
+                        self.check_orders(&mut record, &mut registered).await;
+                    }
+                    match self.commit(current, *record).await? {
+                        Tried::Done(written) => return Ok(written),
+                        Tried::Overtaken(other) => other,
+                    }
+                }
                 (Change::Drop, Some(version)) => match store.delete(&key, version).await? {
                     Put::Conflict(Some(other)) => Some(other),
                     _ => {

@@ -62,9 +62,14 @@ impl Consumer {
             }
             _ => (None, None),
         };
+        let order = match message.as_ref().map(|message| &message.task) {
+            Ok(Task::CountOrder(hint) | Task::DeliverOrder(hint)) => Some(hint.reference.as_str()),
+            _ => None,
+        };
         error!(
             source,
             transaction_id,
+            order,
             message_id = record.message_id,
             error,
             "message failed; SQS will retry it"

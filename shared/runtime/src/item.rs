@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use aws_sdk_dynamodb::types::AttributeValue::{self, N, S};
 use sika_core::{
-    Key, SourceName, Timestamp, json,
-    ledger::{FORMAT, Index, Kept, Record},
+    Key, Reference, SourceName, Timestamp, json,
+    ledger::{FORMAT, Index, Kept, Record, order::OrderRecord},
     text,
 };
 use sika_engine::ports::{Entry, PortError, Slot, Stored, Version};
@@ -19,13 +19,14 @@ pub const TRANSACTION_ID: &str = "transactionId";
 pub const SOURCE: &str = "source";
 /// The TTL attribute, in seconds since 1970.
 pub const EXPIRES_AT: &str = "expiresAt";
-/// The only attribute that an index projects, and only the index of all payments does.
+/// The only attribute that an index projects, and only the index of all records does.
 pub const STATUS: &str = "status";
 pub(crate) const VERSION: &str = "version";
 const FORMAT_NAME: &str = "format";
 const RECORD: &str = "record";
 /// The sort key of every item that is not a payment. No source has this name.
 const NO_SOURCE: &str = "#";
+const ORDER_PREFIX: &str = "#order/";
 
 /// What DynamoDB calls an index and its keys.
 #[derive(Clone, Copy, Debug)]
@@ -78,6 +79,20 @@ impl Layout for Record {
             source: string(item, SOURCE)?.parse().map_err(|_| malformed(SOURCE))?,
             transaction_id: string(item, TRANSACTION_ID)?.parse().map_err(|_| malformed(TRANSACTION_ID))?,
         })
+    }
+}
+
+/// Format 1 fails a whole page of an index on a key that is no payment's, so orders have partitions of their own.
+impl Layout for OrderRecord {
+    const PARTITION_PREFIX: &'static str = "order/";
+
+    fn key_of(reference: &Reference) -> Item {
+        key_attributes(format!("{ORDER_PREFIX}{reference}"), NO_SOURCE)
+    }
+
+    fn key_in(item: &Item) -> Result<Reference, PortError> {
+        let reference = string(item, TRANSACTION_ID)?.strip_prefix(ORDER_PREFIX);
+        reference.and_then(|text| text.parse().ok()).ok_or_else(|| malformed(TRANSACTION_ID))
     }
 }
 

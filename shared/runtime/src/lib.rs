@@ -63,8 +63,10 @@ impl Resources {
     pub fn ports(&self, sdk: &SdkConfig) -> Ports {
         let client = aws_sdk_sqs::Client::new(sdk);
         let queue = |url: &String| SqsQueue { client: client.clone(), url: url.clone() };
+        let table = Arc::new(DynamoStore::new(sdk, &self.table));
         Ports {
-            store: Arc::new(DynamoStore::new(sdk, &self.table)),
+            store: table.clone(),
+            orders: table,
             queues: Arc::new(queues::SqsQueues {
                 inbox: queue(&self.inbox),
                 outbox: queue(&self.outbox),

@@ -20,7 +20,7 @@ use crate::item::{self, Item, Layout};
 /// The most keys in one `BatchGetItem`.
 const BATCH: usize = 100;
 
-/// The payments table.
+/// The table of payments and orders.
 pub struct DynamoStore {
     client: Client,
     table: String,
@@ -186,7 +186,7 @@ impl Store for DynamoStore {
         let result = call.send().await;
         match result.as_ref().err().and_then(SdkError::as_service_error) {
             Some(DeleteItemError::ConditionalCheckFailedException(_)) => {
-                Ok(Put::Conflict(self.get(key).await?))
+                Ok(Put::Conflict(Records::<Record>::get(self, key).await?))
             }
             _ => result.map(|_| Put::Written).map_err(failed),
         }

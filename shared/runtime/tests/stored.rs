@@ -128,5 +128,5 @@ fn a_later_format_is_refused_rather_than_half_read() {
     let mut item = items(FORMAT).remove(0);
     item.insert("format".into(), N("3".into()));
     assert!(to_record::<Record>(&item).unwrap_err().0.contains("format 3"));
-    assert!(Message::decode(r#"{"format":2,"kind":"new"}"#).unwrap_err().to_string().contains("format 2"));
+    assert!(Message::decode(r#"{"format":3,"kind":"new"}"#).unwrap_err().to_string().contains("format 3"));
 }

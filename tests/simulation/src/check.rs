@@ -9,13 +9,13 @@ use crate::State;
 pub enum Check {
     /// Every event is signed and readable.
     Signed,
-    /// Two events of a payment are never under way together.
+    /// Two events of a payment or an order are never under way together.
     OneAtATime,
     /// An event is not sent again once its acceptance is recorded.
     AcceptedOnce,
     /// A repeated event has the same body.
     SameBody,
-    /// A payment's events come in order.
+    /// Their events come in order.
     InOrder,
     /// The shop's handler takes every event in the end.
     Delivered,
@@ -59,8 +59,16 @@ pub enum Check {
     Readable,
     /// Unfinished work has a due time and no TTL, and it ends.
     NothingStuck,
-    /// A record is kept for as long as the present settings say.
+    /// A record is kept for as long as the present settings say, and an order for as long as its payments.
     Retention,
+    /// `order.paid` is sent at most once.
+    OrderPaidOnce,
+    /// An order becomes paid only when its recorded payments cover it.
+    OrderCovered,
+    /// If they end up covering it, the shop gets `order.paid`.
+    OrderShipped,
+    /// `paid_minor` ends as their sum, in the ledger and at the shop.
+    OrderSum,
 }
 
 impl fmt::Display for Check {

@@ -3,13 +3,17 @@
 use futures::future::join_all;
 use sika_core::{
     Key, Mode, Timestamp,
-    ledger::{self, Change, Context, Index, Input, Lookups, Partition, Policy, Record, SourcePolicy, Via},
+    ledger::{
+        self, Change, Context, Index, Input, Lookups, Partition, Policy, Record, SourcePolicy, Via,
+        order::{OrderContext, OrderInput, OrderRecord, Terms},
+    },
     money::{Currency, Money},
     observation::{Observation, Outcome},
+    order::OrderStatus,
     payment::Status,
     time::{DAY, SECOND, Window},
 };
-use sika_engine::ports::{Entry, PortError, Put, Range, Slot, Store, Stored};
+use sika_engine::ports::{Entry, PortError, Put, Range, Records, Slot, Store, Stored};
 
 const START: i64 = 1_791_190_800;
 
@@ -45,10 +49,44 @@ fn payment(source: &str, id: &str, second: i64, version: u64) -> Stored<Record> 
 }
 
 /// Panics unless `store`, which must be empty, behaves as the engine expects.
-pub async fn check(store: &dyn Store) -> Result<(), PortError> {
+pub async fn check(store: &dyn Store, orders: &dyn Records<OrderRecord>) -> Result<(), PortError> {
     conditions(store).await?;
     slots(store).await?;
-    indexes(store).await
+    indexes(store).await?;
+    orders_beside_payments(store, orders).await
+}
+
+/// An order that was registered `second`s after the start.
+fn order(reference: &str, second: i64, version: u64) -> Stored<OrderRecord> {
+    let (reference, now) =
+        (&reference.parse().expect("a valid reference"), Timestamp::from_seconds(START + second));
+    let terms = Terms { amount: Money { minor: 4250, currency: Currency::GHS }, metadata: None };
+    let context = OrderContext { reference, mode: Mode::Live, retention: DAY * 400, now, jitter: 0 };
+    let value = ledger::order::apply(None, &OrderInput::Register(terms), &context).ok().flatten();
+    Stored { value: value.expect("a first registration is stored"), version }
+}
+
+async fn orders_beside_payments(
+    store: &dyn Store,
+    orders: &dyn Records<OrderRecord>,
+) -> Result<(), PortError> {
+    let (first, longest) = (order("order 7 ✓", 0, 1), order(&"🎁".repeat(255), 1, 2));
+    let references = [longest.value.reference.clone(), first.value.reference.clone()];
+    assert_eq!(orders.put(&first, None).await?, Put::Written);
+    assert_eq!(orders.put(&order("order 7 ✓", 5, 3), None).await?, Put::Conflict(Some(first.clone())));
+    assert_eq!(orders.put(&longest, None).await?, Put::Written);
+    assert_eq!(orders.get(&references[0]).await?, Some(longest.clone()));
+    assert_eq!(orders.get_many(&references).await?, [Ok(longest), Ok(first)]);
+
+    let range = Range { newest_first: true, limit: 1, ..Range::of(Index::Created.whole(), Window::ALWAYS) };
+    let mut entries = orders.query(&range).await?;
+    entries.extend(orders.query(&Range { after: entries.last().cloned(), limit: 9, ..range }).await?);
+    assert!(entries.iter().map(|entry| &entry.key).eq(&references), "their list holds no payment");
+    assert_eq!(entries[0].status, Some(OrderStatus::Unpaid));
+    let payments = Range { limit: 1000, ..Range::of(Index::Created.whole(), Window::ALWAYS) };
+    assert_eq!(store.query(&payments).await?.len(), 120, "the payments' list holds no order");
+    assert_eq!(store.find(&"#order/order 7 ✓".parse().expect("a valid id")).await?, []);
+    Ok(())
 }
 
 async fn conditions(store: &dyn Store) -> Result<(), PortError> {

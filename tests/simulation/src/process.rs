@@ -10,7 +10,7 @@ use async_trait::async_trait;
 use futures::future::{AbortHandle, abortable};
 use sika_core::{
     Key, SourceName, Timestamp, TransactionId,
-    ledger::Record,
+    ledger::{Index, Record},
     message::Message,
     metric::Metric,
     time::{MINUTE, SECOND},
@@ -25,7 +25,7 @@ use sika_engine::{
 };
 use sika_simulator::Fault;
 
-use crate::{Moment, Outside, Sabotage, State, alarms::Alarm, lock, table::replace};
+use crate::{Moment, Outside, Sabotage, State, alarms::Alarm, lock, table::replace, tables::Simulated};
 
 pub(crate) struct Process {
     ports: Arc<Connections>,
@@ -47,6 +47,7 @@ impl Process {
             Arc::new(Connections { outside: outside.clone(), skew_millis, invocation: Mutex::default() });
         let ports = Ports {
             store: all.clone(),
+            orders: all.clone(),
             queues: all.clone(),
             http: all.clone(),
             clock: all.clone(),
@@ -142,29 +143,24 @@ impl Connections {
         }
     }
 
-    fn change(
+    fn change<T: Simulated>(
         &self,
         state: &mut State,
-        key: &Key,
-        item: Option<&Stored<Record>>,
+        key: &T::Key,
+        item: Option<&Stored<T>>,
         mut expected: Option<Version>,
-    ) -> Put<Record> {
+    ) -> Put<T> {
         if state.sabotage == Some(Sabotage::VersionCheck) {
-            expected = state.table.items.get(key).map(|stored| stored.version);
+            expected = T::table(state).items.get(key).map(|stored| stored.version);
         }
-        let put = replace(&mut state.table.items, key.clone(), item, expected);
+        let put = replace(&mut T::table(state).items, key.clone(), item, expected);
         if matches!(put, Put::Written) {
-            if let Some((sabotage, stored)) = state.sabotage.zip(state.table.items.get_mut(key)) {
-                sabotage.damage(&mut stored.value);
-            }
-            state.check_written(key, self.outside.now());
-            if state.chance("stale index", |faults| faults.stale_index) {
+            T::on_written(state, key, self.outside.now());
+            if let Some(lag) = state.index_lag() {
                 let (outside, key) = (self.outside.clone(), key.clone());
-                self.outside
-                    .timeline()
-                    .after(state.up_to(SECOND * 90), move || outside.state().table.reindex(&key));
+                self.outside.timeline().after(lag, move || T::table(&mut outside.state()).reindex(&key));
             } else {
-                state.table.reindex(key);
+                T::table(state).reindex(key);
             }
         }
         put
@@ -229,36 +225,34 @@ impl Connections {
 }
 
 #[async_trait]
-impl Records<Record> for Connections {
-    async fn get(&self, key: &Key) -> Result<Option<Stored<Record>>, PortError> {
-        self.call_aws("get", |state| {
-            let mut stored = state.table.items.get(key).cloned()?;
-            stored.value.outbox.lease.take_if(|_| state.sabotage == Some(Sabotage::Lease));
-            Some(stored)
-        })
-        .await
+impl<T: Simulated> Records<T> for Connections {
+    async fn get(&self, key: &T::Key) -> Result<Option<Stored<T>>, PortError> {
+        self.call_aws("get", |state| T::read(state, key)).await
     }
 
-    async fn get_many(&self, keys: &[Key]) -> Result<Vec<Loaded>, PortError> {
+    async fn get_many(&self, keys: &[T::Key]) -> Result<Vec<Loaded<T>>, PortError> {
         if keys.is_empty() {
             return Ok(Vec::new());
         }
-        self.call_aws("get", |state| {
-            keys.iter().filter_map(|key| state.table.items.get(key).cloned()).map(Ok).collect()
-        })
-        .await
+        self.call_aws("get", |state| keys.iter().filter_map(|key| T::read_in_batch(state, key)).collect())
+            .await
     }
 
-    async fn put(&self, item: &Stored<Record>, expected: Option<Version>) -> Result<Put<Record>, PortError> {
+    async fn put(&self, item: &Stored<T>, expected: Option<Version>) -> Result<Put<T>, PortError> {
         let result =
-            self.write("put", |state| self.change(state, &item.value.key, Some(item), expected)).await;
+            self.write("put", |state| self.change(state, item.value.key(), Some(item), expected)).await;
         let dies = self.outside.state().strikes(Moment::CrashAfterPut);
         self.crash_if(dies).await;
         result
     }
 
-    async fn query(&self, range: &Range) -> Result<Vec<Entry>, PortError> {
-        self.call_aws("query", |state| state.table.query(range)).await
+    async fn query(&self, range: &Range<T>) -> Result<Vec<Entry<T>>, PortError> {
+        self.call_aws("query", |state| {
+            let is_blind =
+                state.sabotage == Some(Sabotage::BlindIndex) && range.partition.index == Index::Reference;
+            if is_blind { Vec::new() } else { T::table(state).query(range) }
+        })
+        .await
     }
 }
 
@@ -277,7 +271,7 @@ impl Store for Connections {
     }
 
     async fn get_slot(&self, source: &SourceName, slot: Slot) -> Result<Option<Stored<String>>, PortError> {
-        self.call_aws("get slot", |state| state.table.slots.get(&(source.clone(), slot)).cloned()).await
+        self.call_aws("get slot", |state| state.slots.get(&(source.clone(), slot)).cloned()).await
     }
 
     async fn put_slot(
@@ -288,7 +282,7 @@ impl Store for Connections {
         expected: Option<Version>,
     ) -> Result<Put<String>, PortError> {
         self.write("put slot", |state| {
-            replace(&mut state.table.slots, (source.clone(), slot), Some(item), expected)
+            replace(&mut state.slots, (source.clone(), slot), Some(item), expected)
         })
         .await
     }

@@ -2,7 +2,7 @@
 
 use sika_core::{
     Timestamp,
-    ledger::Record,
+    ledger::{Record, order::OrderRecord},
     wire::{Request, Response},
 };
 
@@ -55,6 +55,14 @@ pub enum Sabotage {
     WrongDetails,
     /// Webhooks lose their opening brace.
     GarbledWebhooks,
+    /// A payment that asks whether it has an order is told that it has none.
+    HiddenOrders,
+    /// The index of references is always empty.
+    BlindIndex,
+    /// An order is read without its events, so it does not know that it has sent `order.paid`.
+    ForgottenOrderEvents,
+    /// An order is read with a payment that was never made, and which covers it.
+    PhantomPayment,
 }
 
 fn replace(body: &mut Vec<u8>, from: &str, to: &str) {
@@ -67,6 +75,20 @@ impl Sabotage {
         match self {
             Self::LostMovement => _ = record.movements.pop(),
             Self::EarlyExpiry => record.expires_at = Some(Timestamp::MAX),
+            _ => {}
+        }
+    }
+
+    /// Changes an order that has just been read.
+    pub(crate) fn distort_order(self, order: &mut OrderRecord) {
+        match self {
+            Self::ForgottenOrderEvents if order.outbox.head().is_none() => order.outbox = Default::default(),
+            Self::PhantomPayment if order.shares.len() == 1 => {
+                let mut phantom = order.shares[0].clone();
+                phantom.key.transaction_id = "phantom".parse().expect("a valid id");
+                phantom.balance_minor = Some(order.terms.amount.minor);
+                order.shares.push(phantom);
+            }
             _ => {}
         }
     }

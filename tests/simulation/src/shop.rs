@@ -5,7 +5,7 @@ use std::time::Duration;
 use http::HeaderMap;
 use serde_json::Value;
 use sika_core::{
-    Key, Secret, Timestamp,
+    Key, Reference, Secret, Timestamp,
     json::Object,
     ledger::Delivery,
     signature::Scheme,
@@ -42,7 +42,7 @@ pub struct Received {
     pub id: String,
     /// Its type.
     pub kind: String,
-    /// Its balance.
+    /// Its balance, or an order's `paid_minor`.
     pub balance: Option<i64>,
     /// Its reference.
     pub reference: Option<String>,
@@ -59,7 +59,7 @@ pub struct Received {
 }
 
 impl Received {
-    /// The payment in its body.
+    /// The payment or order in its body.
     pub fn data(&self) -> Value {
         serde_json::from_slice::<Value>(&self.body).map(|mut body| body["data"].take()).unwrap_or_default()
     }
@@ -75,9 +75,15 @@ fn comes_from_the_handler(answer: &Response) -> bool {
     answer.is_success() && !is_page && !has_died
 }
 
+/// What an event is about.
+enum About {
+    Payment(Key),
+    Order(Reference),
+}
+
 /// An event as it arrives.
 struct Offer {
-    key: Key,
+    about: About,
     sequence: usize,
     /// Whether it names the payer whose attempts all fail.
     names_stranger: bool,
@@ -87,20 +93,28 @@ struct Offer {
 impl Offer {
     fn read(body: Vec<u8>, is_taken: bool, now: Timestamp, until: Timestamp) -> Option<Self> {
         let event = Object::parse(&body).ok()?;
-        let data = event.object("data")?;
-        let payer = data.object("payer")?;
+        let (kind, data) = (event.text("type")?, event.object("data")?);
+        let (about, balance) = if kind.starts_with("order.") {
+            (About::Order(data.text("reference")?.parse().ok()?), data.count("paid_minor"))
+        } else {
+            let (source, id) = (data.text("source")?, data.text("transaction_id")?);
+            (
+                About::Payment(Key { source: source.parse().ok()?, transaction_id: id.parse().ok()? }),
+                data.count("balance_minor"),
+            )
+        };
+        let names_stranger = data.object("payer").is_some_and(|payer| {
+            payer.text("email").is_some_and(|email| email == Payer::Stranger.email())
+                || payer.text("phone").is_some_and(|phone| phone.ends_with(Payer::STRANGER_PHONE))
+        });
         Some(Self {
-            key: Key {
-                source: data.text("source")?.parse().ok()?,
-                transaction_id: data.text("transaction_id")?.parse().ok()?,
-            },
+            about,
             sequence: event.count("sequence")? as usize,
-            names_stranger: payer.text("email").is_some_and(|email| email == Payer::Stranger.email())
-                || payer.text("phone").is_some_and(|phone| phone.ends_with(Payer::STRANGER_PHONE)),
+            names_stranger,
             event: Received {
                 id: event.text("id")?,
-                kind: event.text("type")?,
-                balance: data.count("balance_minor").map(|minor| minor as i64),
+                kind,
+                balance: balance.map(|minor| minor as i64),
                 reference: data.text("reference"),
                 settled_at: data.text("settled_at"),
                 body: body.clone(),
@@ -139,7 +153,11 @@ impl State {
                 if self.sabotage == Some(Sabotage::SwallowedRefunds)
                     && offer.event.kind == "payment.refunded" => {}
             Some(offer) => {
-                let name = format!("{} {} #{}", offer.key, offer.event.kind, offer.sequence);
+                let about = match &offer.about {
+                    About::Payment(key) => key.to_string(),
+                    About::Order(reference) => reference.to_string(),
+                };
+                let name = format!("{about} {} #{}", offer.event.kind, offer.sequence);
                 for (check, how) in self.take(offer) {
                     self.violate(check, format!("{name} {how}"));
                 }
@@ -183,9 +201,15 @@ impl State {
 
     /// Notes an event, and gives what is wrong with it.
     fn take(&mut self, offer: Offer) -> Vec<(Check, &'static str)> {
-        let received = self.shop.get(&offer.key).map_or(&[][..], Vec::as_slice);
+        let (received, outbox) = match &offer.about {
+            About::Payment(key) => (self.shop.get(key), self.record(key).map(|record| &record.outbox)),
+            About::Order(order) => {
+                (self.shop_orders.get(order), self.orders.items.get(order).map(|stored| &stored.value.outbox))
+            }
+        };
+        let received = received.map_or(&[][..], Vec::as_slice);
+        let stored = outbox.map_or(&[][..], |outbox| &outbox.events);
         let (event, now) = (&offer.event, offer.event.attempts[0]);
-        let stored = self.record(&offer.key).map_or(&[][..], |record| &record.outbox.events);
         let was_accepted = stored
             .iter()
             .any(|stored| stored.id == event.id && matches!(stored.delivery, Delivery::Accepted(_)));
@@ -212,10 +236,22 @@ impl State {
             let is_next = offer.sequence == received.len() + withheld + 1
                 && received.last().is_none_or(|last| last.is_taken);
             checks.push((!is_next, Check::InOrder, "is not the next event"));
-            checks.extend(self.check_news(&offer, received));
+            if let About::Payment(key) = &offer.about {
+                checks.extend(self.check_news(key, &offer, received));
+            }
         }
+        // An attempt that is repeated has the same body. Anything else is another event, whatever its id.
+        let is_paid_again = |earlier: &Received| earlier.kind == event.kind && earlier.body != event.body;
+        checks.push((
+            event.kind == "order.paid" && received.iter().any(is_paid_again),
+            Check::OrderPaidOnce,
+            "is a second one",
+        ));
 
-        let received = self.shop.entry(offer.key).or_default();
+        let received = match offer.about {
+            About::Payment(key) => self.shop.entry(key).or_default(),
+            About::Order(order) => self.shop_orders.entry(order).or_default(),
+        };
         match repeated.map(|place| &mut received[place]) {
             Some(earlier) => {
                 earlier.attempts.push(now);
@@ -228,18 +264,24 @@ impl State {
     }
 
     /// Holds a new event against the earlier ones and against the provider's books.
-    fn check_news(&self, offer: &Offer, received: &[Received]) -> [(bool, Check, &'static str); 5] {
+    fn check_news(
+        &self,
+        key: &Key,
+        offer: &Offer,
+        received: &[Received],
+    ) -> [(bool, Check, &'static str); 5] {
         let event = &offer.event;
         let is_approval = event.kind == "payment.approved";
         let is_second_approval = is_approval && received.iter().any(|earlier| earlier.kind == event.kind);
         let fixed = received.iter().find(|earlier| earlier.balance > Some(0) && earlier.reference.is_some());
-        let has_new_reference = fixed.is_some_and(|fixed| fixed.reference != event.reference);
+        let is_assigned = self.assignments.get(key).map(Reference::as_str) == event.reference.as_deref();
+        let has_new_reference = fixed.is_some_and(|fixed| fixed.reference != event.reference) && !is_assigned;
         // A corrected payment was never collected, so it may have no time.
         let settled_at = received.iter().find_map(|earlier| earlier.settled_at.as_ref());
         let has_new_time = settled_at.zip(event.settled_at.as_ref()).is_some_and(|(was, is)| was != is);
         // A test that posts bodies of its own has no sale to compare them with.
-        let account = self.accounts.get(&offer.key.source);
-        let sale = account.and_then(|account| account.sale_behind(offer.key.transaction_id.as_str()));
+        let account = self.accounts.get(&key.source);
+        let sale = account.and_then(|account| account.sale_behind(key.transaction_id.as_str()));
         let is_invented = sale.is_some_and(|sale| event.balance > Some(sale.collected));
         [
             (is_second_approval, Check::ApprovedOnce, "is a second approval"),

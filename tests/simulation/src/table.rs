@@ -4,21 +4,28 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Bound::{Excluded, Included};
 
 use sika_core::{
-    Key, SourceName, Timestamp,
-    ledger::{Index, Partition, Record},
-    payment::Status,
+    Timestamp,
+    ledger::{Index, Kept, Partition, Record},
 };
-use sika_engine::ports::{Entry, Put, Range, Slot, Stored, Version};
+use sika_engine::ports::{Entry, Put, Range, Stored, Version};
 
-/// Payments, source state and indexes.
-#[derive(Default)]
-pub struct Table {
-    /// The payments.
-    pub items: BTreeMap<Key, Stored<Record>>,
-    /// Each source's own state.
-    pub slots: BTreeMap<(SourceName, Slot), Stored<String>>,
-    indexes: BTreeMap<Partition, BTreeSet<(Timestamp, Option<Key>)>>,
-    indexed: BTreeMap<Key, (Vec<(Partition, Timestamp)>, Status)>,
+/// Where a record stands in each index that it is in.
+type Positions = Vec<(Partition, Timestamp)>;
+/// One partition's entries. A place with no key comes before every entry of its time.
+type Run<K> = BTreeSet<(Timestamp, Option<K>)>;
+
+/// The records of one kind, and their indexes.
+pub struct Table<T: Kept = Record> {
+    /// The records.
+    pub items: BTreeMap<T::Key, Stored<T>>,
+    indexes: BTreeMap<Partition, Run<T::Key>>,
+    indexed: BTreeMap<T::Key, (Positions, T::Status)>,
+}
+
+impl<T: Kept> Default for Table<T> {
+    fn default() -> Self {
+        Self { items: BTreeMap::new(), indexes: BTreeMap::new(), indexed: BTreeMap::new() }
+    }
 }
 
 /// A conditional put, or with no `item` a conditional delete.
@@ -39,9 +46,9 @@ pub(crate) fn replace<K: Ord, T: Clone>(
     Put::Written
 }
 
-impl Table {
+impl<T: Kept> Table<T> {
     /// Brings the indexes up to date with one item.
-    pub(crate) fn reindex(&mut self, key: &Key) {
+    pub(crate) fn reindex(&mut self, key: &T::Key) {
         let record = self.items.get(key).map(|stored| &stored.value);
         let new: Vec<_> = Index::ALL.into_iter().filter_map(|index| record?.position(index)).collect();
         let old = self.indexed.remove(key).map(|(positions, _)| positions).unwrap_or_default();
@@ -56,14 +63,14 @@ impl Table {
         }
     }
 
-    pub(crate) fn query(&self, range: &Range) -> Vec<Entry> {
+    pub(crate) fn query(&self, range: &Range<T>) -> Vec<Entry<T>> {
         let (mut low, mut high) = ((range.window.from, None), (range.window.to, None));
         if let Some(after) = &range.after {
             *(if range.newest_first { &mut high } else { &mut low }) = (after.at, Some(after.key.clone()));
         }
         let Some(run) = self.indexes.get(&range.partition).filter(|_| low < high) else { return Vec::new() };
         let inside = run.range((if low.1.is_some() { Excluded(low) } else { Included(low) }, Excluded(high)));
-        let entry = |(at, key): &(Timestamp, Option<Key>)| {
+        let entry = |(at, key): &(Timestamp, Option<T::Key>)| {
             let status = self
                 .indexed
                 .get(key.as_ref()?)

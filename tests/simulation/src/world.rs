@@ -10,20 +10,23 @@ use futures::{FutureExt, executor::LocalPool, task::LocalSpawnExt};
 use http::HeaderMap;
 use serde_json::{Value, json};
 use sika_core::{
-    Key, SourceName, Timestamp,
-    ledger::Record,
+    Key, Reference, SourceName, Timestamp,
+    ledger::{Contradiction, Record, order::OrderRecord},
     message::{Message, Task},
     metric::Metric,
     time::{MINUTE, SECOND},
     wire::Response,
 };
-use sika_engine::{Engine, ports::Queue};
+use sika_engine::{
+    Engine, Error,
+    ports::{Queue, Slot, Stored},
+};
 use sika_settings::{Config, Role, Settings, Variables};
 use sika_simulator::{Account, Callback, Step};
 
 use crate::{
-    Faults, Moment, Mood, Received, Sabotage, alarms::Alarm, lock, process::Process, queues::Ready,
-    shop::SHOP_SECRET, table::Table, timeline::Timeline, writes::Writes,
+    Faults, Moment, Mood, Received, Sabotage, alarms::Alarm, holdings::Holdings, lock, process::Process,
+    queues::Ready, shop::SHOP_SECRET, table::Table, timeline::Timeline, writes::Writes,
 };
 
 /// As in the template.
@@ -82,8 +85,16 @@ pub struct State {
     pub sabotage: Option<Sabotage>,
     /// The time between ticks.
     pub tick_every: Duration,
-    /// The table.
+    /// The table's payments.
     pub table: Table,
+    /// Its orders.
+    pub orders: Table<OrderRecord>,
+    /// Each source's own state.
+    pub slots: BTreeMap<(SourceName, Slot), Stored<String>>,
+    /// Every index shows each write only this much later.
+    pub fixed_index_lag: Option<Duration>,
+    /// The payments that a batch read finds damaged.
+    pub unreadable: Vec<Key>,
     /// The providers.
     pub accounts: BTreeMap<SourceName, Account>,
     /// Answers that replace the providers' own, for URLs that hold the text. The last match wins.
@@ -97,8 +108,12 @@ pub struct State {
     pub shop_answer: Option<Response>,
     /// What the shop has been offered for each payment.
     pub shop: BTreeMap<Key, Vec<Received>>,
+    /// The same for each order.
+    pub shop_orders: BTreeMap<Reference, Vec<Received>>,
     /// An operator may send accepted events again, so a return to an earlier one is no violation.
     pub allows_redelivery: bool,
+    /// The order that an operator has named for a payment. Its reference may then change.
+    pub assignments: BTreeMap<Key, Reference>,
     /// Messages that were given up on.
     pub dead_letters: Vec<Message>,
     /// How often each metric was counted, and when first.
@@ -112,6 +127,7 @@ pub struct State {
     pub(crate) alarms: Vec<Alarm>,
     /// When Sika wrote what, for each payment.
     pub(crate) writes: BTreeMap<Key, Writes>,
+    pub(crate) holdings: Holdings,
     pub(crate) queues: BTreeMap<Queue, Ready>,
 }
 
@@ -138,6 +154,12 @@ impl State {
 
     pub(crate) fn up_to(&mut self, most: Duration) -> Duration {
         Duration::from_millis(self.random.u64(..=most.as_millis() as u64))
+    }
+
+    /// How much later the indexes show a write, unless that is at once.
+    pub(crate) fn index_lag(&mut self) -> Option<Duration> {
+        let is_stale = self.chance("stale index", |faults| faults.stale_index);
+        self.fixed_index_lag.or(is_stale.then(|| self.up_to(SECOND * 90)))
     }
 
     /// How many messages are ready on a queue.
@@ -181,6 +203,11 @@ impl Outside {
     /// Waits.
     pub async fn sleep(&self, duration: Duration) {
         self.timeline().sleep(duration).await;
+    }
+
+    /// Waits until this time, unless it has passed.
+    pub async fn sleep_until(&self, at: Timestamp) {
+        self.sleep(at.since(self.now())).await;
     }
 
     /// A fresh engine, as the command line has.
@@ -235,6 +262,29 @@ impl Outside {
         reply.map_or((502, String::new()), |reply| (reply.status().as_u16(), reply.into_body()))
     }
 
+    /// Posts to the API until it answers with no server error, and gives that answer's status.
+    pub async fn post_to_api(&self, path: &str, body: &Value) -> u16 {
+        loop {
+            let (status, _) = self.api("POST", path, "writer", &body.to_string()).await;
+            if status < 500 {
+                return status;
+            }
+            self.sleep(SECOND).await;
+        }
+    }
+
+    /// What `sika assign` does, again and again until AWS lets it finish.
+    pub async fn assign(&self, key: &Key, order: &Reference) -> Result<(), Contradiction> {
+        self.state().assignments.insert(key.clone(), order.clone());
+        loop {
+            match self.engine().assign(key, order).await {
+                Ok(_) => return Ok(()),
+                Err(Error::Contradiction(why)) => return Err(why),
+                Err(_) => self.sleep(SECOND).await,
+            }
+        }
+    }
+
     async fn tick(self) {
         loop {
             let (every, sabotage) = {
@@ -279,12 +329,18 @@ impl World {
             sabotage: None,
             tick_every: MINUTE,
             table: Table::default(),
+            orders: Table::default(),
+            slots: BTreeMap::new(),
+            fixed_index_lag: None,
+            unreadable: Vec::new(),
             scripts: Vec::new(),
             provider_slowness: Duration::ZERO,
             mood: Mood::Well,
             shop_answer: None,
             shop: BTreeMap::new(),
+            shop_orders: BTreeMap::new(),
             allows_redelivery: false,
+            assignments: BTreeMap::new(),
             dead_letters: Vec::new(),
             metrics: BTreeMap::new(),
             counts: BTreeMap::new(),
@@ -292,6 +348,7 @@ impl World {
             unhandled_webhooks: 0,
             alarms: Vec::new(),
             writes: BTreeMap::new(),
+            holdings: Holdings::default(),
             queues: BTreeMap::new(),
         };
         let outside = Outside(Arc::new((Timeline::new(start), Mutex::new(state))));

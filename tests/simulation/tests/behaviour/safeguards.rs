@@ -15,6 +15,7 @@ const MOMO: Plan = small(5, 15, &["momo"]);
 const STRIPE: Plan = small(35, 10, &["stripe"]);
 const WAVE: Plan = small(2, 30, &["wave"]);
 const FEW_AT_STRIPE: Plan = Plan { payments: 3, ..STRIPE };
+const MONTHS_AT_GENERIC: Plan = Plan { span: Span::Months, ..GENERIC };
 
 const fn small(seed: u64, payments: u32, sources: &'static [&'static str]) -> Plan {
     Plan { seed, payments, sources, span: Span::Week, sabotage: None }
@@ -22,7 +23,7 @@ const fn small(seed: u64, payments: u32, sources: &'static [&'static str]) -> Pl
 
 #[test]
 fn with_nothing_planted_no_check_fails() {
-    for plan in [GENERIC, HUBTEL, MOMO, STRIPE, WAVE, FEW_AT_STRIPE] {
+    for plan in [GENERIC, HUBTEL, MOMO, STRIPE, WAVE, FEW_AT_STRIPE, MONTHS_AT_GENERIC] {
         assert_eq!(workload::run(plan).violations, [""; 0], "{plan:?}");
     }
 }
@@ -70,7 +71,8 @@ caught! {
     a_table_that_ignores_versions_is_caught: VersionCheck at GENERIC => OneAtATime;
     an_event_sent_again_after_its_acceptance_is_caught: Echo at GENERIC => AcceptedOnce;
     a_body_that_changes_between_attempts_is_caught: ChangingBody at GENERIC => SameBody;
-    an_event_that_never_reaches_the_shop_is_caught: SwallowedRefunds at STRIPE => InOrder, ShopBalance;
+    an_event_that_never_reaches_the_shop_is_caught: SwallowedRefunds at GENERIC => ShopBalance;
+    an_event_that_is_skipped_is_caught: SwallowedRefunds at STRIPE => InOrder;
     a_captcha_page_taken_for_acceptance_is_caught: BlindToPages at GENERIC => Delivered;
     one_payment_under_two_ids_is_caught: HiddenAliases at WAVE => ApprovedOnce;
     an_approval_of_money_never_collected_is_caught: FalseSuccess at MOMO => NoInventedMoney;
@@ -89,6 +91,10 @@ caught! {
     an_ordinary_webhook_that_cannot_be_read_is_caught: GarbledWebhooks at GENERIC => Readable;
     a_ttl_on_unfinished_work_is_caught: EarlyExpiry at GENERIC => NothingStuck;
     a_schedule_that_never_fires_is_caught: Tick at WAVE => LedgerBalance;
+    a_second_order_paid_is_caught: ForgottenOrderEvents at GENERIC => OrderPaidOnce;
+    an_order_paid_by_money_that_is_not_there_is_caught: PhantomPayment at GENERIC => OrderCovered;
+    an_order_that_misses_an_earlier_payment_is_caught: BlindIndex at GENERIC => OrderShipped, OrderSum;
+    a_late_refund_that_never_reaches_its_order_is_caught: HiddenOrders at MONTHS_AT_GENERIC => OrderSum;
 }
 
 #[test]
@@ -96,9 +102,9 @@ fn the_simulated_store_keeps_the_store_contract() {
     let mut world = world();
     world.state().tick_every = DAY;
     world.run_for(MINUTE);
-    let store = world.engine().ports().store.clone();
-    world.state().table = Default::default();
-    world.run(async move { contract::check(&*store).await.unwrap() });
+    let ports = world.engine().ports().clone();
+    world.state().slots.clear();
+    world.run(async move { contract::check(&*ports.store, &*ports.orders).await.unwrap() });
     // The contract's records are not payments that anything was promised for.
     world.state().violations.clear();
 }

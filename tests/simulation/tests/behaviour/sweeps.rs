@@ -74,11 +74,11 @@ fn the_start_of_sweeps_is_stored_before_the_provider_answers() {
     let place = (account.source.name.clone(), sika_engine::ports::Slot::Lists);
     world.state().accounts.insert(account.source.name.clone(), account);
     world.state().settings = settings.into();
-    assert!(!world.state().table.slots.contains_key(&place));
+    assert!(!world.state().slots.contains_key(&place));
 
     // One second into the next tick.
     world.run_for(SECOND * 56);
-    assert!(world.state().table.slots.contains_key(&place));
+    assert!(world.state().slots.contains_key(&place));
 }
 
 #[test]

@@ -1,0 +1,102 @@
+//! Counting an order's payments: read the order, then the payments, then write on condition.
+
+use std::collections::BTreeSet;
+
+use sika_core::{
+    Key, Timestamp,
+    ledger::{
+        Contradiction, Index, Input, Record,
+        order::{Count, MAX_PAYMENTS, OrderInput, OrderRecord, Terms},
+    },
+    message::OrderHint,
+    time::Window,
+};
+
+use crate::{
+    Engine, Error,
+    ports::{PortError, Range, Stored},
+    write::{Known, MAX_CONFLICTS, Tried, Written},
+};
+
+/// The most payments that one count takes from the index, latest first.
+const MAX_NOMINATED: usize = 3 * MAX_PAYMENTS;
+
+/// Why an order's payments are counted.
+#[derive(Clone, Copy)]
+pub(super) enum Occasion<'a> {
+    /// Somebody is waiting for the order.
+    Asked,
+    /// A count was due at this time.
+    Due(Timestamp),
+    /// This payment owes the order an update.
+    Debt(&'a Key),
+    /// The merchant changes the amount.
+    NewAmount { terms: &'a Terms, previous_minor: i64 },
+}
+
+/// An order after a count, and the payments that were read for it.
+pub(super) struct Counted {
+    pub order: Stored<OrderRecord>,
+    pub payments: Vec<Stored<Record>>,
+}
+
+impl Engine {
+    pub(crate) async fn count_order_when_due(&self, hint: &OrderHint) -> Result<(), Error> {
+        let Some(stored) = self.ports.orders.get(&hint.reference).await? else { return Ok(()) };
+        match stored.value.count_due().filter(|&due| due == hint.due || due <= self.now()) {
+            Some(due) => self.count_order(stored, Occasion::Due(due)).await.map(drop),
+            None => Ok(()),
+        }
+    }
+
+    pub(super) async fn count_order(
+        &self,
+        mut order: Stored<OrderRecord>,
+        occasion: Occasion<'_>,
+    ) -> Result<Counted, Error> {
+        let reference = order.value.reference.clone();
+        // A hint may come a little early. The schedule must still move on from the time it was for.
+        let began = if let Occasion::Due(due) = occasion { self.now().max(due) } else { self.now() };
+        let debtor = if let Occasion::Debt(key) = occasion { Some(key) } else { None };
+        let partition = Index::Reference.under(reference.as_str());
+        let range =
+            Range { newest_first: true, limit: MAX_NOMINATED, ..Range::of(partition, Window::ALWAYS) };
+        let nominated = self.ports.store.query(&range).await?.into_iter().map(|entry| entry.key);
+        let mut keys: BTreeSet<Key> = nominated.chain(debtor.cloned()).collect();
+
+        for _ in 0..MAX_CONFLICTS {
+            keys.extend(order.value.shares.iter().map(|share| share.key.clone()));
+            let payments = self.read_all(&keys).await?;
+            let count = Count::new(&reference, payments.iter().map(|stored| &stored.value), debtor, began);
+            let input = match occasion {
+                Occasion::NewAmount { terms, previous_minor } => {
+                    OrderInput::ChangeAmount { terms: terms.clone(), previous_minor, count: count.clone() }
+                }
+                _ => OrderInput::Count(count.clone()),
+            };
+            match self.try_order(&reference, Some(order), &input).await? {
+                Tried::Done(Written { stored: Some(order), .. }) => {
+                    self.tell_payments(&order.value, &count).await?;
+                    return Ok(Counted { order, payments });
+                }
+                Tried::Overtaken(Some(other)) => order = other,
+                _ => return Err(Contradiction::NoOrder(reference).into()),
+            }
+        }
+        Err(Error::Contended(MAX_CONFLICTS))
+    }
+
+    /// A payment that cannot be read may have been refunded, so without it nothing is counted.
+    async fn read_all(&self, keys: &BTreeSet<Key>) -> Result<Vec<Stored<Record>>, Error> {
+        let keys: Vec<Key> = keys.iter().cloned().collect();
+        let loaded = self.load_each::<Record>(&keys).await?.into_iter().collect::<Result<_, _>>();
+        Ok(loaded.map_err(|unreadable| PortError(unreadable.to_string()))?)
+    }
+
+    async fn tell_payments(&self, order: &OrderRecord, count: &Count) -> Result<(), Error> {
+        for (key, word) in order.words_owed(count) {
+            self.write(&key, Known::Nothing, &Input::Word(order.reference.clone(), word)).await?;
+        }
+        Ok(())
+    }
+}
