@@ -2,18 +2,18 @@
 
 use http::StatusCode;
 use sika_core::{
-    ledger::Record,
+    ledger::Kept,
     reply::{self, Reply},
 };
 use sika_engine::Added;
 
-/// The payment that a call wrote to: 201 the first time, and 200 for a repeat.
-pub(crate) fn payment(record: &Record, added: Added) -> Reply {
+/// The payment or order that a call wrote to: 201 the first time, and 200 for a repeat.
+pub(crate) fn written(record: &impl Kept, added: Added) -> Reply {
     let status = match added {
         Added::Now => StatusCode::CREATED,
         Added::Earlier => StatusCode::OK,
     };
-    reply::json(status, &record.payment())
+    reply::json(status, &record.public())
 }
 
 pub(crate) fn no_such_payment(id: &str) -> Reply {

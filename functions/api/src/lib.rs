@@ -2,6 +2,8 @@
 
 mod answer;
 mod list;
+mod orders;
+mod paging;
 mod refund;
 mod register;
 mod request;
@@ -29,6 +31,9 @@ enum Call {
     List,
     Register,
     RecordRefund,
+    RetrieveOrder(String),
+    ListOrders,
+    RegisterOrder,
 }
 
 /// Answers one call to the status API. The request's path is still percent-encoded.
@@ -55,6 +60,8 @@ pub async fn serve(engine: &Engine, request: &Request<impl AsRef<[u8]> + Sync>) 
         Err(reply) => return *reply,
         Ok(Call::Retrieve(id)) => retrieve::retrieve(engine, &id, query).await,
         Ok(Call::List) => list::list(engine, query).await,
+        Ok(Call::RetrieveOrder(reference)) => orders::retrieve(engine, &reference, query).await,
+        Ok(Call::ListOrders) => orders::list(engine, query).await,
         Ok(_) if !may_write => {
             return reply::error(
                 StatusCode::FORBIDDEN,
@@ -66,6 +73,7 @@ pub async fn serve(engine: &Engine, request: &Request<impl AsRef<[u8]> + Sync>) 
             return reply::error(StatusCode::PAYLOAD_TOO_LARGE, "too_large", "the body is over 32 KiB");
         }
         Ok(Call::Register) => register::register(engine, body).await,
+        Ok(Call::RegisterOrder) => orders::register(engine, body).await,
         Ok(Call::RecordRefund) => refund::record(engine, body).await,
     };
     result.unwrap_or_else(|refusal| match refusal {
@@ -89,11 +97,13 @@ pub async fn serve(engine: &Engine, request: &Request<impl AsRef<[u8]> + Sync>) 
 fn route<B>(request: &Request<B>) -> Result<Call, Box<Reply>> {
     let (method, whole) = (request.method(), request.uri().path());
     let path = whole.trim_end_matches('/');
-    if let Some(id) = path.strip_prefix("/v1/transactions/") {
-        return match *method {
-            Method::GET => Ok(Call::Retrieve(percent_decode_str(id).decode_utf8_lossy().into_owned())),
-            _ => Err(reply::wrong_method("GET").into()),
-        };
+    let named = |prefix| {
+        path.strip_prefix(prefix).map(|name| percent_decode_str(name).decode_utf8_lossy().into_owned())
+    };
+    let retrieval =
+        named("/v1/transactions/").map(Call::Retrieve).or(named("/v1/orders/").map(Call::RetrieveOrder));
+    if let Some(call) = retrieval {
+        return if method == Method::GET { Ok(call) } else { Err(reply::wrong_method("GET").into()) };
     }
     // `/v1/transactions/$ID` with nothing in `$ID` must not list everyone's payments.
     let lacks_id = path != whole && Parameters::parse(request.uri().query(), &retrieve::PARAMETERS).is_ok();
@@ -101,7 +111,10 @@ fn route<B>(request: &Request<B>) -> Result<Call, Box<Reply>> {
         ("/v1/transactions", &Method::GET) if lacks_id => Ok(Call::Retrieve(String::new())),
         ("/v1/transactions", &Method::GET) => Ok(Call::List),
         ("/v1/transactions", &Method::POST) => Ok(Call::Register),
-        ("/v1/transactions", _) => Err(reply::wrong_method("GET, POST").into()),
+        ("/v1/orders", &Method::GET) if lacks_id => Ok(Call::RetrieveOrder(String::new())),
+        ("/v1/orders", &Method::GET) => Ok(Call::ListOrders),
+        ("/v1/orders", &Method::POST) => Ok(Call::RegisterOrder),
+        ("/v1/transactions" | "/v1/orders", _) => Err(reply::wrong_method("GET, POST").into()),
         ("/v1/refunds", &Method::POST) => Ok(Call::RecordRefund),
         ("/v1/refunds", _) => Err(reply::wrong_method("POST").into()),
         _ => Err(reply::no_such_path().into()),

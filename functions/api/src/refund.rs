@@ -5,7 +5,7 @@ use sika_engine::{Engine, Error};
 
 use crate::{
     answer,
-    request::{Refusal, amount, bad, body_with},
+    request::{Refusal, bad, body_with, check_has_amount, positive_amount},
 };
 
 const FIELDS: [&str; 5] = ["source", "transaction_id", "refund_id", "amount", "amount_minor"];
@@ -25,19 +25,16 @@ pub(crate) async fn record(engine: &Engine, body: &[u8]) -> Result<Reply, Refusa
         engine.settings().source(&body.need_text("source")?).map_err(|error| bad("source", error))?;
     let id = body.need_text("transaction_id")?;
     let refund_id = parse_refund_id(&body.need_text("refund_id")?).map_err(|rule| bad("refund_id", rule))?;
-    if body.text("amount").or(body.text("amount_minor")).is_none() {
-        return Err(bad("amount", "missing; send amount or amount_minor"));
-    }
+    check_has_amount(&body)?;
 
     let mut found = engine.find(&id, Some(&source.name)).await?.into_iter().map(|stored| stored.value);
     let Some(record) = found.find(|record| record.is_confirmed()) else {
         return Ok(answer::no_such_payment(&id));
     };
     let currency = record.payment().currency.ok_or(Error::Contradiction(Contradiction::NoAmount))?;
-    let money = amount(&body, Some(currency))?.filter(|money| money.minor > 0);
-    let money = money.ok_or_else(|| bad("amount", "must be above 0"))?;
+    let money = positive_amount(&body, currency)?;
     Ok(match engine.record_refund(&record.key, &refund_id, money).await? {
-        Some((record, added)) => answer::payment(&record, added),
+        Some((record, added)) => answer::written(&record, added),
         None => answer::no_such_payment(&id),
     })
 }

@@ -3,11 +3,15 @@
 use std::collections::BTreeMap;
 
 use sika_core::{
+    Reference,
     json::{Object, Unreadable},
     money::{Currency, Money, Unit},
+    payment::Metadata,
     text,
 };
 use sika_engine::Error;
+
+const MAX_METADATA_BYTES: usize = 8 * 1024;
 
 /// Why a call is not answered with what it asked for.
 pub(crate) enum Refusal {
@@ -68,6 +72,37 @@ pub(crate) fn amount(body: &Object<'_>, currency: Option<Currency>) -> Result<Op
     Ok(major.or(minor))
 }
 
+/// Refuses a body that has neither `amount` nor `amount_minor`.
+pub(crate) fn check_has_amount(body: &Object<'_>) -> Result<(), Refusal> {
+    match body.text("amount").or(body.text("amount_minor")) {
+        Some(_) => Ok(()),
+        None => Err(bad("amount", "missing; send amount or amount_minor")),
+    }
+}
+
+/// A body's amount, which must be above 0.
+pub(crate) fn positive_amount(body: &Object<'_>, currency: Currency) -> Result<Money, Refusal> {
+    let money = amount(body, Some(currency))?.filter(|money| money.minor > 0);
+    money.ok_or_else(|| bad("amount", "must be above 0"))
+}
+
+/// The merchant's reference, from a body or a path.
+pub(crate) fn reference(text: &str) -> Result<Reference, Refusal> {
+    if text.trim().is_empty() {
+        return Err(blank("reference"));
+    }
+    text.parse().map_err(|rule| bad("reference", rule))
+}
+
+/// A body's `metadata`.
+pub(crate) fn metadata(body: &Object<'_>) -> Result<Option<Metadata>, Refusal> {
+    let metadata = body.raw("metadata").map(Metadata::new);
+    if metadata.as_ref().is_some_and(|metadata| metadata.as_str().len() > MAX_METADATA_BYTES) {
+        return Err(bad("metadata", "over 8 KiB"));
+    }
+    Ok(metadata)
+}
+
 /// The parameters that say whose payment is wanted. A blank one is a caller's variable that was never set, and
 /// ignoring it would answer with other people's payments. Any other blank parameter counts as left out.
 const NEVER_BLANK: [&str; 5] =
@@ -82,10 +117,12 @@ impl Parameters {
         let mut values = BTreeMap::new();
         for (name, value) in url::form_urlencoded::parse(query.unwrap_or_default().as_bytes()) {
             if !known.contains(&&*name) {
-                return Err(bad(
-                    &text::tidy(&name, 40),
-                    format!("unknown parameter; use {}", known.join(", ")),
-                ));
+                let advice = if known.is_empty() {
+                    "this call takes none".into()
+                } else {
+                    format!("use {}", known.join(", "))
+                };
+                return Err(bad(&text::tidy(&name, 40), format!("unknown parameter; {advice}")));
             }
             if value.trim().is_empty() {
                 if NEVER_BLANK.contains(&&*name) {

@@ -1,0 +1,91 @@
+//! What the lists of payments and of orders share: a range of time, a limit and a cursor.
+
+use base64::{Engine as _, engine::general_purpose::URL_SAFE_NO_PAD};
+use http::StatusCode;
+use serde::Serialize;
+use sika_core::{
+    Key, Reference, Timestamp,
+    reply::{self, Reply},
+    time::Window,
+};
+use sika_engine::{Handled, pages::Found, ports::Entry};
+
+use crate::request::{Parameters, Refusal, bad};
+
+/// Which part of a list is wanted.
+pub(crate) struct Paging<T: Handled> {
+    pub window: Window,
+    pub after: Option<Entry<T>>,
+    pub limit: usize,
+}
+
+/// A key as it is written in a cursor.
+pub(crate) trait InCursor: Sized {
+    fn write(&self) -> String;
+
+    fn read(text: &str) -> Option<Self>;
+}
+
+impl InCursor for Key {
+    fn write(&self) -> String {
+        format!("{} {}", self.source, self.transaction_id)
+    }
+
+    fn read(text: &str) -> Option<Self> {
+        let (source, id) = text.split_once(' ')?;
+        Some(Self { source: source.parse().ok()?, transaction_id: id.parse().ok()? })
+    }
+}
+
+/// No source is called `#`, so neither list takes the other's cursor.
+impl InCursor for Reference {
+    fn write(&self) -> String {
+        format!("# {self}")
+    }
+
+    fn read(text: &str) -> Option<Self> {
+        text.strip_prefix("# ")?.parse().ok()
+    }
+}
+
+impl<T: Handled<Key: InCursor>> Paging<T> {
+    pub fn read(given: &Parameters) -> Result<Self, Refusal> {
+        // An offset's plus sign arrives as a space unless the caller encoded it.
+        let time = |value: &str| value.parse::<Timestamp>().or_else(|_| value.replace(' ', "+").parse());
+        let window = Window::between(given.read("from", time)?, given.read("to", time)?);
+        if window.from > window.to {
+            return Err(bad("from", "is after to"));
+        }
+        let limit =
+            |value: &str| value.parse().ok().filter(|limit| (1..=100).contains(limit)).ok_or("from 1 to 100");
+        let cursor = |value: &str| {
+            decode(value).filter(|entry| window.contains(entry.at)).ok_or("not a next_cursor of this search")
+        };
+        Ok(Self {
+            window,
+            after: given.read("cursor", cursor)?,
+            limit: given.read("limit", limit)?.unwrap_or(25),
+        })
+    }
+}
+
+/// The answer that gives `found`.
+pub(crate) fn page<T: Handled<Key: InCursor>>(found: &Found<T>) -> Reply {
+    #[derive(Serialize)]
+    struct Page<I> {
+        items: Vec<I>,
+        next_cursor: Option<String>,
+    }
+    let items = found.records.iter().map(T::public).collect();
+    reply::json(StatusCode::OK, &Page { items, next_cursor: found.next.as_ref().map(encode) })
+}
+
+fn encode<T: Handled<Key: InCursor>>(entry: &Entry<T>) -> String {
+    URL_SAFE_NO_PAD.encode(format!("{} {}", entry.at.millis(), entry.key.write()))
+}
+
+fn decode<T: Handled<Key: InCursor>>(cursor: &str) -> Option<Entry<T>> {
+    let text = String::from_utf8(URL_SAFE_NO_PAD.decode(cursor).ok()?).ok()?;
+    let (millis, key) = text.split_once(' ')?;
+    Some(Entry { key: T::Key::read(key)?, at: Timestamp::from_millis(millis.parse().ok()?), status: None })
+}
