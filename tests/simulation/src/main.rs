@@ -109,6 +109,13 @@ fn main() -> ExitCode {
     );
     println!("{unseen:>8} could not be seen:");
     total.unseen.iter().for_each(|(reason, count)| println!("{count:>12} {reason}"));
+    println!(
+        "{:>8} orders, of which {} were paid; {} payments assigned, and {} refused",
+        count("order"),
+        count("paid order"),
+        count("assignment"),
+        count("refused assignment")
+    );
     println!("faults: {}", FAULTS.map(|name| format!("{} {name}", count(name))).join(", "));
     println!(
         "payments={} agreed={} unseen={unseen} webhooks={} dropped={} forged={} provider_calls={} events={} deliveries={} faults={} violations={} seed={} fingerprint={:016x}",

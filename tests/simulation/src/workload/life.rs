@@ -53,6 +53,8 @@ pub(super) struct Grammar<'a> {
     pub odd_percent: u8,
     /// The longest wait between two steps.
     pub longest_gap: Duration,
+    /// The reference of an earlier sale, which this one is to share if its provider allows that.
+    pub shared_reference: Option<String>,
 }
 
 impl Grammar<'_> {
@@ -101,7 +103,7 @@ impl Grammar<'_> {
         let reference = match style {
             Style::Direct => None,
             _ if format.has(Feature::IdIsReference) => Some(id.clone()),
-            _ => Some(format!("order-{number}")),
+            _ => Some(self.shared_reference.take().unwrap_or(format!("order-{number}"))),
         };
         Sale { style, ..Sale::new(id, reference, Money { minor, currency }, created_at) }
     }

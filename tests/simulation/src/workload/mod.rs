@@ -5,6 +5,7 @@ mod days;
 mod life;
 mod operator;
 mod oracle;
+mod orders;
 mod outages;
 mod shipping;
 mod sight;
@@ -24,6 +25,7 @@ use sika_simulator::Weather;
 use crate::{Check, Faults, Outside, Sabotage, World, alarms, world::FIRST_MORNING_SECONDS};
 use life::Grammar;
 use operator::{Choices, Operator};
+use orders::Orders;
 use shipping::Approval;
 use story::{Player, Story};
 
@@ -80,6 +82,7 @@ pub fn run(plan: Plan) -> Report {
     run.storm();
     run.calm();
 
+    let now = run.world.now();
     let state = &mut *run.world.state();
     state.counts.insert("event", state.shop.values().map(|events| events.len() as u64).sum());
     state.counts.insert("payment", run.stories.len() as u64);
@@ -90,6 +93,7 @@ pub fn run(plan: Plan) -> Report {
         fingerprint: state.random.u64(..),
     };
     oracle::judge(state, &run.operator.diary.borrow(), &run.stories, &mut report);
+    orders::judge(state, &run.operator.diary.borrow(), now, &mut report);
     report
 }
 
@@ -98,6 +102,7 @@ struct Run {
     world: World,
     operator: Operator,
     stories: Vec<Rc<Story>>,
+    orders: Orders,
     /// Apart from the world's own, so that a change in Sika leaves a seed's lives and settings as they were.
     random: Rng,
     weather: Weather,
@@ -128,7 +133,16 @@ impl Run {
         };
         let operator = Operator::set_up(Outside::clone(&world), choices, &mut random);
         let aftermath_percent = if plan.span == Span::Week { 70 } else { random.u8(10..35) };
-        Self { plan, world, operator, stories: Vec::new(), random, weather, aftermath_percent }
+        Self {
+            plan,
+            world,
+            operator,
+            stories: Vec::new(),
+            orders: Orders::new(plan.seed),
+            random,
+            weather,
+            aftermath_percent,
+        }
     }
 
     /// Makes up the life of a sale that opened at `created_at`, and starts to play it at `present`.
@@ -147,6 +161,7 @@ impl Run {
             aftermath_percent: self.aftermath_percent,
             odd_percent,
             longest_gap,
+            shared_reference: self.orders.shared_reference(),
         };
         let life = grammar.life(number, created_at, present);
         let key = sika_core::Key { source, transaction_id: life.sale.id.parse().expect("a valid id") };
@@ -156,7 +171,11 @@ impl Run {
         let player =
             Player { outside, story: story.clone(), weather: self.weather, resent_within: longest_gap };
         self.world.spawn(player.play(past, present, self.random.fork()));
-        self.stories.push(story);
+        self.stories.push(story.clone());
+        let latest: Vec<_> = self.stories.iter().rev().take(20).map(|story| &story.key).collect();
+        if let Some(order) = self.orders.plan(&self.world, &story.life, &latest, present) {
+            self.world.spawn(order);
+        }
     }
 
     fn storm(&mut self) {
@@ -209,7 +228,9 @@ impl Run {
     fn wait_for_the_end(&mut self) {
         // An open dispute is rechecked for 180 days, and a fault at the last recheck begins them again.
         const MOST_WEEKS: u32 = 100;
-        let is_busy = |record: &Record| record.lookup_due().is_some() || record.outbox.head().is_some();
+        let is_busy = |record: &Record| {
+            record.lookup_due().is_some() || record.debt().is_some() || record.outbox.head().is_some()
+        };
         for _ in 0..MOST_WEEKS {
             let had_all_ended = self.stories.iter().all(|story| story.has_ended.get());
             self.pass(DAY * 7, if had_all_ended { DAY * 7 } else { DAY * 2 });

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use sika_core::{
+    Reference,
     ledger::{Index, Record},
     message::Task,
     time::{DAY, HOUR},
@@ -104,9 +105,10 @@ impl Case<'_> {
         // A list shows a correction as a failure.
         let did_fail = life.steps.iter().any(|&(_, step)| step.fails() || step == Step::Correct)
             || (format.has(Feature::Expiry) && self.sale.settled_at.is_none());
-        // Each step earns at most one event, and so do each registration, a release and a late reference. The
-        // prompt's share goes to `payment.unresolved`.
-        let most_events = life.steps.len() + life.registrations.len() + 2;
+        // Each step earns at most one event, and so do each registration, an assignment, a release and a late
+        // reference. The prompt's share goes to `payment.unresolved`.
+        let most_events =
+            life.steps.len() + life.registrations.len() + usize::from(self.assigned_to().is_some()) + 2;
         let is_early = |at| self.story.released_at.get().is_none_or(|released_at| at < released_at);
         let has_shipped_early =
             self.events().any(|event| event.balance > Some(0) && is_early(event.attempts[0]));
@@ -134,7 +136,9 @@ impl Case<'_> {
         let is_own = |reference: &String| {
             let mut given =
                 self.story.life.registrations.iter().flat_map(|own| [own.reference.as_ref(), Some(&own.id)]);
-            self.sale.reference.as_ref() == Some(reference) || given.any(|own| own == Some(reference))
+            self.sale.reference.as_ref() == Some(reference)
+                || self.assigned_to() == Some(reference)
+                || given.any(|own| own == Some(reference))
         };
         // Sika looks for the reference only once the provider calls the payment paid.
         let is_findable = self.always_had_api()
@@ -144,7 +148,9 @@ impl Case<'_> {
 
         let is_short =
             registered.iter().filter_map(|own| own.expected).any(|money| money.minor > self.sale.collected);
-        let has_cause = self.has_open_dispute() || (is_short && self.sale.balance() > 0);
+        let order = record.order_reference().and_then(|order| self.state.orders.items.get(&order));
+        let is_made_up = order.is_some_and(|order| order.value.paid_at.is_some());
+        let has_cause = self.has_open_dispute() || (is_short && self.sale.balance() > 0 && !is_made_up);
         let is_sure = self.source().has_api() && !self.had(Oddity::UnknownStatus);
         broken([
             (is_shop_wrong, Check::ShopBalance, "the shop has another balance"),
@@ -152,6 +158,11 @@ impl Case<'_> {
             (has_cause && is_sure && !self.has_concern(), Check::ConcernRaised, "it has no concern"),
             (self.has_concern() && !self.may_have_concern(), Check::NoFalseConcern, "it has a concern"),
         ])
+    }
+
+    /// The order that an operator tried to assign it to.
+    fn assigned_to(&self) -> Option<&str> {
+        self.state.assignments.get(&self.story.key).map(Reference::as_str)
     }
 
     fn has_open_dispute(&self) -> bool {

@@ -94,7 +94,7 @@ pub(super) struct Player {
 impl Player {
     /// Plays what is left after [`Story::open`], which gave `past`. Sika hears nothing before `present`.
     pub async fn play(self, past: Vec<Past>, present: Timestamp, mut random: Rng) {
-        self.wait_until(present).await;
+        self.outside.sleep_until(present).await;
         let life = self.life();
         if life.is_forged {
             self.forge();
@@ -116,20 +116,16 @@ impl Player {
         self.story.key.source.as_str()
     }
 
-    async fn wait_until(&self, at: Timestamp) {
-        self.outside.sleep(at.since(self.outside.now())).await;
-    }
-
     async fn end_oddity(&self) {
         if let Some((_, until)) = self.life().oddity.filter(|&(_, until)| until < Timestamp::MAX) {
-            self.wait_until(until).await;
+            self.outside.sleep_until(until).await;
             self.outside.state().account(self.source()).set_oddity(&self.life().sale.id, None);
         }
     }
 
     /// Takes a step and announces it. A step from before Sika has its `old` webhooks, which are seldom resent.
     async fn step(&self, at: Timestamp, step: Step, old: Option<Vec<Callback>>, mut random: Rng) {
-        self.wait_until(at).await;
+        self.outside.sleep_until(at).await;
         if matches!(step, Step::Refund(_)) && self.story.format.has(Feature::HiddenRefunds) {
             return self.refund_unseen(step).await;
         }
@@ -170,16 +166,6 @@ impl Player {
         }
     }
 
-    async fn post_to_api(&self, path: &str, body: serde_json::Value) -> u16 {
-        loop {
-            let (status, _) = self.outside.api("POST", path, "writer", &body.to_string()).await;
-            if status < 500 {
-                return status;
-            }
-            self.outside.sleep(SECOND).await;
-        }
-    }
-
     /// The shop refunds only what it knows was paid, and tells Sika, since the provider will not.
     async fn refund_unseen(&self, step: Step) {
         let key = &self.story.key;
@@ -192,13 +178,13 @@ impl Player {
         let body = json!({
             "source": key.source, "transaction_id": key.transaction_id, "refund_id": format!("r{}", at.millis()), "amount_minor": minor,
         });
-        self.post_to_api("/v1/refunds", body.clone()).await;
+        self.outside.post_to_api("/v1/refunds", &body).await;
         self.outside.sleep(MINUTE).await;
-        self.post_to_api("/v1/refunds", body).await;
+        self.outside.post_to_api("/v1/refunds", &body).await;
     }
 
     async fn register(&self, registration: &Registration) {
-        self.wait_until(registration.at).await;
+        self.outside.sleep_until(registration.at).await;
         let mut body = json!({ "source": self.source(), "transaction_id": registration.id });
         if let Some(reference) = &registration.reference {
             body["reference"] = json!(reference);
@@ -207,7 +193,7 @@ impl Player {
             body["amount_minor"] = json!(expected.minor);
             body["currency"] = json!(expected.currency);
         }
-        if self.post_to_api("/v1/transactions", body).await < 300 {
+        if self.outside.post_to_api("/v1/transactions", &body).await < 300 {
             self.story.registered.borrow_mut().push(registration.clone());
         }
         let path = format!("/v1/transactions/{}?source={}", registration.id, self.source());
