@@ -2,6 +2,7 @@
 #![expect(clippy::unwrap_used, reason = "test helpers fail by panicking")]
 
 mod acceptance;
+mod assigning;
 mod changed_settings;
 mod concerns;
 mod days;
@@ -12,6 +13,9 @@ mod generic;
 mod lagging;
 mod mutations;
 mod odd_bodies;
+mod order_api;
+mod order_properties;
+mod orders;
 mod polling;
 mod providers;
 mod reconcile;

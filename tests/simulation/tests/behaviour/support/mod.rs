@@ -2,12 +2,14 @@
 
 mod cases;
 mod operator;
+mod orders;
 mod provider;
 
 use std::collections::BTreeMap;
 
 pub use cases::{for_each, orders_of, pairs};
 pub use operator::{Operator, WAYS, Way};
+pub use orders::{Merchant, reference};
 pub use provider::{Provider, stripe_event};
 
 pub use serde_json::{Value, json};

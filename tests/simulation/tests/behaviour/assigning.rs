@@ -1,0 +1,93 @@
+//! Moving a payment to another order.
+
+use std::{pin::pin, time::Duration};
+
+use futures::{FutureExt, future::select};
+use sika_core::ledger::Contradiction;
+
+use crate::support::*;
+
+fn assign(world: &mut World, key: &Key, order: &str) -> Result<(), Contradiction> {
+    let (outside, key, order) = (Outside::clone(world), key.clone(), reference(order));
+    let outcome = world.run(async move { outside.assign(&key, &order).await });
+    world.run_for(SECOND * 3);
+    outcome
+}
+
+#[test]
+fn a_payment_moves_to_another_order_unless_its_own_was_paid_and_needs_it() {
+    let mut world = still_world("generic");
+    let (first, second) = (world.pay_for("A", "generic", 100), world.pay_for("A", "generic", 100));
+    assert_eq!(assign(&mut world, &second, "B"), Err(Contradiction::NoOrder(reference("B"))));
+    for order in ["A", "B"] {
+        world.place(order, 100);
+    }
+    assert_eq!(assign(&mut world, &second, "B"), Ok(()));
+    assert_eq!(assign(&mut world, &first, "B"), Err(Contradiction::NeededByOrder("A".into())));
+    assert_eq!(world.order_events("A"), ["paid 200", "overpaid 200", "updated 100"]);
+    assert_eq!(world.order_events("B"), ["paid 100"]);
+    assert_eq!(world.events(&first), ["approved 100"]);
+    assert_eq!(world.events(&second), ["approved 100", "updated 100"]);
+    assert_eq!(world.payment(&second)["reference"], "B");
+}
+
+#[test]
+fn a_move_that_races_with_the_old_order_never_pays_for_both() {
+    let moves: Vec<bool> = (0..150)
+        .map(|seed| {
+            let settings = sika_simulation::settings(|file, _| {
+                file["sources"] = json!({ "generic": { "provider": "generic" } })
+            });
+            let mut world = World::new(seed, settings, Faults::default());
+            let key = world.pay_for("A", "generic", 100);
+            world.place("B", 100);
+            world.state().faults = Faults { stall: 500, ..Faults::STORM };
+            let outside = Outside::clone(&world);
+            world.spawn(
+                async move {
+                    outside
+                        .post_to_api(
+                            "/v1/orders",
+                            &json!({ "reference": "A", "amount": 1, "currency": "GHS" }),
+                        )
+                        .await
+                }
+                .map(drop),
+            );
+            world.run_for(Duration::from_millis(seed % 80));
+            let has_moved = assign(&mut world, &key, "B").is_ok();
+            world.state().faults = Faults::default();
+            world.run_for(MINUTE * 15);
+
+            let (winner, loser) = if has_moved { ("B", "A") } else { ("A", "B") };
+            assert_eq!(
+                (world.order_events(winner), world.order_events(loser)),
+                (vec!["paid 100".into()], vec![]),
+                "seed {seed}"
+            );
+            has_moved
+        })
+        .collect();
+    assert!(moves.contains(&true) && moves.contains(&false), "each side wins some of the races");
+}
+
+#[test]
+fn a_move_whose_command_dies_is_finished_by_the_processor() {
+    for_each((10..200).step_by(10), |millis| {
+        let mut world = world_of(&["generic"]);
+        world.place("A", 500);
+        world.place("B", 100);
+        let key = world.pay_for("A", "generic", 100);
+        world.state().assignments.insert(key.clone(), reference("B"));
+        let (outside, payment) = (Outside::clone(&world), key.clone());
+        world.run(async move {
+            let (engine, order) = (outside.engine(), reference("B"));
+            let death = outside.sleep(Duration::from_millis(millis));
+            select(pin!(engine.assign(&payment, &order)), pin!(death)).await;
+        });
+        world.run_for(MINUTE * 2);
+        let expected = if world.payment(&key)["reference"] == "B" { [0, 100] } else { [100, 0] };
+        assert_eq!([&world.order("A")["paid_minor"], &world.order("B")["paid_minor"]], expected);
+        assert!(millis < 40 || expected == [0, 100], "the wish was stored by then");
+    });
+}
