@@ -51,11 +51,15 @@ enum Command {
     Doctor(target::Args),
     /// Find payments, newest first
     List(operate::list::Args),
-    /// Tell one payment's story
-    Show(operate::show::Args),
+    /// Find orders, newest first, or show one
+    Orders(operate::orders::Args),
+    /// Tell the story of one payment or order
+    Show(operate::show::ShowArgs),
     /// Ask the provider about one payment now
-    Refresh(operate::show::Args),
-    /// Close a payment's concerns
+    Refresh(operate::show::RefreshArgs),
+    /// Move a payment to a registered order
+    Assign(operate::assign::Args),
+    /// Close the concerns of a payment or an order
     Dismiss(operate::dismiss::Args),
     /// Record a refund that you made at a provider which does not report refunds
     RecordRefund(operate::record_refund::Args),
@@ -96,8 +100,10 @@ async fn main() -> ExitCode {
         Command::Deploy(args) => deploy::run(&project, args).await,
         Command::Doctor(args) => operate::doctor::run(&project, args).await,
         Command::List(args) => operate::list::run(&project, args).await,
+        Command::Orders(args) => operate::orders::run(&project, args).await,
         Command::Show(args) => operate::show::show(&project, args).await,
         Command::Refresh(args) => operate::show::refresh(&project, args).await,
+        Command::Assign(args) => operate::assign::run(&project, args).await,
         Command::Dismiss(args) => operate::dismiss::run(&project, args).await,
         Command::RecordRefund(args) => operate::record_refund::run(&project, args).await,
         Command::Redeliver(args) => operate::redeliver::run(&project, args).await,

@@ -1,52 +1,51 @@
-//! A payment as JSON, with what only an operator sees after its public fields.
+//! A payment or an order as JSON, with what only an operator sees after its public fields.
 
 use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use sika_core::{
     Timestamp, json,
-    ledger::{ConcernKind, Delivery, Event, Kept, Note, NoteKind, Record},
-    payment::Payment,
+    ledger::{ConcernKind, Delivery, Event, Kept, Note, NoteKind},
 };
 
-use super::story;
+use super::story::{self, Story};
 
-/// The payment, with its events, its history and its open concerns.
-pub fn whole(record: &Record) -> Result<String> {
+/// The record, with its events, its history and its open concerns.
+pub fn whole(record: &impl Story) -> Result<String> {
     #[derive(Serialize)]
-    struct Whole<'a> {
+    struct Whole<'a, P> {
         #[serde(flatten)]
-        payment: Payment,
+        public: P,
         events: Vec<EventLine>,
         history: Vec<NoteLine<'a>>,
         concerns: Vec<ConcernLine<'a>>,
     }
     Ok(json::to_string(&Whole {
-        payment: record.payment(),
+        public: record.public(),
         events: record
-            .outbox
+            .outbox()
             .events
             .iter()
             .map(|event| EventLine::of(record, event))
             .collect::<Result<_>>()?,
-        history: record.history.notes.iter().map(NoteLine::of).collect(),
+        history: record.history().notes.iter().map(NoteLine::of).collect(),
         concerns: concerns(record),
     }))
 }
 
-/// The payment, with the reasons why it needs attention.
-pub fn with_reasons(record: &Record) -> String {
+/// The record, with the reasons why it needs attention.
+pub fn with_reasons(record: &impl Kept) -> String {
     #[derive(Serialize)]
-    struct WithReasons<'a> {
+    struct WithReasons<'a, P> {
         #[serde(flatten)]
-        payment: Payment,
+        public: P,
         concerns: Vec<ConcernLine<'a>>,
         failing_delivery: Option<String>,
     }
     json::to_string(&WithReasons {
-        payment: record.payment(),
+        public: record.public(),
         concerns: concerns(record),
-        failing_delivery: record.outbox.is_failing().then(|| story::delivery_trouble(record)),
+        failing_delivery: record.outbox().is_failing().then(|| story::delivery_trouble(record)),
     })
 }
 
@@ -65,7 +64,7 @@ struct EventLine {
 }
 
 impl EventLine {
-    fn of(record: &Record, event: &Event) -> Result<Self> {
+    fn of(record: &impl Story, event: &Event) -> Result<Self> {
         #[derive(Deserialize)]
         struct Body {
             timestamp: String,
@@ -80,7 +79,7 @@ impl EventLine {
             data,
             delivery: story::delivery_state(event.delivery),
             accepted_at: if let Delivery::Accepted(at) = event.delivery { Some(at) } else { None },
-            withheld_because: (event.delivery == Delivery::Withheld).then(|| story::why_withheld(record)),
+            withheld_because: record.why_withheld().filter(|_| event.delivery == Delivery::Withheld),
         })
     }
 }
@@ -108,7 +107,7 @@ struct ConcernLine<'a> {
     since: Timestamp,
 }
 
-fn concerns(record: &Record) -> Vec<ConcernLine<'_>> {
+fn concerns(record: &impl Kept) -> Vec<ConcernLine<'_>> {
     let lines = record.concerns().map(|concern| ConcernLine {
         kind: concern.kind,
         detail: &concern.detail,

@@ -1,8 +1,9 @@
 //! `sika dismiss`.
 
 use anyhow::{Result, ensure};
+use sika_core::ledger::Kept;
 
-use super::{Chosen, no_such_payment};
+use super::{Either, find_order, no_such_order, no_such_payment};
 use crate::{project::Project, target};
 
 /// What the history has room for.
@@ -11,8 +12,8 @@ const MAX_NOTE_BYTES: usize = 1000;
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    payment: Chosen,
-    /// What you did about it, to be kept in the payment's history
+    chosen: Either,
+    /// What you did about it, to be kept in its history
     #[arg(long, value_name = "TEXT")]
     note: Option<String>,
     #[command(flatten)]
@@ -26,19 +27,32 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
         "--note is over {MAX_NOTE_BYTES} bytes"
     );
     let engine = args.target.connect(project).await?.engine;
-    let record = args.payment.find(&engine).await?;
-    if record.concerns().next().is_none() {
-        println!("{} has no open concern, so nothing was changed.", record.key);
+    if let Some(reference) = &args.chosen.order {
+        let order = find_order(&engine, reference).await?;
+        engine.dismiss_order(reference, note).await?.ok_or_else(|| no_such_order(reference))?;
+        report(&order);
     } else {
-        engine.dismiss(&record.key, note).await?.ok_or_else(|| no_such_payment(&args.payment.id))?;
-        for concern in record.concerns() {
-            println!("Dismissed for {}: {}", record.key, concern.detail);
-        }
+        let record = args.chosen.payment(&engine).await?;
+        engine
+            .dismiss(&record.key, note)
+            .await?
+            .ok_or_else(|| no_such_payment(record.key.transaction_id.as_str()))?;
+        report(&record);
     }
-    if record.outbox.is_failing() {
+    Ok(())
+}
+
+/// Says what became of the concerns that `record` had.
+fn report(record: &impl Kept) {
+    if record.concerns().next().is_none() {
+        println!("{} has no open concern, so nothing was changed.", record.key());
+    }
+    for concern in record.concerns() {
+        println!("Dismissed for {}: {}", record.key(), concern.detail);
+    }
+    if record.outbox().is_failing() {
         println!(
             "It needs attention until the shop accepts its event. Fix the shop, then `sika redeliver --all`."
         );
     }
-    Ok(())
 }

@@ -6,12 +6,12 @@ use anyhow::Result;
 use sika_aws::sqs::SqsQueue;
 use sika_core::{
     Mode,
-    ledger::{Index, Partition, Record},
+    ledger::{Index, Kept, Partition, Record, order::OrderRecord},
     time::{MINUTE, Window},
     wire::Request,
 };
 use sika_engine::{
-    Engine,
+    Engine, Handled,
     attention::Attention,
     ports::{Limits, Range},
 };
@@ -202,22 +202,52 @@ async fn check_queues(report: &mut Report, target: &Target) -> Result<()> {
 }
 
 async fn check_ledger(report: &mut Report, engine: &Engine) -> Result<()> {
-    let needy = Attention::new(engine).all().await?;
-    check_overdue(report, engine, "lookup", Index::LookupDue.whole(), "processor").await?;
-    if engine.settings().destination().is_some() {
-        check_overdue(report, engine, "delivery", Partition::waiting(), "dispatcher").await?;
-        check_deliveries(report, &needy);
-    } else {
+    if engine.settings().destination().is_none() {
         report.ok("while deliver = false, no delivery is due: any event that is owed waits");
     }
-    check_concerns(report, &needy);
+    check_records::<Record>(report, engine, &PAYMENTS).await?;
+    let any_order = Range { limit: 1, ..Range::of(Index::Created.whole(), Window::ALWAYS) };
+    if !engine.ports().orders.query(&any_order).await?.is_empty() {
+        check_records::<OrderRecord>(report, engine, &ORDERS).await?;
+    }
     for item in engine.unreadable() {
         report.fail(item, "if a later Sika wrote it, use that one; else restore it from a backup");
     }
     Ok(())
 }
 
-async fn check_overdue(
+/// What the checks of one kind of record call things.
+struct Words {
+    /// The processor's work.
+    work: &'static str,
+    delivery: &'static str,
+    /// How to deal with concerns.
+    advice: &'static str,
+}
+
+const PAYMENTS: Words = Words {
+    work: "lookup",
+    delivery: "payment delivery",
+    advice: "`sika list --attention` lists them, and `sika dismiss ID` closes one that you have dealt with",
+};
+const ORDERS: Words = Words {
+    work: "order count",
+    delivery: "order delivery",
+    advice: "`sika orders --attention` lists them, and `sika dismiss --order REFERENCE` closes one that you have dealt with",
+};
+
+async fn check_records<T: Handled>(report: &mut Report, engine: &Engine, words: &Words) -> Result<()> {
+    let needy = Attention::<T>::new(engine).all().await?;
+    check_overdue::<T>(report, engine, words.work, Index::LookupDue.whole(), "processor").await?;
+    if engine.settings().destination().is_some() {
+        check_overdue::<T>(report, engine, words.delivery, Partition::waiting(), "dispatcher").await?;
+        check_deliveries(report, &needy, words);
+    }
+    check_concerns(report, &needy, words);
+    Ok(())
+}
+
+async fn check_overdue<T: Handled>(
     report: &mut Report,
     engine: &Engine,
     work: &str,
@@ -225,7 +255,7 @@ async fn check_overdue(
     function: &str,
 ) -> Result<()> {
     let late = Window::between(None, Some(engine.now() - LATE));
-    match engine.ports().store.query(&Range { limit: 1, ..Range::of(partition, late) }).await?.first() {
+    match T::records(engine.ports()).query(&Range { limit: 1, ..Range::of(partition, late) }).await?.first() {
         Some(entry) => report.fail(
             format!(
                 "the {work} of {} is {} minutes overdue",
@@ -239,32 +269,37 @@ async fn check_overdue(
     Ok(())
 }
 
-fn check_deliveries(report: &mut Report, needy: &[Record]) {
-    let undelivered: Vec<_> = needy.iter().filter(|record| record.outbox.is_failing()).collect();
+fn check_deliveries<T: Kept>(report: &mut Report, needy: &[T], words: &Words) {
+    let undelivered: Vec<_> = needy.iter().filter(|record| record.outbox().is_failing()).collect();
     match undelivered.first() {
         Some(record) => report.fail(
             format!(
-                "the shop has not accepted {} payment(s), such as {}: {}",
+                "the shop has not accepted {} {}(s), such as {}: {}",
                 undelivered.len(),
-                record.key,
-                story::delivery_trouble(record)
+                T::NOUN,
+                record.key(),
+                story::delivery_trouble(*record)
             ),
             "fix the shop, check that it has SIKA_DESTINATION_SECRET, then `sika redeliver --all`",
         ),
-        None => report.ok("no delivery is failing"),
+        None => report.ok(format!("no {} is failing", words.delivery)),
     }
 }
 
-fn check_concerns(report: &Report, needy: &[Record]) {
-    let concerns = || needy.iter().flat_map(|record| record.concerns().map(|concern| (&record.key, concern)));
-    let Some((key, concern)) = concerns().next() else { return report.ok("no payment has a concern") };
-    let payments = needy.iter().filter(|record| record.concerns().next().is_some()).count();
+fn check_concerns<T: Kept>(report: &Report, needy: &[T], words: &Words) {
+    let concerns =
+        || needy.iter().flat_map(|record| record.concerns().map(|concern| (record.key(), concern)));
+    let Some((key, concern)) = concerns().next() else {
+        return report.ok(format!("no {} has a concern", T::NOUN));
+    };
+    let count = needy.iter().filter(|record| record.concerns().next().is_some()).count();
     report.warn(
         format!(
-            "{payments} payment(s) have {} concern(s), such as {key}: {}",
+            "{count} {}(s) have {} concern(s), such as {key}: {}",
+            T::NOUN,
             concerns().count(),
             concern.detail
         ),
-        "`sika list --attention` lists them, and `sika dismiss ID` closes one that you have dealt with",
+        words.advice,
     );
 }

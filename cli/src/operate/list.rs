@@ -1,15 +1,19 @@
 //! `sika list`.
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, Write};
 
 use anyhow::{Context, Result};
-use sika_core::{json, ledger::Record, payment::Status, phone, text, time::Window};
+use sika_core::{
+    json,
+    ledger::{Kept, Record},
+    payment::Status,
+    phone, text,
+    time::Window,
+};
 use sika_engine::{Engine, attention::Attention, search::Filter, typed_search::Search};
 
-use super::{Period, as_json, not_blank, report_unreadable, source_named, story};
+use super::{Period, as_json, not_blank, report_unreadable, row_limit, source_named, story};
 use crate::{project::Project, target};
-
-const LIMIT_ON_A_TERMINAL: usize = 50;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -71,9 +75,7 @@ impl<'a> Listing<'a> {
         };
         Ok(match self {
             Self::All(search) => search.next().await?,
-            Self::FoundAndNeedy(search) => {
-                keep(search.next().await?, &|record| !story::reasons(record).is_empty())
-            }
+            Self::FoundAndNeedy(search) => keep(search.next().await?, &Record::needs_attention),
             Self::Needy(attention, filter) => keep(attention.next().await?, &|record| filter.matches(record)),
         })
     }
@@ -93,8 +95,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
         payer,
         window,
     };
-    let limit =
-        args.limit.unwrap_or(if io::stdout().is_terminal() { LIMIT_ON_A_TERMINAL } else { usize::MAX });
+    let limit = row_limit(args.limit);
 
     let mut listing = Listing::new(&engine, &args, filter).await?;
     let (mut out, mut count) = (io::BufWriter::new(io::stdout()), 0);

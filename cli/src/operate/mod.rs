@@ -1,10 +1,13 @@
 //! The commands for the person on call. The console is built from the same pieces.
 
 mod as_json;
+pub mod assign;
 pub mod dismiss;
 pub mod doctor;
 pub mod export;
+mod fields;
 pub mod list;
+pub mod orders;
 pub mod reconcile;
 pub mod record_refund;
 pub mod redeliver;
@@ -12,11 +15,13 @@ pub mod redrive;
 pub mod show;
 pub mod story;
 
+use std::io::{self, IsTerminal};
+
 use anyhow::{Result, bail};
 use indicatif::{ProgressBar, ProgressStyle};
 use sika_core::{
-    SourceName, Timestamp,
-    ledger::Record,
+    Reference, SourceName, Timestamp,
+    ledger::{Record, order::OrderRecord},
     time::{DAY, Window},
 };
 use sika_engine::Engine;
@@ -40,7 +45,7 @@ fn not_blank(text: &str) -> Result<String, &'static str> {
     if text.is_empty() { Err("it must not be blank") } else { Ok(text.to_owned()) }
 }
 
-/// A range of the time at which payments were first recorded.
+/// A range of the time at which payments or orders were first recorded.
 #[derive(clap::Args)]
 pub struct Period {
     /// One UTC day: 2026-10-05, today or yesterday
@@ -81,6 +86,43 @@ impl Chosen {
     }
 }
 
+/// One recorded payment, or one registered order.
+#[derive(clap::Args)]
+struct Either {
+    /// The transaction id
+    #[arg(required_unless_present = "order")]
+    id: Option<String>,
+    /// Its source, if two share the id
+    #[arg(long)]
+    source: Option<String>,
+    /// An order, in place of a payment
+    #[arg(long, value_name = "REFERENCE", conflicts_with_all = ["id", "source"])]
+    order: Option<Reference>,
+}
+
+impl Either {
+    /// The payment, when no order is named.
+    async fn payment(&self, engine: &Engine) -> Result<Record> {
+        Chosen { id: self.id.clone().unwrap_or_default(), source: self.source.clone() }.find(engine).await
+    }
+}
+
+async fn find_order(engine: &Engine, reference: &Reference) -> Result<OrderRecord> {
+    engine.find_order(reference).await?.ok_or_else(|| no_such_order(reference))
+}
+
+fn no_such_order(reference: &Reference) -> anyhow::Error {
+    anyhow::anyhow!(
+        "no order is registered with the reference {reference}; `sika orders` lists those that are, and \
+         `sika list --reference` finds payments with or without an order"
+    )
+}
+
+/// The most rows to print, given `--limit`.
+fn row_limit(limit: Option<usize>) -> usize {
+    limit.unwrap_or(if io::stdout().is_terminal() { 50 } else { usize::MAX })
+}
+
 /// The source called `name`, if a name was given. It may have been removed from the settings.
 fn source_named(engine: &Engine, name: Option<&str>) -> Result<Option<SourceName>> {
     Ok(name.map(|name| engine.settings().source_name(name)).transpose()?.cloned())
@@ -103,7 +145,7 @@ fn no_such_payment(id: &str) -> anyhow::Error {
     )
 }
 
-/// Ends a command that has read pages of payments: it names those that could not be read, and then fails.
+/// Ends a command that has read pages of records: it names those that could not be read, and then fails.
 fn report_unreadable(engine: &Engine) -> Result<()> {
     let items = engine.unreadable();
     for item in &items {

@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use anyhow::{Result, bail, ensure};
 use futures::{StreamExt, TryStreamExt, stream};
 use sika_core::{
-    Key, json,
-    ledger::{Delivery, Index, Partition, Record},
+    Reference, json,
+    ledger::{Delivery, Index, Partition, Record, order::OrderRecord},
     time::Window,
 };
-use sika_engine::{Engine, ports::Range};
+use sika_engine::{Engine, Handled, ports::Range};
 
-use super::{Period, find_one, no_such_payment, progress, report_unreadable, source_named};
+use super::{Period, find_one, find_order, no_such_payment, progress, report_unreadable, source_named};
 use crate::{project::Project, target};
 
 #[derive(clap::Args)]
@@ -19,6 +19,9 @@ pub struct Args {
     /// One payment's transaction id. Its accepted events are sent again too
     #[arg(conflicts_with_all = ["all", "parked", "date", "from", "to"])]
     id: Option<String>,
+    /// One order, in place of a payment. Its accepted events are sent again too
+    #[arg(long, value_name = "REFERENCE", conflicts_with_all = ["id", "source", "withheld", "all", "parked", "date", "from", "to"])]
+    order: Option<Reference>,
     /// Release that payment: send one event with its present state, in place of those that were withheld
     #[arg(long, requires = "id", conflicts_with_all = ["parked", "date", "from", "to"])]
     withheld: bool,
@@ -30,13 +33,13 @@ pub struct Args {
     parked: bool,
     #[command(flatten)]
     period: Period,
-    /// Only this source
+    /// Only this source, and so no orders
     #[arg(long)]
     source: Option<String>,
     /// Print what would be sent, and send nothing
     #[arg(long)]
     dry_run: bool,
-    /// Print the payments as JSON, one a line
+    /// Print the payments and orders as JSON, one a line
     #[arg(long)]
     json: bool,
     #[command(flatten)]
@@ -48,66 +51,108 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
         return release(&args.target.connect(project).await?.engine, id, &args).await;
     }
     let window = args.period.window()?;
-    let accepted_too = !args.all && !args.parked;
-    let ranges = match window {
-        _ if args.all => vec![
-            Range::of(Partition::waiting(), Window::ALWAYS),
-            Range::of(Partition::parked(), Window::ALWAYS),
-        ],
-        _ if args.parked => vec![Range::of(Partition::parked(), Window::ALWAYS)],
-        Some(window) => vec![Range::of(Index::Created.whole(), window)],
-        None if args.id.is_some() => Vec::new(),
+    let runs = match window {
+        _ if args.all => vec![(Partition::waiting(), Window::ALWAYS), (Partition::parked(), Window::ALWAYS)],
+        _ if args.parked => vec![(Partition::parked(), Window::ALWAYS)],
+        Some(window) => vec![(Index::Created.whole(), window)],
+        None if args.id.is_some() || args.order.is_some() => Vec::new(),
         None => bail!(
-            "say what to send again: an id, --all for everything waiting or parked, or --date, --from and --to"
+            "say what to send again: an id, --order, --all for everything waiting or parked, or --date, --from and --to"
         ),
     };
     let engine = args.target.connect(project).await?.engine;
     ensure!(engine.settings().destination().is_some(), "deliver = false, so nothing can be sent");
     let source = source_named(&engine, args.source.as_deref())?;
 
-    // Redelivering moves a payment within the index being read, so all are chosen before any is touched.
-    let (mut keys, mut events): (BTreeSet<Key>, usize) = Default::default();
-    let mut choose = |record: Record| {
-        let is_sent =
-            |delivery: Delivery| delivery.is_owed() || (accepted_too && delivery != Delivery::Withheld);
-        let kinds: Vec<String> =
-            record.outbox.events.iter().filter(|e| is_sent(e.delivery)).map(|e| e.kind.to_string()).collect();
-        let is_wanted = source.as_ref().is_none_or(|source| *source == record.key.source)
-            && window.is_none_or(|window| window.contains(record.created_at));
-        if is_wanted && !kinds.is_empty() && keys.insert(record.key.clone()) {
-            events += kinds.len();
-            if args.json {
-                println!("{}", json::to_string(&record.payment()));
-            } else if args.dry_run {
-                println!("{}  {}", record.key, kinds.join(", "));
-            }
-        }
-    };
+    // Redelivering moves a record within the index being read, so all are chosen before any is touched.
+    let (mut payments, mut orders) = (Choice::<Record>::new(&args, window), Choice::new(&args, window));
     if let Some(id) = &args.id {
         let record =
             find_one(&engine, id, args.source.as_deref()).await?.ok_or_else(|| no_such_payment(id))?;
         if let Some(why) = record.withheld() {
             eprintln!("Its withheld events stay so, because {why}. Add --withheld to release it.");
         }
-        choose(record);
+        payments.add(&record);
     }
-    for range in ranges {
-        let mut pages = engine.pages(range);
-        while let Some(records) = pages.next_records().await? {
-            records.into_iter().for_each(&mut choose);
-        }
+    if let Some(reference) = &args.order {
+        orders.add(&find_order(&engine, reference).await?);
+    }
+    payments
+        .add_all(&engine, &runs, |record| source.as_ref().is_none_or(|source| *source == record.key.source))
+        .await?;
+    if source.is_none() {
+        orders.add_all(&engine, &runs, |_: &OrderRecord| true).await?;
     }
 
     if !args.dry_run {
-        let bar = progress(keys.len());
-        let each =
-            stream::iter(&keys).map(|key| engine.redeliver::<Record>(key, accepted_too)).buffer_unordered(10);
-        each.inspect_ok(|()| bar.inc(1)).try_collect::<()>().await?;
-        bar.finish_and_clear();
+        orders.send(&engine).await?;
+        payments.send(&engine).await?;
     }
-    let summary = format!("{} {events} event(s) of {} payment(s).", args.verb(), keys.len());
-    args.say(&summary);
+    let whose = match (payments.keys.len(), orders.keys.len()) {
+        (0, orders) if args.order.is_some() => format!("{orders} order(s)"),
+        (payments, 0) => format!("{payments} payment(s)"),
+        (payments, orders) => format!("{payments} payment(s) and {orders} order(s)"),
+    };
+    args.say(&format!("{} {} event(s) of {whose}.", args.verb(), payments.events + orders.events));
     report_unreadable(&engine)
+}
+
+/// The records of one kind whose events are to be sent again.
+struct Choice<'a, T: Handled> {
+    args: &'a Args,
+    window: Window,
+    keys: BTreeSet<T::Key>,
+    events: usize,
+}
+
+impl<'a, T: Handled> Choice<'a, T> {
+    fn new(args: &'a Args, window: Option<Window>) -> Self {
+        Self { args, window: window.unwrap_or(Window::ALWAYS), keys: BTreeSet::new(), events: 0 }
+    }
+
+    /// Takes `record`, and prints it, if it has something to send.
+    fn add(&mut self, record: &T) {
+        let is_sent = |delivery: Delivery| {
+            delivery.is_owed() || (self.args.accepted_too() && delivery != Delivery::Withheld)
+        };
+        let events = record.outbox().events.iter().filter(|event| is_sent(event.delivery));
+        let kinds: Vec<String> = events.map(|event| event.kind.to_string()).collect();
+        if kinds.is_empty()
+            || !self.window.contains(record.created_at())
+            || !self.keys.insert(record.key().clone())
+        {
+            return;
+        }
+        self.events += kinds.len();
+        if self.args.json {
+            println!("{}", json::to_string(&record.public()));
+        } else if self.args.dry_run {
+            println!("{}  {}", record.key(), kinds.join(", "));
+        }
+    }
+
+    async fn add_all(
+        &mut self,
+        engine: &Engine,
+        runs: &[(Partition, Window)],
+        is_wanted: impl Fn(&T) -> bool,
+    ) -> Result<()> {
+        for (partition, window) in runs {
+            let mut pages = engine.pages(Range::of(partition.clone(), *window));
+            while let Some(records) = pages.next_records().await? {
+                records.into_iter().filter(&is_wanted).for_each(|record| self.add(&record));
+            }
+        }
+        Ok(())
+    }
+
+    async fn send(&self, engine: &Engine) -> Result<()> {
+        let bar = progress(self.keys.len());
+        let each = stream::iter(&self.keys).map(|key| engine.redeliver::<T>(key, self.args.accepted_too()));
+        each.buffer_unordered(10).inspect_ok(|()| bar.inc(1)).try_collect::<()>().await?;
+        bar.finish_and_clear();
+        Ok(())
+    }
 }
 
 /// Lets the shop know of a payment whose events were withheld. It works while `deliver` is false, too.
@@ -138,6 +183,10 @@ async fn release(engine: &Engine, id: &str, args: &Args) -> Result<()> {
 }
 
 impl Args {
+    fn accepted_too(&self) -> bool {
+        !self.all && !self.parked
+    }
+
     fn verb(&self) -> &'static str {
         if self.dry_run { "Would queue" } else { "Queued" }
     }

@@ -3,40 +3,60 @@
 use std::io::{self, Write};
 
 use anyhow::{Context, Result, bail};
-use sika_core::{Key, json, ledger::Record};
+use sika_core::{
+    Key, json,
+    ledger::{Record, order::OrderRecord},
+};
 use sika_engine::Engine;
 use sika_providers::Credential;
 
-use super::{as_json, find_one, no_such_payment, story};
+use super::{
+    Either, as_json, find_one, find_order, no_such_payment,
+    story::{self, Story},
+};
 use crate::{project::Project, target};
 
 #[derive(clap::Args)]
-pub struct Args {
-    /// The transaction id
-    id: String,
-    /// Its source, if two share the id or Sika has no record of it
-    #[arg(long)]
-    source: Option<String>,
-    /// Print the payment as JSON; `show` adds its events, history and concerns
+pub struct ShowArgs {
+    #[command(flatten)]
+    chosen: Either,
+    /// Print it as JSON, with its events, history and concerns
     #[arg(long)]
     json: bool,
     #[command(flatten)]
     target: target::Args,
 }
 
-pub async fn show(project: &Project, args: Args) -> Result<()> {
-    let engine = args.target.connect(project).await?.engine;
-    let record = find_one(&engine, &args.id, args.source.as_deref())
-        .await?
-        .ok_or_else(|| no_such_payment(&args.id))?;
-    let mut out = io::stdout().lock();
-    if args.json {
-        return Ok(writeln!(out, "{}", as_json::whole(&record)?)?);
-    }
-    tell(&mut out, &record)
+#[derive(clap::Args)]
+pub struct RefreshArgs {
+    /// The transaction id
+    id: String,
+    /// Its source, if two share the id or Sika has no record of it
+    #[arg(long)]
+    source: Option<String>,
+    /// Print the payment as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    target: target::Args,
 }
 
-pub async fn refresh(project: &Project, args: Args) -> Result<()> {
+pub async fn show(project: &Project, args: ShowArgs) -> Result<()> {
+    let engine = args.target.connect(project).await?.engine;
+    let mut out = io::stdout();
+    if let Some(reference) = &args.chosen.order {
+        let order = find_order(&engine, reference).await?;
+        return if args.json {
+            Ok(writeln!(out, "{}", as_json::whole(&order)?)?)
+        } else {
+            tell_order(&order)
+        };
+    }
+    let record = args.chosen.payment(&engine).await?;
+    if args.json { Ok(writeln!(out, "{}", as_json::whole(&record)?)?) } else { tell_payment(&record) }
+}
+
+pub async fn refresh(project: &Project, args: RefreshArgs) -> Result<()> {
     let engine = args.target.connect(project).await?.engine;
     let key = match (find_one(&engine, &args.id, args.source.as_deref()).await?, &args.source) {
         (Some(record), _) => record.key,
@@ -47,11 +67,10 @@ pub async fn refresh(project: &Project, args: Args) -> Result<()> {
         (None, None) => return Err(no_such_payment(&args.id)),
     };
     let record = look_up(&engine, &key).await?;
-    let mut out = io::stdout().lock();
     if args.json {
-        return Ok(writeln!(out, "{}", json::to_string(&record.payment()))?);
+        return Ok(writeln!(io::stdout(), "{}", json::to_string(&record.payment()))?);
     }
-    tell(&mut out, &record)
+    tell_payment(&record)
 }
 
 /// Asks the provider now, or says why that cannot be done.
@@ -68,8 +87,17 @@ pub async fn look_up(engine: &Engine, key: &Key) -> Result<Record> {
         .with_context(|| format!("neither Sika nor {} has a record of it", source.kind.name))
 }
 
-fn tell(out: &mut impl Write, record: &Record) -> Result<()> {
-    writeln!(out, "Payment {}", record.key.transaction_id)?;
+fn tell_payment(record: &Record) -> Result<()> {
+    tell(&format!("Payment {}", record.key.transaction_id), record)
+}
+
+pub(super) fn tell_order(order: &OrderRecord) -> Result<()> {
+    tell(&format!("Order {}", order.reference), order)
+}
+
+fn tell(title: &str, record: &impl Story) -> Result<()> {
+    let mut out = io::stdout().lock();
+    writeln!(out, "{title}")?;
     for (label, value) in story::details(record) {
         writeln!(out, "  {label:<13} {value}")?;
     }

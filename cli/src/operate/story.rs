@@ -1,11 +1,20 @@
-//! A payment in words: its details, how its deliveries stand, and everything that happened to it.
+//! A payment or an order in words: its details, how its deliveries stand, and everything that happened to it.
 
 use sika_core::{
     Timestamp,
-    ledger::{Delivery, Event, NoteKind, Record},
+    ledger::{Delivery, Event, Kept, NoteKind, Record},
     money::Money,
     text,
 };
+
+/// A record that can be put in words.
+pub trait Story: Kept {
+    /// The fields worth showing, each with its label.
+    fn fields(&self) -> Vec<(&'static str, String)>;
+
+    /// Why its withheld events were not sent, if it can have any.
+    fn why_withheld(&self) -> Option<String>;
+}
 
 /// A time for people: `2026-10-05 09:30:21`, in UTC.
 pub fn clock(at: Timestamp) -> String {
@@ -21,8 +30,8 @@ pub fn amount(record: &Record) -> String {
 }
 
 /// Whether the shop has been told, in a few words.
-pub fn shop_state(record: &Record) -> &'static str {
-    let event = record.outbox.head().or(record.outbox.events.last());
+pub fn shop_state(record: &impl Kept) -> &'static str {
+    let event = record.outbox().head().or(record.outbox().events.last());
     event.map_or("nothing to tell", |event| delivery_state(event.delivery))
 }
 
@@ -37,19 +46,9 @@ pub fn delivery_state(delivery: Delivery) -> &'static str {
     }
 }
 
-/// Why the payment's withheld events were not sent.
-pub fn why_withheld(record: &Record) -> String {
-    match record.withheld() {
-        Some(why) => why.to_string(),
-        None => {
-            "it fell under deliver = false or its source's start, and a later event has replaced it".into()
-        }
-    }
-}
-
-/// Why the shop has not accepted the payment's next event.
-pub fn delivery_trouble(record: &Record) -> String {
-    let state = match record.outbox.head().map(|event| event.delivery) {
+/// Why the shop has not accepted the next event.
+pub fn delivery_trouble(record: &impl Kept) -> String {
+    let state = match record.outbox().head().map(|event| event.delivery) {
         Some(Delivery::Waiting { failing_since: Some(since), .. }) => {
             format!("failing since {}", clock(since))
         }
@@ -59,59 +58,22 @@ pub fn delivery_trouble(record: &Record) -> String {
 }
 
 /// Each reason why it needs attention: a failing delivery, then its concerns.
-pub fn reasons(record: &Record) -> Vec<String> {
-    let delivery = record.outbox.is_failing().then(|| delivery_trouble(record));
+pub fn reasons(record: &impl Kept) -> Vec<String> {
+    let delivery = record.outbox().is_failing().then(|| delivery_trouble(record));
     delivery.into_iter().chain(record.concerns().map(|concern| concern.detail.clone())).collect()
 }
 
 /// What the shop, or the network, last answered.
-fn last_attempt(record: &Record) -> Option<&str> {
-    record.history.notes.iter().rfind(|note| note.kind == NoteKind::Delivery).map(|note| note.text.as_str())
+fn last_attempt(record: &impl Kept) -> Option<&str> {
+    record.history().notes.iter().rfind(|note| note.kind == NoteKind::Delivery).map(|note| note.text.as_str())
 }
 
-/// The fields worth showing, each with its label.
-pub fn details(record: &Record) -> Vec<(&'static str, String)> {
-    let payment = record.payment();
-    let sum = |minor: Option<i64>| Some(Money { minor: minor?, currency: payment.currency? }.to_string());
-    let reason = text::word(&payment.reason_code)
-        + &payment.reason.as_ref().map_or(String::new(), |words| format!(": {words}"));
-    let expected = payment
-        .expected
-        .as_ref()
-        .map(|e| format!("{} {}", e.currency, e.amount.as_deref().unwrap_or("(any amount)")));
-    let fields = [
-        ("source", Some(format!("{} ({}, {} mode)", payment.source, payment.provider, payment.mode))),
-        ("status", Some(payment.status.to_string())),
-        ("reason", Some(reason)),
-        (
-            "note",
-            (!record.is_confirmed()).then(|| {
-                "only a callback or a refund has named it; the provider has not confirmed the payment".into()
-            }),
-        ),
-        ("amount", sum(payment.amount_minor)),
-        ("expected", expected),
-        ("refunded", sum(Some(payment.refunded_minor).filter(|&minor| minor > 0))),
-        ("dispute", payment.dispute.as_ref().map(text::word)),
-        ("chargeback", sum(Some(payment.chargeback_minor).filter(|&minor| minor > 0))),
-        ("balance", sum(payment.balance_minor)),
-        ("fee", sum(payment.fee_minor)),
-        ("reference", payment.reference.clone()),
-        ("provider ref", payment.provider_reference.clone()),
-        ("phone", payment.payer.phone.clone()),
-        ("e-mail", payment.payer.email.clone()),
-        ("metadata", payment.metadata.as_ref().map(|metadata| text::tidy(metadata.as_str(), 500))),
-        ("shop", Some(shop_state(record).into())),
-        (
-            "withheld",
-            record.withheld().map(|why| format!("{why}; `sika redeliver ID --withheld` releases it")),
-        ),
-        ("next lookup", record.lookup_due().map(clock)),
-    ];
+/// Its fields and then its concerns, each with its label.
+pub fn details(record: &impl Story) -> Vec<(&'static str, String)> {
     let concerns = record
         .concerns()
         .map(|concern| ("concern", format!("{} (since {})", concern.detail, clock(concern.since))));
-    fields.into_iter().filter_map(|(label, value)| Some((label, value?))).chain(concerns).collect()
+    record.fields().into_iter().chain(concerns).collect()
 }
 
 /// One line of a timeline.
@@ -122,8 +84,8 @@ pub struct Moment {
 }
 
 /// Everything that happened, oldest first.
-pub fn timeline(record: &Record) -> Vec<Moment> {
-    let notes = record.history.notes.iter().map(|note| Moment {
+pub fn timeline(record: &impl Story) -> Vec<Moment> {
+    let notes = record.history().notes.iter().map(|note| Moment {
         at: note.at,
         kind: text::word(&note.kind),
         text: match note.repeated {
@@ -131,21 +93,21 @@ pub fn timeline(record: &Record) -> Vec<Moment> {
             None => note.text.clone(),
         },
     });
-    let events = record.outbox.events.iter().map(|event| Moment {
+    let events = record.outbox().events.iter().map(|event| Moment {
         at: event.at,
         kind: "event".into(),
         text: describe(record, event),
     });
     let mut moments: Vec<Moment> = notes.chain(events).collect();
     moments.sort_by_key(|moment| moment.at);
-    if let Some(last) = moments.last().filter(|_| record.history.cut > 0) {
-        let text = format!("{} entries from the middle are no longer kept", record.history.cut);
+    if let Some(last) = moments.last().filter(|_| record.history().cut > 0) {
+        let text = format!("{} entries from the middle are no longer kept", record.history().cut);
         moments.push(Moment { at: last.at, kind: "cut".into(), text });
     }
     moments
 }
 
-fn describe(record: &Record, event: &Event) -> String {
+fn describe(record: &impl Story, event: &Event) -> String {
     let state = match event.delivery {
         Delivery::Accepted(_) => "accepted by the shop".into(),
         Delivery::Waiting { failures: 0, .. } => "waiting to be sent".into(),
@@ -153,7 +115,7 @@ fn describe(record: &Record, event: &Event) -> String {
             format!("failed {failures} time(s), next try at {}", clock(due))
         }
         Delivery::Parked(at) => format!("parked since {}; redeliver it", clock(at)),
-        Delivery::Withheld => format!("withheld, because {}", why_withheld(record)),
+        Delivery::Withheld => format!("withheld, because {}", record.why_withheld().unwrap_or_default()),
     };
     format!("{} {} {}: {state}", event.sequence, event.kind, event.id)
 }

@@ -1,0 +1,102 @@
+//! What is shown of a payment, and of an order.
+
+use sika_core::{
+    ledger::{Record, Share, order::OrderRecord},
+    money::Money,
+    payment::Metadata,
+    text,
+};
+
+use super::story::{Story, clock, shop_state};
+
+impl Story for Record {
+    fn fields(&self) -> Vec<(&'static str, String)> {
+        let payment = self.payment();
+        let sum = |minor: Option<i64>| Some(Money { minor: minor?, currency: payment.currency? }.to_string());
+        let reason = text::word(&payment.reason_code)
+            + &payment.reason.as_ref().map_or(String::new(), |words| format!(": {words}"));
+        let expected = payment
+            .expected
+            .as_ref()
+            .map(|e| format!("{} {}", e.currency, e.amount.as_deref().unwrap_or("(any amount)")));
+        let fields = [
+            ("source", Some(format!("{} ({}, {} mode)", payment.source, payment.provider, payment.mode))),
+            ("status", Some(payment.status.to_string())),
+            ("reason", Some(reason)),
+            (
+                "note",
+                (!self.is_confirmed()).then(|| {
+                    "only a callback or a refund has named it; the provider has not confirmed the payment"
+                        .into()
+                }),
+            ),
+            ("amount", sum(payment.amount_minor)),
+            ("expected", expected),
+            ("refunded", sum(Some(payment.refunded_minor).filter(|&minor| minor > 0))),
+            ("dispute", payment.dispute.as_ref().map(text::word)),
+            ("chargeback", sum(Some(payment.chargeback_minor).filter(|&minor| minor > 0))),
+            ("balance", sum(payment.balance_minor)),
+            ("fee", sum(payment.fee_minor)),
+            ("reference", payment.reference.clone()),
+            ("provider ref", payment.provider_reference.clone()),
+            ("phone", payment.payer.phone.clone()),
+            ("e-mail", payment.payer.email.clone()),
+            ("metadata", payment.metadata.as_ref().map(shorten)),
+            ("shop", Some(shop_state(self).into())),
+            (
+                "withheld",
+                self.withheld().map(|why| format!("{why}; `sika redeliver ID --withheld` releases it")),
+            ),
+            ("next lookup", self.lookup_due().map(clock)),
+        ];
+        filled(fields).collect()
+    }
+
+    fn why_withheld(&self) -> Option<String> {
+        Some(match self.withheld() {
+            Some(why) => why.to_string(),
+            None => "it fell under deliver = false or its source's start, and a later event has replaced it"
+                .into(),
+        })
+    }
+}
+
+impl Story for OrderRecord {
+    fn fields(&self) -> Vec<(&'static str, String)> {
+        let order = self.order();
+        let sum = |minor: i64| Money { minor, currency: order.currency }.to_string();
+        let fields = [
+            ("status", Some(format!("{} ({} mode)", order.status, order.mode))),
+            ("amount", Some(sum(order.amount_minor))),
+            ("paid", Some(sum(order.paid_minor))),
+            ("due", (order.due_minor > 0).then(|| sum(order.due_minor))),
+            ("excess", (order.excess_minor > 0).then(|| sum(order.excess_minor))),
+            ("registered", Some(clock(order.created_at))),
+            ("first paid", order.paid_at.map(clock)),
+            ("metadata", order.metadata.as_ref().map(shorten)),
+            ("shop", Some(shop_state(self).into())),
+        ];
+        filled(fields).chain(self.shares.iter().map(|share| ("payment", describe(self, share)))).collect()
+    }
+
+    fn why_withheld(&self) -> Option<String> {
+        None
+    }
+}
+
+fn filled(
+    fields: impl IntoIterator<Item = (&'static str, Option<String>)>,
+) -> impl Iterator<Item = (&'static str, String)> {
+    fields.into_iter().filter_map(|(label, value)| Some((label, value?)))
+}
+
+fn shorten(metadata: &Metadata) -> String {
+    text::tidy(metadata.as_str(), 500)
+}
+
+fn describe(order: &OrderRecord, share: &Share) -> String {
+    match order.left_out(share) {
+        Some(why) => format!("{share}; not counted, because {why}"),
+        None => share.to_string(),
+    }
+}
