@@ -6,14 +6,15 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use futures::future::try_join_all;
-use serde_json::json;
+use futures::future::{try_join, try_join_all};
+use serde_json::{Value, json};
 use sika_core::{Secret, money::Money, time::SECOND};
 use sika_providers::Source;
 use sika_settings::Settings;
 use sika_simulator::{Callback, Sale, Step, Weather, default_currency, sample_id};
 use tokio::time::sleep;
 
+use super::{GIVE_UP_AFTER, shop::Shop};
 use crate::{
     send,
     simulate::{Simulator, play},
@@ -24,6 +25,11 @@ pub const ORDERS: u64 = 40;
 const CORRECTED: u64 = 0;
 const REFUNDED: u64 = 2;
 const DISPUTED: u64 = 7;
+/// The orders that get a second payment, through another provider.
+const PAID_IN_TWO_PARTS: [u64; 3] = [4, 15, 26];
+const PAID_TWICE: u64 = 11;
+/// The order that the shop registers only after it is paid.
+const REGISTERED_LATE: u64 = 9;
 const WEATHER: Weather = Weather {
     drop_percent: 0,
     repeat_percent: 75,
@@ -39,6 +45,9 @@ pub struct Tally {
     pub posts: usize,
     pub acknowledged: usize,
     pub lost: usize,
+    pub paid_in_two_parts: usize,
+    pub paid_twice: usize,
+    pub registered_late: usize,
     pub failed_attempts: usize,
     pub corrections: usize,
     pub refunds: usize,
@@ -51,9 +60,19 @@ pub struct Tally {
 pub struct Day<'a> {
     pub settings: &'a Settings,
     pub simulator: &'a Simulator,
+    pub shop: &'a Shop,
     pub url: &'a str,
     pub client: reqwest::Client,
     pub tally: Mutex<Tally>,
+}
+
+pub fn reference_of(number: u64) -> String {
+    format!("order-{}", 1001 + number)
+}
+
+/// The number of an order's second payment. It goes through Web Rabbit if the first went through MTN, else through MTN.
+fn second_payment(number: u64) -> u64 {
+    (ORDERS + number) * 5 + u64::from(number.is_multiple_of(5))
 }
 
 impl Day<'_> {
@@ -63,15 +82,52 @@ impl Day<'_> {
 
     /// One customer's checkout, from the order to the last webhook.
     pub async fn order(&self, number: u64) -> Result<()> {
-        let mut random = fastrand::Rng::with_seed(number);
         sleep(Duration::from_millis(number * 100)).await;
-        let source =
-            self.settings.source(["rabbit", "momo", "stripe", "wave", "momo"][number as usize % 5])?;
-        let money = Money { minor: random.i64(10..400) * 50, currency: default_currency(source) };
+        let (reference, source) = (reference_of(number), self.source_of(number)?);
+        let price = Money {
+            minor: fastrand::Rng::with_seed(number).i64(10..400) * 50,
+            currency: default_currency(source),
+        };
+        let order =
+            json!({ "reference": reference, "amount_minor": price.minor, "currency": price.currency });
+        let part = |percent: i64| Money { minor: price.minor * percent / 100, ..price };
+
+        if number == REGISTERED_LATE {
+            self.count(|tally| tally.registered_late += 1);
+            self.pay(number, &reference, price).await?;
+            return self.call("/v1/orders", order).await;
+        }
+        self.call("/v1/orders", order).await?;
+        if PAID_IN_TWO_PARTS.contains(&number) {
+            self.count(|tally| tally.paid_in_two_parts += 1);
+            try_join(
+                self.pay(number, &reference, part(80)),
+                self.pay(second_payment(number), &reference, part(20)),
+            )
+            .await
+            .map(drop)
+        } else if number == PAID_TWICE {
+            self.count(|tally| tally.paid_twice += 1);
+            try_join(self.pay(number, &reference, price), self.pay(second_payment(number), &reference, price))
+                .await
+                .map(drop)
+        } else {
+            self.pay(number, &reference, price).await
+        }
+    }
+
+    fn source_of(&self, number: u64) -> Result<&Source> {
+        Ok(self.settings.source(["rabbit", "momo", "stripe", "wave", "momo"][number as usize % 5])?)
+    }
+
+    /// The payment `number`, from its prompt to its last webhook.
+    async fn pay(&self, number: u64, reference: &str, money: Money) -> Result<()> {
+        let (source, mut random) = (self.source_of(number)?, fastrand::Rng::with_seed(number));
         let id = sample_id(source.kind.name, 119_260_000_000 + number);
-        let sale = Sale::new(id, Some(format!("order-{}", 1001 + number)), money, sika_aws::now());
+        let sale = Sale::new(id, Some(reference.to_owned()), money, sika_aws::now());
         self.happen(source, &sale, Step::Prompt);
-        self.register(source, &sale).await?;
+        let payment = json!({ "source": source.name, "transaction_id": sale.id, "reference": reference });
+        self.call("/v1/transactions", payment).await?;
 
         let mut callbacks = Vec::new();
         if number % 15 == 3 {
@@ -87,10 +143,12 @@ impl Day<'_> {
         }
         self.announce(source, &callbacks, &mut random).await?;
 
+        if [CORRECTED, REFUNDED, DISPUTED].contains(&number) {
+            self.wait_until_shipped(reference).await?;
+        }
         let later = match number {
             CORRECTED => {
                 // Web Rabbit finds that this one was never collected, and sends no webhook to say so.
-                sleep(SECOND * 2).await;
                 self.happen(source, &sale, Step::Correct);
                 self.count(|tally| tally.corrections += 1);
                 Vec::new()
@@ -107,6 +165,16 @@ impl Day<'_> {
         };
         for step in later {
             self.announce(source, &self.happen(source, &sale, step), &mut random).await?;
+        }
+        Ok(())
+    }
+
+    /// If money went back sooner, the order might rightly never ship.
+    async fn wait_until_shipped(&self, reference: &str) -> Result<()> {
+        let began = Instant::now();
+        while !self.shop.books().shipments.contains_key(reference) {
+            ensure!(began.elapsed() < GIVE_UP_AFTER, "{reference} did not ship");
+            sleep(SECOND / 10).await;
         }
         Ok(())
     }
@@ -148,20 +216,12 @@ impl Day<'_> {
         account.map(|account| play(account, sale.clone(), step)).unwrap_or_default()
     }
 
-    async fn register(&self, source: &Source, sale: &Sale) -> Result<()> {
-        let body = json!({
-            "source": source.name, "transaction_id": sale.id, "reference": sale.reference,
-            "amount_minor": sale.money.minor, "currency": sale.money.currency,
-        });
+    /// What the shop tells Sika.
+    async fn call(&self, path: &str, body: Value) -> Result<()> {
         let key = self.settings.write_keys.first().context("no write key")?.expose();
-        let response = self
-            .client
-            .post(format!("{}/v1/transactions", self.url))
-            .bearer_auth(key)
-            .body(body.to_string())
-            .send()
-            .await?;
-        ensure!(response.status().is_success(), "registering {} gave {}", sale.id, response.status());
+        let call = self.client.post(format!("{}{path}", self.url)).bearer_auth(key).body(body.to_string());
+        let status = call.send().await?.status();
+        ensure!(status.is_success(), "POST {path} gave {status} for {body}");
         Ok(())
     }
 

@@ -23,7 +23,7 @@ use crate::{
     simulate::Simulator,
     target::Target,
 };
-use day::{Day, ORDERS, Tally};
+use day::{Day, ORDERS, Tally, reference_of};
 use shop::{Books, HANDLER_TAKES, Shop};
 
 const GIVE_UP_AFTER: Duration = Duration::from_secs(60);
@@ -44,20 +44,25 @@ pub async fn run() -> Result<()> {
 
     println!("A shop takes {ORDERS} orders through Web Rabbit, MTN MoMo, Stripe and Wave, all simulated.");
     println!(
-        "Its handler needs {} s for each event, and ships on every approval it hears of.\n",
+        "Its handler needs {} s for each event, and ships on every order.paid that it gets.\n",
         HANDLER_TAKES.as_secs()
     );
     let client = sika_runtime::client_builder().build()?;
-    let day =
-        Day { settings: &settings, simulator: &simulator, url: &url, client, tally: Default::default() };
+    let day = Day {
+        settings: &settings,
+        simulator: &simulator,
+        shop: &shop,
+        url: &url,
+        client,
+        tally: Default::default(),
+    };
     try_join_all((0..ORDERS).map(|number| day.order(number))).await?;
     try_join_all(settings.sources.keys().map(|name| day.forge(name.as_str()))).await?;
     let tally = day.tally.into_inner()?;
     print_sent(&tally);
 
     let sales: Vec<Sale> = simulator.accounts().iter().flat_map(|account| account.sales().to_vec()).collect();
-    while began.elapsed() < GIVE_UP_AFTER
-        && (wrong_balances(&shop.books(), &sales) > 0 || is_delivering(&engine).await?)
+    while began.elapsed() < GIVE_UP_AFTER && (!agree(&shop.books(), &sales) || is_delivering(&engine).await?)
     {
         tokio::time::sleep(Duration::from_millis(200)).await;
     }
@@ -81,21 +86,31 @@ fn settings(providers_url: &str, shop_url: &str) -> Result<Settings> {
 }
 
 async fn is_delivering(engine: &Engine) -> Result<bool> {
-    Ok(!engine.ports().store.query(&Range::of(Partition::waiting(), Window::ALWAYS)).await?.is_empty())
+    let payments = engine.ports().store.query(&Range::of(Partition::waiting(), Window::ALWAYS)).await?;
+    let orders = engine.ports().orders.query(&Range::of(Partition::waiting(), Window::ALWAYS)).await?;
+    Ok(payments.len() + orders.len() > 0)
 }
 
-/// How many sales have another balance, refunded total or chargeback total at the shop.
-fn wrong_balances(books: &Books, sales: &[Sale]) -> usize {
+/// Whether the shop has each sale's balance, refunded total and chargeback total, and each order's sum.
+fn agree(books: &Books, sales: &[Sale]) -> bool {
     let is_right = |sale: &Sale| {
         books.payments.get(&sale.id).is_some_and(|payment| {
             (payment.balance_minor, payment.refunded_minor, payment.chargeback_minor)
                 == (Some(sale.balance()), sale.refunded(), sale.charged_back())
         })
     };
-    sales.iter().filter(|sale| !is_right(sale)).count()
+    let has_right_sum = |reference: String| {
+        let own = sales.iter().filter(|sale| sale.reference.as_ref() == Some(&reference));
+        books.orders.get(&reference).map(|order| order.paid_minor) == Some(own.map(Sale::balance).sum())
+    };
+    sales.iter().all(is_right) && (0..ORDERS).map(reference_of).all(has_right_sum)
 }
 
 fn print_sent(tally: &Tally) {
+    println!("What the customers did");
+    println!("  {:>4} orders paid in two parts, through two providers at once", tally.paid_in_two_parts);
+    println!("  {:>4} order paid twice", tally.paid_twice);
+    println!("  {:>4} order paid before the shop registered it\n", tally.registered_late);
     println!("What the providers did");
     println!(
         "  {:>4} posts of {} webhooks, each replayed up to 5 times, some at once",
@@ -112,10 +127,8 @@ fn print_sent(tally: &Tally) {
 
 /// Whether it is all as it should be.
 fn print_received(books: &Books, sales: &[Sale]) -> bool {
-    let shipped = |sale: &Sale| {
-        sale.reference.as_ref().and_then(|order| books.shipments.get(order)).copied().unwrap_or(0)
-    };
-    let orders = |wanted: fn(usize) -> bool| sales.iter().filter(|sale| wanted(shipped(sale))).count();
+    let shipped = |number: u64| books.shipments.get(&reference_of(number)).copied().unwrap_or(0);
+    let orders = |wanted: fn(usize) -> bool| (0..ORDERS).filter(|&number| wanted(shipped(number))).count();
     println!("What the shop received");
     for (kind, count) in &books.events {
         println!("  {count:>4} {kind}");
@@ -127,6 +140,10 @@ fn print_received(books: &Books, sales: &[Sale]) -> bool {
         orders(|n| n == 0)
     );
 
+    for order in books.orders.values().filter(|order| order.excess_minor > 0) {
+        let excess = Money { minor: order.excess_minor, currency: order.currency };
+        println!("       {}: the customer is owed {excess}", order.reference);
+    }
     for payment in books.payments.values() {
         let (Some(currency), Some(order)) = (payment.currency, &payment.reference) else { continue };
         let money = |minor: Option<i64>| Money { minor: minor.unwrap_or(0), currency };
@@ -150,8 +167,11 @@ fn print_received(books: &Books, sales: &[Sale]) -> bool {
         println!("       {ours} in the shop's books, {theirs} at the providers");
     }
     let shipments: usize = books.shipments.values().sum();
-    orders(|n| n == 1) == sales.len()
-        && shipments == sales.len()
-        && ["payment.refunded", "payment.disputed"].iter().all(|&kind| books.events.contains_key(kind))
-        && wrong_balances(books, sales) + books.badly_signed == 0
+    orders(|n| n == 1) == ORDERS as usize
+        && shipments == ORDERS as usize
+        && ["order.overpaid", "order.refunded", "payment.refunded", "payment.disputed"]
+            .iter()
+            .all(|&kind| books.events.contains_key(kind))
+        && agree(books, sales)
+        && books.badly_signed == 0
 }

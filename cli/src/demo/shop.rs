@@ -14,7 +14,7 @@ use axum::{
     routing::post,
 };
 use serde::Deserialize;
-use sika_core::{Secret, payment::Payment, signature::Scheme};
+use sika_core::{Secret, order::Order, payment::Payment, signature::Scheme};
 
 pub const HANDLER_TAKES: Duration = Duration::from_secs(6);
 
@@ -25,6 +25,8 @@ pub struct Books {
     pub events: BTreeMap<String, usize>,
     /// How many times each order was shipped.
     pub shipments: BTreeMap<String, usize>,
+    /// Each order as its latest event showed it.
+    pub orders: BTreeMap<String, Order>,
     /// Each payment as its latest event showed it.
     pub payments: BTreeMap<String, Payment>,
     pub badly_signed: usize,
@@ -39,7 +41,14 @@ pub struct Shop {
 #[derive(Deserialize)]
 struct Event {
     r#type: String,
-    data: Payment,
+    data: Data,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Data {
+    Order(Order),
+    Payment(Box<Payment>),
 }
 
 impl Shop {
@@ -65,10 +74,15 @@ async fn receive(State(shop): State<Shop>, headers: HeaderMap, body: Bytes) -> S
     tokio::time::sleep(HANDLER_TAKES).await;
 
     let mut books = shop.books();
-    if r#type == "payment.approved" {
-        *books.shipments.entry(data.reference.clone().unwrap_or_default()).or_default() += 1;
+    match data {
+        Data::Order(order) => {
+            if r#type == "order.paid" {
+                *books.shipments.entry(order.reference.to_string()).or_default() += 1;
+            }
+            books.orders.insert(order.reference.to_string(), order);
+        }
+        Data::Payment(payment) => _ = books.payments.insert(payment.transaction_id.to_string(), *payment),
     }
-    books.payments.insert(data.transaction_id.to_string(), data);
     *books.events.entry(r#type).or_default() += 1;
     StatusCode::OK
 }
