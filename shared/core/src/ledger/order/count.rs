@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::OrderRecord;
 use crate::{
     Key, Reference, Timestamp,
-    ledger::{ConcernKind, NoteKind, OrderWord, Record, Share, share::Clearance},
+    ledger::{ConcernKind, NoteKind, OrderWord, Record, Share, Standing, share::Clearance},
 };
 
 /// The most payments that an order lists. Each of its events holds the list, and its item must stay under 400 KB.
@@ -30,7 +30,9 @@ impl Count {
         debtor: Option<&Key>,
         began: Timestamp,
     ) -> Self {
-        let read = payments.into_iter().map(|payment| {
+        // A callback can make such a record under the id of a payment that has expired, and says nothing of its money.
+        let known = payments.into_iter().filter(|payment| payment.standing != Standing::Unconfirmed);
+        let read = known.map(|payment| {
             let belongs = payment.order_reference().as_ref() == Some(order);
             (payment.key.clone(), belongs.then(|| payment.share()))
         });

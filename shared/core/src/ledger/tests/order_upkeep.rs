@@ -136,3 +136,11 @@ fn a_concern_keeps_it_and_a_changed_retention_reaches_it() {
         assert_eq!(till.try_input(OrderInput::Review), Ok(false));
     }
 }
+
+#[test]
+fn a_callback_for_a_payment_that_has_expired_takes_nothing_from_its_order() {
+    let mut till = Till::owed(100);
+    till.pay(100).payments[0].stored = None;
+    till.payments[0].callback(SUCCESS);
+    assert_eq!(till.count().events(), ["paid 100"]);
+}
