@@ -30,7 +30,7 @@ mod write;
 
 use std::{
     collections::VecDeque,
-    sync::{Arc, Mutex, atomic::AtomicBool},
+    sync::{Arc, Mutex},
 };
 
 use sika_core::{
@@ -76,8 +76,6 @@ pub struct Engine {
     hinted: Arc<Mutex<VecDeque<Task>>>,
     /// Held while the stored payments are reviewed.
     walking: Arc<futures::lock::Mutex<()>>,
-    /// Set once the table is known to say that there are orders.
-    has_orders: Arc<AtomicBool>,
     /// Why the first few records that could not be read were left out.
     unreadable: Arc<Mutex<Vec<String>>>,
 }
@@ -91,7 +89,6 @@ impl Engine {
             lines: Arc::default(),
             hinted: Arc::default(),
             walking: Arc::default(),
-            has_orders: Arc::default(),
             unreadable: Arc::default(),
         }
     }

@@ -3,7 +3,7 @@
 //! Most settings are read afresh whenever a record is touched. But a record's expiry and its place in the indexes
 //! are stored, so the tick walks over every record, a few seconds at a time, and rewrites those that differ.
 
-use std::{sync::atomic::Ordering, time::Duration};
+use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
@@ -127,13 +127,9 @@ impl Engine {
 
     /// Makes the tick look after orders from now on.
     pub(crate) async fn note_that_orders_are_used(&self) -> Result<(), Error> {
-        if self.has_orders.load(Ordering::Relaxed) {
-            return Ok(());
-        }
         for _ in 0..MAX_CONFLICTS {
             let (review, version) = self.read_review().await?;
             if review.orders.is_some() {
-                self.has_orders.store(true, Ordering::Relaxed);
                 return Ok(());
             }
             // The next read shows whether this write was the one that got through.
