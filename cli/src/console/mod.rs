@@ -17,8 +17,12 @@ use axum::{
 };
 use maud::Markup;
 use serde::Deserialize;
-use sika_core::{Key, Secret, ledger::Record, text};
-use sika_engine::{Engine, attention::Attention, search::Filter, typed_search::Search};
+use sika_core::{
+    Key, Secret,
+    ledger::{Record, order::OrderRecord},
+    text,
+};
+use sika_engine::{Engine, Handled, attention::Attention, search::Filter, typed_search::Search};
 
 use crate::{
     operate::{self, show},
@@ -175,15 +179,17 @@ async fn act(
 
 async fn redeliver_all(State(console): State<Arc<Console>>, Form(form): Form<ActionForm>) -> Response {
     let action = async {
-        for record in Attention::<Record>::new(&console.engine)
-            .all()
-            .await?
-            .into_iter()
-            .filter(|record| record.outbox.is_failing())
-        {
-            console.engine.redeliver::<Record>(&record.key, false).await?;
-        }
-        Ok(())
+        redeliver_failing::<OrderRecord>(&console.engine).await?;
+        redeliver_failing::<Record>(&console.engine).await
     };
     console.submit(&form.token, "/", action).await
+}
+
+async fn redeliver_failing<T: Handled>(engine: &Engine) -> Result<()> {
+    for record in
+        Attention::<T>::new(engine).all().await?.iter().filter(|record| record.outbox().is_failing())
+    {
+        engine.redeliver::<T>(record.key(), false).await?;
+    }
+    Ok(())
 }
