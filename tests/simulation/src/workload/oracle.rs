@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use sika_core::{
     Reference,
-    ledger::{Index, Record},
+    ledger::{ConcernKind, Index, Record},
     message::Task,
     time::{DAY, HOUR},
 };
@@ -179,7 +179,12 @@ impl Case<'_> {
             is_short || (own.reference.is_some() && own.reference != self.sale.reference)
         });
         let was_withheld = self.sale.settled_at.is_some() && self.approval() != Approval::Sent;
+        // The provider or the shop can name the payment's own order after an operator has given it another.
+        let mut concerns = self.records.iter().flat_map(|record| record.concerns());
+        let is_contested = self.assigned_to().is_some()
+            && concerns.all(|concern| concern.kind == ConcernKind::ReferenceChanged);
         is_unusual
+            || is_contested
             || was_withheld
             || self.has_open_dispute()
             || self.could_not_be_placed()
