@@ -11,6 +11,7 @@ PARTS = {
     "calls": cost.calls,
     "scale": functions.scale,
     "load": load.acknowledgements,
+    "orders": load.orders,
     "ledger": ledger.streaming,
     "cost": cost.monthly_bill,
 }

@@ -11,10 +11,10 @@ from cfnlint.decode import cfn_yaml
 from bench.meter import Meter
 from harness.lambda_runtime import http_event, sqs_event
 from harness.local_aws import LocalAws
-from harness.pipeline import Pipeline, webhook_event
+from harness.pipeline import Pipeline, signed_event, webhook_event
 from harness.processes import FUNCTIONS, ROOT
 from harness.project import SECRETS
-from harness.web import Server
+from harness.web import Server, generic_body
 
 # US dollars in us-east-1, with no free tier.
 PRICES = {
@@ -110,16 +110,26 @@ def rig(project):
         yield Rig(project, meter, pipeline)
 
 
+def deliver_and_replay(bench, event):
+    """What one webhook uses to be acknowledged, to be recorded and delivered, and to be recorded again."""
+    acknowledgement = bench.invoke("ingest", event)
+    first = bench.consume("in", "processor") + bench.consume("out", "dispatcher")
+    bench.invoke("ingest", event)
+    return acknowledgement, first, bench.consume("in", "processor")
+
+
 def calls(project):
+    """For a shop that registers no orders."""
     with rig(project) as bench:
-        acknowledgement = bench.invoke("ingest", webhook_event(1))
-        first = bench.consume("in", "processor") + bench.consume("out", "dispatcher")
-        bench.invoke("ingest", webhook_event(1))
-        replay = bench.consume("in", "processor")
+        _, plain, _ = deliver_and_replay(bench, webhook_event(1))
+        sale = signed_event("generic", generic_body("sale-1", "order-1", 4250))
+        acknowledgement, first, replay = deliver_and_replay(bench, sale)
     for figure, count, most in [
         ("AWS calls per acknowledgement", sum(acknowledgement[f"{s} calls"] for s in ("sqs", "ssm", "dynamodb")), 1),
         ("DynamoDB calls per replay", replay["dynamodb calls"], 1),
         ("Writes for a payment delivered at once", first["writes"], 3),
+        ("Reads for a payment delivered at once", plain["reads"], 1),
+        ("Reads for one with a reference, whose order is looked for", first["reads"], 2),
     ]:
         yield figure, count, f"at most {most}", 0 < count <= most
 

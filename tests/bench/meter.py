@@ -39,10 +39,18 @@ class Meter:
                 self.counts["write units"] += self.index_writes(old or {}, call["Item"]) if status == 200 else 0
                 self.counts["writes"] += 1
             case "GetItem":
+                self.counts["reads"] += 1
                 self.counts["read units"] += max(1, ceil(size(json.loads(reply).get("Item")) / 4096))
             case "BatchGetItem":
-                self.counts["read units"] += len(call["RequestItems"]["payments"]["Keys"])
+                # A key that has no item is billed too.
+                keys, found = (
+                    call["RequestItems"]["payments"]["Keys"],
+                    json.loads(reply)["Responses"].get("payments", []),
+                )
+                self.counts["reads"] += len(keys)
+                self.counts["read units"] += sum(ceil(size(item) / 4096) for item in found) + len(keys) - len(found)
             case "Query":
+                self.counts["reads"] += 1
                 units = max(1, ceil(sum(map(size, json.loads(reply)["Items"])) / 4096))
                 self.counts["read units"] += units if call.get("ConsistentRead") else units / 2
         return status, reply

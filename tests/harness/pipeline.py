@@ -1,16 +1,31 @@
 """The functions' real binaries, each behind its own runtime API, with the queues between them pumped by hand."""
 
+import json
 from contextlib import ExitStack
 
 from harness.lambda_runtime import Function, http_event, sqs_event
 from harness.local_aws import LocalAws
 from harness.project import SECRETS
-from harness.web import rabbit_body, rabbit_headers
+from harness.web import generic_headers, rabbit_body, rabbit_headers, stripe_headers
+
+SIGNERS = {"rabbit": rabbit_headers, "generic": generic_headers, "stripe": stripe_headers}
+
+
+def signed(source, body):
+    """The headers with which `source` would send `body` now."""
+    return SIGNERS[source](SECRETS[f"SIKA_{source.upper()}_WEBHOOK_SECRET"], body)
+
+
+def signed_event(source, body):
+    return http_event(f"/webhooks/{source}", body, signed(source, body))
 
 
 def webhook_event(number, **fields):
-    body = rabbit_body(number, **fields)
-    return http_event("/webhooks/rabbit", body, rabbit_headers(SECRETS["SIKA_RABBIT_WEBHOOK_SECRET"], body))
+    return signed_event("rabbit", rabbit_body(number, **fields))
+
+
+def api_event(path, body):
+    return http_event(path, json.dumps(body).encode(), {"Authorization": f"Bearer {SECRETS['SIKA_WRITE_KEYS']}"})
 
 
 class Pipeline(ExitStack):

@@ -1,5 +1,6 @@
-"""A plain HTTP client and server, and Web Rabbit webhooks made without any of Sika's code."""
+"""A plain HTTP client and server, a shop that records, and webhooks made without any of Sika's code."""
 
+import base64
 import hmac
 import http.client
 import json
@@ -72,6 +73,34 @@ class Server(ThreadingHTTPServer):
         self.server_close()
 
 
+class RecordingShop:
+    """Accepts every event that `refuses` is not true of, and keeps the bodies that it accepted, repeats too."""
+
+    def __init__(self, refuses=lambda event: False):
+        self.refuses, self.bodies = refuses, []
+
+    def answer(self, method, path, headers, body):
+        # A connection that stayed open would outlive the server, and take the next shop's events.
+        close = {"Connection": "close"}
+        if method == "POST":
+            if self.refuses(json.loads(body)):
+                return 503, b"closed", close
+            self.bodies.append(body)
+        return 200, b"", close
+
+    def open(self):
+        self.refuses = lambda event: False
+
+    def events(self, subject, reference):
+        """The `order` or `payment` events that name `reference`, each once, in the order in which they came."""
+        events = (json.loads(body) for body in dict.fromkeys(self.bodies[:]))
+        return [e for e in events if e["type"].startswith(f"{subject}.") and e["data"]["reference"] == reference]
+
+    def story(self, reference):
+        """What the shop was told of one order: each event's type and `paid_minor`."""
+        return [(event["type"], event["data"]["paid_minor"]) for event in self.events("order", reference)]
+
+
 def rabbit_body(number, status="approved", amount="42.5", mode="test", **more):
     payment = {
         "transaction_id": f"{number:012}",
@@ -93,3 +122,25 @@ def rabbit_headers(secret, body, age=0):
     signed_at = int(time.time()) - age
     signature = hmac.new(secret.encode(), f"{signed_at}.".encode() + body, "sha256").hexdigest()
     return {"Webrabbit-Signature": f"t={signed_at},v1={signature}", "Content-Type": "application/json"}
+
+
+def generic_body(transaction_id, reference, minor):
+    sale = {"transactionId": transaction_id, "reference": reference, "status": "successful", "currency": "GHS"}
+    return json.dumps({**sale, "amount": f"{minor / 100:.2f}"}).encode()
+
+
+def generic_headers(secret, body):
+    signed_at, key = int(time.time()), base64.b64decode(secret.removeprefix("whsec_"))
+    signature = base64.b64encode(hmac.digest(key, f"msg_1.{signed_at}.".encode() + body, "sha256")).decode()
+    return {"webhook-id": "msg_1", "webhook-timestamp": str(signed_at), "webhook-signature": f"v1,{signature}"}
+
+
+def stripe_body(transaction_id, reference, minor):
+    now = int(time.time())
+    intent = {"id": transaction_id, "status": "succeeded", "created": now, "metadata": {"reference": reference}}
+    data = {"object": {**intent, "amount": minor, "amount_received": minor, "currency": "ghs"}}
+    return json.dumps({"type": "payment_intent.succeeded", "created": now, "livemode": False, "data": data}).encode()
+
+
+def stripe_headers(secret, body):
+    return {"Stripe-Signature": rabbit_headers(secret, body)["Webrabbit-Signature"]}
