@@ -9,9 +9,10 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
+from harness.pipeline import signed
 from harness.processes import until
 from harness.project import SECRETS
-from harness.web import rabbit_headers
+from harness.web import generic_body, rabbit_headers, stripe_body
 
 
 def replay_storm(project, first, payments, posts):
@@ -68,12 +69,13 @@ def shop_outage(project, shop):
         project.register("rabbit", transaction_id, order)
         assert project.post_rabbit(int(transaction_id), subscriber_number="0209990001") == 200
     until(lambda: project.sika("list", "020", "999", "0001").count("failing") == 3)
+    until(lambda: set(orders) <= {order["reference"] for order in listed_orders(project, "--attention")})
 
     assert [payment["transaction_id"] for payment in project.payments("--phone", "+233209990001")] == ids[::-1]
     assert [payment["reference"] for payment in project.payments("--provider-reference", "NET-72")] == [orders[1]]
     assert "event 1 failed: Connection refused" in project.sika("show", ids[0])
     assert "sika redeliver --all" in project.sika("doctor", status=1)
-    assert "Would queue 3 event(s) of 3 payment(s)" in project.sika("redeliver", "--all", "--dry-run")
+    assert "Would queue 6 event(s) of 3 payment(s) and 3 order(s)" in project.sika("redeliver", "--all", "--dry-run")
 
     project.shop()
     project.sika("redeliver", "--all")
@@ -81,6 +83,7 @@ def shop_outage(project, shop):
     accepted = project.sika("show", ids[0]).count("event 1 accepted: HTTP 204")
     project.sika("redeliver", ids[0])
     until(lambda: project.sika("show", ids[0]).count("event 1 accepted: HTTP 204") == accepted + 1)
+    wait_until_delivered(project, *orders)
     assert project.shipped("outage-") == orders
 
     rows = list(csv.DictReader(io.StringIO(project.sika("export", "--date", "today"))))
@@ -150,3 +153,80 @@ def refunds_by_the_shop(project):
     assert told == [("approved", 4250), ("refunded", 3250), ("refunded", 3000)]
     rows = csv.DictReader(io.StringIO(project.sika("export", "--date", "today", "--source", "momo")))
     assert [row["amount"] for row in rows if row["kind"] == "refund"] == ["-10.00", "-2.50"]
+
+
+def place_order(project, reference, amount, **more):
+    body = {"reference": reference, "amount": amount, "currency": "GHS", **more}
+    status, order = project.api("POST", body=body, under="orders")
+    assert status == 201, order
+    return order
+
+
+def pay(project, transaction_id, reference, minor):
+    body = generic_body(transaction_id, reference, minor)
+    assert project.post("generic", body, signed("generic", body)) == 200
+
+
+def listed_orders(project, *filters):
+    return [json.loads(line) for line in project.sika("orders", "--json", *filters).splitlines()]
+
+
+def shown_order(project, reference):
+    return json.loads(project.sika("show", "--order", reference, "--json"))
+
+
+def wait_for_story(shop, reference, *story):
+    """Waits for as many of the order's events as `story` has, and checks that they are those."""
+    until(lambda: len(shop.story(reference)) >= len(story), what=lambda: f"only {shop.story(reference)}")
+    assert shop.story(reference) == list(story)
+
+
+def wait_until_delivered(project, *references):
+    """Until Sika knows that the shop has every event of these orders and of their payments."""
+    for reference in references:
+        until(lambda r=reference: all(event["delivery"] == "delivered" for event in shown_order(project, r)["events"]))
+        count = len(project.payments("--reference", reference))
+        until(lambda r=reference, n=count: project.sika("list", "--reference", r).count(" delivered ") == n)
+
+
+def orders_paid_in_parts_early_and_by_assignment(project, shop):
+    """Three orders ship once each: one paid in two parts, one paid before it was known, and one paid under a typo."""
+    parts, early, typo = references = ["parts/1 é#", "early", "typo"]
+    placed = place_order(project, parts, "100", metadata={"cart": 12})
+    assert (placed["status"], placed["due_minor"], placed["payments"]) == ("unpaid", 10000, [])
+    pay(project, "part-1", parts, 8000)
+    wait_for_story(shop, parts, ("order.underpaid", 8000))
+    assert [order["reference"] for order in listed_orders(project, "--attention")] == [parts]
+    rest = stripe_body("pi_part2", parts, 2000)
+    assert [project.post("stripe", rest, signed("stripe", rest)) for _ in range(3)] == [200] * 3
+    pay(project, "part-1", parts, 8000)
+    wait_for_story(shop, parts, ("order.underpaid", 8000), ("order.paid", 10000))
+
+    pay(project, "early-1", early, 4250)
+    until(lambda: shop.events("payment", early))
+    place_order(project, early, "42.50")
+    wait_for_story(shop, early, ("order.paid", 4250))
+
+    place_order(project, typo, "5")
+    pay(project, "typo-1", "tpyo", 500)
+    until(lambda: shop.events("payment", "tpyo"))
+    project.sika("assign", "typo-1", "--order", typo)
+    wait_for_story(shop, typo, ("order.paid", 500))
+    wait_until_delivered(project, *references)
+    assert [event["type"] for event in shop.events("payment", typo)] == ["payment.updated"]
+
+    status, order = project.api("GET", f"/{quote(parts, safe='')}", under="orders")
+    assert (status, order) == (200, shop.events("order", parts)[-1]["data"])
+    assert (order["status"], order["metadata"]) == ("paid", {"cart": 12})
+    held = {(payment["source"], payment["balance_minor"]) for payment in order["payments"]}
+    assert held == {("generic", 8000), ("stripe", 2000)}
+    assert project.api("GET", "/tpyo", under="orders")[1]["error"] == "order_not_found"
+
+    query = f"?status=paid&from={placed['created_at']}&limit=2"
+    first = project.api("GET", query, under="orders")[1]
+    second = project.api("GET", f"{query}&cursor={first['next_cursor']}", under="orders")[1]
+    listed = first["items"] + second["items"]
+    assert ([order["reference"] for order in listed], second["next_cursor"]) == (references[::-1], None)
+    assert listed_orders(project)[:3] == listed
+    assert listed_orders(project, "--attention") == []
+    assert [[kind for kind, _ in shop.story(name)].count("order.paid") for name in references] == [1, 1, 1]

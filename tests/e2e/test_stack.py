@@ -10,7 +10,7 @@ from botocore.exceptions import ClientError
 from harness.processes import ROOT, until
 from harness.project import SECRETS, SOURCES, Project
 from harness.stack import Stack, pack_release
-from harness.web import request
+from harness.web import RecordingShop, Server, request
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +52,8 @@ def test_1000_posts_of_70_payments_give_70_items_and_70_orders(stack):
     scenarios.replay_storm(stack.project, first=1000, payments=70, posts=1000)
     until(lambda: all("expiresAt" in item for item in stack.items()))
     assert len(stack.items()) == 70
-    assert stack.project.in_shop("SELECT type, count(*) FROM events GROUP BY type") == [("payment.approved", 70)]
+    events = stack.project.in_shop("SELECT type, count(*) FROM events GROUP BY type")
+    assert events == [("order.paid", 70), ("payment.approved", 70)]
     item = stack.items()[0]
     assert (int(item["expiresAt"]["N"]) - int(item["createdAt"]["N"]) // 1000) // 86400 == 400
 
@@ -80,6 +81,18 @@ def test_a_refund_by_the_shop_is_recorded_once(stack):
 
 def test_ids_pass_the_gateway_whole(stack):
     scenarios.awkward_ids(stack.project)
+
+
+def test_orders_paid_in_parts_early_and_by_assignment_ship_once(stack):
+    shop = RecordingShop()
+    # What the example shop is still owed must not go to this one.
+    until(lambda: "Would queue 0 event(s)" in stack.project.sika("redeliver", "--all", "--dry-run"))
+    stack.shop.kill()
+    try:
+        with Server(shop.answer, stack.project.shop_port):
+            scenarios.orders_paid_in_parts_early_and_by_assignment(stack.project, shop)
+    finally:
+        stack.shop = stack.project.shop()
 
 
 def test_list_show_doctor_redeliver_and_export(stack):

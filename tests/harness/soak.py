@@ -7,14 +7,17 @@ import sys
 import tempfile
 import threading
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
-from harness.pipeline import Pipeline, webhook_event
+from harness.local_aws import LocalAws
+from harness.pipeline import Pipeline, api_event, signed_event, webhook_event
 from harness.processes import until
 from harness.project import Project
-from harness.web import Server
+from harness.web import Server, generic_body, rabbit_body, stripe_body
 
 
 class StrictShop:
@@ -105,6 +108,136 @@ def kill_at_random(project, payments, seed=1):
     return (
         f"payments={payments} webhooks={len(posts)} kills={kills} repeated_deliveries={shop.repeats} lost=0 doubled=0"
     )
+
+
+class Victim:
+    """A function that is started again whenever it dies, and gets SIGKILL just before or after a random call to AWS.
+
+    Counting calls, not time, puts every kill in the middle of some work, however fast the machine is.
+    """
+
+    def __init__(self, project, name, chance, most_calls, most_kills):
+        self.project, self.aws, self.name = project, LocalAws(project), name
+        self.fuses = (chance.randint(1, 2 * most_calls) for _ in range(most_kills))
+        self.function, self.fuse, self.deaths, self.lock = None, 0, 0, threading.Lock()
+
+    def kill(self):
+        if self.function:
+            self.function.process.popen.kill()
+
+    def burn(self):
+        """Whether this is the moment at which it dies."""
+        with self.lock:
+            self.fuse -= 1
+            if is_time := self.fuse == 0:
+                self.kill()
+            return is_time
+
+    def relay(self, method, path, headers, body):
+        target = headers["X-Amz-Target"]
+        if target.startswith("AmazonSSM"):
+            return self.aws.relay(target, body)
+        if self.burn():
+            return 500, b""
+        answer = self.aws.relay(target, body)
+        self.burn()
+        return answer
+
+    def run(self, step, done):
+        """`step(pipeline, function)` gives how much it had handled, or None if the function died."""
+        with Server(self.relay) as proxy, Pipeline(self.project, proxy.url) as pipeline:
+            while not done.is_set():
+                with pipeline.launch(self.name) as self.function:
+                    self.fuse, handled = next(self.fuses, 0), 0
+                    while not done.is_set() and (handled := step(pipeline, self.function)) is not None:
+                        done.wait(0 if handled else 0.05)
+                    self.deaths += handled is None
+
+
+def race_to_one_order(project, shop, reference, amount_minor, amounts, seed=1):
+    """Pays `amounts` to one order from three sources, while two processes of each function are killed at random.
+
+    Each request is made one to three times, and again until it succeeds. Nobody asks about the order, which could
+    mend it. This ends when `shop` has been told of all the money, and gives how often each function died.
+    """
+    chance, done, requests = random.Random(seed), threading.Event(), []
+
+    def add(name, place, make_event, *arguments):
+        for _ in range(chance.randint(1, 3)):
+            requests.append((place + chance.randint(0, 10), name, partial(make_event, *arguments)))
+
+    for number, minor in enumerate(amounts):
+        source = ["generic", "stripe", "rabbit"][number % 3]
+        if source == "rabbit":
+            # Its webhooks carry no reference, so a payment joins the order when it is registered.
+            body = rabbit_body(number, amount=f"{minor / 100:.2f}")
+            registration = {"source": source, "transaction_id": f"{number:012}", "reference": reference}
+            add("api", number, api_event, "/v1/transactions", registration)
+        else:
+            body = {"generic": generic_body, "stripe": stripe_body}[source](f"pi_{number}", reference, minor)
+        add("ingest", number, signed_event, source, body)
+    order = {"reference": reference, "amount_minor": amount_minor, "currency": "GHS"}
+    add("api", len(amounts) // 3, api_event, "/v1/orders", order)
+    unsent = {"ingest": queue.Queue(), "api": queue.Queue()}
+    for _, name, make_event in sorted(requests, key=lambda request: request[0]):
+        unsent[name].put(make_event)
+
+    def send_one(name, _, function):
+        try:
+            make_event = unsent[name].get_nowait()
+        except queue.Empty:
+            return 0
+        answer = function.invoke(make_event())
+        if answer is None or answer["statusCode"] >= 500:
+            unsent[name].put(make_event)
+        else:
+            assert answer["statusCode"] in (200, 201), answer
+        unsent[name].task_done()
+        return answer and 1
+
+    def consume(name, pipeline, function):
+        return pipeline.feed(name, function, visibility=3)
+
+    def answer(method, path, headers, body):
+        """The worst moment for a dispatcher to die: the shop has shipped, and Sika does not know it yet."""
+        is_new = body not in shop.bodies
+        reply = shop.answer(method, path, headers, body)
+        if is_new and json.loads(body)["type"] == "order.paid":
+            for victim in victims:
+                if victim.name == "dispatcher":
+                    victim.kill()
+        return reply
+
+    project.set_delivery_timeout(2)
+    project.dev()
+    # Each one's work, the most calls that it survives, and the most kills. A dead dispatcher's lease takes 12 s to end.
+    lives = {
+        "ingest": (partial(send_one, "ingest"), 15, 100),
+        "api": (partial(send_one, "api"), 15, 100),
+        "processor": (partial(consume, "in"), 60, 10),
+        "dispatcher": (partial(consume, "out"), 30, 1),
+    }
+    victims = [Victim(project, name, random.Random(chance.random()), *lives[name][1:]) for name in [*lives] * 2]
+    with ExitStack() as stack:
+        stack.enter_context(Server(answer, project.shop_port))
+        pipeline, pool = Pipeline(project), stack.enter_context(ThreadPoolExecutor(len(victims)))
+        stack.callback(done.set)
+        workers = [pool.submit(victim.run, lives[victim.name][0], done) for victim in victims]
+
+        def is_over():
+            pipeline.tick()
+            done.wait(1)
+            is_sent = not any(waiting.unfinished_tasks for waiting in unsent.values())
+            is_told = any(paid_minor >= sum(amounts) for _, paid_minor in shop.story(reference))
+            is_told = is_told and "order.paid" in dict(shop.story(reference))
+            return (is_sent and is_told) or any(worker.done() for worker in workers)
+
+        until(is_over, 300, lambda: f"never told of all {sum(amounts)}: {shop.story(reference)}")
+    deaths = Counter()
+    for victim, worker in zip(victims, workers, strict=True):
+        worker.result()
+        deaths[victim.name] += victim.deaths
+    return deaths
 
 
 def hang_the_shop(project, seconds):
