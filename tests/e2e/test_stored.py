@@ -4,10 +4,11 @@ import json
 from datetime import datetime, timedelta
 
 import pytest
+import scenarios
 
 from harness import stored
 from harness.processes import until
-from harness.web import Server
+from harness.web import RecordingShop, Server
 
 VERSIONS = ["v1", "v2"]
 
@@ -17,10 +18,42 @@ def history(project):
 
 
 @pytest.mark.parametrize("version", VERSIONS)
-def test_a_data_folder_opens_with_the_same_payments_and_sends_only_what_it_owed(project, inbox, version):
+def test_a_data_folder_opens_with_the_same_payments_and_orders_and_sends_only_what_it_owed(project, inbox, version):
     stored.restore(project, version)
     payments, bodies = (stored.read_lines(version, name) for name in ("payments.jsonl", "events.jsonl"))
-    stored.check_opens_whole(project, inbox.deliveries, [json.loads(line) for line in payments], bodies)
+    orders = []
+    if version != "v1":
+        orders = [json.loads(line) for line in stored.read_lines(version, "orders.jsonl")]
+        bodies += stored.read_lines(version, "order_events.jsonl")
+    stored.check_opens_whole(project, inbox.deliveries, [json.loads(line) for line in payments], bodies, orders)
+
+
+def test_a_stored_order_keeps_its_concern_and_its_payments_and_is_paid_only_once(project):
+    stored.restore(project, "v2")
+    shop = RecordingShop()
+    with Server(shop.answer, project.shop_port):
+        project.dev()
+        concerns = scenarios.shown_order(project, stored.UNDERPAID_ORDER)["concerns"]
+        assert [concern["kind"] for concern in concerns] == ["underpaid"]
+        for number, reference in [(11, stored.UNDERPAID_ORDER), (12, stored.PAID_ORDER)]:
+            project.register("rabbit", f"{number:012}", reference)
+            assert project.post_rabbit(number, amount="7.5", mode="live") == 200
+        scenarios.wait_for_story(shop, stored.UNDERPAID_ORDER, ("order.paid", 5000))
+        scenarios.wait_for_story(shop, stored.PAID_ORDER, ("order.overpaid", 5000))
+    assert shop.events("order", stored.UNDERPAID_ORDER)[0]["sequence"] == 2
+    assert scenarios.shown_order(project, stored.UNDERPAID_ORDER)["concerns"] == []
+
+
+def test_an_order_counts_a_payment_that_format_1_stored(project):
+    stored.restore(project, "v1")
+    shop = RecordingShop()
+    with Server(shop.answer, project.shop_port):
+        project.dev()
+        scenarios.place_order(project, "order-1", "42.50")
+        until(lambda: scenarios.shown_order(project, "order-1")["payments"])
+        # Once the fixture is a day old, the payment is too old to count by itself.
+        project.sika("assign", f"{stored.DELIVERED:012}", "--order", "order-1")
+        scenarios.wait_for_story(shop, "order-1", ("order.paid", 4250))
 
 
 def test_a_key_that_is_added_with_the_upgrade_is_used_for_a_payment_that_had_none(project, inbox):

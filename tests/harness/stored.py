@@ -35,6 +35,8 @@ LIVE_SECRETS = {
 }
 # Web Rabbit payments, by number.
 DELIVERED, WAITING, PENDING, MISMATCHED, QUEUED, RETIRED = range(1, 7)
+# Orders, by the references of payments that are there anyway.
+PAID_ORDER, UNDERPAID_ORDER, WAITING_ORDER = "order-1", "order-4", "flagged"
 
 
 def configure(project, **more_sources):
@@ -55,14 +57,21 @@ def post_signed(project, source, provider, event):
 
 
 class Shop:
-    """Keeps each event's body by its id, and refuses those of one payment."""
+    """Keeps each event's body by its id, and refuses those of one payment and of one order."""
 
     def __init__(self):
-        self.bodies = {}
+        self.bodies, self.order_bodies = {}, {}
 
     def answer(self, method, path, headers, body):
-        self.bodies[headers["webhook-id"]] = body.decode()
-        return (503, b"closed") if f'"{WAITING:012}"' in body.decode() else (200, b"")
+        bodies = self.order_bodies if json.loads(body)["type"].startswith("order.") else self.bodies
+        bodies[headers["webhook-id"]] = body.decode()
+        return (503, b"closed") if subject(body) in (f"{WAITING:012}", f"order {WAITING_ORDER}") else (200, b"")
+
+
+def subject(body):
+    """The payment or the order that an event is about."""
+    data = json.loads(body)["data"]
+    return data.get("transaction_id") or f"order {data['reference']}"
 
 
 class Paystack:
@@ -134,7 +143,19 @@ def live_a_little(project, paystack):
     aws.call("sqs", "SendMessage", QueueUrl="/inbox", MessageBody=message["Body"], DelaySeconds=900)
 
 
-def fill_data_folder(project):
+def place_orders(project):
+    """Leaves an order that is paid, one that is underpaid, and one whose `order.paid` waits."""
+    for reference, amount, outcome, more in [
+        (PAID_ORDER, "42.50", "accepted", {"metadata": {"cart": 1}}),
+        (UNDERPAID_ORDER, "50", "accepted", {}),
+        (WAITING_ORDER, "50", "failed", {}),
+    ]:
+        order = {"reference": reference, "amount": amount, "currency": "GHS", **more}
+        assert project.api("POST", body=order, under="orders")[0] == 201
+        until(lambda r=reference, text=f"event 1 {outcome}": text in project.sika("show", "--order", r))
+
+
+def fill_data_folder(project, with_orders=False):
     """Runs `sika dev` twice, the second time without the source `retired`. Gives the running process and the shop."""
     shop = Shop()
     with Server(shop.answer, project.shop_port):
@@ -148,13 +169,15 @@ def fill_data_folder(project):
         with Server(paystack.answer, project.provider_port):
             dev = project.dev()
             live_a_little(project, paystack)
+            if with_orders:
+                place_orders(project)
     return dev, shop
 
 
 def capture(binaries, into):
     with tempfile.TemporaryDirectory() as folder, Project(Path(folder)) as project:
         project.use(binaries)
-        dev, shop = fill_data_folder(project)
+        dev, shop = fill_data_folder(project, with_orders=into.name != "v1")
         aws, data = LocalAws(project), project.folder / ".sika"
         prefix, files = "/sika/sika-dev" if into.name == "v1" else f"/sika/sika-dev/{into.name}", {}
         for name in FUNCTIONS:
@@ -163,6 +186,9 @@ def capture(binaries, into):
         files["dev/table.jsonl"] = "\n".join(json.dumps(item, sort_keys=True) for item in items)
         files["dev/payments.jsonl"] = project.sika("list", "--json").rstrip()
         files["dev/events.jsonl"] = "\n".join(shop.bodies.values())
+        if shop.order_bodies:
+            files["dev/orders.jsonl"] = project.sika("orders", "--json").rstrip()
+            files["dev/order_events.jsonl"] = "\n".join(shop.order_bodies.values())
         dev.kill()
         files["dev/settings.json"] = (data / "settings.json").read_text()
         with closing(sqlite3.connect(data / "queues.db")) as queues:
@@ -197,27 +223,31 @@ def restore(project, version):
     configure(project)
 
 
-def check_opens_whole(project, deliveries, payments, bodies):
-    """Starts `sika dev` on a folder that held `payments`, and whose shop was sent the events in `bodies`."""
+def check_opens_whole(project, deliveries, payments, bodies, orders=()):
+    """Starts `sika dev` on a folder that held `payments` and `orders`, and whose shop was sent the events `bodies`."""
     with closing(sqlite3.connect(project.folder / ".sika/queues.db")) as queues, queues:
         queues.execute("UPDATE messages SET ready_at = sent_at")
     # The first tick goes over every stored payment.
     project.dev().wait_for('"Ticks":1')
     waiting, queued = f"{WAITING:012}", f"{QUEUED:012}"
     until(lambda: all("delivered" in project.sika("list", owed) for owed in (waiting, queued)), 120)
+    if orders:
+        until(lambda: "event 1 accepted" in project.sika("show", "--order", WAITING_ORDER), 120)
 
     def received():
         """Once a fixture is 72 hours old, polling ends for its pending payment, as it would without an upgrade."""
         return {body.decode() for _, body in deliveries if json.loads(body)["type"] != "payment.unresolved"}
 
-    # Only the waiting event is sent, byte for byte, and the event of the webhook that was still in the queue.
+    # Only the waiting events are sent, byte for byte, and the event of the webhook that was still in the queue.
     (new,) = received() - set(bodies)
-    assert json.loads(new)["data"]["transaction_id"] == queued
-    assert [json.loads(body)["data"]["transaction_id"] for body in received() - {new}] == [waiting]
+    assert subject(new) == queued
+    assert sorted(map(subject, received() - {new})) == [waiting, *([f"order {WAITING_ORDER}"] if orders else [])]
     now = {payment["transaction_id"]: payment for payment in project.payments()}
     assert len(now) == len(payments) + 1
     for payment in payments:
         assert payment.items() <= now[payment["transaction_id"]].items(), payment
+    for then, line in zip(orders, project.sika("orders", "--json").splitlines(), strict=True):
+        assert then.items() <= json.loads(line).items(), then
     assert "withheld" in project.sika("list", "--source", "wave")
     assert "SIKA_NOKEY_API_KEY" in project.sika("show", "flagged")
     assert json.loads(project.sika("redrive", "--dry-run", "--json"))["body"] == '{"type":'
