@@ -8,6 +8,7 @@ mod check;
 pub mod contract;
 mod faults;
 mod holdings;
+mod outside;
 mod process;
 mod queues;
 mod sabotage;
@@ -23,9 +24,10 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 pub use check::Check;
 pub use faults::{Faults, Moment};
+pub use outside::Outside;
 pub use sabotage::Sabotage;
 pub use shop::{Mood, Received};
-pub use world::{Outside, State, World, settings};
+pub use world::{State, World, settings};
 
 /// Everything runs on one thread. The locks are there only because the engine's ports must be `Sync`.
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

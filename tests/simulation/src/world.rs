@@ -1,32 +1,24 @@
 //! A whole deployment and everything around it.
 
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, Mutex, MutexGuard},
-    time::Duration,
-};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use futures::{FutureExt, executor::LocalPool, task::LocalSpawnExt};
-use http::HeaderMap;
 use serde_json::{Value, json};
 use sika_core::{
     Key, Reference, SourceName, Timestamp,
-    ledger::{Contradiction, Record, order::OrderRecord},
-    message::{Message, Task},
+    ledger::{Record, order::OrderRecord},
+    message::Message,
     metric::Metric,
     time::{MINUTE, SECOND},
     wire::Response,
 };
-use sika_engine::{
-    Engine, Error,
-    ports::{Queue, Slot, Stored},
-};
+use sika_engine::ports::{Queue, Slot, Stored};
 use sika_settings::{Config, Role, Settings, Variables};
-use sika_simulator::{Account, Callback, Step};
+use sika_simulator::Account;
 
 use crate::{
-    Faults, Moment, Mood, Received, Sabotage, alarms::Alarm, holdings::Holdings, lock, process::Process,
-    queues::Ready, shop::SHOP_SECRET, table::Table, timeline::Timeline, writes::Writes,
+    Faults, Moment, Mood, Outside, Received, Sabotage, alarms::Alarm, holdings::Holdings, queues::Ready,
+    shop::SHOP_SECRET, table::Table, writes::Writes,
 };
 
 /// As in the template.
@@ -181,124 +173,6 @@ impl State {
     }
 }
 
-/// A handle on the world, for whatever acts in it.
-#[derive(Clone)]
-pub struct Outside(Arc<(Timeline, Mutex<State>)>);
-
-impl Outside {
-    /// The world's state. Do not hold it across a wait.
-    pub fn state(&self) -> MutexGuard<'_, State> {
-        lock(&self.0.1)
-    }
-
-    pub(crate) fn timeline(&self) -> &Timeline {
-        &self.0.0
-    }
-
-    /// The true time.
-    pub fn now(&self) -> Timestamp {
-        self.timeline().now()
-    }
-
-    /// Waits.
-    pub async fn sleep(&self, duration: Duration) {
-        self.timeline().sleep(duration).await;
-    }
-
-    /// Waits until this time, unless it has passed.
-    pub async fn sleep_until(&self, at: Timestamp) {
-        self.sleep(at.since(self.now())).await;
-    }
-
-    /// A fresh engine, as the command line has.
-    pub fn engine(&self) -> Engine {
-        Process::start(self).engine()
-    }
-
-    /// Makes `step` happen at the provider, and gives the webhooks that it would send.
-    pub fn happen(&self, key: &Key, step: Step) -> Vec<Callback> {
-        let callbacks =
-            self.state().account(key.source.as_str()).step(key.transaction_id.as_str(), step, self.now());
-        callbacks.into_iter().filter(|callback| callback.is_real).collect()
-    }
-
-    /// Sends a webhook as its provider would, and gives the status of the answer.
-    pub fn post(&self, source: &str, callback: &Callback) -> u16 {
-        let (name, path, headers) = {
-            let mut state = self.state();
-            let source = &state.account(source).source;
-            (source.name.clone(), callback.secret_path(source), callback.headers(source, self.now()))
-        };
-        self.ingest(&name, &path, &headers, &callback.body)
-    }
-
-    /// What ingest does: verify, queue, answer.
-    pub fn ingest(&self, source: &SourceName, path: &str, headers: &[(String, String)], body: &[u8]) -> u16 {
-        let headers: HeaderMap =
-            headers.iter().filter_map(|(name, value)| name.parse().ok().zip(value.parse().ok())).collect();
-        let mut state = self.state();
-        state.count("webhook");
-        let Ok(webhook) = state.settings.sources[source].verify(path, &headers, body, self.now()) else {
-            return 401;
-        };
-        if state.chance("throttle", |faults| faults.throttle) {
-            return 503;
-        }
-        let is_reply_lost = state.chance("lost reply", |faults| faults.lost_reply);
-        drop(state);
-        self.enqueue(Queue::Inbox, Task::Webhook(webhook).into(), Duration::ZERO);
-        if is_reply_lost { 503 } else { 200 }
-    }
-
-    /// Calls the status API. A function that crashes gives 502.
-    pub async fn api(&self, method: &str, path: &str, key: &str, body: &str) -> (u16, String) {
-        let request = http::Request::builder()
-            .method(method)
-            .uri(path)
-            .header("authorization", format!("Bearer {key}"));
-        let (request, process) =
-            (request.body(body.to_owned()).expect("a valid request"), Process::start(self));
-        let reply = process.unless_it_crashes(sika_api::serve(&process.engine(), &request)).await;
-        reply.map_or((502, String::new()), |reply| (reply.status().as_u16(), reply.into_body()))
-    }
-
-    /// Posts to the API until it answers with no server error, and gives that answer's status.
-    pub async fn post_to_api(&self, path: &str, body: &Value) -> u16 {
-        loop {
-            let (status, _) = self.api("POST", path, "writer", &body.to_string()).await;
-            if status < 500 {
-                return status;
-            }
-            self.sleep(SECOND).await;
-        }
-    }
-
-    /// What `sika assign` does, again and again until AWS lets it finish.
-    pub async fn assign(&self, key: &Key, order: &Reference) -> Result<(), Contradiction> {
-        self.state().assignments.insert(key.clone(), order.clone());
-        loop {
-            match self.engine().assign(key, order).await {
-                Ok(_) => return Ok(()),
-                Err(Error::Contradiction(why)) => return Err(why),
-                Err(_) => self.sleep(SECOND).await,
-            }
-        }
-    }
-
-    async fn tick(self) {
-        loop {
-            let (every, sabotage) = {
-                let state = self.state();
-                (state.tick_every, state.sabotage)
-            };
-            if sabotage != Some(Sabotage::Tick) {
-                self.enqueue(Queue::Inbox, Task::Tick.into(), Duration::ZERO);
-            }
-            self.sleep(every).await;
-        }
-    }
-}
-
 /// Runs a simulated deployment. It can be used wherever an [`Outside`] can.
 pub struct World {
     outside: Outside,
@@ -351,7 +225,7 @@ impl World {
             holdings: Holdings::default(),
             queues: BTreeMap::new(),
         };
-        let outside = Outside(Arc::new((Timeline::new(start), Mutex::new(state))));
+        let outside = Outside::new(start, state);
         let world = Self { outside, pool: LocalPool::new() };
         for queue in [Queue::Inbox, Queue::Outbox].repeat(INSTANCES) {
             world.spawn(world.outside.clone().consume(queue));

@@ -7,7 +7,7 @@
 //! `returns`, decides what is true. `claims` keeps what is only said.
 //!
 //! Then everything else is derived: `approval` decides whether the shop may hear of it, `books` on which days the
-//! money moved, `announce` which events that earns, `schedule` when to ask again, and `concerns` what a person
+//! money moved, `announce` which events that earns, `schedule` when to ask again, and `causes` which `concerns` a person
 //! should look at. `outbox` sends the events.
 //!
 //! An [`order`] is a record of its own. `share` is what it knows of a payment, and `order_link` keeps that up to date.
@@ -17,6 +17,7 @@ mod announce;
 mod apply;
 mod approval;
 mod books;
+mod causes;
 mod claims;
 mod concerns;
 mod details;

@@ -4,12 +4,12 @@
 //! and is stored only if the order has not changed since. So counts can be repeated, or race, in any way.
 //!
 //! [`apply`] takes the input in: `terms` what the merchant says, and `count` the payments. Then everything else is
-//! derived: `sums` what is paid, `announce` the events, `concerns` what a person should look at, and `schedule` when
+//! derived: `sums` what is paid, `announce` the events, `causes` what a person should look at, and `schedule` when
 //! to count again.
 
 mod announce;
 mod apply;
-mod concerns;
+mod causes;
 mod count;
 mod record;
 mod schedule;

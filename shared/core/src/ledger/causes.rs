@@ -1,0 +1,113 @@
+//! Why a person should look at a payment.
+
+use super::{Concern, ConcernKind, Context, Lookups, OrderWord, Record, Withheld, approval::Approval};
+use crate::{money::Money, observation::Outcome, payment::Status, report::Claim, text};
+
+impl Record {
+    /// Its open concerns, oldest first.
+    pub fn concerns(&self) -> impl Iterator<Item = &Concern> {
+        self.concerns.open()
+    }
+
+    /// Brings the derived concerns up to date.
+    pub(super) fn review_concerns(&mut self, before: &Self, context: &Context<'_>) {
+        let causes = self.causes(context);
+        self.concerns.review(&causes, &before.concerns, &mut self.history, context.now);
+    }
+
+    fn causes(&self, context: &Context<'_>) -> Vec<(ConcernKind, String)> {
+        let facts = &self.facts;
+        let is_made_up = self.is_short() && self.order.word == Some(OrderWord::IsPaid);
+        let mismatch = self.mismatch().filter(|_| !is_made_up);
+        let mut causes: Vec<_> = mismatch.map(|detail| (ConcernKind::Mismatch, detail)).into_iter().collect();
+        for open in facts.returns.open_disputes() {
+            causes.push((ConcernKind::OpenDispute, format!("dispute {} is open", open.id)));
+        }
+        if facts.outcome() == Outcome::Approved && facts.amount.is_none() {
+            causes.push((ConcernKind::NoAmount, "approved, but the provider has given no amount".into()));
+        }
+        for foreign in facts.returns.foreign(facts.amount) {
+            let detail =
+                format!("{} {} is in another currency than was paid", text::word(&foreign.kind), foreign.id);
+            causes.push((ConcernKind::Unplaced, detail));
+        }
+        if facts.returns.takes_money() && facts.outcome() < Outcome::Approved && !self.is_about_to_ask() {
+            causes.push((ConcernKind::Unplaced, "money went back, but no sale is recorded".into()));
+        }
+        causes.extend(self.doubtful_withholding().map(|detail| (ConcernKind::Withheld, detail)));
+        if let Some(why) = self.withheld_by_start().filter(|_| self.order.word == Some(OrderWord::Waits)) {
+            causes.push((
+                ConcernKind::Withheld,
+                format!("an order waits for it, but the approval is withheld: {why}"),
+            ));
+        }
+        causes.extend(self.doubts(context));
+        causes
+    }
+
+    /// Why an approval that its source's start withheld may belong to an order that is still waiting.
+    fn doubtful_withholding(&self) -> Option<String> {
+        let Approval::Withheld(why @ (Withheld::BeforeStartAt(start) | Withheld::BeforeDefaultStart(start))) =
+            self.approval
+        else {
+            return None;
+        };
+        let timing = &self.facts.timing;
+        if !self.status().is_collected() {
+            None
+        } else if timing.success_webhook_at().is_some() {
+            Some(format!("a success webhook came, but the approval is withheld: {why}"))
+        } else if timing.leaves_open(start) && !self.is_about_to_ask() {
+            Some(
+                "the approval is withheld as possibly from before the start: the provider does not say when it was paid"
+                    .into(),
+            )
+        } else {
+            None
+        }
+    }
+
+    fn is_about_to_ask(&self) -> bool {
+        self.schedule.is_asking() && self.schedule.due().is_some()
+    }
+
+    pub(super) fn mismatch(&self) -> Option<String> {
+        let (paid, expected) = (self.facts.amount?, self.registration.as_ref()?);
+        let currency = expected.currency?;
+        let expected =
+            expected.amount_minor.map_or(currency.to_string(), |minor| Money { minor, currency }.to_string());
+        let holds_money = self.status() == Status::Mismatched && self.facts.balance() != Some(0);
+        holds_money.then(|| format!("paid {paid}, but registered as {expected}"))
+    }
+
+    /// The claims about money that Sika has not been able to settle.
+    fn doubts(&self, context: &Context<'_>) -> Vec<(ConcernKind, String)> {
+        let obstacle = match (context.policy.lookups(), &context.policy.source) {
+            (Lookups::Possible, _) => {
+                let detail = |claim: &Claim| {
+                    format!(
+                        "it was reported that {}, and the provider has not confirmed it",
+                        claim.describe()
+                    )
+                };
+                return self
+                    .claims
+                    .in_doubt(&self.facts)
+                    .map(|claim| (ConcernKind::Unconfirmed, detail(claim)))
+                    .collect();
+            }
+            (Lookups::NoKey, Some(source)) => format!("without {}", source.key_variable),
+            (Lookups::Never, _) => "about this kind of payment".into(),
+            _ => "while its source is not in the settings".into(),
+        };
+        let claims = self.claims.about_money(&self.facts);
+        claims
+            .map(|claim| {
+                (
+                    ConcernKind::CannotAsk,
+                    format!("it was reported that {}, and Sika cannot ask {obstacle}", claim.describe()),
+                )
+            })
+            .collect()
+    }
+}

@@ -1,0 +1,136 @@
+//! Acting in a world, as providers, the shop and the operator do.
+
+use std::{
+    sync::{Arc, Mutex, MutexGuard},
+    time::Duration,
+};
+
+use http::HeaderMap;
+use serde_json::Value;
+use sika_core::{Key, Reference, SourceName, Timestamp, ledger::Contradiction, message::Task, time::SECOND};
+use sika_engine::{Engine, Error, ports::Queue};
+use sika_simulator::{Callback, Step};
+
+use crate::{Sabotage, State, lock, process::Process, timeline::Timeline};
+
+/// A handle on the world, for whatever acts in it.
+#[derive(Clone)]
+pub struct Outside(Arc<(Timeline, Mutex<State>)>);
+
+impl Outside {
+    pub(crate) fn new(start: Timestamp, state: State) -> Self {
+        Self(Arc::new((Timeline::new(start), Mutex::new(state))))
+    }
+
+    /// The world's state. Do not hold it across a wait.
+    pub fn state(&self) -> MutexGuard<'_, State> {
+        lock(&self.0.1)
+    }
+
+    pub(crate) fn timeline(&self) -> &Timeline {
+        &self.0.0
+    }
+
+    /// The true time.
+    pub fn now(&self) -> Timestamp {
+        self.timeline().now()
+    }
+
+    /// Waits.
+    pub async fn sleep(&self, duration: Duration) {
+        self.timeline().sleep(duration).await;
+    }
+
+    /// Waits until this time, unless it has passed.
+    pub async fn sleep_until(&self, at: Timestamp) {
+        self.sleep(at.since(self.now())).await;
+    }
+
+    /// A fresh engine, as the command line has.
+    pub fn engine(&self) -> Engine {
+        Process::start(self).engine()
+    }
+
+    /// Makes `step` happen at the provider, and gives the webhooks that it would send.
+    pub fn happen(&self, key: &Key, step: Step) -> Vec<Callback> {
+        let callbacks =
+            self.state().account(key.source.as_str()).step(key.transaction_id.as_str(), step, self.now());
+        callbacks.into_iter().filter(|callback| callback.is_real).collect()
+    }
+
+    /// Sends a webhook as its provider would, and gives the status of the answer.
+    pub fn post(&self, source: &str, callback: &Callback) -> u16 {
+        let (name, path, headers) = {
+            let mut state = self.state();
+            let source = &state.account(source).source;
+            (source.name.clone(), callback.secret_path(source), callback.headers(source, self.now()))
+        };
+        self.ingest(&name, &path, &headers, &callback.body)
+    }
+
+    /// What ingest does: verify, queue, answer.
+    pub fn ingest(&self, source: &SourceName, path: &str, headers: &[(String, String)], body: &[u8]) -> u16 {
+        let headers: HeaderMap =
+            headers.iter().filter_map(|(name, value)| name.parse().ok().zip(value.parse().ok())).collect();
+        let mut state = self.state();
+        state.count("webhook");
+        let Ok(webhook) = state.settings.sources[source].verify(path, &headers, body, self.now()) else {
+            return 401;
+        };
+        if state.chance("throttle", |faults| faults.throttle) {
+            return 503;
+        }
+        let is_reply_lost = state.chance("lost reply", |faults| faults.lost_reply);
+        drop(state);
+        self.enqueue(Queue::Inbox, Task::Webhook(webhook).into(), Duration::ZERO);
+        if is_reply_lost { 503 } else { 200 }
+    }
+
+    /// Calls the status API. A function that crashes gives 502.
+    pub async fn api(&self, method: &str, path: &str, key: &str, body: &str) -> (u16, String) {
+        let request = http::Request::builder()
+            .method(method)
+            .uri(path)
+            .header("authorization", format!("Bearer {key}"));
+        let (request, process) =
+            (request.body(body.to_owned()).expect("a valid request"), Process::start(self));
+        let reply = process.unless_it_crashes(sika_api::serve(&process.engine(), &request)).await;
+        reply.map_or((502, String::new()), |reply| (reply.status().as_u16(), reply.into_body()))
+    }
+
+    /// Posts to the API until it answers with no server error, and gives that answer's status.
+    pub async fn post_to_api(&self, path: &str, body: &Value) -> u16 {
+        loop {
+            let (status, _) = self.api("POST", path, "writer", &body.to_string()).await;
+            if status < 500 {
+                return status;
+            }
+            self.sleep(SECOND).await;
+        }
+    }
+
+    /// What `sika assign` does, again and again until AWS lets it finish.
+    pub async fn assign(&self, key: &Key, order: &Reference) -> Result<(), Contradiction> {
+        self.state().assignments.insert(key.clone(), order.clone());
+        loop {
+            match self.engine().assign(key, order).await {
+                Ok(_) => return Ok(()),
+                Err(Error::Contradiction(why)) => return Err(why),
+                Err(_) => self.sleep(SECOND).await,
+            }
+        }
+    }
+
+    pub(crate) async fn tick(self) {
+        loop {
+            let (every, sabotage) = {
+                let state = self.state();
+                (state.tick_every, state.sabotage)
+            };
+            if sabotage != Some(Sabotage::Tick) {
+                self.enqueue(Queue::Inbox, Task::Tick.into(), Duration::ZERO);
+            }
+            self.sleep(every).await;
+        }
+    }
+}
