@@ -248,7 +248,7 @@ def test_doctor_and_every_form_of_redeliver_include_orders(project, shop):
     wait_for_story(shop, "parked", ("order.paid", 500))
     project.sika("redeliver", "--all")
     wait_until_delivered(project, "parked", "failing")
-    assert "no delivery is failing" in project.sika("doctor")
+    assert "no order delivery is failing" in project.sika("doctor")
 
     everything = set(shop.bodies)
     of_one_order = {body for body in everything if json.loads(body) in shop.events("order", "parked")}
