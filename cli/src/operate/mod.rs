@@ -88,15 +88,15 @@ impl Chosen {
 
 /// One recorded payment, or one registered order.
 #[derive(clap::Args)]
+#[command(group = clap::ArgGroup::new("which").args(["id", "order"]).required(true))]
 struct Either {
     /// The transaction id
-    #[arg(required_unless_present = "order")]
     id: Option<String>,
     /// Its source, if two share the id
     #[arg(long)]
     source: Option<String>,
     /// An order, in place of a payment
-    #[arg(long, value_name = "REFERENCE", conflicts_with_all = ["id", "source"])]
+    #[arg(long, value_name = "REFERENCE", conflicts_with = "source")]
     order: Option<Reference>,
 }
 
