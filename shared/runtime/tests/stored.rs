@@ -1,9 +1,11 @@
 //! What each released format stored must open whole. A fixture is never edited: a new format adds a folder.
 
+use std::collections::BTreeSet;
+
 use aws_sdk_dynamodb::types::AttributeValue::{N, S};
 use serde_json::{Map, Value, json};
 use sika_core::{
-    ledger::{Delivery, FORMAT, Kept, Record},
+    ledger::{Delivery, FORMAT, Kept, Record, order::OrderRecord},
     message::Message,
 };
 use sika_runtime::item::{Item, from_record, to_record};
@@ -27,11 +29,15 @@ fn first_items() -> Vec<Item> {
     items.into_iter().map(to_item).collect()
 }
 
-/// The payments in the data folder of `format`.
-fn items(format: u32) -> Vec<Item> {
+/// Every item in the data folder of `format`.
+fn table(format: u32) -> Vec<Item> {
     let table = fixture(&format!("v{format}/dev/table.jsonl"));
-    let items = table.lines().map(|line| to_item(serde_json::from_str(line).expect("JSON")));
-    items.filter(|item| item["source"] != S("#".into())).collect()
+    table.lines().map(|line| to_item(serde_json::from_str(line).expect("JSON"))).collect()
+}
+
+/// Those that are payments.
+fn items(format: u32) -> Vec<Item> {
+    table(format).into_iter().filter(|item| item["source"] != S("#".into())).collect()
 }
 
 fn records(format: u32) -> Vec<Record> {
@@ -65,6 +71,18 @@ fn items_of_the_present_format_are_written_back_with_nothing_lost() {
         assert_eq!(item["format"], N(FORMAT.to_string()));
         assert_eq!(from_record(&to_record::<Record>(&item).unwrap()), item);
     }
+}
+
+#[test]
+fn orders_are_written_back_with_nothing_lost_and_their_events_have_the_bytes_that_were_sent() {
+    let is_order = |item: &Item| item["transactionId"].as_s().unwrap().starts_with("#order/");
+    let mut bodies = BTreeSet::new();
+    for item in table(2).into_iter().filter(is_order) {
+        let stored = to_record::<OrderRecord>(&item).unwrap();
+        assert_eq!(from_record(&stored), item);
+        bodies.extend(stored.value.outbox.events.iter().map(|event| stored.value.event_body(event)));
+    }
+    assert_eq!(bodies, fixture("v2/dev/order_events.jsonl").lines().map(str::to_owned).collect());
 }
 
 #[test]
