@@ -14,7 +14,7 @@ sqs = boto3.client("sqs")
 
 
 def handler(event, context):
-    settings = parameters.get_parameter("/sika/sika-dev/ingest", decrypt=True, transform="json", max_age=60)
+    settings = parameters.get_parameter("/sika/sika-dev/v2/ingest", decrypt=True, transform="json", max_age=60)
     secret = settings["secrets"]["SIKA_RABBIT_WEBHOOK_SECRET"]
     body = base64.b64decode(event["body"]) if event["isBase64Encoded"] else event["body"].encode()
     proof = dict(part.split("=", 1) for part in event["headers"]["webrabbit-signature"].split(","))
