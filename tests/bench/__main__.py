@@ -14,6 +14,7 @@ PARTS = {
     "orders": load.orders,
     "ledger": ledger.streaming,
     "cost": cost.monthly_bill,
+    "order-cost": cost.order,
 }
 
 if unknown := set(sys.argv[1:]) - set(PARTS):

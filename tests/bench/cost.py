@@ -11,9 +11,8 @@ from cfnlint.decode import cfn_yaml
 from bench.meter import Meter
 from harness.lambda_runtime import http_event, sqs_event
 from harness.local_aws import LocalAws
-from harness.pipeline import Pipeline, signed_event, webhook_event
+from harness.pipeline import Pipeline, api_event, signed_event, webhook_event
 from harness.processes import FUNCTIONS, ROOT
-from harness.project import SECRETS
 from harness.web import Server, generic_body
 
 # US dollars in us-east-1, with no free tier.
@@ -45,6 +44,8 @@ GROUPS = {
 AWS_CALL_SECONDS, PROVIDER_SECONDS, SHOP_SECONDS = 0.010, 0.3, 0.2
 LAMBDA_LOG_BYTES, IDLE_POLLERS, POLLS, RECHECKS, SWEEPS_THAT_SEE_IT = 300, 5, 7, 3, 6
 COLD_STARTS_A_DAY = 1000
+VOLUMES = (40, 2000, 200_000)
+COUNTED = ["invocations", "sqs requests", "write units", "read units"]
 MINUTES = 30 * 24 * 60
 RESOURCES = cfn_yaml.load(ROOT / "infra/template.yaml")["Resources"]
 
@@ -79,7 +80,9 @@ class Rig:
         return used
 
     def consume(self, queue, name, waits=0):
-        messages = [m for m in self.pipeline.aws.receive(queue, 100) if json.loads(m["Body"])["kind"] != "lookup"]
+        """Leaves out the processor's hints, whose work is asked for by name."""
+        received = self.pipeline.aws.receive(queue, 100)
+        messages = [m for m in received if json.loads(m["Body"])["kind"] not in ("lookup", "count_order")]
         self.pipeline.aws.delete(queue, messages)
         return self.invoke(name, sqs_event(messages), waits)
 
@@ -88,14 +91,21 @@ class Rig:
         message = {"MessageId": "1", "ReceiptHandle": "1", "Body": json.dumps({"format": 1, **task})}
         return self.invoke("processor", sqs_event([message]), PROVIDER_SECONDS)
 
-    def item(self):
-        return self.meter.item({"transactionId": {"S": f"{1:012}"}, "source": {"S": "rabbit"}})
+    def item(self, key=f"{1:012}", source="rabbit"):
+        return self.meter.item({"transactionId": {"S": key}, "source": {"S": source}})
 
     def look_up(self):
         """A hint that names the stored due time is acted on at once, so the schedule need not be waited for."""
-        millis = int(self.item()["lookupDueAt"]["N"])
-        due = (datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=millis)).isoformat()
-        return self.task(kind="lookup", source="rabbit", transaction_id=f"{1:012}", due=due)
+        return self.task(kind="lookup", source="rabbit", transaction_id=f"{1:012}", due=due_time(self.item()))
+
+    def work_now(self, kind, due, **key):
+        """The same, for work that calls no provider."""
+        body = json.dumps({"format": 2, "kind": kind, "due": due, **key})
+        return self.invoke("processor", sqs_event([{"MessageId": "1", "ReceiptHandle": "1", "Body": body}]))
+
+
+def due_time(item):
+    return (datetime.fromtimestamp(0, UTC) + timedelta(milliseconds=int(item["lookupDueAt"]["N"]))).isoformat()
 
 
 @contextmanager
@@ -134,6 +144,33 @@ def calls(project):
         yield figure, count, f"at most {most}", 0 < count <= most
 
 
+def order(project):
+    """What an order adds to its one payment, which comes after the order's fourth recount."""
+
+    def pay(reference):
+        used = bench.invoke("ingest", signed_event("generic", generic_body(reference, reference, 4250)))
+        return used + bench.consume("in", "processor") + bench.consume("out", "dispatcher", SHOP_SECONDS)
+
+    def recount(count):
+        due_times = (due_time(bench.item("#order/with", "#")) for _ in range(count))
+        return sum((bench.work_now("count_order", due, reference="with") for due in due_times), Counter())
+
+    with rig(project) as bench:
+        alone = pay("none")
+        terms = {"reference": "with", "amount_minor": 4250, "currency": "GHS"}
+        used = bench.invoke("api", api_event("/v1/orders", terms)) + recount(4) + pay("with")
+        used += bench.work_now(
+            "lookup", due_time(bench.item("with", "generic")), source="generic", transaction_id="with"
+        )
+        used += bench.consume("out", "dispatcher", SHOP_SECONDS) + recount(2)
+        assert "delivery" not in bench.item("#order/with", "#"), "order.paid was delivered"
+    used -= alone
+    monthly = sum(count * PRICES.get(name, 0) for name, count in used.items()) * 30
+    print("        One order:", *(f"{used[name]:.0f} {name}," for name in COUNTED), "without its storage")
+    print("        USD a month:", *(f"{monthly * daily:.2f} at {daily:,} a day;" for daily in VOLUMES))
+    return []
+
+
 def times(counts, factor):
     return Counter({name: count * factor for name, count in counts.items()})
 
@@ -169,8 +206,7 @@ def measure(project):
             "amount": "42.5",
             "currency": "GHS",
         }
-        key = {"Authorization": f"Bearer {SECRETS['SIKA_WRITE_KEYS']}"}
-        payment = bench.invoke("api", http_event("/v1/transactions", json.dumps(body).encode(), key))
+        payment = bench.invoke("api", api_event("/v1/transactions", body))
         for _ in range(POLLS):
             payment += bench.look_up()
         play("approved")
@@ -186,15 +222,14 @@ def measure(project):
 
 def monthly_bill(project):
     tick, payment, (table_bytes, index_bytes) = measure(project)
-    counted = ["invocations", "sqs requests", "write units", "read units"]
     print(
         "        One payment:",
-        *(f"{payment[name]:.0f} {name}," for name in counted),
+        *(f"{payment[name]:.0f} {name}," for name in COUNTED),
         table_bytes + index_bytes,
         "bytes",
     )
     bills = {}
-    for daily in (40, 2000, 200_000):
+    for daily in VOLUMES:
         used = times(tick, MINUTES) + times(payment, daily * 30)
         used["sqs requests"] += 2 * IDLE_POLLERS * MINUTES * 3
         used["table bytes"], used["index bytes"] = table_bytes * daily * 400, index_bytes * daily * 400
