@@ -92,7 +92,7 @@ impl Record {
             Input::Dismiss(note) => self.concerns.dismiss(note.as_deref(), &mut self.history, now),
             Input::Release => self.release(now),
             Input::Assign(order) => self.assign(order, now),
-            Input::Counted { due, is_listed } => self.end_debt(*due, *is_listed, now),
+            Input::Counted { revision, is_listed } => self.end_debt(*revision, *is_listed, now),
             Input::Word(order, word) => self.take_word(order, *word),
             Input::Sending(sending) => self.outbox.take(sending, &mut self.history, now, context.jitter),
         }

@@ -56,8 +56,8 @@ pub enum Input {
     Assign(Reference),
     /// The orders that it owed an update have counted it.
     Counted {
-        /// The due time of that debt.
-        due: Timestamp,
+        /// Its [revision](Record::revision) before they did.
+        revision: u32,
         /// Whether its present order lists it.
         is_listed: bool,
     },

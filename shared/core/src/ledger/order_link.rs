@@ -37,7 +37,7 @@ pub(super) struct OrderLink {
 pub struct Debt {
     /// To which orders: its own, and any that it has left.
     pub orders: BTreeSet<Reference>,
-    /// Since when. Each new change gives a later time.
+    /// Since when. Each new change gives a later time, and so gets a hint of its own.
     pub due: Timestamp,
 }
 
@@ -54,6 +54,11 @@ impl Record {
     /// The updates that it owes to orders.
     pub fn debt(&self) -> Option<&Debt> {
         self.order.debt.as_ref()
+    }
+
+    /// How many times it has come to owe one.
+    pub fn revision(&self) -> u32 {
+        self.order.revision
     }
 
     /// The references for which its writer must find out whether an order is registered.
@@ -102,11 +107,12 @@ impl Record {
         }
     }
 
-    /// Its orders have counted it as it stood at the debt that was `due`.
-    pub(super) fn end_debt(&mut self, due: Timestamp, is_listed: bool, now: Timestamp) {
-        if self.order.debt.take_if(|debt| debt.due == due).is_none() {
+    /// Its orders have counted it at `revision`. A change since then is still owed.
+    pub(super) fn end_debt(&mut self, revision: u32, is_listed: bool, now: Timestamp) {
+        if revision != self.order.revision {
             return;
         }
+        self.order.debt = None;
         let Some(order) = self.order.moving_to.take() else { return };
         if is_listed {
             let note = format!("not assigned to {order}: its order was paid, and needs it");

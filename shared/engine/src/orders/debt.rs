@@ -53,7 +53,8 @@ impl Engine {
             let order = self.count_order(order, Occasion::Debt(&key)).await?.order;
             is_listed |= present.as_ref() == Some(reference) && order.value.lists(&key);
         }
-        Ok(self.write(&key, stored.into(), &Input::Counted { due: debt.due, is_listed }).await?.stored)
+        let counted = Input::Counted { revision: stored.value.revision(), is_listed };
+        Ok(self.write(&key, stored.into(), &counted).await?.stored)
     }
 
     /// Moves a payment to a registered order, or names its own order for it. `None` if there is no such payment.

@@ -13,7 +13,7 @@ impl Case {
     }
 
     fn counted(&mut self, is_listed: bool) -> &mut Self {
-        self.input(Input::Counted { due: self.record().debt().unwrap().due, is_listed })
+        self.input(Input::Counted { revision: self.record().revision(), is_listed })
     }
 }
 
@@ -41,16 +41,23 @@ fn with_no_order_the_stored_payment_has_no_trace_of_the_check() {
 fn a_debt_is_due_work_until_the_latest_change_is_counted() {
     let mut case = Case::with(Lookups::Never);
     case.webhook(named("a", paid(9000))).deliver().find_orders();
-    let first = case.record().debt().unwrap().due;
+    let first = Input::Counted { revision: case.record().revision(), is_listed: true };
     assert_eq!(
         (case.record().position(Index::LookupDue), case.record().expires_at),
-        (Some((Index::LookupDue.whole(), first)), None)
+        (Some((Index::LookupDue.whole(), start())), None)
     );
 
     case.webhook(total(100)).deliver().find_orders();
-    assert!(case.input(Input::Counted { due: first, is_listed: true }).record().debt().is_some());
+    assert!(case.input(first.clone()).record().debt().unwrap().due > start());
     assert_eq!(case.counted(true).record().position(Index::LookupDue), None);
     assert!(case.record().expires_at.is_some());
+
+    case.webhook(total(200)).find_orders();
+    assert_eq!(
+        case.input(first).record().debt().unwrap().due,
+        start(),
+        "another debt, with the first one's time"
+    );
 }
 
 #[test]
