@@ -38,6 +38,17 @@ fn with_no_order_the_stored_payment_has_no_trace_of_the_check() {
 }
 
 #[test]
+fn the_check_can_wait_only_for_a_delivery_or_a_poll_that_is_about_to_come() {
+    let is_written_soon = |case: &mut Case| case.record().is_written_again_soon(case.now);
+    assert!(is_written_soon(&mut Case::sold()));
+    assert!(is_written_soon(Case::new().register(order("a"))));
+    assert!(!is_written_soon(Case::with(Lookups::Never).register(order("a"))));
+    let mut rechecked = Case::new();
+    rechecked.source().rechecks = &[HOUR];
+    assert!(!is_written_soon(rechecked.webhook(paid(9000)).deliver()));
+}
+
+#[test]
 fn a_debt_is_due_work_until_the_latest_change_is_counted() {
     let mut case = Case::with(Lookups::Never);
     case.webhook(named("a", paid(9000))).deliver().find_orders();
@@ -130,7 +141,9 @@ fn two_payments_that_leave_together_cannot_both_be_the_spare_one() {
 
 #[test]
 fn an_assigned_reference_is_fixed_and_announced_once() {
-    for first in [paid(9000), named("a", paid(9000)), named("b", paid(9000))] {
+    for (first, from) in
+        [(paid(9000), ""), (named("a", paid(9000)), ", from a"), (named("b", paid(9000)), "")]
+    {
         let mut case = Case::new();
         case.webhook(first.clone()).input(Input::Assign(reference("b")));
         if case.record().debt().is_some() {
@@ -138,6 +151,7 @@ fn an_assigned_reference_is_fixed_and_announced_once() {
         }
         case.input(Input::Assign(reference("b"))).look_up(first);
         assert_eq!(case.events(), ["approved 9000", "updated 9000"]);
+        assert!(case.notes().contains(&format!("assigned to the order b{from}")), "{:?}", case.notes());
         assert_eq!((&case.payment()["reference"], case.concerns()), (&json!("b"), vec![]));
         assert_eq!(
             case.try_input(Input::Register(order("a"))),

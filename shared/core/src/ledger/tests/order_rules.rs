@@ -75,7 +75,7 @@ fn each_story_gives_its_events_state_and_concerns() {
                 Undo(minor) => till.adjust(0, refund("r1", Undone, minor)),
             };
         }
-        assert_eq!(till.events(), events, "{steps:?}");
+        assert_eq!(till.deliver().events(), events, "{steps:?}");
         assert_eq!(till.state(), state, "{steps:?}");
         assert_eq!(till.concerns(), concerns, "{steps:?}");
     }
@@ -85,11 +85,12 @@ fn each_story_gives_its_events_state_and_concerns() {
 fn a_payment_that_adds_nothing_is_still_listed() {
     let settled = |ago: Duration| Observation { settled_at: Some(start() - ago), ..paid(100) };
     type Prepare = fn(&mut Case);
-    let cases: [(Observation, Prepare, &str, &[&str]); 9] = [
+    let cases: [(Observation, Prepare, &str, &[&str]); 10] = [
         (says(Outcome::Pending), |_| (), "unpaid", &[]),
         (Observation { outcome: Some(Outcome::Failed), ..paid(100) }, |_| (), "unpaid", &[]),
         (says(Outcome::Approved), |_| (), "unpaid", &[]),
         (Observation { amount: Some(dollars(100)), ..paid(100) }, |_| (), "unpaid", &["other_currency"]),
+        (Observation { amount: Some(dollars(100)), ..says(Outcome::Failed) }, |_| (), "unpaid", &[]),
         (settled(DAY + SECOND), |_| (), "unpaid", &["too_old"]),
         (paid(100), |case| case.policy.deliver = false, "unpaid", &[]),
         (settled(HOUR), |case| case.source().start_at = Some(start()), "unpaid", &["withheld"]),
@@ -225,4 +226,18 @@ fn a_dismissed_concern_returns_only_with_a_new_cause() {
     assert_eq!(till.add(says(Outcome::Failed)).concerns(), NOTHING);
     let details: Vec<_> = till.pay(5).record().concerns().map(|concern| concern.detail.clone()).collect();
     assert_eq!(details, ["paid GHS 0.85 of GHS 1.00, so GHS 0.15 is missing"]);
+}
+
+#[test]
+fn the_history_tells_each_change_of_a_payment_once() {
+    let mut till = Till::owed(100);
+    till.add(says(Outcome::Pending)).pay(100).tell(0, Input::Register(order("another")));
+    let notes: Vec<_> = till.record().history().notes.iter().map(|note| note.text.as_str()).collect();
+    let expected = [
+        "expecting GHS 1.00",
+        "shop/p000 is pending",
+        "shop/p001 is approved, with a balance of GHS 1.00",
+        "shop/p000 is left out of the order",
+    ];
+    assert_eq!(notes, expected);
 }

@@ -45,7 +45,7 @@ fn while_the_shop_is_away_events_merge_but_never_order_paid() {
     }
     till.adjust(0, refund("r1", Done, 1));
     let events = till.events();
-    assert!(events.len() < 50 && events.ends_with(&["paid 50".into()]), "{events:?}");
+    assert!(events.len() < 40 && events.ends_with(&["paid 50".into()]), "{events:?}");
     let events = till.deliver().events();
     assert!(events.ends_with(&["paid 50".into(), "overpaid 51".into()]), "{events:?}");
 }

@@ -94,7 +94,8 @@ impl Till {
 
     /// The shop accepts every event that it is owed.
     pub fn deliver(&mut self) -> &mut Self {
-        while let Some(event) = self.record().outbox.head() {
+        for _ in 0..50 {
+            let Some(event) = self.record().outbox.head() else { return self };
             let attempt = Attempt {
                 owner: 7,
                 sequence: event.sequence,
@@ -105,7 +106,7 @@ impl Till {
             self.input(Sending::Lease { owner: 7, until: self.now + MINUTE, hint: self.now }.into());
             self.input(Sending::Attempted(attempt).into());
         }
-        self
+        panic!("its events never end")
     }
 
     /// Its status, and what is paid, due and in excess.
