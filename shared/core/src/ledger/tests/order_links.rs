@@ -131,9 +131,9 @@ fn an_order_gives_up_a_payment_unless_it_was_paid_and_needs_it() {
 }
 
 #[test]
-fn two_payments_that_leave_together_cannot_both_be_the_spare_one() {
+fn payments_that_leave_together_take_no_more_than_is_spare() {
     let mut till = Till::owed(100);
-    for payment in &mut till.pay(100).pay(100).payments {
+    for payment in &mut till.pay(50).pay(50).pay(50).pay(50).payments {
         payment.input(Input::Assign(reference("order-2")));
     }
     assert_eq!(till.count().state(), "paid 100 0 0");
@@ -174,6 +174,9 @@ fn a_paid_order_closes_the_concern_that_a_payment_was_short_and_no_other() {
     let mut till = Till::owed(100);
     till.open(paid(80), |case| _ = case.register(expecting(cedis(100))));
     till.open(paid(10), |case| _ = case.register(expecting(dollars(10))));
+    till.open(Observation { amount: Some(dollars(5)), ..paid(5) }, |case| {
+        _ = case.register(expecting(dollars(9)))
+    });
     pass_words(till.adjust(0, dispute("d1", Pending, 5)));
     assert_eq!(till.payments[0].concerns(), ["mismatch", "open_dispute"]);
 
@@ -181,7 +184,8 @@ fn a_paid_order_closes_the_concern_that_a_payment_was_short_and_no_other() {
     assert_eq!(till.pay(10).record().count_due(), Some(till.now + MINUTE), "in case its writer dies");
     pass_words(&mut till);
     assert_eq!(till.payments[0].concerns(), ["open_dispute"]);
-    assert_eq!(till.payments[1].concerns(), ["mismatch"]);
+    assert_eq!(till.payments[1].concerns(), ["mismatch"], "it is in another currency than was registered");
+    assert_eq!(till.payments[2].concerns(), ["mismatch"], "the order does not count it");
 }
 
 #[test]

@@ -123,6 +123,18 @@ fn an_old_payment_counts_once_it_is_assigned_and_a_withheld_one_once_it_is_relea
 }
 
 #[test]
+fn the_fee_of_a_payment_that_adds_nothing_explains_no_surplus() {
+    let mut till = Till::owed(100);
+    till.add(Observation { amount: Some(dollars(100)), fee_minor: Some(5), ..paid(100) }).pay(103);
+    let details: Vec<_> = till.record().concerns().map(|concern| concern.detail.as_str()).collect();
+    let expected = [
+        "USD 1.00 is not counted, because it is in another currency: the payment shop/p000",
+        "paid GHS 1.03 for GHS 1.00, so the customer is owed GHS 0.03",
+    ];
+    assert_eq!(details, expected);
+}
+
+#[test]
 fn a_reference_that_can_still_change_pays_for_nothing() {
     let mut till = Till::owed(100);
     till.open(Observation::default(), |case| {
@@ -204,6 +216,8 @@ fn an_amount_changes_only_from_the_present_one_and_only_until_it_is_paid() {
     assert_eq!((change(&mut till, 100, 120), change(&mut till, 100, 120)), (Ok(true), Ok(false)));
     assert_eq!(change(&mut till, 120, 150), Ok(true));
     assert_eq!(change(&mut till, 100, 120), Err(Contradiction::PreviousAmount(cedis(150))), "a late retry");
+    assert_eq!(change(&mut till, 100, 150), Err(Contradiction::PreviousAmount(cedis(150))), "no repeat");
+    assert_eq!(change(&mut till, 120, 130), Err(Contradiction::PreviousAmount(cedis(150))), "no repeat");
     assert_eq!(till.state(), "underpaid 80 70 0");
 
     assert_eq!((change(&mut till, 150, 70), change(&mut till, 150, 70)), (Ok(true), Ok(false)));
