@@ -29,22 +29,28 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
     let engine = args.target.connect(project).await?.engine;
     if let Some(reference) = &args.chosen.order {
         let order = find_order(&engine, reference).await?;
-        engine.dismiss_order(reference, note).await?.ok_or_else(|| no_such_order(reference))?;
+        if has_concern(&order) {
+            engine.dismiss_order(reference, note).await?.ok_or_else(|| no_such_order(reference))?;
+        }
         report(&order);
     } else {
         let record = args.chosen.payment(&engine).await?;
-        engine
-            .dismiss(&record.key, note)
-            .await?
-            .ok_or_else(|| no_such_payment(record.key.transaction_id.as_str()))?;
+        if has_concern(&record) {
+            let gone = || no_such_payment(record.key.transaction_id.as_str());
+            engine.dismiss(&record.key, note).await?.ok_or_else(gone)?;
+        }
         report(&record);
     }
     Ok(())
 }
 
+fn has_concern(record: &impl Kept) -> bool {
+    record.concerns().next().is_some()
+}
+
 /// Says what became of the concerns that `record` had.
 fn report(record: &impl Kept) {
-    if record.concerns().next().is_none() {
+    if !has_concern(record) {
         println!("{} has no open concern, so nothing was changed.", record.key());
     }
     for concern in record.concerns() {
