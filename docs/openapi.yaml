@@ -404,7 +404,7 @@ components:
       properties:
         transaction_id: { type: string }
         source: { type: string }
-        provider: { enum: [webrabbit, mtn-momo, wave, paystack, stripe, hubtel, flutterwave, generic] }
+        provider: { type: string, description: The source's `provider` setting., examples: [mtn-momo] }
         mode: { enum: [live, test] }
         reference: { $ref: "#/components/schemas/Text" }
         provider_reference: { $ref: "#/components/schemas/Text" }

@@ -131,7 +131,7 @@ async fn compose(client: &reqwest::Client, source: &Source, args: &Args) -> Resu
     let provider = source.kind.name;
     let currency = args.currency.unwrap_or_else(|| default_currency(source));
     let money = Money::parse(&args.amount, currency, Unit::Major).context("--amount")?;
-    let id = args.id.clone().unwrap_or_else(|| sample_id(provider, fastrand::u64(..)));
+    let id = args.id.clone().unwrap_or_else(|| sample_id(source, fastrand::u64(..)));
     let id = source.provider.parse_id(&id).context("--id")?.to_string();
     let phone =
         phone::e164(&args.phone, None).context("--phone: write it like 0240000001 or +233240000001")?;
@@ -167,7 +167,7 @@ fn order(source: &Source, args: &Args, sale: Sale) -> Result<Order> {
         None => Ok(whole.minor),
     };
     let claim = || {
-        ensure!(Format::of(source.kind.name).has(Feature::Disputes), "{} has no disputes", source.kind.name);
+        ensure!(Format::of(source).has(Feature::Disputes), "{} has no disputes", source.kind.name);
         part(&args.dispute, "--dispute")
     };
     let sale = Box::new(sale);

@@ -123,7 +123,7 @@ impl Day<'_> {
     /// The payment `number`, from its prompt to its last webhook.
     async fn pay(&self, number: u64, reference: &str, money: Money) -> Result<()> {
         let (source, mut random) = (self.source_of(number)?, fastrand::Rng::with_seed(number));
-        let id = sample_id(source.kind.name, 119_260_000_000 + number);
+        let id = sample_id(source, 119_260_000_000 + number);
         let sale = Sale::new(id, Some(reference.to_owned()), money, sika_aws::now());
         self.happen(source, &sale, Step::Prompt);
         let payment = json!({ "source": source.name, "transaction_id": sale.id, "reference": reference });
@@ -199,7 +199,7 @@ impl Day<'_> {
         let mut source = self.settings.source(name)?.clone();
         source.webhook_secrets = Secret::list("a-guess");
         let money = Money { minor: 99_900, currency: default_currency(&source) };
-        let sale = Sale::new(sample_id(source.kind.name, 666), Some("forged".into()), money, sika_aws::now());
+        let sale = Sale::new(sample_id(&source, 666), Some("forged".into()), money, sika_aws::now());
         for callback in play(&mut sika_simulator::Account::new(source.clone()), sale, Step::Approve) {
             let (status, _) = send::post(&self.client, self.url, &source, &callback).await?;
             self.count(|tally| {

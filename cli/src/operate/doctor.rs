@@ -160,7 +160,7 @@ async fn check_source(report: &mut Report, engine: &Engine, source: &Source) {
     if source.needs.is_empty() {
         return report.ok(format!("{name} takes webhooks only"));
     }
-    let Ok(unused_id) = sample_id(source.kind.name, 0).parse() else { return };
+    let Ok(unused_id) = sample_id(source, 0).parse() else { return };
     match engine.try_credentials(&source.key(unused_id)).await {
         Ok(()) => report.ok(format!("{name}: {} accepts the credentials", source.kind.name)),
         Err(CallError::Unsupported) => {

@@ -11,15 +11,6 @@ mod source;
 #[cfg(test)]
 mod summary;
 
-mod flutterwave;
-pub mod generic;
-mod hubtel;
-mod mtn_momo;
-mod paystack;
-pub mod stripe;
-mod wave;
-mod webrabbit;
-
 pub use account::{Account, Credential, variable};
 pub use api::{Api, CallError, Caller};
 pub use kind::{Kind, OwnSettings, WebhookSecret, read_settings};
@@ -28,17 +19,33 @@ pub use provider::{
 };
 pub use source::{Source, SourceConfig};
 
-/// Every provider.
-pub const ALL: &[&Kind] = &[
-    &webrabbit::KIND,
-    &mtn_momo::KIND,
-    &wave::KIND,
-    &paystack::KIND,
-    &stripe::KIND,
-    &hubtel::KIND,
-    &flutterwave::KIND,
-    &generic::KIND,
-];
+/// The one list of providers. It hands their modules' names to the macro `$then`, here and in the simulator.
+#[macro_export]
+macro_rules! with_providers {
+    ($then:ident) => {
+        $then! {
+            webrabbit,
+            mtn_momo,
+            wave,
+            paystack,
+            stripe,
+            hubtel,
+            flutterwave,
+            generic,
+        }
+    };
+}
+
+macro_rules! declare {
+    ($($module:ident,)*) => {
+        $(pub mod $module;)*
+
+        /// Every provider.
+        pub const ALL: &[&Kind] = &[$(&$module::KIND),*];
+    };
+}
+
+with_providers!(declare);
 
 /// The provider called `name`. The error lists those there are.
 pub fn named(name: &str) -> Result<&'static Kind, String> {

@@ -58,7 +58,7 @@ impl Account {
     /// An account with no sales.
     pub fn new(source: Source) -> Self {
         Self {
-            format: Format::of(source.kind.name),
+            format: Format::of(&source),
             source,
             quirks: Vec::new(),
             next_faults: VecDeque::new(),

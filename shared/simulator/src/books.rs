@@ -95,7 +95,7 @@ mod tests {
         let money = Money { minor: 9000, currency: Currency::GHS };
         let mut sale = Sale::new("a".into(), None, money, Timestamp::MIN);
         for (&step, day) in steps.iter().zip(0..) {
-            sale.take(step, Format::of(provider), Timestamp::MIN + DAY * day);
+            sale.take(step, Format::named(provider), Timestamp::MIN + DAY * day);
         }
         sale
     }

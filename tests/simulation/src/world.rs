@@ -13,8 +13,9 @@ use sika_core::{
     wire::Response,
 };
 use sika_engine::ports::{Queue, Slot, Stored};
+use sika_providers::Credential;
 use sika_settings::{Config, Role, Settings, Variables};
-use sika_simulator::Account;
+use sika_simulator::{Account, Format};
 
 use crate::{
     Faults, Moment, Mood, Outside, Received, Sabotage, alarms::Alarm, holdings::Holdings, queues::Ready,
@@ -28,16 +29,7 @@ pub(crate) const FIRST_MORNING_SECONDS: i64 = 1_791_190_800;
 
 /// Live settings with one source of each provider. `change` can alter the file's JSON and the secrets.
 pub fn settings(change: impl FnOnce(&mut Value, &mut BTreeMap<String, String>)) -> Settings {
-    let mut file = json!({ "mode": "live", "destination": { "url": "https://shop.test/events" }, "sources": {
-        "rabbit": { "provider": "webrabbit" },
-        "momo": { "provider": "mtn-momo", "environment": "mtnghana" },
-        "wave": { "provider": "wave" },
-        "paystack": { "provider": "paystack" },
-        "stripe": { "provider": "stripe" },
-        "hubtel": { "provider": "hubtel", "account": "2010001" },
-        "flutterwave": { "provider": "flutterwave", "currencies": ["GHS"] },
-        "generic": { "provider": "generic" },
-    }});
+    let mut file = json!({ "mode": "live", "destination": { "url": "https://shop.test/events" } });
     let mut secrets: BTreeMap<String, String> = [
         ("DESTINATION_SECRET", SHOP_SECRET),
         ("READ_KEYS", "reader"),
@@ -46,15 +38,22 @@ pub fn settings(change: impl FnOnce(&mut Value, &mut BTreeMap<String, String>)) 
     ]
     .map(|(name, value)| (format!("SIKA_{name}"), value.to_owned()))
     .into();
-    for (name, source) in file["sources"].as_object_mut().into_iter().flatten() {
+    for format in Format::all() {
+        let (name, mut source) = (format.source_name, (format.source_settings)());
+        source["provider"] = format.provider.into();
         source["base_url"] = format!("https://{name}.test").into();
-        for (suffix, value) in [
-            ("WEBHOOK_SECRET", "whsec_aG9vaw"),
-            ("API_KEY", "key"),
-            ("API_USER", "user"),
-            ("SUBSCRIPTION_KEY", "sub"),
-        ] {
-            secrets.insert(format!("SIKA_{}_{suffix}", name.to_uppercase()), value.into());
+        file["sources"][name] = source;
+
+        let variable = |suffix: &str| format!("SIKA_{}_{suffix}", name.to_uppercase());
+        secrets.insert(variable("WEBHOOK_SECRET"), "whsec_aG9vaw".into());
+        for credential in sika_providers::named(format.provider).expect("a format has a provider").credentials
+        {
+            let value = match credential {
+                Credential::ApiKey => "key",
+                Credential::ApiUser => "user",
+                _ => "sub",
+            };
+            secrets.insert(variable(credential.suffix()), value.into());
         }
     }
     change(&mut file, &mut secrets);

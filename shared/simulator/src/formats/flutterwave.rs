@@ -15,6 +15,8 @@ use crate::{
 
 pub(super) const FORMAT: Format = Format {
     provider: "flutterwave",
+    source_name: "flutterwave",
+    source_settings: || json!({ "currencies": ["GHS"] }),
     features: &[Feature::Refunds, Feature::PartialRefunds, Feature::SlowRefunds, Feature::Disputes],
     quirks: &[Quirk::FormBodies],
     currencies: &["GHS", "NGN", "KES", "XAF"],

@@ -12,6 +12,7 @@ use crate::{Feature, Sale, Step};
 
 pub(super) const FORMAT: Format = Format {
     provider: "generic",
+    source_name: "generic",
     features: &[
         Feature::NoTimes,
         Feature::Retries,

@@ -1,13 +1,4 @@
-//! Each provider's webhooks and API answers. A provider is one module here, and one line in [`FORMATS`].
-
-mod flutterwave;
-mod generic;
-mod hubtel;
-mod mtn_momo;
-mod paystack;
-mod stripe;
-mod wave;
-mod webrabbit;
+//! Each provider's webhooks and API answers, in a module of the same name as the provider's own.
 
 use std::time::Duration;
 
@@ -21,23 +12,25 @@ use sika_providers::Source;
 
 use crate::{Account, Callback, Cause, Feature, Oddity, Quirk, Sale, Step, Style, call::Call};
 
-/// Every provider that can be simulated.
-static FORMATS: [Format; 8] = [
-    flutterwave::FORMAT,
-    generic::FORMAT,
-    hubtel::FORMAT,
-    mtn_momo::FORMAT,
-    paystack::FORMAT,
-    stripe::FORMAT,
-    wave::FORMAT,
-    webrabbit::FORMAT,
-];
+macro_rules! declare {
+    ($($module:ident,)*) => {
+        $(mod $module;)*
+
+        static FORMATS: &[Format] = &[$($module::FORMAT),*];
+    };
+}
+
+sika_providers::with_providers!(declare);
 
 /// How one provider behaves.
 #[derive(Debug)]
 pub struct Format {
     /// The value of `provider` in `sika.toml`.
     pub provider: &'static str,
+    /// The name of its source in the simulation.
+    pub source_name: &'static str,
+    /// That source's own settings, in live mode.
+    pub source_settings: fn() -> Value,
     /// What it can do.
     pub features: &'static [Feature],
     /// The ways in which it takes a sale, besides its usual one.
@@ -66,6 +59,8 @@ impl Format {
     /// A provider that does nothing. Each format says how its own differs.
     const BASE: Self = Self {
         provider: "",
+        source_name: "",
+        source_settings: || json!({}),
         features: &[],
         styles: &[],
         quirks: &[],
@@ -80,9 +75,19 @@ impl Format {
         answer: |_, _| None,
     };
 
+    /// Every format.
+    pub fn all() -> impl Iterator<Item = &'static Self> {
+        FORMATS.iter()
+    }
+
     /// The format of the provider with this name.
-    pub fn of(provider: &str) -> &'static Self {
+    pub fn named(provider: &str) -> &'static Self {
         FORMATS.iter().find(|format| format.provider == provider).expect("every provider has a format")
+    }
+
+    /// The format that stands behind `source`.
+    pub fn of(source: &Source) -> &'static Self {
+        Self::named(source.kind.name)
     }
 
     /// Whether it has this feature.
@@ -122,9 +127,9 @@ impl Format {
     }
 }
 
-/// An id of the form that `provider` uses, made from `number`.
-pub fn sample_id(provider: &str, number: u64) -> String {
-    Format::of(provider).id(number, Style::Plain)
+/// An id of the form that `source` has, made from `number`.
+pub fn sample_id(source: &Source, number: u64) -> String {
+    Format::of(source).id(number, Style::Plain)
 }
 
 /// The currency that `source` is most likely to be paid in.
@@ -133,7 +138,7 @@ pub fn default_currency(source: &Source) -> Currency {
     setting(source, "currency")
         .and_then(|code| code.as_str()?.parse().ok())
         .or(listed)
-        .or_else(|| Format::of(source.kind.name).currencies.first()?.parse().ok())
+        .or_else(|| Format::of(source).currencies.first()?.parse().ok())
         .unwrap_or(Currency::GHS)
 }
 

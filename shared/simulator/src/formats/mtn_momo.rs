@@ -9,6 +9,8 @@ use crate::{Account, Feature, Sale, State, Step, call::Call};
 
 pub(super) const FORMAT: Format = Format {
     provider: "mtn-momo",
+    source_name: "momo",
+    source_settings: || json!({ "environment": "mtnghana" }),
     features: &[
         Feature::NoTimes,
         Feature::IdInPath,

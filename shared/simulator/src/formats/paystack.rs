@@ -12,6 +12,7 @@ use crate::{
 
 pub(super) const FORMAT: Format = Format {
     provider: "paystack",
+    source_name: "paystack",
     features: &[
         Feature::IdIsReference,
         Feature::AnyCase,

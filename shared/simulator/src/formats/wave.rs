@@ -14,6 +14,7 @@ use crate::{Account, Cause, Feature, Quirk, Refund, Sale, State, Step, Style, ca
 
 pub(super) const FORMAT: Format = Format {
     provider: "wave",
+    source_name: "wave",
     features: &[
         Feature::Retries,
         Feature::Expiry,

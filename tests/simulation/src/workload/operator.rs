@@ -55,7 +55,7 @@ impl Choices {
             file["sources"]["generic"]["fields"] = json!({ "refunded": "/refunded" });
             for source in file["sources"].as_object_mut().into_iter().flat_map(|sources| sources.values_mut())
             {
-                let currencies = Format::of(source["provider"].as_str().unwrap_or_default()).currencies;
+                let currencies = Format::named(source["provider"].as_str().unwrap_or_default()).currencies;
                 let named = source.as_object_mut().and_then(|source| source.remove("currencies"));
                 if named.is_some() && self.names_currencies {
                     source["currencies"] = json!(currencies);

@@ -1,6 +1,6 @@
 use sika_settings::Config;
 
-use crate::{providers::ROWS, support::*};
+use crate::support::*;
 
 /// The source that the provider's page shows under `[sources.NAME]`, so that the page cannot go stale.
 fn documented(name: &str) -> Value {
@@ -11,11 +11,11 @@ fn documented(name: &str) -> Value {
 
 #[test]
 fn paystack_and_wave_set_up_in_configuration_alone_agree_with_the_built_in_modules() {
-    for (name, row) in [("stack", &ROWS[3]), ("checkout", &ROWS[2])] {
+    for (name, row) in [("stack", row_of("paystack")), ("checkout", row_of("wave"))] {
         let mut world = world_with(|file, _| file["sources"]["generic"] = documented(name));
         let built_in = world.state().account(row.source).source.clone();
         for fixture_name in ["other", "approved"] {
-            let callback = row.callback(&fixture(row.provider, fixture_name));
+            let callback = row.callback(&row.fixture(fixture_name));
             for source in ["generic", row.source] {
                 assert_eq!(
                     world.ingest(

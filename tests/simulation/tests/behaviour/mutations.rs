@@ -6,7 +6,7 @@ use proptest::{
     test_runner::{Config, RngSeed},
 };
 
-use crate::{providers::ROWS, support::*};
+use crate::support::*;
 
 pub fn seeded(cases: u32) -> Config {
     Config { cases, rng_seed: RngSeed::Fixed(2026), failure_persistence: None, ..Config::default() }
@@ -47,10 +47,10 @@ proptest! {
     #![proptest_config(seeded(600))]
 
     #[test]
-    fn no_damaged_body_or_lookup_answer_causes_a_panic_or_is_lost(row in 0..ROWS.len(), name in prop::sample::select(&["approved", "failed"][..]), body in cuts(), answer in cuts()) {
-        let row = &ROWS[row];
+    fn no_damaged_body_or_lookup_answer_causes_a_panic_or_is_lost(row in 0..rows().len(), name in prop::sample::select(&["approved", "failed"][..]), body in cuts(), answer in cuts()) {
+        let row = &rows()[row];
         let mut world = row.world(&|text| String::from_utf8_lossy(&damage(text, &answer)).into_owned());
-        let callback = Callback { body: damage(&fixture(row.provider, name), &body), ..row.callback("") };
+        let callback = Callback { body: damage(&row.fixture(name), &body), ..row.callback("") };
         prop_assert_eq!(world.post(row.source, &callback), 200);
         world.run_for(SECOND * 3);
         let (payments, letters) = (world.calls("put").min(1), world.state().dead_letters.len() as u64);
@@ -58,10 +58,10 @@ proptest! {
     }
 
     #[test]
-    fn nothing_is_authentic_once_its_body_or_proof_has_changed(row in 0..ROWS.len(), part in any::<Index>(), cuts in cuts()) {
-        let row = &ROWS[row];
+    fn nothing_is_authentic_once_its_body_or_proof_has_changed(row in 0..rows().len(), part in any::<Index>(), cuts in cuts()) {
+        let row = &rows()[row];
         let world = row.world(&str::to_owned);
-        let (source, text) = (world.state().account(row.source).source.clone(), fixture(row.provider, "approved"));
+        let (source, text) = (world.state().account(row.source).source.clone(), row.fixture("approved"));
         let callback = Callback::of(text.clone().into());
         let mut headers = callback.headers(&source, world.now());
         headers.retain(|(name, _)| name != "content-type");
@@ -85,8 +85,8 @@ proptest! {
     #![proptest_config(seeded(200))]
 
     #[test]
-    fn amounts_that_do_not_fit_are_refused_by_name_and_never_rounded(row in 0..ROWS.len(), kind in 0..3usize, whole in 1..100_000u32, digit in 1..10u8, quoted: bool) {
-        let row = &ROWS[row];
+    fn amounts_that_do_not_fit_are_refused_by_name_and_never_rounded(row in 0..rows().len(), kind in 0..3usize, whole in 1..100_000u32, digit in 1..10u8, quoted: bool) {
+        let row = &rows()[row];
         let (amount, cause) = match kind {
             0 => (format!("-{whole}"), "is negative"),
             1 => (format!("{whole}.00{digit}"), "is too precise"),

@@ -2,7 +2,7 @@
 
 use sika_core::money::Money;
 
-use crate::{providers::ROWS, support::*};
+use crate::support::*;
 
 /// `text` with `from` replaced by bytes that need not be UTF-8.
 fn with_bytes(text: &str, from: &str, to: &[u8]) -> Vec<u8> {
@@ -12,13 +12,13 @@ fn with_bytes(text: &str, from: &str, to: &[u8]) -> Vec<u8> {
 
 #[test]
 fn a_latin_1_byte_in_a_field_that_sika_does_not_use_spoils_nothing() {
-    for_each(0..ROWS.len(), |place| {
-        let row = &ROWS[place];
+    for_each(0..rows().len(), |place| {
+        let row = &rows()[place];
         let mut world = row.world(&str::to_owned);
         for (_, answer) in &mut world.state().scripts {
             answer.body = with_bytes(str::from_utf8(&answer.body).unwrap(), "{", b"{\"name\":\"Ren\xe9\",");
         }
-        let body = with_bytes(&fixture(row.provider, "approved"), "{", b"{\"name\":\"Ren\xe9\",");
+        let body = with_bytes(&row.fixture("approved"), "{", b"{\"name\":\"Ren\xe9\",");
         world.post_all(row.source, &[Callback { body, ..row.callback("") }]);
         assert_eq!(world.events(&row.key()), [format!("approved {}", row.amount.1)]);
     });
@@ -27,9 +27,9 @@ fn a_latin_1_byte_in_a_field_that_sika_does_not_use_spoils_nothing() {
 #[test]
 fn a_reference_that_ends_in_half_an_emoji_is_kept_with_a_replacement_character() {
     // Where the reference is the id, two that differ only in the lost half would become one payment.
-    let rows = ROWS.iter().filter(|row| row.id != "basket-77" && row.provider != "webrabbit");
-    for_each(rows.map(|row| row.provider), |provider| {
-        let row = ROWS.iter().find(|row| row.provider == provider).unwrap();
+    let carriers = rows().iter().filter(|row| row.reference.is_some_and(|reference| reference != row.id));
+    for_each(carriers.map(|row| row.source), |source| {
+        let row = row_of(source);
         let world = row.play(&["approved"], &|text| edit(text, "basket-77", r"gift-7 \ud83c"));
         assert_eq!(world.state().shop[&row.key()][0].data()["reference"], "gift-7 \u{fffd}");
     });

@@ -233,7 +233,7 @@ fn a_refund_row_with_an_unknown_status_is_reported() {
 #[test]
 fn money_that_the_provider_does_not_know_is_extra_and_is_not_taken_away() {
     for_each(["webrabbit", "wave", "paystack", "stripe"], |provider| {
-        let row = crate::providers::ROWS.iter().find(|row| row.provider == provider).unwrap();
+        let row = rows().iter().find(|row| row.provider == provider).unwrap();
         let mut world = still_world(row.source);
         world.send(row.source, &fixture(provider, "approved"));
         assert_eq!(world.reconcile(row.source, TODAY, true), line("extra", &row.key()));

@@ -1,6 +1,6 @@
 //! A callback that no lookup has confirmed stays an open question.
 
-use crate::{providers::ROWS, support::*};
+use crate::support::*;
 
 const UNSIGNED: [&str; 3] = ["momo", "hubtel", "flutterwave"];
 
@@ -100,7 +100,7 @@ fn an_mtn_success_that_names_no_payment_is_a_dead_letter() {
 
 #[test]
 fn hubtel_s_failure_stands_unless_its_lookup_says_paid() {
-    let row = &ROWS[5];
+    let row = row_of("hubtel");
     let mut world = row.play(&["failed"], &|text| text.replace("\"Paid\"", "\"Unpaid\""));
     assert_eq!(world.events(&row.key()), ["failed 0"]);
     world.script(row.id, 200, &fixture("hubtel", "lookup"));
@@ -113,7 +113,7 @@ fn hubtel_s_403_says_that_a_fixed_address_is_needed() {
     let mut world = world_of(&["hubtel"]);
     world.script("hubtel", 403, "<html>Forbidden</html>");
     world.send("hubtel", &fixture("hubtel", "approved"));
-    let notes = world.state().record(&ROWS[5].key()).unwrap().history.notes.clone();
+    let notes = world.state().record(&row_of("hubtel").key()).unwrap().history.notes.clone();
     assert!(
         notes[1].text.contains("fixed IP address") && notes[1].text.contains("sources.hubtel.proxy"),
         "{notes:?}"

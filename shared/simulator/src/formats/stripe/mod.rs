@@ -14,6 +14,7 @@ use objects::{Charge, Version, has_session, intent_id};
 
 pub(super) const FORMAT: Format = Format {
     provider: "stripe",
+    source_name: "stripe",
     features: &[
         Feature::Retries,
         Feature::PartialCapture,

@@ -4,6 +4,7 @@ mod cases;
 mod operator;
 mod orders;
 mod provider;
+mod rows;
 
 use std::collections::BTreeMap;
 
@@ -11,6 +12,7 @@ pub use cases::{for_each, orders_of, pairs};
 pub use operator::{Operator, WAYS, Way};
 pub use orders::{Merchant, reference};
 pub use provider::{Provider, stripe_event};
+pub use rows::{Row, row_of, rows};
 
 pub use serde_json::{Value, json};
 pub use sika_core::{
@@ -110,7 +112,7 @@ impl Driver for World {
     fn sale(&self, source: &str, number: u64, amount: &str) -> Key {
         let mut state = self.state();
         let account = state.account(source);
-        let id = sample_id(account.source.kind.name, number);
+        let id = sample_id(&account.source, number);
         let money = Money::parse(amount, default_currency(&account.source), Unit::Major).unwrap();
         account.open(Sale::new(id.clone(), Some(format!("order-{number}")), money, self.now()));
         key(source, &id)
