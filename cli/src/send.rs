@@ -8,7 +8,7 @@ use sika_aws::now;
 use sika_core::{
     Mode,
     money::{Currency, Money, Unit},
-    phone,
+    phone::{self, Country},
 };
 use sika_providers::Source;
 use sika_settings::{Settings, is_loopback};
@@ -34,7 +34,7 @@ pub struct Args {
     /// The amount, in major units
     #[arg(long, default_value = "100")]
     amount: String,
-    /// The currency [default: GHS, or XOF for Wave]
+    /// The currency [default: the source's own, or its provider's usual one]
     #[arg(long)]
     currency: Option<Currency>,
     /// How much `--outcome refunded` gives back [default: all of it]
@@ -46,9 +46,9 @@ pub struct Args {
     /// The order's reference, for a provider that carries one
     #[arg(long)]
     reference: Option<String>,
-    /// The payer's phone number
-    #[arg(long, default_value = "0240000001")]
-    phone: String,
+    /// The payer's phone number [default: +233240000001]
+    #[arg(long)]
+    phone: Option<String>,
     /// Send this file's bytes as the body
     #[arg(long, conflicts_with_all = ["outcome", "amount", "currency", "refund", "dispute", "reference", "phone", "simulated"])]
     file: Option<PathBuf>,
@@ -133,10 +133,13 @@ async fn compose(client: &reqwest::Client, source: &Source, args: &Args) -> Resu
     let money = Money::parse(&args.amount, currency, Unit::Major).context("--amount")?;
     let id = args.id.clone().unwrap_or_else(|| sample_id(source, fastrand::u64(..)));
     let id = source.provider.parse_id(&id).context("--id")?.to_string();
-    let phone =
-        phone::e164(&args.phone, None).context("--phone: write it like 0240000001 or +233240000001")?;
-    let sale =
-        Sale { phone: phone[1..].to_owned(), ..Sale::new(id.clone(), args.reference.clone(), money, now()) };
+    let mut sale = Sale::new(id.clone(), args.reference.clone(), money, now());
+    if let Some(typed) = &args.phone {
+        let home = source.country.or(Country::of(currency)).or(Country::of(Currency::GHS));
+        let number = phone::e164(typed, home)
+            .context("--phone: write it with its country's code, like +233240000001")?;
+        sale.phone = number[1..].to_owned();
+    }
     let order = order(source, args, sale)?;
     if args.simulated {
         let base = source.config.base_url.as_ref().filter(|url| is_loopback(url));

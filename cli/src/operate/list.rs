@@ -83,7 +83,7 @@ impl<'a> Listing<'a> {
 
 pub async fn run(project: &Project, args: Args) -> Result<()> {
     let payer = args.phone.as_ref().map(|number| {
-        phone::e164(number, None).context("--phone: write it like 024 000 0001 or +233240000001")
+        phone::readings(number).context("--phone: write it like 024 000 0001 or +233240000001")
     });
     let (payer, window) = (payer.transpose()?, args.period.window()?.unwrap_or(Window::ALWAYS));
     let engine = args.target.connect(project).await?.engine;

@@ -34,8 +34,9 @@ pub(crate) async fn list(engine: &Engine, query: Option<&str>) -> Result<Reply, 
         status: given.read("status", |word| text::variant(&word.to_lowercase()))?,
         reference: given.read("reference", bounded)?,
         provider_reference: given.read("provider_reference", bounded)?,
-        payer: given
-            .read("payer", |number| phone::e164(number, None).ok_or("write it like +233240000001"))?,
+        payer: given.read("payer", |number| {
+            phone::readings(number).ok_or("write it like 024 000 0001 or +233240000001")
+        })?,
         window,
     };
     let id = given.read("transaction_id", bounded)?;

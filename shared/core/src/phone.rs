@@ -1,39 +1,171 @@
 //! Phone numbers, in E.164.
+//!
+//! The numbering plans are unpacked when the first number is read. Ingest reads none, and so never pays for that.
+
+use std::{collections::BTreeSet, fmt, str::FromStr};
+
+use rlibphonenumber::{PHONE_NUMBER_UTIL as PLANS, PhoneNumber, PhoneNumberFormat, PhoneNumberType, Region};
 
 use crate::{money::Currency, text::is_digits};
 
-/// The calling codes of Ghana and Nigeria, with the digits that follow each.
-const NATIONAL_PLANS: [(&str, &str, usize); 2] = [("GHS", "233", 9), ("NGN", "234", 10)];
+/// A country, by which national numbers are read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Country(iso_currency::Country);
 
-/// A number as a provider or a person writes it, in E.164; `None` if its country cannot be told.
-///
-/// A national number such as `024 000 0001` is taken as Ghanaian or Nigerian by its length, unless the payment's
-/// `currency` is another country's.
-pub fn e164(text: &str, currency: Option<Currency>) -> Option<String> {
-    let compact = text.replace("(0)", "").replace(|c: char| c.is_whitespace() || "-.()".contains(c), "");
-    let international = compact.strip_prefix('+').or_else(|| compact.strip_prefix("00"));
-    let digits = international.unwrap_or(&compact);
-    if !is_digits(digits) {
-        return None;
+/// Text that is no country's code.
+#[derive(Debug, thiserror::Error)]
+#[error("write a country's two letters, such as \"GH\" or \"KE\"")]
+pub struct InvalidCountry;
+
+impl FromStr for Country {
+    type Err = InvalidCountry;
+
+    fn from_str(text: &str) -> Result<Self, InvalidCountry> {
+        let code = Some(text.trim().to_ascii_uppercase()).filter(|code| code.len() == 2);
+        code.and_then(|code| code.parse().ok()).map(Self).ok_or(InvalidCountry)
     }
-    for (local_currency, country, length) in NATIONAL_PLANS {
-        let national = match digits.strip_prefix(country).filter(|rest| rest.len() >= length) {
-            Some(rest) => rest,
-            None if international.is_none() && currency.is_none_or(|c| c.code() == local_currency) => digits,
-            None => continue,
-        };
-        let subscriber = national.strip_prefix('0').unwrap_or(national);
-        if subscriber.len() == length {
-            return Some(format!("+{country}{subscriber}"));
+}
+
+impl fmt::Display for Country {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl Country {
+    /// The African country whose own currency this is. Shared francs, dollars and euros say nothing of the payer.
+    pub fn of(currency: Currency) -> Option<Self> {
+        currency.code()[..2].parse().ok().filter(|country: &Self| country.region().is_some_and(is_african))
+    }
+
+    fn region(self) -> Option<Region> {
+        self.to_string().parse().ok()
+    }
+}
+
+/// Africa's calling codes begin with 2.
+fn is_african(region: Region) -> bool {
+    PLANS.get_country_code_for_region(region).is_some_and(|code| code.to_string().starts_with('2'))
+}
+
+/// A number without its punctuation.
+enum Digits {
+    /// They begin with a calling code.
+    International(String),
+    National(String),
+}
+
+impl Digits {
+    fn read(text: &str) -> Option<Self> {
+        // With its calling code, a number is longer than this. Without, it is no longer or begins with 0.
+        const LONGEST_NATIONAL: usize = 10;
+        let compact = text.replace("(0)", "").replace(|c: char| c.is_whitespace() || "-.()".contains(c), "");
+        let after_prefix = compact.strip_prefix('+').or_else(|| compact.strip_prefix("00"));
+        let digits = after_prefix.unwrap_or(&compact).to_owned();
+        let has_calling_code =
+            after_prefix.is_some() || (digits.len() > LONGEST_NATIONAL && !digits.starts_with('0'));
+        match digits.len() {
+            _ if !is_digits(&digits) => None,
+            8..=15 if has_calling_code && !digits.starts_with('0') => Some(Self::International(digits)),
+            7..=15 if !has_calling_code => Some(Self::National(digits)),
+            _ => None,
         }
     }
-    let shortest = if international.is_some() { 8 } else { 11 };
-    ((shortest..=15).contains(&digits.len()) && !digits.starts_with('0')).then(|| format!("+{digits}"))
+}
+
+fn written(number: &PhoneNumber) -> String {
+    number.format_as(PhoneNumberFormat::E164).into_owned()
+}
+
+/// A number that the plans do not know is kept as it is, since they can be out of date.
+fn international(digits: &str) -> String {
+    let given = format!("+{digits}");
+    PLANS.parse(&given, None).map_or(given, |number| written(&number))
+}
+
+/// New ranges open all the time, so any number as long as the region's mobile numbers will do.
+fn national(digits: &str, region: Region) -> Option<PhoneNumber> {
+    let number = PLANS.parse(digits, Some(region)).ok()?;
+    (PLANS.is_possible_number_for_type(&number, PhoneNumberType::Mobile) || number.is_valid())
+        .then_some(number)
+}
+
+/// A number as a provider or a person writes it, in E.164. A national number such as `024 000 0001` needs a `home`.
+pub fn e164(text: &str, home: Option<Country>) -> Option<String> {
+    match Digits::read(text)? {
+        Digits::International(digits) => Some(international(&digits)),
+        Digits::National(digits) => national(&digits, home?.region()?).map(|number| written(&number)),
+    }
+}
+
+/// Every number, in E.164, that somebody who typed `text` can mean. `None` if it is no number anywhere.
+pub fn readings(text: &str) -> Option<BTreeSet<String>> {
+    let digits = match Digits::read(text)? {
+        Digits::International(digits) => return Some([international(&digits)].into()),
+        Digits::National(digits) => digits,
+    };
+    // Each reading costs a query, so outside Africa only the ranges that are in use count.
+    let reading = |region| national(&digits, region).filter(|number| is_african(region) || number.is_valid());
+    let numbers: BTreeSet<String> =
+        PLANS.get_supported_regions().filter_map(reading).map(|n| written(&n)).collect();
+    (!numbers.is_empty()).then_some(numbers)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    /// A mobile number of each country that the providers serve, as it is said there and in E.164.
+    const NUMBERS: [(&str, &str, &str); 33] = [
+        ("BF", "70 12 34 56", "+22670123456"),
+        ("BJ", "01 97 12 34 56", "+2290197123456"),
+        ("BW", "71 123 456", "+26771123456"),
+        ("CD", "0991 234 567", "+243991234567"),
+        ("CF", "70 01 23 45", "+23670012345"),
+        ("CG", "06 123 4567", "+242061234567"),
+        ("CI", "07 01 02 03 04", "+2250701020304"),
+        ("CM", "6 71 23 45 67", "+237671234567"),
+        ("EG", "010 0123 4567", "+201001234567"),
+        ("ET", "091 123 4567", "+251911234567"),
+        ("GA", "074 12 34 56", "+24174123456"),
+        ("GH", "024 000 0001", "+233240000001"),
+        ("GM", "301 2345", "+2203012345"),
+        ("GN", "621 12 34 56", "+224621123456"),
+        ("GW", "955 012 345", "+245955012345"),
+        ("KE", "0712 345 678", "+254712345678"),
+        ("LR", "077 012 3456", "+231770123456"),
+        ("LS", "5012 3456", "+26650123456"),
+        ("MG", "032 12 345 67", "+261321234567"),
+        ("ML", "76 01 23 45", "+22376012345"),
+        ("MW", "0991 23 45 67", "+265991234567"),
+        ("MZ", "84 123 4567", "+258841234567"),
+        ("NE", "96 12 34 56", "+22796123456"),
+        ("NG", "0803 123 4567", "+2348031234567"),
+        ("RW", "0788 123 456", "+250788123456"),
+        ("SC", "2 810 123", "+2482810123"),
+        ("SL", "076 123456", "+23276123456"),
+        ("SN", "77 000 00 01", "+221770000001"),
+        ("TD", "66 01 23 45", "+23566012345"),
+        ("TZ", "0754 123 456", "+255754123456"),
+        ("UG", "0772 123456", "+256772123456"),
+        ("ZA", "071 123 4567", "+27711234567"),
+        ("ZM", "097 1234567", "+260971234567"),
+    ];
+
+    #[test]
+    fn a_national_number_is_read_by_its_country_and_found_without_one() {
+        for (country, said, number) in NUMBERS {
+            assert_eq!(e164(said, country.parse().ok()).as_deref(), Some(number), "{country}");
+            assert_eq!(e164(number, None).as_deref(), Some(number), "{country}");
+            assert!(readings(said).unwrap().contains(number), "{country}");
+        }
+        assert!(readings("07400 123456").unwrap().contains("+447400123456"));
+    }
+
+    #[test]
+    fn a_number_with_a_short_calling_code_is_found_without_its_plus_sign() {
+        assert!(readings("2482810123").unwrap().contains("+2482810123"));
+    }
 
     #[test]
     fn one_number_has_one_form_however_it_is_typed() {
@@ -47,16 +179,26 @@ mod tests {
             "+233 024 000 0001",
             "00233240000001",
         ] {
-            assert_eq!(e164(text, None).as_deref(), Some("+233240000001"), "{text}");
+            assert_eq!(e164(text, "gh".parse().ok()).as_deref(), Some("+233240000001"), "{text}");
         }
-        assert_eq!(e164("0803 123 4567", None).as_deref(), Some("+2348031234567"));
-        assert_eq!(e164("221770000001", None).as_deref(), Some("+221770000001"));
+        assert_eq!(e164("254712345678", "NG".parse().ok()).as_deref(), Some("+254712345678"));
+        assert_eq!(readings("254 712 345 678"), Some(["+254712345678".to_owned()].into()));
     }
 
     #[test]
-    fn a_number_of_unknown_country_is_not_guessed() {
-        assert_eq!(e164("0701020304", "XOF".parse().ok()), None);
-        assert_eq!(e164("024XXX0001", None), None);
-        assert_eq!(e164("1042", None), None);
+    fn a_currency_names_a_country_only_if_it_is_one_african_country_s_own() {
+        let country = |code: &str| Country::of(code.parse().unwrap()).map(|country| country.to_string());
+        assert_eq!(["KES", "GHS", "ZAR"].map(country), ["KE", "GH", "ZA"].map(|code| Some(code.to_owned())));
+        assert_eq!(["XOF", "XAF", "USD", "EUR", "GBP"].map(country), [const { None }; 5]);
+    }
+
+    #[test]
+    fn what_is_no_number_of_a_known_country_is_not_guessed() {
+        assert_eq!(e164("0701020304", None), None);
+        assert_eq!(e164("0803 123 4567", "GH".parse().ok()), None);
+        for text in ["024XXX0001", "2547 ***** 001", "1042", "", "+", "+0240000001"] {
+            assert_eq!((e164(text, "GH".parse().ok()), readings(text)), (None, None), "{text}");
+        }
+        assert!(["", "K", "KEN", "ZZ"].iter().all(|code| code.parse::<Country>().is_err()));
     }
 }

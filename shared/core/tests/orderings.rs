@@ -47,6 +47,7 @@ fn run(inputs: &[Input], mut record: Option<Record>) -> Option<Record> {
     let key = Key { source: "shop".parse().unwrap(), transaction_id: "p1".parse().unwrap() };
     let source = SourcePolicy {
         provider: "generic".parse().expect("a valid name"),
+        country: None,
         start_at: None,
         default_start: None,
         lookups: Lookups::Possible,

@@ -36,6 +36,21 @@ impl<T: Handled> Found<T> {
         records.truncate(limit);
         Self { next: records.last().filter(|_| has_more).map(entry_of), records }
     }
+
+    /// One page from the `pages` of several partitions, which all began at the same place.
+    pub(crate) fn merge(pages: Vec<Self>, limit: usize) -> Self {
+        // Beyond this, some partition has not been read.
+        let end = pages.iter().filter_map(|page| page.next.clone()).max_by_key(|entry| entry.at);
+        let is_read = |record: &T| end.as_ref().is_none_or(|end| record.created_at() >= end.at);
+        let mut records: Vec<T> = pages.into_iter().flat_map(|page| page.records).filter(is_read).collect();
+        // The sort is stable, so each partition keeps the table's own order within a millisecond.
+        records.sort_by_key(|record| Reverse(record.created_at()));
+        if records.len() <= limit {
+            return Self { records, next: end };
+        }
+        records.truncate(limit);
+        Self { next: records.last().map(entry_of), records }
+    }
 }
 
 pub(crate) fn entry_of<T: Handled>(record: &T) -> Entry<T> {

@@ -14,6 +14,7 @@ impl Engine {
     pub(crate) fn policy(&self, key: &Key) -> Policy {
         let source = self.settings.sources.get(&key.source).map(|source| SourcePolicy {
             provider: source.kind.provider_name(),
+            country: source.country,
             start_at: source.config.start_at,
             default_start: self.settings.default_start(&source.name),
             lookups: source.lookups(&key.transaction_id),

@@ -1,8 +1,11 @@
 //! Finding payments.
 
+use std::collections::BTreeSet;
+
+use futures::{StreamExt, TryStreamExt, stream};
 use sika_core::{
     SourceName, TransactionId,
-    ledger::{Index, Record},
+    ledger::{Index, Partition, Record},
     payment::Status,
     time::Window,
 };
@@ -12,6 +15,9 @@ use crate::{
     pages::{Found, entry_of},
     ports::{Entry, Range, Stored},
 };
+
+/// A national phone number has a reading in dozens of countries. This many are searched at once.
+const PARTITIONS_AT_ONCE: usize = 8;
 
 /// What to look for. Every part that is set must match.
 #[derive(Clone, Debug)]
@@ -24,8 +30,8 @@ pub struct Filter {
     pub reference: Option<String>,
     /// The provider's reference.
     pub provider_reference: Option<String>,
-    /// The payer's number, in E.164.
-    pub payer: Option<String>,
+    /// The payer's number is one of these, in E.164.
+    pub payer: Option<BTreeSet<String>>,
     /// The range of `created_at`.
     pub window: Window,
 }
@@ -45,13 +51,18 @@ impl Default for Filter {
 
 impl Filter {
     fn values(&self) -> impl Iterator<Item = (Index, &str)> {
-        [
-            (Index::ProviderReference, &self.provider_reference),
-            (Index::Reference, &self.reference),
-            (Index::Payer, &self.payer),
-        ]
-        .into_iter()
-        .filter_map(|(index, value)| Some((index, value.as_deref()?)))
+        [(Index::ProviderReference, &self.provider_reference), (Index::Reference, &self.reference)]
+            .into_iter()
+            .filter_map(|(index, value)| Some((index, value.as_deref()?)))
+    }
+
+    /// The partitions that together hold every match.
+    fn partitions(&self) -> Vec<Partition> {
+        match (self.values().next(), &self.payer) {
+            (Some((index, value)), _) => vec![index.under(value)],
+            (None, Some(numbers)) => numbers.iter().map(|number| Index::Payer.under(number)).collect(),
+            (None, None) => vec![Index::Created.whole()],
+        }
     }
 
     fn may_match(&self, entry: &Entry) -> bool {
@@ -61,23 +72,33 @@ impl Filter {
 
     /// Whether `record` is one of the payments looked for.
     pub fn matches(&self, record: &Record) -> bool {
+        let value_in = |index| record.position(index).map(|(partition, _)| partition.value);
+        let is_payer =
+            |numbers: &BTreeSet<String>| value_in(Index::Payer).is_some_and(|own| numbers.contains(&own));
         self.may_match(&entry_of(record))
             && self.window.contains(record.created_at)
-            && self
-                .values()
-                .all(|(index, value)| record.position(index).is_some_and(|(at, _)| at.value == value))
+            && self.values().all(|(index, value)| value_in(index).as_deref() == Some(value))
+            && self.payer.as_ref().is_none_or(is_payer)
     }
 }
 
 impl Engine {
     /// Up to `limit` matches that come after the entry `after`.
     pub async fn search(&self, filter: &Filter, after: Option<Entry>, limit: usize) -> Result<Found, Error> {
-        let partition =
-            filter.values().next().map_or(Index::Created.whole(), |(index, value)| index.under(value));
         let is_sieved = filter.status.is_some() || filter.source.is_some();
         let batch = if is_sieved { 1000 } else { limit + 1 };
-        let range = Range { partition, window: filter.window, newest_first: true, after, limit: batch };
-        self.sieve(range, limit, |entry| filter.may_match(entry), |record| filter.matches(record)).await
+        let search_in = |partition| {
+            let range = Range {
+                partition,
+                window: filter.window,
+                newest_first: true,
+                after: after.clone(),
+                limit: batch,
+            };
+            self.sieve(range, limit, |entry| filter.may_match(entry), |record| filter.matches(record))
+        };
+        let pages = stream::iter(filter.partitions()).map(search_in).buffered(PARTITIONS_AT_ONCE);
+        Ok(Found::merge(pages.try_collect().await?, limit))
     }
 
     /// The payments with the id that somebody typed, in `source` or in any. An alias finds its payment.

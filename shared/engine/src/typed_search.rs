@@ -28,7 +28,7 @@ impl<'a> Search<'a> {
         let found = engine.find(&typed, None).await?.into_iter().map(|stored| stored.value);
         let mut readings = Vec::new();
         readings.extend(
-            phone::e164(&typed, None)
+            phone::readings(&typed)
                 .filter(|_| filter.payer.is_none())
                 .map(|n| Filter { payer: Some(n), ..filter.clone() }),
         );

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use sika_core::{Mode, ProviderName};
+use sika_core::{Mode, ProviderName, phone::Country};
 
 use crate::{account::Credential, provider::Provider};
 
@@ -70,6 +70,12 @@ impl fmt::Display for Kind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.name)
     }
+}
+
+/// The `country` that any source can have. It stands among the own settings, since some providers need it too.
+pub(crate) fn read_country(own: &OwnSettings) -> Result<Option<Country>, String> {
+    let parse = |value: &Value| value.as_str().unwrap_or_default().parse();
+    own.get("country").map(parse).transpose().map_err(|error| format!("country: {error}"))
 }
 
 /// Reads a provider's own settings, naming the setting in any error.

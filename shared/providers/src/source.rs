@@ -9,6 +9,7 @@ use sika_core::{
     json::{Object, Unreadable},
     ledger::Lookups,
     observation::Observation,
+    phone::Country,
     report::{Ignored, Reading},
     webhook::{Authentication, Rejection, Verified},
 };
@@ -16,7 +17,7 @@ use url::Url;
 
 use crate::{
     account::{Account, Credential},
-    kind::{Kind, OwnSettings},
+    kind::{Kind, OwnSettings, read_country},
     provider::{Profile, Provider, Webhooks},
 };
 
@@ -47,6 +48,8 @@ pub struct Source {
     pub provider: Arc<dyn Provider>,
     /// Its table in `sika.toml`.
     pub config: SourceConfig,
+    /// The country by which its national phone numbers are read.
+    pub country: Option<Country>,
     /// What its provider's API is like.
     pub profile: Profile,
     /// How its webhooks are proven.
@@ -90,6 +93,7 @@ impl Source {
             },
             kind,
             config: config.clone(),
+            country: read_country(&config.own)?,
             profile,
             authentication,
             provider,

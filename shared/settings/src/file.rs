@@ -7,6 +7,9 @@ use sika_core::{Mode, SourceName};
 use sika_providers::{Kind, Source, SourceConfig};
 use url::{Host, Url};
 
+/// What a source of any provider can have.
+const COMMON_SETTINGS: &[&str] = &["provider", "base_url", "start_at", "proxy", "country"];
+
 /// A setting or secret that is wrong. The message names it and never shows a secret.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0}")]
@@ -98,7 +101,8 @@ impl Config {
 fn new_source(name: &SourceName, config: &SourceConfig, mode: Mode) -> Result<Source, ConfigError> {
     let kind =
         sika_providers::named(&config.provider).map_err(|error| ConfigError(format!("provider: {error}")))?;
-    if let Some(setting) = config.own.keys().find(|setting| !kind.settings.contains(&setting.as_str())) {
+    let is_known = |setting: &str| COMMON_SETTINGS.contains(&setting) || kind.settings.contains(&setting);
+    if let Some(setting) = config.own.keys().find(|setting| !is_known(setting)) {
         return Err(foreign_setting(setting, kind));
     }
     if let Some(url) = &config.base_url {
@@ -115,7 +119,7 @@ fn foreign_setting(setting: &str, kind: &Kind) -> ConfigError {
     let owners = sika_providers::ALL.iter().filter(|other| other.settings.contains(&setting));
     let owners: Vec<&str> = owners.map(|owner| owner.name).collect();
     if owners.is_empty() {
-        let known = [&["provider", "base_url", "start_at", "proxy"], kind.settings].concat();
+        let known = [COMMON_SETTINGS, kind.settings].concat();
         return ConfigError(format!("{setting}: unknown field, expected one of {}", known.join(", ")));
     }
     ConfigError(format!("{setting} is a setting of the {} provider only", owners.join(" or ")))

@@ -30,6 +30,7 @@ fn payment(source: &str, id: &str, second: i64, version: u64) -> Stored<Record> 
     };
     let source = SourcePolicy {
         provider: "generic".parse().expect("a valid name"),
+        country: None,
         start_at: None,
         default_start: None,
         lookups: Lookups::Never,

@@ -7,7 +7,7 @@ use crate::{
     money::Money,
     observation::{Observation, Outcome},
     payment::{Payer, ReasonCode},
-    phone,
+    phone::{self, Country},
     text::{self, MAX_REFERENCE_BYTES, MAX_TEXT_BYTES},
 };
 
@@ -90,8 +90,10 @@ impl Details {
             take(&mut self.fee_minor, seen.fee_minor, overwrite);
         }
         if said == outcome || said >= Outcome::Approved {
-            let phone =
-                seen.phone.as_deref().and_then(|number| phone::e164(number, paid.map(|paid| paid.currency)));
+            let phone = seen
+                .phone
+                .as_deref()
+                .and_then(|number| phone::e164(number, paid.and_then(|paid| Country::of(paid.currency))));
             take(&mut self.provider_reference, short(&seen.provider_reference), overwrite);
             take(&mut self.payer.phone, phone, overwrite);
             take(&mut self.payer.email, short(&seen.email), overwrite);

@@ -143,7 +143,7 @@ impl Record {
     ) {
         let now = context.now;
         let meanwhile = self.schedule.meanwhile(ticket);
-        let seen = answer.facts().map(|seen| seen.clone().without_future_times(now));
+        let seen = answer.facts().map(|seen| context.prepare(seen));
         if meanwhile == Meanwhile::Lookup {
             return self.ask_again_if_different(seen.as_ref(), now);
         }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use crate::{Key, Mode, ProviderName, Timestamp};
+use crate::{Key, Mode, ProviderName, Timestamp, phone::Country};
 
 /// What [`super::apply`] needs to know besides the record and the input.
 #[derive(Clone, Copy, Debug)]
@@ -35,6 +35,8 @@ pub struct Policy {
 pub struct SourcePolicy {
     /// Its provider.
     pub provider: ProviderName,
+    /// The country by which its national phone numbers are read.
+    pub country: Option<Country>,
     /// The start that the settings give.
     pub start_at: Option<Timestamp>,
     /// The start that counts if they give none.

@@ -16,6 +16,7 @@ mod odd_bodies;
 mod order_api;
 mod order_properties;
 mod orders;
+mod phones;
 mod polling;
 mod providers;
 mod reconcile;

@@ -147,7 +147,7 @@ fn attempt(outcome: Outcome, prospect: Prospect, by: &str) -> Observation {
         reason: Some(format!("reason of {by}")),
         code: Some(by.len().to_string()),
         provider_reference: Some(format!("charge of {by}")),
-        phone: Some(format!("024000000{}", by.len())),
+        phone: Some(format!("23324000000{}", by.len())),
         email: Some(format!("{by}@example.com")),
         ..says(outcome)
     }

@@ -110,6 +110,7 @@ impl Case {
     fn new() -> Self {
         let source = SourcePolicy {
             provider: "acme".parse().unwrap(),
+            country: None,
             start_at: None,
             default_start: None,
             lookups: Lookups::Possible,
