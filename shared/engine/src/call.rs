@@ -1,4 +1,4 @@
-//! Calls to providers: within the budget, with a deadline, and with OAuth tokens cached.
+//! Calls to providers: within the budget, and with a deadline.
 
 use std::{
     collections::BTreeMap,
@@ -13,7 +13,7 @@ use async_trait::async_trait;
 use sika_core::{
     Secret, SourceName, Timestamp, json,
     ledger::Purpose,
-    time::{DAY, MINUTE, SECOND},
+    time::{MINUTE, SECOND},
     wire::{Request, Response},
 };
 use sika_providers::{Api, CallError, Caller, Source};
@@ -22,15 +22,15 @@ use crate::{
     Engine, Error,
     budget::{Budget, SLOW},
     ports::{HttpError, Limits, Put, Slot, Stored},
+    token::Token,
     write::MAX_CONFLICTS,
 };
 
 const MAX_ANSWER_BYTES: usize = 4 * 1024 * 1024;
 /// How long a copy of the budget may refuse calls before it is read again.
 const BUDGET_TRUSTED_FOR: Duration = Duration::from_millis(500);
-
-/// How long a lookup waits for the token that another is fetching.
-const TOKEN_WAIT: Duration = Duration::from_millis(500);
+/// How long to leave a provider that asks for fewer calls, and does not say for how long.
+const USUAL_WAIT: Duration = Duration::from_secs(10);
 
 /// What this process remembers of each source between calls.
 #[derive(Default)]
@@ -40,27 +40,20 @@ pub(crate) struct Lines(Mutex<BTreeMap<SourceName, Arc<Line>>>);
 #[derive(Default)]
 pub(crate) struct Line {
     budget: futures::lock::Mutex<Option<(Option<Stored<String>>, Timestamp)>>,
-    token: futures::lock::Mutex<Option<Token>>,
+    pub token: futures::lock::Mutex<Option<Token>>,
     /// Held while the source's lists are swept.
     pub sweep: futures::lock::Mutex<()>,
 }
 
-struct Token {
-    secret: Secret,
-    renew_at: Timestamp,
-    /// The request that fetched it: other credentials need another token.
-    asked_with: Request,
-}
-
 /// A run of calls to one source for one purpose.
 pub(crate) struct Session<'a> {
-    engine: &'a Engine,
+    pub engine: &'a Engine,
     source: &'a Source,
-    line: Arc<Line>,
+    pub line: Arc<Line>,
     purpose: Purpose,
     deadline: Timestamp,
     /// How long the first call may wait for the budget.
-    patience: Duration,
+    pub patience: Duration,
     under_way: AtomicBool,
 }
 
@@ -142,6 +135,17 @@ impl Session<'_> {
         Err(Error::Contended(MAX_CONFLICTS))
     }
 
+    /// The answer in hand matters more than the note, so a failure to store it is only logged.
+    async fn note_in_budget(&self, note: impl Fn(&mut Budget, Timestamp) + Send + Sync) {
+        let change = |budget: &mut Budget, now| {
+            note(budget, now);
+            Ok(())
+        };
+        if let Err(error) = self.change_budget(change).await {
+            tracing::warn!(source = %self.source.name, %error, "call budget not updated");
+        }
+    }
+
     /// Waits, as long as it may, for a place in the budget.
     async fn take_turn(&self) -> Result<Budget, CallError> {
         let follows = self.under_way.swap(true, Ordering::Relaxed);
@@ -183,7 +187,7 @@ impl Caller for Session<'_> {
         let now = self.now();
         let took = (!matches!(result, Err(HttpError::Timeout(_)))).then(|| now.since(began));
         let refused_until = match &result {
-            Ok(response) if response.status == 429 => Some(response.wait(now).unwrap_or(SECOND * 10)),
+            Ok(response) if response.status == 429 => Some(response.wait(now).unwrap_or(USUAL_WAIT)),
             Ok(response) => response.wait(now),
             Err(_) => None,
         }
@@ -193,12 +197,8 @@ impl Caller for Session<'_> {
             let note = |budget: &mut Budget, now| {
                 budget.note_speed(took, had_turn, now);
                 budget.note_refusal(refused_until.unwrap_or_default());
-                Ok(())
             };
-            // The answer in hand matters more than the note.
-            if let Err(error) = self.change_budget(note).await {
-                tracing::warn!(source = %self.source.name, %error, "call budget not updated");
-            }
+            self.note_in_budget(note).await;
         }
         match refused_until {
             Some(until) => Err(CallError::Busy(until)),
@@ -212,30 +212,12 @@ impl Caller for Session<'_> {
     }
 
     async fn token(&self, request: Request, rejected: Option<&Secret>) -> Result<Secret, CallError> {
-        // Another lookup may be fetching one. If that call hangs, the rest must not hang behind it.
-        let give_up_at = self.now() + self.patience.max(TOKEN_WAIT);
-        let mut cache = loop {
-            match self.line.token.try_lock() {
-                Some(cache) => break cache,
-                None if self.now() >= give_up_at => return Err(CallError::Busy(self.now() + SECOND)),
-                None => self.engine.ports.clock.sleep(TOKEN_WAIT / 10).await,
-            }
-        };
-        let usable = cache.as_ref().filter(|token| {
-            token.renew_at > self.now()
-                && (&token.asked_with.url, &token.asked_with.headers) == (&request.url, &request.headers)
-                && rejected.is_none_or(|rejected| rejected.expose() != token.secret.expose())
-        });
-        if let Some(token) = usable {
-            return Ok(token.secret.clone());
-        }
-        let response = self.send(request.clone()).await?;
-        let body = self.api().body(&response)?;
-        let secret = Secret::new(&body.need_text("access_token")?)
-            .ok_or_else(|| body.fault("access_token", "empty"))?;
-        let life = Duration::from_secs(body.count("expires_in").unwrap_or(3600)).min(DAY);
-        *cache =
-            Some(Token { secret: secret.clone(), renew_at: self.now() + life * 5 / 6, asked_with: request });
-        Ok(secret)
+        self.shared_token(request, rejected).await
+    }
+
+    async fn hold_off(&self) -> CallError {
+        let until = self.now() + USUAL_WAIT;
+        self.note_in_budget(|budget, _| budget.note_refusal(until)).await;
+        CallError::Busy(until)
     }
 }

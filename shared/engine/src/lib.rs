@@ -24,6 +24,7 @@ mod review;
 pub mod search;
 mod sweep;
 mod tick;
+mod token;
 pub mod typed_search;
 mod webhook;
 mod write;

@@ -83,6 +83,8 @@ pub enum Slot {
     Sweep,
     /// How far the stored payments have followed the settings. There is one, for all sources.
     Review,
+    /// An OAuth token. It is kept under a name made from its credentials, and not under a source's.
+    Token,
 }
 
 /// A place in an index.

@@ -44,6 +44,9 @@ pub trait Caller: Send + Sync {
 
     /// The OAuth token that `request` fetches, from a cache unless that holds the `rejected` one.
     async fn token(&self, request: Request, rejected: Option<&Secret>) -> Result<Secret, CallError>;
+
+    /// Holds back every function's calls, after an answer that means 429 under another status. It gives the error.
+    async fn hold_off(&self) -> CallError;
 }
 
 /// One source's API.
@@ -79,6 +82,28 @@ impl Api<'_> {
     pub(crate) async fn send_with_key(&self, request: Request) -> Result<Response, CallError> {
         let bearer = format!("Bearer {}", self.credential(Credential::ApiKey));
         self.caller.send(request.header("authorization", bearer)).await
+    }
+
+    /// Sends `request` with the OAuth token that `token_request` fetches, and once more with a newer one if the
+    /// answer `is_rejection` of the token.
+    pub(crate) async fn send_with_token(
+        &self,
+        request: Request,
+        token_request: Request,
+        is_rejection: fn(&Response) -> bool,
+    ) -> Result<Response, CallError> {
+        let mut rejected = None;
+        loop {
+            let token = self.caller.token(token_request.clone(), rejected.as_ref()).await?;
+            let bearer = format!("Bearer {}", token.expose());
+            let response = self.caller.send(request.clone().header("authorization", bearer)).await?;
+            if !is_rejection(&response) {
+                return Ok(response);
+            }
+            if rejected.replace(token).is_some() {
+                return Err(self.refused(&response));
+            }
+        }
     }
 
     /// The JSON of a 2xx answer; any other status is an error.
@@ -135,6 +160,11 @@ pub(crate) fn own_id(
         Some(id) if id.to_lowercase() == asked.as_str().to_lowercase() => answer.need_id(field),
         Some(_) => Err(answer.fault(field, "names another payment")),
     }
+}
+
+/// The usual way to reject a token.
+pub(crate) fn is_unauthorised(response: &Response) -> bool {
+    response.status == 401
 }
 
 /// The JSON of an error answer, or nothing.

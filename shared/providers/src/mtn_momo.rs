@@ -5,19 +5,19 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use serde::Deserialize;
 use sika_core::{
-    InvalidId, Mode, Secret, TransactionId,
+    InvalidId, Mode, TransactionId,
     json::{Object, Unreadable},
     money::Unit,
     observation::{Observation, Outcome},
     payment::ReasonCode,
     report::{Claim, Subject},
-    wire::Response,
+    wire::Request,
 };
 use uuid::Uuid;
 
 use crate::{
     account::Credential,
-    api::{Api, CallError, error_body},
+    api::{Api, CallError, error_body, is_unauthorised},
     kind::{Configured, Kind, OwnSettings, WebhookSecret, read_settings},
     provider::{Callbacks, Found, Pace, Profile, Provider, Query, Webhooks},
     rows::with_status,
@@ -58,15 +58,6 @@ impl MtnMomo {
     fn environment(&self) -> &str {
         self.environment.as_deref().unwrap_or("sandbox")
     }
-
-    async fn status_call(&self, api: &Api<'_>, query: &Query, token: &Secret) -> Result<Response, CallError> {
-        let request = api
-            .get(&["collection", "v1_0", "requesttopay", query.id.as_str()])
-            .header("authorization", format!("Bearer {}", token.expose()))
-            .header("x-target-environment", self.environment())
-            .header("ocp-apim-subscription-key", api.credential(Credential::SubscriptionKey));
-        api.caller.send(request).await
-    }
 }
 
 #[async_trait]
@@ -97,11 +88,11 @@ impl Provider for MtnMomo {
     }
 
     async fn look_up(&self, api: &Api<'_>, query: &Query) -> Result<Option<Found>, CallError> {
-        let token = token(api, None).await?;
-        let mut response = self.status_call(api, query, &token).await?;
-        if response.status == 401 {
-            response = self.status_call(api, query, &self::token(api, Some(&token)).await?).await?;
-        }
+        let request = api
+            .get(&["collection", "v1_0", "requesttopay", query.id.as_str()])
+            .header("x-target-environment", self.environment())
+            .header("ocp-apim-subscription-key", api.credential(Credential::SubscriptionKey));
+        let response = api.send_with_token(request, token_request(api), is_unauthorised).await?;
         // MTN reports a key for the wrong product or country as a 500.
         if response.status == 500 && error_body(&response).word("code").starts_with("not_allowed") {
             let setting = format!("sources.{}.environment", api.account.name);
@@ -135,15 +126,13 @@ impl Callbacks for MtnMomo {
     }
 }
 
-async fn token(api: &Api<'_>, rejected: Option<&Secret>) -> Result<Secret, CallError> {
+fn token_request(api: &Api<'_>) -> Request {
     // MTN needs the final slash and a stated length of zero.
-    let request = api
-        .get(&["collection", "token", ""])
+    api.get(&["collection", "token", ""])
         .post(Vec::new())
         .header("content-length", "0")
         .header("authorization", api.basic())
-        .header("ocp-apim-subscription-key", api.credential(Credential::SubscriptionKey));
-    api.caller.token(request, rejected).await
+        .header("ocp-apim-subscription-key", api.credential(Credential::SubscriptionKey))
 }
 
 fn outcome(body: &Object<'_>) -> Option<Outcome> {

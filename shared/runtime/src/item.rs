@@ -110,6 +110,7 @@ pub(crate) fn slot_key(source: &SourceName, slot: Slot) -> Item {
         Slot::Lists => "#lists",
         Slot::Sweep => "#sweep",
         Slot::Review => "#review",
+        Slot::Token => "#token",
     };
     key_attributes(format!("{name}/{source}"), NO_SOURCE)
 }

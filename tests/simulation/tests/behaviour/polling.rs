@@ -75,7 +75,7 @@ fn mtn_without_a_callback_is_delivered_by_polling_with_one_token() {
     assert_eq!(world.post("momo", &world.happen(&key, Step::Approve)[0]), 401, "this source is polled only");
     world.run_for(SECOND * 3);
     assert_eq!(world.events(&key), ["approved 4250"]);
-    assert!(world.calls("provider call") <= 3 + 3, "three lookups, and a token for each processor at most");
+    assert!(world.calls("provider call") <= 3 + 1, "three lookups, and one token for all processors");
 }
 
 #[test]
@@ -87,7 +87,7 @@ fn mtn_tokens_are_reused_and_renewed() {
         assert_eq!(world.events(&key), ["approved 1000"]);
         world.run_for(MINUTE);
     }
-    assert!((102..=109).contains(&world.calls("provider call")), "{}", world.calls("provider call"));
+    assert_eq!(world.calls("provider call"), 100 + 3, "a token serves for 50 minutes");
 }
 
 #[test]
