@@ -52,6 +52,8 @@ fn run(inputs: &[Input], mut record: Option<Record>) -> Option<Record> {
         default_start: None,
         lookups: Lookups::Possible,
         rechecks: &[],
+        rechecks_after_failure: &[],
+        first_poll_after: Default::default(),
         key_variable: String::new(),
     };
     let policy = Policy { mode: Mode::Live, deliver: true, retention: DAY * 400, source: Some(source) };

@@ -19,6 +19,8 @@ impl Engine {
             default_start: self.settings.default_start(&source.name),
             lookups: source.lookups(&key.transaction_id),
             rechecks: source.profile.rechecks,
+            rechecks_after_failure: source.profile.rechecks_after_failure,
+            first_poll_after: source.profile.first_poll_after,
             key_variable: source.variable(Credential::ApiKey.suffix()),
         });
         Policy {

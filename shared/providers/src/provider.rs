@@ -27,6 +27,10 @@ pub struct Profile {
     pub pace: Pace,
     /// When a collected payment is checked again for money going back, counted from the last news of it.
     pub rechecks: &'static [Duration],
+    /// The same for a failed one, where a failure may not be its last word.
+    pub rechecks_after_failure: &'static [Duration],
+    /// How long it wants a new payment left alone before it is polled.
+    pub first_poll_after: Duration,
     /// The lists that it has.
     pub lists: &'static [List],
     /// How far each sweep reaches back into the one before.
@@ -41,6 +45,8 @@ impl Profile {
         base_url: "",
         pace: Pace::new(200, 10),
         rechecks: &[],
+        rechecks_after_failure: &[],
+        first_poll_after: Duration::ZERO,
         lists: &[],
         // Enough for a new payment to show on a list, and for two clocks to differ.
         list_overlap: MINUTE.saturating_mul(5),

@@ -35,6 +35,8 @@ fn payment(source: &str, id: &str, second: i64, version: u64) -> Stored<Record> 
         default_start: None,
         lookups: Lookups::Never,
         rechecks: &[],
+        rechecks_after_failure: &[],
+        first_poll_after: Default::default(),
         key_variable: String::new(),
     };
     let policy = Policy { mode: Mode::Live, deliver: true, retention: DAY * 400, source: Some(source) };

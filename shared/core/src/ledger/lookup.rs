@@ -83,20 +83,24 @@ impl Record {
     }
 
     pub(super) fn plan_lookups(&mut self, context: &Context<'_>) {
-        let facts = &self.facts;
+        let (facts, has_claim) = (&self.facts, self.claims.iter().next().is_some());
         let polling = if facts.reported == Outcome::Pending {
             Some(Polling::Outcome)
-        } else if self.claims.iter().next().is_some() {
+        } else if has_claim {
             Some(Polling::Confirmation)
         } else {
             facts.may_yet_be_paid().then_some(Polling::AnotherAttempt)
         };
-        let of_provider = context
-            .policy
-            .source
-            .as_ref()
-            .filter(|_| facts.was_reported_paid())
-            .map(|source| source.rechecks);
+        let source = context.policy.source.as_ref();
+        let of_provider = source.map(|source| match facts.reported {
+            Outcome::Pending => &[],
+            Outcome::Failed => source.rechecks_after_failure,
+            Outcome::Approved | Outcome::Reversed | Outcome::Corrected => source.rechecks,
+        });
+        let first_poll_at = match source {
+            Some(source) if !has_claim => self.created_at + source.first_poll_after,
+            _ => Timestamp::MIN,
+        };
         let own = if facts.prospect == Prospect::SlowTransfer {
             DURING_SLOW_TRANSFER
         } else if facts.returns.adjustments.iter().any(|held| held.state == AdjustmentState::Pending) {
@@ -110,7 +114,8 @@ impl Record {
             .concerns()
             .any(|concern| matches!(concern.kind, ConcernKind::Disagreement | ConcernKind::Unclear));
         let for_doubt = if is_in_doubt { WHILE_IN_DOUBT } else { &[] };
-        let need = Need { polling, rechecks: [of_provider.unwrap_or_default(), own, for_doubt] };
+        let need =
+            Need { polling, first_poll_at, rechecks: [of_provider.unwrap_or_default(), own, for_doubt] };
         self.schedule.plan(need, context.policy.lookups(), context.now);
     }
 

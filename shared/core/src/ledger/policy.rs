@@ -45,6 +45,10 @@ pub struct SourcePolicy {
     pub lookups: Lookups,
     /// When a collected payment is checked again, counted from the last news of it.
     pub rechecks: &'static [Duration],
+    /// The same for a failed one, where a failure may not be the provider's last word.
+    pub rechecks_after_failure: &'static [Duration],
+    /// How long a new payment is left alone, unless something calls for a lookup.
+    pub first_poll_after: Duration,
     /// The variable that holds its API key.
     pub key_variable: String,
 }

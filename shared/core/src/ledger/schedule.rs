@@ -92,6 +92,8 @@ enum Interest {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Need {
     pub polling: Option<Polling>,
+    /// No routine poll comes before this.
+    pub first_poll_at: Timestamp,
     /// Times after the last news at which to look again. The provider, the money and the concerns each have a list.
     pub rechecks: [&'static [Duration]; 3],
 }
@@ -356,7 +358,7 @@ impl Schedule {
     fn next_lookup(&self, need: Need) -> Option<Timestamp> {
         let last_poll: &[Duration] = match (self.phase, need.polling) {
             (Phase::Asking | Phase::AskingTwice, _) => return Some(self.since),
-            (Phase::Polling, Some(polling)) => return Some(self.next_poll(polling)),
+            (Phase::Polling, Some(polling)) => return Some(self.next_poll(polling).max(need.first_poll_at)),
             (Phase::Ended, _) => &[POLL_FOR],
             _ => &[],
         };

@@ -115,6 +115,8 @@ impl Case {
             default_start: None,
             lookups: Lookups::Possible,
             rechecks: &[],
+            rechecks_after_failure: &[],
+            first_poll_after: Default::default(),
             key_variable: "SIKA_SHOP_API_KEY".into(),
         };
         Self {

@@ -392,3 +392,25 @@ fn a_change_of_retention_counts_from_the_last_change() {
     case.look_up(paid(9000)).wait(SECOND).look_up(paid(9000));
     assert_eq!(case.record().expires_at, Some(case.now + days(30)));
 }
+
+#[test]
+fn a_provider_s_own_advice_holds_back_the_first_poll_but_not_a_callback_s_lookup() {
+    let mut case = Case::new();
+    case.source().first_poll_after = MINUTE * 3;
+    assert_eq!(case.register(order("a")).due_in(), Some(MINUTE * 3));
+    assert_eq!(case.wait(MINUTE).look_up(says(Outcome::Pending)).due_in(), Some(MINUTE * 2));
+
+    assert_eq!(case.callback(SUCCESS).due_in(), Some(Duration::ZERO));
+    assert_eq!(case.look_up(says(Outcome::Pending)).due_in(), Some(SECOND * 3));
+}
+
+#[test]
+fn a_failure_that_may_not_be_final_is_rechecked() {
+    let mut case = Case::new();
+    case.source().rechecks_after_failure = &[HOUR, DAY];
+    assert_eq!(case.register(order("a")).look_up(says(Outcome::Failed)).due_in(), Some(HOUR));
+    assert_eq!(case.when_due(Answer::Found(says(Outcome::Failed).into())).due_in(), Some(HOUR * 23));
+
+    case.when_due(Answer::Found(paid(9000).into()));
+    assert_eq!((case.events(), case.due_in()), (vec!["failed 0".into(), "approved 9000".into()], None));
+}
