@@ -2,8 +2,7 @@
 
 use sika_core::{
     Timestamp,
-    ledger::{Delivery, Event, Kept, NoteKind, Record},
-    money::Money,
+    ledger::{Delivery, Event, Kept, NoteKind, Record, Registration},
     text,
 };
 
@@ -22,10 +21,7 @@ pub fn clock(at: Timestamp) -> String {
 }
 
 pub fn amount(record: &Record) -> String {
-    let expected = record
-        .registration
-        .as_ref()
-        .and_then(|r| Some(Money { minor: r.amount_minor?, currency: r.currency? }));
+    let expected = record.registration.as_ref().and_then(Registration::money);
     record.facts.amount.or(expected).map_or("-".into(), |money| money.to_string())
 }
 

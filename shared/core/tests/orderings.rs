@@ -54,6 +54,7 @@ fn run(inputs: &[Input], mut record: Option<Record>) -> Option<Record> {
         rechecks: &[],
         rechecks_after_failure: &[],
         first_poll_after: Default::default(),
+        registration_needs: Default::default(),
         key_variable: String::new(),
     };
     let policy = Policy { mode: Mode::Live, deliver: true, retention: DAY * 400, source: Some(source) };

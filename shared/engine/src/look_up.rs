@@ -60,7 +60,7 @@ impl Asked {
             }
             Ok(Some(found)) => Answer::Found(found.facts.into()),
             Ok(None) => Answer::NotFound,
-            Err(CallError::Unsupported) => Answer::CannotAsk,
+            Err(CallError::Unsupported | CallError::CannotAsk(_)) => Answer::CannotAsk,
             Err(error) => Answer::Failed(error.to_string()),
         };
         Input::Lookup { ticket: self.ticket, began: self.began, answer }
@@ -203,6 +203,8 @@ impl Engine {
         let query = Query {
             id: key.transaction_id.clone(),
             has_reference: record.is_some_and(|record| record.reference().is_some()),
+            expected: record.and_then(|record| record.registration.as_ref()?.money()),
+            lookup_token: record.and_then(Record::lookup_token).map(str::to_owned),
             depth,
             refund_ids: record.map(Record::refund_ids).unwrap_or_default(),
             refunded_minor: record.map_or(0, |record| record.facts.refunded()),

@@ -17,6 +17,7 @@ impl Engine {
             country: source.country,
             start_at: source.config.start_at,
             default_start: self.settings.default_start(&source.name),
+            registration_needs: source.profile.registration_needs,
             lookups: source.lookups(&key.transaction_id),
             rechecks: source.profile.rechecks,
             rechecks_after_failure: source.profile.rechecks_after_failure,

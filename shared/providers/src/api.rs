@@ -28,6 +28,9 @@ pub enum CallError {
     /// An answer that is not what the provider documents.
     #[error("the provider's answer is unreadable: {0}")]
     Unreadable(#[from] Unreadable),
+    /// The provider cannot be asked about this one payment, for this reason.
+    #[error("{0}")]
+    CannotAsk(&'static str),
     /// The provider has no such call.
     #[error("this provider has no such call")]
     Unsupported,

@@ -7,6 +7,8 @@ use serde::{Deserialize, Serialize};
 use sika_core::{
     InvalidId, Mode, Timestamp, TransactionId,
     json::{Object, Unreadable},
+    ledger::RegistrationNeeds,
+    money::{Currency, Money},
     observation::Observation,
     report::{Claim, Reading, Subject},
     signature::Scheme,
@@ -31,6 +33,10 @@ pub struct Profile {
     pub rechecks_after_failure: &'static [Duration],
     /// How long it wants a new payment left alone before it is polled.
     pub first_poll_after: Duration,
+    /// What only the merchant can say of its payments.
+    pub registration_needs: RegistrationNeeds,
+    /// The one currency of this account, if it has only one.
+    pub only_currency: Option<Currency>,
     /// The lists that it has.
     pub lists: &'static [List],
     /// How far each sweep reaches back into the one before.
@@ -47,6 +53,8 @@ impl Profile {
         rechecks: &[],
         rechecks_after_failure: &[],
         first_poll_after: Duration::ZERO,
+        registration_needs: RegistrationNeeds::Nothing,
+        only_currency: None,
         lists: &[],
         // Enough for a new payment to show on a list, and for two clocks to differ.
         list_overlap: MINUTE.saturating_mul(5),
@@ -102,6 +110,10 @@ pub struct Query {
     pub id: TransactionId,
     /// Whether the ledger has a reference for it already.
     pub has_reference: bool,
+    /// The amount that was registered.
+    pub expected: Option<Money>,
+    /// The lookup token that was registered.
+    pub lookup_token: Option<String>,
     /// How much to ask.
     pub depth: Depth,
     /// The ids of its refunds that are known or claimed.

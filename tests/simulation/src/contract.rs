@@ -37,6 +37,7 @@ fn payment(source: &str, id: &str, second: i64, version: u64) -> Stored<Record> 
         rechecks: &[],
         rechecks_after_failure: &[],
         first_poll_after: Default::default(),
+        registration_needs: Default::default(),
         key_variable: String::new(),
     };
     let policy = Policy { mode: Mode::Live, deliver: true, retention: DAY * 400, source: Some(source) };

@@ -54,12 +54,12 @@ impl Record {
         let (now, id) = (context.now, &alias.key.transaction_id);
         self.history.note(now, NoteKind::Lookup, &format!("{id} is another name for this payment"));
         if let Some(registration) = &alias.registration
-            && let Err(contradiction) = self.register(registration, now)
+            && let Err(contradiction) = self.register(registration, context)
         {
             let detail = format!("it was also registered as {id}, but {contradiction}");
             self.concerns.raise(ConcernKind::ReferenceChanged, &detail, now);
             // If only the reference stood in the way, the amount is still checked.
-            let _ = self.register(&Registration { reference: None, ..registration.clone() }, now);
+            let _ = self.register(&Registration { reference: None, ..registration.clone() }, context);
         }
         if let Some(order) = alias.reference().filter(|_| alias.order.is_assigned) {
             let detail =

@@ -87,7 +87,7 @@ impl Record {
             Input::AliasOf(payment) => self.become_alias(payment, now),
             Input::Inherit(alias) => self.inherit(alias, context),
             Input::HandedOver => self.end_hand_over(),
-            Input::Register(registration) => self.register(registration, now)?,
+            Input::Register(registration) => self.register(registration, context)?,
             Input::Refund { id, money } => self.record_refund(id, *money, now)?,
             Input::Dismiss(note) => self.concerns.dismiss(note.as_deref(), &mut self.history, now),
             Input::Release => self.release(now),

@@ -1,6 +1,9 @@
 //! Why a person should look at a payment.
 
-use super::{Concern, ConcernKind, Context, Lookups, OrderWord, Record, Withheld, approval::Approval};
+use super::{
+    Concern, ConcernKind, Context, Lookups, OrderWord, Record, RegistrationNeeds, Withheld,
+    approval::Approval,
+};
 use crate::{money::Money, observation::Outcome, payment::Status, report::Claim, text};
 
 impl Record {
@@ -24,7 +27,13 @@ impl Record {
             causes.push((ConcernKind::OpenDispute, format!("dispute {} is open", open.id)));
         }
         if facts.outcome() == Outcome::Approved && facts.amount.is_none() {
-            causes.push((ConcernKind::NoAmount, "approved, but the provider has given no amount".into()));
+            let detail = match context.policy.registration_needs() {
+                RegistrationNeeds::Nothing => "approved, but the provider has given no amount",
+                _ => {
+                    "approved, but this provider gives no amount; register the payment with the amount that you asked for"
+                }
+            };
+            causes.push((ConcernKind::NoAmount, detail.into()));
         }
         for foreign in facts.returns.foreign(facts.amount) {
             let detail =
@@ -82,7 +91,7 @@ impl Record {
 
     /// The claims about money that Sika has not been able to settle.
     fn doubts(&self, context: &Context<'_>) -> Vec<(ConcernKind, String)> {
-        let obstacle = match (context.policy.lookups(), &context.policy.source) {
+        let obstacle = match (self.lookups(context), &context.policy.source) {
             (Lookups::Possible, _) => {
                 let detail = |claim: &Claim| {
                     format!(
@@ -97,6 +106,7 @@ impl Record {
                     .collect();
             }
             (Lookups::NoKey, Some(source)) => format!("without {}", source.key_variable),
+            (Lookups::NoToken, _) => "until it is registered with its lookup_token".into(),
             (Lookups::Never, _) => "about this kind of payment".into(),
             _ => "while its source is not in the settings".into(),
         };

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::{
-    Answer, ConcernKind, Context, Input, NoteKind, Record, Standing, Ticket,
+    Answer, ConcernKind, Context, Input, Lookups, NoteKind, Record, RegistrationNeeds, Standing, Ticket,
     facts::Authority,
     history::describe,
     schedule::{Meanwhile, Need, Polling},
@@ -82,6 +82,20 @@ impl Record {
         self.claims.has(&Claim::MoneyMoved)
     }
 
+    /// Whether the provider can be asked about it.
+    pub(super) fn lookups(&self, context: &Context<'_>) -> Lookups {
+        let needs_token = context.policy.registration_needs() == RegistrationNeeds::AmountAndToken;
+        match context.policy.lookups() {
+            Lookups::Possible if needs_token && self.lookup_token().is_none() => Lookups::NoToken,
+            lookups => lookups,
+        }
+    }
+
+    /// The token that was registered for its lookups.
+    pub fn lookup_token(&self) -> Option<&str> {
+        self.registration.as_ref()?.lookup_token.as_deref()
+    }
+
     pub(super) fn plan_lookups(&mut self, context: &Context<'_>) {
         let (facts, has_claim) = (&self.facts, self.claims.iter().next().is_some());
         let polling = if facts.reported == Outcome::Pending {
@@ -116,7 +130,7 @@ impl Record {
         let for_doubt = if is_in_doubt { WHILE_IN_DOUBT } else { &[] };
         let need =
             Need { polling, first_poll_at, rechecks: [of_provider.unwrap_or_default(), own, for_doubt] };
-        self.schedule.plan(need, context.policy.lookups(), context.now);
+        self.schedule.plan(need, self.lookups(context), context.now);
     }
 
     /// Whether `input` is the provider's last "no record" for an id that nothing worth keeping has named.

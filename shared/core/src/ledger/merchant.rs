@@ -1,6 +1,9 @@
 //! What Sika does on being told something by the merchant.
 
-use super::{Contradiction, NoteKind, Record, Registration, Standing, returns::MAX_ADJUSTMENTS};
+use super::{
+    Context, Contradiction, NoteKind, Record, Registration, RegistrationNeeds, Standing,
+    returns::MAX_ADJUSTMENTS,
+};
 use crate::{
     Timestamp,
     money::Money,
@@ -13,7 +16,12 @@ impl Record {
         self.facts.returns.find(AdjustmentKind::Refund, id).is_some()
     }
 
-    pub(super) fn register(&mut self, later: &Registration, now: Timestamp) -> Result<(), Contradiction> {
+    pub(super) fn register(
+        &mut self,
+        later: &Registration,
+        context: &Context<'_>,
+    ) -> Result<(), Contradiction> {
+        let now = context.now;
         let mut merged = self.registration.clone().unwrap_or_default();
         merged.merge(later)?;
         if self.registration.as_ref() == Some(&merged) {
@@ -27,15 +35,16 @@ impl Record {
         {
             return Err(Contradiction::ReferenceFixed(fixed.clone()));
         }
+        if context.policy.registration_needs() >= RegistrationNeeds::Amount {
+            self.facts.amount = self.facts.amount.or(merged.money());
+        }
         self.registration = Some(merged);
         self.standing = Standing::Confirmed;
         if self.facts.reported == Outcome::Pending {
             self.schedule.on_awaited();
             self.schedule.on_news(now);
         }
-        let expected =
-            later.amount_minor.zip(later.currency).map(|(minor, currency)| Money { minor, currency });
-        let detail = expected.map_or("no amount".into(), |money| format!("expecting {money}"));
+        let detail = later.money().map_or("no amount".into(), |money| format!("expecting {money}"));
         self.history.note(now, NoteKind::Registration, &detail);
         Ok(())
     }

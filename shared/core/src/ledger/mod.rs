@@ -59,7 +59,7 @@ pub use order_link::Debt;
 pub use outbox::{ALARM_AFTER, Attempt, Lease, Outbox, Sending};
 pub use policy::{Context, Lookups, Policy, SourcePolicy};
 pub use record::{Record, Standing};
-pub use registration::{Contradiction, Registration};
+pub use registration::{Contradiction, Registration, RegistrationNeeds};
 pub use schedule::{Purpose, Schedule, Ticket};
 pub use share::{OrderWord, Share};
 

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::RegistrationNeeds;
 use crate::{Key, Mode, ProviderName, Timestamp, phone::Country};
 
 /// What [`super::apply`] needs to know besides the record and the input.
@@ -41,6 +42,8 @@ pub struct SourcePolicy {
     pub start_at: Option<Timestamp>,
     /// The start that counts if they give none.
     pub default_start: Option<Timestamp>,
+    /// What only the merchant can say of its payments.
+    pub registration_needs: RegistrationNeeds,
     /// Whether the provider can be asked about this payment.
     pub lookups: Lookups,
     /// When a collected payment is checked again, counted from the last news of it.
@@ -62,11 +65,18 @@ pub enum Lookups {
     NoKey,
     /// Not until the source is back in the settings.
     NoSource,
+    /// Not until the payment is registered with its lookup token.
+    NoToken,
     /// The provider has no lookup for it.
     Never,
 }
 
 impl Policy {
+    /// What only the merchant can say of the payment.
+    pub(super) fn registration_needs(&self) -> RegistrationNeeds {
+        self.source.as_ref().map(|source| source.registration_needs).unwrap_or_default()
+    }
+
     /// Whether the provider can be asked about the payment.
     pub fn lookups(&self) -> Lookups {
         self.source.as_ref().map_or(Lookups::NoSource, |source| source.lookups)

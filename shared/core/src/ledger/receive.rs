@@ -165,7 +165,7 @@ impl Record {
 
     /// A claim records nothing but the need to ask.
     pub(super) fn record_claim(&mut self, claim: Claim, context: &Context<'_>) {
-        let lookups = context.policy.lookups();
+        let lookups = self.lookups(context);
         if claim.is_known_to(&self.facts) {
             return;
         }

@@ -26,6 +26,21 @@ pub struct Registration {
     /// Anything the merchant wants back in events.
     #[serde(skip_serializing_if = "is_default")]
     pub metadata: Option<Metadata>,
+    /// What the provider wants beside the id before it answers about this payment. It is never shown.
+    #[serde(skip_serializing_if = "is_default")]
+    pub lookup_token: Option<String>,
+}
+
+/// What only the merchant can say of a provider's payments.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum RegistrationNeeds {
+    /// Nothing: the provider says it all.
+    #[default]
+    Nothing,
+    /// The amount. The merchant fixed it when asking for the payment, and the provider confirms only the outcome.
+    Amount,
+    /// The amount, and a token without which the provider cannot be asked.
+    AmountAndToken,
 }
 
 /// Why something that the merchant sent cannot be true beside what is recorded.
@@ -85,12 +100,18 @@ pub(super) fn agree<T: Clone + PartialEq>(
 }
 
 impl Registration {
+    /// The amount, if it names one.
+    pub fn money(&self) -> Option<Money> {
+        Some(Money { minor: self.amount_minor?, currency: self.currency? })
+    }
+
     /// Adds what `later` says, unless it contradicts what was said before.
     pub(super) fn merge(&mut self, later: &Self) -> Result<(), Contradiction> {
         let differs = Contradiction::Registration;
         agree(&mut self.reference, &later.reference, differs("reference"))?;
         agree(&mut self.currency, &later.currency, differs("currency"))?;
         agree(&mut self.amount_minor, &later.amount_minor, differs("amount"))?;
+        agree(&mut self.lookup_token, &later.lookup_token, differs("lookup_token"))?;
         agree(&mut self.metadata, &later.metadata, differs("metadata"))
     }
 

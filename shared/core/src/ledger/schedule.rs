@@ -331,7 +331,7 @@ impl Schedule {
 
     /// Sets the phase and the due time from what the payment needs and what the settings allow today.
     pub(super) fn plan(&mut self, need: Need, lookups: Lookups, now: Timestamp) {
-        let keeps_asking = self.is_asking() && lookups != Lookups::Never;
+        let keeps_asking = self.is_asking() && !matches!(lookups, Lookups::Never | Lookups::NoToken);
         self.phase = match need.polling {
             _ if keeps_asking => self.phase,
             None => Phase::Rechecking,
@@ -343,7 +343,9 @@ impl Schedule {
             (Lookups::NoKey | Lookups::NoSource, Some(_)) => Due::WithKey,
             // Which rechecks a removed source's provider needs is not known until it is back.
             (Lookups::NoSource, None) if self.due != Due::Never => Due::WithKey,
-            (Lookups::Never, _) if self.phase == Phase::Polling => Due::At(self.since + POLL_FOR),
+            (Lookups::Never | Lookups::NoToken, _) if self.phase == Phase::Polling => {
+                Due::At(self.since + POLL_FOR)
+            }
             _ => Due::Never,
         };
         if matches!(due, Due::At(at) if at < now) && due != self.due {

@@ -218,6 +218,8 @@ mod tests {
             let query = Query {
                 id: "pi_1".parse().unwrap(),
                 has_reference: true,
+                expected: None,
+                lookup_token: None,
                 depth: Depth::KnownReturns,
                 refund_ids: Vec::new(),
                 refunded_minor: refunded,

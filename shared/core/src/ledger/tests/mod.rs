@@ -11,6 +11,7 @@ mod order_links;
 mod order_rules;
 mod order_upkeep;
 mod outbox;
+mod registered_amounts;
 mod returns;
 mod schedule;
 mod till;
@@ -117,6 +118,7 @@ impl Case {
             rechecks: &[],
             rechecks_after_failure: &[],
             first_poll_after: Default::default(),
+            registration_needs: Default::default(),
             key_variable: "SIKA_SHOP_API_KEY".into(),
         };
         Self {

@@ -1,0 +1,55 @@
+//! Providers that confirm an outcome and give no amount.
+
+use super::*;
+
+fn needing(needs: RegistrationNeeds) -> Case {
+    let mut case = Case::new();
+    case.source().registration_needs = needs;
+    case
+}
+
+fn with_token(token: &str) -> Registration {
+    Registration { lookup_token: Some(token.into()), ..expecting(cedis(9000)) }
+}
+
+#[test]
+fn the_registered_amount_is_the_payment_s_only_where_the_provider_gives_none() {
+    for (needs, state) in
+        [(RegistrationNeeds::Amount, "approved 9000"), (RegistrationNeeds::Nothing, "approved null")]
+    {
+        let mut case = needing(needs);
+        assert_eq!(case.register(expecting(cedis(9000))).look_up(says(Outcome::Approved)).state(), state);
+    }
+}
+
+#[test]
+fn a_late_registration_gives_an_approval_its_amount() {
+    let mut case = needing(RegistrationNeeds::Amount);
+    case.callback(SUCCESS).look_up(says(Outcome::Approved));
+    assert_eq!(case.concerns(), ["no_amount"]);
+
+    case.wait(DAY).register(expecting(cedis(9000)));
+    assert_eq!(case.events(), ["approved null", "updated 9000"]);
+    assert_eq!(case.concerns(), NOTHING);
+    assert_eq!(case.record().movements.iter().map(|movement| movement.at).collect::<Vec<_>>(), [start()]);
+}
+
+#[test]
+fn a_success_that_cannot_be_asked_about_waits_for_its_token() {
+    let mut case = needing(RegistrationNeeds::AmountAndToken);
+    case.callback(SUCCESS);
+    assert_eq!((case.concerns(), case.due_in()), (vec!["cannot_ask".into()], Some(days(3))));
+    assert_eq!(case.when_due(Answer::CannotAsk).due_in(), None);
+    assert_eq!(case.concerns(), ["cannot_ask"]);
+
+    assert_eq!(case.wait(DAY).register(with_token("t")).due_in(), Some(SECOND));
+    case.when_due(Answer::Found(says(Outcome::Approved).into()));
+    assert_eq!((case.events(), case.concerns()), (vec!["approved 9000".into()], Vec::new()));
+}
+
+#[test]
+fn a_payment_has_one_lookup_token() {
+    let mut case = needing(RegistrationNeeds::AmountAndToken);
+    let refusal = case.register(with_token("t")).try_input(Input::Register(with_token("u")));
+    assert_eq!(refusal, Err(Contradiction::Registration("lookup_token")));
+}
