@@ -83,6 +83,24 @@ impl Adjustment {
     }
 }
 
+/// What an unsigned callback says that its provider's lookup leaves out. None of it moves money.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Hearsay {
+    /// The amount paid. It is only compared with the one that is recorded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub amount: Option<Money>,
+    /// The receipt. It is shown once a lookup has confirmed the payment.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub provider_reference: Option<String>,
+    /// The payer's number, likewise.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub phone: Option<String>,
+    /// When it was paid. That only tells a lookup where to search.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub paid_at: Option<Timestamp>,
+}
+
 /// A statement that can be believed: a signed webhook, or an answer from the provider's API.
 /// A field that is `None` is unknown, never zero.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -129,6 +147,8 @@ pub struct Observation {
     pub stated_at: Option<Timestamp>,
     /// Something in it that Sika does not understand, such as a new status, in words for a person.
     pub unclear: Option<String>,
+    /// The one part that is not believed.
+    pub hearsay: Option<Hearsay>,
 }
 
 impl Observation {

@@ -209,6 +209,7 @@ impl Engine {
             refund_ids: record.map(Record::refund_ids).unwrap_or_default(),
             refunded_minor: record.map_or(0, |record| record.facts.refunded()),
             settled_at: record.and_then(|record| record.payment().settled_at),
+            claimed_times: record.map(Record::claimed_times).unwrap_or_default(),
         };
         let asked =
             Asked::given(record, began, session.source().provider.look_up(&session.api(), &query).await);

@@ -9,7 +9,7 @@ use sika_core::{
     json::{Object, Unreadable},
     ledger::RegistrationNeeds,
     money::{Currency, Money},
-    observation::Observation,
+    observation::{Hearsay, Observation},
     report::{Claim, Reading, Subject},
     signature::Scheme,
     time::{MINUTE, Window, days},
@@ -122,6 +122,8 @@ pub struct Query {
     pub refunded_minor: i64,
     /// When the ledger has it as collected.
     pub settled_at: Option<Timestamp>,
+    /// When its callbacks say that it was.
+    pub claimed_times: Vec<Timestamp>,
 }
 
 /// How much a lookup asks. Refunds and disputes take calls of their own.
@@ -195,6 +197,11 @@ pub trait Callbacks {
     /// Reads a callback: which payment to ask about, and why. `None` if it is about no payment.
     /// `path_id` is what followed the secret in the URL.
     fn read(&self, body: &str, path_id: Option<&str>) -> Result<Option<(Subject, Claim)>, Unreadable>;
+
+    /// What else a callback says, if a lookup leaves that out. A value that cannot be read is passed over.
+    fn hearsay(&self, _body: &Object<'_>) -> Option<Hearsay> {
+        None
+    }
 }
 
 /// One provider's formats.

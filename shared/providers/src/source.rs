@@ -123,7 +123,10 @@ impl Source {
         match self.provider.webhooks() {
             Webhooks::Signed(reader) => reader.read(self, &Object::parse(body.as_bytes())?),
             Webhooks::Unsigned(reader) => Ok(match reader.read(&body, webhook.path_id())? {
-                Some((subject, claim)) => Reading::of(subject, Observation::default(), Some(claim)),
+                Some((subject, claim)) => {
+                    let hearsay = Object::parse(body.as_bytes()).ok().and_then(|body| reader.hearsay(&body));
+                    Reading::of(subject, Observation { hearsay, ..Default::default() }, Some(claim))
+                }
                 None => Reading::Ignored(Ignored::NotAPayment),
             }),
         }

@@ -64,6 +64,7 @@ impl Record {
             standing: Standing::Unconfirmed,
             facts: Facts::default(),
             claims: Default::default(),
+            hearsay: Vec::new(),
             registration: None,
             fixed_reference: None,
             approval: Default::default(),
@@ -103,6 +104,7 @@ impl Record {
     fn derive(&mut self, before: &Self, input: &Input, context: &Context<'_>) {
         let is_payment = !matches!(self.standing, Standing::AliasOf(_));
         if is_payment && !input.is_about_delivery() {
+            self.show_hearsay();
             if self.payment() != before.payment() {
                 self.updated_at = context.now.max(self.updated_at);
             }

@@ -40,6 +40,8 @@ pub enum ConcernKind {
     NoAmount,
     /// A callback told of money, and the provider's API has not confirmed it.
     Unconfirmed,
+    /// An unsigned callback gave another amount or receipt than is recorded.
+    CallbackDiffers,
     /// A webhook told of money, and there is no way to ask.
     CannotAsk,
     /// A refund or a dispute does not fit any sale.

@@ -4,7 +4,7 @@
 //!
 //! First the input is taken in: `receive` and `lookup` take what the provider says, `merchant`
 //! what the merchant says, and `alias` joins two names for one payment. `facts`, with `details`, `timing` and
-//! `returns`, decides what is true. `claims` keeps what is only said.
+//! `returns`, decides what is true. `claims` and `hearsay` keep what is only said.
 //!
 //! Then everything else is derived: `approval` decides whether the shop may hear of it, `books` on which days the
 //! money moved, `announce` which events that earns, `schedule` when to ask again, and `causes` which `concerns` a person
@@ -24,6 +24,7 @@ mod details;
 mod event;
 mod facts;
 mod format;
+mod hearsay;
 mod history;
 mod index;
 mod input;

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     Key, Mode, ProviderName, Timestamp, TransactionId,
-    observation::Outcome,
+    observation::{Hearsay, Outcome},
     payment::{Correction, Payment, ReasonCode, Status},
 };
 
@@ -34,6 +34,8 @@ pub struct Record {
     pub facts: Facts,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) claims: Claims,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) hearsay: Vec<Hearsay>,
     /// What the merchant has said.
     #[serde(default, skip_serializing_if = "is_default")]
     pub registration: Option<Registration>,

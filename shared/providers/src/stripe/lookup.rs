@@ -220,6 +220,7 @@ mod tests {
                 has_reference: true,
                 expected: None,
                 lookup_token: None,
+                claimed_times: Vec::new(),
                 depth: Depth::KnownReturns,
                 refund_ids: Vec::new(),
                 refunded_minor: refunded,

@@ -7,6 +7,7 @@ mod claims;
 mod concerns;
 mod events;
 mod facts;
+mod hearsay;
 mod order_links;
 mod order_rules;
 mod order_upkeep;
