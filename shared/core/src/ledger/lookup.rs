@@ -181,7 +181,13 @@ impl Record {
                 self.schedule.on_failure(now, context.jitter);
                 self.note_silence(context);
             }
-            Answer::CannotAsk => self.stop_asking_first(context),
+            Answer::CannotAsk => {
+                // With the key in place, it is this payment that the provider cannot tell of. Asking again is no use.
+                if self.lookups(context) == Lookups::Possible {
+                    self.close_question(began, meanwhile, context);
+                }
+                self.stop_asking_first(context);
+            }
         }
         if meanwhile == Meanwhile::News {
             self.ask_again_if_different(seen.as_ref(), now);

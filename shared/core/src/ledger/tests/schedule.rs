@@ -414,3 +414,10 @@ fn a_failure_that_may_not_be_final_is_rechecked() {
     case.when_due(Answer::Found(paid(9000).into()));
     assert_eq!((case.events(), case.due_in()), (vec!["failed 0".into(), "approved 9000".into()], None));
 }
+
+#[test]
+fn a_question_about_a_payment_that_the_provider_cannot_tell_of_is_not_asked_for_ever() {
+    let mut case = Case::sold();
+    assert!(case.callback(Claim::Changed).is_asking());
+    assert_eq!(case.answer(Answer::CannotAsk).due_in(), None);
+}
