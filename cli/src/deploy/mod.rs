@@ -8,8 +8,9 @@ use anyhow::{Context, Result, bail, ensure};
 use aws_config::SdkConfig;
 use aws_sdk_ssm::types::{ParameterTier, ParameterType};
 use sika_aws::settings::settings_name;
+use sika_providers::UrlFit;
 use sika_runtime::DynamoStore;
-use sika_settings::{Config, Role, Settings, is_loopback};
+use sika_settings::{Role, Settings, is_loopback};
 use tokio::process::Command;
 
 use crate::{
@@ -53,11 +54,12 @@ fn parameter(text: &str) -> Result<(String, String), &'static str> {
 pub async fn run(project: &Project, args: Args) -> Result<()> {
     let settings = project.settings()?;
     let sdk = target::aws().await?;
-    check_reachable(&settings.config, &sdk)?;
+    check_reachable(&settings, &sdk)?;
     need("sam", &["--version"], "install the AWS SAM CLI: pip install aws-sam-cli").await?;
 
     let ssm = aws_sdk_ssm::Client::new(&sdk);
     let deployed = Deployment::read(&ssm, &args.stack).await?;
+    check_callback_urls(&settings, &origin(&args, deployed.as_ref(), &sdk))?;
     let architecture = args
         .architecture
         .clone()
@@ -137,26 +139,44 @@ fn parameter_values(settings: &Settings) -> Result<Vec<(Role, String)>> {
 }
 
 /// A function on AWS cannot reach the deployer's laptop, though one in a local emulator can.
-fn check_reachable(config: &Config, sdk: &SdkConfig) -> Result<()> {
+fn check_reachable(settings: &Settings, sdk: &SdkConfig) -> Result<()> {
     if sdk.endpoint_url().and_then(|url| url.parse().ok()).is_some_and(|url| is_loopback(&url)) {
         return Ok(());
     }
-    let destination = config
-        .destination
-        .url
-        .iter()
-        .filter(|_| config.destination.deliver)
-        .map(|url| ("destination.url".into(), url));
-    let apis = config
-        .sources
-        .iter()
-        .filter_map(|(name, source)| Some((format!("sources.{name}.base_url"), source.base_url.as_ref()?)));
+    let destination = settings.destination().into_iter().map(|url| ("destination.url".into(), url));
+    let apis = settings.sources.values().flat_map(|source| {
+        source.addresses().map(|(setting, url)| (format!("sources.{}.{setting}", source.name), url))
+    });
     match destination.chain(apis).find(|(_, url)| is_loopback(url)) {
         Some((setting, _)) => {
             bail!("{setting} is on this machine, which AWS cannot reach; give a public address")
         }
         None => Ok(()),
     }
+}
+
+/// Where the stack will take webhooks. For one with no domain yet, this has the form of API Gateway's address.
+fn origin(args: &Args, deployed: Option<&Deployment>, sdk: &SdkConfig) -> String {
+    let domain =
+        args.parameter.iter().rfind(|(name, _)| name == "DomainName").map(|(_, domain)| domain.as_str());
+    match (domain, deployed) {
+        (Some(domain), _) if !domain.is_empty() => format!("https://{domain}"),
+        (None, Some(deployed)) => deployed.url.clone(),
+        _ => {
+            format!("https://0123456789.execute-api.{}.amazonaws.com", sdk.region().map_or("", AsRef::as_ref))
+        }
+    }
+}
+
+fn check_callback_urls(settings: &Settings, origin: &str) -> Result<()> {
+    for source in settings.sources.values() {
+        match source.check_callback_url(origin) {
+            UrlFit::Good => {}
+            UrlFit::Tight(why) => println!("{}: {why}.", source.name),
+            UrlFit::Refused(why) => bail!("sources.{}: {why}", source.name),
+        }
+    }
+    Ok(())
 }
 
 fn overrides(args: &Args, architecture: &str, ledger: &Ledger) -> Result<Vec<String>> {

@@ -15,7 +15,7 @@ use sika_engine::{
     attention::Attention,
     ports::{Limits, Range},
 };
-use sika_providers::{CallError, Credential, Source};
+use sika_providers::{CallError, Credential, Source, UrlFit};
 use sika_settings::Settings;
 use sika_simulator::sample_id;
 
@@ -76,6 +76,7 @@ pub async fn run(project: &Project, args: target::Args) -> Result<()> {
                 );
             }
             check_outside(&mut report, &target.engine).await;
+            check_callback_urls(&mut report, in_force, &target.deployment.url);
             check_queues(&mut report, &target).await?;
             check_ledger(&mut report, &target.engine).await?;
         }
@@ -175,6 +176,21 @@ async fn check_source(report: &mut Report, engine: &Engine, source: &Source) {
             format!("{name}: {error}"),
             format!("check sources.{name}.base_url and the provider's status page"),
         ),
+    }
+}
+
+fn check_callback_urls(report: &mut Report, settings: &Settings, origin: &str) {
+    for source in settings.sources.values() {
+        let name = &source.name;
+        match source.check_callback_url(origin) {
+            UrlFit::Good => {}
+            UrlFit::Tight(why) => {
+                report.warn(format!("{name}: its callback URL will not suit every payment"), why)
+            }
+            UrlFit::Refused(why) => {
+                report.fail(format!("{name}: the provider will not take its callback URL"), why)
+            }
+        }
     }
 }
 

@@ -85,7 +85,7 @@ impl Ingest {
         match sent.unwrap_or_else(|_| Err(sika_aws::Error("SQS did not answer in time".into()))) {
             Ok(()) => {
                 info!(source = %source.name, "webhook queued");
-                reply::json(StatusCode::OK, &serde_json::json!({ "received": true }))
+                reply::json(StatusCode::OK, &source.acknowledgement())
             }
             Err(error) => {
                 error!(source = %source.name, %error, "webhook not stored");

@@ -43,7 +43,7 @@ pub async fn take(
     let mut remember = |name: &SourceName, provider: Option<ProviderName>, first_at: Timestamp| {
         if let Some(provider) = provider {
             let default_start = first_at - START_BEFORE_FIRST_PAYMENT;
-            history.remember(name.clone(), KnownSource { provider, default_start });
+            history.remember(name.clone(), KnownSource { provider, default_start, fixed_value: None });
         }
     };
     for (name, span) in spans(store).await? {

@@ -170,10 +170,8 @@ impl Engine {
     /// Proves a source's credentials by asking about `key`, which need not exist. Nothing is recorded.
     pub async fn try_credentials(&self, key: &Key) -> Result<(), CallError> {
         let source = self.askable(key).ok_or(CallError::Unsupported)?;
-        self.ask(&self.operator_session(source, Purpose::Urgent), key, None, Depth::Outcome)
-            .await
-            .result
-            .map(drop)
+        let session = self.operator_session(source, Purpose::Urgent);
+        source.provider.try_credentials(&session.api(), &query(key, None, Depth::Outcome)).await
     }
 
     /// The payment's source, if it can be asked about it.
@@ -184,7 +182,7 @@ impl Engine {
             .filter(|source| source.lookups(&key.transaction_id) == Lookups::Possible)
     }
 
-    /// Asks at least as deeply as `depth`, and more deeply if the record calls for that.
+    /// Asks about `key`, and logs what goes wrong.
     pub(crate) async fn ask(
         &self,
         session: &Session<'_>,
@@ -193,24 +191,7 @@ impl Engine {
         depth: Depth,
     ) -> Asked {
         let began = self.now();
-        let depth = match record {
-            Some(record) if record.may_have_money_going_back() => Depth::KnownReturns,
-            Some(record) if record.facts.was_collected() || record.has_claim_of_money_moved() => {
-                Depth::Everything
-            }
-            _ => depth,
-        };
-        let query = Query {
-            id: key.transaction_id.clone(),
-            has_reference: record.is_some_and(|record| record.reference().is_some()),
-            expected: record.and_then(|record| record.registration.as_ref()?.money()),
-            lookup_token: record.and_then(Record::lookup_token).map(str::to_owned),
-            depth,
-            refund_ids: record.map(Record::refund_ids).unwrap_or_default(),
-            refunded_minor: record.map_or(0, |record| record.facts.refunded()),
-            settled_at: record.and_then(|record| record.payment().settled_at),
-            claimed_times: record.map(Record::claimed_times).unwrap_or_default(),
-        };
+        let query = query(key, record, depth);
         let asked =
             Asked::given(record, began, session.source().provider.look_up(&session.api(), &query).await);
         match asked.error() {
@@ -226,5 +207,27 @@ impl Engine {
             _ => {}
         }
         asked
+    }
+}
+
+/// What to ask about `key`: at least as deeply as `depth`, and more deeply if its record calls for that.
+fn query(key: &Key, record: Option<&Record>, depth: Depth) -> Query {
+    let depth = match record {
+        Some(record) if record.may_have_money_going_back() => Depth::KnownReturns,
+        Some(record) if record.facts.was_collected() || record.has_claim_of_money_moved() => {
+            Depth::Everything
+        }
+        _ => depth,
+    };
+    Query {
+        id: key.transaction_id.clone(),
+        has_reference: record.is_some_and(|record| record.reference().is_some()),
+        expected: record.and_then(|record| record.registration.as_ref()?.money()),
+        lookup_token: record.and_then(Record::lookup_token).map(str::to_owned),
+        depth,
+        refund_ids: record.map(Record::refund_ids).unwrap_or_default(),
+        refunded_minor: record.map_or(0, |record| record.facts.refunded()),
+        settled_at: record.and_then(|record| record.payment().settled_at),
+        claimed_times: record.map(Record::claimed_times).unwrap_or_default(),
     }
 }

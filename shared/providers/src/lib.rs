@@ -15,7 +15,7 @@ pub use account::{Account, Credential, variable};
 pub use api::{Api, CallError, Caller};
 pub use kind::{Kind, OwnSettings, WebhookSecret, read_settings};
 pub use provider::{
-    Callbacks, Depth, Found, List, Pace, Page, Profile, Provider, Query, SignedWebhooks, Webhooks,
+    Callbacks, Depth, Found, List, Pace, Page, Profile, Provider, Query, SignedWebhooks, UrlFit, Webhooks,
 };
 pub use source::{Source, SourceConfig};
 

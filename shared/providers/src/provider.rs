@@ -4,6 +4,7 @@ use std::{fmt::Debug, time::Duration};
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use sika_core::{
     InvalidId, Mode, Timestamp, TransactionId,
     json::{Object, Unreadable},
@@ -13,10 +14,12 @@ use sika_core::{
     report::{Claim, Reading, Subject},
     signature::Scheme,
     time::{MINUTE, Window, days},
+    webhook::Authentication,
 };
+use url::Url;
 
 use crate::{
-    account::Account,
+    account::{Account, Credential},
     api::{Api, CallError},
 };
 
@@ -27,6 +30,8 @@ pub struct Profile {
     pub base_url: &'static str,
     /// How fast Sika may call it.
     pub pace: Pace,
+    /// A slower pace for its own sandbox, which a `base_url` leaves behind.
+    pub sandbox_pace: Option<Pace>,
     /// When a collected payment is checked again for money going back, counted from the last news of it.
     pub rechecks: &'static [Duration],
     /// The same for a failed one, where a failure may not be its last word.
@@ -50,6 +55,7 @@ impl Profile {
     pub(crate) const PLAIN: Self = Self {
         base_url: "",
         pace: Pace::new(200, 10),
+        sandbox_pace: None,
         rechecks: &[],
         rechecks_after_failure: &[],
         first_poll_after: Duration::ZERO,
@@ -187,11 +193,32 @@ pub trait SignedWebhooks {
     fn read(&self, account: &Account, body: &Object<'_>) -> Result<Reading, Unreadable>;
 }
 
-/// The reader of a provider that does not sign. It has no way to return a fact.
+/// Whether a provider will take a callback URL. The words never hold the URL, which holds a secret.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum UrlFit {
+    /// It will.
+    Good,
+    /// For some payments it will not, for this reason.
+    Tight(String),
+    /// It will not, for this reason.
+    Refused(String),
+}
+
+/// The reader of a provider whose callbacks are not believed. It has no way to return a fact.
 pub trait Callbacks {
-    /// The header that carries the secret. Without one, the URL does.
-    fn secret_header(&self) -> Option<&'static str> {
+    /// How a callback shows that it has the secret.
+    fn authentication(&self) -> Authentication {
+        Authentication::UrlToken
+    }
+
+    /// The body that the provider wants back, if it cares.
+    fn acknowledgement(&self) -> Option<Value> {
         None
+    }
+
+    /// Whether the provider will take `url`, which ends with the secret.
+    fn check_url(&self, _url: &str) -> UrlFit {
+        UrlFit::Good
     }
 
     /// Reads a callback: which payment to ask about, and why. `None` if it is about no payment.
@@ -212,6 +239,26 @@ pub trait Provider: Debug + Send + Sync {
 
     /// How its webhooks are proven and read.
     fn webhooks(&self) -> Webhooks<'_>;
+
+    /// The credentials that this source needs, if not all of its [`Kind`](crate::Kind)'s.
+    fn credentials(&self) -> Option<&'static [Credential]> {
+        None
+    }
+
+    /// A setting with its value, if two sources that had the same would record the same money twice.
+    fn unique_setting(&self) -> Option<(&'static str, &str)> {
+        None
+    }
+
+    /// A setting with its value, if another value would give the same money other ids.
+    fn fixed_setting(&self) -> Option<(&'static str, &str)> {
+        None
+    }
+
+    /// A setting with its value, if that is an address which is called besides `base_url`.
+    fn address_setting(&self) -> Option<(&'static str, &Url)> {
+        None
+    }
 
     /// The id that a merchant typed, as the ledger keeps it. It refuses one that this provider never issues.
     fn parse_id(&self, text: &str) -> Result<TransactionId, InvalidId> {
@@ -236,6 +283,11 @@ pub trait Provider: Debug + Send + Sync {
     /// Asks about one payment. `None` means that the provider, in its own words, has no record of it.
     async fn look_up(&self, _api: &Api<'_>, _query: &Query) -> Result<Option<Found>, CallError> {
         Err(CallError::Unsupported)
+    }
+
+    /// Makes a call that proves the credentials. `query` names a payment that need not exist.
+    async fn try_credentials(&self, api: &Api<'_>, query: &Query) -> Result<(), CallError> {
+        self.look_up(api, query).await.map(drop)
     }
 
     /// Reads one page of the rows of `list` that were created in `window`.

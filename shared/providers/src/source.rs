@@ -4,6 +4,7 @@ use std::{ops::Deref, sync::Arc};
 
 use http::HeaderMap;
 use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
 use sika_core::{
     Mode, Secret, SourceName, Timestamp, TransactionId,
     json::{Object, Unreadable},
@@ -18,7 +19,7 @@ use url::Url;
 use crate::{
     account::{Account, Credential},
     kind::{Kind, OwnSettings, read_country},
-    provider::{Profile, Provider, Webhooks},
+    provider::{Profile, Provider, UrlFit, Webhooks},
 };
 
 /// One `[sources.NAME]` table.
@@ -75,12 +76,13 @@ impl Source {
         mode: Mode,
     ) -> Result<Self, String> {
         let provider = (kind.configure)(&config.own, mode)?;
-        let profile = provider.profile(mode);
+        let mut profile = provider.profile(mode);
+        if mode == Mode::Test && config.base_url.is_none() {
+            profile.pace = profile.sandbox_pace.unwrap_or(profile.pace);
+        }
         let authentication = match provider.webhooks() {
             Webhooks::Signed(reader) => Authentication::Signature(reader.scheme().into()),
-            Webhooks::Unsigned(reader) => {
-                reader.secret_header().map_or(Authentication::UrlToken, Authentication::HeaderToken)
-            }
+            Webhooks::Unsigned(reader) => reader.authentication(),
         };
         let base_url = config.base_url.clone().or_else(|| profile.base_url.parse().ok());
         Ok(Self {
@@ -88,7 +90,7 @@ impl Source {
                 name: name.clone(),
                 mode,
                 base_url,
-                needs: kind.credentials,
+                needs: provider.credentials().unwrap_or(kind.credentials),
                 credentials: Vec::new(),
             },
             kind,
@@ -115,6 +117,30 @@ impl Source {
         now: Timestamp,
     ) -> Result<Verified, Rejection> {
         self.authentication.verify(&self.name, &self.webhook_secrets, path, headers, body, now)
+    }
+
+    /// The body of the answer to a webhook that is stored.
+    pub fn acknowledgement(&self) -> Value {
+        let own = match self.provider.webhooks() {
+            Webhooks::Signed(_) => None,
+            Webhooks::Unsigned(reader) => reader.acknowledgement(),
+        };
+        own.unwrap_or_else(|| json!({ "received": true }))
+    }
+
+    /// Whether the provider will take this source's callback URL at `origin`. The first secret is the one in use.
+    pub fn check_callback_url(&self, origin: &str) -> UrlFit {
+        match (self.provider.webhooks(), self.webhook_secrets.first()) {
+            (Webhooks::Unsigned(reader), Some(token)) => {
+                reader.check_url(&format!("{origin}/webhooks/{}/{}", self.name, token.expose()))
+            }
+            _ => UrlFit::Good,
+        }
+    }
+
+    /// The addresses that its settings give, each with its setting's name.
+    pub fn addresses(&self) -> impl Iterator<Item = (&'static str, &Url)> {
+        self.config.base_url.iter().map(|url| ("base_url", url)).chain(self.provider.address_setting())
     }
 
     /// Reads a webhook that was sent to this source.

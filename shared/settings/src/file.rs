@@ -85,7 +85,9 @@ impl Config {
             Ok(source) => Ok((name.clone(), source)),
             Err(error) => Err(ConfigError(format!("sources.{name}.{error}"))),
         };
-        self.sources.iter().map(source).collect()
+        let sources = self.sources.iter().map(source).collect::<Result<_, _>>()?;
+        check_distinct(&sources)?;
+        Ok(sources)
     }
 
     /// Refuses to run on a ledger whose payments were recorded in the mode `stored`, if that is the other one.
@@ -105,14 +107,27 @@ fn new_source(name: &SourceName, config: &SourceConfig, mode: Mode) -> Result<So
     if let Some(setting) = config.own.keys().find(|setting| !is_known(setting)) {
         return Err(foreign_setting(setting, kind));
     }
-    if let Some(url) = &config.base_url {
-        check_url("base_url", url, mode)?;
-    }
     if let Some(url) = &config.proxy {
         // A plain-http proxy is safe in live mode: it only tunnels the provider's TLS.
         check_url("proxy", url, Mode::Test)?;
     }
-    Source::new(name, kind, config, mode).map_err(ConfigError)
+    let source = Source::new(name, kind, config, mode).map_err(ConfigError)?;
+    source.addresses().try_for_each(|(setting, url)| check_url(setting, url, mode))?;
+    Ok(source)
+}
+
+/// Refuses two sources that stand for one account, where each would record its money under another id.
+fn check_distinct(sources: &BTreeMap<SourceName, Source>) -> Result<(), ConfigError> {
+    let mut owners = BTreeMap::new();
+    for (name, source) in sources {
+        let Some((setting, value)) = source.provider.unique_setting() else { continue };
+        if let Some(other) = owners.insert((source.kind.name, value), name) {
+            return Err(ConfigError(format!(
+                "sources.{name}.{setting} is also that of {other}, so one payment could count twice; keep one of them"
+            )));
+        }
+    }
+    Ok(())
 }
 
 fn foreign_setting(setting: &str, kind: &Kind) -> ConfigError {

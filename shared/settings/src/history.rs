@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use sika_core::{ProviderName, SourceName, Timestamp};
+use sika_providers::Source;
 
-use crate::file::{Config, ConfigError};
+use crate::file::ConfigError;
 
-/// Every source that a ledger has had, removed ones included. An entry never changes once it is made.
+/// Every source that a ledger has had, removed ones included. What an entry says never changes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct History(BTreeMap<SourceName, KnownSource>);
@@ -19,6 +20,9 @@ pub struct KnownSource {
     pub provider: ProviderName,
     /// In live mode and with no `start_at`, the approvals of payments made before this are withheld.
     pub default_start: Timestamp,
+    /// The value of the one setting that decides its payments' ids, if its provider has such a setting.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fixed_value: Option<String>,
 }
 
 impl History {
@@ -29,7 +33,9 @@ impl History {
 
     /// Remembers a source, unless it is known already.
     pub fn remember(&mut self, name: SourceName, source: KnownSource) {
-        self.0.entry(name).or_insert(source);
+        // The payments alone cannot tell a fixed value, so the first settings that give one decide.
+        let known = self.0.entry(name).or_insert(source.clone());
+        known.fixed_value = known.fixed_value.take().or(source.fixed_value);
     }
 
     /// Remembers each of `other`'s sources that is not known already.
@@ -44,16 +50,24 @@ impl History {
         self.0.iter()
     }
 
-    /// Refuses settings that give a known name to another provider, whose payments would merge with the old ones.
-    pub(crate) fn check(&self, config: &Config) -> Result<(), ConfigError> {
-        for (name, source) in &config.sources {
-            if let Some(known) = self.get(name).filter(|known| known.provider.as_str() != source.provider) {
-                return Err(ConfigError(format!(
-                    "sources.{name}.provider is {}, but this ledger holds {} payments under that name",
-                    source.provider, known.provider
-                )));
-            }
+    /// Refuses a known name with another provider, whose payments would merge with the old ones, or with another
+    /// fixed value, under which its old payments would count again.
+    pub(crate) fn check(&self, source: &Source) -> Result<(), ConfigError> {
+        let name = &source.name;
+        let Some(known) = self.get(name) else { return Ok(()) };
+        let settings = [
+            Some(("provider", source.kind.name, known.provider.as_str())),
+            source
+                .provider
+                .fixed_setting()
+                .zip(known.fixed_value.as_deref())
+                .map(|((setting, is), was)| (setting, is, was)),
+        ];
+        match settings.into_iter().flatten().find(|(_, is, was)| is != was) {
+            Some((setting, is, was)) => Err(ConfigError(format!(
+                "sources.{name}.{setting} is {is}, but this ledger holds {was} payments under that name"
+            ))),
+            None => Ok(()),
         }
-        Ok(())
     }
 }

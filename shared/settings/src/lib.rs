@@ -58,12 +58,13 @@ impl Settings {
     }
 
     /// Attaches the ledger's `history`, and adds to it each source that is new, with `now` as its default start.
-    /// Refuses a source whose name once belonged to another provider.
+    /// Refuses a source whose name once belonged to another provider, or to another kind of payment.
     pub fn with_history(mut self, mut history: History, now: Timestamp) -> Result<Self, ConfigError> {
-        history.check(&self.config)?;
         for (name, source) in &self.sources {
+            history.check(source)?;
             let provider = source.kind.provider_name();
-            history.remember(name.clone(), KnownSource { provider, default_start: now });
+            let fixed_value = source.provider.fixed_setting().map(|(_, value)| value.to_owned());
+            history.remember(name.clone(), KnownSource { provider, default_start: now, fixed_value });
         }
         self.history = history;
         Ok(self)

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use sika_core::{Mode, Secret, signature::Scheme, webhook::Authentication};
-use sika_providers::{Credential, Source, WebhookSecret, variable};
+use sika_providers::{Credential, Source, UrlFit, WebhookSecret, variable};
 
 use crate::file::{Config, ConfigError};
 
@@ -131,7 +131,11 @@ impl<'a> Reader<'a> {
         } else if let Authentication::Signature(scheme) = &source.authentication {
             source.webhook_secrets = self.signing_list(&name, scheme)?;
         }
-        Ok(())
+        // The host is not known yet, but a name or a token can already rule a URL out.
+        match source.check_callback_url("") {
+            UrlFit::Refused(why) => Err(ConfigError(format!("sources.{}: {why}", source.name))),
+            UrlFit::Good | UrlFit::Tight(_) => Ok(()),
+        }
     }
 
     fn read_credentials(&mut self, source: &mut Source) -> Result<(), ConfigError> {

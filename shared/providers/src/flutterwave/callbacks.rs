@@ -7,6 +7,7 @@ use sika_core::{
     observation::AdjustmentKind,
     report::{Claim, Subject},
     text,
+    webhook::Authentication,
 };
 
 use super::{
@@ -16,8 +17,8 @@ use super::{
 use crate::provider::Callbacks;
 
 impl Callbacks for Flutterwave {
-    fn secret_header(&self) -> Option<&'static str> {
-        Some("verif-hash")
+    fn authentication(&self) -> Authentication {
+        Authentication::HeaderToken("verif-hash")
     }
 
     fn read(&self, body: &str, _: Option<&str>) -> Result<Option<(Subject, Claim)>, Unreadable> {
