@@ -27,6 +27,8 @@ pub(crate) enum Next {
     Page,
     /// The window is read. A later one can start from this cursor.
     End(Option<String>),
+    /// The window may be empty, or the provider may have failed.
+    Unsure(&'static str),
     /// The list goes round in a circle.
     Stuck(CallError),
 }
@@ -42,6 +44,9 @@ impl Pager {
     }
 
     pub fn advance(&mut self, page: Page) -> Next {
+        if let Some(doubt) = page.doubt {
+            return Next::Unsure(doubt);
+        }
         let Some(next) = page.next else { return Next::End(page.resume) };
         self.followed.extend(self.cursor.take());
         self.pages += 1;

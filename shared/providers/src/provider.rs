@@ -13,7 +13,7 @@ use sika_core::{
     observation::{Hearsay, Observation},
     report::{Claim, Reading, Subject},
     signature::Scheme,
-    time::{MINUTE, Window, days},
+    time::{HOUR, MINUTE, Window, days},
     webhook::Authentication,
 };
 use url::Url;
@@ -51,6 +51,9 @@ pub struct Profile {
 }
 
 impl Profile {
+    /// For a provider that does not say whether a failure is final.
+    pub(crate) const IN_CASE_OF_LATE_SUCCESS: &[Duration] = &[MINUTE.saturating_mul(10), HOUR, days(1)];
+
     /// A provider with no list and no published limit, which takes no money back unseen.
     pub(crate) const PLAIN: Self = Self {
         base_url: "",
@@ -174,6 +177,8 @@ pub struct Page {
     pub next: Option<String>,
     /// On the last page: a cursor from which a later window can start without reading earlier pages again.
     pub resume: Option<String>,
+    /// Why this answer, which has no rows, may not mean that there are none. Its window is then read again.
+    pub doubt: Option<&'static str>,
 }
 
 /// How a provider's webhooks are proven and read.

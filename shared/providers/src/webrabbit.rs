@@ -144,7 +144,7 @@ async fn read_page(api: &Api<'_>, request: Request) -> Result<Page, CallError> {
     let page = api.body(&response)?;
     let id_of = |row: &Object<'_>| read_id(row, "provider_transaction_id").ok();
     let rows = read_rows(&page, "items", id_of, |row| list_row(api, row))?;
-    Ok(Page { rows, next: page.text("next_cursor"), resume: None })
+    Ok(Page { rows, next: page.text("next_cursor"), ..Default::default() })
 }
 
 /// A list calls the payment's own id `provider_transaction_id`, which everywhere else is the upstream reference.

@@ -152,6 +152,10 @@ impl Engine {
             match pager.advance(page) {
                 Next::Page => {}
                 Next::End(_) => return Ok(()),
+                Next::Unsure(doubt) => {
+                    comparison.report_unchecked(doubt.to_owned());
+                    return Ok(());
+                }
                 Next::Stuck(error) => break error,
             }
         };

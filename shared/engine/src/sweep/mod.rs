@@ -120,6 +120,11 @@ impl Engine {
             match read.await {
                 Ok(Next::Page) => {}
                 Ok(Next::End(resume)) => progress.on_end(resume),
+                Ok(Next::Unsure(_)) if progress.is_reading_recent() => progress.put_back(),
+                Ok(Next::Unsure(_)) => {
+                    progress.put_back();
+                    break;
+                }
                 Ok(Next::Stuck(error)) => {
                     self.note_stuck_list(source, list, progress, &error.to_string());
                     return Ok(found_any);

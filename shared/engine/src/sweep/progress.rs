@@ -202,6 +202,19 @@ impl ListProgress {
         }
     }
 
+    pub fn is_reading_recent(&self) -> bool {
+        self.recent.is_some()
+    }
+
+    /// That window's answer proves nothing. In the backlog it joins its neighbours, until together they hold a row.
+    pub fn put_back(&mut self) {
+        if self.is_reading_recent() {
+            self.on_stuck();
+        } else if let Some(older) = self.older.take() {
+            self.add_to_backlog(older.window);
+        }
+    }
+
     /// For how long the recent window has had pages left.
     pub fn lag(&self, now: Timestamp) -> Duration {
         self.recent.as_ref().map_or(Duration::ZERO, |recent| now.since(recent.window.to))

@@ -140,7 +140,7 @@ impl Provider for Flutterwave {
         } else {
             (place + 1 < currencies.len()).then(|| format!("{} 1", place + 1))
         };
-        Ok(Page { rows, next, resume: None })
+        Ok(Page { rows, next, ..Default::default() })
     }
 
     /// Only chargebacks name a payment by nothing but its `flw_ref`.

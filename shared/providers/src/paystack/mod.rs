@@ -126,7 +126,7 @@ impl Provider for Paystack {
             List::Payments => body.text("/meta/next"),
             _ => has_page_after(&body, page, rows.len())?.then(|| (page + 1).to_string()),
         };
-        Ok(Page { rows, next, resume: None })
+        Ok(Page { rows, next, ..Default::default() })
     }
 
     async fn find_by_provider_reference(

@@ -117,7 +117,7 @@ impl Provider for Stripe {
             ),
             _ => None,
         };
-        Ok(Page { rows, next, resume: None })
+        Ok(Page { rows, next, ..Default::default() })
     }
 }
 
