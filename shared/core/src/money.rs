@@ -38,6 +38,8 @@ pub enum InvalidMoney {
 impl Currency {
     /// The Ghana cedi.
     pub const GHS: Self = Self(iso_currency::Currency::GHS);
+    /// The Kenyan shilling.
+    pub const KES: Self = Self(iso_currency::Currency::KES);
 
     /// The three capital letters.
     pub fn code(self) -> &'static str {

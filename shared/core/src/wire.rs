@@ -29,6 +29,11 @@ impl Request {
         Self { body: Some(body), ..self }
     }
 
+    /// Makes it a POST of `body` as JSON.
+    pub fn post_json(self, body: &impl serde::Serialize) -> Self {
+        self.post(crate::json::to_string(body).into_bytes()).header("content-type", "application/json")
+    }
+
     /// Adds a header.
     pub fn header(mut self, name: &str, value: impl Into<String>) -> Self {
         self.headers.push((name.to_owned(), value.into()));

@@ -12,6 +12,8 @@ pub enum Credential {
     ApiUser,
     /// The key of a product's subscription.
     SubscriptionKey,
+    /// The passkey of an M-Pesa shortcode.
+    Passkey,
     /// The secret for signing requests.
     ApiSigningSecret,
     /// `user:password` for the source's proxy.
@@ -20,8 +22,14 @@ pub enum Credential {
 
 impl Credential {
     /// Every credential.
-    pub const ALL: [Self; 5] =
-        [Self::ApiKey, Self::ApiUser, Self::SubscriptionKey, Self::ApiSigningSecret, Self::ProxyAuth];
+    pub const ALL: [Self; 6] = [
+        Self::ApiKey,
+        Self::ApiUser,
+        Self::SubscriptionKey,
+        Self::Passkey,
+        Self::ApiSigningSecret,
+        Self::ProxyAuth,
+    ];
 
     /// What follows `SIKA_<SOURCE>_` in its variable's name.
     pub fn suffix(self) -> &'static str {
@@ -29,6 +37,7 @@ impl Credential {
             Self::ApiKey => "API_KEY",
             Self::ApiUser => "API_USER",
             Self::SubscriptionKey => "SUBSCRIPTION_KEY",
+            Self::Passkey => "PASSKEY",
             Self::ApiSigningSecret => "API_SIGNING_SECRET",
             Self::ProxyAuth => "PROXY_AUTH",
         }

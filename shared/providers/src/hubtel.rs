@@ -3,7 +3,6 @@
 use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-use serde_json::Value;
 use sika_core::{
     Mode, TransactionId,
     json::{Object, Unreadable},
@@ -17,7 +16,7 @@ use sika_core::{
 use crate::{
     account::Credential,
     api::{Api, CallError, error_body, own_id},
-    kind::{Configured, Kind, OwnSettings, WebhookSecret},
+    kind::{Configured, Kind, OwnSettings, WebhookSecret, read_number},
     provider::{Callbacks, Found, Profile, Provider, Query, Webhooks},
     rows::with_status,
 };
@@ -44,15 +43,7 @@ struct Hubtel {
 }
 
 fn configure(own: &OwnSettings, _: Mode) -> Configured {
-    let account = match own.get("account") {
-        None => String::new(),
-        Some(Value::String(text)) => text.trim().to_owned(),
-        Some(Value::Number(number)) => number.to_string(),
-        Some(_) => return Err("account: expected a string".into()),
-    };
-    if account.is_empty() {
-        return Err("account is missing; it is your Hubtel POS Sales ID".into());
-    }
+    let account = read_number(own, "account")?.ok_or("account is missing; it is your Hubtel POS Sales ID")?;
     Ok(Arc::new(Hubtel { account }))
 }
 

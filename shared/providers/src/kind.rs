@@ -72,6 +72,16 @@ impl fmt::Display for Kind {
     }
 }
 
+/// A setting that is a number or a string, since people write account numbers both ways.
+pub(crate) fn read_number(own: &OwnSettings, setting: &str) -> Result<Option<String>, String> {
+    match own.get(setting) {
+        None => Ok(None),
+        Some(Value::String(text)) => Ok(Some(text.trim().to_owned()).filter(|text| !text.is_empty())),
+        Some(Value::Number(number)) => Ok(Some(number.to_string())),
+        Some(_) => Err(format!("{setting}: expected a string")),
+    }
+}
+
 /// The `country` that any source can have. It stands among the own settings, since some providers need it too.
 pub(crate) fn read_country(own: &OwnSettings) -> Result<Option<Country>, String> {
     let parse = |value: &Value| value.as_str().unwrap_or_default().parse();

@@ -14,7 +14,9 @@ use sika_core::{
 };
 use sika_providers::{Credential, Source};
 
-use crate::{Callback, Dispute, Fault, Feature, Format, Oddity, Quirk, Refund, Sale, Step, call::Call};
+use crate::{
+    Callback, Dispute, Fault, Feature, Format, Oddity, Quirk, Refund, Sale, Step, Tokens, call::Call,
+};
 
 const FIRST_NUMBER: u64 = 5_200_000_000;
 /// How far behind a stale answer can be.
@@ -39,6 +41,8 @@ pub struct Account {
     pub calls_over_limit: u64,
     /// The most items on a page of its list.
     pub page_size: usize,
+    /// The OAuth tokens that it has issued.
+    pub tokens: Tokens,
     recent_calls: VecDeque<Timestamp>,
     /// In order of creation, so that a sale's place gives its number.
     sales: Vec<Sale>,
@@ -66,6 +70,7 @@ impl Account {
             calls: 0,
             calls_over_limit: 0,
             page_size: 100,
+            tokens: Tokens::default(),
             recent_calls: VecDeque::new(),
             sales: Vec::new(),
             replica: VecDeque::new(),
@@ -152,6 +157,13 @@ impl Account {
             .range((window.from, 0)..(window.to.max(window.from), 0))
             .rev()
             .map(|&(_, place)| &self.sales[place])
+    }
+
+    /// The sales that were collected in `window`, oldest first.
+    pub(crate) fn collected_in(&self, window: Window) -> impl Iterator<Item = &Sale> {
+        let collections =
+            self.movements.iter().filter(move |(at, _, refund)| refund.is_none() && window.contains(*at));
+        collections.map(|&(_, place, _)| &self.sales[place]).filter(|sale| sale.settled_at.is_some())
     }
 
     /// The refunds that began in `window`, newest first: of one sale, or of all.

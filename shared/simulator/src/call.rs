@@ -2,6 +2,7 @@
 
 use std::{borrow::Cow, str::FromStr};
 
+use serde_json::Value;
 use sika_core::{Timestamp, wire::Request};
 
 use crate::Fault;
@@ -31,6 +32,13 @@ impl Call<'_> {
     /// The parameter that says where a list's page starts.
     pub fn cursor<T: FromStr>(&self, name: &'static str) -> Option<T> {
         self.parsed(name).filter(|_| self.fault != Some(Fault::RepeatedPage))
+    }
+
+    /// The body of a POST that says it is JSON.
+    pub fn json(&self) -> Option<Value> {
+        serde_json::from_slice(self.request.body.as_ref()?)
+            .ok()
+            .filter(|_| self.header("content-type") == "application/json")
     }
 
     pub fn header(&self, name: &str) -> &str {

@@ -11,6 +11,12 @@ pub enum Feature {
     SingleDelivery,
     /// It gives no time for a sale.
     NoTimes,
+    /// Its API gives no amount for a sale.
+    NoAmounts,
+    /// A lookup needs a token that only the shop was given.
+    LookupTokens,
+    /// It knows a sale only once that is paid.
+    OnlyPaid,
     /// The merchant's reference is the sale's id.
     IdIsReference,
     /// A refund shows only on its list, and not in a lookup of the sale.
@@ -82,6 +88,8 @@ pub enum Quirk {
     UntypedRows,
     /// A whole refund is listed as a reversal of the sale's own row.
     ReversalRows,
+    /// A list that is empty is answered with 500.
+    EmptyIsAnError,
 }
 
 /// Something strange that the provider says about one sale, for as long as it is set.

@@ -10,6 +10,7 @@ mod callback;
 mod fault;
 mod feature;
 mod formats;
+mod oauth;
 mod sale;
 mod step;
 
@@ -18,6 +19,7 @@ pub use books::{Cause, Entry};
 pub use callback::{Callback, Weather};
 pub use fault::Fault;
 pub use feature::{Feature, Oddity, Quirk, Style};
-pub use formats::{Format, default_currency, sample_id};
+pub use formats::{Format, default_currency, registration, sample_id};
+pub use oauth::Tokens;
 pub use sale::{Attempt, Dispute, DisputeState, Payer, Refund, RefundState, Sale, State};
 pub use step::Step;

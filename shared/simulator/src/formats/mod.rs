@@ -31,6 +31,8 @@ pub struct Format {
     pub source_name: &'static str,
     /// That source's own settings, in live mode.
     pub source_settings: fn() -> Value,
+    /// How it behaves for a source that has this setting with this value.
+    pub variant: Option<(&'static str, &'static str, &'static Self)>,
     /// What it can do.
     pub features: &'static [Feature],
     /// The ways in which it takes a sale, besides its usual one.
@@ -61,6 +63,7 @@ impl Format {
         provider: "",
         source_name: "",
         source_settings: || json!({}),
+        variant: None,
         features: &[],
         styles: &[],
         quirks: &[],
@@ -75,9 +78,12 @@ impl Format {
         answer: |_, _| None,
     };
 
-    /// Every format.
+    /// Every format, variants included.
     pub fn all() -> impl Iterator<Item = &'static Self> {
-        FORMATS.iter()
+        FORMATS
+            .iter()
+            .flat_map(|format| [Some(format), format.variant.map(|(.., variant)| variant)])
+            .flatten()
     }
 
     /// The format of the provider with this name.
@@ -87,7 +93,11 @@ impl Format {
 
     /// The format that stands behind `source`.
     pub fn of(source: &Source) -> &'static Self {
-        Self::named(source.kind.name)
+        let usual = Self::named(source.kind.name);
+        match usual.variant {
+            Some((name, value, variant)) if setting(source, name).is_some_and(|set| set == value) => variant,
+            _ => usual,
+        }
     }
 
     /// Whether it has this feature.
@@ -130,6 +140,20 @@ impl Format {
 /// An id of the form that `source` has, made from `number`.
 pub fn sample_id(source: &Source, number: u64) -> String {
     Format::of(source).id(number, Style::Plain)
+}
+
+/// The body with which a shop registers its sale `id` of `money`.
+pub fn registration(source: &Source, id: &str, money: Money) -> Value {
+    let mut body = json!({ "source": source.name, "transaction_id": id, "amount_minor": money.minor, "currency": money.currency });
+    if Format::of(source).has(Feature::LookupTokens) {
+        body["lookup_token"] = lookup_token(id).into();
+    }
+    body
+}
+
+/// The token that a provider gave the shop for its sale `id`.
+fn lookup_token(id: &str) -> String {
+    format!("token-of-{id}")
 }
 
 /// The currency that `source` is most likely to be paid in.

@@ -58,15 +58,11 @@ fn answer(account: &Account, call: &Call<'_>) -> Answer {
         ["collection", "token", ""] if call.header("content-length") != "0" => Some((411, json!({}))),
         ["collection", "token", ""] if !account.has_basic(call) => refused,
         ["collection", "token", ""] => {
-            let token = format!("good-until-{}", call.now.seconds() + 3600);
+            let token = account.tokens.issue(call, 3600);
             Some((200, json!({ "access_token": token, "token_type": "access_token", "expires_in": 3600 })))
         }
         ["collection", "v1_0", "requesttopay", id] => {
-            let expiry = call
-                .header("authorization")
-                .strip_prefix("Bearer good-until-")
-                .and_then(|at| at.parse().ok());
-            if expiry.is_none_or(|expiry: i64| expiry <= call.now.seconds()) {
+            if !account.tokens.accepts(call) {
                 return refused;
             }
             if call.header("x-target-environment")

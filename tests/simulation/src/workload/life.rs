@@ -122,7 +122,7 @@ impl Grammar<'_> {
 
     fn attempts(&mut self, plot: &mut Plot) {
         let (format, style) = (self.format, plot.sale.style);
-        if matches!(style, Style::Free | Style::Direct | Style::BareCharge) {
+        if matches!(style, Style::Free | Style::Direct | Style::BareCharge) || format.has(Feature::OnlyPaid) {
             return plot.add(self.up_to(SECOND), Step::Approve);
         }
         if style == Style::SlowDebit {
@@ -260,11 +260,14 @@ impl Grammar<'_> {
         if matches!(sale.style, Style::Direct | Style::Free | Style::BareCharge) {
             return registrations;
         }
-        if self.chance(45) {
+        // Where the provider gives no amount, a shop that follows the docs registers each sale for what it asked.
+        let gives_amounts = !self.format.has(Feature::NoAmounts);
+        if self.chance(if gives_amounts { 45 } else { 92 }) {
             let at = if self.chance(10) { present + self.up_to(MINUTE * 5) } else { present };
             let is_respelt = self.format.has(Feature::AnyCase) && self.chance(20);
             let id = if is_respelt { sale.id.to_uppercase() } else { sale.id.clone() };
-            let expected = Money { minor: sale.money.minor + i64::from(self.chance(2)), ..sale.money };
+            let expected =
+                Money { minor: sale.money.minor + i64::from(self.chance(2) && gives_amounts), ..sale.money };
             let reference = sale.reference.clone().filter(|_| self.chance(70));
             registrations.push(Registration { at, id, reference, expected: Some(expected) });
         }

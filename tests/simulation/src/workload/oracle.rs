@@ -73,7 +73,10 @@ impl Case<'_> {
         // A row with neither a type nor a session could be any credit to the wallet.
         let is_bare_row = self.sale.style == Style::Direct
             && self.state.accounts[&self.story.key.source].has(Quirk::UntypedRows);
+        let has_no_amount =
+            self.story.format.has(Feature::NoAmounts) && self.story.registered.borrow().is_empty();
         is_bare_row
+            || has_no_amount
             || self.had(Oddity::UnknownStatus)
             || self.diary.latest().keyless.contains(&self.story.key.source)
     }
@@ -183,7 +186,15 @@ impl Case<'_> {
         let mut concerns = self.records.iter().flat_map(|record| record.concerns());
         let is_contested = self.assigned_to().is_some()
             && concerns.all(|concern| concern.kind == ConcernKind::ReferenceChanged);
+        // A forger's receipt is not the real one.
+        let is_forgery_noticed = life.is_forged
+            && self
+                .records
+                .iter()
+                .flat_map(|record| record.concerns())
+                .all(|concern| concern.kind == ConcernKind::CallbackDiffers);
         is_unusual
+            || is_forgery_noticed
             || is_contested
             || was_withheld
             || self.has_open_dispute()

@@ -81,7 +81,8 @@ impl Case<'_> {
             }
         }
         let is_success_untold = news.iter().any(|news| news.step.collects() && news.arrived == 0);
-        if format.has(Feature::LateSuccess) && !sale.failures.is_empty() && is_success_untold {
+        let is_failure_final = source.profile.rechecks_after_failure.is_empty() && !sale.failures.is_empty();
+        if format.has(Feature::LateSuccess) && is_failure_final && is_success_untold {
             return Some(Unseen::AfterFinalFailure);
         }
         let age = last_move.zip(sale.settled_at).map(|(news, settled_at)| news.at.since(settled_at));

@@ -185,14 +185,15 @@ impl Player {
 
     async fn register(&self, registration: &Registration) {
         self.outside.sleep_until(registration.at).await;
-        let mut body = json!({ "source": self.source(), "transaction_id": registration.id });
-        if let Some(reference) = &registration.reference {
-            body["reference"] = json!(reference);
-        }
-        if let Some(expected) = registration.expected {
-            body["amount_minor"] = json!(expected.minor);
-            body["currency"] = json!(expected.currency);
-        }
+        let mut body = match registration.expected {
+            Some(money) => sika_simulator::registration(
+                &self.outside.state().account(self.source()).source,
+                &registration.id,
+                money,
+            ),
+            None => json!({ "source": self.source(), "transaction_id": registration.id }),
+        };
+        body["reference"] = json!(registration.reference);
         if self.outside.post_to_api("/v1/transactions", &body).await < 300 {
             self.story.registered.borrow_mut().push(registration.clone());
         }

@@ -87,6 +87,7 @@ proptest! {
     #[test]
     fn amounts_that_do_not_fit_are_refused_by_name_and_never_rounded(row in 0..rows().len(), kind in 0..3usize, whole in 1..100_000u32, digit in 1..10u8, quoted: bool) {
         let row = &rows()[row];
+        prop_assume!(!row.format.has(Feature::NoAmounts));
         let (amount, cause) = match kind {
             0 => (format!("-{whole}"), "is negative"),
             1 => (format!("{whole}.00{digit}"), "is too precise"),

@@ -14,7 +14,7 @@ fn with_bytes(text: &str, from: &str, to: &[u8]) -> Vec<u8> {
 fn a_latin_1_byte_in_a_field_that_sika_does_not_use_spoils_nothing() {
     for_each(0..rows().len(), |place| {
         let row = &rows()[place];
-        let mut world = row.world(&str::to_owned);
+        let mut world = row.play(&[], &str::to_owned);
         for (_, answer) in &mut world.state().scripts {
             answer.body = with_bytes(str::from_utf8(&answer.body).unwrap(), "{", b"{\"name\":\"Ren\xe9\",");
         }

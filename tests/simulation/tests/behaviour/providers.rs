@@ -70,16 +70,14 @@ fn a_forged_webhook_is_refused() {
 }
 
 #[test]
-fn an_unsigned_callback_s_own_words_are_never_recorded() {
+fn an_unsigned_callback_s_own_amount_is_never_recorded() {
     for row in rows() {
-        let mut world = row.world(&str::to_owned);
+        let mut world = row.play(&[], &str::to_owned);
         if world.state().account(row.source).source.is_signed() {
             continue;
         }
-        world.post(
-            row.source,
-            &row.callback(&row.fixture("approved").replace("75.5", "9999").replace(":74", ":9999")),
-        );
+        let inflated = row.fixture("approved").replace(row.amount.0, "9999").replace(":74", ":9999");
+        world.post(row.source, &row.callback(&inflated));
         world.run_for(SECOND * 3);
         row.assert_approved_once(&world);
     }

@@ -26,8 +26,8 @@ use sika_core::{
     wire::Response,
 };
 pub use sika_simulation::{Faults, Moment, Mood, Outside, World};
-pub use sika_simulator::{Callback, Fault, Oddity, Quirk, Step, Style};
-use sika_simulator::{Sale, default_currency, sample_id};
+pub use sika_simulator::{Callback, Fault, Feature, Oddity, Quirk, Step, Style};
+use sika_simulator::{Sale, default_currency, registration, sample_id};
 
 /// The sources whose providers list their payments.
 pub const LISTED: [&str; 5] = ["rabbit", "wave", "paystack", "stripe", "flutterwave"];
@@ -99,6 +99,7 @@ pub trait Driver {
     fn script(&self, url_part: &str, status: u16, body: &str);
     fn call(&mut self, method: &str, path: &str, key: &str, body: &str) -> (u16, Value);
     fn register(&mut self, key: &Key, more: Value) -> (u16, Value);
+    fn register_for(&mut self, key: &Key, minor: i64, reference: Option<&str>);
     fn redeliver(&mut self, key: &Key, accepted_too: bool);
     fn events(&self, key: &Key) -> Vec<String>;
     fn payment(&self, key: &Key) -> Value;
@@ -147,6 +148,16 @@ impl Driver for World {
     fn register(&mut self, key: &Key, mut more: Value) -> (u16, Value) {
         (more["source"], more["transaction_id"]) = (json!(key.source), json!(key.transaction_id));
         self.call("POST", "/v1/transactions", "writer", &more.to_string())
+    }
+
+    /// Registers it with all that its provider needs.
+    fn register_for(&mut self, key: &Key, minor: i64, reference: Option<&str>) {
+        let source = self.state().account(key.source.as_str()).source.clone();
+        let money = Money { minor, currency: default_currency(&source) };
+        let mut body = registration(&source, key.transaction_id.as_str(), money);
+        body["reference"] = json!(reference);
+        let (status, answer) = self.register(key, body);
+        assert!(status < 300, "{answer}");
     }
 
     fn redeliver(&mut self, key: &Key, accepted_too: bool) {

@@ -11,12 +11,14 @@ pub struct Row {
     pub source: &'static str,
     pub format: &'static Format,
     /// Its folder among the fixtures.
-    folder: &'static str,
+    folder: String,
     pub id: &'static str,
     /// The amount as the fixtures write it, and as Sika should read it.
     pub amount: (&'static str, i64),
     pub reference: Option<&'static str>,
     pub provider_reference: Option<&'static str>,
+    /// The part of a lookup's URL by which it is known. Most hold the id.
+    lookup_url: &'static str,
     pub signs_a_time: bool,
     /// How a live event becomes a test one.
     pub test_mode: Option<(&'static str, &'static str)>,
@@ -36,7 +38,12 @@ pub fn row_of(source: &str) -> &'static Row {
 
 impl Row {
     fn read(format: &'static Format) -> Self {
-        let folder = format.provider;
+        let folder = match Format::named(format.provider).variant {
+            Some((_, name, variant)) if variant.source_name == format.source_name => {
+                format!("{}/{name}", format.provider)
+            }
+            _ => format.provider.to_owned(),
+        };
         let path =
             Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("../fixtures/providers/{folder}/row.toml"));
         let text = fs::read_to_string(&path).unwrap_or_else(|error| panic!("{}: {error}", path.display()));
@@ -51,6 +58,7 @@ impl Row {
             amount: (row["amount_text"].as_str().unwrap(), row["amount_minor"].as_i64().unwrap()),
             reference: row["reference"].as_str(),
             provider_reference: row["provider_reference"].as_str(),
+            lookup_url: row["lookup_url"].as_str().or(row["id"].as_str()).unwrap(),
             signs_a_time: row["signs_a_time"] == true,
             test_mode: texts("test_mode").zip(texts("test_mode").skip(1)).next(),
             optional: texts("optional").collect(),
@@ -62,7 +70,7 @@ impl Row {
     }
 
     pub fn fixture(&self, name: &str) -> String {
-        fixture(self.folder, name)
+        fixture(&self.folder, name)
     }
 
     pub fn callback(&self, body: &str) -> Callback {
@@ -74,7 +82,7 @@ impl Row {
     pub fn world(&self, change: &dyn Fn(&str) -> String) -> World {
         let world = world_of(&[self.source]);
         if self.provider != "generic" {
-            world.script(self.id, 200, &change(&self.fixture("lookup")));
+            world.script(self.lookup_url, 200, &change(&self.fixture("lookup")));
             world.script("/refund?", 200, r#"{"status":true,"data":[]}"#);
         }
         world
@@ -83,6 +91,9 @@ impl Row {
     /// Sends the named fixtures in turn, each after `change`.
     pub fn play(&self, names: &[&str], change: &dyn Fn(&str) -> String) -> World {
         let mut world = self.world(change);
+        if self.format.has(Feature::NoAmounts) {
+            world.register_for(&self.key(), self.amount.1, None);
+        }
         for name in names {
             assert_eq!(world.post(self.source, &self.callback(&change(&self.fixture(name)))), 200);
             world.run_for(SECOND * 3);

@@ -1,0 +1,105 @@
+//! What both kinds of M-Pesa source share: the token, the errors, the clock and the STK callback's shape.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use sika_core::{Mode, Timestamp, json::Object, money::Currency, text, time::HOUR, wire::Response};
+
+use crate::{
+    api::{Api, CallError, error_body},
+    provider::{Pace, Profile},
+};
+
+/// Daraja's times have no zone. They are Kenya's, which is this far ahead of UTC all year.
+pub(super) const AHEAD_OF_UTC: Duration = HOUR.saturating_mul(3);
+
+pub(super) fn profile(mode: Mode) -> Profile {
+    Profile {
+        base_url: match mode {
+            Mode::Live => "https://api.safaricom.co.ke",
+            Mode::Test => "https://sandbox.safaricom.co.ke",
+        },
+        // The sandbox allows five queries a minute.
+        sandbox_pace: Some(Pace::new(20_000, 2)),
+        only_currency: Some(Currency::KES),
+        ..Profile::PLAIN
+    }
+}
+
+pub(super) fn acknowledgement() -> Value {
+    json!({ "ResultCode": "0", "ResultDesc": "Accepted" })
+}
+
+/// Posts `body` with the shared token. Daraja gives a bad token and too many calls statuses of its own.
+pub(super) async fn post(api: &Api<'_>, path: &[&str], body: &Value) -> Result<Response, CallError> {
+    let token_request = api
+        .get(&["oauth", "v1", "generate"])
+        .query("grant_type", "client_credentials")
+        .header("authorization", api.basic());
+    let response = api.send_with_token(api.get(path).post_json(body), token_request, rejects_token).await?;
+    match error_code(&response).as_str() {
+        "500.003.02" | "500.003.03" => Err(api.caller.hold_off().await),
+        _ => Ok(response),
+    }
+}
+
+fn rejects_token(response: &Response) -> bool {
+    response.status == 401 || matches!(error_code(response).as_str(), "404.001.03" | "400.003.01" | "401.001")
+}
+
+pub(super) fn error_code(response: &Response) -> String {
+    let body = error_body(response);
+    body.word(body.any_of(&["errorCode", "ResponseCode"]))
+}
+
+/// The error for an answer that blames the shortcode or the passkey, if it does. Its code is shared with others.
+pub(super) fn refusal(api: &Api<'_>, response: &Response) -> Option<CallError> {
+    let message = error_body(response).word("errorMessage");
+    let is_refusal =
+        ["credentials", "password", "shortcode", "merchant"].iter().any(|word| message.contains(word));
+    let setting = format!("sources.{}.shortcode", api.account.name);
+    is_refusal.then(|| CallError::Refused(format!("{} and {setting}", api.refused(response))))
+}
+
+/// `at` on a Kenyan clock, as `2026-10-05 12:30:21`.
+pub(super) fn local_time(at: Timestamp) -> String {
+    (at + AHEAD_OF_UTC).to_the_second().replace('T', " ").replace('Z', "")
+}
+
+/// Reads a callback's time, such as `20261005123021`.
+pub(super) fn callback_time(digits: &str) -> Option<Timestamp> {
+    let (date, time) =
+        digits.split_at_checked(8).filter(|_| digits.len() == 14 && text::is_digits(digits))?;
+    Some(format!("{date}T{time}").parse::<Timestamp>().ok()? - AHEAD_OF_UTC)
+}
+
+/// The part of an STK callback that tells of the push.
+pub(super) fn stk_callback<'a>(body: &Object<'a>) -> Option<Object<'a>> {
+    body.object("/Body/stkCallback")
+}
+
+/// The `Name` and `Value` pair of an STK callback that has this name.
+pub(super) fn item<'a>(callback: &Object<'a>, name: &str) -> Option<Object<'a>> {
+    let items = callback.need_rows("/CallbackMetadata/Item").ok()?;
+    items.into_iter().flatten().find(|item| item.word("Name") == name.to_lowercase())
+}
+
+/// Whether a callback is the result of a payout, a reversal or a question of status.
+pub(super) fn is_other_result(body: &Object<'_>) -> bool {
+    body.raw("Result").is_some()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn times_are_kenyan() {
+        let at: Timestamp = "2026-10-05T22:30:21Z".parse().unwrap();
+        assert_eq!(local_time(at), "2026-10-06 01:30:21");
+        assert_eq!(
+            ["20261006013021", "20261306013021", "2026", "202610é6013021"].map(callback_time),
+            [Some(at), None, None, None]
+        );
+    }
+}
