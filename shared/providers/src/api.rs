@@ -165,6 +165,11 @@ pub(crate) fn own_id(
     }
 }
 
+/// A UUID as the ledger keeps it, in lower case.
+pub(crate) fn uuid_id(text: &str) -> Option<TransactionId> {
+    text.trim().parse::<uuid::fmt::Hyphenated>().ok()?.to_string().parse().ok()
+}
+
 /// The usual way to reject a token.
 pub(crate) fn is_unauthorised(response: &Response) -> bool {
     response.status == 401

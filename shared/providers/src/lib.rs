@@ -32,6 +32,7 @@ macro_rules! with_providers {
             hubtel,
             flutterwave,
             mpesa,
+            pawapay,
             generic,
         }
     };

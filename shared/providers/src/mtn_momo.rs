@@ -13,11 +13,10 @@ use sika_core::{
     report::{Claim, Subject},
     wire::Request,
 };
-use uuid::Uuid;
 
 use crate::{
     account::Credential,
-    api::{Api, CallError, error_body, is_unauthorised},
+    api::{Api, CallError, error_body, is_unauthorised, uuid_id},
     kind::{Configured, Kind, OwnSettings, WebhookSecret, read_settings},
     provider::{Callbacks, Found, Pace, Profile, Provider, Query, Webhooks},
     rows::with_status,
@@ -83,8 +82,7 @@ impl Provider for MtnMomo {
     }
 
     fn parse_id(&self, id: &str) -> Result<TransactionId, InvalidId> {
-        let not_a_uuid = |_| InvalidId("MTN's transaction_id is the UUID that you sent as X-Reference-Id");
-        id.trim().parse::<uuid::fmt::Hyphenated>().map(Uuid::from).map_err(not_a_uuid)?.to_string().parse()
+        uuid_id(id).ok_or(InvalidId("MTN's transaction_id is the UUID that you sent as X-Reference-Id"))
     }
 
     async fn look_up(&self, api: &Api<'_>, query: &Query) -> Result<Option<Found>, CallError> {

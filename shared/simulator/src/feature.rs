@@ -78,7 +78,7 @@ pub enum Style {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Quirk {
-    /// Webhooks follow an old API version, in which money that was not captured counts as refunded.
+    /// Webhooks follow an old version of the API.
     OldEndpoint,
     /// A sale that is refunded in part reads as reversed.
     PartialRefundReadsReversed,
