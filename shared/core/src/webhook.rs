@@ -8,6 +8,8 @@ use crate::{Secret, SourceName, Timestamp, signature::Scheme, text};
 
 /// The largest body taken.
 pub const MAX_BODY_BYTES: usize = 256 * 1024;
+/// How many slashes of a path are tried as the end of its token.
+const MAX_SLASHES: usize = 16;
 
 /// How a provider shows that a webhook is its own.
 #[derive(Clone, Debug)]
@@ -106,14 +108,14 @@ impl Authentication {
                     return Err(Rejection::BadToken);
                 }
             }
-            // The whole path is tried as well, since a token may itself hold a slash.
+            // A token can itself hold a slash, and so can an id.
             Self::UrlToken if is_secret(path.as_bytes()) => {}
-            Self::UrlToken => match path.rsplit_once('/') {
-                Some((token, id)) if is_secret(token.as_bytes()) => {
-                    path_id = Some(text::tidy(id, text::MAX_TEXT_BYTES)).filter(|id| !id.is_empty());
-                }
-                _ => return Err(Rejection::BadToken),
-            },
+            Self::UrlToken => {
+                let mut slashes = path.match_indices('/').map(|(at, _)| at).take(MAX_SLASHES);
+                let end = slashes.find(|&at| is_secret(&path.as_bytes()[..at])).ok_or(Rejection::BadToken)?;
+                path_id =
+                    Some(text::tidy(&path[end + 1..], text::MAX_TEXT_BYTES)).filter(|id| !id.is_empty());
+            }
         }
         Ok(Verified { source: source.clone(), received_at: now, path_id, body: body.to_vec() })
     }
