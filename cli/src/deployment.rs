@@ -34,7 +34,9 @@ impl Deployment {
                 url = format!("polled only, until {} is set", source.variable("WEBHOOK_SECRET"));
             } else if matches!(source.authentication, Authentication::UrlToken) {
                 url += &format!("/${}", source.variable("WEBHOOK_SECRET"));
-                if let WebhookSecret::ChosenThen(ending) = source.kind.webhook_secret {
+                if let WebhookSecret::ChosenThen(ending) | WebhookSecret::ShortThen(ending) =
+                    source.kind.webhook_secret
+                {
                     url += &format!("/{ending}");
                 }
             }

@@ -3,7 +3,10 @@
 use std::{fs, io::Write, path::Path};
 
 use anyhow::{Context, Result, ensure};
-use base64::{Engine, engine::general_purpose::STANDARD};
+use base64::{
+    Engine,
+    engine::general_purpose::{STANDARD, URL_SAFE},
+};
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use sika_providers::{Kind, WebhookSecret};
 
@@ -63,6 +66,7 @@ pub fn fresh_variables(providers: &[&str]) -> Result<Vec<(String, String, &'stat
             WebhookSecret::Standard => Some((standard()?, theirs)),
             WebhookSecret::ApiKey => None,
             WebhookSecret::Chosen | WebhookSecret::ChosenThen(_) => Some((random_token()?, ours)),
+            WebhookSecret::ShortThen(_) => Some((short_token()?, ours)),
         };
         let note = match provider.webhook_secret {
             WebhookSecret::Issued => "Optional. With it, Sika finds payments whose webhooks are lost.",
@@ -74,6 +78,11 @@ pub fn fresh_variables(providers: &[&str]) -> Result<Vec<(String, String, &'stat
         );
     }
     Ok(lines)
+}
+
+/// 96 random bits in 16 characters that are safe in a URL.
+fn short_token() -> Result<String> {
+    Ok(URL_SAFE.encode(&random_bytes()?[..12]))
 }
 
 /// Gives the `.env` at `path` the variables that it lacks. What it holds is kept.

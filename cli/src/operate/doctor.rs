@@ -27,7 +27,8 @@ use crate::{
     target::{self, Target},
 };
 
-const SHORTEST_GOOD_SECRET: usize = 20;
+/// The length of the shortest that `sika init` makes.
+const SHORTEST_GOOD_SECRET: usize = 16;
 const LATE: Duration = Duration::from_secs(3 * 60);
 
 #[derive(Default)]

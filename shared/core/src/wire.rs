@@ -34,6 +34,12 @@ impl Request {
         self.post(crate::json::to_string(body).into_bytes()).header("content-type", "application/json")
     }
 
+    /// Makes it a POST of a form.
+    pub fn post_form(self, fields: &[(&str, &str)]) -> Self {
+        let form = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish();
+        self.post(form.into_bytes()).header("content-type", "application/x-www-form-urlencoded")
+    }
+
     /// Adds a header.
     pub fn header(mut self, name: &str, value: impl Into<String>) -> Self {
         self.headers.push((name.to_owned(), value.into()));

@@ -49,6 +49,8 @@ pub enum WebhookSecret {
     Chosen,
     /// The same, and the callback's URL has this after the secret.
     ChosenThen(&'static str),
+    /// The same, in a URL that has room for only a short secret.
+    ShortThen(&'static str),
 }
 
 impl Kind {

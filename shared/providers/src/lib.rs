@@ -33,6 +33,7 @@ macro_rules! with_providers {
             flutterwave,
             mpesa,
             pawapay,
+            orange_money,
             generic,
         }
     };

@@ -41,6 +41,13 @@ impl Call<'_> {
             .filter(|_| self.header("content-type") == "application/json")
     }
 
+    /// A field of a POST that says it is a form.
+    pub fn form(&self, name: &str) -> Option<Cow<'_, str>> {
+        let is_form = self.header("content-type") == "application/x-www-form-urlencoded";
+        let mut fields = url::form_urlencoded::parse(self.request.body.as_ref().filter(|_| is_form)?);
+        fields.find(|(key, _)| key == name).map(|(_, value)| value)
+    }
+
     pub fn header(&self, name: &str) -> &str {
         self.request.headers.iter().find(|(key, _)| key == name).map_or("", |(_, value)| value)
     }
