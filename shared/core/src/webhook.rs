@@ -20,6 +20,8 @@ pub enum Authentication {
     UrlToken,
     /// It sends the secret in this header. The body is only a reason to ask.
     HeaderToken(&'static str),
+    /// Its signature's header holds a signature or the bare secret. So the body is only a reason to ask.
+    SignatureOrToken(Box<Scheme>),
 }
 
 /// Why a webhook is not authentic.
@@ -106,6 +108,12 @@ impl Authentication {
                 let token = headers.get(*name).ok_or_else(|| Rejection::MissingHeader((*name).to_owned()))?;
                 if !is_secret(token.as_bytes().trim_ascii()) {
                     return Err(Rejection::BadToken);
+                }
+            }
+            Self::SignatureOrToken(scheme) => {
+                if !headers.get(&scheme.header).is_some_and(|token| is_secret(token.as_bytes().trim_ascii()))
+                {
+                    scheme.verify(secrets, headers, body, now)?;
                 }
             }
             // A token can itself hold a slash, and so can an id.

@@ -7,6 +7,7 @@ use sika_core::{
     ledger::{ALARM_AFTER, Answer, Input, Lookups, Purpose, Record, Ticket, Via},
     message::Hint,
     metric::Metric,
+    observation::AdjustmentKind,
     payment::Status,
 };
 use sika_providers::{CallError, Depth, Found, Query, Source};
@@ -219,13 +220,15 @@ fn query(key: &Key, record: Option<&Record>, depth: Depth) -> Query {
         }
         _ => depth,
     };
+    let ids_of = |kind| record.map(|record| record.ids_of(kind)).unwrap_or_default();
     Query {
         id: key.transaction_id.clone(),
         has_reference: record.is_some_and(|record| record.reference().is_some()),
         expected: record.and_then(|record| record.registration.as_ref()?.money()),
         lookup_token: record.and_then(Record::lookup_token).map(str::to_owned),
         depth,
-        refund_ids: record.map(Record::refund_ids).unwrap_or_default(),
+        refund_ids: ids_of(AdjustmentKind::Refund),
+        dispute_ids: ids_of(AdjustmentKind::Dispute),
         refunded_minor: record.map_or(0, |record| record.facts.refunded()),
         settled_at: record.and_then(|record| record.payment().settled_at),
         claimed_times: record.map(Record::claimed_times).unwrap_or_default(),

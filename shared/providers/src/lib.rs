@@ -31,6 +31,7 @@ macro_rules! with_providers {
             stripe,
             hubtel,
             flutterwave,
+            flutterwave_v4,
             mpesa,
             pawapay,
             orange_money,

@@ -127,6 +127,8 @@ pub struct Query {
     pub depth: Depth,
     /// The ids of its refunds that are known or claimed.
     pub refund_ids: Vec<String>,
+    /// The same for its disputes.
+    pub dispute_ids: Vec<String>,
     /// What the ledger counts as refunded.
     pub refunded_minor: i64,
     /// When the ledger has it as collected.

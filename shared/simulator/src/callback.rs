@@ -45,7 +45,7 @@ impl Callback {
     pub fn headers(&self, source: &Source, now: Timestamp) -> Vec<(String, String)> {
         let secrets = source.webhook_secrets.get(..1).unwrap_or_default();
         let mut headers = match &source.authentication {
-            Authentication::Signature(scheme) => {
+            Authentication::Signature(scheme) | Authentication::SignatureOrToken(scheme) => {
                 scheme.sign(secrets, &format!("msg_{}", now.millis()), &self.body, now)
             }
             Authentication::HeaderToken(name) => {

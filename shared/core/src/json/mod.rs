@@ -146,9 +146,12 @@ impl<'a> Object<'a> {
     /// An ISO 8601 time, or Unix seconds or milliseconds. Anything else counts as absent.
     pub fn time(&self, key: &str) -> Option<Timestamp> {
         let text = self.text(key)?;
-        let time = match text.len() {
-            10 if is_digits(&text) => Timestamp::from_seconds(text.parse().ok()?),
-            13 if is_digits(&text) => Timestamp::from_millis(text.parse().ok()?),
+        let (whole, fraction) = text.split_once('.').unwrap_or((&text, ""));
+        let time = match whole.len() {
+            10 if is_digits(whole) => {
+                Timestamp::from_millis(format!("{whole}{fraction:0<3.3}").parse().ok()?)
+            }
+            13 if is_digits(whole) => Timestamp::from_millis(whole.parse().ok()?),
             _ => text.parse().ok()?,
         };
         // Some providers write the year 1 or 1970 for "not yet".
@@ -253,6 +256,13 @@ mod tests {
         assert_eq!(body.fee("a", "XAF".parse().ok(), Unit::Major), Some(37));
         assert_eq!(body.fee("b", Some(Currency::GHS), Unit::Major), Some(59));
         assert_eq!(body.fee("c", Some(Currency::GHS), Unit::Major), None);
+    }
+
+    #[test]
+    fn unix_seconds_may_have_a_fraction() {
+        let body = object(r#"{"a":1791192600.25,"b":"1791192600.2507","c":1791192600250,"d":1791192600}"#);
+        let millis = ["a", "b", "c", "d"].map(|key| body.time(key).unwrap().millis() - 1_791_192_600_000);
+        assert_eq!(millis, [250, 250, 250, 0]);
     }
 
     #[test]

@@ -55,14 +55,14 @@ const DURING_SLOW_TRANSFER: &[Duration] =
     &[days(4), days(5), days(6), days(7), days(8), days(10), days(12), days(15), days(20), days(30)];
 
 impl Record {
-    /// The ids of the refunds that are known or claimed, for a provider that must be asked about each.
-    pub fn refund_ids(&self) -> Vec<String> {
-        let known = self.facts.returns.adjustments.iter().filter(|held| held.kind == AdjustmentKind::Refund);
+    /// The ids of the refunds or the disputes that are known or claimed, for a provider that must be asked about each.
+    pub fn ids_of(&self, wanted: AdjustmentKind) -> Vec<String> {
+        let known = self.facts.returns.adjustments.iter().filter(|held| held.kind == wanted);
         let claimed = self.claims.iter().filter_map(|claim| match claim {
-            Claim::Adjustment { kind: AdjustmentKind::Refund, id, .. } => id.as_ref(),
+            Claim::Adjustment { kind, id, .. } if *kind == wanted => id.as_ref(),
             _ => None,
         });
-        let mut ids: Vec<String> = known.map(|refund| &refund.id).chain(claimed).cloned().collect();
+        let mut ids: Vec<String> = known.map(|held| &held.id).chain(claimed).cloned().collect();
         ids.sort();
         ids.dedup();
         ids

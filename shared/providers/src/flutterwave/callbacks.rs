@@ -37,7 +37,7 @@ impl Callbacks for Flutterwave {
         if body.word("type").ends_with(".completed") {
             return Err(body.fault(
                 "type",
-                "this is a v4 webhook; Sika reads v3, so switch v4 webhooks off in the dashboard",
+                "this is a v4 webhook, which needs a source with provider = \"flutterwave-v4\"",
             ));
         }
         if event.starts_with("refund.") || data.raw("AmountRefunded").is_some() {

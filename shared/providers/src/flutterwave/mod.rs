@@ -165,7 +165,8 @@ fn data_of<'r>(api: &Api<'_>, response: &'r Response) -> Result<Option<Object<'r
     Ok(api.record(response, says_unknown)?.map(|body| body.need_object("data")).transpose()?)
 }
 
-fn has_page_after(body: &Object<'_>, page: u64) -> Result<bool, Unreadable> {
+/// Both versions of the API number their pages in this way.
+pub(crate) fn has_page_after(body: &Object<'_>, page: u64) -> Result<bool, Unreadable> {
     check_page(body, "/meta/page_info/current_page", page)?;
     Ok(body.count("/meta/page_info/total_pages").is_some_and(|pages| page < pages))
 }

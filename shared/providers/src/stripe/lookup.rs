@@ -223,6 +223,7 @@ mod tests {
                 claimed_times: Vec::new(),
                 depth: Depth::KnownReturns,
                 refund_ids: Vec::new(),
+                dispute_ids: Vec::new(),
                 refunded_minor: refunded,
                 settled_at,
             };

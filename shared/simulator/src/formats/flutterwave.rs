@@ -145,7 +145,11 @@ fn found(data: Option<Value>) -> Answer {
 }
 
 fn list<T>(account: &Account, call: &Call<'_>, rows: &[T], row: impl Fn(&T) -> Value) -> Answer {
-    let (page, size) = (call.cursor("page").unwrap_or(1), account.page_size.min(10));
+    numbered_page(rows, call.cursor("page").unwrap_or(1), account.page_size.min(10), row)
+}
+
+/// A page of a list, as both versions of the API wrap it.
+pub(super) fn numbered_page<T>(rows: &[T], page: usize, size: usize, row: impl Fn(&T) -> Value) -> Answer {
     let info = json!({ "total": rows.len(), "current_page": page, "total_pages": rows.len().div_ceil(size) });
     let data = page_of(rows, page, size).iter().map(row).collect();
     Some((

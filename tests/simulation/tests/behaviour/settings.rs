@@ -35,7 +35,7 @@ fn a_wrong_setting_is_named() {
         (
             &["sources", "wave", "environment"],
             json!("x"),
-            "sources.wave.environment is a setting of the mtn-momo provider only",
+            "sources.wave.environment is a setting of the mtn-momo",
         ),
         (&["sources", "wave", "start_at"], json!("01/10/2026"), "sources.wave.start_at: not a UTC date"),
         (

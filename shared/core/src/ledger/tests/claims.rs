@@ -248,7 +248,7 @@ fn a_lookup_is_told_of_the_refunds_that_are_known_or_claimed() {
     case.callback(of_refund(Some("a\n"), Done))
         .callback(of_refund(Some("b"), Done))
         .callback(of_dispute(Some("d"), Done));
-    assert_eq!(case.record().refund_ids(), ["a ", "b"]);
+    assert_eq!(case.record().ids_of(AdjustmentKind::Refund), ["a ", "b"]);
     for number in 0..120 {
         case.callback(of_refund(Some(&number.to_string()), Done));
     }

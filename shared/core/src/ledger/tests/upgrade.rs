@@ -71,7 +71,10 @@ fn refunds_keep_their_ids_and_a_total_stays_a_total() {
         json!({ "refunded_minor": 1000, "refunds": { "a": 1000, "b": 0 } }),
         json!({ "refund_ids": ["a", "b", "c"] }),
     );
-    assert_eq!((case.state(), case.record().refund_ids().len()), ("approved 8000".into(), 3));
+    assert_eq!(
+        (case.state(), case.record().ids_of(AdjustmentKind::Refund).len()),
+        ("approved 8000".into(), 3)
+    );
     assert!(case.record().movements.iter().all(|movement| !movement.from_total));
     assert_eq!(
         case.webhook(only(refund("a", Undone, 1000))).webhook(only(refund("b", Done, 500))).state(),
