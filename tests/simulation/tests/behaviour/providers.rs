@@ -151,8 +151,7 @@ fn a_lookup_from_the_other_mode_approves_nothing_and_raises_the_alarm() {
 
 #[test]
 fn an_event_that_is_no_payment_reaches_neither_the_shop_nor_the_dead_letters() {
-    // Orange tells only of payments.
-    for row in rows().iter().filter(|row| row.provider != "orange-money") {
+    for row in rows().iter().filter(|row| !row.tells_only_of_payments) {
         let mut world = world_of(&[row.source]);
         world.send(row.source, &row.fixture("other"));
         world.run_for(MINUTE * 6);

@@ -20,6 +20,8 @@ pub struct Row {
     /// The part of a lookup's URL by which it is known. Most hold the id.
     lookup_url: &'static str,
     pub signs_a_time: bool,
+    /// It has no `other.json`.
+    pub tells_only_of_payments: bool,
     /// How a live event becomes a test one.
     pub test_mode: Option<(&'static str, &'static str)>,
     /// Fields that a payment can do without.
@@ -60,6 +62,7 @@ impl Row {
             provider_reference: row["provider_reference"].as_str(),
             lookup_url: row["lookup_url"].as_str().or(row["id"].as_str()).unwrap(),
             signs_a_time: row["signs_a_time"] == true,
+            tells_only_of_payments: row["tells_only_of_payments"] == true,
             test_mode: texts("test_mode").zip(texts("test_mode").skip(1)).next(),
             optional: texts("optional").collect(),
         }
