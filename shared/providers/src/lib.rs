@@ -35,6 +35,7 @@ macro_rules! with_providers {
             mpesa,
             pawapay,
             orange_money,
+            airtel_money,
             generic,
         }
     };
