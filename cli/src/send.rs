@@ -7,12 +7,15 @@ use futures::{StreamExt, stream};
 use sika_aws::now;
 use sika_core::{
     Mode,
+    ledger::RegistrationNeeds,
     money::{Currency, Money, Unit},
     phone::{self, Country},
 };
 use sika_providers::Source;
 use sika_settings::{Settings, is_loopback};
-use sika_simulator::{Account, Callback, Feature, Format, Sale, Step, default_currency, sample_id};
+use sika_simulator::{
+    Account, Callback, Feature, Format, Sale, Step, default_currency, registration, sample_id,
+};
 
 use crate::{
     Findings,
@@ -55,7 +58,8 @@ pub struct Args {
     /// How many copies to send, up to 32 at once; 0 with --simulated loses the webhook
     #[arg(long, value_name = "N", default_value_t = 1)]
     copies: usize,
-    /// First make it true at the running `sika simulate`, so that lookups confirm it
+    /// First make it true at the running `sika simulate`, so that lookups confirm it. Without --id, it is also
+    /// registered if its provider gives no amount
     #[arg(long)]
     simulated: bool,
     /// Send to this address, with the secrets in .env
@@ -106,7 +110,17 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
             let body = fs::read(path).with_context(|| format!("reading {}", path.display()))?;
             (path.display().to_string(), vec![Callback { path_id: args.id.clone(), ..Callback::of(body) }])
         }
-        None => compose(&client, source, &args).await?,
+        None => {
+            let sale = sale(source, &args)?;
+            let callbacks = compose(&client, source, &args, sale.clone()).await?;
+            if args.simulated
+                && args.id.is_none()
+                && source.profile.registration_needs != RegistrationNeeds::Nothing
+            {
+                register(&client, &base, &settings, source, &sale).await?;
+            }
+            (sale.id, callbacks)
+        }
     };
     println!("{} {subject}", source.name);
     let copies = callbacks.iter().flat_map(|callback| std::iter::repeat_n(callback, args.copies));
@@ -119,27 +133,58 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
     }
     if !source.is_signed() && !args.simulated {
         println!(
-            "{} does not sign, so Sika records only what its API then says. `sika simulate` can play that part.",
+            "Sika does not believe {}'s webhooks, and records only what its API then says. `sika simulate` can play that part.",
             source.kind.name
         );
     }
     if all_taken { Ok(()) } else { Err(Findings.into()) }
 }
 
-/// The payment's id, and the webhooks that tell of its outcome.
-async fn compose(client: &reqwest::Client, source: &Source, args: &Args) -> Result<(String, Vec<Callback>)> {
-    let provider = source.kind.name;
+/// The sale that the options describe.
+fn sale(source: &Source, args: &Args) -> Result<Sale> {
     let currency = args.currency.unwrap_or_else(|| default_currency(source));
     let money = Money::parse(&args.amount, currency, Unit::Major).context("--amount")?;
     let id = args.id.clone().unwrap_or_else(|| sample_id(source, fastrand::u64(..)));
     let id = source.provider.parse_id(&id).context("--id")?.to_string();
-    let mut sale = Sale::new(id.clone(), args.reference.clone(), money, now());
+    let mut sale = Sale::new(id, args.reference.clone(), money, now());
     if let Some(typed) = &args.phone {
         let home = source.country.or(Country::of(currency)).or(Country::of(Currency::GHS));
         let number = phone::e164(typed, home)
             .context("--phone: write it with its country's code, like +233240000001")?;
         sale.phone = number[1..].to_owned();
     }
+    Ok(sale)
+}
+
+/// Does the shop's part for a new sale, at a provider that gives no amount.
+async fn register(
+    client: &reqwest::Client,
+    base: &str,
+    settings: &Settings,
+    source: &Source,
+    sale: &Sale,
+) -> Result<()> {
+    let needed = || {
+        format!("{} gives no amount, so its payments are registered; set SIKA_WRITE_KEYS", source.kind.name)
+    };
+    let key = settings.write_keys.first().with_context(needed)?;
+    let mut body = registration(source, &sale.id, sale.money);
+    body["reference"] = sale.reference.clone().into();
+    let request =
+        client.post(format!("{base}/v1/transactions")).bearer_auth(key.expose()).body(body.to_string());
+    let response = request.send().await.with_context(|| format!("registering at {base}"))?;
+    let status = response.status();
+    ensure!(status.is_success(), "registering it gave {}: {}", status.as_u16(), response.text().await?);
+    Ok(())
+}
+
+/// The webhooks that tell of the sale's outcome.
+async fn compose(
+    client: &reqwest::Client,
+    source: &Source,
+    args: &Args,
+    sale: Sale,
+) -> Result<Vec<Callback>> {
     let order = order(source, args, sale)?;
     if args.simulated {
         let base = source.config.base_url.as_ref().filter(|url| is_loopback(url));
@@ -151,13 +196,16 @@ async fn compose(client: &reqwest::Client, source: &Source, args: &Args) -> Resu
         let answer = answer
             .and_then(reqwest::Response::error_for_status)
             .map_err(|_| anyhow!("`sika simulate` is not answering at {base}"))?;
-        return Ok((id, serde_json::from_slice(&answer.bytes().await?)?));
+        return Ok(serde_json::from_slice(&answer.bytes().await?)?);
     }
     let callbacks = order.carry_out(&mut Account::new(source.clone()));
     if callbacks.is_empty() {
-        bail!("{provider} sends no webhook for that outcome; with --simulated, Sika finds it by asking");
+        bail!(
+            "{} sends no webhook for that outcome; with --simulated, Sika finds it by asking",
+            source.kind.name
+        );
     }
-    Ok((id, callbacks))
+    Ok(callbacks)
 }
 
 /// What the simulated provider must do to `sale` for the outcome.
