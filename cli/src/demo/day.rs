@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use sika_core::{Secret, money::Money, time::SECOND};
 use sika_providers::Source;
 use sika_settings::Settings;
-use sika_simulator::{Callback, Sale, Step, Weather, default_currency, sample_id};
+use sika_simulator::{Callback, Sale, Step, Weather, default_currency, registration, sample_id};
 use tokio::time::sleep;
 
 use super::{GIVE_UP_AFTER, shop::Shop};
@@ -26,7 +26,7 @@ const CORRECTED: u64 = 0;
 const REFUNDED: u64 = 2;
 const DISPUTED: u64 = 7;
 /// The orders that get a second payment, through another provider.
-const PAID_IN_TWO_PARTS: [u64; 3] = [4, 15, 26];
+const PAID_IN_TWO_PARTS: [u64; 3] = [5, 15, 26];
 const PAID_TWICE: u64 = 11;
 /// The order that the shop registers only after it is paid.
 const REGISTERED_LATE: u64 = 9;
@@ -85,7 +85,7 @@ impl Day<'_> {
         sleep(Duration::from_millis(number * 100)).await;
         let (reference, source) = (reference_of(number), self.source_of(number)?);
         let price = Money {
-            minor: fastrand::Rng::with_seed(number).i64(10..400) * 50,
+            minor: fastrand::Rng::with_seed(number).i64(5..200) * 100,
             currency: default_currency(source),
         };
         let order =
@@ -117,7 +117,7 @@ impl Day<'_> {
     }
 
     fn source_of(&self, number: u64) -> Result<&Source> {
-        Ok(self.settings.source(["rabbit", "momo", "stripe", "wave", "momo"][number as usize % 5])?)
+        Ok(self.settings.source(["rabbit", "momo", "stripe", "wave", "daraja"][number as usize % 5])?)
     }
 
     /// The payment `number`, from its prompt to its last webhook.
@@ -126,7 +126,8 @@ impl Day<'_> {
         let id = sample_id(source, 119_260_000_000 + number);
         let sale = Sale::new(id, Some(reference.to_owned()), money, sika_aws::now());
         self.happen(source, &sale, Step::Prompt);
-        let payment = json!({ "source": source.name, "transaction_id": sale.id, "reference": reference });
+        let mut payment = registration(source, &sale.id, money);
+        payment["reference"] = reference.into();
         self.call("/v1/transactions", payment).await?;
 
         let mut callbacks = Vec::new();

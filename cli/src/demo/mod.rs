@@ -42,7 +42,9 @@ pub async fn run() -> Result<()> {
     dev::run_in_process(&backend, engine.clone(), front, Pace { tick_seconds: 2, max_deliveries: 100 })
         .await?;
 
-    println!("A shop takes {ORDERS} orders through Web Rabbit, MTN MoMo, Stripe and Wave, all simulated.");
+    println!(
+        "A shop takes {ORDERS} orders through Web Rabbit, MTN MoMo, Stripe, Wave and M-Pesa, all simulated."
+    );
     println!(
         "Its handler needs {} s for each event, and ships on every order.paid that it gets.\n",
         HANDLER_TAKES.as_secs()
@@ -74,7 +76,7 @@ pub async fn run() -> Result<()> {
 }
 
 fn settings(providers_url: &str, shop_url: &str) -> Result<Settings> {
-    let providers = ["webrabbit", "mtn-momo", "stripe", "wave"];
+    let providers = ["webrabbit", "mtn-momo", "stripe", "wave", "mpesa"];
     let mut config = project::parse_config(&init::config_text(&providers, shop_url))?;
     for (name, source) in &mut config.sources {
         source.base_url = Some(format!("{providers_url}/{name}").parse()?);
