@@ -182,7 +182,8 @@ impl Callbacks for OrangeMoney {
         })?;
         let id = self.parse_id(id).map_err(|error| Unreadable(format!("the end of the URL: {error}")))?;
         let meaning = Object::parse(body.as_bytes()).ok().and_then(|body| meaning(&body));
-        Ok(Some((Subject::Id(id), meaning.map_or(Claim::Changed, |(outcome, _)| Claim::Outcome(outcome)))))
+        // Orange tells only of outcomes, so a status that is not understood may be money.
+        Ok(Some((Subject::Id(id), meaning.map_or(Claim::MoneyMoved, |(outcome, _)| Claim::Outcome(outcome)))))
     }
 }
 
