@@ -121,7 +121,8 @@ impl C2b {
         let (wanted, mut cursor) = (Subject::Id(id.clone()), None);
         for _ in 0..MAX_PAGES {
             let page = pull::page(api, &self.shortcode, window, cursor.as_deref()).await?;
-            if let Some(doubt) = page.doubt {
+            // A shortcode that nobody pays can answer so for ever. "No record" keeps a payment pending just as well.
+            if let Some(doubt) = page.doubt.filter(|_| window.to.since(window.from) <= NEAR * 2) {
                 return Err(CallError::Unavailable(doubt.into()));
             }
             for row in page.rows.into_iter().flatten() {

@@ -43,6 +43,8 @@ pub struct Format {
     pub dated: &'static [Cause],
     /// How long after a sale its money can go back, if no list would show that.
     pub unlisted_returns_within: Option<Duration>,
+    /// How long after a sale it stops answering about it.
+    pub forgets_after: Option<Duration>,
     /// The codes of currencies that it takes, the most usual first.
     pub currencies: &'static [&'static str],
     /// The id of a sale, made from a number of up to twelve digits.
@@ -69,6 +71,7 @@ impl Format {
         quirks: &[],
         dated: &[],
         unlisted_returns_within: None,
+        forgets_after: None,
         currencies: &["GHS"],
         sample_id: |number, _| format!("pay-{number}"),
         number_in_alias: |_| None,

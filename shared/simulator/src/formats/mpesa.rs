@@ -1,5 +1,7 @@
 //! M-Pesa Kenya: STK pushes, and C2B payments with Pull.
 
+use std::time::Duration;
+
 use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::{Value, json};
 use sika_core::{
@@ -11,6 +13,8 @@ use sika_providers::Credential;
 
 use super::{Answer, Format, amount, number, setting};
 use crate::{Account, Cause, Fault, Feature, Quirk, Sale, State, Step, call::Call};
+
+const PULL_REACH: Duration = Duration::from_hours(48);
 
 pub(super) const FORMAT: Format = Format {
     provider: "mpesa",
@@ -35,6 +39,7 @@ const C2B: Format = Format {
     features: &[Feature::OnlyPaid, Feature::SingleDelivery, Feature::HiddenRefunds],
     quirks: &[Quirk::EmptyIsAnError],
     dated: &[Cause::Collection],
+    forgets_after: Some(PULL_REACH),
     sample_id: |number, _| receipt(number),
     events: confirmation,
     ..DARAJA
@@ -160,7 +165,7 @@ fn query(account: &Account, body: &Value) -> Answer {
 fn pull(account: &Account, call: &Call<'_>, body: &Value) -> Answer {
     let bound = |name: &str| Some(body[name].as_str()?.parse::<Timestamp>().ok()? - HOUR * 3);
     let window =
-        Window { from: bound("StartDate")?.max(call.now - HOUR * 48), to: bound("EndDate")? + SECOND };
+        Window { from: bound("StartDate")?.max(call.now - PULL_REACH), to: bound("EndDate")? + SECOND };
     let offset = if call.fault == Some(Fault::RepeatedPage) {
         0
     } else {

@@ -102,6 +102,11 @@ impl fmt::Display for Case<'_> {
             "never"
         };
         write!(f, ", API {key}, forged {}) holds {}", story.life.is_forged, sale.balance())?;
+        let starts: Vec<_> =
+            self.diary.all().map(|choices| choices.start_at.get(&story.key.source)).collect();
+        if starts.iter().any(Option::is_some) {
+            write!(f, "\n    its source's start_at was {starts:?}")?;
+        }
         for news in story.news.borrow().iter() {
             write!(f, "\n    {} {:?}, {} of {} webhooks", news.at, news.step, news.arrived, news.sent)?;
         }

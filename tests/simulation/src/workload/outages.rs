@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use sika_core::{SourceName, Timestamp, metric::Metric, time::SECOND};
-use sika_simulator::Fault;
+use sika_simulator::{Fault, Quirk};
 
 use super::operator::Operator;
 use crate::{Check, Mood, State};
@@ -59,6 +59,12 @@ impl Outage {
             Self::Shop(_) => alarms.any(|alarm| alarm.metric == Metric::DeliveriesFailing),
             // These still give answers that can be right.
             Self::Provider(_, Fault::Stale | Fault::RepeatedPage) => true,
+            // Its list's 500 can mean that there is nothing to list, so only a lookup can tell.
+            Self::Provider(source, Fault::Status(500))
+                if state.accounts[source].format.quirks.contains(&Quirk::EmptyIsAnError) =>
+            {
+                true
+            }
             Self::Provider(source, _) => {
                 alarms.any(|alarm| alarm.metric == Metric::ProviderTrouble && alarm.is_about(source.as_str()))
             }

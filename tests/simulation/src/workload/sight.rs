@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use sika_core::time::HOUR;
 use sika_simulator::{Feature, Step, Style};
 
 use super::{case::Case, story::News};
@@ -23,6 +24,8 @@ pub enum Unseen {
     AfterLastRecheck,
     /// Only a list shows the refund, and that was not yet being read.
     RefundBeforeTheSweeps,
+    /// The provider no longer answered about it when Sika first could ask.
+    Forgotten,
     /// It is a charge with no payment intent, which Sika does not record.
     BareCharge,
 }
@@ -37,6 +40,7 @@ impl fmt::Display for Unseen {
             Self::AfterFinalFailure => "no callback for a success after a final failure",
             Self::AfterLastRecheck => "no webhook for a change after the last recheck",
             Self::RefundBeforeTheSweeps => "a refund that only the list shows, made before the list was read",
+            Self::Forgotten => "a sale from before the set-up, about which the provider no longer answers",
             Self::BareCharge => "a charge with no payment intent",
         })
     }
@@ -68,6 +72,11 @@ impl Case<'_> {
             return changes.any(is_untold).then_some(Unseen::NoKey);
         }
 
+        // Sika hears of each old sale within the storm, which lasts under two hours.
+        let heard_by = self.diary.set_up_at() + HOUR * 2;
+        if format.forgets_after.is_some_and(|after| sale.created_at + after < heard_by) {
+            return Some(Unseen::Forgotten);
+        }
         let listed_since = self.diary.listed_since(&source.name);
         let is_announced =
             news.iter().any(|news| news.arrived > 0) || !self.story.registered.borrow().is_empty();
