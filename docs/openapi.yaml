@@ -83,6 +83,9 @@ paths:
     post:
       operationId: registerPayment
       summary: Register an expected payment, and start polling for it
+      description: >-
+        M-Pesa STK, Airtel Money and Orange Money give no amount. They need one above 0 here, and it becomes the
+        payment's amount. Its currency must be KES for M-Pesa STK, and the source's own for Airtel Money.
       requestBody:
         required: true
         content: { application/json: { schema: { $ref: "#/components/schemas/Registration" } } }
@@ -108,7 +111,10 @@ paths:
           description: Finds any id, also one that a path cannot carry. The provider is not asked
         - { name: reference, in: query, schema: { $ref: "#/components/schemas/NotBlank" } }
         - { name: provider_reference, in: query, schema: { $ref: "#/components/schemas/NotBlank" } }
-        - { name: payer, in: query, schema: { $ref: "#/components/schemas/NotBlank" }, description: A phone number }
+        - name: payer
+          in: query
+          schema: { $ref: "#/components/schemas/NotBlank" }
+          description: A phone number. One with no calling code is looked for in every country where it can be one
         - { name: from, in: query, schema: { type: string }, description: "The first created_at, as a UTC date or time" }
         - { name: to, in: query, schema: { type: string }, description: The first created_at that is left out }
         - { name: limit, in: query, schema: { type: integer, minimum: 1, maximum: 100, default: 25 } }
@@ -155,7 +161,9 @@ paths:
     post:
       operationId: recordRefund
       summary: Record a refund that you made at a provider which does not report refunds
-      description: It moves no money. It lowers the payment's balance and sends payment.refunded.
+      description: >-
+        For MTN MoMo, M-Pesa, Airtel Money, Orange Money, pawaPay, and a generic source with no refunded field.
+        It moves no money. It lowers the payment's balance and sends payment.refunded.
       requestBody:
         required: true
         content: { application/json: { schema: { $ref: "#/components/schemas/Refund" } } }
@@ -168,7 +176,7 @@ paths:
         "404": { $ref: "#/components/responses/NoPayment" }
         "409":
           $ref: "#/components/responses/Error"
-          description: Another amount under this refund_id, more than the balance, or a provider that reports its own refunds
+          description: Another amount under this refund_id, more than the balance, a payment with no amount, or a provider that reports its own refunds
         "413": { $ref: "#/components/responses/Error", description: The body is over 32 KiB }
         "503": { $ref: "#/components/responses/Error", description: The ledger is out of reach; send it again }
 
@@ -384,6 +392,11 @@ components:
         amount_minor: { $ref: "#/components/schemas/Minor" }
         currency: { $ref: "#/components/schemas/Text" }
         metadata: { description: Any JSON up to 8 KiB }
+        lookup_token:
+          type: [string, "null"]
+          maxLength: 255
+          writeOnly: true
+          description: Orange Money's pay_token, of up to 255 bytes. Orange Money needs it, and other providers refuse it
     Refund:
       type: object
       required: [source, transaction_id, refund_id]
