@@ -7,6 +7,7 @@ import pytest
 import scenarios
 
 from harness import stored
+from harness.fakes.mpesa import C2b
 from harness.processes import until
 from harness.web import RecordingShop, Server
 
@@ -42,6 +43,22 @@ def test_a_stored_order_keeps_its_concern_and_its_payments_and_is_paid_only_once
         scenarios.wait_for_story(shop, stored.PAID_ORDER, ("order.overpaid", 5000))
     assert shop.events("order", stored.UNDERPAID_ORDER)[0]["sequence"] == 2
     assert scenarios.shown_order(project, stored.UNDERPAID_ORDER)["concerns"] == []
+
+
+def test_a_stored_receipt_outlasts_a_lookup_and_a_stored_lookup_token_confirms_its_payment(project, inbox):
+    daraja, orange = stored.restore(project, "v2")
+    orange.sales[stored.ORANGE_PENDING].outcome = "paid"
+    project.dev()
+    stk, paid = (json.loads(project.sika("refresh", key, "--json")) for key in (stored.STK_PAID, stored.ORANGE_PENDING))
+    assert stored.STK_PAID in daraja.asked
+    assert (stk["amount"], stk["provider_reference"]) == ("450.00", daraja.sales[stored.STK_PAID].receipt)
+    assert (paid["status"], paid["amount"]) == ("approved", "2500")
+
+
+def test_a_stored_mpesa_source_keeps_its_kind_of_payments(project):
+    stored.restore(project, "v2")
+    stored.configure(project, project.enter_context(C2b("daraja")))
+    assert "sources.daraja.payments" in project.run("dev", "--port", 0, status=2).stderr
 
 
 def test_an_order_counts_a_payment_that_format_1_stored(project):

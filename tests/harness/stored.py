@@ -16,6 +16,9 @@ from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
 
+from harness.fakes.account import settings_of
+from harness.fakes.mpesa import Stk
+from harness.fakes.orange import Orange
 from harness.lambda_runtime import http_event
 from harness.local_aws import LocalAws
 from harness.pipeline import Pipeline
@@ -37,11 +40,22 @@ LIVE_SECRETS = {
 DELIVERED, WAITING, PENDING, MISMATCHED, QUEUED, RETIRED = range(1, 7)
 # Orders, by the references of payments that are there anyway.
 PAID_ORDER, UNDERPAID_ORDER, WAITING_ORDER = "order-1", "order-4", "flagged"
+# Since format 2: an M-Pesa payment with its callback's receipt, and a pending one at Orange.
+STK_PAID, ORANGE_PENDING = "ws_CO_05102026123000001700000001", "order-7"
 
 
-def configure(project, **more_sources):
+def configure(project, *accounts, **more_sources):
     """The settings that the fixtures were made under."""
-    project.configure("live", {**more_sources, **SOURCES}, START_AT, **LIVE_SECRETS)
+    sections, variables = settings_of(accounts)
+    project.configure("live", {**more_sources, **SOURCES}, START_AT + sections, **LIVE_SECRETS, **variables)
+
+
+def open_accounts(project):
+    """The M-Pesa and Orange accounts of format 2, each with its one sale. They close with `project`."""
+    daraja, orange = project.enter_context(Stk("daraja")), project.enter_context(Orange("orange"))
+    daraja.sell(STK_PAID, 450, "order-6")
+    orange.sell(ORANGE_PENDING, 2500, ORANGE_PENDING, "pending")
+    return daraja, orange
 
 
 def post_signed(project, source, provider, event):
@@ -155,7 +169,17 @@ def place_orders(project):
         until(lambda r=reference, text=f"event 1 {outcome}": text in project.sika("show", "--order", r))
 
 
-def fill_data_folder(project, with_orders=False):
+def take_mobile_money(project, daraja, orange):
+    """Leaves what only a callback said, a lookup token, and each account's access token."""
+    paid = daraja.sales[STK_PAID]
+    daraja.register(project, paid)
+    assert daraja.notify(project, paid)[0] == 200
+    until(lambda: project.payments(paid.receipt) and "delivered" in project.sika("list", STK_PAID))
+    orange.register(project, orange.sales[ORANGE_PENDING])
+    project.sika("refresh", ORANGE_PENDING)
+
+
+def fill_data_folder(project, version="v1"):
     """Runs `sika dev` twice, the second time without the source `retired`. Gives the running process and the shop."""
     shop = Shop()
     with Server(shop.answer, project.shop_port):
@@ -164,12 +188,14 @@ def fill_data_folder(project, with_orders=False):
         assert project.post_rabbit(RETIRED, mode="live", source="retired") == 200
         until(lambda: "delivered" in project.sika("list"))
         dev.kill()
-        configure(project)
+        accounts = () if version == "v1" else open_accounts(project)
+        configure(project, *accounts)
         paystack = Paystack()
         with Server(paystack.answer, project.provider_port):
             dev = project.dev()
             live_a_little(project, paystack)
-            if with_orders:
+            if version != "v1":
+                take_mobile_money(project, *accounts)
                 place_orders(project)
     return dev, shop
 
@@ -177,7 +203,7 @@ def fill_data_folder(project, with_orders=False):
 def capture(binaries, into):
     with tempfile.TemporaryDirectory() as folder, Project(Path(folder)) as project:
         project.use(binaries)
-        dev, shop = fill_data_folder(project, with_orders=into.name != "v1")
+        dev, shop = fill_data_folder(project, into.name)
         aws, data = LocalAws(project), project.folder / ".sika"
         prefix, files = "/sika/sika-dev" if into.name == "v1" else f"/sika/sika-dev/{into.name}", {}
         for name in FUNCTIONS:
@@ -204,7 +230,7 @@ def read_lines(version, name):
 
 
 def restore(project, version):
-    """Gives `project` the data folder that the fixtures of `version` were taken from."""
+    """Gives `project` the data folder that the fixtures of `version` were taken from, and gives its accounts."""
     # Only `sika dev` can make the table. One with a keyless source does nothing more after its first tick.
     project.configure(sources={"rabbit": "webrabbit"})
     dev, data = project.dev().wait_for('"Ticks":1'), project.folder / ".sika"
@@ -220,7 +246,9 @@ def restore(project, version):
     with closing(sqlite3.connect(data / "queues.db")) as queues:
         queues.executescript((FIXTURES / version / "dev/queues.sql").read_text())
     shutil.copy(FIXTURES / version / "dev/settings.json", data)
-    configure(project)
+    accounts = () if version == "v1" else open_accounts(project)
+    configure(project, *accounts)
+    return accounts
 
 
 def check_opens_whole(project, deliveries, payments, bodies, orders=()):
