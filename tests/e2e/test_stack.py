@@ -1,5 +1,6 @@
 """The real template and binaries in ministack, with IAM enforced. The tests share one stack, and run in order."""
 
+import base64
 import json
 import subprocess
 
@@ -7,6 +8,8 @@ import pytest
 import scenarios
 from botocore.exceptions import ClientError
 
+from harness.fakes.account import connect
+from harness.fakes.mpesa import ACCEPTED, C2b, Stk
 from harness.processes import ROOT, until
 from harness.project import SECRETS, SOURCES, Project
 from harness.stack import Stack, pack_release
@@ -15,13 +18,16 @@ from harness.web import RecordingShop, Server, request
 
 @pytest.fixture(scope="module")
 def stack(tmp_path_factory):
-    with Project(tmp_path_factory.mktemp("stack")) as project:
+    with Project(tmp_path_factory.mktemp("stack")) as project, Stk("daraja") as daraja:
         stack = Stack(project)
+        # First, or the simulator would want Daraja's port too.
+        project.simulate()
+        stack.daraja = daraja
+        connect(project, daraja, sources=SOURCES)
         stack.release = pack_release(project.folder / "release")
         assert "--alarm-email" in project.run("deploy", "--release", stack.release, status=2).stderr
         stack.output = stack.deploy("--release", stack.release, "--alarm-email", "oncall@example.com")
         stack.shop = project.shop()
-        project.simulate()
         yield stack
 
 
@@ -81,6 +87,109 @@ def test_a_refund_by_the_shop_is_recorded_once(stack):
 
 def test_ids_pass_the_gateway_whole(stack):
     scenarios.awkward_ids(stack.project)
+
+
+def shown(stack, sale):
+    return json.loads(stack.project.sika("show", sale.id, "--json"))
+
+
+def push(stack, transaction_id, amount, outcome):
+    """Does the shop's part of an STK push: its order, and the payment's registration."""
+    sale = stack.daraja.sell(transaction_id, amount, f"stk-{transaction_id}", outcome)
+    stack.project.in_shop("INSERT INTO orders VALUES (?, ?, 'KES')", [(sale.reference, str(amount))])
+    scenarios.place_order(stack.project, sale.reference, str(amount), currency="KES")
+    stack.daraja.register(stack.project, sale)
+    return sale
+
+
+def test_the_functions_and_the_commands_share_one_mpesa_token(stack):
+    project, daraja = stack.project, stack.daraja
+
+    def by_api(sale):
+        with stack.without("processor"):
+            daraja.register(project, sale)
+            until(lambda: project.api("GET", f"/{sale.id}")[1]["status"] == "failed")
+
+    def by_processor(sale):
+        daraja.notify(project, sale)
+        until(lambda: sale.id in daraja.asked)
+
+    def by_operator(sale):
+        assert json.loads(project.sika("refresh", sale.id, "--source", "daraja", "--json"))["status"] == "failed"
+        assert "daraja: mpesa accepts the credentials" in project.sika("doctor", status=None)
+
+    def ask(*askers):
+        for asker in askers:
+            asker(daraja.sell(f"ws_CO_10{len(daraja.sales)}", 10, outcome="failed"))
+
+    ask(by_api, by_processor, by_operator)
+    assert len(daraja.tokens) == 1
+    # Another program voids it. This time the processor's role has to store the next.
+    daraja.new_token()
+    ask(by_processor, by_operator, by_api)
+    assert len(daraja.tokens) == 3
+
+
+def test_an_stk_callback_approves_once_with_the_registered_amount_and_its_receipt(stack):
+    sale = push(stack, "ws_CO_201", 450, "pending")
+    assert stack.daraja.notify(stack.project, sale) == (200, ACCEPTED)
+    # Once the callback is on record, no poll can approve the payment without its receipt.
+    until(lambda: any(sale.receipt in item["record"]["S"] for item in stack.items()))
+    sale.outcome = "paid"
+    assert [stack.daraja.notify(stack.project, sale) for _ in range(3)] == [(200, ACCEPTED)] * 3
+
+    until(lambda: stack.project.shipped(sale.reference))
+    scenarios.wait_until_delivered(stack.project, sale.reference)
+    (event,) = shown(stack, sale)["events"]
+    told = (event["type"], event["data"]["amount"], event["data"]["currency"], event["data"]["provider_reference"])
+    assert told == ("payment.approved", "450.00", "KES", sale.receipt)
+    assert scenarios.shown_order(stack.project, sale.reference)["status"] == "paid"
+    assert stack.project.shipped(sale.reference) == [sale.reference]
+
+
+def test_an_stk_payment_with_no_callback_is_found_by_polling(stack):
+    sale = push(stack, "ws_CO_202", 300, "pending")
+    until(lambda: sale.id in stack.daraja.asked)
+    sale.outcome = "paid"
+    until(lambda: stack.project.shipped(sale.reference))
+    assert (shown(stack, sale)["amount"], shown(stack, sale)["provider_reference"]) == ("300.00", None)
+
+
+def test_an_stk_callback_that_tells_of_a_success_which_never_was_approves_nothing(stack):
+    sale = push(stack, "ws_CO_203", 900, "pending")
+    assert stack.daraja.notify(stack.project, sale) == (200, ACCEPTED)
+    until(lambda: any(sale.receipt in item["record"]["S"] for item in stack.items()))
+    sale.outcome = "failed"
+    payment = until(lambda: (now := shown(stack, sale))["events"] and now)
+    assert [event["type"] for event in payment["events"]] == ["payment.failed"]
+    assert payment["provider_reference"] is None
+    assert scenarios.shown_order(stack.project, sale.reference)["status"] == "unpaid"
+    assert stack.project.shipped(sale.reference) == []
+
+
+def test_no_mpesa_token_can_be_read_in_the_table_or_a_log(stack):
+    table, logs = json.dumps(stack.all_items()), stack.logs()
+    assert "#token/" in table
+    assert "ws_CO_201" in logs
+    assert stack.daraja.tokens
+    for token in stack.daraja.tokens:
+        for form in (token, base64.b64encode(token.encode()).decode().rstrip("="), token.encode().hex()):
+            assert (form in table, form in logs) == (False, False)
+
+
+def test_a_c2b_source_without_a_domain_is_refused_before_anything_changes(stack):
+    def state():
+        (deployed,) = stack.client("cloudformation").describe_stacks(StackName="sika")["Stacks"]
+        parameters = stack.client("ssm").get_parameters_by_path(Path="/sika", Recursive=True, WithDecryption=True)
+        return deployed, parameters["Parameters"]
+
+    before = state()
+    with C2b("paybill") as paybill:
+        connect(stack.project, stack.daraja, paybill, sources=SOURCES)
+        refusal = stack.project.run("deploy", "--release", stack.release, status=None)
+    connect(stack.project, stack.daraja, sources=SOURCES)
+    assert (refusal.returncode, "sources.paybill" in refusal.stderr, "DomainName" in refusal.stderr) == (2, True, True)
+    assert state() == before
 
 
 def test_orders_paid_in_parts_early_and_by_assignment_ship_once(stack):

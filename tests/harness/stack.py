@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 import zipfile
+from contextlib import contextmanager
 
 import boto3
 
@@ -49,9 +50,32 @@ class Stack:
         self.project.url = f"{self.endpoint}/_aws/execute-api/{gateway['ApiId']}/$default"
         return output
 
-    def items(self):
+    def all_items(self):
         pages = self.client("dynamodb").get_paginator("scan").paginate(TableName="sika-payments")
-        return [item for page in pages for item in page["Items"] if item["source"]["S"] != "#"]
+        return [item for page in pages for item in page["Items"]]
+
+    def items(self):
+        """Those that are payments."""
+        return [item for item in self.all_items() if item["source"]["S"] != "#"]
+
+    def logs(self):
+        """All that the functions and the emulator have logged."""
+        logs, lines = self.client("logs"), [self.emulator.output()]
+        for group in logs.describe_log_groups()["logGroups"]:
+            pages = logs.get_paginator("filter_log_events").paginate(logGroupName=group["logGroupName"])
+            lines += [event["message"] for page in pages for event in page["events"]]
+        return "\n".join(lines)
+
+    @contextmanager
+    def without(self, function):
+        """Meanwhile, that function is given nothing from its queue."""
+        client = self.client("lambda")
+        (mapping,) = client.list_event_source_mappings(FunctionName=f"sika-{function}")["EventSourceMappings"]
+        client.update_event_source_mapping(UUID=mapping["UUID"], Enabled=False)
+        try:
+            yield
+        finally:
+            client.update_event_source_mapping(UUID=mapping["UUID"], Enabled=True)
 
     def parameters(self, prefix):
         """Each function's settings under `prefix`, as text."""
