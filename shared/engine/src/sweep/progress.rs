@@ -100,7 +100,13 @@ impl Progress {
         let floor = start_at.unwrap_or(self.switched_on_at);
         if floor != self.floor {
             self.floor = floor;
-            self.lists.values_mut().for_each(|list| list.move_floor(floor, now));
+            for (list, progress) in &mut self.lists {
+                // An unread refund or dispute can be of a payment that the shop was told of under the earlier start.
+                let is_kept = *list != List::Payments && progress.floor < floor;
+                if !is_kept {
+                    progress.move_floor(floor, now);
+                }
+            }
         }
         for list in lists {
             self.lists.entry(*list).or_insert_with(|| floor.into());

@@ -147,3 +147,22 @@ fn the_days_while_delivery_was_off_do_not_count_towards_parking() {
     world.tick_for(MINUTE * 20, MINUTE);
     assert_eq!(world.events(&key), ["approved 9000"]);
 }
+
+#[test]
+fn a_later_start_at_skips_no_refund_of_a_payment_that_the_shop_was_told_of() {
+    for_each(["paystack", "stripe", "flutterwave", "flutterwave4"], |source| {
+        let mut world = world_of(&[source]);
+        let key = world.paid(source, 9000);
+        let (unknown, _) = world.old_sale(source, 9000, DAY);
+        world.stop_ticks();
+        for key in [&key, &unknown] {
+            world.happen(key, Step::Refund(1000));
+        }
+        world.run_for(MINUTE * 30);
+        let now = world.now();
+        world.deploy(|file, _| file["sources"][source]["start_at"] = json!(now));
+        world.sweep();
+        assert_eq!(world.events(&key), ["approved 9000", "refunded 8000"]);
+        assert_eq!(world.events(&unknown), [""; 0]);
+    });
+}
