@@ -23,6 +23,10 @@ impl Record {
     ) -> Result<(), Contradiction> {
         let now = context.now;
         let mut merged = self.registration.clone().unwrap_or_default();
+        if self.may_be_registered_wrongly(context) {
+            merged =
+                Registration { reference: merged.reference, metadata: merged.metadata, ..Default::default() };
+        }
         merged.merge(later)?;
         if self.registration.as_ref() == Some(&merged) {
             return Ok(());
@@ -36,7 +40,7 @@ impl Record {
             return Err(Contradiction::ReferenceFixed(fixed.clone()));
         }
         if context.policy.registration_needs() >= RegistrationNeeds::Amount {
-            self.facts.amount = self.facts.amount.or(merged.money());
+            self.facts.amount = merged.money();
         }
         self.registration = Some(merged);
         self.standing = Standing::Confirmed;
@@ -47,6 +51,14 @@ impl Record {
         let detail = later.money().map_or("no amount".into(), |money| format!("expecting {money}"));
         self.history.note(now, NoteKind::Registration, &detail);
         Ok(())
+    }
+
+    /// Whether the amount and the token, without which the provider does not answer, have only ever met errors.
+    /// Were they fixed, a mistake in either would leave the payment pending for good.
+    fn may_be_registered_wrongly(&self, context: &Context<'_>) -> bool {
+        context.policy.registration_needs() == RegistrationNeeds::AmountAndToken
+            && self.facts.reported == Outcome::Pending
+            && self.schedule.has_only_failed()
     }
 
     pub(super) fn record_refund(

@@ -221,6 +221,11 @@ impl Schedule {
         self.interest == Interest::Awaited
     }
 
+    /// Whether lookups have been tried, and none has had an answer.
+    pub(super) fn has_only_failed(&self) -> bool {
+        self.tried_at.is_some() && self.answered_at.is_none()
+    }
+
     pub(super) fn misses(&self) -> u32 {
         self.misses
     }

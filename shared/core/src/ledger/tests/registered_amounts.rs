@@ -48,6 +48,19 @@ fn a_success_that_cannot_be_asked_about_waits_for_its_token() {
 }
 
 #[test]
+fn a_token_and_its_amount_can_be_put_right_only_while_every_lookup_has_failed() {
+    let (failed, answered) = (Answer::Failed("400".into()), Answer::Found(says(Outcome::Pending).into()));
+    let other = Registration { amount_minor: Some(500), ..with_token("u") };
+    for (answers, amount) in [(vec![], 9000), (vec![failed.clone()], 500), (vec![answered, failed], 9000)] {
+        let mut case = needing(RegistrationNeeds::AmountAndToken);
+        case.register(with_token("t"));
+        answers.into_iter().for_each(|answer| _ = case.when_due(answer));
+        assert_eq!(case.try_input(Input::Register(other.clone())).is_ok(), amount == 500);
+        assert_eq!(case.payment()["amount_minor"], amount);
+    }
+}
+
+#[test]
 fn a_payment_has_one_lookup_token() {
     let mut case = needing(RegistrationNeeds::AmountAndToken);
     let refusal = case.register(with_token("t")).try_input(Input::Register(with_token("u")));
