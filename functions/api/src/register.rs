@@ -61,9 +61,11 @@ fn check_fits(source: &Source, registration: &Registration) -> Result<(), Refusa
         if money.minor == 0 {
             return Err(bad("amount", "must be above 0"));
         }
-        if let Some(only) = source.profile.only_currency.filter(|&only| only != money.currency) {
-            return Err(bad("currency", format!("{} is paid only in {only}", source.name)));
-        }
+    }
+    if let Some(only) = source.profile.only_currency
+        && registration.currency.is_some_and(|currency| currency != only)
+    {
+        return Err(bad("currency", format!("{} is paid only in {only}", source.name)));
     }
     let problem = match (&registration.lookup_token, needs == RegistrationNeeds::AmountAndToken) {
         (None, true) => {
