@@ -98,7 +98,8 @@ impl Provider for AirtelMoney {
             .header("accept", "*/*")
             .header("x-country", self.country.to_string())
             .header("x-currency", self.currency.code());
-        let response = api.send_with_token(request, token_request, rejects_token).await?;
+        let response = api.send_with_token(request, token_request, rejects_token).await;
+        let response = response.map_err(|error| with_address_advice(api, error))?;
         let Some(body) = answer(api, &response)? else { return Ok(None) };
         let id = own_id(&body, "/data/transaction/id", &query.id)?;
         let facts = Observation { reference: Some(id.to_string()), ..enquiry(&body)? };
@@ -108,6 +109,15 @@ impl Provider for AirtelMoney {
 
 fn rejects_token(response: &Response) -> bool {
     is_unauthorised(response) || error_body(response).count("/status/code") == Some(401)
+}
+
+/// Airtel refuses a caller from an unknown IP address as it refuses a wrong key.
+fn with_address_advice(api: &Api<'_>, error: CallError) -> CallError {
+    let CallError::Refused(why) = error else { return error };
+    let name = &api.account.name;
+    CallError::Refused(format!(
+        "{why}, and that Airtel allows this IP address; sources.{name}.proxy gives a fixed one"
+    ))
 }
 
 /// The answer, if it tells of a payment. A refusal can come with any HTTP status, 200 included.
@@ -127,11 +137,7 @@ fn answer<'r>(api: &Api<'_>, response: &'r Response) -> Result<Option<Object<'r>
         )));
     }
     if response.status == 403 {
-        return Err(CallError::Refused(format!(
-            "Airtel answered 403: it takes calls only from the IP addresses in your application's list; \
-             set sources.{}.proxy to a proxy at such an address",
-            api.account.name
-        )));
+        return Err(with_address_advice(api, api.refused(response)));
     }
     let body = api.body(response)?;
     match status {
