@@ -150,7 +150,7 @@ impl Callbacks for Stk {
     }
 
     fn hearsay(&self, body: &Object<'_>) -> Option<Hearsay> {
-        let callback = stk_callback(body).filter(|callback| callback.count("ResultCode") == Some(0))?;
+        let callback = stk_callback(body)?;
         let text = |name| item(&callback, name)?.text("Value");
         let amount = item(&callback, "Amount")
             .and_then(|item| item.amount("Value", Some(Currency::KES), Unit::Major).ok()?);
