@@ -104,7 +104,8 @@ fn append(path: &Path, text: &str) -> Result<()> {
 pub fn run(project: &Project, args: &Args) -> Result<()> {
     let (config, env, ignore) = (&project.config_path, project.beside(".env"), project.beside(".gitignore"));
     ensure!(!config.exists(), "{} exists already, and was left as it is", config.display());
-    fs::create_dir_all(project.beside("."))?;
+    let folder = config.parent().unwrap_or(Path::new(""));
+    fs::create_dir_all(folder).with_context(|| format!("creating {}", folder.display()))?;
     let providers: Vec<&str> = args.provider.iter().map(|kind| kind.name).collect();
     complete_env(&env, &providers)?;
     let ignored = read_if_there(&ignore)?.unwrap_or_default();

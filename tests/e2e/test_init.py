@@ -43,3 +43,8 @@ def test_the_first_settings_deliver_a_simulated_payment_once_the_keys_are_filled
     assert (event["type"], payment["transaction_id"]) == ("payment.approved", transaction_id)
     assert (float(payment["amount"]), payment["currency"]) == (250, currency)
     assert f"{name}: {provider} accepts the credentials" in project.sika("doctor")
+
+
+def test_init_makes_the_folder_that_the_settings_are_to_be_in(project):
+    project.sika("--config", "new/shop/sika.toml", "init")
+    assert sorted(path.name for path in (project.folder / "new/shop").iterdir()) == [".env", ".gitignore", "sika.toml"]
