@@ -53,7 +53,9 @@ impl Past {
 
     /// `settings` with their history, in which a source that is new starts now.
     pub fn admit(&self, settings: &Settings) -> Result<Settings> {
-        settings.clone().with_history(self.history.clone(), now()).map_err(|error| self.misfit(error))
+        settings.clone().with_history(self.history.clone(), now()).map_err(|error| {
+            anyhow!("{error}; undo that change, give the source a new name, or {}", self.way_out)
+        })
     }
 
     fn misfit(&self, error: ConfigError) -> Error {

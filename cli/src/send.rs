@@ -131,6 +131,9 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
         println!("  {status} {body}");
         all_taken &= status == 200;
     }
+    if matches!(args.outcome, Outcome::Refunded) && !source.provider.reports_refunds() {
+        println!("Sika cannot see this source's refunds. `sika record-refund` records one.");
+    }
     if !source.is_signed() && !args.simulated {
         println!(
             "Sika does not believe {}'s webhooks, and records only what its API then says. `sika simulate` can play that part.",
@@ -143,6 +146,9 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
 /// The sale that the options describe.
 fn sale(source: &Source, args: &Args) -> Result<Sale> {
     let currency = args.currency.unwrap_or_else(|| default_currency(source));
+    if let Some(only) = source.profile.only_currency {
+        ensure!(currency == only, "--currency: {} is paid only in {only}", source.name);
+    }
     let money = Money::parse(&args.amount, currency, Unit::Major).context("--amount")?;
     let id = args.id.clone().unwrap_or_else(|| sample_id(source, fastrand::u64(..)));
     let id = source.provider.parse_id(&id).context("--id")?.to_string();

@@ -169,6 +169,6 @@ fn write_row(
 ) -> io::Result<()> {
     writeln!(
         out,
-        "{at:<19}  {source:<9}  {status:<10}  {amount:>13}  {phone:<14}  {shop:<15}  {id:<16}  {reference}"
+        "{at:<19}  {source:<12}  {status:<10}  {amount:>13}  {phone:<14}  {shop:<15}  {id:<16}  {reference}"
     )
 }
