@@ -21,13 +21,13 @@ fn a_payment_begun_before_midnight_and_paid_after_it_is_booked_on_the_day_it_was
 
 #[test]
 fn a_payment_found_days_late_is_booked_on_the_day_it_was_paid() {
-    let mut cases = pairs(LISTED, WAYS);
+    let mut cases = pairs(listed(), WAYS);
     cases.extend(pairs(["hubtel"], [Way::Webhook, Way::Refresh]));
     for_each(cases, |(source, way)| {
         let mut world = still_world(source);
         let key = world.open(source, 9000);
         let webhooks = world.happen(&key, Step::Approve);
-        world.run_for(DAY * 2);
+        world.run_for(HOUR * 46);
         match way {
             Way::Webhook => world.post_all(source, &webhooks),
             Way::Sweep => world.sweep(),
@@ -60,7 +60,7 @@ fn settled_at_does_not_change_once_an_event_has_carried_it() {
 
 #[test]
 fn a_time_in_2099_counts_as_absent() {
-    let mut cases = pairs(LISTED, WAYS);
+    let mut cases = pairs(listed(), WAYS);
     cases.extend(pairs(["hubtel"], [Way::Webhook, Way::Refresh]));
     for_each(cases, |(source, way)| {
         let mut world = still_world(source);

@@ -106,7 +106,7 @@ fn a_paystack_success_with_no_currency_is_looked_up() {
 
 #[test]
 fn a_row_with_an_unknown_status_is_a_concern_and_is_approved_once_it_is_clear() {
-    for_each(LISTED, |source| {
+    for_each(listed(), |source| {
         let mut world = still_world(source);
         let key = world.open_with(source, 9000, |sale| sale.oddity = Some(Oddity::UnknownStatus));
         world.learn(&key, Step::Approve, Way::Sweep);

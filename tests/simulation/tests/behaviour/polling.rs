@@ -2,15 +2,18 @@ use std::time::Duration;
 
 use crate::support::*;
 
-const POLLED: [&str; 7] = ["rabbit", "momo", "wave", "paystack", "stripe", "hubtel", "flutterwave"];
+/// The sources that are polled from the start.
+fn polled() -> Vec<&'static str> {
+    sources_where(|source| source.has_api() && source.profile.first_poll_after.is_zero())
+}
 
 #[test]
 fn with_every_callback_dropped_a_registered_payment_is_delivered_within_4_s_of_settling() {
-    for source in POLLED {
+    for source in polled() {
         let mut world = world_of(&[source]);
-        for (number, after_millis) in (0..60_000).step_by(1370).enumerate() {
-            let key = world.sale(source, number as u64, "10");
-            world.register(&key, json!({}));
+        for after_millis in (0..60_000).step_by(1370) {
+            let key = world.open(source, 1000);
+            world.register_for(&key, 1000, None);
             world.run_for(Duration::from_millis(after_millis));
             world.happen(&key, Step::Approve);
             world.run_for(SECOND * 4);
@@ -92,10 +95,11 @@ fn mtn_tokens_are_reused_and_renewed() {
 
 #[test]
 fn no_404_500_time_out_bad_key_or_web_page_fails_a_payment() {
-    for source in POLLED {
+    for source in polled() {
         let mut world = world_of(&[source]);
         let key = world.sale(source, 1, "10");
-        world.register(&key, json!({}));
+        let minor = world.state().account(source).sales()[0].money.minor;
+        world.register_for(&key, minor, None);
         for fault in [Fault::Status(500), Fault::Status(429), Fault::Hang, Fault::Html, Fault::Status(401)] {
             assert_eq!(world.counted(Metric::ProviderTrouble), 0, "{source} before {fault:?}");
             world.state().account(source).standing_fault = Some(fault);

@@ -59,7 +59,7 @@ fn money_that_went_back_on_the_day_of_its_sale_with_no_webhook_is_a_difference()
 
 #[test]
 fn a_payment_made_before_midnight_and_paid_after_it_is_missing_on_the_day_it_was_paid() {
-    for_each(LISTED, |source| {
+    for_each(listed(), |source| {
         let mut world = still_world(source);
         world.wait_until("2026-10-05T23:57:00Z");
         let key = world.open(source, 9000);

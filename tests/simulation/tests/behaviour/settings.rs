@@ -44,6 +44,31 @@ fn a_wrong_setting_is_named() {
             "sources.momo.environment must name MTN's live country",
         ),
         (&["sources", "hubtel", "account"], json!(null), "sources.hubtel.account is missing"),
+        (
+            &["sources", "wave", "country"],
+            json!("Senegal"),
+            "sources.wave.country: write a country's two letters",
+        ),
+        (&["sources", "daraja", "shortcode"], json!(" "), "sources.daraja.shortcode is missing"),
+        (&["sources", "daraja", "shortcode"], json!("600 100"), "sources.daraja.shortcode is made of digits"),
+        (
+            &["sources", "daraja", "shortcode"],
+            json!(600200),
+            "sources.paybill.shortcode is also that of daraja",
+        ),
+        (&["sources", "daraja", "payments"], json!("both"), "sources.daraja.payments: unknown variant"),
+        (&["sources", "airtel", "country"], json!(null), "sources.airtel.country is missing"),
+        (&["sources", "airtel", "currency"], json!(null), "sources.airtel.currency is missing"),
+        (
+            &["sources", "orange", "environment"],
+            json!(null),
+            "sources.orange.environment must name Orange's live",
+        ),
+        (
+            &["sources", "flutterwave4", "token_url"],
+            json!("http://idp.example/token"),
+            "sources.flutterwave4.token_url must be https in live mode",
+        ),
     ] {
         let error = error_after(|file, _| *path.iter().fold(file, |parent, step| &mut parent[step]) = value);
         assert!(error.contains(expected), "{error}");
@@ -59,6 +84,7 @@ fn a_missing_empty_or_unusable_secret_is_named_and_never_shown() {
         ("SIKA_DESTINATION_SECRET", "hunter2 !", "must be whsec_ followed by a key"),
         ("SIKA_MOMO_SUBSCRIPTION_KEY", "", "is missing or empty"),
         ("SIKA_FLUTTERWAVE_API_KEY", "", "is missing or empty"),
+        ("SIKA_DARAJA_PASSKEY", "", "is missing or empty"),
         ("SIKA_PAYSTACK_API_KEY", "sk_test_hunter2", "is not a live key"),
         ("SIKA_RABBIT_API_KEY", "Bearer hunter2", "holds a space"),
         ("SIKA_RABBIT_APIKEY", "hunter2", "is not known"),
@@ -67,6 +93,31 @@ fn a_missing_empty_or_unusable_secret_is_named_and_never_shown() {
         let error = error_after(|_, variables| drop(variables.0.insert(name.into(), value.into())));
         assert!(error.starts_with(name) && error.contains(expected) && !error.contains("hunter2"), "{error}");
     }
+}
+
+#[test]
+fn a_token_that_its_provider_would_refuse_in_a_url_is_refused_and_never_shown() {
+    let long = "hunter2".repeat(15);
+    for (source, token, expected) in
+        [("paybill", "hunter2CMD", "holds \"cmd\""), ("orange", &long, "leaves 0 for")]
+    {
+        let name = format!("SIKA_{}_WEBHOOK_SECRET", source.to_uppercase());
+        let error = error_after(|_, variables| drop(variables.0.insert(name, token.into())));
+        assert!(error.starts_with(&format!("sources.{source}: ")) && error.contains(expected), "{error}");
+        assert!(!error.contains("hunter2"));
+    }
+}
+
+#[test]
+fn an_m_pesa_source_keeps_its_kind_of_payments() {
+    let now = "2026-01-01".parse().unwrap();
+    let first = sika_simulation::settings(|_, _| ()).with_history(History::default(), now).unwrap();
+    let stored = Saved::parse(&first.to_parameter(Role::Ingest).unwrap()).unwrap().history.unwrap();
+    let changed = sika_simulation::settings(|file, _| file["sources"]["daraja"]["payments"] = "c2b".into());
+    assert_eq!(
+        changed.with_history(stored, now).unwrap_err().0,
+        "sources.daraja.payments is c2b, but this ledger holds stk payments under that name"
+    );
 }
 
 #[test]

@@ -100,7 +100,7 @@ fn an_old_sale_that_only_a_lookup_brought_is_withheld_and_is_no_concern() {
 
 #[test]
 fn a_sale_just_after_the_start_is_approved_in_every_way() {
-    for_each(pairs(pairs(LISTED, WAYS), STARTS), |((source, way), start)| {
+    for_each(pairs(pairs(listed(), WAYS), STARTS), |((source, way), start)| {
         let mut world = world_from(start, source);
         world.run_for(SECOND);
         let key = world.open(source, 9000);

@@ -4,7 +4,7 @@ use crate::support::*;
 
 #[test]
 fn a_list_that_repeats_its_page_raises_the_alarm_and_ends_a_reconciliation() {
-    for_each(LISTED, |source| {
+    for_each(listed(), |source| {
         let mut world = still_world(source);
         world.state().account(source).page_size = 2;
         world.state().account(source).standing_fault = Some(Fault::RepeatedPage);
@@ -54,7 +54,7 @@ fn a_list_whose_cursors_go_round_in_a_circle_ends_a_reconciliation() {
 
 #[test]
 fn a_start_at_years_back_does_not_delay_the_sweep_of_new_payments() {
-    for_each(LISTED, |source| {
+    for_each(listed(), |source| {
         let mut world = still_world(source);
         world.deploy(|file, _| file["sources"][source]["start_at"] = json!("2019-01-01T00:00:00Z"));
         world.sweep();

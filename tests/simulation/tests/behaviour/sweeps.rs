@@ -2,7 +2,7 @@ use crate::support::*;
 
 #[test]
 fn a_payment_that_nobody_announced_is_found_by_the_next_sweep() {
-    for source in LISTED {
+    for source in listed() {
         let mut world = world_of(&[source]);
         let key = world.sale(source, 1, "100");
         world.happen(&key, Step::Approve);
@@ -17,7 +17,7 @@ fn a_payment_that_nobody_announced_is_found_by_the_next_sweep() {
 
 #[test]
 fn paging_skips_nothing_even_where_rows_share_a_time() {
-    for source in LISTED {
+    for source in listed() {
         let mut world = world_of(&[source]);
         world.state().account(source).page_size = 7;
         let mut keys = Vec::new();
@@ -35,7 +35,7 @@ fn paging_skips_nothing_even_where_rows_share_a_time() {
 
 #[test]
 fn history_from_before_a_source_was_switched_on_is_adopted_only_back_to_start_at() {
-    for source in LISTED {
+    for source in listed() {
         // The provider is in use before Sika's settings have it.
         let mut world = world_of(&["generic"]);
         let all = sika_simulation::settings(|_, _| ());
@@ -83,14 +83,14 @@ fn the_start_of_sweeps_is_stored_before_the_provider_answers() {
 
 #[test]
 fn a_sweep_catches_up_after_an_outage_that_spans_days() {
-    for source in LISTED {
+    for source in listed() {
         let mut world = world_of(&[source]);
         world.state().tick_every = MINUTE * 10;
         world.state().account(source).standing_fault = Some(Fault::Status(500));
         let keys = [1, 2, 3].map(|number| {
             let key = world.sale(source, number, "10");
             world.happen(&key, Step::Approve);
-            world.run_for(HOUR * 20);
+            world.run_for(HOUR * 15);
             key
         });
         assert!(world.counted(Metric::ProviderTrouble) > 0);

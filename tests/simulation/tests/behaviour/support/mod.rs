@@ -25,14 +25,24 @@ use sika_core::{
     money::{Money, Unit},
     wire::Response,
 };
+pub use sika_providers::Source;
 pub use sika_simulation::{Faults, Moment, Mood, Outside, World};
 pub use sika_simulator::{Callback, Fault, Feature, Oddity, Quirk, Step, Style};
 use sika_simulator::{Sale, default_currency, registration, sample_id};
 
-/// The sources whose providers list their payments.
-pub const LISTED: [&str; 5] = ["rabbit", "wave", "paystack", "stripe", "flutterwave"];
 /// The day on which every world begins, at 09:00.
 pub const TODAY: &str = "2026-10-05";
+
+/// The names of the sources that pass `is_wanted`.
+pub fn sources_where(is_wanted: impl Fn(&Source) -> bool) -> Vec<&'static str> {
+    let settings = sika_simulation::settings(|_, _| ());
+    rows().iter().map(|row| row.source).filter(|name| is_wanted(settings.source(name).unwrap())).collect()
+}
+
+/// The sources whose providers list their payments.
+pub fn listed() -> Vec<&'static str> {
+    sources_where(Source::can_list)
+}
 
 pub fn world() -> World {
     world_with(|_, _| ())
