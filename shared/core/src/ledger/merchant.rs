@@ -31,6 +31,10 @@ impl Record {
         if self.registration.as_ref() == Some(&merged) {
             return Ok(());
         }
+        if self.awaits_registered_amount(context) && !self.order.is_assigned {
+            // No event has had a balance, so no order has counted it under the provider's reference.
+            self.fixed_reference = None;
+        }
         if let Some((fixed, _)) = self
             .fixed_reference
             .as_ref()
@@ -51,6 +55,10 @@ impl Record {
         let detail = later.money().map_or("no amount".into(), |money| format!("expecting {money}"));
         self.history.note(now, NoteKind::Registration, &detail);
         Ok(())
+    }
+
+    fn awaits_registered_amount(&self, context: &Context<'_>) -> bool {
+        context.policy.registration_needs() >= RegistrationNeeds::Amount && self.facts.amount.is_none()
     }
 
     /// Whether the amount and the token, without which the provider does not answer, have only ever met errors.

@@ -46,9 +46,12 @@ fn with_no_registration_the_amount_is_null_until_there_is_one() {
         );
         assert_eq!(world.concern_kinds(&key), ["no_amount"]);
 
-        world.register_for(&key, 9000, None);
+        let currency = row_of(source).format.currencies[0];
+        world.post_order(json!({ "reference": "basket", "amount_minor": 9000, "currency": currency }));
+        world.register_for(&key, 9000, Some("basket"));
         world.run_for(SECOND * 3);
         assert_eq!(world.events(&key), ["approved null", "updated 9000"]);
+        assert_eq!(world.order_events("basket"), ["paid 9000"]);
         assert_eq!(world.concerns(&key), [""; 0]);
     });
 }

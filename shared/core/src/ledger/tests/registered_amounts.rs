@@ -35,6 +35,15 @@ fn a_late_registration_gives_an_approval_its_amount() {
 }
 
 #[test]
+fn the_registration_that_brings_the_amount_can_still_name_the_order() {
+    let mut case = needing(RegistrationNeeds::Amount);
+    case.callback(SUCCESS).look_up(named("p1", says(Outcome::Approved)));
+    case.register(Registration { reference: Some("order-7".into()), ..expecting(cedis(9000)) });
+    assert_eq!(case.events(), ["approved null", "updated 9000"]);
+    assert_eq!(case.record().fixed_reference.as_deref(), Some("order-7"));
+}
+
+#[test]
 fn a_success_that_cannot_be_asked_about_waits_for_its_token() {
     let mut case = needing(RegistrationNeeds::AmountAndToken);
     case.callback(SUCCESS);
