@@ -23,8 +23,10 @@ use crate::{
     account::Credential,
     api::{Api, CallError, error_body, is_unauthorised, own_id},
     kind::{Configured, Kind, OwnSettings, WebhookSecret, read_country, read_settings},
-    provider::{Callbacks, Found, Profile, Provider, Query, Webhooks},
+    profile::Profile,
+    provider::{Found, Provider, Query},
     rows::with_status,
+    webhooks::{Callbacks, Webhooks},
 };
 
 const NOT_FOUND: [&str; 2] = ["DP00800001025", "ESB000045"];

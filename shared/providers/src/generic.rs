@@ -16,7 +16,9 @@ use sika_core::{
 use crate::{
     account::Account,
     kind::{Configured, Kind, OwnSettings, WebhookSecret, read_settings},
-    provider::{Profile, Provider, SignedWebhooks, Webhooks},
+    profile::Profile,
+    provider::Provider,
+    webhooks::{SignedWebhooks, Webhooks},
 };
 
 /// One word or pointer, or a list of them.

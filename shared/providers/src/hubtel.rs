@@ -17,8 +17,10 @@ use crate::{
     account::Credential,
     api::{Api, CallError, error_body, own_id},
     kind::{Configured, Kind, OwnSettings, WebhookSecret, read_number},
-    provider::{Callbacks, Found, Profile, Provider, Query, Webhooks},
+    profile::Profile,
+    provider::{Found, Provider, Query},
     rows::with_status,
+    webhooks::{Callbacks, Webhooks},
 };
 
 /// Hubtel allows a refund for 45 days, and has no list of them.

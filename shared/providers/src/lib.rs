@@ -5,19 +5,21 @@
 mod account;
 mod api;
 mod kind;
+mod profile;
 mod provider;
 mod rows;
 mod source;
 #[cfg(test)]
 mod summary;
+mod webhooks;
 
 pub use account::{Account, Credential, variable};
 pub use api::{Api, CallError, Caller};
 pub use kind::{Kind, OwnSettings, WebhookSecret, read_settings};
-pub use provider::{
-    Callbacks, Depth, Found, List, Pace, Page, Profile, Provider, Query, SignedWebhooks, UrlFit, Webhooks,
-};
+pub use profile::{List, Pace, Profile};
+pub use provider::{Depth, Found, Page, Provider, Query};
 pub use source::{Source, SourceConfig};
+pub use webhooks::{Callbacks, SignedWebhooks, UrlFit, Webhooks};
 
 /// The one list of providers. It hands their modules' names to the macro `$then`, here and in the simulator.
 #[macro_export]

@@ -18,8 +18,10 @@ use crate::{
     account::Credential,
     api::{Api, CallError, error_body, is_unauthorised, uuid_id},
     kind::{Configured, Kind, OwnSettings, WebhookSecret, read_settings},
-    provider::{Callbacks, Found, Pace, Profile, Provider, Query, Webhooks},
+    profile::{Pace, Profile},
+    provider::{Found, Provider, Query},
     rows::with_status,
+    webhooks::{Callbacks, Webhooks},
 };
 
 pub(crate) const KIND: Kind = Kind {

@@ -20,8 +20,10 @@ use crate::{
     account::Credential,
     api::{Api, CallError, is_unauthorised, own_id},
     kind::{Configured, Kind, OwnSettings, WebhookSecret, read_settings},
-    provider::{Callbacks, Found, Profile, Provider, Query, UrlFit, Webhooks},
+    profile::Profile,
+    provider::{Found, Provider, Query},
     rows::with_status,
+    webhooks::{Callbacks, UrlFit, Webhooks},
 };
 
 const SANDBOX: &str = "dev";

@@ -18,8 +18,10 @@ use crate::{
     account::Credential,
     api::{Api, CallError, own_id, uuid_id},
     kind::{Kind, WebhookSecret},
-    provider::{Callbacks, Found, Profile, Provider, Query, Webhooks},
+    profile::Profile,
+    provider::{Found, Provider, Query},
     rows::with_status,
+    webhooks::{Callbacks, Webhooks},
 };
 
 /// The ids of the things that are not deposits. Each attempt of a checkout is a deposit, with a callback of its own.

@@ -19,7 +19,9 @@ use url::Url;
 use crate::{
     account::{Account, Credential},
     kind::{Kind, OwnSettings, read_country},
-    provider::{Profile, Provider, UrlFit, Webhooks},
+    profile::Profile,
+    provider::Provider,
+    webhooks::{UrlFit, Webhooks},
 };
 
 /// One `[sources.NAME]` table.

@@ -20,8 +20,10 @@ use crate::{
     account::{Account, Credential},
     api::{Api, CallError},
     kind::{Kind, WebhookSecret},
-    provider::{Found, List, Pace, Page, Profile, Provider, Query, SignedWebhooks, Webhooks},
+    profile::{List, Pace, Profile},
+    provider::{Found, Page, Provider, Query},
     rows::{read_rows, with_status},
+    webhooks::{SignedWebhooks, Webhooks},
 };
 
 const PAGE_SIZE: usize = 100;

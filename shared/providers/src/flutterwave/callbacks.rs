@@ -14,7 +14,7 @@ use super::{
     Flutterwave,
     objects::{outcome, read_id, state, subject_of},
 };
-use crate::provider::Callbacks;
+use crate::webhooks::Callbacks;
 
 impl Callbacks for Flutterwave {
     fn authentication(&self) -> Authentication {

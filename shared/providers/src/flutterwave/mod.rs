@@ -26,8 +26,10 @@ use crate::{
     account::Credential,
     api::{Api, CallError, own_id},
     kind::{Configured, Kind, OwnSettings, WebhookSecret, read_settings},
-    provider::{Depth, Found, List, Page, Profile, Provider, Query, Webhooks},
+    profile::{List, Profile},
+    provider::{Depth, Found, Page, Provider, Query},
     rows::{check_page, is_outside, read_rows},
+    webhooks::Webhooks,
 };
 
 /// The list of payments shows one currency at a time, so without a setting each that Flutterwave collects is read.

@@ -12,7 +12,7 @@ use super::{
     FlutterwaveV4,
     objects::{outcome, read_id, state},
 };
-use crate::provider::Callbacks;
+use crate::webhooks::Callbacks;
 
 impl Callbacks for FlutterwaveV4 {
     /// Flutterwave's documents give both forms. The bare secret signs nothing, so neither is believed.

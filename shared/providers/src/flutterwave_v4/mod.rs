@@ -25,8 +25,10 @@ use crate::{
     api::{Api, CallError, is_unauthorised, own_id},
     flutterwave::has_page_after,
     kind::{Configured, Kind, OwnSettings, WebhookSecret, read_settings},
-    provider::{Found, List, Page, Profile, Provider, Query, Webhooks},
+    profile::{List, Profile},
+    provider::{Found, Page, Provider, Query},
     rows::{is_outside, read_rows},
+    webhooks::Webhooks,
 };
 
 const TOKEN_HOST: &str = "https://idp.flutterwave.com";

@@ -19,7 +19,9 @@ use super::{
 use crate::{
     account::Credential,
     api::{Api, CallError},
-    provider::{Callbacks, Found, List, Page, Profile, Provider, Query, UrlFit, Webhooks},
+    profile::{List, Profile},
+    provider::{Found, Page, Provider, Query},
+    webhooks::{Callbacks, UrlFit, Webhooks},
 };
 
 /// Safaricom refuses a C2B URL that holds one of these, in any letter case.

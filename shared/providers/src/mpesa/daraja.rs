@@ -7,7 +7,7 @@ use sika_core::{Mode, Timestamp, json::Object, money::Currency, text, time::HOUR
 
 use crate::{
     api::{Api, CallError, error_body},
-    provider::{Pace, Profile},
+    profile::{Pace, Profile},
 };
 
 /// Daraja's times have no zone. They are Kenya's, which is this far ahead of UTC all year.

@@ -18,8 +18,10 @@ use super::daraja::{self, error_code, is_other_result, item, local_time, stk_cal
 use crate::{
     account::Credential,
     api::{Api, CallError, error_body, own_id},
-    provider::{Callbacks, Found, Profile, Provider, Query, Webhooks},
+    profile::Profile,
+    provider::{Found, Provider, Query},
     rows::with_status,
+    webhooks::{Callbacks, Webhooks},
 };
 
 #[derive(Debug)]

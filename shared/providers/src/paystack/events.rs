@@ -12,11 +12,7 @@ use super::{
     Paystack,
     objects::{dispute, outcome, refund, refund_state, subject_of, transaction},
 };
-use crate::{
-    account::Account,
-    provider::{List, SignedWebhooks},
-    rows::add,
-};
+use crate::{account::Account, profile::List, rows::add, webhooks::SignedWebhooks};
 
 impl SignedWebhooks for Paystack {
     fn scheme(&self) -> Scheme {

@@ -25,8 +25,10 @@ use crate::{
     account::Credential,
     api::{Api, CallError, error_body, own_id},
     kind::{Kind, WebhookSecret},
-    provider::{Depth, Found, List, Pace, Page, Profile, Provider, Query, Webhooks},
+    profile::{List, Pace, Profile},
+    provider::{Depth, Found, Page, Provider, Query},
     rows::{add, check_page, read_rows},
+    webhooks::Webhooks,
 };
 
 const PAGE_SIZE: usize = 100;

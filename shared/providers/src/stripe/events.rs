@@ -8,7 +8,7 @@ use sika_core::{
 };
 
 use super::objects::{self, link, money, uncaptured};
-use crate::{account::Account, provider::List, rows::add};
+use crate::{account::Account, profile::List, rows::add};
 
 /// The first API version that does not book the uncaptured part of an authorisation as a refund.
 const BASIL: &str = "2025-03-31";

@@ -21,8 +21,10 @@ use crate::{
     account::{Account, Credential},
     api::{Api, CallError},
     kind::{Kind, WebhookSecret},
-    provider::{Found, List, Pace, Page, Profile, Provider, Query, SignedWebhooks, Webhooks},
+    profile::{List, Pace, Profile},
+    provider::{Found, Page, Provider, Query},
     rows::read_rows,
+    webhooks::{SignedWebhooks, Webhooks},
 };
 
 /// The lists show refunds and disputes. This is for any that a sweep could not read.

@@ -24,8 +24,10 @@ use crate::{
     account::{Account, Credential},
     api::{Api, CallError, own_id},
     kind::{Kind, WebhookSecret},
-    provider::{Found, List, Page, Profile, Provider, Query, SignedWebhooks, Webhooks},
+    profile::{List, Profile},
+    provider::{Found, Page, Provider, Query},
     rows::{is_outside, read_rows},
+    webhooks::{SignedWebhooks, Webhooks},
 };
 
 pub(crate) const KIND: Kind = Kind {

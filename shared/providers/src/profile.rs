@@ -1,0 +1,99 @@
+//! What a provider's API is like: its address, its pace, its lists and its habits.
+
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use sika_core::{
+    ledger::RegistrationNeeds,
+    money::Currency,
+    time::{HOUR, MINUTE, days},
+};
+
+/// What a provider's API is like.
+#[derive(Clone, Copy, Debug)]
+pub struct Profile {
+    /// Its address, unless the source has a `base_url`.
+    pub base_url: &'static str,
+    /// How fast Sika may call it.
+    pub pace: Pace,
+    /// A slower pace for its own sandbox, which a `base_url` leaves behind.
+    pub sandbox_pace: Option<Pace>,
+    /// When a collected payment is checked again for money going back, counted from the last news of it.
+    pub rechecks: &'static [Duration],
+    /// The same for a failed one, where a failure may not be its last word.
+    pub rechecks_after_failure: &'static [Duration],
+    /// How long it wants a new payment left alone before it is polled.
+    pub first_poll_after: Duration,
+    /// What only the merchant can say of its payments.
+    pub registration_needs: RegistrationNeeds,
+    /// The one currency of this account, if it has only one.
+    pub only_currency: Option<Currency>,
+    /// The lists that it has.
+    pub lists: &'static [List],
+    /// How far each sweep reaches back into the one before.
+    pub list_overlap: Duration,
+    /// How long after the time by which it is listed a payment can still be collected.
+    pub settles_within: Duration,
+}
+
+impl Profile {
+    /// For a provider that does not say whether a failure is final.
+    pub(crate) const IN_CASE_OF_LATE_SUCCESS: &[Duration] = &[MINUTE.saturating_mul(10), HOUR, days(1)];
+
+    /// A provider with no list and no published limit, which takes no money back unseen.
+    pub(crate) const PLAIN: Self = Self {
+        base_url: "",
+        pace: Pace::new(200, 10),
+        sandbox_pace: None,
+        rechecks: &[],
+        rechecks_after_failure: &[],
+        first_poll_after: Duration::ZERO,
+        registration_needs: RegistrationNeeds::Nothing,
+        only_currency: None,
+        lists: &[],
+        // Enough for a new payment to show on a list, and for two clocks to differ.
+        list_overlap: MINUTE.saturating_mul(5),
+        settles_within: days(3),
+    };
+}
+
+/// One of a provider's lists. Each goes by the time at which its rows were created.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum List {
+    /// Payments.
+    Payments,
+    /// Refunds, of payments of any age.
+    Refunds,
+    /// Disputes, of payments of any age.
+    Disputes,
+    /// Money of a kind that Sika does not record. Only a reconciliation reads it, and reports each row.
+    Unrecorded,
+}
+
+impl List {
+    /// What its rows are, in a person's words.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Payments => "payments",
+            Self::Refunds => "refunds",
+            Self::Disputes => "disputes",
+            Self::Unrecorded => "other charges",
+        }
+    }
+}
+
+/// A call budget: in any span there are at most `burst` calls, plus one for each `interval` in it.
+#[derive(Clone, Copy, Debug)]
+pub struct Pace {
+    /// The steady time between calls.
+    pub interval: Duration,
+    /// How many may come at once.
+    pub burst: u32,
+}
+
+impl Pace {
+    pub(crate) const fn new(interval_millis: u64, burst: u32) -> Self {
+        Self { interval: Duration::from_millis(interval_millis), burst }
+    }
+}

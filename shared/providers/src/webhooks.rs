@@ -1,0 +1,67 @@
+//! How a provider's webhooks are proven and read.
+
+use serde_json::Value;
+use sika_core::{
+    json::{Object, Unreadable},
+    observation::Hearsay,
+    report::{Claim, Reading, Subject},
+    signature::Scheme,
+    webhook::Authentication,
+};
+
+use crate::account::Account;
+
+/// How a provider's webhooks are proven and read.
+pub enum Webhooks<'a> {
+    /// It signs them, so they can hold facts.
+    Signed(&'a dyn SignedWebhooks),
+    /// They only carry a secret, which can leak.
+    Unsigned(&'a dyn Callbacks),
+}
+
+/// The reader of a provider that signs its webhooks.
+pub trait SignedWebhooks {
+    /// How it signs.
+    fn scheme(&self) -> Scheme;
+
+    /// Reads an authentic webhook.
+    fn read(&self, account: &Account, body: &Object<'_>) -> Result<Reading, Unreadable>;
+}
+
+/// Whether a provider will take a callback URL. The words never hold the URL, which holds a secret.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum UrlFit {
+    /// It will.
+    Good,
+    /// For some payments it will not, for this reason.
+    Tight(String),
+    /// It will not, for this reason.
+    Refused(String),
+}
+
+/// The reader of a provider whose callbacks are not believed. It has no way to return a fact.
+pub trait Callbacks {
+    /// How a callback shows that it has the secret.
+    fn authentication(&self) -> Authentication {
+        Authentication::UrlToken
+    }
+
+    /// The body that the provider wants back, if it cares.
+    fn acknowledgement(&self) -> Option<Value> {
+        None
+    }
+
+    /// Whether the provider will take `url`, which ends with the secret.
+    fn check_url(&self, _url: &str) -> UrlFit {
+        UrlFit::Good
+    }
+
+    /// Reads a callback: which payment to ask about, and why. `None` if it is about no payment.
+    /// `path_id` is what followed the secret in the URL.
+    fn read(&self, body: &str, path_id: Option<&str>) -> Result<Option<(Subject, Claim)>, Unreadable>;
+
+    /// What else a callback says, if a lookup leaves that out. A value that cannot be read is passed over.
+    fn hearsay(&self, _body: &Object<'_>) -> Option<Hearsay> {
+        None
+    }
+}
