@@ -70,8 +70,10 @@ fn phone(data: &Object<'_>) -> Option<String> {
         ["/payment_method_details/mobile_money", "/payment_method/mobile_money", "/billing_details/phone"];
     places.into_iter().filter_map(|place| data.object(place)).find_map(|phone| {
         let number = phone.text(phone.any_of(&["phone_number", "number"]))?;
-        let code = phone.text("country_code").filter(|_| !number.starts_with('+'));
-        Some(code.map_or(number.clone(), |code| format!("+{}{number}", code.trim_start_matches('+'))))
+        let code = phone.text("country_code").unwrap_or_default().replace('+', "");
+        // Payers often type the code into the number as well.
+        let has_code = number.starts_with('+') || (number.starts_with(&code) && number.len() > 10);
+        Some(if has_code || code.is_empty() { number } else { format!("+{code}{number}") })
     })
 }
 
@@ -150,6 +152,19 @@ mod tests {
                 (sale("success", json!(null)), "4250, unclear"),
             ],
         );
+    }
+
+    #[test]
+    fn the_payer_s_number_gets_its_calling_code_once() {
+        for (code, number, whole) in [
+            (json!("233"), "240000001", "+233240000001"),
+            (json!("+233"), "233240000001", "233240000001"),
+            (json!(null), "0240000001", "0240000001"),
+        ] {
+            let body = json!({ "billing_details": { "phone": { "country_code": code, "number": number } } })
+                .to_string();
+            assert_eq!(phone(&Object::parse(body.as_bytes()).unwrap()).as_deref(), Some(whole));
+        }
     }
 
     #[test]
