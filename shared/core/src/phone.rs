@@ -1,12 +1,48 @@
 //! Phone numbers, in E.164.
-//!
-//! The numbering plans are unpacked when the first number is read. Ingest reads none, and so never pays for that.
 
 use std::{collections::BTreeSet, fmt, str::FromStr};
 
-use rlibphonenumber::{PHONE_NUMBER_UTIL as PLANS, PhoneNumber, PhoneNumberFormat, PhoneNumberType, Region};
-
 use crate::{money::Currency, text::is_digits};
+
+/// How one country numbers its mobile phones.
+struct Plan {
+    country: &'static str,
+    /// Its calling code.
+    code: &'static str,
+    /// How many digits can follow that.
+    lengths: &'static [usize],
+    zero: Zero,
+}
+
+/// What becomes of a national number's first 0 after the calling code.
+#[derive(PartialEq, Eq)]
+enum Zero {
+    Dropped,
+    Kept,
+    /// Mobile numbers have none.
+    Unused,
+}
+
+/// From libphonenumber, by `build.rs`.
+static PLANS: &[Plan] = &include!(concat!(env!("OUT_DIR"), "/plans.rs"));
+
+impl Plan {
+    /// The number that has these digits after its calling code. New ranges open all the time, so only its length counts.
+    fn number(&self, digits: &str) -> Option<String> {
+        let fits =
+            self.lengths.contains(&digits.len()) && (self.zero == Zero::Kept || !digits.starts_with('0'));
+        fits.then(|| format!("+{}{digits}", self.code))
+    }
+
+    /// A number as it is said in this country. A short one can also have its calling code and no plus sign.
+    fn national(&self, digits: &str) -> Option<String> {
+        // Gabon keeps the 0 of its old numbers, and drops that of its new ones.
+        let without_zero = digits.strip_prefix('0').filter(|_| self.zero != Zero::Unused);
+        [Some(digits), without_zero, digits.strip_prefix(self.code)]
+            .into_iter()
+            .find_map(|rest| self.number(rest?))
+    }
+}
 
 /// A country, by which national numbers are read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,17 +71,15 @@ impl fmt::Display for Country {
 impl Country {
     /// The African country whose own currency this is. Shared francs, dollars and euros say nothing of the payer.
     pub fn of(currency: Currency) -> Option<Self> {
-        currency.code()[..2].parse().ok().filter(|country: &Self| country.region().is_some_and(is_african))
+        // Africa's calling codes begin with 2.
+        let is_african = |country: &Self| country.plan().is_some_and(|plan| plan.code.starts_with('2'));
+        currency.code()[..2].parse().ok().filter(is_african)
     }
 
-    fn region(self) -> Option<Region> {
-        self.to_string().parse().ok()
+    fn plan(self) -> Option<&'static Plan> {
+        let country = self.to_string();
+        PLANS.iter().find(|plan| plan.country == country)
     }
-}
-
-/// Africa's calling codes begin with 2.
-fn is_african(region: Region) -> bool {
-    PLANS.get_country_code_for_region(region).is_some_and(|code| code.to_string().starts_with('2'))
 }
 
 /// A number without its punctuation.
@@ -73,41 +107,27 @@ impl Digits {
     }
 }
 
-fn written(number: &PhoneNumber) -> String {
-    number.format_as(PhoneNumberFormat::E164).into_owned()
-}
-
-/// A number that the plans do not know is kept as it is, since they can be out of date.
+/// Takes out a 0 that was left after the calling code. Any other number stands, since it may be a landline.
 fn international(digits: &str) -> String {
-    let given = format!("+{digits}");
-    PLANS.parse(&given, None).map_or(given, |number| written(&number))
-}
-
-/// New ranges open all the time, so any number as long as the region's mobile numbers will do.
-fn national(digits: &str, region: Region) -> Option<PhoneNumber> {
-    let number = PLANS.parse(digits, Some(region)).ok()?;
-    (PLANS.is_possible_number_for_type(&number, PhoneNumberType::Mobile) || number.is_valid())
-        .then_some(number)
+    let mut plans = PLANS.iter().filter(|plan| plan.zero == Zero::Dropped);
+    let mended = plans.find_map(|plan| plan.number(digits.strip_prefix(plan.code)?.strip_prefix('0')?));
+    mended.unwrap_or_else(|| format!("+{digits}"))
 }
 
 /// A number as a provider or a person writes it, in E.164. A national number such as `024 000 0001` needs a `home`.
 pub fn e164(text: &str, home: Option<Country>) -> Option<String> {
     match Digits::read(text)? {
         Digits::International(digits) => Some(international(&digits)),
-        Digits::National(digits) => national(&digits, home?.region()?).map(|number| written(&number)),
+        Digits::National(digits) => home?.plan()?.national(&digits),
     }
 }
 
 /// Every number, in E.164, that somebody who typed `text` can mean. `None` if it is no number anywhere.
 pub fn readings(text: &str) -> Option<BTreeSet<String>> {
-    let digits = match Digits::read(text)? {
-        Digits::International(digits) => return Some([international(&digits)].into()),
-        Digits::National(digits) => digits,
+    let numbers: BTreeSet<String> = match Digits::read(text)? {
+        Digits::International(digits) => [international(&digits)].into(),
+        Digits::National(digits) => PLANS.iter().filter_map(|plan| plan.national(&digits)).collect(),
     };
-    // Each reading costs a query, so outside Africa only the ranges that are in use count.
-    let reading = |region| national(&digits, region).filter(|number| is_african(region) || number.is_valid());
-    let numbers: BTreeSet<String> =
-        PLANS.get_supported_regions().filter_map(reading).map(|n| written(&n)).collect();
     (!numbers.is_empty()).then_some(numbers)
 }
 
@@ -182,6 +202,7 @@ mod tests {
             assert_eq!(e164(text, "gh".parse().ok()).as_deref(), Some("+233240000001"), "{text}");
         }
         assert_eq!(e164("254712345678", "NG".parse().ok()).as_deref(), Some("+254712345678"));
+        assert_eq!(e164("+39 06 1234 5678", None).as_deref(), Some("+390612345678"));
         assert_eq!(readings("254 712 345 678"), Some(["+254712345678".to_owned()].into()));
     }
 

@@ -16,7 +16,7 @@ use crate::{
     ports::{Entry, Range, Stored},
 };
 
-/// A national phone number has a reading in dozens of countries. This many are searched at once.
+/// A national phone number has a reading in up to a hundred countries. This many are searched at once.
 const PARTITIONS_AT_ONCE: usize = 8;
 
 /// What to look for. Every part that is set must match.
