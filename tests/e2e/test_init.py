@@ -42,7 +42,9 @@ def test_the_first_settings_deliver_a_simulated_payment_once_the_keys_are_filled
     payment = event["data"]
     assert (event["type"], payment["transaction_id"]) == ("payment.approved", transaction_id)
     assert (float(payment["amount"]), payment["currency"]) == (250, currency)
-    assert f"{name}: {provider} accepts the credentials" in project.sika("doctor")
+    report = project.sika("doctor")
+    assert f"{name}: {provider} accepts the credentials" in report
+    assert "warn" not in report
 
 
 def test_init_makes_the_folder_that_the_settings_are_to_be_in(project):

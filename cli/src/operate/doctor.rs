@@ -15,7 +15,7 @@ use sika_engine::{
     attention::Attention,
     ports::{Limits, Range},
 };
-use sika_providers::{CallError, Credential, Source, UrlFit};
+use sika_providers::{CallError, Credential, Source, UrlFit, WebhookSecret};
 use sika_settings::Settings;
 use sika_simulator::sample_id;
 
@@ -27,8 +27,9 @@ use crate::{
     target::{self, Target},
 };
 
-/// The length of the shortest that `sika init` makes.
-const SHORTEST_GOOD_SECRET: usize = 16;
+const SHORTEST_GOOD_SECRET: usize = 20;
+/// For a callback URL that has no room for more.
+const SHORTEST_GOOD_TOKEN: usize = 16;
 const LATE: Duration = Duration::from_secs(3 * 60);
 
 #[derive(Default)]
@@ -138,9 +139,15 @@ fn check_secrets(report: &Report, settings: &Settings) {
         .0
         .iter()
         .filter(|(name, _)| name.ends_with("_SECRET") || name.ends_with("_KEYS"));
-    for (name, _) in guards.filter(|(_, list)| {
-        list.split(',').any(|secret| (1..SHORTEST_GOOD_SECRET).contains(&secret.trim().len()))
-    }) {
+    let is_short = |name: &str, list: &str| {
+        let has_little_room = settings.sources.values().any(|source| {
+            matches!(source.kind.webhook_secret, WebhookSecret::ShortThen(_))
+                && source.variable("WEBHOOK_SECRET") == name
+        });
+        let shortest = if has_little_room { SHORTEST_GOOD_TOKEN } else { SHORTEST_GOOD_SECRET };
+        list.split(',').any(|secret| (1..shortest).contains(&secret.trim().len()))
+    };
+    for (name, _) in guards.filter(|(name, list)| is_short(name, list)) {
         report.warn(
             format!("{name} is short enough to guess"),
             "use a long random one, such as from `openssl rand -hex 32`",
