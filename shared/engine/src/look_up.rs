@@ -232,5 +232,7 @@ fn query(key: &Key, record: Option<&Record>, depth: Depth) -> Query {
         refunded_minor: record.map_or(0, |record| record.facts.refunded()),
         settled_at: record.and_then(|record| record.payment().settled_at),
         claimed_times: record.map(Record::claimed_times).unwrap_or_default(),
+        heard_at: record.map(|record| record.created_at),
+        misses: record.map_or(0, |record| record.schedule.misses()),
     }
 }

@@ -226,7 +226,8 @@ impl Schedule {
         self.tried_at.is_some() && self.answered_at.is_none()
     }
 
-    pub(super) fn misses(&self) -> u32 {
+    /// How many lookups in a row have found no record.
+    pub fn misses(&self) -> u32 {
         self.misses
     }
 

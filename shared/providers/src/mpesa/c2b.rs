@@ -5,16 +5,17 @@ use std::time::Duration;
 use async_trait::async_trait;
 use serde_json::Value;
 use sika_core::{
-    InvalidId, Mode, Timestamp, TransactionId,
+    InvalidId, Mode, TransactionId,
     json::{Object, Unreadable},
     observation::{Hearsay, Outcome},
-    report::{Claim, Reading, Subject},
+    report::{Claim, Subject},
     time::{MINUTE, Window},
 };
 
 use super::{
     daraja::{self, callback_time, is_other_result, item, stk_callback},
     pull::{self, reach, read_receipt},
+    search,
 };
 use crate::{
     account::Credential,
@@ -26,10 +27,6 @@ use crate::{
 
 /// Safaricom refuses a C2B URL that holds one of these, in any letter case.
 const BANNED_WORDS: [&str; 8] = ["mpesa", "m-pesa", "m_pesa", "safaricom", "exe", "cmd", "sql", "query"];
-/// How far from its callback's time a payment is looked for.
-const NEAR: Duration = MINUTE;
-/// The most pages of one window that a lookup reads. What lies beyond them is left to the sweeps.
-const MAX_PAGES: usize = 10;
 
 #[derive(Debug)]
 pub(super) struct C2b {
@@ -73,15 +70,7 @@ impl Provider for C2b {
     }
 
     async fn look_up(&self, api: &Api<'_>, query: &Query) -> Result<Option<Found>, CallError> {
-        let mut outcome = Ok(None);
-        for window in windows_to_search(query, api.caller.now())? {
-            match self.search(api, &query.id, window).await {
-                Ok(None) => {}
-                Ok(found) => return Ok(found),
-                Err(error) => outcome = Err(error),
-            }
-        }
-        outcome
+        search::look_up(api, &self.shortcode, query).await
     }
 
     async fn try_credentials(&self, api: &Api<'_>, _: &Query) -> Result<(), CallError> {
@@ -96,53 +85,6 @@ impl Provider for C2b {
         cursor: Option<&str>,
     ) -> Result<Page, CallError> {
         pull::page(api, &self.shortcode, window, cursor).await
-    }
-}
-
-/// Around each time that is known or claimed. With none that Pull reaches, all that it reaches.
-fn windows_to_search(query: &Query, now: Timestamp) -> Result<Vec<Window>, CallError> {
-    let reach = reach(now);
-    if query.settled_at.is_some_and(|at| at - NEAR < reach.from) {
-        return Err(CallError::CannotAsk(pull::OUT_OF_REACH));
-    }
-    let mut windows: Vec<Window> = (query.settled_at.iter().chain(&query.claimed_times))
-        .map(|&at| Window { from: at - NEAR, to: at + NEAR })
-        .filter(|window| reach.contains(window.from))
-        .collect();
-    windows.dedup();
-    Ok(if windows.is_empty() { vec![reach] } else { windows })
-}
-
-impl C2b {
-    async fn search(
-        &self,
-        api: &Api<'_>,
-        id: &TransactionId,
-        window: Window,
-    ) -> Result<Option<Found>, CallError> {
-        let (wanted, mut cursor) = (Subject::Id(id.clone()), None);
-        for _ in 0..MAX_PAGES {
-            let page = pull::page(api, &self.shortcode, window, cursor.as_deref()).await?;
-            // A shortcode that nobody pays can answer so for ever. "No record" keeps a payment pending just as well.
-            if let Some(doubt) = page.doubt.filter(|_| window.to.since(window.from) <= NEAR * 2) {
-                return Err(CallError::Unavailable(doubt.into()));
-            }
-            for row in page.rows.into_iter().flatten() {
-                if let Reading::Report(report) = row
-                    && report.subject == wanted
-                {
-                    return Ok(Some(Found::new(id.clone(), report.facts)));
-                }
-            }
-            let Some(next) = page.next else { return Ok(None) };
-            if cursor.as_ref() == Some(&next) {
-                return Err(Unreadable("its list gives one page again and again".into()).into());
-            }
-            cursor = Some(next);
-        }
-        Err(CallError::CannotAsk(
-            "M-Pesa's list is too long to search for one receipt; `sika reconcile` reads all of it",
-        ))
     }
 }
 

@@ -3,6 +3,7 @@
 mod c2b;
 mod daraja;
 mod pull;
+mod search;
 mod stk;
 
 use std::sync::Arc;

@@ -221,6 +221,8 @@ mod tests {
                 expected: None,
                 lookup_token: None,
                 claimed_times: Vec::new(),
+                heard_at: None,
+                misses: 0,
                 depth: Depth::KnownReturns,
                 refund_ids: Vec::new(),
                 dispute_ids: Vec::new(),

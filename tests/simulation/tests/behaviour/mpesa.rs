@@ -181,6 +181,28 @@ fn a_confirmation_finds_its_payment_among_many_without_a_sweep() {
 }
 
 #[test]
+fn a_confirmation_with_a_wrong_time_still_finds_its_payment() {
+    let mut world = still_world("paybill");
+    let (key, callbacks) = world.old_sale("paybill", 9000, HOUR * 5);
+    let body = String::from_utf8(callbacks[0].body.clone()).unwrap();
+    world.send("paybill", &edit(&body, "2026100507", "2026100510"));
+    world.run_for(SECOND * 10);
+    assert_eq!((world.events(&key), world.concerns(&key)), (vec!["approved 9000".into()], Vec::new()));
+}
+
+#[test]
+fn a_receipt_that_the_shop_registers_is_found_however_long_the_list_is() {
+    let mut world = still_world("paybill");
+    world.state().account("paybill").page_size = 10;
+    paid_unseen(&world, 200);
+    world.run_for(HOUR);
+    let key = paid_unseen(&world, 1).remove(0);
+    world.register_for(&key, 9000, None);
+    world.run_for(SECOND * 3);
+    assert_eq!(world.events(&key), ["approved 9000"]);
+}
+
+#[test]
 fn what_is_older_than_pull_reaches_is_unchecked_and_never_called_extra() {
     let mut world = still_world("paybill");
     let key = world.paid("paybill", 9000);

@@ -1,0 +1,109 @@
+//! Looking up one C2B payment. Pull cannot be asked for a receipt, so the likely times are read, and seldom all.
+
+use std::time::Duration;
+
+use sika_core::{
+    Timestamp, TransactionId,
+    json::Unreadable,
+    report::{Reading, Subject},
+    time::{MINUTE, Window},
+};
+
+use super::pull::{self, reach};
+use crate::{
+    api::{Api, CallError},
+    provider::{Depth, Found, Query},
+};
+
+/// How far from the time of its payment a row is looked for.
+const NEAR_PAYMENT: Duration = MINUTE;
+/// With no such time, how far from when Sika first heard of it.
+const NEAR_FIRST_WORD: Duration = Duration::from_mins(15);
+/// A new payment shows within a few tries. After this many, the time that was claimed for it may be wrong.
+const MISSES_BEFORE_READING_ALL: u32 = 2;
+/// The most pages of one window that a lookup reads. What lies beyond them is left to the sweeps.
+const MAX_PAGES: usize = 10;
+const TOO_LONG: &str =
+    "M-Pesa's list is too long to search for one receipt; `sika reconcile` reads all of it";
+
+/// What reading one window showed.
+enum Searched {
+    Found(Box<Found>),
+    NotThere,
+    Unsure(&'static str),
+    TooLong,
+}
+
+pub(super) async fn look_up(
+    api: &Api<'_>,
+    shortcode: &str,
+    query: &Query,
+) -> Result<Option<Found>, CallError> {
+    let reach = reach(api.caller.now());
+    if query.settled_at.is_some_and(|at| at - NEAR_PAYMENT < reach.from) {
+        return Err(CallError::CannotAsk(pull::OUT_OF_REACH));
+    }
+    let likely = likely_windows(query, reach);
+    let is_routine = query.depth == Depth::Outcome;
+    let mut reads_all = likely.is_empty() || !is_routine || query.misses == MISSES_BEFORE_READING_ALL;
+    for &window in &likely {
+        match search(api, shortcode, &query.id, window).await? {
+            Searched::Found(found) => return Ok(Some(*found)),
+            Searched::Unsure(_) => reads_all = true,
+            Searched::NotThere | Searched::TooLong => {}
+        }
+    }
+    if !reads_all {
+        return Ok(None);
+    }
+    match search(api, shortcode, &query.id, reach).await? {
+        Searched::Found(found) => Ok(Some(*found)),
+        Searched::TooLong if !is_routine => Err(CallError::CannotAsk(TOO_LONG)),
+        // A shortcode that nobody pays can answer so for ever, so the question ends when no likely time is in reach.
+        Searched::Unsure(doubt) if !likely.is_empty() || !is_routine => {
+            Err(CallError::Unavailable(doubt.into()))
+        }
+        _ => Ok(None),
+    }
+}
+
+fn likely_windows(query: &Query, reach: Window) -> Vec<Window> {
+    let around = |at: Timestamp, near| {
+        Some(Window { from: at - near, to: at + near }).filter(|window| reach.contains(window.from))
+    };
+    let times = query.settled_at.iter().chain(&query.claimed_times);
+    let mut windows: Vec<Window> = times.filter_map(|&at| around(at, NEAR_PAYMENT)).collect();
+    windows.dedup();
+    if windows.is_empty() {
+        windows.extend(query.heard_at.and_then(|at| around(at, NEAR_FIRST_WORD)));
+    }
+    windows
+}
+
+async fn search(
+    api: &Api<'_>,
+    shortcode: &str,
+    id: &TransactionId,
+    window: Window,
+) -> Result<Searched, CallError> {
+    let (wanted, mut cursor) = (Subject::Id(id.clone()), None);
+    for _ in 0..MAX_PAGES {
+        let page = pull::page(api, shortcode, window, cursor.as_deref()).await?;
+        if let Some(doubt) = page.doubt {
+            return Ok(Searched::Unsure(doubt));
+        }
+        for row in page.rows.into_iter().flatten() {
+            if let Reading::Report(report) = row
+                && report.subject == wanted
+            {
+                return Ok(Searched::Found(Found::new(id.clone(), report.facts).into()));
+            }
+        }
+        let Some(next) = page.next else { return Ok(Searched::NotThere) };
+        if cursor.as_ref() == Some(&next) {
+            return Err(Unreadable("its list gives one page again and again".into()).into());
+        }
+        cursor = Some(next);
+    }
+    Ok(Searched::TooLong)
+}
