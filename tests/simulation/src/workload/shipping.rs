@@ -77,8 +77,9 @@ impl Case<'_> {
                 && !self.had(Oddity::UnknownStatus);
         // The success lifts that doubt, unless delivery is off when it comes.
         let is_doubt_lifted = was_success_told && !self.was_withheld_for_delivery();
-        // A refund that is under way raises the doubt too, and leaves no entry if it is then rejected.
-        let has_money_going_back = sale.entries.len() > 1 || (has_no_time && !sale.refunds.is_empty());
+        // A refund that is under way or an open dispute raises the doubt too, and leaves no entry if it then fails.
+        let has_any_return = !(sale.refunds.is_empty() && sale.disputes.is_empty());
+        let has_money_going_back = sale.entries.len() > 1 || (has_no_time && has_any_return);
         if (has_no_time || self.may_be_known_by_dispute()) && !is_doubt_lifted && has_money_going_back {
             return Approval::Either;
         }
