@@ -124,9 +124,10 @@ impl Session<'_> {
                 return Ok(result);
             }
             let next = Stored { value: json::to_string(&budget), version: ports.clock.random() };
-            match ports.store.put_slot(name, Slot::Budget, &next, stored.map(|s| s.version)).await? {
-                Put::Conflict(other) if other.as_ref() != Some(&next) => *cache = Some((other, self.now())),
-                _ => {
+            let put = ports.store.put_slot(name, Slot::Budget, &next, stored.map(|s| s.version)).await?;
+            match put.allowing_for_lost_reply(next.version) {
+                Put::Conflict(other) => *cache = Some((other, self.now())),
+                Put::Written => {
                     *cache = Some((Some(next), now));
                     return Ok(result);
                 }

@@ -72,6 +72,16 @@ pub enum Put<T> {
     Conflict(Option<Stored<T>>),
 }
 
+impl<T> Put<T> {
+    /// How the put of `ours` really ended. A conflict with that version is our own write, whose first reply was lost.
+    pub(crate) fn allowing_for_lost_reply(self, ours: Version) -> Self {
+        match self {
+            Self::Conflict(Some(other)) if other.version == ours => Self::Written,
+            put => put,
+        }
+    }
+}
+
 /// A piece of a source's own state, kept as JSON beside its payments.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Slot {

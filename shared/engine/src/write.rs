@@ -123,10 +123,8 @@ impl Engine {
     ) -> Result<Tried<T>, Error> {
         let stored = Stored { value: record, version: self.ports.clock.random() };
         let expected = current.as_ref().map(|stored| stored.version);
-        // A conflict with our own version is our own write, whose first reply was lost.
-        if let Put::Conflict(other) = T::records(&self.ports).put(&stored, expected).await?
-            && other.as_ref().is_none_or(|other| other.version != stored.version)
-        {
+        let put = T::records(&self.ports).put(&stored, expected).await?;
+        if let Put::Conflict(other) = put.allowing_for_lost_reply(stored.version) {
             return Ok(Tried::Overtaken(other));
         }
         let before = current.map(|old| old.value);

@@ -163,17 +163,9 @@ impl Session<'_> {
     ) -> Result<Option<Version>, CallError> {
         let ports = &self.engine.ports;
         let item = Stored { value: json::to_string(shared), version: ports.clock.random() };
-        Ok(
-            match ports
-                .store
-                .put_slot(&seal.name(), Slot::Token, &item, expected)
-                .await
-                .map_err(out_of_reach)?
-            {
-                // A conflict with our own version is our own write, whose first reply was lost.
-                Put::Conflict(other) if other.as_ref() != Some(&item) => None,
-                _ => Some(item.version),
-            },
-        )
+        let put =
+            ports.store.put_slot(&seal.name(), Slot::Token, &item, expected).await.map_err(out_of_reach)?;
+        let is_written = put.allowing_for_lost_reply(item.version) == Put::Written;
+        Ok(is_written.then_some(item.version))
     }
 }
