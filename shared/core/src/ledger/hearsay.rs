@@ -1,6 +1,6 @@
 //! What unsigned callbacks have said beyond their claims. Anybody who has seen the callback's URL can say it.
 
-use super::{ConcernKind, Record};
+use super::{ConcernKind, Record, details::take};
 use crate::{
     Timestamp,
     observation::Hearsay,
@@ -36,9 +36,8 @@ impl Record {
         }
         let details = &mut self.facts.details;
         for said in self.hearsay.iter().rev() {
-            details.provider_reference =
-                details.provider_reference.take().or(said.provider_reference.clone());
-            details.payer.phone = details.payer.phone.take().or(said.phone.clone());
+            take(&mut details.provider_reference, said.provider_reference.clone(), false);
+            take(&mut details.payer.phone, said.phone.clone(), false);
         }
     }
 
