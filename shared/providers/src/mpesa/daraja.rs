@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use sika_core::{Mode, Timestamp, json::Object, money::Currency, text, time::HOUR, wire::Response};
 
 use crate::{
-    api::{Api, CallError, error_body},
+    api::{Api, CallError, error_body, is_unauthorised},
     profile::{Pace, Profile},
 };
 
@@ -30,7 +30,7 @@ pub(super) fn acknowledgement() -> Value {
     json!({ "ResultCode": "0", "ResultDesc": "Accepted" })
 }
 
-/// Posts `body` with the shared token. Daraja gives a bad token and too many calls statuses of its own.
+/// Posts `body` with the shared token. Daraja has its own ways to refuse a token, a shortcode or too many calls.
 pub(super) async fn post(api: &Api<'_>, path: &[&str], body: &Value) -> Result<Response, CallError> {
     let token_request = api
         .get(&["oauth", "v1", "generate"])
@@ -39,12 +39,17 @@ pub(super) async fn post(api: &Api<'_>, path: &[&str], body: &Value) -> Result<R
     let response = api.send_with_token(api.get(path).post_json(body), token_request, rejects_token).await?;
     match error_code(&response).as_str() {
         "500.003.02" | "500.003.03" => Err(api.caller.hold_off().await),
+        _ if blames_shortcode(&response) => {
+            let setting = format!("sources.{}.shortcode", api.account.name);
+            Err(CallError::Refused(format!("{} and {setting}", api.refused(&response))))
+        }
         _ => Ok(response),
     }
 }
 
 fn rejects_token(response: &Response) -> bool {
-    response.status == 401 || matches!(error_code(response).as_str(), "404.001.03" | "400.003.01" | "401.001")
+    is_unauthorised(response)
+        || matches!(error_code(response).as_str(), "404.001.03" | "400.003.01" | "401.001")
 }
 
 pub(super) fn error_code(response: &Response) -> String {
@@ -52,13 +57,10 @@ pub(super) fn error_code(response: &Response) -> String {
     body.word(body.any_of(&["errorCode", "ResponseCode"]))
 }
 
-/// The error for an answer that blames the shortcode or the passkey, if it does. Its code is shared with others.
-pub(super) fn refusal(api: &Api<'_>, response: &Response) -> Option<CallError> {
+/// Whether an answer blames the shortcode or the passkey. Its code is shared with others.
+fn blames_shortcode(response: &Response) -> bool {
     let message = error_body(response).word("errorMessage");
-    let is_refusal =
-        ["credentials", "password", "shortcode", "merchant"].iter().any(|word| message.contains(word));
-    let setting = format!("sources.{}.shortcode", api.account.name);
-    is_refusal.then(|| CallError::Refused(format!("{} and {setting}", api.refused(response))))
+    ["credentials", "password", "shortcode", "merchant"].iter().any(|word| message.contains(word))
 }
 
 /// `at` on a Kenyan clock, as `2026-10-05 12:30:21`.

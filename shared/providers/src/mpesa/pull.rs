@@ -104,9 +104,6 @@ pub(super) async fn page(
 }
 
 fn read_page(api: &Api<'_>, response: &Response, cursor: &Cursor, asked: Window) -> Result<Page, CallError> {
-    if let Some(refusal) = daraja::refusal(api, response) {
-        return Err(refusal);
-    }
     let code = daraja::error_code(response);
     if code == "1001" {
         return Ok(Page::default());

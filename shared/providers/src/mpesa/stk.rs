@@ -65,9 +65,6 @@ impl Provider for Stk {
             "CheckoutRequestID": query.id,
         });
         let response = daraja::post(api, &["mpesa", "stkpushquery", "v1", "query"], &body).await?;
-        if let Some(refusal) = daraja::refusal(api, &response) {
-            return Err(refusal);
-        }
         match answer_in_error(&response) {
             Some(InError::Processing) => Ok(Some(Found::new(query.id.clone(), waiting()))),
             Some(InError::Unknown) => Ok(None),
