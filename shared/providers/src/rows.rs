@@ -3,7 +3,7 @@
 use sika_core::{
     Timestamp, TransactionId,
     json::{Object, Unreadable},
-    observation::{Adjustment, Observation},
+    observation::{Adjustment, AdjustmentKind, Observation},
     report::{Claim, Reading, Subject},
     text,
     time::Window,
@@ -12,6 +12,11 @@ use sika_core::{
 /// Words for a person about a status that this build does not know.
 pub(crate) fn unknown_status(of: &str, status: &str) -> String {
     format!("the provider gives {of} the status {}, which Sika does not know", text::quoted(status))
+}
+
+/// The same about the refund or dispute `id`.
+pub(crate) fn unknown_state(kind: AdjustmentKind, id: &str, status: &str) -> String {
+    unknown_status(&format!("{} {id}", text::word(&kind)), status)
 }
 
 /// `seen`, marked as unclear if its `status` gave no outcome.

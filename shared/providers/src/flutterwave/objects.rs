@@ -10,7 +10,7 @@ use sika_core::{
     text,
 };
 
-use crate::rows::{Row, unknown_status, with_status};
+use crate::rows::{Row, unknown_state, with_status};
 
 /// How a refund or a chargeback names its payment.
 pub(super) const PAYMENT_ID: &[&str] = &["transaction_id", "TransactionId", "tx_id"];
@@ -57,7 +57,7 @@ pub(super) fn returns_row(kind: AdjustmentKind, row: &Object<'_>) -> Result<Read
         Observation { stated_at: row.time(row.any_of(&["created_at", "createdAt"])), ..Default::default() };
     let claim = state(kind, &status).map(|state| Claim::Adjustment { kind, id: Some(id.clone()), state });
     if claim.is_none() {
-        facts.unclear = Some(unknown_status(&format!("{} {id}", text::word(&kind)), &status));
+        facts.unclear = Some(unknown_state(kind, &id, &status));
     }
     Ok(Reading::of(subject_of(row)?, facts, claim))
 }
@@ -69,7 +69,7 @@ pub(super) fn adjustment(
 ) -> Result<Row, Unreadable> {
     let (id, status) = (row.need_text("id")?, row.word("status"));
     let Some(state) = state(kind, &status) else {
-        return Ok(Err(unknown_status(&format!("{} {id}", text::word(&kind)), &status)));
+        return Ok(Err(unknown_state(kind, &id, &status)));
     };
     let currency = row.currency("currency")?.or(paid_in);
     let (amount, times): (_, &[&str]) = match (kind, state) {

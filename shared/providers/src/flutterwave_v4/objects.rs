@@ -7,10 +7,9 @@ use sika_core::{
     observation::{Adjustment, AdjustmentKind, AdjustmentState, Observation, Outcome},
     payment::ReasonCode,
     report::{Claim, Reading, Subject},
-    text,
 };
 
-use crate::rows::{Row, unknown_status, with_status};
+use crate::rows::{Row, unknown_state, with_status};
 
 pub(super) fn parse_id(id: &str) -> Result<TransactionId, InvalidId> {
     match id.trim() {
@@ -92,17 +91,13 @@ pub(super) fn state(kind: AdjustmentKind, row: &Object<'_>) -> Option<Adjustment
     }
 }
 
-fn unknown_state(kind: AdjustmentKind, id: &str, row: &Object<'_>) -> String {
-    unknown_status(&format!("{} {id}", text::word(&kind)), &row.word("status"))
-}
-
 /// A row of the list of refunds or of chargebacks. It has no currency, so a lookup reads its amount.
 pub(super) fn returns_row(kind: AdjustmentKind, row: &Object<'_>) -> Result<Reading, Unreadable> {
     let id = row.need_id("id")?.to_string();
     let claim = state(kind, row).map(|state| Claim::Adjustment { kind, id: Some(id.clone()), state });
     let facts = Observation {
         stated_at: row.time("created_datetime"),
-        unclear: claim.is_none().then(|| unknown_state(kind, &id, row)),
+        unclear: claim.is_none().then(|| unknown_state(kind, &id, &row.word("status"))),
         ..Default::default()
     };
     Ok(Reading::of(Subject::Id(read_id(row, "charge_id")?), facts, claim))
@@ -114,7 +109,7 @@ pub(super) fn adjustment(
     paid_in: Option<Currency>,
 ) -> Result<Row, Unreadable> {
     let id = row.need_text("id")?;
-    let Some(state) = state(kind, row) else { return Ok(Err(unknown_state(kind, &id, row))) };
+    let Some(state) = state(kind, row) else { return Ok(Err(unknown_state(kind, &id, &row.word("status")))) };
     let (amount, at) = match (kind, state) {
         (AdjustmentKind::Refund, AdjustmentState::Done) => {
             (Some(row.need_amount("amount_refunded", paid_in, Unit::Major)?), row.time("created_datetime"))

@@ -9,7 +9,7 @@ use sika_core::{
     report::Subject,
 };
 
-use crate::rows::{Row, unknown_status, with_status};
+use crate::rows::{Row, unknown_state, with_status};
 
 /// `status` is in lower case.
 pub(super) fn outcome(status: &str) -> Option<Outcome> {
@@ -72,7 +72,7 @@ pub(super) fn refund_state(status: &str) -> Option<AdjustmentState> {
 pub(super) fn refund(row: &Object<'_>, paid_in: Option<Currency>) -> Result<Row, Unreadable> {
     let (id, status) = (row.need_text("id")?, row.word("status"));
     let Some(state) = refund_state(&status) else {
-        return Ok(Err(unknown_status(&format!("refund {id}"), &status)));
+        return Ok(Err(unknown_state(AdjustmentKind::Refund, &id, &status)));
     };
     let times: &[&str] = if state == AdjustmentState::Done {
         &["refunded_at", "updatedAt", "updated_at", "createdAt", "created_at"]
@@ -98,8 +98,9 @@ pub(super) fn dispute(row: &Object<'_>, paid_in: Option<Currency>) -> Result<Row
         // Put away with no decision, and with no money named.
         ("archived", "") if amount.is_none() => AdjustmentState::Undone,
         (status, resolution) => {
-            return Ok(Err(unknown_status(
-                &format!("dispute {id}"),
+            return Ok(Err(unknown_state(
+                AdjustmentKind::Dispute,
+                &id,
                 format!("{status} {resolution}").trim(),
             )));
         }

@@ -8,7 +8,7 @@ use sika_core::{
     time::MINUTE,
 };
 
-use crate::rows::{Row, unknown_status, with_status};
+use crate::rows::{Row, unknown_state, with_status};
 
 /// The unit in which Stripe counts a currency. It is not always the ISO 4217 one.
 pub fn unit(currency: Currency) -> Unit {
@@ -172,7 +172,7 @@ pub(super) fn adjustment(
         (Refund, "succeeded") | (Dispute, "lost") => AdjustmentState::Done,
         (Refund, "failed" | "canceled")
         | (Dispute, "won" | "warning_closed" | "prevented" | "charge_refunded") => AdjustmentState::Undone,
-        _ => return Ok(Err(unknown_status(&format!("{} {id}", sika_core::text::word(&kind)), &status))),
+        _ => return Ok(Err(unknown_state(kind, &id, &status))),
     };
     let currency = object.currency("currency")?.or(paid_in);
     let is_refund_made = (kind, state) == (Refund, AdjustmentState::Done);
