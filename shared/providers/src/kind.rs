@@ -90,6 +90,33 @@ pub(crate) fn read_country(own: &OwnSettings) -> Result<Option<Country>, String>
     own.get("country").map(parse).transpose().map_err(|error| format!("country: {error}"))
 }
 
+/// The words that a provider's `environment` setting takes.
+pub(crate) struct Environments {
+    /// The provider, as a message names it.
+    pub owner: &'static str,
+    pub sandbox: &'static str,
+    /// One of its live countries.
+    pub example: &'static str,
+}
+
+impl Environments {
+    /// Refuses the sandbox in live mode, and anything but one lower-case word.
+    pub fn check(&self, name: &str, mode: Mode) -> Result<(), String> {
+        let Self { owner, sandbox, example } = *self;
+        if name == sandbox && mode == Mode::Live {
+            return Err(format!(
+                "environment must name {owner}'s live country, such as \"{example}\", in live mode"
+            ));
+        }
+        if name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_lowercase()) {
+            return Err(format!(
+                "environment is one lower-case word, such as \"{example}\" or \"{sandbox}\""
+            ));
+        }
+        Ok(())
+    }
+}
+
 /// Reads a provider's own settings, naming the setting in any error.
 pub fn read_settings<T: DeserializeOwned>(own: &OwnSettings) -> Result<T, String> {
     serde_path_to_error::deserialize(Value::Object(own.clone().into_iter().collect()))

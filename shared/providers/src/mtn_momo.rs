@@ -17,7 +17,7 @@ use sika_core::{
 use crate::{
     account::Credential,
     api::{Api, CallError, error_body, is_unauthorised, uuid_id},
-    kind::{Configured, Kind, OwnSettings, WebhookSecret, read_settings},
+    kind::{Configured, Environments, Kind, OwnSettings, WebhookSecret, read_settings},
     profile::{Pace, Profile},
     provider::{Found, Provider, Query},
     rows::with_status,
@@ -44,15 +44,8 @@ struct MtnMomo {
 
 fn configure(own: &OwnSettings, mode: Mode) -> Configured {
     let momo: MtnMomo = read_settings(own)?;
-    match (momo.environment(), mode) {
-        ("sandbox", Mode::Live) => {
-            Err("environment must name MTN's live country, such as \"mtnghana\", in live mode".into())
-        }
-        (name, _) if name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_lowercase()) => {
-            Err("environment is one lower-case word, such as \"mtnghana\" or \"sandbox\"".into())
-        }
-        _ => Ok(Arc::new(momo)),
-    }
+    Environments { owner: "MTN", sandbox: "sandbox", example: "mtnghana" }.check(momo.environment(), mode)?;
+    Ok(Arc::new(momo))
 }
 
 impl MtnMomo {

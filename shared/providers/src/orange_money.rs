@@ -19,7 +19,7 @@ use sika_core::{
 use crate::{
     account::Credential,
     api::{Api, CallError, is_unauthorised, own_id},
-    kind::{Configured, Kind, OwnSettings, WebhookSecret, read_settings},
+    kind::{Configured, Environments, Kind, OwnSettings, WebhookSecret, read_settings},
     profile::Profile,
     provider::{Found, Provider, Query},
     rows::with_status,
@@ -55,15 +55,8 @@ fn sandbox() -> String {
 
 fn configure(own: &OwnSettings, mode: Mode) -> Configured {
     let orange: OrangeMoney = read_settings(own)?;
-    match (orange.environment.as_str(), mode) {
-        (SANDBOX, Mode::Live) => {
-            Err("environment must name Orange's live country, such as \"cm\", in live mode".into())
-        }
-        (name, _) if name.is_empty() || !name.bytes().all(|byte| byte.is_ascii_lowercase()) => {
-            Err("environment is one lower-case word, such as \"cm\" or \"dev\"".into())
-        }
-        _ => Ok(Arc::new(orange)),
-    }
+    Environments { owner: "Orange", sandbox: SANDBOX, example: "cm" }.check(&orange.environment, mode)?;
+    Ok(Arc::new(orange))
 }
 
 #[derive(Serialize)]
