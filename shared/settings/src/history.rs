@@ -55,19 +55,18 @@ impl History {
     pub(crate) fn check(&self, source: &Source) -> Result<(), ConfigError> {
         let name = &source.name;
         let Some(known) = self.get(name) else { return Ok(()) };
-        let settings = [
-            Some(("provider", source.kind.name, known.provider.as_str())),
-            source
-                .provider
-                .fixed_setting()
-                .zip(known.fixed_value.as_deref())
-                .map(|((setting, is), was)| (setting, is, was)),
-        ];
-        match settings.into_iter().flatten().find(|(_, is, was)| is != was) {
-            Some((setting, is, was)) => Err(ConfigError(format!(
+        let unchanged = |setting: &str, is: &str, was: &str| {
+            if is == was {
+                return Ok(());
+            }
+            Err(ConfigError(format!(
                 "sources.{name}.{setting} is {is}, but this ledger holds {was} payments under that name"
-            ))),
-            None => Ok(()),
+            )))
+        };
+        unchanged("provider", source.kind.name, known.provider.as_str())?;
+        match (source.provider.fixed_setting(), &known.fixed_value) {
+            (Some((setting, is)), Some(was)) => unchanged(setting, is, was),
+            _ => Ok(()),
         }
     }
 }
