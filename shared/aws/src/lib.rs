@@ -19,10 +19,7 @@ pub struct Error(pub String);
 impl Error {
     /// `error` with all of its causes, since the SDK's outermost message is only "service error".
     pub fn during(action: &str, error: &dyn std::error::Error) -> Self {
-        let mut causes: Vec<String> =
-            std::iter::successors(Some(error), |e| e.source()).map(ToString::to_string).collect();
-        causes.dedup();
-        Self(format!("{action}: {}", causes.join(": ")))
+        Self(format!("{action}: {}", sika_core::plain::with_causes(error)))
     }
 }
 

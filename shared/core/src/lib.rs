@@ -11,6 +11,7 @@ pub mod observation;
 pub mod order;
 pub mod payment;
 pub mod phone;
+pub mod plain;
 pub mod reply;
 pub mod report;
 mod secret;

@@ -1,5 +1,7 @@
 //! Bounds on text that comes from outside.
 
+use std::borrow::Cow;
+
 /// The most bytes kept of a provider's free text.
 pub const MAX_TEXT_BYTES: usize = 200;
 /// The most bytes in a reference: room for 255 characters of any script.
@@ -8,6 +10,30 @@ pub const MAX_REFERENCE_BYTES: usize = 1024;
 /// `text` cut to `max_bytes`, with a space for each control character so that it cannot drive a terminal.
 pub fn tidy(text: &str, max_bytes: usize) -> String {
     text[..text.floor_char_boundary(max_bytes)].replace(char::is_control, " ")
+}
+
+/// Whether `c` shows nothing itself, and can hide or reorder the text around it. Joiners, which scripts need, are not.
+fn is_hidden(c: char) -> bool {
+    matches!(
+        c,
+        '\u{ad}' | '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}' | '\u{feff}'
+    )
+}
+
+/// `text` with each control or hidden character but a line break or a tab written out, as `\u202e`. JSON reads that as
+/// the character itself, so a line of JSON keeps its meaning.
+pub fn visible(text: &str) -> Cow<'_, str> {
+    let is_unsafe = |c: char| is_hidden(c) || (c.is_control() && !matches!(c, '\n' | '\t'));
+    if !text.contains(is_unsafe) {
+        return text.into();
+    }
+    let written = |c: char| if is_unsafe(c) { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
+    text.replace("\r\n", "\n").chars().map(written).collect::<String>().into()
+}
+
+/// What a person typed or pasted, without the hidden characters and the space that can come with it.
+pub fn as_meant(typed: &str) -> String {
+    tidy(&typed.replace(is_hidden, ""), MAX_REFERENCE_BYTES).trim().to_owned()
 }
 
 /// A value quoted short enough for an error message.
@@ -28,7 +54,30 @@ pub fn word(variant: &impl serde::Serialize) -> String {
     }
 }
 
-/// The variant that `word` names in JSON.
-pub fn variant<T: serde::de::DeserializeOwned>(word: &str) -> Result<T, serde::de::value::Error> {
+/// The variant that `word` names in JSON. The error lists the words that there are.
+pub fn variant<T: serde::de::DeserializeOwned>(word: &str) -> Result<T, String> {
     T::deserialize(serde::de::value::StrDeserializer::new(word))
+        .map_err(|error: serde::de::value::Error| crate::plain::shape_error(&error))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn what_could_drive_a_terminal_or_turn_text_round_is_written_out() {
+        assert_eq!(visible("a\u{202e}b\u{1b}[2J\u{9b}\r"), r"a\u202eb\u001b[2J\u009b\u000d");
+        assert_eq!(visible("Ɛfua\t👩\u{200d}💻\r\nعربي"), "Ɛfua\t👩\u{200d}💻\nعربي");
+    }
+
+    #[test]
+    fn json_means_the_same_once_it_is_visible() {
+        let text = "a\u{202e}\u{2028}\u{7f}\r\n";
+        assert_eq!(serde_json::from_str::<String>(&visible(&crate::json::to_string(&text))).unwrap(), text);
+    }
+
+    #[test]
+    fn a_pasted_number_loses_its_direction_marks() {
+        assert_eq!(as_meant(" \u{202a}024 000 0001\u{202c}\u{a0}\n"), "024 000 0001");
+    }
 }

@@ -23,7 +23,7 @@ use crate::{
 
 /// One word or pointer, or a list of them.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(untagged, expecting = "expected a string or a list of strings")]
+#[serde(untagged, expecting = "must be text in quotes, or a list of such")]
 pub enum Words {
     /// Just one.
     One(String),

@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, fmt, sync::Arc};
 
 use serde::de::DeserializeOwned;
 use serde_json::Value;
-use sika_core::{Mode, ProviderName, phone::Country};
+use sika_core::{Mode, ProviderName, phone::Country, plain};
 
 use crate::{account::Credential, provider::Provider};
 
@@ -80,7 +80,7 @@ pub(crate) fn read_number(own: &OwnSettings, setting: &str) -> Result<Option<Str
         None => Ok(None),
         Some(Value::String(text)) => Ok(Some(text.trim().to_owned()).filter(|text| !text.is_empty())),
         Some(Value::Number(number)) => Ok(Some(number.to_string())),
-        Some(_) => Err(format!("{setting}: expected a string")),
+        Some(_) => Err(format!("{setting}: must be a number, or text in quotes")),
     }
 }
 
@@ -119,6 +119,10 @@ impl Environments {
 
 /// Reads a provider's own settings, naming the setting in any error.
 pub fn read_settings<T: DeserializeOwned>(own: &OwnSettings) -> Result<T, String> {
-    serde_path_to_error::deserialize(Value::Object(own.clone().into_iter().collect()))
-        .map_err(|error| format!("{}: {}", error.path(), error.inner()))
+    serde_path_to_error::deserialize(Value::Object(own.clone().into_iter().collect())).map_err(|error| {
+        match error.path().to_string().as_str() {
+            "." => plain::shape_error(error.inner()),
+            path => format!("{path}: {}", plain::shape_error(error.inner())),
+        }
+    })
 }

@@ -58,6 +58,6 @@ with_providers!(declare);
 pub fn named(name: &str) -> Result<&'static Kind, String> {
     ALL.iter().copied().find(|kind| kind.name == name).ok_or_else(|| {
         let names: Vec<String> = ALL.iter().map(|kind| format!("`{kind}`")).collect();
-        format!("unknown variant `{name}`, expected one of {}", names.join(", "))
+        format!("{} is not known; use {}", sika_core::text::quoted(name), names.join(", "))
     })
 }

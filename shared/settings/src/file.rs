@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use sika_core::{Mode, SourceName};
+use sika_core::{Mode, SourceName, plain};
 use sika_providers::{Kind, Source, SourceConfig};
 use url::{Host, Url};
 
@@ -59,8 +59,8 @@ impl Config {
     pub fn from_json(mut value: serde_json::Value) -> Result<Self, ConfigError> {
         drop_nulls(&mut value);
         serde_path_to_error::deserialize(value).map_err(|error| match error.path().to_string().as_str() {
-            "." => ConfigError(error.inner().to_string()),
-            path => ConfigError(format!("{path}: {}", error.inner())),
+            "." => ConfigError(plain::shape_error(error.inner())),
+            path => ConfigError(format!("{path}: {}", plain::shape_error(error.inner()))),
         })
     }
 
@@ -135,7 +135,7 @@ fn foreign_setting(setting: &str, kind: &Kind) -> ConfigError {
     let owners: Vec<&str> = owners.map(|owner| owner.name).collect();
     if owners.is_empty() {
         let known = [COMMON_SETTINGS, kind.settings].concat();
-        return ConfigError(format!("{setting}: unknown field, expected one of {}", known.join(", ")));
+        return ConfigError(format!("{setting}: there is no such setting; use {}", known.join(", ")));
     }
     ConfigError(format!("{setting} is a setting of the {} provider only", owners.join(" or ")))
 }

@@ -15,7 +15,17 @@ fn error_after(change: impl FnOnce(&mut Value, &mut Variables)) -> String {
 #[test]
 fn a_wrong_setting_is_named() {
     for (path, value, expected) in [
-        (&["mode"][..], json!("prod"), "mode: unknown variant `prod`"),
+        (&["mode"][..], json!("prod"), "mode: \"prod\" is not known; use test or live"),
+        (&["mode"], json!(null), "mode is missing"),
+        (&["mode"], json!(true), "mode: must be text in quotes"),
+        (&["retention_days"], json!("90"), "retention_days: must be a whole number"),
+        (&["retention_days"], json!(-1), "retention_days: must be a whole number"),
+        (&["destination"], json!("https://shop.example"), "destination: must be a table of settings"),
+        (&["destination", "url"], json!("shop.example"), "destination.url: must be an address"),
+        (&["destination", "deliver"], json!("no"), "destination.deliver: must be true or false"),
+        (&["sources"], json!(["wave"]), "sources: must be a table of settings"),
+        (&["sources", "wave"], json!("wave"), "sources.wave: must be a table of settings"),
+        (&["sources", "wave", "provider"], json!(null), "sources.wave: provider is missing"),
         (&["retention_days"], json!(29), "retention_days must be from 30"),
         (&["destination", "url"], json!("http://shop.example"), "destination.url must be https in live mode"),
         (
@@ -28,10 +38,10 @@ fn a_wrong_setting_is_named() {
             json!("https://a:b@shop.example"),
             "destination.url must not hold a user name",
         ),
-        (&["destination", "timeout"], json!(5), "destination.timeout: unknown field"),
+        (&["destination", "timeout"], json!(5), "destination.timeout: there is no such setting; use url"),
         (&["destination", "timeout_seconds"], json!(0), "destination.timeout_seconds must be"),
         (&["sources", "My-Shop"], json!({ "provider": "wave" }), "a source name is 1 to 40 of a-z and 0-9"),
-        (&["sources", "wave", "provider"], json!("waves"), "sources.wave.provider: unknown variant"),
+        (&["sources", "wave", "provider"], json!("waves"), "sources.wave.provider: \"waves\" is not known"),
         (
             &["sources", "wave", "environment"],
             json!("x"),
@@ -56,7 +66,11 @@ fn a_wrong_setting_is_named() {
             json!(600200),
             "sources.paybill.shortcode is also that of daraja",
         ),
-        (&["sources", "daraja", "payments"], json!("both"), "sources.daraja.payments: unknown variant"),
+        (
+            &["sources", "daraja", "payments"],
+            json!("both"),
+            "sources.daraja.payments: \"both\" is not known; use stk or c2b",
+        ),
         (&["sources", "airtel", "country"], json!(null), "sources.airtel.country is missing"),
         (&["sources", "airtel", "currency"], json!(null), "sources.airtel.currency is missing"),
         (
