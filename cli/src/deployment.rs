@@ -40,12 +40,12 @@ impl Deployment {
                     url += &format!("/{ending}");
                 }
             }
-            println!("  {:<12} {url}", source.name);
+            say!("  {:<12} {url}", source.name);
         }
-        println!("  {:<12} {}/v1/transactions", "status API", self.url);
+        say!("  {:<12} {}/v1/transactions", "status API", self.url);
         for source in settings.sources.values().filter(|source| source.config.start_at.is_none()) {
             if let Some(start) = settings.default_start(&source.name) {
-                println!(
+                say!(
                     "{} has no start_at. Unregistered payments from before {} are recorded, and their approvals withheld.",
                     source.name,
                     start.to_the_second()

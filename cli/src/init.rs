@@ -11,7 +11,7 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use sika_providers::{Kind, WebhookSecret};
 
 use crate::{
-    env_file,
+    env_file, explain,
     project::{Project, random_bytes, random_token, read_if_there, write_private},
 };
 
@@ -114,13 +114,12 @@ pub fn run(project: &Project, args: &Args) -> Result<()> {
     }
     append(config, &config_text(&providers, "http://127.0.0.1:8000/hooks/payments"))?;
 
-    println!("Wrote {} and {}, which git now ignores.", config.display(), env.display());
+    say!("Wrote {} and {}, which git now ignores.", config.display(), env.display());
     match project.settings() {
-        Ok(_) => println!(
-            "Next: `sika dev`, then `sika send {}` in another terminal.",
-            args.provider[0].starter_name
-        ),
-        Err(error) => println!("Still to fill in: {error:#}"),
+        Ok(_) => {
+            say!("Next: `sika dev`, then `sika send {}` in another terminal.", args.provider[0].starter_name)
+        }
+        Err(error) => say!("Still to fill in: {}", explain(&error)),
     }
     Ok(())
 }

@@ -1,5 +1,10 @@
 //! The `sika` command: runs, deploys and operates Sika.
 
+#![deny(clippy::print_stdout, clippy::print_stderr)]
+
+#[macro_use]
+mod terminal;
+
 mod console;
 mod demo;
 mod deploy;
@@ -19,6 +24,7 @@ mod tools;
 use std::{io, path::PathBuf, process::ExitCode};
 
 use clap::{Parser, Subcommand};
+use sika_core::plain;
 
 use project::Project;
 
@@ -112,18 +118,25 @@ async fn main() -> ExitCode {
         Command::Export(args) => operate::export::run(&project, args).await,
         Command::Console(args) => console::run(&project, args).await,
     };
+    if let Some(error) = terminal::lost_output() {
+        aside!("sika: some of the output was not written: {}", plain::with_causes(error));
+        return ExitCode::from(2);
+    }
     match result {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) if error.is::<Findings>() => ExitCode::from(1),
         // The reader, such as `head`, has all it wants.
-        Err(error)
-            if error.downcast_ref::<io::Error>().is_some_and(|e| e.kind() == io::ErrorKind::BrokenPipe) =>
-        {
+        Err(error) if error.downcast_ref::<io::Error>().is_some_and(terminal::is_closed_pipe) => {
             ExitCode::SUCCESS
         }
         Err(error) => {
-            eprintln!("sika: {error:#}");
+            aside!("sika: {}", explain(&error));
             ExitCode::from(2)
         }
     }
+}
+
+/// An error as a person should read it.
+fn explain(error: &anyhow::Error) -> String {
+    plain::with_causes(error.as_ref())
 }

@@ -122,20 +122,20 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
             (sale.id, callbacks)
         }
     };
-    println!("{} {subject}", source.name);
+    say!("{} {subject}", source.name);
     let copies = callbacks.iter().flat_map(|callback| std::iter::repeat_n(callback, args.copies));
     let mut answers =
         stream::iter(copies).map(|callback| post(&client, &base, source, callback)).buffered(32);
     let mut all_taken = true;
     while let Some((status, body)) = answers.next().await.transpose()? {
-        println!("  {status} {body}");
+        say!("  {status} {body}");
         all_taken &= status == 200;
     }
     if matches!(args.outcome, Outcome::Refunded) && !source.provider.reports_refunds() {
-        println!("Sika cannot see this source's refunds. `sika record-refund` records one.");
+        say!("Sika cannot see this source's refunds. `sika record-refund` records one.");
     }
     if !source.is_signed() && !args.simulated {
-        println!(
+        say!(
             "Sika does not believe {}'s webhooks, and records only what its API then says. `sika simulate` can play that part.",
             source.kind.name
         );

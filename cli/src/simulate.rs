@@ -180,7 +180,7 @@ pub async fn run(project: &Project) -> Result<()> {
         simulator.serve(Port::bind(number).await?);
     }
     for source in sources {
-        println!("Simulating {}. Try `sika send {} --simulated`.", source.kind.name, source.name);
+        say!("Simulating {}. Try `sika send {} --simulated`.", source.kind.name, source.name);
     }
     until_stopped().await
 }

@@ -86,7 +86,7 @@ impl Target {
         let saved =
             deployed_settings(&ssm, stack).await?.context("there are no settings; run `sika deploy`")?;
         if saved.history.is_none() {
-            eprintln!(
+            aside!(
                 "Warning: {stack} was set up by an earlier Sika, which cannot read what this one writes. \
                  Upgrade it before you change any payment."
             );

@@ -60,7 +60,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
         port: port.number,
         form_token: Secret::new(&random_token()?).context("an empty token")?,
     });
-    println!("The console is at {}", port.url());
+    say!("The console is at {}", port.url());
     let router = Router::new()
         .route("/", get(home))
         .route("/search", get(search))

@@ -42,10 +42,10 @@ pub async fn run() -> Result<()> {
     dev::run_in_process(&backend, engine.clone(), front, Pace { tick_seconds: 2, max_deliveries: 100 })
         .await?;
 
-    println!(
+    say!(
         "A shop takes {ORDERS} orders through Web Rabbit, MTN MoMo, Stripe, Wave and M-Pesa, all simulated."
     );
-    println!(
+    say!(
         "Its handler needs {} s for each event, and ships on every order.paid that it gets.\n",
         HANDLER_TAKES.as_secs()
     );
@@ -71,7 +71,7 @@ pub async fn run() -> Result<()> {
     let is_right = print_received(&shop.books(), &sales) && tally.forgeries_refused == tally.forgeries;
     let verdict =
         if is_right { "Every order shipped once, and the books agree" } else { "SOMETHING WENT WRONG" };
-    println!("\n{verdict} ({} s).", began.elapsed().as_secs());
+    say!("\n{verdict} ({} s).", began.elapsed().as_secs());
     if is_right { Ok(()) } else { Err(Findings.into()) }
 }
 
@@ -109,33 +109,34 @@ fn agree(books: &Books, sales: &[Sale]) -> bool {
 }
 
 fn print_sent(tally: &Tally) {
-    println!("What the customers did");
-    println!("  {:>4} orders paid in two parts, through two providers at once", tally.paid_in_two_parts);
-    println!("  {:>4} order paid twice", tally.paid_twice);
-    println!("  {:>4} order paid before the shop registered it\n", tally.registered_late);
-    println!("What the providers did");
-    println!(
+    say!("What the customers did");
+    say!("  {:>4} orders paid in two parts, through two providers at once", tally.paid_in_two_parts);
+    say!("  {:>4} order paid twice", tally.paid_twice);
+    say!("  {:>4} order paid before the shop registered it\n", tally.registered_late);
+    say!("What the providers did");
+    say!(
         "  {:>4} posts of {} webhooks, each replayed up to 5 times, some at once",
-        tally.posts, tally.webhooks
+        tally.posts,
+        tally.webhooks
     );
-    println!("  {:>4} acknowledged, the slowest in {} ms", tally.acknowledged, tally.slowest.as_millis());
-    println!("  {:>4} webhooks never sent", tally.lost);
-    println!("  {:>4} payments failed before they succeeded", tally.failed_attempts);
-    println!("  {:>4} approval corrected later, with no webhook", tally.corrections);
-    println!("  {:>4} payment refunded in part", tally.refunds);
-    println!("  {:>4} payment disputed in part, and the dispute lost", tally.disputes);
-    println!("  {:>4} forged webhooks, of which {} were refused\n", tally.forgeries, tally.forgeries_refused);
+    say!("  {:>4} acknowledged, the slowest in {} ms", tally.acknowledged, tally.slowest.as_millis());
+    say!("  {:>4} webhooks never sent", tally.lost);
+    say!("  {:>4} payments failed before they succeeded", tally.failed_attempts);
+    say!("  {:>4} approval corrected later, with no webhook", tally.corrections);
+    say!("  {:>4} payment refunded in part", tally.refunds);
+    say!("  {:>4} payment disputed in part, and the dispute lost", tally.disputes);
+    say!("  {:>4} forged webhooks, of which {} were refused\n", tally.forgeries, tally.forgeries_refused);
 }
 
 /// Whether it is all as it should be.
 fn print_received(books: &Books, sales: &[Sale]) -> bool {
     let shipped = |number: u64| books.shipments.get(&reference_of(number)).copied().unwrap_or(0);
     let orders = |wanted: fn(usize) -> bool| (0..ORDERS).filter(|&number| wanted(shipped(number))).count();
-    println!("What the shop received");
+    say!("What the shop received");
     for (kind, count) in &books.events {
-        println!("  {count:>4} {kind}");
+        say!("  {count:>4} {kind}");
     }
-    println!(
+    say!(
         "  {:>4} orders shipped once, {} twice, {} never",
         orders(|n| n == 1),
         orders(|n| n > 1),
@@ -144,7 +145,7 @@ fn print_received(books: &Books, sales: &[Sale]) -> bool {
 
     for order in books.orders.values().filter(|order| order.excess_minor > 0) {
         let excess = Money { minor: order.excess_minor, currency: order.currency };
-        println!("       {}: the customer is owed {excess}", order.reference);
+        say!("       {}: the customer is owed {excess}", order.reference);
     }
     for payment in books.payments.values() {
         let (Some(currency), Some(order)) = (payment.currency, &payment.reference) else { continue };
@@ -153,7 +154,7 @@ fn print_received(books: &Books, sales: &[Sale]) -> bool {
         for (minor, how) in [(payment.refunded_minor, "refunded"), (payment.chargeback_minor, "charged back")]
         {
             if minor > 0 {
-                println!("       {order}: {paid} paid, {} {how}, {left} left", money(Some(minor)));
+                say!("       {order}: {paid} paid, {} {how}, {left} left", money(Some(minor)));
             }
         }
     }
@@ -166,7 +167,7 @@ fn print_received(books: &Books, sales: &[Sale]) -> bool {
         theirs.minor += sale.balance();
     }
     for (ours, theirs) in totals.values() {
-        println!("       {ours} in the shop's books, {theirs} at the providers");
+        say!("       {ours} in the shop's books, {theirs} at the providers");
     }
     let shipments: usize = books.shipments.values().sum();
     orders(|n| n == 1) == ORDERS as usize

@@ -113,13 +113,14 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
 
     let deployment =
         Deployment::read(&ssm, &args.stack).await?.context("the stack did not publish its resources")?;
-    println!(
+    say!(
         "\nThe stack {} is up, in {} mode. New settings take effect within a minute.",
-        args.stack, settings.config.mode
+        args.stack,
+        settings.config.mode
     );
     deployment.print_urls(&settings);
     if let Some(address) = &args.alarm_email {
-        println!("Alarms reach {address} only once the link in AWS's confirmation e-mail has been followed.");
+        say!("Alarms reach {address} only once the link in AWS's confirmation e-mail has been followed.");
     }
     Ok(())
 }
@@ -172,7 +173,7 @@ fn check_callback_urls(settings: &Settings, origin: &str) -> Result<()> {
     for source in settings.sources.values() {
         match source.check_callback_url(origin) {
             UrlFit::Good => {}
-            UrlFit::Tight(why) => println!("{}: {why}.", source.name),
+            UrlFit::Tight(why) => say!("{}: {why}.", source.name),
             UrlFit::Refused(why) => bail!("sources.{}: {why}", source.name),
         }
     }
@@ -192,7 +193,7 @@ fn overrides(args: &Args, architecture: &str, ledger: &Ledger) -> Result<Vec<Str
         ),
     }
     if matches!(ledger, Ledger::TakenOver(_)) {
-        println!("Taking over the ledger that an earlier stack named {} left behind.", args.stack);
+        say!("Taking over the ledger that an earlier stack named {} left behind.", args.stack);
         values.push(("ExistingTable".into(), "true".into()));
     }
     values.extend(args.parameter.iter().cloned());

@@ -71,17 +71,18 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
     let destination = settings
         .destination()
         .map_or("nowhere: deliver = false".into(), |url| url.origin().ascii_serialization());
-    println!(
+    say!(
         "Sika is listening on {} in {} mode. Events go to {destination}.",
-        backend.deployment.url, settings.config.mode
+        backend.deployment.url,
+        settings.config.mode
     );
     backend.deployment.print_urls(&settings);
     if !project.has_config() {
-        println!(
+        say!(
             "There is no sika.toml, so these are test sources, with secrets in {}.",
             path.join(".env").display()
         );
-        println!("Events are printed here. Try `sika send rabbit` in another terminal.");
+        say!("Events are printed here. Try `sika send rabbit` in another terminal.");
     }
     let Some(mut watcher) = watcher else {
         run_in_process(&backend, engine, port, args.pace).await?;
@@ -104,7 +105,7 @@ async fn trial_settings(data: &Path) -> Result<Settings> {
     let providers = ["webrabbit", "wave", "stripe", "generic"];
     let shop = Port::bind(0).await?;
     let config = project::parse_config(&init::config_text(&providers, &shop.url()))?;
-    shop.serve(Router::new().route("/", post(async |event: String| println!("{event}"))));
+    shop.serve(Router::new().route("/", post(async |event: String| say!("{event}"))));
     init::complete_env(&data.join(".env"), &providers)?;
     Ok(Settings::new(config, &project::variables(&data.join(".env"))?, Role::Operator)?)
 }

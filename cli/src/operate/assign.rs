@@ -30,10 +30,10 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
     let order = find_order(&engine, &args.order).await?;
     let public = order.order();
     if args.json {
-        println!("{}", json::to_string(&public));
+        say!("{}", json::to_string(&public));
     } else {
         let paid = Money { minor: public.paid_minor, ..order.terms.amount };
-        println!(
+        say!(
             "{} belongs to the order {}, which is {}: {paid} of {}.",
             record.key,
             args.order,
@@ -42,11 +42,11 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
         );
     }
     let Some(share) = order.shares.iter().find(|share| share.key == record.key) else {
-        eprintln!("The order does not list it; `sika show --order` says why.");
+        aside!("The order does not list it; `sika show --order` says why.");
         return Ok(());
     };
     if let Some(why) = order.left_out(share) {
-        eprintln!("It is not counted, because {why}.");
+        aside!("It is not counted, because {why}.");
     }
     Ok(())
 }

@@ -51,13 +51,13 @@ fn has_concern(record: &impl Kept) -> bool {
 /// Says what became of the concerns that `record` had.
 fn report(record: &impl Kept) {
     if !has_concern(record) {
-        println!("{} has no open concern, so nothing was changed.", record.key());
+        say!("{} has no open concern, so nothing was changed.", record.key());
     }
     for concern in record.concerns() {
-        println!("Dismissed for {}: {}", record.key(), concern.detail);
+        say!("Dismissed for {}: {}", record.key(), concern.detail);
     }
     if record.outbox().is_failing() {
-        println!(
+        say!(
             "It needs attention until the shop accepts its event. Fix the shop, then `sika redeliver --all`."
         );
     }

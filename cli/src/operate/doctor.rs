@@ -39,16 +39,16 @@ struct Report {
 
 impl Report {
     fn ok(&self, what: impl AsRef<str>) {
-        println!("ok    {}", what.as_ref());
+        say!("ok    {}", what.as_ref());
     }
 
     fn warn(&self, what: impl AsRef<str>, fix: impl AsRef<str>) {
-        println!("warn  {}\n      Fix: {}", what.as_ref(), fix.as_ref());
+        say!("warn  {}\n      Fix: {}", what.as_ref(), fix.as_ref());
     }
 
     fn fail(&mut self, what: impl AsRef<str>, fix: impl AsRef<str>) {
         self.failures += 1;
-        println!("FAIL  {}\n      Fix: {}", what.as_ref(), fix.as_ref());
+        say!("FAIL  {}\n      Fix: {}", what.as_ref(), fix.as_ref());
     }
 }
 

@@ -1,6 +1,6 @@
 //! `sika list`.
 
-use std::io::{self, Write};
+use std::io;
 
 use anyhow::{Context, Result};
 use sika_core::{
@@ -98,49 +98,44 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
     let limit = row_limit(args.limit);
 
     let mut listing = Listing::new(&engine, &args, filter).await?;
-    let (mut out, mut count) = (io::BufWriter::new(io::stdout()), 0);
+    let mut count = 0;
     while let Some(records) = listing.next().await? {
         for record in &records {
             if count == limit {
-                out.flush()?;
-                eprintln!("There are more than these {limit}; narrow the search, or raise --limit.");
+                aside!("There are more than these {limit}; narrow the search, or raise --limit.");
                 return report_unreadable(&engine);
             }
             if count == 0 && !args.json {
-                write_row(
-                    &mut out,
-                    [
-                        "HEARD (UTC)",
-                        "SOURCE",
-                        "STATUS",
-                        "AMOUNT",
-                        "PHONE",
-                        "SHOP",
-                        "TRANSACTION",
-                        "REFERENCE",
-                    ],
-                )?;
+                write_row([
+                    "HEARD (UTC)",
+                    "SOURCE",
+                    "STATUS",
+                    "AMOUNT",
+                    "PHONE",
+                    "SHOP",
+                    "TRANSACTION",
+                    "REFERENCE",
+                ])?;
             }
             count += 1;
-            write_payment(&mut out, record, &args)?;
+            write_payment(record, &args)?;
         }
-        out.flush()?;
     }
     if count == 0 && args.attention {
-        eprintln!("No such payment needs attention.");
+        aside!("No such payment needs attention.");
     } else if count == 0 {
-        eprintln!(
+        aside!(
             "No payment matches. If the payer has a receipt, `sika reconcile --date D` asks the provider."
         );
     }
     report_unreadable(&engine)
 }
 
-fn write_payment(out: &mut impl Write, record: &Record, args: &Args) -> io::Result<()> {
+fn write_payment(record: &Record, args: &Args) -> io::Result<()> {
     if args.json {
         let line =
             if args.attention { as_json::with_reasons(record) } else { json::to_string(&record.payment()) };
-        return writeln!(out, "{line}");
+        return row!("{line}");
     }
     let payment = record.payment();
     let cells = [
@@ -153,22 +148,16 @@ fn write_payment(out: &mut impl Write, record: &Record, args: &Args) -> io::Resu
         payment.transaction_id.as_str(),
         payment.reference.as_deref().unwrap_or("-"),
     ];
-    write_row(out, cells)?;
+    write_row(cells)?;
     if args.attention {
         for reason in story::reasons(record) {
-            writeln!(out, "    {reason}")?;
+            row!("    {reason}")?;
         }
     }
     Ok(())
 }
 
 /// The widths are fixed, so that the first rows can be printed before the last are known.
-fn write_row(
-    out: &mut impl Write,
-    [at, source, status, amount, phone, shop, id, reference]: [&str; 8],
-) -> io::Result<()> {
-    writeln!(
-        out,
-        "{at:<19}  {source:<12}  {status:<10}  {amount:>13}  {phone:<14}  {shop:<15}  {id:<16}  {reference}"
-    )
+fn write_row([at, source, status, amount, phone, shop, id, reference]: [&str; 8]) -> io::Result<()> {
+    row!("{at:<19}  {source:<12}  {status:<10}  {amount:>13}  {phone:<14}  {shop:<15}  {id:<16}  {reference}")
 }

@@ -149,7 +149,7 @@ fn no_such_payment(id: &str) -> anyhow::Error {
 fn report_unreadable(engine: &Engine) -> Result<()> {
     let items = engine.unreadable();
     for item in &items {
-        eprintln!("Left out: {item}");
+        aside!("Left out: {item}");
     }
     if items.is_empty() { Ok(()) } else { Err(Findings.into()) }
 }

@@ -1,6 +1,6 @@
 //! `sika orders`.
 
-use std::io::{self, Write};
+use std::io;
 
 use anyhow::Result;
 use sika_core::{
@@ -73,7 +73,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
     if let Some(reference) = &args.reference {
         let order = find_order(&engine, reference).await?;
         if !is_wanted(&order) {
-            eprintln!("The order {reference} is {}, and does not match.", order.status());
+            aside!("The order {reference} is {}, and does not match.", order.status());
             return Ok(());
         }
         return if args.json { write_order(&order, &args) } else { show::tell_order(&order) };
@@ -85,7 +85,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
     while let Some(orders) = listing.next(&engine, &filter).await? {
         for order in orders.into_iter().filter(is_wanted) {
             if count == limit {
-                eprintln!("There are more than these {limit}; narrow the search, or raise --limit.");
+                aside!("There are more than these {limit}; narrow the search, or raise --limit.");
                 return report_unreadable(&engine);
             }
             if count == 0 && !args.json {
@@ -96,9 +96,9 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
         }
     }
     if count == 0 && args.attention {
-        eprintln!("No such order needs attention.");
+        aside!("No such order needs attention.");
     } else if count == 0 {
-        eprintln!("No order matches. The shop registers each one with POST /v1/orders.");
+        aside!("No order matches. The shop registers each one with POST /v1/orders.");
     }
     report_unreadable(&engine)
 }
@@ -107,7 +107,7 @@ fn write_order(record: &OrderRecord, args: &Args) -> Result<()> {
     let order = record.order();
     if args.json {
         let line = if args.attention { as_json::with_reasons(record) } else { json::to_string(&order) };
-        return Ok(writeln!(io::stdout(), "{line}")?);
+        return Ok(row!("{line}")?);
     }
     write_row([
         &story::clock(order.created_at),
@@ -119,12 +119,12 @@ fn write_order(record: &OrderRecord, args: &Args) -> Result<()> {
     ])?;
     if args.attention {
         for reason in story::reasons(record) {
-            writeln!(io::stdout(), "    {reason}")?;
+            row!("    {reason}")?;
         }
     }
     Ok(())
 }
 
 fn write_row([at, status, amount, paid, shop, reference]: [&str; 6]) -> io::Result<()> {
-    writeln!(io::stdout(), "{at:<19}  {status:<9}  {amount:>13}  {paid:>13}  {shop:<15}  {reference}")
+    row!("{at:<19}  {status:<9}  {amount:>13}  {paid:>13}  {shop:<15}  {reference}")
 }

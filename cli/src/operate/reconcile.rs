@@ -43,7 +43,7 @@ impl Observer for Report<'_> {
         let Some(difference) = difference else { return };
         *(if difference.applied { &mut self.applied } else { &mut self.open }) += 1;
         let line = if self.as_json { self.json(&difference) } else { self.line(&difference) };
-        self.bar.suspend(|| println!("{line}"));
+        self.bar.suspend(|| say!("{line}"));
     }
 }
 
@@ -92,7 +92,7 @@ impl Report<'_> {
 pub async fn run(project: &Project, args: Args) -> Result<()> {
     let engine = args.target.connect(project).await?.engine;
     let chosen = args.source.as_deref().map(|name| engine.settings().source(name)).transpose()?;
-    let say = |line: String| if args.json { eprintln!("{line}") } else { println!("{line}") };
+    let say = |line: String| if args.json { aside!("{line}") } else { say!("{line}") };
     let (mut compared_any, mut open) = (false, 0);
     for source in engine
         .settings()

@@ -40,7 +40,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
     let (record, added) = recorded.ok_or_else(|| no_such_payment(&args.payment.id))?;
     let payment = record.payment();
     if args.json {
-        println!("{}", json::to_string(&payment));
+        say!("{}", json::to_string(&payment));
         return Ok(());
     }
     let outcome = match added {
@@ -48,9 +48,6 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
         Added::Earlier => "was recorded already",
     };
     let balance = Money { minor: payment.balance_minor.unwrap_or_default(), currency };
-    println!(
-        "The refund {} of {money} {outcome}. The balance of {} is {balance}.",
-        args.refund_id, record.key
-    );
+    say!("The refund {} of {money} {outcome}. The balance of {} is {balance}.", args.refund_id, record.key);
     Ok(())
 }

@@ -70,7 +70,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
         let record =
             find_one(&engine, id, args.source.as_deref()).await?.ok_or_else(|| no_such_payment(id))?;
         if let Some(why) = record.withheld() {
-            eprintln!("Its withheld events stay so, because {why}. Add --withheld to release it.");
+            aside!("Its withheld events stay so, because {why}. Add --withheld to release it.");
         }
         payments.add(&record);
     }
@@ -125,9 +125,9 @@ impl<'a, T: Handled> Choice<'a, T> {
         }
         self.events += kinds.len();
         if self.args.json {
-            println!("{}", json::to_string(&record.public()));
+            say!("{}", json::to_string(&record.public()));
         } else if self.args.dry_run {
-            println!("{}  {}", record.key(), kinds.join(", "));
+            say!("{}  {}", record.key(), kinds.join(", "));
         }
     }
 
@@ -168,7 +168,7 @@ async fn release(engine: &Engine, id: &str, args: &Args) -> Result<()> {
         engine.release(&record.key).await?.ok_or_else(|| no_such_payment(id))?
     };
     if args.json {
-        println!("{}", json::to_string(&record.payment()));
+        say!("{}", json::to_string(&record.payment()));
     }
     args.say(&format!(
         "{} 1 event with the present state of {}, which is {}. It was withheld because {why}.",
@@ -193,6 +193,6 @@ impl Args {
 
     /// Prints a line for people, which must stay out of the JSON.
     fn say(&self, line: &str) {
-        if self.json { eprintln!("{line}") } else { println!("{line}") }
+        if self.json { aside!("{line}") } else { say!("{line}") }
     }
 }

@@ -115,7 +115,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
         }
         bar.finish_and_clear();
         if held.len() >= MAX_LETTERS {
-            eprintln!("There may be more than these {}; run this again.", held.len());
+            aside!("There may be more than these {}; run this again.", held.len());
         }
     }
     ensure!(
@@ -128,9 +128,9 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
         (false, false) => format!("{count} dead letter(s) retried. Any that still fail will be back."),
     };
     if args.json {
-        eprintln!("{summary}")
+        aside!("{summary}")
     } else {
-        println!("{summary}")
+        say!("{summary}")
     }
     Ok(())
 }
@@ -157,11 +157,11 @@ fn print(letter: &Letter, as_json: bool) {
         Err(_) => ("message".into(), None),
     };
     if as_json {
-        println!(
+        say!(
             "{}",
             json!({ "id": letter.id, "at": letter.sent_at, "what": what, "reason": reason, "body": body, "message": letter.body })
         );
     } else {
-        println!("{}  {}  {what}: {reason}", letter.id, story::clock(letter.sent_at));
+        say!("{}  {}  {what}: {reason}", letter.id, story::clock(letter.sent_at));
     }
 }

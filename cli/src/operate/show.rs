@@ -1,7 +1,5 @@
 //! `sika show` and `sika refresh`.
 
-use std::io::{self, Write};
-
 use anyhow::{Context, Result, bail};
 use sika_core::{
     Key, json,
@@ -43,17 +41,13 @@ pub struct RefreshArgs {
 
 pub async fn show(project: &Project, args: ShowArgs) -> Result<()> {
     let engine = args.target.connect(project).await?.engine;
-    let mut out = io::stdout();
+
     if let Some(reference) = &args.chosen.order {
         let order = find_order(&engine, reference).await?;
-        return if args.json {
-            Ok(writeln!(out, "{}", as_json::whole(&order)?)?)
-        } else {
-            tell_order(&order)
-        };
+        return if args.json { Ok(row!("{}", as_json::whole(&order)?)?) } else { tell_order(&order) };
     }
     let record = args.chosen.payment(&engine).await?;
-    if args.json { Ok(writeln!(out, "{}", as_json::whole(&record)?)?) } else { tell_payment(&record) }
+    if args.json { Ok(row!("{}", as_json::whole(&record)?)?) } else { tell_payment(&record) }
 }
 
 pub async fn refresh(project: &Project, args: RefreshArgs) -> Result<()> {
@@ -68,7 +62,7 @@ pub async fn refresh(project: &Project, args: RefreshArgs) -> Result<()> {
     };
     let record = look_up(&engine, &key).await?;
     if args.json {
-        return Ok(writeln!(io::stdout(), "{}", json::to_string(&record.payment()))?);
+        return Ok(row!("{}", json::to_string(&record.payment()))?);
     }
     tell_payment(&record)
 }
@@ -96,14 +90,13 @@ pub(super) fn tell_order(order: &OrderRecord) -> Result<()> {
 }
 
 fn tell(title: &str, record: &impl Story) -> Result<()> {
-    let mut out = io::stdout().lock();
-    writeln!(out, "{title}")?;
+    row!("{title}")?;
     for (label, value) in story::details(record) {
-        writeln!(out, "  {label:<13} {value}")?;
+        row!("  {label:<13} {value}")?;
     }
-    writeln!(out, "\nWhat happened (UTC)")?;
+    row!("\nWhat happened (UTC)")?;
     for moment in story::timeline(record) {
-        writeln!(out, "  {}  {:<12}  {}", story::clock(moment.at), moment.kind, moment.text)?;
+        row!("  {}  {:<12}  {}", story::clock(moment.at), moment.kind, moment.text)?;
     }
     Ok(())
 }
