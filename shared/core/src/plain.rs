@@ -31,7 +31,7 @@ fn shape(expected: &str) -> &str {
         "a boolean" => "true or false, with no quotes",
         "a sequence" => "a list in square brackets",
         _ if expected.contains("URL") => "an address in quotes that starts with https://",
-        _ if expected.contains("map") || expected.starts_with("struct ") => {
+        _ if expected == "a map" || expected.starts_with("struct ") => {
             "a table of settings, under a [heading]"
         }
         _ => "text in quotes",

@@ -110,6 +110,15 @@ impl Source {
         matches!(self.authentication, Authentication::Signature(_))
     }
 
+    /// Whether `secret` begins as its provider's API keys do in the other mode.
+    pub fn is_key_of_other_mode(&self, secret: &Secret) -> bool {
+        let prefixes = match self.mode {
+            Mode::Live => self.kind.test_keys,
+            Mode::Test => self.kind.live_keys,
+        };
+        prefixes.iter().any(|prefix| secret.expose().starts_with(prefix))
+    }
+
     /// Authenticates a webhook. `path` is what follows the source's name in the URL, percent-decoded.
     pub fn verify(
         &self,

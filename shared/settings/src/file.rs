@@ -15,6 +15,24 @@ const COMMON_SETTINGS: &[&str] = &["provider", "base_url", "start_at", "proxy", 
 #[error("{0}")]
 pub struct ConfigError(pub String);
 
+/// Everything that is wrong with the settings, so that one run can name it all.
+#[derive(Debug, Default)]
+pub struct Problems(pub Vec<String>);
+
+impl Problems {
+    /// Paystack's key can be missing for two purposes, and is named once.
+    pub(crate) fn add(&mut self, problem: impl Into<String>) {
+        let problem = problem.into();
+        if !self.0.contains(&problem) {
+            self.0.push(problem);
+        }
+    }
+
+    pub(crate) fn note<T>(&mut self, result: Result<T, ConfigError>) -> Option<T> {
+        result.map_err(|error| self.add(error.0)).ok()
+    }
+}
+
 /// Everything in `sika.toml`.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -64,30 +82,31 @@ impl Config {
         })
     }
 
-    /// Checks every setting, and gives the sources, which have no secrets yet.
-    pub(crate) fn check(&self) -> Result<BTreeMap<SourceName, Source>, ConfigError> {
-        let fail = |message: &str| Err(ConfigError(message.to_owned()));
+    /// Checks every setting, and gives the sources that are in order, which have no secrets yet.
+    pub(crate) fn check(&self, problems: &mut Problems) -> BTreeMap<SourceName, Source> {
         if !(30..=36_500).contains(&self.retention_days) {
-            return fail("retention_days must be from 30, which outlasts providers' resends, to 36500");
+            problems.add("retention_days must be from 30, which outlasts providers' resends, to 36500");
         }
         if !(1..=60).contains(&self.destination.timeout_seconds) {
-            return fail("destination.timeout_seconds must be from 1 to 60");
+            problems.add("destination.timeout_seconds must be from 1 to 60");
         }
         match &self.destination.url {
-            Some(url) => check_url("destination.url", url, self.mode)?,
-            None if self.destination.deliver => return fail("destination.url is missing"),
+            Some(url) => _ = problems.note(check_url("destination.url", url, self.mode)),
+            None if self.destination.deliver => problems.add("destination.url is missing"),
             None => {}
         }
         if self.sources.is_empty() {
-            return fail("sources is empty; add a [sources.NAME] table with a provider");
+            problems.add("sources is empty; add a [sources.NAME] table with a provider");
         }
-        let source = |(name, source): (&SourceName, _)| match new_source(name, source, self.mode) {
-            Ok(source) => Ok((name.clone(), source)),
-            Err(error) => Err(ConfigError(format!("sources.{name}.{error}"))),
-        };
-        let sources = self.sources.iter().map(source).collect::<Result<_, _>>()?;
-        check_distinct(&sources)?;
-        Ok(sources)
+        let mut sources = BTreeMap::new();
+        for (name, config) in &self.sources {
+            match new_source(name, config, self.mode) {
+                Ok(source) => _ = sources.insert(name.clone(), source),
+                Err(error) => problems.add(format!("sources.{name}.{error}")),
+            }
+        }
+        problems.note(check_distinct(&sources));
+        sources
     }
 
     /// Refuses to run on a ledger whose payments were recorded in the mode `stored`, if that is the other one.

@@ -13,7 +13,7 @@ use url::Url;
 
 use secrets::Reader;
 
-pub use file::{Config, ConfigError, DestinationConfig, is_loopback};
+pub use file::{Config, ConfigError, DestinationConfig, Problems, is_loopback};
 pub use history::{History, KnownSource};
 pub use saved::{FORMAT, Saved};
 pub use secrets::{Role, Variables};
@@ -38,23 +38,32 @@ pub struct Settings {
 
 impl Settings {
     /// Checks `config` and takes the secrets that `role` needs, and no others, from `variables`.
+    /// The error has a line for each problem.
     pub fn new(config: Config, variables: &Variables, role: Role) -> Result<Self, ConfigError> {
-        let mut sources = config.check()?;
-        let mut reader = Reader::new(variables, &config)?;
+        let (settings, Problems(problems)) = Self::inspect(config, variables, role);
+        if problems.is_empty() { Ok(settings) } else { Err(ConfigError(problems.join("\n"))) }
+    }
+
+    /// The same, for a diagnosis: what is in order, and beside it what is not. Nothing may run on such settings.
+    pub fn inspect(config: Config, variables: &Variables, role: Role) -> (Self, Problems) {
+        let mut problems = Problems::default();
+        let mut sources = config.check(&mut problems);
+        let mut reader = Reader::new(variables, &config, &mut problems);
         for source in sources.values_mut() {
-            reader.fill(source, role)?;
+            reader.fill(source, role, &mut problems);
         }
 
         let (mut destination_secrets, mut read_keys, mut write_keys) = Default::default();
         if role.covers(Role::Dispatcher) && config.destination.deliver {
-            destination_secrets = reader.signing_list(secrets::DESTINATION, &Scheme::standard_webhooks())?;
+            let secrets = reader.signing_list(secrets::DESTINATION, &Scheme::standard_webhooks());
+            destination_secrets = problems.note(secrets).unwrap_or_default();
         }
         if role.covers(Role::Api) {
             read_keys = reader.list(secrets::READ_KEYS);
             write_keys = reader.list(secrets::WRITE_KEYS);
         }
         let (used, history) = (reader.into_used(), History::default());
-        Ok(Self { config, sources, destination_secrets, read_keys, write_keys, history, used })
+        (Self { config, sources, destination_secrets, read_keys, write_keys, history, used }, problems)
     }
 
     /// Attaches the ledger's `history`, and adds to it each source that is new, with `now` as its default start.

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use sika_core::{Mode, Secret, signature::Scheme, webhook::Authentication};
+use sika_core::{Secret, signature::Scheme, webhook::Authentication};
 use sika_providers::{Credential, Source, UrlFit, WebhookSecret, variable};
 
-use crate::file::{Config, ConfigError};
+use crate::file::{Config, ConfigError, Problems};
 
 pub(crate) const DESTINATION: &str = "SIKA_DESTINATION_SECRET";
 pub(crate) const READ_KEYS: &str = "SIKA_READ_KEYS";
@@ -64,7 +64,7 @@ pub(crate) struct Reader<'a> {
 
 impl<'a> Reader<'a> {
     /// Refuses a near miss of a known name: a misspelt optional secret would silently switch lookups off.
-    pub(crate) fn new(variables: &'a Variables, config: &Config) -> Result<Self, ConfigError> {
+    pub(crate) fn new(variables: &'a Variables, config: &Config, problems: &mut Problems) -> Self {
         let suffixes = || std::iter::once("WEBHOOK_SECRET").chain(Credential::ALL.map(Credential::suffix));
         let mut known = [DESTINATION, READ_KEYS, WRITE_KEYS].map(str::to_owned).to_vec();
         known.extend(config.sources.keys().flat_map(|name| suffixes().map(|suffix| variable(name, suffix))));
@@ -73,13 +73,10 @@ impl<'a> Reader<'a> {
             let siblings: Vec<&str> =
                 known.iter().filter(|k| family(k) == family(name)).map(String::as_str).collect();
             if name.starts_with("SIKA_") && !siblings.is_empty() {
-                return Err(ConfigError(format!(
-                    "{name} is not known; did you mean {}?",
-                    siblings.join(" or ")
-                )));
+                problems.add(format!("{name} is not known; did you mean {}?", siblings.join(" or ")));
             }
         }
-        Ok(Self { variables, used: Variables::default() })
+        Self { variables, used: Variables::default() }
     }
 
     fn optional(&mut self, name: &str) -> Option<Secret> {
@@ -112,14 +109,15 @@ impl<'a> Reader<'a> {
     }
 
     /// Gives `source` the secrets that `role` needs.
-    pub(crate) fn fill(&mut self, source: &mut Source, role: Role) -> Result<(), ConfigError> {
+    pub(crate) fn fill(&mut self, source: &mut Source, role: Role, problems: &mut Problems) {
         if role.covers(Role::Ingest) {
-            self.read_webhook_secrets(source)?;
+            problems.note(self.read_webhook_secrets(source));
         }
         if role.covers(Role::Processor) {
-            self.read_credentials(source)?;
+            for credential in Credential::ALL {
+                problems.note(self.read_credential(source, credential));
+            }
         }
-        Ok(())
     }
 
     fn read_webhook_secrets(&mut self, source: &mut Source) -> Result<(), ConfigError> {
@@ -138,31 +136,19 @@ impl<'a> Reader<'a> {
         }
     }
 
-    fn read_credentials(&mut self, source: &mut Source) -> Result<(), ConfigError> {
-        for credential in Credential::ALL {
-            let name = source.variable(credential.suffix());
-            let Some(secret) = self.optional(&name) else {
-                if !source.is_signed() && source.needs.contains(&credential) {
-                    return Err(missing(&name));
-                }
-                continue;
-            };
-            let text = secret.expose();
-            if !text.bytes().all(|byte| byte.is_ascii_graphic()) {
-                return Err(ConfigError(format!("{name} holds a space or a character that no key has")));
-            }
-            let other_mode = match source.mode {
-                Mode::Live => source.kind.test_keys,
-                Mode::Test => source.kind.live_keys,
-            };
-            if credential == Credential::ApiKey && other_mode.iter().any(|prefix| text.starts_with(prefix)) {
-                return Err(ConfigError(format!(
-                    "{name} is not a {0} key, but mode is \"{0}\"",
-                    source.mode
-                )));
-            }
-            source.account.credentials.push((credential, secret));
+    fn read_credential(&mut self, source: &mut Source, credential: Credential) -> Result<(), ConfigError> {
+        let name = source.variable(credential.suffix());
+        let Some(secret) = self.optional(&name) else {
+            let is_needed = !source.is_signed() && source.needs.contains(&credential);
+            return if is_needed { Err(missing(&name)) } else { Ok(()) };
+        };
+        if !secret.expose().bytes().all(|byte| byte.is_ascii_graphic()) {
+            return Err(ConfigError(format!("{name} holds a space or a character that no key has")));
         }
+        if credential == Credential::ApiKey && source.is_key_of_other_mode(&secret) {
+            return Err(ConfigError(format!("{name} is not a {0} key, but mode is \"{0}\"", source.mode)));
+        }
+        source.account.credentials.push((credential, secret));
         Ok(())
     }
 
@@ -172,5 +158,5 @@ impl<'a> Reader<'a> {
 }
 
 fn missing(name: &str) -> ConfigError {
-    ConfigError(format!("{name} is missing or empty; set it in the environment, or in .env beside sika.toml"))
+    ConfigError(format!("{name} is missing or empty; set it in the environment, or in the secrets file"))
 }

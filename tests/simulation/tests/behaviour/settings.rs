@@ -110,6 +110,19 @@ fn a_missing_empty_or_unusable_secret_is_named_and_never_shown() {
 }
 
 #[test]
+fn every_problem_is_named_in_one_error() {
+    let empty =
+        ["SIKA_MOMO_API_KEY", "SIKA_MOMO_API_USER", "SIKA_WAVE_WEBHOOK_SECRET", "SIKA_DESTINATION_SECRET"];
+    let error = error_after(|file, variables| {
+        file["retention_days"] = json!(1);
+        file["sources"]["airtel"]["country"] = json!(null);
+        variables.0.extend(empty.map(|name| (name.to_owned(), String::new())));
+    });
+    let named: Vec<&str> = error.lines().filter_map(|line| line.split(' ').next()).collect();
+    assert_eq!(named, [&["retention_days", "sources.airtel.country"][..], &empty].concat());
+}
+
+#[test]
 fn a_token_that_its_provider_would_refuse_in_a_url_is_refused_and_never_shown() {
     let long = "hunter2".repeat(15);
     for (source, token, expected) in
