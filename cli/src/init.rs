@@ -1,6 +1,10 @@
-//! `sika init`: a first `sika.toml` and `.env`.
+//! `sika init`: a first settings file, and its secrets file.
 
-use std::{fs, io::Write, path::Path};
+use std::{
+    fs,
+    io::Write,
+    path::{self, Path, PathBuf},
+};
 
 use anyhow::{Context, Result, ensure};
 use base64::{
@@ -101,23 +105,58 @@ fn append(path: &Path, text: &str) -> Result<()> {
         .with_context(|| format!("writing {}", path.display()))
 }
 
+/// Where the secrets of a new settings file go. Two settings files in one folder must not share theirs.
+fn secrets_path(project: &Project) -> PathBuf {
+    match &project.env_file {
+        Some(path) => path.clone(),
+        None if project.config_path.ends_with("sika.toml") => project.beside(".env"),
+        None => project.config_path.with_extension("env"),
+    }
+}
+
+/// The line by which the settings file names `secrets`, unless that is the usual one.
+fn env_file_line(project: &Project, secrets: &Path) -> Result<String> {
+    let (secrets, folder) =
+        (path::absolute(secrets)?, path::absolute(&project.config_path)?.with_file_name(""));
+    let name = secrets.strip_prefix(folder).unwrap_or(&secrets).to_string_lossy();
+    Ok(if name == ".env" { String::new() } else { format!("env_file = {}\n", toml::Value::from(&*name)) })
+}
+
+fn keep_out_of_git(path: &Path) -> Result<()> {
+    let (list, name) =
+        (path.with_file_name(".gitignore"), path.file_name().unwrap_or_default().to_string_lossy());
+    let is_special = |c: char| "*?[]!#\\ ".contains(c);
+    let pattern: String =
+        name.chars().map(|c| if is_special(c) { format!("\\{c}") } else { c.into() }).collect();
+    let ignored = read_if_there(&list)?.unwrap_or_default();
+    if ignored.lines().any(|line| line.trim().trim_start_matches('/') == pattern) {
+        return Ok(());
+    }
+    let line_break = if ignored.is_empty() || ignored.ends_with('\n') { "" } else { "\n" };
+    append(&list, &format!("{line_break}{pattern}\n"))
+}
+
 pub fn run(project: &Project, args: &Args) -> Result<()> {
-    let (config, env, ignore) = (&project.config_path, project.beside(".env"), project.beside(".gitignore"));
+    let (config, env) = (&project.config_path, secrets_path(project));
     ensure!(!config.exists(), "{} exists already, and was left as it is", config.display());
-    let folder = config.parent().unwrap_or(Path::new(""));
-    fs::create_dir_all(folder).with_context(|| format!("creating {}", folder.display()))?;
+    ensure!(*config != env, "the settings and the secrets need two files; end the settings' name in .toml");
+    for folder in [config, &env].into_iter().filter_map(|path| path.parent()) {
+        fs::create_dir_all(folder).with_context(|| format!("creating {}", folder.display()))?;
+    }
     let providers: Vec<&str> = args.provider.iter().map(|kind| kind.name).collect();
     complete_env(&env, &providers)?;
-    let ignored = read_if_there(&ignore)?.unwrap_or_default();
-    if !ignored.lines().any(|line| line.trim().trim_start_matches('/') == ".env") {
-        append(&ignore, if ignored.is_empty() || ignored.ends_with('\n') { ".env\n" } else { "\n.env\n" })?;
-    }
-    append(config, &config_text(&providers, "http://127.0.0.1:8000/hooks/payments"))?;
+    keep_out_of_git(&env)?;
+    let settings = config_text(&providers, "http://127.0.0.1:8000/hooks/payments");
+    append(config, &(env_file_line(project, &env)? + &settings))?;
 
     say!("Wrote {} and {}, which git now ignores.", config.display(), env.display());
+    let sika = if project.is_named { format!("sika --config {}", config.display()) } else { "sika".into() };
     match project.settings() {
         Ok(_) => {
-            say!("Next: `sika dev`, then `sika send {}` in another terminal.", args.provider[0].starter_name)
+            say!(
+                "Next: `{sika} dev`, then `{sika} send {}` in another terminal.",
+                args.provider[0].starter_name
+            )
         }
         Err(error) => say!("Still to fill in: {}", explain(&error)),
     }

@@ -32,9 +32,12 @@ use project::Project;
 #[derive(Parser)]
 #[command(name = "sika", version)]
 struct Cli {
-    /// The settings file; .env beside it holds the secrets [default: sika.toml]
+    /// The settings file [default: sika.toml]
     #[arg(long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
+    /// The secrets file [default: the settings' env_file, else .env beside them]
+    #[arg(long, global = true, value_name = "FILE")]
+    env_file: Option<PathBuf>,
     #[command(subcommand)]
     command: Command,
 }
@@ -43,7 +46,7 @@ struct Cli {
 enum Command {
     /// Play a shop's bad day against simulated providers, and count what arrives
     Demo,
-    /// Write sika.toml, and .env with fresh secrets
+    /// Write a settings file, and a secrets file with fresh secrets
     Init(init::Args),
     /// Run the whole system on 127.0.0.1
     Dev(dev::Args),
@@ -96,7 +99,7 @@ impl std::error::Error for Findings {}
 #[tokio::main]
 async fn main() -> ExitCode {
     let cli = Cli::parse();
-    let project = Project::new(cli.config);
+    let project = Project::new(cli.config, cli.env_file);
     let result = match cli.command {
         Command::Demo => demo::run().await,
         Command::Init(args) => init::run(&project, &args),

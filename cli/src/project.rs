@@ -1,4 +1,4 @@
-//! A user's files: `sika.toml`, the `.env` beside it, and Sika's own source where it is needed.
+//! A user's files: `sika.toml`, its secrets file, and Sika's own source where it is needed.
 
 use std::{
     env, fs,
@@ -6,24 +6,35 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::Value;
 use sika_settings::{Config, Role, Settings, Variables};
 
 use crate::env_file;
 
 /// Where the settings are.
+#[derive(Clone)]
 pub struct Project {
     pub config_path: PathBuf,
     /// The user named the file, so its absence is a mistake.
-    is_named: bool,
+    pub is_named: bool,
+    /// The secrets file that `--env-file` names.
+    pub env_file: Option<PathBuf>,
+}
+
+/// A settings file.
+struct File {
+    config: Config,
+    /// Its secrets file, from the settings file's folder. No function needs this, so it is not deployed.
+    env_file: Option<String>,
 }
 
 impl Project {
-    pub fn new(config_path: Option<PathBuf>) -> Self {
+    pub fn new(config_path: Option<PathBuf>, env_file: Option<PathBuf>) -> Self {
         Self {
             is_named: config_path.is_some(),
             config_path: config_path.unwrap_or_else(|| "sika.toml".into()),
+            env_file,
         }
     }
 
@@ -41,21 +52,43 @@ impl Project {
         self.is_named || self.config_path.exists()
     }
 
-    pub fn config(&self) -> Result<Config> {
+    fn read(&self) -> Result<File> {
         let path = self.config_path.display();
         let text = read_if_there(&self.config_path)?
             .ok_or_else(|| anyhow!("{path} does not exist; `sika init` writes one"))?;
-        parse_config(&text).with_context(|| path.to_string())
+        parse(&text).with_context(|| path.to_string())
+    }
+
+    pub fn config(&self) -> Result<Config> {
+        Ok(self.read()?.config)
+    }
+
+    /// The settings and the secrets, not yet checked.
+    pub fn unchecked(&self) -> Result<(Config, Variables)> {
+        let File { config, env_file } = self.read()?;
+        let named = self.env_file.clone().or(env_file.map(|name| self.beside(&name)));
+        Ok((config, variables(named, self.beside(".env"))?))
     }
 
     /// The checked settings, with every secret.
     pub fn settings(&self) -> Result<Settings> {
-        Ok(Settings::new(self.config()?, &variables(&self.beside(".env"))?, Role::Operator)?)
+        let (config, variables) = self.unchecked()?;
+        Ok(Settings::new(config, &variables, Role::Operator)?)
     }
 }
 
+fn parse(text: &str) -> Result<File> {
+    let mut table: toml::Table = text.parse()?;
+    let env_file = match table.remove("env_file") {
+        Some(toml::Value::String(name)) => Some(name),
+        Some(_) => bail!("env_file: must be a file's name in quotes"),
+        None => None,
+    };
+    Ok(File { config: Config::from_json(to_json(toml::Value::Table(table)))?, env_file })
+}
+
 pub fn parse_config(text: &str) -> Result<Config> {
-    Ok(Config::from_json(to_json(toml::Value::Table(text.parse()?)))?)
+    Ok(parse(text)?.config)
 }
 
 /// Settings are kept in SSM as JSON, so one reader serves both forms.
@@ -68,8 +101,12 @@ fn to_json(value: toml::Value) -> Value {
     }
 }
 
-/// The secrets in the file at `path`, overridden by those in the environment.
-pub fn variables(path: &Path) -> Result<Variables> {
+/// The secrets in the `named` file, which must exist, or else in the `usual` one. The environment overrides them.
+pub fn variables(named: Option<PathBuf>, usual: PathBuf) -> Result<Variables> {
+    if let Some(path) = &named {
+        ensure!(path.exists(), "the secrets file {} does not exist", path.display());
+    }
+    let path = &named.unwrap_or(usual);
     let mut variables = env_file::parse(&read_if_there(path)?.unwrap_or_default())
         .with_context(|| path.display().to_string())?;
     let environment =

@@ -62,7 +62,7 @@ pub struct Args {
     /// registered if its provider gives no amount
     #[arg(long)]
     simulated: bool,
-    /// Send to this address, with the secrets in .env
+    /// Send to this address, with the secrets in the secrets file
     #[arg(long, conflicts_with_all = ["stack", "data"])]
     url: Option<url::Url>,
     #[command(flatten)]

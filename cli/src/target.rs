@@ -3,7 +3,7 @@
 
 use std::{path::PathBuf, sync::Arc};
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use aws_config::{
     SdkConfig, environment::EnvironmentVariableRegionProvider, meta::region::RegionProviderChain,
     profile::ProfileFileRegionProvider,
@@ -63,16 +63,54 @@ pub async fn deployed_settings(ssm: &aws_sdk_ssm::Client, stack: &str) -> Result
 }
 
 impl Args {
+    /// The system that the user means. It is refused if it does not belong to the settings that they mean.
     pub async fn connect(&self, project: &Project) -> Result<Target> {
-        if let Some(stack) = &self.stack {
-            return Target::read(aws().await?, stack).await;
-        }
-        let data = project.data_dir(self.data.as_deref());
-        let not_running = || {
-            format!("no `sika dev` is running on {}; start one, or add --stack NAME for AWS", data.display())
+        let target = match &self.stack {
+            Some(stack) => Target::read(aws().await?, stack).await?,
+            None => self.connect_locally(project).await?,
         };
-        let access = dev::Access::read(&data)?.with_context(not_running)?;
-        Target::read(access.sdk().await, dev::STACK).await.map_err(|_| anyhow!(not_running()))
+        // A slip in a file that the user did not name must not keep them from their payments.
+        let config = if project.is_named { Some(project.config()?) } else { project.config().ok() };
+        if let Some(config) = config.filter(|_| self.is_bound_to(project)) {
+            let running = target.engine.settings().config.mode;
+            ensure!(
+                config.mode == running,
+                "{} is in {} mode, but {} is in {running} mode; name the right one with --config, --data or --stack",
+                project.config_path.display(),
+                config.mode,
+                self.stack.as_deref().unwrap_or("the running `sika dev`"),
+            );
+        }
+        Ok(target)
+    }
+
+    /// Whether the settings file says which system is meant. `--stack` or `--data` alone can name any.
+    fn is_bound_to(&self, project: &Project) -> bool {
+        project.is_named || (self.stack.is_none() && self.data.is_none())
+    }
+
+    /// How to reach the `sika dev` that last ran on the data folder, if any has.
+    pub fn local_access(&self, project: &Project) -> Result<Option<dev::Access>> {
+        dev::Access::read(&project.data_dir(self.data.as_deref()))
+    }
+
+    async fn connect_locally(&self, project: &Project) -> Result<Target> {
+        let not_running = || {
+            let data = project.data_dir(self.data.as_deref());
+            anyhow!("no `sika dev` is running on {}; start one, or add --stack NAME for AWS", data.display())
+        };
+        let access = self.local_access(project)?.ok_or_else(not_running)?;
+        let target = Target::read(access.sdk().await, dev::STACK).await.map_err(|_| not_running())?;
+        let meant = project.config_path.canonicalize().ok().filter(|_| self.is_bound_to(project));
+        if let Some((meant, running)) = meant.zip(access.config) {
+            ensure!(
+                meant == running,
+                "the running `sika dev` uses {}, not {}; name the right one with --config, --data or --stack",
+                running.display(),
+                project.config_path.display()
+            );
+        }
+        Ok(target)
     }
 }
 

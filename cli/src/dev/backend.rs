@@ -79,10 +79,12 @@ impl DataDir {
 }
 
 /// How to reach a running backend. The key keeps out web pages and other users of the machine.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Access {
     endpoint: String,
     key: String,
+    /// The settings file that it was started with, if there was one.
+    pub config: Option<PathBuf>,
 }
 
 impl Access {
@@ -136,7 +138,7 @@ impl Backend {
     /// Opens the data folder's table and queues for a system that will answer at `url`.
     pub async fn start(data: DataDir, settings: &Settings, url: String) -> Result<Self> {
         let port = Port::bind(0).await?;
-        let access = Access { endpoint: port.url(), key: random_token()? };
+        let access = Access { endpoint: port.url(), key: random_token()?, config: None };
         let queue_url = |name: &str| format!("{}/{name}", access.endpoint);
         let deployment = Deployment {
             resources: Resources {
@@ -170,8 +172,9 @@ impl Backend {
     }
 
     /// Lets other commands find this system through its data folder.
-    pub fn publish(&self) -> Result<()> {
-        write_private(&self.data.path.join(Access::FILE), &json::to_string(&self.access))
+    pub fn publish(&self, config: Option<PathBuf>) -> Result<()> {
+        let access = Access { config: config.filter(|path| path.to_str().is_some()), ..self.access.clone() };
+        write_private(&self.data.path.join(Access::FILE), &json::to_string(&access))
     }
 }
 

@@ -58,7 +58,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
     let port = Port::bind(args.port).await?;
     let settings = match configured {
         Some(settings) => settings,
-        None => trial_settings(&path).await?,
+        None => trial_settings(project, &path).await?,
     };
     sika_aws::telemetry::start();
     let backend = Backend::start(data, &settings, port.url()).await?;
@@ -66,7 +66,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
     let engine = Engine::new(backend.deployment.resources.ports(&backend.sdk), settings.clone());
 
     let watcher = if args.watch { Some(watch::Watcher::start(&backend).await?) } else { None };
-    backend.publish()?;
+    backend.publish(project.config_path.canonicalize().ok())?;
 
     let destination = settings
         .destination()
@@ -80,7 +80,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
     if !project.has_config() {
         say!(
             "There is no sika.toml, so these are test sources, with secrets in {}.",
-            path.join(".env").display()
+            project.env_file.clone().unwrap_or(path.join(".env")).display()
         );
         say!("Events are printed here. Try `sika send rabbit` in another terminal.");
     }
@@ -101,13 +101,14 @@ pub async fn run_in_process(backend: &Backend, engine: Engine, port: Port, pace:
 }
 
 /// Test sources, and a shop that prints what it gets.
-async fn trial_settings(data: &Path) -> Result<Settings> {
+async fn trial_settings(project: &Project, data: &Path) -> Result<Settings> {
     let providers = ["webrabbit", "wave", "stripe", "generic"];
     let shop = Port::bind(0).await?;
     let config = project::parse_config(&init::config_text(&providers, &shop.url()))?;
     shop.serve(Router::new().route("/", post(async |event: String| say!("{event}"))));
     init::complete_env(&data.join(".env"), &providers)?;
-    Ok(Settings::new(config, &project::variables(&data.join(".env"))?, Role::Operator)?)
+    let variables = project::variables(project.env_file.clone(), data.join(".env"))?;
+    Ok(Settings::new(config, &variables, Role::Operator)?)
 }
 
 impl Pace {
