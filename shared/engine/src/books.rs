@@ -1,11 +1,137 @@
-//! The money movements of a period, whenever their payments were made.
+//! The money movements of a period, whenever their payments were made, and what they add up to.
+//!
+//! The export's rows, its summary and the console's sales are all [`Line`]s added to [`Totals`], so they cannot differ.
+
+use std::collections::BTreeMap;
 
 use sika_core::{
-    ledger::{Index, Movement, Record},
+    Key, SourceName, Timestamp,
+    ledger::{Index, Movement, MovementKind, Record},
+    money::Currency,
     time::Window,
 };
 
 use crate::{Engine, Error, pages::Pages, ports::Range};
+
+/// Several batch reads, which are made at once.
+const PAGE: usize = 500;
+
+/// One movement, and its payment.
+#[derive(Clone, Copy)]
+pub struct Line<'a> {
+    /// The payment.
+    pub record: &'a Record,
+    /// The movement.
+    pub movement: &'a Movement,
+}
+
+impl Line<'_> {
+    fn is_sale(self) -> bool {
+        self.movement.kind == MovementKind::Payment
+    }
+
+    /// The provider's fee, if this is a sale and the fee is known.
+    pub fn fee(self) -> Option<i64> {
+        self.record
+            .fee()
+            .filter(|fee| self.is_sale() && fee.currency == self.movement.money.currency)
+            .map(|fee| fee.minor)
+    }
+
+    /// The amount less the fee. That of a sale with no known fee is not known.
+    pub fn net(self) -> Option<i64> {
+        let fee = if self.is_sale() { self.fee()? } else { 0 };
+        Some(self.movement.money.minor - fee)
+    }
+}
+
+/// The sums of some movements in one currency, in minor units.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Totals {
+    /// The currency.
+    pub currency: Currency,
+    /// How many sales.
+    pub payments: u64,
+    /// What they brought, before fees.
+    pub collected: i128,
+    /// What went back in refunds, chargebacks, reversals and corrections, less what of that was undone.
+    pub returned: i128,
+    /// How many of the sales have no known fee.
+    pub without_fee: u64,
+    known_fees: i128,
+}
+
+impl Totals {
+    /// Those of one movement.
+    pub fn of(line: Line<'_>) -> Self {
+        let minor = i128::from(line.movement.money.minor);
+        // An adjustment mends the amount of a sale. Nothing went back.
+        let is_collection = matches!(line.movement.kind, MovementKind::Payment | MovementKind::Adjustment);
+        Self {
+            currency: line.movement.money.currency,
+            payments: line.is_sale().into(),
+            collected: if is_collection { minor } else { 0 },
+            returned: if is_collection { 0 } else { -minor },
+            without_fee: line.net().is_none().into(),
+            known_fees: line.fee().unwrap_or(0).into(),
+        }
+    }
+
+    /// What was collected and kept, before fees.
+    pub fn kept(self) -> i128 {
+        self.collected - self.returned
+    }
+
+    /// The fees, if every sale's is known.
+    pub fn fees(self) -> Option<i128> {
+        (self.without_fee == 0).then_some(self.known_fees)
+    }
+
+    /// What was kept after fees, if they are known.
+    pub fn net(self) -> Option<i128> {
+        Some(self.kept() - self.fees()?)
+    }
+}
+
+/// Totals for each group and currency.
+#[derive(Clone, Debug)]
+pub struct Summary<G>(BTreeMap<(G, &'static str), Totals>);
+
+impl<G> Default for Summary<G> {
+    fn default() -> Self {
+        Self(BTreeMap::new())
+    }
+}
+
+impl<G: Ord> Summary<G> {
+    /// Adds `more` to `group`.
+    pub fn add(&mut self, group: G, more: Totals) {
+        let add = |sum: &mut Totals| {
+            sum.payments += more.payments;
+            sum.collected += more.collected;
+            sum.returned += more.returned;
+            sum.without_fee += more.without_fee;
+            sum.known_fees += more.known_fees;
+        };
+        self.0.entry((group, more.currency.code())).and_modify(add).or_insert(more);
+    }
+
+    /// In order of group, then of currency.
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = (&G, Totals)> {
+        self.0.iter().map(|((group, _), totals)| (group, *totals))
+    }
+
+    /// The same sums in wider groups, leaving out those for which `wider` gives none.
+    pub fn regroup<W: Ord>(&self, wider: impl Fn(&G) -> Option<W>) -> Summary<W> {
+        let mut summary = Summary::default();
+        for (group, totals) in self.iter() {
+            if let Some(group) = wider(group) {
+                summary.add(group, totals);
+            }
+        }
+        summary
+    }
+}
 
 /// Reads a period's movements: first the payments collected in it, then every later change that falls in it.
 pub struct Movements<'a> {
@@ -17,20 +143,20 @@ pub struct Movements<'a> {
 impl<'a> Movements<'a> {
     /// The movements that fall in `window`.
     pub fn new(engine: &'a Engine, window: Window) -> Self {
+        let pages = |index: Index, window, newest_first| {
+            engine.pages(Range { newest_first, limit: PAGE, ..Range::of(index.whole(), window) })
+        };
         // That index knows only a payment's latest change, which may have come after the period.
         let since = Window::between(Some(window.from), None);
         Self {
             window,
-            collected: engine.pages(Range::of(Index::Collected.whole(), window)),
-            revised: engine.pages(Range { newest_first: true, ..Range::of(Index::Revised.whole(), since) }),
+            collected: pages(Index::Collected, window, false),
+            revised: pages(Index::Revised, since, true),
         }
     }
 
     /// Gives the next page's movements to `each`. False at the end.
-    pub async fn next<E: From<Error>>(
-        &mut self,
-        mut each: impl FnMut(&Record, &Movement) -> Result<(), E>,
-    ) -> Result<bool, E> {
+    pub async fn next(&mut self, mut each: impl FnMut(Line<'_>)) -> Result<bool, Error> {
         let (records, skip, take) = match self.collected.next_records().await? {
             Some(records) => (records, 0, 1),
             None => match self.revised.next_records().await? {
@@ -40,10 +166,43 @@ impl<'a> Movements<'a> {
         };
         for record in &records {
             let movements = record.movements.iter().skip(skip).take(take);
-            movements
-                .filter(|movement| self.window.contains(movement.at))
-                .try_for_each(|movement| each(record, movement))?;
+            for movement in movements.filter(|movement| self.window.contains(movement.at)) {
+                each(Line { record, movement });
+            }
         }
         Ok(true)
+    }
+}
+
+impl Engine {
+    /// The totals of `window`, in the groups that `group` gives for a movement's time and source.
+    pub async fn add_up<G: Ord>(
+        &self,
+        window: Window,
+        group: impl Fn(Timestamp, &SourceName) -> G,
+    ) -> Result<Summary<G>, Error> {
+        let (mut movements, mut summary) = (Movements::new(self, window), Summary::default());
+        let mut add =
+            |line: Line<'_>| summary.add(group(line.movement.at, &line.record.key.source), Totals::of(line));
+        while movements.next(&mut add).await? {}
+        Ok(summary)
+    }
+
+    /// The payments of `window` that are in no total because their amount is not known, and whose concern says so.
+    pub async fn without_amount(&self, window: Window) -> Result<Vec<Key>, Error> {
+        // Such a concern is raised when the payment is approved.
+        let since = Window::between(Some(window.from), None);
+        let (mut pages, mut keys) =
+            (self.pages::<Record>(Range::of(Index::Attention.whole(), since)), Vec::new());
+        while let Some(records) = pages.next_records().await? {
+            for payment in
+                records.iter().map(Record::payment).filter(|payment| payment.balance_minor.is_none())
+            {
+                if payment.settled_at.is_some_and(|at| window.contains(at)) {
+                    keys.push(Key { source: payment.source, transaction_id: payment.transaction_id });
+                }
+            }
+        }
+        Ok(keys)
     }
 }

@@ -8,7 +8,7 @@ use sika_core::{
     ledger::{FORMAT, Index, Kept, Record, order::OrderRecord},
     text,
 };
-use sika_engine::ports::{Entry, PortError, Slot, Stored, Version};
+use sika_engine::ports::{Entry, Loaded, PortError, Slot, Stored, UnreadableItem, Version};
 
 /// An item's attributes.
 pub type Item = HashMap<String, AttributeValue>;
@@ -183,6 +183,12 @@ pub fn to_record<T: Layout>(item: &Item) -> Result<Stored<T>, PortError> {
     let Stored { value, version } = to_document(item)?;
     let format = u32::try_from(number(item, FORMAT_NAME)?).map_err(|_| malformed(FORMAT_NAME))?;
     Ok(Stored { value: T::decode(format, &value).map_err(|error| PortError(error.to_string()))?, version })
+}
+
+/// The same, for one of several items, which must not spoil the others.
+pub(crate) fn load<T: Layout>(item: &Item) -> Result<Loaded<T>, PortError> {
+    let key = T::key_in(item)?;
+    Ok(to_record(item).map_err(|error| UnreadableItem { key, reason: error.0 }))
 }
 
 pub(crate) fn to_entry<T: Layout>(item: &Item, names: IndexNames) -> Result<Entry<T>, PortError> {

@@ -10,10 +10,9 @@ use aws_sdk_dynamodb::{
     operation::{delete_item::DeleteItemError, put_item::PutItemError},
     types::{AttributeValue, KeysAndAttributes, ReturnValuesOnConditionCheckFailure},
 };
+use futures::future::try_join_all;
 use sika_core::{Key, SourceName, TransactionId, ledger::Record};
-use sika_engine::ports::{
-    Entry, Loaded, PortError, Put, Range, Records, Slot, Store, Stored, UnreadableItem, Version,
-};
+use sika_engine::ports::{Entry, Loaded, PortError, Put, Range, Records, Slot, Store, Stored, Version};
 
 use crate::item::{self, Item, Layout};
 
@@ -70,12 +69,15 @@ impl DynamoStore {
         }
     }
 
-    async fn get_batch<T: Layout>(
-        &self,
-        keys: &[T::Key],
-        found: &mut HashMap<T::Key, Loaded<T>>,
-    ) -> Result<(), PortError> {
-        let wanted = KeysAndAttributes::builder().set_keys(Some(keys.iter().map(T::key_of).collect()));
+    /// Those of the items that exist, in any order.
+    pub(crate) async fn get_items(&self, keys: Vec<Item>) -> Result<Vec<Item>, PortError> {
+        let batches = try_join_all(keys.chunks(BATCH).map(|keys| self.get_batch(keys))).await?;
+        Ok(batches.into_iter().flatten().collect())
+    }
+
+    async fn get_batch(&self, keys: &[Item]) -> Result<Vec<Item>, PortError> {
+        let mut items = Vec::new();
+        let wanted = KeysAndAttributes::builder().set_keys(Some(keys.to_vec()));
         let mut wanted = wanted.consistent_read(true).build().map_err(failed)?;
         for pause_millis in [25, 100, 400, 1600, 0] {
             let output = self
@@ -85,15 +87,10 @@ impl DynamoStore {
                 .send()
                 .await
                 .map_err(failed)?;
-            for item in output.responses.into_iter().flat_map(HashMap::into_values).flatten() {
-                let key = T::key_in(&item)?;
-                let loaded = item::to_record(&item)
-                    .map_err(|error| UnreadableItem { key: key.clone(), reason: error.0 });
-                found.insert(key, loaded);
-            }
+            items.extend(output.responses.into_iter().flat_map(HashMap::into_values).flatten());
             match output.unprocessed_keys.and_then(|mut left| left.remove(&self.table)) {
                 Some(left) if !left.keys.is_empty() => wanted = left,
-                _ => return Ok(()),
+                _ => return Ok(items),
             }
             tokio::time::sleep(Duration::from_millis(pause_millis)).await;
         }
@@ -109,8 +106,8 @@ impl<T: Layout> Records<T> for DynamoStore {
 
     async fn get_many(&self, keys: &[T::Key]) -> Result<Vec<Loaded<T>>, PortError> {
         let mut found = HashMap::new();
-        for keys in keys.chunks(BATCH) {
-            self.get_batch(keys, &mut found).await?;
+        for item in self.get_items(keys.iter().map(T::key_of).collect()).await? {
+            found.insert(T::key_in(&item)?, item::load(&item)?);
         }
         Ok(keys.iter().filter_map(|key| found.remove(key)).collect())
     }

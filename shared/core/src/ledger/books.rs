@@ -45,6 +45,11 @@ pub enum MovementKind {
 }
 
 impl Record {
+    /// The provider's fee, if it is known.
+    pub fn fee(&self) -> Option<Money> {
+        Some(Money { minor: self.facts.details.fee_minor?, ..self.facts.amount? })
+    }
+
     /// Books whatever brings the movements level with the balance. Each refund and dispute goes in at its own
     /// time, and anything else at `at`.
     pub(super) fn book(&mut self, before: &Facts, at: Timestamp) {

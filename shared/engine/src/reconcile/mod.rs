@@ -63,7 +63,7 @@ pub trait Observer: Send {
 }
 
 impl Engine {
-    /// Compares `source`'s money of `day`, through its lists where it has them and by lookups for the rest.
+    /// Compares `source`'s money of `day`, which can be any stretch of time, through its lists where it has them and by lookups for the rest.
     /// With `apply`, what the provider says is recorded, and the shop gets the events that follow from it.
     pub async fn reconcile(
         &self,

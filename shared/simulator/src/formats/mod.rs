@@ -220,7 +220,8 @@ impl Sale {
         Money { minor, ..self.money }
     }
 
-    fn fee(&self) -> Money {
+    /// What the provider charges for it.
+    pub fn fee(&self) -> Money {
         self.part(self.money.minor / 50)
     }
 

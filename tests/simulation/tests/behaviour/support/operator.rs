@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use sika_core::{text, time::Window};
 use sika_engine::{
-    books::Movements,
+    books::{Line, Movements},
     reconcile::{Difference, Observer},
 };
 use sika_simulation::Sabotage;
@@ -159,11 +159,10 @@ impl Operator for World {
         self.run(async move {
             let (mut movements, mut days) = (Movements::new(&engine, window), BTreeMap::<String, i64>::new());
             while movements
-                .next(|record, movement| {
+                .next(|Line { record, movement }| {
                     if record.key == key {
                         *days.entry(movement.at.date()).or_default() += movement.money.minor;
                     }
-                    Ok::<(), sika_engine::Error>(())
                 })
                 .await
                 .unwrap()
