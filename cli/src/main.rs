@@ -5,6 +5,7 @@
 #[macro_use]
 mod terminal;
 
+mod calendar;
 mod console;
 mod demo;
 mod deploy;
@@ -17,6 +18,7 @@ mod operate;
 mod project;
 mod send;
 mod serve;
+mod sheet;
 mod simulate;
 mod target;
 mod tools;
@@ -76,9 +78,9 @@ enum Command {
     Redeliver(operate::redeliver::Args),
     /// List dead letters with their reasons, and retry them
     Redrive(operate::redrive::Args),
-    /// Compare a UTC day with the provider; exits with 1 on a difference
+    /// Compare a day, a month or a range with the provider; exits with 1 on a difference
     Reconcile(operate::reconcile::Args),
-    /// Write a UTC day's money movements as CSV
+    /// Write the money movements of a day, a month or a range as CSV
     Export(operate::export::Args),
     /// Search, timelines and what needs attention, in a browser
     Console(console::Args),

@@ -10,7 +10,7 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::Value;
 use sika_settings::{Config, Role, Settings, Variables};
 
-use crate::env_file;
+use crate::{calendar::Calendar, env_file};
 
 /// Where the settings are.
 #[derive(Clone)]
@@ -84,7 +84,9 @@ fn parse(text: &str) -> Result<File> {
         Some(_) => bail!("env_file: must be a file's name in quotes"),
         None => None,
     };
-    Ok(File { config: Config::from_json(to_json(toml::Value::Table(table)))?, env_file })
+    let config = Config::from_json(to_json(toml::Value::Table(table)))?;
+    Calendar::of(&config)?;
+    Ok(File { config, env_file })
 }
 
 pub fn parse_config(text: &str) -> Result<Config> {

@@ -13,7 +13,7 @@ use sika_aws::settings::read_settings;
 use sika_engine::Engine;
 use sika_settings::{Role, Saved, Settings};
 
-use crate::{deployment::Deployment, dev, project::Project};
+use crate::{calendar::Calendar, deployment::Deployment, dev, project::Project};
 
 #[derive(clap::Args)]
 #[group(skip)]
@@ -38,6 +38,7 @@ pub fn stack_name(name: &str) -> Result<String, &'static str> {
 /// A running system.
 pub struct Target {
     pub engine: Engine,
+    pub calendar: Calendar,
     pub deployment: Deployment,
     pub sdk: SdkConfig,
 }
@@ -131,6 +132,7 @@ impl Target {
         }
         let settings = Settings::from_saved(saved, Role::Operator)?;
         let ports = deployment.resources.ports(&sdk);
-        Ok(Self { engine: Engine::new(ports, Arc::new(settings)), deployment, sdk })
+        let calendar = Calendar::of(&settings.config)?;
+        Ok(Self { engine: Engine::new(ports, Arc::new(settings)), calendar, deployment, sdk })
     }
 }

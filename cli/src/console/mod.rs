@@ -122,8 +122,8 @@ struct SearchForm {
 
 async fn search(State(console): State<Arc<Console>>, Query(form): Query<SearchForm>) -> Response {
     let mut filter = Filter { status: text::variant(&form.status).ok(), ..Default::default() };
-    match operate::day(&form.date) {
-        Ok(day) => filter.window = day,
+    match operate::period::date(&form.date).ok_or("write a date like 2026-10-05") {
+        Ok(day) => filter.window = crate::calendar::Calendar::UTC.days(day, day),
         Err(problem) if !form.date.is_empty() => return console.problem(StatusCode::BAD_REQUEST, problem),
         Err(_) => {}
     }

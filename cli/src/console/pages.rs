@@ -4,7 +4,7 @@ use maud::{DOCTYPE, Markup, html};
 use sika_core::{Key, ledger::Record};
 
 use super::{Console, MOST, SearchForm};
-use crate::operate::story;
+use crate::{calendar::Calendar, operate::story};
 
 pub(super) fn link(key: &Key) -> String {
     let mut query = url::form_urlencoded::Serializer::new(String::new());
@@ -50,7 +50,7 @@ pub(super) fn home(console: &Console, attention: &[Record], charts: Markup, late
                         div {
                             a href=(link(&record.key)) { (record.reference().unwrap_or(record.key.transaction_id.as_str())) }
                             " " (story::amount(record)) " " (status(record))
-                            @for reason in story::reasons(record) { p.quiet { (reason) } }
+                            @for reason in story::reasons(record, &Calendar::UTC) { p.quiet { (reason) } }
                         }
                         (buttons(console, record))
                     }
@@ -86,14 +86,14 @@ pub(super) fn payment(console: &Console, record: &Record) -> Markup {
     html! {
         section {
             h1 { (record.key.transaction_id) " " (status(record)) }
-            dl { @for (label, value) in story::details(record) { dt { (label) } dd { (value) } } }
+            dl { @for (label, value) in story::details(record, &Calendar::UTC) { dt { (label) } dd { (value) } } }
             (buttons(console, record))
         }
         section {
             h2 { "What happened" }
             ol.timeline {
-                @for moment in story::timeline(record) {
-                    li { time { (story::clock(moment.at)) } b { (moment.kind) } span { (moment.text) } }
+                @for moment in story::timeline(record, &Calendar::UTC) {
+                    li { time { (Calendar::UTC.clock(moment.at)) } b { (moment.kind) } span { (moment.text) } }
                 }
             }
         }
@@ -128,7 +128,7 @@ fn table(records: &[Record]) -> Markup {
                             td { (record.reference().unwrap_or_default()) }
                             td.whole { (record.payment().payer.phone.unwrap_or_default()) }
                             td.whole { (story::shop_state(record)) }
-                            td.whole.quiet { (story::clock(record.created_at)) }
+                            td.whole.quiet { (Calendar::UTC.clock(record.created_at)) }
                         }
                     }
                 }

@@ -9,7 +9,10 @@ use sika_core::{
     money::Currency,
     time::{DAY, Window},
 };
-use sika_engine::{Engine, books::Movements};
+use sika_engine::{
+    Engine,
+    books::{Line, Movements},
+};
 
 const DAYS: u32 = 14;
 /// Bounds the time that the page takes. Days that do not fit are left out rather than shown too low.
@@ -24,7 +27,7 @@ pub(super) async fn charts(engine: &Engine) -> Result<Markup> {
     for day in (0..DAYS).map(|back| today - DAY * back) {
         let mut movements = Movements::new(engine, Window::day_of(day));
         while count <= MAX_MOVEMENTS {
-            let more = movements.next(|_, movement| {
+            let more = movements.next(|Line { movement, .. }| {
                 let currency = movement.money.currency;
                 *totals
                     .entry(currency.code())
@@ -33,7 +36,6 @@ pub(super) async fn charts(engine: &Engine) -> Result<Markup> {
                     .entry(day)
                     .or_default() += i128::from(movement.money.minor);
                 count += 1;
-                anyhow::Ok(())
             });
             if !more.await? {
                 days.insert(0, day);

@@ -9,6 +9,7 @@ use sika_core::{
 };
 
 use super::story::{self, Story};
+use crate::calendar::Calendar;
 
 /// The record, with its events, its history and its open concerns.
 pub fn whole(record: &impl Story) -> Result<String> {
@@ -45,7 +46,10 @@ pub fn with_reasons(record: &impl Kept) -> String {
     json::to_string(&WithReasons {
         public: record.public(),
         concerns: concerns(record),
-        failing_delivery: record.outbox().is_failing().then(|| story::delivery_trouble(record)),
+        failing_delivery: record
+            .outbox()
+            .is_failing()
+            .then(|| story::delivery_trouble(record, &Calendar::UTC)),
     })
 }
 

@@ -22,6 +22,7 @@ use sika_simulator::sample_id;
 use super::{redrive, story};
 use crate::{
     Findings,
+    calendar::Calendar,
     dev::{self, Backend, DataDir},
     project::Project,
     target::{self, Target},
@@ -302,7 +303,7 @@ fn check_deliveries<T: Kept>(report: &mut Report, needy: &[T], words: &Words) {
                 undelivered.len(),
                 T::NOUN,
                 record.key(),
-                story::delivery_trouble(*record)
+                story::delivery_trouble(*record, &Calendar::UTC)
             ),
             "fix the shop, check that it has SIKA_DESTINATION_SECRET, then `sika redeliver --all`",
         ),

@@ -7,10 +7,11 @@ use sika_core::{
     text,
 };
 
-use super::story::{Story, clock, shop_state};
+use super::story::{Story, shop_state};
+use crate::calendar::Calendar;
 
 impl Story for Record {
-    fn fields(&self) -> Vec<(&'static str, String)> {
+    fn fields(&self, calendar: &Calendar) -> Vec<(&'static str, String)> {
         let payment = self.payment();
         let sum = |minor: Option<i64>| Some(Money { minor: minor?, currency: payment.currency? }.to_string());
         let reason = text::word(&payment.reason_code)
@@ -47,7 +48,7 @@ impl Story for Record {
                 "withheld",
                 self.withheld().map(|why| format!("{why}; `sika redeliver ID --withheld` releases it")),
             ),
-            ("next lookup", self.lookup_due().map(clock)),
+            ("next lookup", self.lookup_due().map(|at| calendar.clock(at))),
         ];
         filled(fields).collect()
     }
@@ -62,7 +63,7 @@ impl Story for Record {
 }
 
 impl Story for OrderRecord {
-    fn fields(&self) -> Vec<(&'static str, String)> {
+    fn fields(&self, calendar: &Calendar) -> Vec<(&'static str, String)> {
         let order = self.order();
         let sum = |minor: i64| Money { minor, currency: order.currency }.to_string();
         let fields = [
@@ -71,8 +72,8 @@ impl Story for OrderRecord {
             ("paid", Some(sum(order.paid_minor))),
             ("due", (order.due_minor > 0).then(|| sum(order.due_minor))),
             ("excess", (order.excess_minor > 0).then(|| sum(order.excess_minor))),
-            ("registered", Some(clock(order.created_at))),
-            ("first paid", order.paid_at.map(clock)),
+            ("registered", Some(calendar.clock(order.created_at))),
+            ("first paid", order.paid_at.map(|at| calendar.clock(at))),
             ("metadata", order.metadata.as_ref().map(shorten)),
             ("shop", Some(shop_state(self).into())),
         ];

@@ -13,7 +13,11 @@ use sika_core::{
 use sika_engine::{Engine, attention::Attention, search::Filter, typed_search::Search};
 
 use super::{Period, as_json, not_blank, report_unreadable, row_limit, source_named, story};
-use crate::{project::Project, target};
+use crate::{
+    calendar::Calendar,
+    project::Project,
+    target::{self, Target},
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -85,8 +89,9 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
     let payer = args.phone.as_ref().map(|number| {
         phone::readings(number).context("--phone: write it like 024 000 0001 or +233240000001")
     });
-    let (payer, window) = (payer.transpose()?, args.period.window()?.unwrap_or(Window::ALWAYS));
-    let engine = args.target.connect(project).await?.engine;
+    let payer = payer.transpose()?;
+    let Target { engine, calendar, .. } = args.target.connect(project).await?;
+    let window = args.period.window(&calendar)?.unwrap_or(Window::ALWAYS);
     let filter = Filter {
         source: source_named(&engine, args.source.as_deref())?,
         status: args.status,
@@ -107,7 +112,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
             }
             if count == 0 && !args.json {
                 write_row([
-                    "HEARD (UTC)",
+                    "FIRST SEEN",
                     "SOURCE",
                     "STATUS",
                     "AMOUNT",
@@ -118,7 +123,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
                 ])?;
             }
             count += 1;
-            write_payment(record, &args)?;
+            write_payment(record, &args, &calendar)?;
         }
     }
     if count == 0 && args.attention {
@@ -131,7 +136,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
     report_unreadable(&engine)
 }
 
-fn write_payment(record: &Record, args: &Args) -> io::Result<()> {
+fn write_payment(record: &Record, args: &Args, calendar: &Calendar) -> io::Result<()> {
     if args.json {
         let line =
             if args.attention { as_json::with_reasons(record) } else { json::to_string(&record.payment()) };
@@ -139,7 +144,7 @@ fn write_payment(record: &Record, args: &Args) -> io::Result<()> {
     }
     let payment = record.payment();
     let cells = [
-        &story::clock(record.created_at),
+        &calendar.clock(record.created_at),
         payment.source.as_str(),
         &payment.status.to_string(),
         &story::amount(record),
@@ -150,7 +155,7 @@ fn write_payment(record: &Record, args: &Args) -> io::Result<()> {
     ];
     write_row(cells)?;
     if args.attention {
-        for reason in story::reasons(record) {
+        for reason in story::reasons(record, calendar) {
             row!("    {reason}")?;
         }
     }

@@ -8,6 +8,7 @@ pub mod export;
 mod fields;
 pub mod list;
 pub mod orders;
+pub mod period;
 pub mod reconcile;
 pub mod record_refund;
 pub mod redeliver;
@@ -20,54 +21,18 @@ use std::io::{self, IsTerminal};
 use anyhow::{Result, bail};
 use indicatif::{ProgressBar, ProgressStyle};
 use sika_core::{
-    Reference, SourceName, Timestamp,
+    Reference, SourceName,
     ledger::{Record, order::OrderRecord},
-    time::{DAY, Window},
 };
 use sika_engine::Engine;
 
+use self::period::Period;
 use crate::Findings;
-
-/// A UTC day: `2026-10-05`, `today` or `yesterday`.
-pub fn day(text: &str) -> Result<Window, &'static str> {
-    let instant = match text {
-        "today" => Some(sika_aws::now()),
-        "yesterday" => Some(sika_aws::now() - DAY),
-        date if date.len() == "2026-10-05".len() => date.parse().ok(),
-        _ => None,
-    };
-    instant.map(Window::day_of).ok_or("write a UTC date like 2026-10-05, or today or yesterday")
-}
 
 /// Something to search for. A blank one is a script's variable that was never set, and would find every payment.
 fn not_blank(text: &str) -> Result<String, &'static str> {
     let text = text.trim_matches(|c: char| c.is_whitespace() || c.is_control());
     if text.is_empty() { Err("it must not be blank") } else { Ok(text.to_owned()) }
-}
-
-/// A range of the time at which payments or orders were first recorded.
-#[derive(clap::Args)]
-pub struct Period {
-    /// One UTC day: 2026-10-05, today or yesterday
-    #[arg(long, value_parser = day, conflicts_with_all = ["from", "to"])]
-    date: Option<Window>,
-    /// From this UTC date or time
-    #[arg(long, value_name = "TIME")]
-    from: Option<Timestamp>,
-    /// Up to but not including this UTC date or time
-    #[arg(long, value_name = "TIME")]
-    to: Option<Timestamp>,
-}
-
-impl Period {
-    /// The range, if one was given.
-    fn window(&self) -> Result<Option<Window>> {
-        let window = Window::between(self.from, self.to);
-        if window.from >= window.to {
-            bail!("--from must be before --to; for one whole day, use --date");
-        }
-        Ok(self.date.or((window != Window::ALWAYS).then_some(window)))
-    }
 }
 
 /// One recorded payment.

@@ -14,7 +14,11 @@ use sika_core::{
 use sika_engine::{Engine, attention::Attention, orders::OrderFilter, ports::Entry};
 
 use super::{Period, as_json, find_order, report_unreadable, row_limit, show, story};
-use crate::{project::Project, target};
+use crate::{
+    calendar::Calendar,
+    project::Project,
+    target::{self, Target},
+};
 
 const PAGE: usize = 99;
 
@@ -65,18 +69,23 @@ impl Listing<'_> {
 }
 
 pub async fn run(project: &Project, args: Args) -> Result<()> {
-    let window = args.period.window()?.unwrap_or(Window::ALWAYS);
+    let Target { engine, calendar, .. } = args.target.connect(project).await?;
+    let window = args.period.window(&calendar)?.unwrap_or(Window::ALWAYS);
     let filter = OrderFilter { reference: args.reference.clone(), status: args.status, window };
     let is_wanted =
         |order: &OrderRecord| filter.matches(order) && (!args.attention || order.needs_attention());
-    let engine = args.target.connect(project).await?.engine;
+
     if let Some(reference) = &args.reference {
         let order = find_order(&engine, reference).await?;
         if !is_wanted(&order) {
             aside!("The order {reference} is {}, and does not match.", order.status());
             return Ok(());
         }
-        return if args.json { write_order(&order, &args) } else { show::tell_order(&order) };
+        return if args.json {
+            write_order(&order, &args, &calendar)
+        } else {
+            show::tell_order(&order, &calendar)
+        };
     }
 
     let mut listing =
@@ -89,10 +98,10 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
                 return report_unreadable(&engine);
             }
             if count == 0 && !args.json {
-                write_row(["REGISTERED (UTC)", "STATUS", "AMOUNT", "PAID", "SHOP", "REFERENCE"])?;
+                write_row(["REGISTERED", "STATUS", "AMOUNT", "PAID", "SHOP", "REFERENCE"])?;
             }
             count += 1;
-            write_order(&order, &args)?;
+            write_order(&order, &args, &calendar)?;
         }
     }
     if count == 0 && args.attention {
@@ -103,14 +112,14 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
     report_unreadable(&engine)
 }
 
-fn write_order(record: &OrderRecord, args: &Args) -> Result<()> {
+fn write_order(record: &OrderRecord, args: &Args, calendar: &Calendar) -> Result<()> {
     let order = record.order();
     if args.json {
         let line = if args.attention { as_json::with_reasons(record) } else { json::to_string(&order) };
         return Ok(row!("{line}")?);
     }
     write_row([
-        &story::clock(order.created_at),
+        &calendar.clock(order.created_at),
         &order.status.to_string(),
         &record.terms.amount.to_string(),
         &Money { minor: order.paid_minor, currency: order.currency }.to_string(),
@@ -118,7 +127,7 @@ fn write_order(record: &OrderRecord, args: &Args) -> Result<()> {
         order.reference.as_str(),
     ])?;
     if args.attention {
-        for reason in story::reasons(record) {
+        for reason in story::reasons(record, calendar) {
             row!("    {reason}")?;
         }
     }

@@ -2,21 +2,24 @@
 
 use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
-use sika_core::{SourceName, money::Money, text, time::Window};
+use sika_core::{SourceName, money::Money, text};
 use sika_engine::reconcile::{Difference, Observer};
 
-use super::{day, report_unreadable};
-use crate::{Findings, project::Project, target};
+use super::{Period, report_unreadable};
+use crate::{
+    Findings,
+    project::Project,
+    target::{self, Target},
+};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// The UTC day: 2026-10-05, today or yesterday
-    #[arg(long, value_parser = day)]
-    date: Window,
+    #[command(flatten)]
+    period: Period,
     /// Only this source
     #[arg(long)]
     source: Option<String>,
-    /// Record the provider's word, and send the shop the events that follow from it
+    /// Record what the provider reports, and send the shop the events that follow from it
     #[arg(long)]
     apply: bool,
     /// Change nothing, even with --apply
@@ -90,7 +93,11 @@ impl Report<'_> {
 }
 
 pub async fn run(project: &Project, args: Args) -> Result<()> {
-    let engine = args.target.connect(project).await?.engine;
+    let Target { engine, calendar, .. } = args.target.connect(project).await?;
+    let mut window = args.period.closed_window(&calendar)?;
+    // A provider that lists by the day would be asked about every day that is still to come.
+    window.to = window.to.min(calendar.days(calendar.today(), calendar.today()).to);
+    ensure!(window.from < window.to, "that time is still to come, so there is nothing to compare");
     let chosen = args.source.as_deref().map(|name| engine.settings().source(name)).transpose()?;
     let say = |line: String| if args.json { aside!("{line}") } else { say!("{line}") };
     let (mut compared_any, mut open) = (false, 0);
@@ -107,7 +114,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
         let bar =
             ProgressBar::new_spinner().with_style(ProgressStyle::with_template("{spinner} {pos} compared")?);
         let mut report = Report { source: &source.name, as_json: args.json, bar, open: 0, applied: 0 };
-        let result = engine.reconcile(source, args.date, args.apply && !args.dry_run, &mut report).await;
+        let result = engine.reconcile(source, window, args.apply && !args.dry_run, &mut report).await;
         let (count, how) = (
             report.bar.position(),
             if source.can_list() {

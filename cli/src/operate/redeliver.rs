@@ -12,18 +12,21 @@ use sika_core::{
 use sika_engine::{Engine, Handled, ports::Range};
 
 use super::{Period, find_one, find_order, no_such_payment, progress, report_unreadable, source_named};
-use crate::{project::Project, target};
+use crate::{
+    project::Project,
+    target::{self, Target},
+};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// One payment's transaction id. Its accepted events are sent again too
-    #[arg(conflicts_with_all = ["all", "parked", "date", "from", "to"])]
+    #[arg(conflicts_with_all = ["all", "parked", "date", "month", "from", "to"])]
     id: Option<String>,
     /// One order, in place of a payment. Its accepted events are sent again too
-    #[arg(long, value_name = "REFERENCE", conflicts_with_all = ["id", "source", "withheld", "all", "parked", "date", "from", "to"])]
+    #[arg(long, value_name = "REFERENCE", conflicts_with_all = ["id", "source", "withheld", "all", "parked", "date", "month", "from", "to"])]
     order: Option<Reference>,
     /// Release that payment: send one event with its present state, in place of those that were withheld
-    #[arg(long, requires = "id", conflicts_with_all = ["parked", "date", "from", "to"])]
+    #[arg(long, requires = "id", conflicts_with_all = ["parked", "date", "month", "from", "to"])]
     withheld: bool,
     /// Everything that is waiting or parked, without waiting for its next retry
     #[arg(long, visible_alias = "waiting", conflicts_with_all = ["parked", "withheld"])]
@@ -47,10 +50,11 @@ pub struct Args {
 }
 
 pub async fn run(project: &Project, args: Args) -> Result<()> {
+    let Target { engine, calendar, .. } = args.target.connect(project).await?;
     if let Some(id) = args.id.as_ref().filter(|_| args.withheld) {
-        return release(&args.target.connect(project).await?.engine, id, &args).await;
+        return release(&engine, id, &args).await;
     }
-    let window = args.period.window()?;
+    let window = args.period.window(&calendar)?;
     let runs = match window {
         _ if args.all => vec![(Partition::waiting(), Window::ALWAYS), (Partition::parked(), Window::ALWAYS)],
         _ if args.parked => vec![(Partition::parked(), Window::ALWAYS)],
@@ -60,7 +64,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
             "say what to send again: an id, --order, --all for everything waiting or parked, or --date, --from and --to"
         ),
     };
-    let engine = args.target.connect(project).await?.engine;
+
     ensure!(engine.settings().destination().is_some(), "deliver = false, so nothing can be sent");
     let source = source_named(&engine, args.source.as_deref())?;
 

@@ -11,8 +11,8 @@ use sika_core::{
     message::{Message, Task},
 };
 
-use super::{progress, story};
-use crate::{project::Project, target};
+use super::progress;
+use crate::{calendar::Calendar, project::Project, target};
 
 /// The most letters held in memory from one queue in one run.
 const MAX_LETTERS: usize = 1000;
@@ -92,7 +92,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
         count += held
             .values()
             .filter(|letter| is_chosen(letter))
-            .inspect(|letter| print(letter, args.json))
+            .inspect(|letter| print(letter, args.json, &target.calendar))
             .count();
 
         let bar = progress(held.len());
@@ -135,7 +135,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
     Ok(())
 }
 
-fn print(letter: &Letter, as_json: bool) {
+fn print(letter: &Letter, as_json: bool, calendar: &Calendar) {
     let message = Message::decode(&letter.body);
     let reason = match &message {
         Ok(message) => message
@@ -162,6 +162,6 @@ fn print(letter: &Letter, as_json: bool) {
             json!({ "id": letter.id, "at": letter.sent_at, "what": what, "reason": reason, "body": body, "message": letter.body })
         );
     } else {
-        say!("{}  {}  {what}: {reason}", letter.id, story::clock(letter.sent_at));
+        say!("{}  {}  {what}: {reason}", letter.id, calendar.clock(letter.sent_at));
     }
 }

@@ -12,7 +12,11 @@ use super::{
     Either, as_json, find_one, find_order, no_such_payment,
     story::{self, Story},
 };
-use crate::{project::Project, target};
+use crate::{
+    calendar::Calendar,
+    project::Project,
+    target::{self, Target},
+};
 
 #[derive(clap::Args)]
 pub struct ShowArgs {
@@ -40,18 +44,22 @@ pub struct RefreshArgs {
 }
 
 pub async fn show(project: &Project, args: ShowArgs) -> Result<()> {
-    let engine = args.target.connect(project).await?.engine;
+    let Target { engine, calendar, .. } = args.target.connect(project).await?;
 
     if let Some(reference) = &args.chosen.order {
         let order = find_order(&engine, reference).await?;
-        return if args.json { Ok(row!("{}", as_json::whole(&order)?)?) } else { tell_order(&order) };
+        return if args.json {
+            Ok(row!("{}", as_json::whole(&order)?)?)
+        } else {
+            tell_order(&order, &calendar)
+        };
     }
     let record = args.chosen.payment(&engine).await?;
-    if args.json { Ok(row!("{}", as_json::whole(&record)?)?) } else { tell_payment(&record) }
+    if args.json { Ok(row!("{}", as_json::whole(&record)?)?) } else { tell_payment(&record, &calendar) }
 }
 
 pub async fn refresh(project: &Project, args: RefreshArgs) -> Result<()> {
-    let engine = args.target.connect(project).await?.engine;
+    let Target { engine, calendar, .. } = args.target.connect(project).await?;
     let key = match (find_one(&engine, &args.id, args.source.as_deref()).await?, &args.source) {
         (Some(record), _) => record.key,
         (None, Some(name)) => {
@@ -64,7 +72,7 @@ pub async fn refresh(project: &Project, args: RefreshArgs) -> Result<()> {
     if args.json {
         return Ok(row!("{}", json::to_string(&record.payment()))?);
     }
-    tell_payment(&record)
+    tell_payment(&record, &calendar)
 }
 
 /// Asks the provider now, or says why that cannot be done.
@@ -81,22 +89,22 @@ pub async fn look_up(engine: &Engine, key: &Key) -> Result<Record> {
         .with_context(|| format!("neither Sika nor {} has a record of it", source.kind.name))
 }
 
-fn tell_payment(record: &Record) -> Result<()> {
-    tell(&format!("Payment {}", record.key.transaction_id), record)
+fn tell_payment(record: &Record, calendar: &Calendar) -> Result<()> {
+    tell(&format!("Payment {}", record.key.transaction_id), record, calendar)
 }
 
-pub(super) fn tell_order(order: &OrderRecord) -> Result<()> {
-    tell(&format!("Order {}", order.reference), order)
+pub(super) fn tell_order(order: &OrderRecord, calendar: &Calendar) -> Result<()> {
+    tell(&format!("Order {}", order.reference), order, calendar)
 }
 
-fn tell(title: &str, record: &impl Story) -> Result<()> {
+fn tell(title: &str, record: &impl Story, calendar: &Calendar) -> Result<()> {
     row!("{title}")?;
-    for (label, value) in story::details(record) {
+    for (label, value) in story::details(record, calendar) {
         row!("  {label:<13} {value}")?;
     }
-    row!("\nWhat happened (UTC)")?;
-    for moment in story::timeline(record) {
-        row!("  {}  {:<12}  {}", story::clock(moment.at), moment.kind, moment.text)?;
+    row!("\nWhat happened ({})", calendar.name())?;
+    for moment in story::timeline(record, calendar) {
+        row!("  {}  {:<12}  {}", calendar.clock(moment.at), moment.kind, moment.text)?;
     }
     Ok(())
 }

@@ -6,18 +6,15 @@ use sika_core::{
     text,
 };
 
+use crate::calendar::Calendar;
+
 /// A record that can be put in words.
 pub trait Story: Kept {
     /// The fields worth showing, each with its label.
-    fn fields(&self) -> Vec<(&'static str, String)>;
+    fn fields(&self, calendar: &Calendar) -> Vec<(&'static str, String)>;
 
     /// Why its withheld events were not sent, if it can have any.
     fn why_withheld(&self) -> Option<String>;
-}
-
-/// A time for people: `2026-10-05 09:30:21`, in UTC.
-pub fn clock(at: Timestamp) -> String {
-    at.to_the_second().replace('T', " ").replace('Z', "")
 }
 
 pub fn amount(record: &Record) -> String {
@@ -43,10 +40,10 @@ pub fn delivery_state(delivery: Delivery) -> &'static str {
 }
 
 /// Why the shop has not accepted the next event.
-pub fn delivery_trouble(record: &impl Kept) -> String {
+pub fn delivery_trouble(record: &impl Kept, calendar: &Calendar) -> String {
     let state = match record.outbox().head().map(|event| event.delivery) {
         Some(Delivery::Waiting { failing_since: Some(since), .. }) => {
-            format!("failing since {}", clock(since))
+            format!("failing since {}", calendar.clock(since))
         }
         _ => "parked".to_owned(),
     };
@@ -54,8 +51,8 @@ pub fn delivery_trouble(record: &impl Kept) -> String {
 }
 
 /// Each reason why it needs attention: a failing delivery, then its concerns.
-pub fn reasons(record: &impl Kept) -> Vec<String> {
-    let delivery = record.outbox().is_failing().then(|| delivery_trouble(record));
+pub fn reasons(record: &impl Kept, calendar: &Calendar) -> Vec<String> {
+    let delivery = record.outbox().is_failing().then(|| delivery_trouble(record, calendar));
     delivery.into_iter().chain(record.concerns().map(|concern| concern.detail.clone())).collect()
 }
 
@@ -65,11 +62,11 @@ fn last_attempt(record: &impl Kept) -> Option<&str> {
 }
 
 /// Its fields and then its concerns, each with its label.
-pub fn details(record: &impl Story) -> Vec<(&'static str, String)> {
+pub fn details(record: &impl Story, calendar: &Calendar) -> Vec<(&'static str, String)> {
     let concerns = record
         .concerns()
-        .map(|concern| ("concern", format!("{} (since {})", concern.detail, clock(concern.since))));
-    record.fields().into_iter().chain(concerns).collect()
+        .map(|concern| ("concern", format!("{} (since {})", concern.detail, calendar.clock(concern.since))));
+    record.fields(calendar).into_iter().chain(concerns).collect()
 }
 
 /// One line of a timeline.
@@ -80,19 +77,21 @@ pub struct Moment {
 }
 
 /// Everything that happened, oldest first.
-pub fn timeline(record: &impl Story) -> Vec<Moment> {
+pub fn timeline(record: &impl Story, calendar: &Calendar) -> Vec<Moment> {
     let notes = record.history().notes.iter().map(|note| Moment {
         at: note.at,
         kind: text::word(&note.kind),
         text: match note.repeated {
-            Some((times, last)) => format!("{} (and {times} more like it, until {})", note.text, clock(last)),
+            Some((times, last)) => {
+                format!("{} (and {times} more like it, until {})", note.text, calendar.clock(last))
+            }
             None => note.text.clone(),
         },
     });
     let events = record.outbox().events.iter().map(|event| Moment {
         at: event.at,
         kind: "event".into(),
-        text: describe(record, event),
+        text: describe(record, event, calendar),
     });
     let mut moments: Vec<Moment> = notes.chain(events).collect();
     moments.sort_by_key(|moment| moment.at);
@@ -103,14 +102,14 @@ pub fn timeline(record: &impl Story) -> Vec<Moment> {
     moments
 }
 
-fn describe(record: &impl Story, event: &Event) -> String {
+fn describe(record: &impl Story, event: &Event, calendar: &Calendar) -> String {
     let state = match event.delivery {
         Delivery::Accepted(_) => "accepted by the shop".into(),
         Delivery::Waiting { failures: 0, .. } => "waiting to be sent".into(),
         Delivery::Waiting { due, failures, .. } => {
-            format!("failed {failures} time(s), next try at {}", clock(due))
+            format!("failed {failures} time(s), next try at {}", calendar.clock(due))
         }
-        Delivery::Parked(at) => format!("parked since {}; redeliver it", clock(at)),
+        Delivery::Parked(at) => format!("parked since {}; redeliver it", calendar.clock(at)),
         Delivery::Withheld => format!("withheld, because {}", record.why_withheld().unwrap_or_default()),
     };
     format!("{} {} {}: {state}", event.sequence, event.kind, event.id)

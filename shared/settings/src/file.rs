@@ -42,6 +42,9 @@ pub struct Config {
     /// Days that a finished payment is kept after its last change.
     #[serde(default = "default_retention_days")]
     pub retention_days: u32,
+    /// The name of the time zone of the commands and the console. Only they know the zones, and check it.
+    #[serde(default)]
+    pub timezone: Option<String>,
     /// The shop.
     pub destination: DestinationConfig,
     /// The provider accounts, by the merchant's names for them.
