@@ -3,6 +3,8 @@
 mod id;
 pub mod json;
 pub mod ledger;
+pub mod logged;
+mod mask;
 pub mod message;
 pub mod metric;
 mod mode;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Key, Reference, Timestamp, json, webhook::Verified};
+use crate::{Key, Reference, Timestamp, json, logged::Refusal, webhook::Verified};
 
 /// The latest message format. Only the tasks that it added are written in it, so that format 1 can read the others.
 pub const FORMAT: u32 = 2;
@@ -13,6 +13,8 @@ pub const FORMAT: u32 = 2;
 pub enum Task {
     /// Record a webhook. The only task that exists nowhere but on the queue.
     Webhook(Verified),
+    /// Log a webhook that was refused. Only a sample of those is sent.
+    Refusal(Refusal),
     /// Give a payment's order the update that it is owed, and ask the provider about the payment.
     Lookup(Hint),
     /// Send a payment's next event to the shop.
@@ -93,7 +95,10 @@ impl Message {
 
 impl From<Task> for Message {
     fn from(task: Task) -> Self {
-        let format = if matches!(task, Task::CountOrder(_) | Task::DeliverOrder(_)) { 2 } else { 1 };
+        let format = match task {
+            Task::Webhook(_) | Task::Lookup(_) | Task::Deliver(_) | Task::Tick => 1,
+            Task::Refusal(_) | Task::CountOrder(_) | Task::DeliverOrder(_) => 2,
+        };
         Self { format, task, reason: None }
     }
 }

@@ -108,3 +108,18 @@ pub enum Ignored {
     /// It is a row from another time than was asked for.
     OtherTime,
 }
+
+impl Ignored {
+    /// The reason, for a person.
+    pub fn reason(self) -> &'static str {
+        match self {
+            Self::TestEvent => "it is a test from the provider's dashboard",
+            Self::OtherMode => {
+                "it is from the other mode: test where Sika is live, or live where Sika is in test"
+            }
+            Self::NotAPayment => "it is not about a payment to you",
+            Self::Unmatched => "it names no payment that Sika knows or can look up",
+            Self::OtherTime => "it is from another time than was asked for",
+        }
+    }
+}

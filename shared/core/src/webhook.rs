@@ -1,15 +1,20 @@
 //! Proving who sent a webhook.
 
+use std::ops::Range;
+
 use base64::{Engine, engine::general_purpose::STANDARD};
 use http::HeaderMap;
 use serde::{Deserialize, Serialize};
 
-use crate::{Secret, SourceName, Timestamp, signature::Scheme, text};
+use crate::{Secret, SourceName, Timestamp, mask, signature::Scheme, text};
 
 /// The largest body taken.
 pub const MAX_BODY_BYTES: usize = 256 * 1024;
 /// How many slashes of a path are tried as the end of its token.
 const MAX_SLASHES: usize = 16;
+const SHORTEST_MASKED: usize = 8;
+/// Keeps a queue message small, however often its body repeats a secret.
+const MAX_MASKED: usize = 1000;
 
 /// How a provider shows that a webhook is its own.
 #[derive(Clone, Debug)]
@@ -54,6 +59,12 @@ pub struct Verified {
     received_at: Timestamp,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     path_id: Option<String>,
+    /// Tells apart the copies of one body that arrive in the same millisecond.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    serial: u32,
+    /// Where the body repeats one of the source's secrets. Whoever logs it does not hold those.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    secrets_at: Vec<Range<usize>>,
     #[serde(rename = "body_base64", serialize_with = "to_base64", deserialize_with = "from_base64")]
     body: Vec<u8>,
 }
@@ -78,6 +89,37 @@ impl Verified {
     pub fn body(&self) -> &[u8] {
         &self.body
     }
+
+    /// The same webhook, as the one with this number among those that one process has taken.
+    pub fn numbered(self, serial: u32) -> Self {
+        Self { serial, ..self }
+    }
+
+    pub(crate) fn serial(&self) -> u32 {
+        self.serial
+    }
+
+    /// The body as text, without the source's secrets, its `credentials` or secrets of the body's own.
+    pub fn masked_text(&self, credentials: &[&Secret]) -> String {
+        let text = String::from_utf8_lossy(&self.body);
+
+        let mut spans: Vec<_> =
+            self.secrets_at.iter().filter(|&span| text.get(span.clone()).is_some()).cloned().collect();
+        spans.extend(places_of(credentials.iter().copied(), &text));
+        mask::secrets(&mask::replace(&text, spans, |_| mask::MASK), &self.source)
+    }
+}
+
+fn is_zero(number: &u32) -> bool {
+    *number == 0
+}
+
+/// Where `secrets` stand in `text`. A very short one would be found everywhere, and guards nothing.
+fn places_of<'a>(secrets: impl IntoIterator<Item = &'a Secret>, text: &str) -> Vec<Range<usize>> {
+    let secrets = secrets.into_iter().map(Secret::expose).filter(|secret| secret.len() >= SHORTEST_MASKED);
+    let places =
+        secrets.flat_map(|secret| text.match_indices(secret)).map(|(at, found)| at..at + found.len());
+    places.take(MAX_MASKED).collect()
 }
 
 // SQS refuses some characters that are valid in JSON, and a body need not be text at all.
@@ -125,6 +167,14 @@ impl Authentication {
                     Some(text::tidy(&path[end + 1..], text::MAX_TEXT_BYTES)).filter(|id| !id.is_empty());
             }
         }
-        Ok(Verified { source: source.clone(), received_at: now, path_id, body: body.to_vec() })
+        let secrets_at = places_of(secrets, &String::from_utf8_lossy(body));
+        Ok(Verified {
+            source: source.clone(),
+            received_at: now,
+            path_id,
+            serial: 0,
+            secrets_at,
+            body: body.to_vec(),
+        })
     }
 }

@@ -27,6 +27,7 @@ mod tick;
 mod token;
 pub mod typed_search;
 mod webhook;
+pub mod webhook_log;
 mod write;
 
 use std::{
@@ -118,6 +119,7 @@ impl Engine {
     pub async fn handle(&self, message: &Message) -> Result<(), Error> {
         match &message.task {
             Task::Webhook(webhook) => self.record_webhook(webhook).await,
+            Task::Refusal(refusal) => self.log_refusal(refusal).await,
             Task::Lookup(hint) => self.work_on_payment(hint).await,
             Task::Deliver(hint) => self.deliver::<Record>(&hint.key, hint.due).await,
             Task::CountOrder(hint) => self.count_order_when_due(hint).await,

@@ -1,11 +1,12 @@
 //! What the engine needs from the world.
 
-use std::{sync::Arc, time::Duration};
+use std::{ops, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use sika_core::{
     Key, SourceName, Timestamp, TransactionId,
     ledger::{Kept, Partition, Record, order::OrderRecord},
+    logged::{LogKey, Logged, Outcome, Place},
     message::Message,
     metric::Metric,
     time::Window,
@@ -23,6 +24,8 @@ pub struct Ports {
     pub store: Arc<dyn Store>,
     /// The table's orders.
     pub orders: Arc<dyn Records<OrderRecord>>,
+    /// The table's webhook log.
+    pub log: Arc<dyn Log>,
     /// The queues.
     pub queues: Arc<dyn Queues>,
     /// Providers and the shop.
@@ -166,6 +169,32 @@ pub trait Store: Records<Record> {
         item: &Stored<String>,
         expected: Option<Version>,
     ) -> Result<Put<String>, PortError>;
+}
+
+/// The webhook log.
+#[async_trait]
+pub trait Log: Send + Sync {
+    /// Writes an entry, in the place of any with its key.
+    async fn put_logged(&self, entry: &Logged) -> Result<(), PortError>;
+
+    /// The latest `limit` entries of one outcome among `places`, newest first, by an index that can lag.
+    async fn query_log(
+        &self,
+        outcome: Outcome,
+        places: ops::Range<Place>,
+        limit: usize,
+    ) -> Result<Vec<LogKey>, PortError>;
+
+    /// Those of the distinct `keys` that exist, in any order.
+    async fn get_logged(&self, keys: &[LogKey]) -> Result<Vec<Logged>, PortError>;
+
+    /// The latest `limit` entries of one payment among `places`, newest first.
+    async fn logged_for(
+        &self,
+        payment: &Key,
+        places: ops::Range<Place>,
+        limit: usize,
+    ) -> Result<Vec<Logged>, PortError>;
 }
 
 /// One of the stack's queues.

@@ -14,7 +14,7 @@ use sika_core::{
 use sika_providers::Source;
 use tracing::{error, info};
 
-use crate::{Engine, Error, ports::Queue, write::Known};
+use crate::{Engine, Error, ports::Queue, webhook_log::Fate, write::Known};
 
 impl Engine {
     pub(crate) async fn record_webhook(&self, webhook: &Verified) -> Result<(), Error> {
@@ -22,11 +22,8 @@ impl Engine {
         let source = self.settings.sources.get(name).ok_or_else(|| Error::UnknownSource(name.to_string()))?;
         let Report { subject, facts, claim } = match source.read(webhook) {
             Ok(Reading::Report(report)) => *report,
-            Ok(Reading::Ignored(why)) => {
-                self.ignore(source, why);
-                return Ok(());
-            }
-            Err(reason) => return self.keep_as_dead_letter(webhook, reason.to_string()).await,
+            Ok(Reading::Ignored(why)) => return self.ignore(source, webhook, why).await,
+            Err(reason) => return self.keep_as_dead_letter(source, webhook, reason.to_string()).await,
         };
         let session = self.session(source, Purpose::Urgent, SECOND * 6).waiting(SECOND * 2);
         let named = self.payments_named(&session, &subject).await?;
@@ -35,7 +32,7 @@ impl Engine {
                 Subject::ProviderReference(reference) => {
                     let reason =
                         format!("no payment has the provider's reference {}", text::quoted(&reference));
-                    return self.keep_as_dead_letter(webhook, reason).await;
+                    return self.keep_as_dead_letter(source, webhook, reason).await;
                 }
                 Subject::Reference { reference, .. }
                     if named.is_certain && claim.as_ref().is_some_and(Claim::is_of_success) =>
@@ -44,9 +41,9 @@ impl Engine {
                         "it says paid, but no payment is registered with the reference {}",
                         text::quoted(&reference)
                     );
-                    return self.keep_as_dead_letter(webhook, reason).await;
+                    return self.keep_as_dead_letter(source, webhook, reason).await;
                 }
-                _ => self.ignore(source, Ignored::Unmatched),
+                _ => return self.ignore(source, webhook, Ignored::Unmatched).await,
             }
         }
         // What is said of one of several payments is no claim about each.
@@ -56,24 +53,31 @@ impl Engine {
             match self.record_report(&key, Known::Nothing, facts.clone(), claim.clone(), via).await?.record()
             {
                 Some(record) => {
-                    info!(source = %name, transaction_id = %record.key.transaction_id, status = %record.status(), "webhook recorded")
+                    info!(source = %name, transaction_id = %record.key.transaction_id, status = %record.status(), "webhook recorded");
+                    self.log_webhook(source, webhook, Fate::Recorded(&record)).await?;
                 }
-                None => self.ignore(source, Ignored::Unmatched),
+                None => self.ignore(source, webhook, Ignored::Unmatched).await?,
             }
         }
         Ok(())
     }
 
     /// Trying again cannot help, so it goes to the dead letters at once, whole and with its reason.
-    async fn keep_as_dead_letter(&self, webhook: &Verified, reason: String) -> Result<(), Error> {
+    async fn keep_as_dead_letter(
+        &self,
+        source: &Source,
+        webhook: &Verified,
+        reason: String,
+    ) -> Result<(), Error> {
         let letter = Message::from(Task::Webhook(webhook.clone())).dead(reason.clone());
         self.ports.queues.send(Queue::InboxDead, vec![(letter, Duration::ZERO)]).await?;
         error!(source = %webhook.source(), reason, "webhook not recorded; kept as a dead letter");
-        Ok(())
+        self.log_webhook(source, webhook, Fate::Unreadable(&reason)).await
     }
 
-    fn ignore(&self, source: &Source, why: Ignored) {
+    async fn ignore(&self, source: &Source, webhook: &Verified, why: Ignored) -> Result<(), Error> {
         info!(source = %source.name, why = text::word(&why), "webhook ignored");
         self.ports.metrics.count(Metric::Ignored);
+        self.log_webhook(source, webhook, Fate::Ignored(why.reason())).await
     }
 }

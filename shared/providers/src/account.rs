@@ -70,6 +70,15 @@ impl Account {
         self.credentials.iter().find(|(credential, _)| *credential == wanted).map(|(_, secret)| secret)
     }
 
+    /// Its credentials, but for the user's name, which a provider's own messages may rightly hold.
+    pub fn secret_credentials(&self) -> Vec<&Secret> {
+        self.credentials
+            .iter()
+            .filter(|(kind, _)| *kind != Credential::ApiUser)
+            .map(|(_, secret)| secret)
+            .collect()
+    }
+
     /// Whether the provider has an API, and Sika the credentials for it.
     pub fn has_api(&self) -> bool {
         !self.needs.is_empty() && self.needs.iter().all(|&credential| self.credential(credential).is_some())

@@ -24,8 +24,8 @@ pub const STATUS: &str = "status";
 pub(crate) const VERSION: &str = "version";
 const FORMAT_NAME: &str = "format";
 const RECORD: &str = "record";
-/// The sort key of every item that is not a payment. No source has this name.
-const NO_SOURCE: &str = "#";
+/// The sort key of every item that is not a payment is this, or starts with it. No source has such a name.
+pub(crate) const NO_SOURCE: &str = "#";
 const ORDER_PREFIX: &str = "#order/";
 
 /// What DynamoDB calls an index and its keys.
@@ -96,7 +96,7 @@ impl Layout for OrderRecord {
     }
 }
 
-fn key_attributes(id: String, source: &str) -> Item {
+pub(crate) fn key_attributes(id: String, source: &str) -> Item {
     Item::from([(TRANSACTION_ID.into(), S(id)), (SOURCE.into(), S(source.into()))])
 }
 
@@ -116,11 +116,15 @@ pub(crate) fn slot_key(source: &SourceName, slot: Slot) -> Item {
 }
 
 pub(crate) fn is_payment(item: &Item) -> bool {
-    string(item, SOURCE).is_ok_and(|source| source != NO_SOURCE)
+    string(item, SOURCE).is_ok_and(|source| !source.starts_with(NO_SOURCE))
 }
 
 pub(crate) fn version(version: Version) -> AttributeValue {
     S(format!("{version:016x}"))
+}
+
+pub(crate) fn expiry(at: Timestamp) -> (String, AttributeValue) {
+    (EXPIRES_AT.into(), N(at.seconds().to_string()))
 }
 
 pub(crate) fn millis(at: Timestamp) -> AttributeValue {
@@ -133,7 +137,7 @@ pub(crate) fn from_slot(source: &SourceName, slot: Slot, stored: &Stored<String>
     with_document(slot_key(source, slot), format, stored.value.clone(), stored.version)
 }
 
-fn with_document(mut item: Item, format: u32, document: String, stamp: Version) -> Item {
+pub(crate) fn with_document(mut item: Item, format: u32, document: String, stamp: Version) -> Item {
     item.insert(FORMAT_NAME.into(), N(format.to_string()));
     item.insert(VERSION.into(), version(stamp));
     item.insert(RECORD.into(), S(document));
@@ -145,7 +149,7 @@ pub fn from_record<T: Layout>(stored: &Stored<T>) -> Item {
     let record = &stored.value;
     let mut item = with_document(T::key_of(record.key()), FORMAT, json::to_string(record), stored.version);
     item.insert(STATUS.into(), S(record.status().to_string()));
-    item.extend(record.expires_at().map(|at| (EXPIRES_AT.into(), N(at.seconds().to_string()))));
+    item.extend(record.expires_at().map(expiry));
     for (place, at) in Index::ALL.into_iter().filter_map(|index| record.position(index)) {
         let names = names(place.index);
         item.insert(names.partition.into(), partition::<T>(&place.value));
@@ -154,11 +158,11 @@ pub fn from_record<T: Layout>(stored: &Stored<T>) -> Item {
     item
 }
 
-fn malformed(name: &str) -> PortError {
+pub(crate) fn malformed(name: &str) -> PortError {
     PortError(format!("an item's {name} attribute is missing or not what Sika wrote"))
 }
 
-fn string<'a>(item: &'a Item, name: &str) -> Result<&'a str, PortError> {
+pub(crate) fn string<'a>(item: &'a Item, name: &str) -> Result<&'a str, PortError> {
     item.get(name).and_then(|value| value.as_s().ok()).map(String::as_str).ok_or_else(|| malformed(name))
 }
 

@@ -3,6 +3,7 @@
 pub mod batch;
 mod client;
 pub mod item;
+mod log;
 mod queues;
 mod store;
 
@@ -66,7 +67,8 @@ impl Resources {
         let table = Arc::new(DynamoStore::new(sdk, &self.table));
         Ports {
             store: table.clone(),
-            orders: table,
+            orders: table.clone(),
+            log: table,
             queues: Arc::new(queues::SqsQueues {
                 inbox: queue(&self.inbox),
                 outbox: queue(&self.outbox),

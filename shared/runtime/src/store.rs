@@ -1,6 +1,6 @@
 //! The store port, on DynamoDB.
 
-use std::{collections::HashMap, time::Duration};
+use std::{collections::HashMap, ops::RangeInclusive, time::Duration};
 
 use async_trait::async_trait;
 use aws_config::SdkConfig;
@@ -14,18 +14,18 @@ use futures::future::try_join_all;
 use sika_core::{Key, SourceName, TransactionId, ledger::Record};
 use sika_engine::ports::{Entry, Loaded, PortError, Put, Range, Records, Slot, Store, Stored, Version};
 
-use crate::item::{self, Item, Layout};
+use crate::item::{self, IndexNames, Item, Layout};
 
 /// The most keys in one `BatchGetItem`.
 const BATCH: usize = 100;
 
 /// The table of payments and orders.
 pub struct DynamoStore {
-    client: Client,
-    table: String,
+    pub(crate) client: Client,
+    pub(crate) table: String,
 }
 
-fn failed(error: impl std::error::Error) -> PortError {
+pub(crate) fn failed(error: impl std::error::Error) -> PortError {
     PortError(sika_aws::Error::during("DynamoDB", &error).0)
 }
 
@@ -38,6 +38,54 @@ impl DynamoStore {
     async fn get_item(&self, key: Item) -> Result<Option<Item>, PortError> {
         let call = self.client.get_item().table_name(&self.table).set_key(Some(key)).consistent_read(true);
         Ok(call.send().await.map_err(failed)?.item)
+    }
+
+    /// Writes an item that nothing races for.
+    pub(crate) async fn overwrite(&self, item: Item) -> Result<(), PortError> {
+        self.client
+            .put_item()
+            .table_name(&self.table)
+            .set_item(Some(item))
+            .send()
+            .await
+            .map(drop)
+            .map_err(failed)
+    }
+
+    /// The last `limit` items of one partition whose sort keys are within `range`, last first.
+    /// With no `index`, it reads the table itself, consistently.
+    pub(crate) async fn last_items(
+        &self,
+        index: Option<IndexNames>,
+        partition: String,
+        range: RangeInclusive<AttributeValue>,
+        limit: usize,
+    ) -> Result<Vec<Item>, PortError> {
+        let (first, last) = range.into_inner();
+        let call = self.client.query().table_name(&self.table).scan_index_forward(false);
+        let mut items = call
+            .set_index_name(index.map(|names| names.index.to_owned()))
+            .consistent_read(index.is_none())
+            .key_condition_expression("#partition = :partition AND #sort BETWEEN :first AND :last")
+            .expression_attribute_names(
+                "#partition",
+                index.map_or(item::TRANSACTION_ID, |names| names.partition),
+            )
+            .expression_attribute_names("#sort", index.map_or(item::SOURCE, |names| names.sort))
+            .expression_attribute_values(":partition", AttributeValue::S(partition))
+            .expression_attribute_values(":first", first)
+            .expression_attribute_values(":last", last)
+            .limit(i32::try_from(limit).unwrap_or(i32::MAX))
+            .into_paginator()
+            .items()
+            .send();
+        let mut found = Vec::new();
+        while found.len() < limit
+            && let Some(item) = items.try_next().await.map_err(failed)?
+        {
+            found.push(item);
+        }
+        Ok(found)
     }
 
     /// A failed condition brings the blocking item with it, so one call says "duplicate, and this is its state".

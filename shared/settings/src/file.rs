@@ -42,6 +42,9 @@ pub struct Config {
     /// Days that a finished payment is kept after its last change.
     #[serde(default = "default_retention_days")]
     pub retention_days: u32,
+    /// Days that the webhook log keeps a body.
+    #[serde(default = "default_webhook_log_days")]
+    pub webhook_log_days: u32,
     /// The name of the time zone of the commands and the console. Only they know the zones, and check it.
     #[serde(default)]
     pub timezone: Option<String>,
@@ -53,6 +56,10 @@ pub struct Config {
 
 fn default_retention_days() -> u32 {
     400
+}
+
+fn default_webhook_log_days() -> u32 {
+    30
 }
 
 /// The `[destination]` table.
@@ -89,6 +96,9 @@ impl Config {
     pub(crate) fn check(&self, problems: &mut Problems) -> BTreeMap<SourceName, Source> {
         if !(30..=36_500).contains(&self.retention_days) {
             problems.add("retention_days must be from 30, which outlasts providers' resends, to 36500");
+        }
+        if self.webhook_log_days > 36_500 {
+            problems.add("webhook_log_days must be from 0, which keeps none, to 36500");
         }
         if !(1..=60).contains(&self.destination.timeout_seconds) {
             problems.add("destination.timeout_seconds must be from 1 to 60");

@@ -8,6 +8,7 @@ mod check;
 pub mod contract;
 mod faults;
 mod holdings;
+mod log;
 mod outside;
 mod process;
 mod queues;

@@ -32,7 +32,7 @@ pub(crate) struct Process {
     engine: Engine,
 }
 
-struct Connections {
+pub(crate) struct Connections {
     outside: Outside,
     skew_millis: i64,
     invocation: Mutex<Option<AbortHandle>>,
@@ -48,6 +48,7 @@ impl Process {
         let ports = Ports {
             store: all.clone(),
             orders: all.clone(),
+            log: all.clone(),
             queues: all.clone(),
             http: all.clone(),
             clock: all.clone(),
@@ -102,7 +103,7 @@ impl Connections {
         self.outside.timeline().sleep(wait).await;
     }
 
-    async fn call_aws<T: Send>(
+    pub async fn call_aws<T: Send>(
         &self,
         name: &'static str,
         effect: impl FnOnce(&mut State) -> T + Send,
@@ -122,7 +123,7 @@ impl Connections {
     }
 
     /// A write whose reply may be lost. The SDK then tries it again, or gives up with an error.
-    async fn write<T: Send>(
+    pub async fn write<T: Send>(
         &self,
         name: &'static str,
         effect: impl Fn(&mut State) -> T + Send + Sync,

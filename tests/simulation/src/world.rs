@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 use sika_core::{
     Key, Reference, SourceName, Timestamp,
     ledger::{Record, order::OrderRecord},
+    logged::{LogKey, Logged},
     message::Message,
     metric::Metric,
     time::{MINUTE, SECOND},
@@ -80,6 +81,8 @@ pub struct State {
     pub table: Table,
     /// Its orders.
     pub orders: Table<OrderRecord>,
+    /// Its webhook log.
+    pub log: BTreeMap<LogKey, Logged>,
     /// Each source's own state.
     pub slots: BTreeMap<(SourceName, Slot), Stored<String>>,
     /// Every index shows each write only this much later.
@@ -203,6 +206,7 @@ impl World {
             tick_every: MINUTE,
             table: Table::default(),
             orders: Table::default(),
+            log: BTreeMap::new(),
             slots: BTreeMap::new(),
             fixed_index_lag: None,
             unreadable: Vec::new(),

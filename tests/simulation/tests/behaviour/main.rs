@@ -39,3 +39,4 @@ mod tokens;
 mod unconfirmed;
 mod unsigned;
 mod wave;
+mod webhook_log;

@@ -1,0 +1,164 @@
+//! Writing and reading the webhook log.
+
+use std::{cmp::Reverse, ops, time::Duration};
+
+use futures::future::try_join_all;
+use sika_core::{
+    Key, SourceName, TransactionId,
+    ledger::Record,
+    logged::{LogKey, Logged, Outcome, Place, Refusal},
+    time::{DAY, Window, days},
+    webhook::Verified,
+};
+use sika_providers::Source;
+
+use crate::{Engine, Error};
+
+/// `sika doctor` needs the refusals, which hold no body, for this long. Providers give up within it.
+pub const REFUSALS_KEPT: Duration = days(3);
+/// The most of one payment's webhooks that are shown.
+pub const MAX_OF_A_PAYMENT: usize = 200;
+/// The most index entries that one search reads. A rare source can leave a page short, with a place to go on from.
+const MAX_ENTRIES_READ: usize = 5000;
+
+/// What became of an authentic webhook.
+pub(crate) enum Fate<'a> {
+    Recorded(&'a Record),
+    Ignored(&'a str),
+    Unreadable(&'a str),
+}
+
+/// Which entries to look for.
+#[derive(Clone, Debug)]
+pub struct LogFilter {
+    /// Only this source's.
+    pub source: Option<SourceName>,
+    /// Those with one of these outcomes.
+    pub outcomes: Vec<Outcome>,
+    /// Those that arrived in this time.
+    pub window: Window,
+}
+
+/// One page of the log, newest first.
+#[derive(Debug)]
+pub struct LogPage {
+    /// The matches.
+    pub entries: Vec<Logged>,
+    /// Where to go on from, if there may be more.
+    pub next: Option<Place>,
+}
+
+impl Engine {
+    fn log_kept_for(&self) -> Duration {
+        DAY * self.settings.config.webhook_log_days
+    }
+
+    /// The part of `window` that the log covers. The table can take days to delete what has expired.
+    pub fn logged_part_of(&self, window: Window) -> Window {
+        let from = if self.log_kept_for().is_zero() { window.to } else { self.now() - self.log_kept_for() };
+        Window { from: window.from.max(from), ..window }
+    }
+
+    pub(crate) async fn log_webhook(
+        &self,
+        source: &Source,
+        webhook: &Verified,
+        fate: Fate<'_>,
+    ) -> Result<(), Error> {
+        if self.log_kept_for().is_zero() {
+            return Ok(());
+        }
+        let (outcome, id, reason) = match fate {
+            Fate::Recorded(record) => (Outcome::Recorded, Some(record.key.transaction_id.clone()), None),
+            Fate::Ignored(reason) => (Outcome::Ignored, None, Some(reason)),
+            Fate::Unreadable(reason) => (Outcome::Unreadable, None, Some(reason)),
+        };
+        let entry = Logged::authentic(
+            webhook,
+            outcome,
+            id,
+            reason,
+            &source.secret_credentials(),
+            self.log_kept_for(),
+        );
+        Ok(self.ports.log.put_logged(&entry).await?)
+    }
+
+    pub(crate) async fn log_refusal(&self, refusal: &Refusal) -> Result<(), Error> {
+        let entry = Logged::refused(refusal, self.log_kept_for().max(REFUSALS_KEPT));
+        Ok(self.ports.log.put_logged(&entry).await?)
+    }
+
+    /// Up to `limit` matches that are older than the place `before`.
+    pub async fn search_log(
+        &self,
+        filter: &LogFilter,
+        before: Option<Place>,
+        limit: usize,
+    ) -> Result<LogPage, Error> {
+        let mut places = Place::within(filter.window);
+        places.end = before.map_or(places.end, |before| before.min(places.end));
+        let batch = if filter.source.is_some() { 1000 } else { limit + 1 };
+        let (mut keys, mut read) = (Vec::new(), 0);
+        let mut next = loop {
+            let (found, next) = self.log_keys(&filter.outcomes, places.clone(), batch).await?;
+            read += found.len();
+            keys.extend(
+                found.into_iter().filter(|key| filter.source.is_none() || key.source == filter.source),
+            );
+            match next {
+                Some(next) if keys.len() <= limit && read < MAX_ENTRIES_READ => places.end = next,
+                _ => break next,
+            }
+        };
+        if keys.len() > limit {
+            keys.truncate(limit);
+            next = keys.last().map(|key| key.place);
+        }
+        let mut entries = self.ports.log.get_logged(&keys).await?;
+        entries.sort_by_key(|entry| Reverse(entry.key.place));
+        Ok(LogPage { entries, next })
+    }
+
+    /// The latest keys of several outcomes as one run, and where that run ends if there may be more.
+    async fn log_keys(
+        &self,
+        outcomes: &[Outcome],
+        places: ops::Range<Place>,
+        batch: usize,
+    ) -> Result<(Vec<LogKey>, Option<Place>), Error> {
+        if places.is_empty() {
+            return Ok((Vec::new(), None));
+        }
+        let runs = try_join_all(
+            outcomes.iter().map(|&outcome| self.ports.log.query_log(outcome, places.clone(), batch)),
+        )
+        .await?;
+        // Beyond this, some outcome has not been read.
+        let end = runs.iter().filter_map(|run| run.get(batch - 1)).map(|key| key.place).max();
+        let mut keys: Vec<LogKey> = runs.into_iter().flatten().filter(|key| Some(key.place) >= end).collect();
+        keys.sort_by_key(|key| Reverse(key.place));
+        Ok((keys, end))
+    }
+
+    /// A payment's latest webhooks, oldest first.
+    pub async fn webhooks_of(&self, record: &Record) -> Result<Vec<Logged>, Error> {
+        let places = Place::within(self.logged_part_of(Window::ALWAYS));
+        let mut entries = Vec::new();
+        for key in self.names_of(record).iter().filter(|_| !places.is_empty()) {
+            entries.extend(self.ports.log.logged_for(key, places.clone(), MAX_OF_A_PAYMENT).await?);
+        }
+        entries.sort_by_key(|entry| entry.key.place);
+        Ok(entries)
+    }
+
+    /// A payment's key, and the one under which a webhook was logged if it came before Sika knew the two to be one.
+    pub(crate) fn names_of(&self, record: &Record) -> Vec<Key> {
+        let source = self.settings.sources.get(&record.key.source);
+        let other = record.payment().provider_reference.and_then(|text| text.parse::<TransactionId>().ok());
+        let alias = source
+            .zip(other)
+            .filter(|(source, id)| source.provider.may_be_alias(id) && *id != record.key.transaction_id);
+        [record.key.clone()].into_iter().chain(alias.map(|(source, id)| source.key(id))).collect()
+    }
+}
