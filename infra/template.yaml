@@ -628,21 +628,22 @@ Resources:
       Threshold: 1
       TreatMissingData: breaching
 
+  # A small shop's webhooks come one at a time, so one is enough. Six quiet hours end the alarm.
   RefusedAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-refused-signatures
-      AlarmDescription: A burst of webhooks was refused. A secret may have changed at the provider.
+      AlarmDescription: A webhook was refused, so a secret or a URL may be wrong. Run `sika doctor`.
       AlarmActions: [!Ref Alarms]
       Namespace: Sika
       MetricName: Refused
       Dimensions: [{ Name: Stack, Value: !Ref AWS::StackName }]
       Statistic: Sum
       Period: 900
-      EvaluationPeriods: 1
+      EvaluationPeriods: 24
       DatapointsToAlarm: 1
       ComparisonOperator: GreaterThanOrEqualToThreshold
-      Threshold: 5
+      Threshold: 1
       TreatMissingData: notBreaching
 
   GatewayAlarm:

@@ -1,20 +1,29 @@
 //! Authenticates a webhook's raw bytes, queues them, and answers. A 200 means that SQS has the webhook.
 
-use std::time::Duration;
+mod sample;
+
+use std::{
+    sync::atomic::{AtomicU32, Ordering},
+    time::Duration,
+};
 
 use aws_config::{SdkConfig, timeout::TimeoutConfig};
 use http::{Method, Request, StatusCode};
 use percent_encoding::percent_decode_str;
 use sika_aws::{sqs::SqsQueue, telemetry::Counters};
 use sika_core::{
+    logged::{Refusal, secrets_mark},
     message::Task,
     metric::Metric,
     reply::{self, Reply},
     webhook::MAX_BODY_BYTES,
 };
+use sika_providers::Source;
 use sika_settings::Settings;
 use tokio::time::{Instant, timeout_at};
 use tracing::{error, info, warn};
+
+use sample::Sampler;
 
 /// MTN waits two seconds. The rest of them is for the way back.
 const ANSWER_WITHIN: Duration = Duration::from_millis(1750);
@@ -25,6 +34,9 @@ const ATTEMPT_ALLOWED: Duration = Duration::from_millis(1000);
 pub struct Ingest {
     inbox: SqsQueue,
     counters: Counters,
+    sampler: Sampler,
+    /// How many webhooks it has let in.
+    taken: AtomicU32,
 }
 
 impl Ingest {
@@ -35,6 +47,8 @@ impl Ingest {
         Self {
             inbox: SqsQueue { client: aws_sdk_sqs::Client::from_conf(config), url: inbox_url },
             counters: Counters { stack },
+            sampler: Sampler::default(),
+            taken: AtomicU32::new(0),
         }
     }
 
@@ -53,8 +67,7 @@ impl Ingest {
         let (name, rest) = path.split_once('/').unwrap_or((path, ""));
         let Ok(source) = settings.source(name) else {
             // The name is not logged: in a mistyped URL it may be the token.
-            warn!("webhook to an unknown source");
-            self.counters.count(Metric::Refused);
+            self.refuse(None, "its URL names no source of the settings".into(), began).await;
             return reply::error(
                 StatusCode::NOT_FOUND,
                 "unknown_source",
@@ -66,23 +79,17 @@ impl Ingest {
         }
         let body = request.body().as_ref();
         if body.len() > MAX_BODY_BYTES {
-            warn!(source = %source.name, "webhook over 256 KiB");
+            self.refuse(Some(source), "the body is over 256 KiB".into(), began).await;
             return reply::error(StatusCode::PAYLOAD_TOO_LARGE, "too_large", "the body is over 256 KiB");
         }
         let webhook = match source.verify(rest, request.headers(), body, sika_aws::now()) {
-            Ok(webhook) => webhook,
+            Ok(webhook) => webhook.numbered(self.taken.fetch_add(1, Ordering::Relaxed)),
             Err(rejection) => {
-                warn!(source = %source.name, %rejection, "webhook refused");
-                self.counters.count(Metric::Refused);
+                self.refuse(Some(source), rejection.to_string(), began).await;
                 return reply::error(StatusCode::UNAUTHORIZED, "not_authentic", rejection);
             }
         };
-        let sent = timeout_at(
-            began + ANSWER_WITHIN,
-            self.inbox.send(&Task::Webhook(webhook).into(), Duration::ZERO),
-        )
-        .await;
-        match sent.unwrap_or_else(|_| Err(sika_aws::Error("SQS did not answer in time".into()))) {
+        match self.queue(Task::Webhook(webhook), began).await {
             Ok(()) => {
                 info!(source = %source.name, "webhook queued");
                 reply::json(StatusCode::OK, &source.acknowledgement())
@@ -95,6 +102,29 @@ impl Ingest {
                     "the webhook was not stored; send it again",
                 )
             }
+        }
+    }
+
+    async fn queue(&self, task: Task, began: Instant) -> Result<(), sika_aws::Error> {
+        let sent = timeout_at(began + ANSWER_WITHIN, self.inbox.send(&task.into(), Duration::ZERO)).await;
+        sent.unwrap_or_else(|_| Err(sika_aws::Error("SQS did not answer in time".into())))
+    }
+
+    /// Counts every refusal, and queues a sample of them for the webhook log.
+    async fn refuse(&self, source: Option<&Source>, reason: String, began: Instant) {
+        let name = source.map(|source| source.name.as_str());
+        warn!(source = name, reason, "webhook refused");
+        self.counters.count(Metric::Refused);
+        let refusal = Refusal {
+            source: source.map(|source| source.name.clone()),
+            received_at: sika_aws::now(),
+            reason,
+            secrets_mark: source.map(|source| secrets_mark(&source.webhook_secrets)),
+        };
+        if self.sampler.takes(&refusal)
+            && let Err(error) = self.queue(Task::Refusal(refusal), began).await
+        {
+            warn!(source = name, %error, "refusal not logged");
         }
     }
 }
