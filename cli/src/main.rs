@@ -66,6 +66,8 @@ enum Command {
     Orders(operate::orders::Args),
     /// Tell the story of one payment or order
     Show(operate::show::ShowArgs),
+    /// List what providers sent, newest first
+    Webhooks(operate::webhooks::Args),
     /// Ask the provider about one payment now
     Refresh(operate::show::RefreshArgs),
     /// Move a payment to a registered order
@@ -113,6 +115,7 @@ async fn main() -> ExitCode {
         Command::List(args) => operate::list::run(&project, args).await,
         Command::Orders(args) => operate::orders::run(&project, args).await,
         Command::Show(args) => operate::show::show(&project, args).await,
+        Command::Webhooks(args) => operate::webhooks::run(&project, args).await,
         Command::Refresh(args) => operate::show::refresh(&project, args).await,
         Command::Assign(args) => operate::assign::run(&project, args).await,
         Command::Dismiss(args) => operate::dismiss::run(&project, args).await,

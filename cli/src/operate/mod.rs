@@ -15,6 +15,7 @@ pub mod redeliver;
 pub mod redrive;
 pub mod show;
 pub mod story;
+pub mod webhooks;
 
 use std::io::{self, IsTerminal};
 

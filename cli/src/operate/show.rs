@@ -11,6 +11,7 @@ use sika_providers::Credential;
 use super::{
     Either, as_json, find_one, find_order, no_such_payment,
     story::{self, Story},
+    webhooks,
 };
 use crate::{
     calendar::Calendar,
@@ -22,6 +23,9 @@ use crate::{
 pub struct ShowArgs {
     #[command(flatten)]
     chosen: Either,
+    /// Print the bodies of its webhooks, as the provider sent them
+    #[arg(long, conflicts_with = "order")]
+    raw: bool,
     /// Print it as JSON, with its events, history and concerns
     #[arg(long)]
     json: bool,
@@ -55,6 +59,9 @@ pub async fn show(project: &Project, args: ShowArgs) -> Result<()> {
         };
     }
     let record = args.chosen.payment(&engine).await?;
+    if args.raw {
+        return webhooks::print_raw(&engine, &calendar, &record, args.json).await;
+    }
     if args.json { Ok(row!("{}", as_json::whole(&record)?)?) } else { tell_payment(&record, &calendar) }
 }
 
