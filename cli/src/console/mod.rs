@@ -22,7 +22,7 @@ use sika_core::{
     ledger::{Record, order::OrderRecord},
     text,
 };
-use sika_engine::{Engine, Handled, attention::Attention, search::Filter, typed_search::Search};
+use sika_engine::{Engine, Handled, attention::Attention, search::Filter};
 
 use crate::{
     operate::{self, show},
@@ -128,12 +128,7 @@ async fn search(State(console): State<Arc<Console>>, Query(form): Query<SearchFo
         Err(_) => {}
     }
     let content = async {
-        let (mut search, mut records) = (Search::new(&console.engine, &form.q, filter).await?, Vec::new());
-        while records.len() <= MOST
-            && let Some(more) = search.next().await?
-        {
-            records.extend(more);
-        }
+        let records = console.engine.search_for(&form.q, &filter, None, MOST + 1).await?.records;
         Ok(pages::results(&form, &records))
     };
     console.respond("Search", content.await)

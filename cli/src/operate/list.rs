@@ -10,7 +10,7 @@ use sika_core::{
     phone, text,
     time::Window,
 };
-use sika_engine::{Engine, attention::Attention, search::Filter, typed_search::Search};
+use sika_engine::{Engine, attention::Attention, ports::Entry, search::Filter};
 
 use super::{Period, as_json, not_blank, report_unreadable, row_limit, source_named, story};
 use crate::{
@@ -21,7 +21,7 @@ use crate::{
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A phone number, a reference, a provider's reference or a transaction id
+    /// A phone number, an e-mail address, a reference, a provider's reference or a transaction id
     #[arg(value_parser = not_blank)]
     search: Vec<String>,
     /// The payer's number, such as "024 000 0001" or +233240000001
@@ -54,34 +54,29 @@ pub struct Args {
     target: target::Args,
 }
 
-/// Where the payments of a listing come from.
+const PAGE: usize = 99;
+
+/// What is left of a listing.
 enum Listing<'a> {
-    All(Search<'a>),
-    /// Those of a search's results that need attention.
-    FoundAndNeedy(Search<'a>),
-    /// Those that need attention and pass a filter. They have indexes of their own, so no other payment is read.
-    Needy(Attention<'a>, Filter),
+    /// The search's results after this one, or from the first.
+    Search(Option<Entry>),
+    /// Those that need attention. They have indexes of their own, so no other payment is read.
+    Needy(Attention<'a>),
+    Ended,
 }
 
-impl<'a> Listing<'a> {
-    async fn new(engine: &'a Engine, args: &Args, filter: Filter) -> Result<Self> {
-        if args.attention && args.search.is_empty() {
-            return Ok(Self::Needy(Attention::new(engine), filter));
-        }
-        let search = Search::new(engine, &args.search.join(" "), filter).await?;
-        Ok(if args.attention { Self::FoundAndNeedy(search) } else { Self::All(search) })
-    }
-
+impl Listing<'_> {
     /// The next payments, of which there may be none for now; `None` at the end.
-    async fn next(&mut self) -> Result<Option<Vec<Record>>> {
-        let keep = |page: Option<Vec<Record>>, is_wanted: &dyn Fn(&Record) -> bool| {
-            page.map(|records| records.into_iter().filter(is_wanted).collect())
-        };
-        Ok(match self {
-            Self::All(search) => search.next().await?,
-            Self::FoundAndNeedy(search) => keep(search.next().await?, &Record::needs_attention),
-            Self::Needy(attention, filter) => keep(attention.next().await?, &|record| filter.matches(record)),
-        })
+    async fn next(&mut self, engine: &Engine, typed: &str, filter: &Filter) -> Result<Option<Vec<Record>>> {
+        match self {
+            Self::Search(after) => {
+                let found = engine.search_for(typed, filter, after.take(), PAGE).await?;
+                *self = found.next.map_or(Self::Ended, |next| Self::Search(Some(next)));
+                Ok(Some(found.records))
+            }
+            Self::Needy(attention) => Ok(attention.next().await?),
+            Self::Ended => Ok(None),
+        }
     }
 }
 
@@ -102,10 +97,17 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
     };
     let limit = row_limit(args.limit);
 
-    let mut listing = Listing::new(&engine, &args, filter).await?;
+    let typed = args.search.join(" ");
+    let mut listing = if args.attention && typed.is_empty() {
+        Listing::Needy(Attention::new(&engine))
+    } else {
+        Listing::Search(None)
+    };
+    let is_wanted =
+        |record: &&Record| !args.attention || (record.needs_attention() && filter.matches(record));
     let mut count = 0;
-    while let Some(records) = listing.next().await? {
-        for record in &records {
+    while let Some(records) = listing.next(&engine, &typed, &filter).await? {
+        for record in records.iter().filter(is_wanted) {
             if count == limit {
                 aside!("There are more than these {limit}; narrow the search, or raise --limit.");
                 return report_unreadable(&engine);
@@ -130,7 +132,8 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
         aside!("No such payment needs attention.");
     } else if count == 0 {
         aside!(
-            "No payment matches. If the payer has a receipt, `sika reconcile --date D` asks the provider."
+            "No payment matches. Try the whole phone number, e-mail address, reference or id, with fewer filters. \
+             If the payer has a receipt, `sika reconcile --date D` asks the provider."
         );
     }
     report_unreadable(&engine)

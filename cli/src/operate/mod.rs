@@ -24,6 +24,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use sika_core::{
     Reference, SourceName,
     ledger::{Record, order::OrderRecord},
+    text,
 };
 use sika_engine::Engine;
 
@@ -33,7 +34,7 @@ use crate::Findings;
 /// Something to search for. A blank one is a script's variable that was never set, and would find every payment.
 fn not_blank(text: &str) -> Result<String, &'static str> {
     let text = text.trim_matches(|c: char| c.is_whitespace() || c.is_control());
-    if text.is_empty() { Err("it must not be blank") } else { Ok(text.to_owned()) }
+    if text::as_meant(text).is_empty() { Err("it must not be blank") } else { Ok(text.to_owned()) }
 }
 
 /// One recorded payment.

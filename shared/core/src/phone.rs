@@ -2,7 +2,10 @@
 
 use std::{collections::BTreeSet, fmt, str::FromStr};
 
-use crate::{money::Currency, text::is_digits};
+use crate::{
+    money::Currency,
+    text::{self, is_digits},
+};
 
 /// How one country numbers its mobile phones.
 struct Plan {
@@ -93,7 +96,8 @@ impl Digits {
     fn read(text: &str) -> Option<Self> {
         // With its calling code, a number is longer than this. Without, it is no longer or begins with 0.
         const LONGEST_NATIONAL: usize = 10;
-        let compact = text.replace("(0)", "").replace(|c: char| c.is_whitespace() || "-.()".contains(c), "");
+        let is_punctuation = |c: char| c.is_whitespace() || "-\u{2010}\u{2011}\u{2013}.()".contains(c);
+        let compact = text::as_meant(text).replace("(0)", "").replace(is_punctuation, "");
         let after_prefix = compact.strip_prefix('+').or_else(|| compact.strip_prefix("00"));
         let digits = after_prefix.unwrap_or(&compact).to_owned();
         let has_calling_code =

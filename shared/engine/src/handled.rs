@@ -11,7 +11,7 @@ use sika_core::{
 
 use crate::{
     Engine, Error,
-    ports::{Ports, Queue, Records},
+    ports::{Ports, Queue, Records, Stored},
     write::{Known, Written},
 };
 
@@ -27,6 +27,9 @@ pub trait Handled: Kept {
         known: Known<Self>,
         input: &Self::Input,
     ) -> impl Future<Output = Result<Written<Self>, Error>> + Send;
+
+    /// Brings a stored record in line with the settings and the format.
+    fn review(engine: &Engine, stored: Stored<Self>) -> impl Future<Output = Result<(), Error>> + Send;
 
     /// When each of its kinds of work for the processor is due.
     fn work_due(&self) -> Vec<Option<Timestamp>>;
@@ -69,6 +72,15 @@ impl Handled for Record {
         engine.write(key, known, input).await
     }
 
+    /// A payment that lacks only its pointers is not written again for them.
+    async fn review(engine: &Engine, stored: Stored<Self>) -> Result<(), Error> {
+        let key = stored.value.key.clone();
+        match engine.write(&key, stored.into(), &Input::Review).await?.record() {
+            Some(mut record) => engine.store_pointers(&mut record).await,
+            None => Ok(()),
+        }
+    }
+
     fn work_due(&self) -> Vec<Option<Timestamp>> {
         vec![self.lookup_due(), self.debt().map(|debt| debt.due)]
     }
@@ -99,6 +111,13 @@ impl Handled for OrderRecord {
         input: &OrderInput,
     ) -> Result<Written<Self>, Error> {
         engine.write_order(key, known, input).await
+    }
+
+    async fn review(engine: &Engine, stored: Stored<Self>) -> Result<(), Error> {
+        engine
+            .write_order(&stored.value.reference.clone(), stored.into(), &OrderInput::Review)
+            .await
+            .map(drop)
     }
 
     fn work_due(&self) -> Vec<Option<Timestamp>> {

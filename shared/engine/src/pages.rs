@@ -1,6 +1,6 @@
 //! Reading the table, a page at a time and in constant memory.
 
-use std::{cmp::Reverse, sync::PoisonError};
+use std::{cmp::Reverse, collections::BTreeSet, sync::PoisonError};
 
 use serde::de::DeserializeOwned;
 use sika_core::{SourceName, ledger::Record, metric::Metric};
@@ -37,12 +37,14 @@ impl<T: Handled> Found<T> {
         Self { next: records.last().filter(|_| has_more).map(entry_of), records }
     }
 
-    /// One page from the `pages` of several partitions, which all began at the same place.
+    /// One page from the `pages` of several partitions, which all began at the same place. It has each record once.
     pub(crate) fn merge(pages: Vec<Self>, limit: usize) -> Self {
         // Beyond this, some partition has not been read.
         let end = pages.iter().filter_map(|page| page.next.clone()).max_by_key(|entry| entry.at);
         let is_read = |record: &T| end.as_ref().is_none_or(|end| record.created_at() >= end.at);
         let mut records: Vec<T> = pages.into_iter().flat_map(|page| page.records).filter(is_read).collect();
+        let mut seen = BTreeSet::new();
+        records.retain(|record| seen.insert(record.key().clone()));
         // The sort is stable, so each partition keeps the table's own order within a millisecond.
         records.sort_by_key(|record| Reverse(record.created_at()));
         if records.len() <= limit {

@@ -5,7 +5,7 @@ use std::{ops, sync::Arc, time::Duration};
 use async_trait::async_trait;
 use sika_core::{
     Key, SourceName, Timestamp, TransactionId,
-    ledger::{Kept, Partition, Record, order::OrderRecord},
+    ledger::{Kept, Partition, Pointers, Record, Term, order::OrderRecord},
     logged::{LogKey, Logged, Outcome, Place},
     message::Message,
     metric::Metric,
@@ -157,6 +157,19 @@ pub trait Store: Records<Record> {
 
     /// Removes a payment if its version is `expected`.
     async fn delete(&self, key: &Key, expected: Version) -> Result<Put<Record>, PortError>;
+
+    /// Writes a payment's pointers, in the place of any that it has under the same terms.
+    async fn put_pointers(&self, pointers: &Pointers) -> Result<(), PortError>;
+
+    /// The payments of `window` that `term` points to, newest first, from after the entry `after`.
+    /// A payment may have lost the term since.
+    async fn query_term(
+        &self,
+        term: &Term,
+        window: Window,
+        after: Option<&Entry>,
+        limit: usize,
+    ) -> Result<Vec<Entry>, PortError>;
 
     /// A piece of a source's state.
     async fn get_slot(&self, source: &SourceName, slot: Slot) -> Result<Option<Stored<String>>, PortError>;

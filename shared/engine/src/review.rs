@@ -1,7 +1,7 @@
 //! Bringing the records that are already stored in line with a change of settings, or of format.
 //!
-//! Most settings are read afresh whenever a record is touched. But a record's expiry and its place in the indexes
-//! are stored, so the tick walks over every record, a few seconds at a time, and rewrites those that differ.
+//! Most settings are read afresh whenever a record is touched. But a record's expiry, its place in the indexes
+//! and its pointers are stored, so the tick walks over every record, a few seconds at a time, and rewrites those that differ.
 
 use std::time::Duration;
 
@@ -159,9 +159,7 @@ impl Engine {
             let range = Range { after, ..Range::of(Index::Created.whole(), Window::ALWAYS) };
             let entries = T::records(&self.ports).query(&range).await?;
             let keys: Vec<T::Key> = entries.iter().map(|entry| entry.key.clone()).collect();
-            let each = stream::iter(self.load::<T>(&keys).await?).map(|stored| async move {
-                T::write(self, &stored.value.key().clone(), stored.into(), &T::REVIEW).await.map(drop)
-            });
+            let each = stream::iter(self.load::<T>(&keys).await?).map(|stored| T::review(self, stored));
             each.buffered(10).try_collect::<()>().await?;
             *walk = match entries.last().filter(|_| entries.len() >= range.limit) {
                 Some(last) => Walk::After(last.at, last.key.clone()),

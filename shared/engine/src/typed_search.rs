@@ -1,61 +1,104 @@
-//! Searching for whatever a person typed.
+//! Searching for whatever a person typed: an id, a reference, a provider's reference, a phone number or an e-mail address.
 
 use std::collections::BTreeSet;
 
-use sika_core::{ledger::Record, phone, text};
+use futures::{FutureExt, future::try_join_all};
+use sika_core::{
+    Reference,
+    ledger::{Record, Term, order::OrderRecord},
+    phone, text,
+};
 
-use crate::{Engine, Error, ports::Entry, search::Filter};
+use crate::{Engine, Error, pages::Found, ports::Entry, search::Filter};
 
-const PAGE: usize = 100;
-
-/// A search for something typed, which may be an id or any of the indexed values.
-pub struct Search<'a> {
-    engine: &'a Engine,
-    by_id: Vec<Record>,
-    /// The readings still to try, last first, each with where it has got to.
-    readings: Vec<(Filter, Option<Entry>)>,
-    /// Kept only when there are several readings, which may find the same payment.
-    seen: Option<BTreeSet<sika_core::Key>>,
+/// The ways in which what was typed may be stored. People add or leave out the `#` of an order's number, and a cell of
+/// an export can start with an apostrophe.
+fn spellings(typed: &str) -> BTreeSet<String> {
+    let meant = text::as_meant(typed);
+    let bare = meant.trim_start_matches(['#', '\'']).trim_start().to_owned();
+    let as_typed = text::tidy(typed.trim(), text::MAX_REFERENCE_BYTES);
+    [as_typed, meant, format!("#{bare}"), bare]
+        .into_iter()
+        .filter(|text| !matches!(text.as_str(), "" | "#"))
+        .collect()
 }
 
-impl<'a> Search<'a> {
-    /// A search for `typed` among the payments that pass `filter`.
-    pub async fn new(engine: &'a Engine, typed: &str, filter: Filter) -> Result<Self, Error> {
-        let typed = text::tidy(typed.trim(), text::MAX_REFERENCE_BYTES);
-        if typed.is_empty() {
-            return Ok(Self { engine, by_id: Vec::new(), readings: vec![(filter, None)], seen: None });
+fn in_each_case(spellings: &BTreeSet<String>) -> BTreeSet<String> {
+    let cases = spellings.iter().flat_map(|text| [text.clone(), text.to_lowercase(), text.to_uppercase()]);
+    cases.filter(|text| text.len() <= text::MAX_REFERENCE_BYTES).collect()
+}
+
+impl Engine {
+    /// Up to `limit` payments that `typed` can mean and that pass `filter`, newest first, from after the entry `after`.
+    /// If nothing was typed, the filter alone decides.
+    pub async fn search_for(
+        &self,
+        typed: &str,
+        filter: &Filter,
+        after: Option<Entry>,
+        limit: usize,
+    ) -> Result<Found, Error> {
+        if typed.trim().is_empty() {
+            return self.search(filter, after, limit).await;
         }
-        let found = engine.find(&typed, None).await?.into_iter().map(|stored| stored.value);
+        let spellings = spellings(typed);
         let mut readings = Vec::new();
-        readings.extend(
-            phone::readings(&typed)
-                .filter(|_| filter.payer.is_none())
-                .map(|n| Filter { payer: Some(n), ..filter.clone() }),
-        );
-        if filter.provider_reference.is_none() {
-            readings.push(Filter { provider_reference: Some(typed.clone()), ..filter.clone() });
+        for text in in_each_case(&spellings) {
+            if filter.provider_reference.is_none() && !text.starts_with('#') {
+                readings.push(Filter { provider_reference: Some(text.clone()), ..filter.clone() });
+            }
+            if filter.reference.is_none() {
+                readings.push(Filter { reference: Some(text), ..filter.clone() });
+            }
         }
-        if filter.reference.is_none() {
-            readings.push(Filter { reference: Some(typed), ..filter.clone() });
+        let numbers =
+            spellings.iter().find_map(|text| phone::readings(text)).filter(|_| filter.payer.is_none());
+        readings.extend(numbers.map(|numbers| Filter { payer: Some(numbers), ..filter.clone() }));
+
+        let mut searches = Vec::new();
+        searches.extend(readings.iter().map(|reading| self.search(reading, after.clone(), limit).boxed()));
+        for text in &spellings {
+            searches.push(self.search_term(Term::of(text), filter, after.clone(), limit).boxed());
+            searches.push(self.search_id(text, filter, after.clone(), limit).boxed());
         }
-        Ok(Self {
-            engine,
-            by_id: found.filter(|record| filter.matches(record)).collect(),
-            readings: readings.into_iter().map(|filter| (filter, None)).collect(),
-            seen: Some(BTreeSet::new()),
-        })
+        Ok(Found::merge(try_join_all(searches).await?, limit))
     }
 
-    /// The next matches, of which there may be none for now; `None` at the end.
-    pub async fn next(&mut self) -> Result<Option<Vec<Record>>, Error> {
-        let mut records = std::mem::take(&mut self.by_id);
-        if records.is_empty() {
-            let Some((filter, after)) = self.readings.pop() else { return Ok(None) };
-            let found = self.engine.search(&filter, after, PAGE - 1).await?;
-            self.readings.extend(found.next.map(|next| (filter, Some(next))));
-            records = found.records;
-        }
-        records.retain(|record| self.seen.as_mut().is_none_or(|seen| seen.insert(record.key.clone())));
-        Ok(Some(records))
+    async fn search_id(
+        &self,
+        id: &str,
+        filter: &Filter,
+        after: Option<Entry>,
+        limit: usize,
+    ) -> Result<Found, Error> {
+        let found = self.find(id, None).await?.into_iter().map(|stored| stored.value);
+        Ok(Found::among(found.filter(|record| filter.matches(record)), after, limit))
+    }
+
+    pub(crate) async fn search_term(
+        &self,
+        term: Term,
+        filter: &Filter,
+        after: Option<Entry>,
+        limit: usize,
+    ) -> Result<Found, Error> {
+        let mut entries =
+            self.ports.store.query_term(&term, filter.window, after.as_ref(), limit + 1).await?;
+        let has_more = entries.len() > limit;
+        entries.truncate(limit);
+        let keys: BTreeSet<_> = entries.iter().map(|entry| entry.key.clone()).collect();
+        let loaded = self.load::<Record>(&Vec::from_iter(keys)).await?.into_iter().map(|stored| stored.value);
+        let matches = loaded.filter(|record| record.terms().contains(&term) && filter.matches(record));
+        Ok(Found { next: entries.pop().filter(|_| has_more), ..Found::among(matches, None, limit) })
+    }
+
+    /// The orders whose reference `typed` can mean, and those that `payments` belong to.
+    pub async fn orders_for(&self, typed: &str, payments: &[Record]) -> Result<Vec<OrderRecord>, Error> {
+        let named =
+            in_each_case(&spellings(typed)).into_iter().filter_map(|text| Reference::try_from(text).ok());
+        let references: BTreeSet<Reference> =
+            named.chain(payments.iter().filter_map(Record::order_reference)).collect();
+        let orders = self.load(&Vec::from_iter(references)).await?.into_iter().map(|stored| stored.value);
+        Ok(Found::among(orders, None, usize::MAX).records)
     }
 }

@@ -5,6 +5,7 @@ use sika_core::{
     ledger::{self, Change, Concern, Context, Input, Record, Via},
     metric::Metric,
     text,
+    time::DAY,
 };
 use tracing::warn;
 
@@ -75,9 +76,17 @@ impl Engine {
             let expected = current.as_ref().map(|stored| stored.version);
             current = match (ledger::apply(before, input, &context)?, expected) {
                 (Change::Write(mut record), _) => {
-                    // A guess may be a replay, which must not pay for the read.
+                    // A guess may be a replay, which must not pay for these calls, or point to a payer who is erased.
                     if !(is_guess && record.is_written_again_soon(self.now())) {
+                        if is_guess && !record.terms().is_empty() {
+                            (current, is_guess) = (store.get(&key).await?, false);
+                            continue;
+                        }
                         self.check_orders(&mut record, &mut registered).await;
+                        // That must not hold the payment up. Its next write tries again.
+                        if let Err(error) = self.store_pointers(&mut record).await {
+                            warn!(source = %key.source, transaction_id = %key.transaction_id, %error, "search terms not stored");
+                        }
                     }
                     match self.commit(current, *record).await? {
                         Tried::Done(written) => return Ok(written),
@@ -113,6 +122,15 @@ impl Engine {
             is_guess = false;
         }
         Err(Error::Contended(MAX_CONFLICTS))
+    }
+
+    /// Stores the pointers that `record` lacks, and notes that in it.
+    pub(crate) async fn store_pointers(&self, record: &mut Record) -> Result<(), Error> {
+        if let Some(pointers) = record.missing_pointers(DAY * self.settings.config.retention_days) {
+            self.ports.store.put_pointers(&pointers).await?;
+            record.note_pointers(&pointers);
+        }
+        Ok(())
     }
 
     /// Puts `record` in the place of `current`, and hints at the work that this made due.

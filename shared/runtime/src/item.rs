@@ -22,7 +22,7 @@ pub const EXPIRES_AT: &str = "expiresAt";
 /// The only attribute that an index projects, and only the index of all records does.
 pub const STATUS: &str = "status";
 pub(crate) const VERSION: &str = "version";
-const FORMAT_NAME: &str = "format";
+pub(crate) const FORMAT_NAME: &str = "format";
 const RECORD: &str = "record";
 /// The sort key of every item that is not a payment is this, or starts with it. No source has such a name.
 pub(crate) const NO_SOURCE: &str = "#";

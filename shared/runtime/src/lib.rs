@@ -4,6 +4,7 @@ pub mod batch;
 mod client;
 pub mod item;
 mod log;
+mod pointers;
 mod queues;
 mod store;
 

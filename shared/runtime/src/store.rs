@@ -11,10 +11,17 @@ use aws_sdk_dynamodb::{
     types::{AttributeValue, KeysAndAttributes, ReturnValuesOnConditionCheckFailure},
 };
 use futures::future::try_join_all;
-use sika_core::{Key, SourceName, TransactionId, ledger::Record};
+use sika_core::{
+    Key, SourceName, TransactionId,
+    ledger::{Pointers, Record, Term},
+    time::Window,
+};
 use sika_engine::ports::{Entry, Loaded, PortError, Put, Range, Records, Slot, Store, Stored, Version};
 
-use crate::item::{self, IndexNames, Item, Layout};
+use crate::{
+    item::{self, IndexNames, Item, Layout},
+    pointers,
+};
 
 /// The most keys in one `BatchGetItem`.
 const BATCH: usize = 100;
@@ -235,6 +242,25 @@ impl Store for DynamoStore {
             }
             _ => result.map(|_| Put::Written).map_err(failed),
         }
+    }
+
+    async fn put_pointers(&self, pointers: &Pointers) -> Result<(), PortError> {
+        try_join_all(pointers::items(pointers).map(|item| self.overwrite(item))).await.map(drop)
+    }
+
+    async fn query_term(
+        &self,
+        term: &Term,
+        window: Window,
+        after: Option<&Entry>,
+        limit: usize,
+    ) -> Result<Vec<Entry>, PortError> {
+        let Some(range) = pointers::range(window, after) else { return Ok(Vec::new()) };
+        let items = self.last_items(None, pointers::partition(term), range, limit + 1).await?;
+        let mut entries = items.iter().map(pointers::to_entry).collect::<Result<Vec<_>, _>>()?;
+        entries.retain(|entry| after.is_none_or(|after| (after.at, &after.key) != (entry.at, &entry.key)));
+        entries.truncate(limit);
+        Ok(entries)
     }
 
     async fn get_slot(&self, source: &SourceName, slot: Slot) -> Result<Option<Stored<String>>, PortError> {

@@ -10,10 +10,10 @@ use async_trait::async_trait;
 use futures::future::{AbortHandle, abortable};
 use sika_core::{
     Key, SourceName, Timestamp, TransactionId,
-    ledger::{Index, Record},
+    ledger::{Index, Pointers, Record, Term},
     message::Message,
     metric::Metric,
-    time::{MINUTE, SECOND},
+    time::{MINUTE, SECOND, Window},
     wire::{Request, Response},
 };
 use sika_engine::{
@@ -269,6 +269,34 @@ impl Store for Connections {
 
     async fn delete(&self, key: &Key, expected: Version) -> Result<Put<Record>, PortError> {
         self.write("delete", |state| self.change(state, key, None, Some(expected))).await
+    }
+
+    async fn put_pointers(&self, pointers: &Pointers) -> Result<(), PortError> {
+        let put = |state: &mut State| {
+            for term in &pointers.terms {
+                let place = (pointers.created_at, pointers.key.clone());
+                state.pointers.entry(term.clone()).or_default().insert(place, pointers.expires_at);
+            }
+        };
+        self.write("put pointers", put).await
+    }
+
+    async fn query_term(
+        &self,
+        term: &Term,
+        window: Window,
+        after: Option<&Entry>,
+        limit: usize,
+    ) -> Result<Vec<Entry>, PortError> {
+        let is_left = |(at, key): &&(Timestamp, Key)| {
+            window.contains(*at) && after.is_none_or(|after| (*at, key) < (after.at, &after.key))
+        };
+        self.call_aws("query", |state| {
+            let places =
+                state.pointers.get(term).into_iter().flat_map(|places| places.keys().rev()).filter(is_left);
+            places.take(limit).map(|(at, key)| Entry { key: key.clone(), at: *at, status: None }).collect()
+        })
+        .await
     }
 
     async fn get_slot(&self, source: &SourceName, slot: Slot) -> Result<Option<Stored<String>>, PortError> {

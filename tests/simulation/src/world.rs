@@ -6,7 +6,7 @@ use futures::{FutureExt, executor::LocalPool, task::LocalSpawnExt};
 use serde_json::{Value, json};
 use sika_core::{
     Key, Reference, SourceName, Timestamp,
-    ledger::{Record, order::OrderRecord},
+    ledger::{Record, Term, order::OrderRecord},
     logged::{LogKey, Logged},
     message::Message,
     metric::Metric,
@@ -81,6 +81,8 @@ pub struct State {
     pub table: Table,
     /// Its orders.
     pub orders: Table<OrderRecord>,
+    /// The payments that each term points to, with each pointer's expiry.
+    pub pointers: BTreeMap<Term, BTreeMap<(Timestamp, Key), Option<Timestamp>>>,
     /// Its webhook log.
     pub log: BTreeMap<LogKey, Logged>,
     /// Each source's own state.
@@ -206,6 +208,7 @@ impl World {
             tick_every: MINUTE,
             table: Table::default(),
             orders: Table::default(),
+            pointers: BTreeMap::new(),
             log: BTreeMap::new(),
             slots: BTreeMap::new(),
             fixed_index_lag: None,

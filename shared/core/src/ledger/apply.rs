@@ -73,6 +73,7 @@ impl Record {
             movements: Vec::new(),
             order: Default::default(),
             concerns: Default::default(),
+            pointers: None,
             history: Default::default(),
             expires_at: None,
         })

@@ -21,8 +21,6 @@ pub trait Kept: Clone + Debug + Eq + Serialize + Send + Sync + 'static {
 
     /// What a person calls one.
     const NOUN: &'static str;
-    /// The input which says that the settings may have changed.
-    const REVIEW: Self::Input;
 
     /// Reads a record that was stored in `format`.
     fn decode(format: u32, text: &str) -> Result<Self, InvalidRecord>;
@@ -69,7 +67,6 @@ impl Kept for Record {
     type Input = Input;
 
     const NOUN: &'static str = "payment";
-    const REVIEW: Input = Input::Review;
 
     fn decode(format: u32, text: &str) -> Result<Self, InvalidRecord> {
         Self::decode(format, text)

@@ -41,6 +41,7 @@ mod registration;
 mod returns;
 mod schedule;
 mod share;
+mod terms;
 #[cfg(test)]
 mod tests;
 mod timing;
@@ -63,6 +64,7 @@ pub use record::{Record, Standing};
 pub use registration::{Contradiction, Registration, RegistrationNeeds};
 pub use schedule::{Purpose, Schedule, Ticket};
 pub use share::{OrderWord, Share};
+pub use terms::{Pointers, Term};
 
 /// Leaves unset fields out of the stored JSON: DynamoDB charges each write by the kilobyte.
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

@@ -55,6 +55,9 @@ pub struct Record {
     pub(super) order: OrderLink,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) concerns: Concerns,
+    /// A digest of the pointers that were last stored for it.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) pointers: Option<u32>,
     /// What was received and tried.
     pub history: History,
     /// When the table may forget it. Never set while work is unfinished.

@@ -28,6 +28,7 @@ mod references;
 mod refunds;
 mod registered_amounts;
 mod safeguards;
+mod searching;
 mod settings;
 mod starts;
 mod status_api;

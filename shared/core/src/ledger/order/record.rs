@@ -82,7 +82,6 @@ impl Kept for OrderRecord {
     type Input = OrderInput;
 
     const NOUN: &'static str = "order";
-    const REVIEW: OrderInput = OrderInput::Review;
 
     fn decode(format: u32, text: &str) -> Result<Self, InvalidRecord> {
         if format > FORMAT {
