@@ -1,5 +1,6 @@
 //! Money, and the rules for payments and orders. Nothing here does I/O, reads a clock or knows a provider by name.
 
+pub mod contact;
 mod id;
 pub mod json;
 pub mod ledger;

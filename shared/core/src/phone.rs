@@ -126,6 +126,12 @@ pub fn e164(text: &str, home: Option<Country>) -> Option<String> {
     }
 }
 
+/// The calling code of a number in E.164, and the digits that follow it.
+pub fn split(e164: &str) -> Option<(&'static str, &str)> {
+    let digits = e164.strip_prefix('+')?;
+    PLANS.iter().find_map(|plan| Some((plan.code, digits.strip_prefix(plan.code)?)))
+}
+
 /// Every number, in E.164, that somebody who typed `text` can mean. `None` if it is no number anywhere.
 pub fn readings(text: &str) -> Option<BTreeSet<String>> {
     let numbers: BTreeSet<String> = match Digits::read(text)? {
