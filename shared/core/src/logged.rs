@@ -5,7 +5,10 @@ use std::{ops::Range, time::Duration};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::{Key, Secret, SourceName, Timestamp, TransactionId, text, time::Window, webhook::Verified};
+use crate::{
+    Key, Secret, SourceName, Timestamp, TransactionId, contact::Contacts, text, time::Window,
+    webhook::Verified,
+};
 
 /// What an item has room for. Only a body that is not text, and so grew as it was read, can be longer.
 const MAX_BODY_BYTES: usize = 380_000;
@@ -82,7 +85,7 @@ pub struct Logged {
     pub received_at: Timestamp,
     /// What became of it.
     pub outcome: Outcome,
-    /// Why, unless it was recorded.
+    /// Why it was not recorded, or why it has no body.
     pub reason: Option<String>,
     /// For a refusal, the [`secrets_mark`] of the secrets that refused it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -141,6 +144,16 @@ impl Logged {
             expires_at: received_at,
             body: None,
         }
+    }
+
+    /// Whether it has one of `contacts`.
+    pub fn mentions(&self, contacts: &Contacts) -> bool {
+        [&self.body, &self.reason].into_iter().flatten().any(|text| contacts.are_in(text))
+    }
+
+    /// The same entry with no body. Its reason can quote the body, so that goes too.
+    pub fn erased(self) -> Self {
+        Self { body: None, reason: Some("erased at the payer's request".into()), ..self }
     }
 
     /// The entry for a refusal.

@@ -5,7 +5,9 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
-use crate::{Mode, ProviderName, SourceName, Timestamp, TransactionId, money::Currency, text};
+use crate::{
+    Mode, ProviderName, SourceName, Timestamp, TransactionId, contact::Contacts, money::Currency, text,
+};
 
 /// A payment. Every field is always written; what is unknown is null.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -195,6 +197,13 @@ impl Metadata {
             in_string || !c.is_ascii_whitespace()
         });
         Self(RawValue::from_string(compact).unwrap_or_else(|_| raw.to_owned()))
+    }
+
+    /// Takes `contacts` out of it. If what is left is no longer JSON, nothing is kept.
+    pub(crate) fn erase(&mut self, contacts: &Contacts) {
+        let erased = RawValue::from_string(contacts.erased_from_json(self.as_str()));
+        self.0 =
+            erased.unwrap_or_else(|_| RawValue::from_string("{}".into()).expect("an empty object is JSON"));
     }
 
     /// The JSON text.

@@ -73,8 +73,10 @@ impl Engine {
             _ => log_about!(warn, T, key, event_id = event.id, answer = summary, "delivery failed"),
         }
         let retry_after = result.as_ref().ok().and_then(|response| response.wait(self.now()));
-        let words =
-            result.map(|response| text::tidy(&String::from_utf8_lossy(&response.body), MAX_ANSWER_BYTES));
+        let words = result
+            .ok()
+            .filter(|_| !record.is_forgotten())
+            .map(|response| text::tidy(&String::from_utf8_lossy(&response.body), MAX_ANSWER_BYTES));
         let answer = format!("{summary} {}", words.unwrap_or_default().trim()).trim_end().to_owned();
         Attempt { owner, sequence: event.sequence, accepted, retry_after, answer }
     }

@@ -9,6 +9,7 @@ mod budget;
 mod call;
 pub mod census;
 mod deliver;
+pub mod forget;
 mod handled;
 mod hints;
 mod intake;

@@ -5,6 +5,7 @@ use std::{ops, sync::Arc, time::Duration};
 use async_trait::async_trait;
 use sika_core::{
     Key, SourceName, Timestamp, TransactionId,
+    contact::Mark,
     ledger::{Kept, Partition, Pointers, Record, Term, order::OrderRecord},
     logged::{LogKey, Logged, Outcome, Place},
     message::Message,
@@ -171,6 +172,12 @@ pub trait Store: Records<Record> {
         limit: usize,
     ) -> Result<Vec<Entry>, PortError>;
 
+    /// Removes every pointer of `term`.
+    async fn delete_pointers(&self, term: &Term) -> Result<(), PortError>;
+
+    /// One page of one of the table's [`SCAN_PARTS`], whatever index its items are in.
+    async fn scan(&self, part: u8, after: Option<ScanPlace>) -> Result<Scanned, PortError>;
+
     /// A piece of a source's state.
     async fn get_slot(&self, source: &SourceName, slot: Slot) -> Result<Option<Stored<String>>, PortError>;
 
@@ -182,6 +189,26 @@ pub trait Store: Records<Record> {
         item: &Stored<String>,
         expected: Option<Version>,
     ) -> Result<Put<String>, PortError>;
+}
+
+/// How many parts of the table can be scanned at once.
+pub const SCAN_PARTS: u8 = 8;
+
+/// The key of the last item that a scan has read.
+#[derive(Clone, Debug)]
+pub struct ScanPlace(pub String, pub String);
+
+/// What one page of a scan holds.
+#[derive(Debug, Default)]
+pub struct Scanned {
+    /// Its payments, aliases and unconfirmed ones included.
+    pub payments: Vec<Loaded>,
+    /// Its orders.
+    pub orders: Vec<Loaded<OrderRecord>>,
+    /// Its entries of the log.
+    pub logged: Vec<Logged>,
+    /// Where to go on from, if there may be more.
+    pub next: Option<ScanPlace>,
 }
 
 /// The webhook log.
@@ -200,6 +227,12 @@ pub trait Log: Send + Sync {
 
     /// Those of the distinct `keys` that exist, in any order.
     async fn get_logged(&self, keys: &[LogKey]) -> Result<Vec<Logged>, PortError>;
+
+    /// Keeps the marks of an erased payer until `expires_at`.
+    async fn put_marks(&self, marks: &[Mark], expires_at: Timestamp) -> Result<(), PortError>;
+
+    /// Whether one of the distinct `marks` is kept.
+    async fn has_any_mark(&self, marks: &[Mark]) -> Result<bool, PortError>;
 
     /// The latest `limit` entries of one payment among `places`, newest first.
     async fn logged_for(

@@ -5,7 +5,8 @@ use std::{cmp::Reverse, ops, time::Duration};
 use futures::future::try_join_all;
 use sika_core::{
     Key, SourceName, TransactionId,
-    ledger::Record,
+    contact::Mark,
+    ledger::{Kept, Record},
     logged::{LogKey, Logged, Outcome, Place, Refusal},
     time::{DAY, Window, days},
     webhook::Verified,
@@ -81,7 +82,13 @@ impl Engine {
             &source.secret_credentials(),
             self.log_kept_for(),
         );
-        Ok(self.ports.log.put_logged(&entry).await?)
+        let is_erased = match fate {
+            Fate::Recorded(record) => record.is_forgotten(),
+            Fate::Ignored(_) | Fate::Unreadable(_) => {
+                self.ports.log.has_any_mark(&Mark::all_in(entry.body.as_deref().unwrap_or_default())).await?
+            }
+        };
+        Ok(self.ports.log.put_logged(&if is_erased { entry.erased() } else { entry }).await?)
     }
 
     pub(crate) async fn log_refusal(&self, refusal: &Refusal) -> Result<(), Error> {
@@ -153,7 +160,7 @@ impl Engine {
     }
 
     /// A payment's key, and the one under which a webhook was logged if it came before Sika knew the two to be one.
-    pub(crate) fn names_of(&self, record: &Record) -> Vec<Key> {
+    fn names_of(&self, record: &Record) -> Vec<Key> {
         let source = self.settings.sources.get(&record.key.source);
         let other = record.payment().provider_reference.and_then(|text| text.parse::<TransactionId>().ok());
         let alias = source

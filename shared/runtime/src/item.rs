@@ -119,6 +119,15 @@ pub(crate) fn is_payment(item: &Item) -> bool {
     string(item, SOURCE).is_ok_and(|source| !source.starts_with(NO_SOURCE))
 }
 
+pub(crate) fn is_order(item: &Item) -> bool {
+    is_under(item, ORDER_PREFIX)
+}
+
+/// Whether it is one of the items whose partition key starts with `prefix`. A payment's id can start with anything.
+pub(crate) fn is_under(item: &Item, prefix: &str) -> bool {
+    !is_payment(item) && string(item, TRANSACTION_ID).is_ok_and(|id| id.starts_with(prefix))
+}
+
 pub(crate) fn version(version: Version) -> AttributeValue {
     S(format!("{version:016x}"))
 }

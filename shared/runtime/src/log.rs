@@ -8,7 +8,9 @@ use std::ops::Range;
 use async_trait::async_trait;
 use aws_sdk_dynamodb::types::AttributeValue::{N, S};
 use sika_core::{
-    Key, SourceName, TransactionId, json,
+    Key, SourceName, Timestamp, TransactionId,
+    contact::Mark,
+    json,
     ledger::{FORMAT, Index},
     logged::{LogKey, Logged, Outcome, Place},
     text,
@@ -39,6 +41,14 @@ fn key_of(key: &LogKey) -> Item {
     item::key_attributes(partition(key.source.as_ref(), key.transaction_id.as_ref()), &sort_key(key.place.0))
 }
 
+fn mark_key(mark: &Mark) -> Item {
+    item::key_attributes(format!("#erased/{}", mark.0), NO_SOURCE)
+}
+
+pub(crate) fn is_entry(item: &Item) -> bool {
+    item::is_under(item, PREFIX)
+}
+
 fn key_in(item: &Item) -> Result<LogKey, PortError> {
     let names =
         item::string(item, item::TRANSACTION_ID)?.strip_prefix(PREFIX).and_then(|rest| rest.split_once('/'));
@@ -54,7 +64,7 @@ fn to_entry(item: &Item) -> Result<Logged, PortError> {
 }
 
 /// One entry that cannot be read must not spoil its page, so it stands there as what it is.
-fn read(item: &Item) -> Result<Logged, PortError> {
+pub(crate) fn read(item: &Item) -> Result<Logged, PortError> {
     let key = key_in(item)?;
     Ok(to_entry(item).unwrap_or_else(|error| Logged::damaged(key, &error.0)))
 }
@@ -88,6 +98,18 @@ impl Log for DynamoStore {
 
     async fn get_logged(&self, keys: &[LogKey]) -> Result<Vec<Logged>, PortError> {
         self.get_items(keys.iter().map(key_of).collect()).await?.iter().map(read).collect()
+    }
+
+    async fn put_marks(&self, marks: &[Mark], expires_at: Timestamp) -> Result<(), PortError> {
+        for mut item in marks.iter().map(mark_key) {
+            item.extend([item::expiry(expires_at), (item::FORMAT_NAME.into(), N(FORMAT.to_string()))]);
+            self.overwrite(item).await?;
+        }
+        Ok(())
+    }
+
+    async fn has_any_mark(&self, marks: &[Mark]) -> Result<bool, PortError> {
+        Ok(!self.get_items(marks.iter().map(mark_key).collect()).await?.is_empty())
     }
 
     async fn logged_for(

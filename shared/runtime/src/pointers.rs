@@ -21,13 +21,17 @@ fn time_part(at: Timestamp) -> String {
     format!("{NO_SOURCE}{:015}", at.millis())
 }
 
-pub(crate) fn sort_key(at: Timestamp, key: &Key) -> String {
+fn sort_key(at: Timestamp, key: &Key) -> String {
     format!("{}/{key}", time_part(at))
+}
+
+pub(crate) fn key_of(term: &Term, at: Timestamp, key: &Key) -> Item {
+    item::key_attributes(partition(term), &sort_key(at, key))
 }
 
 pub(crate) fn items(pointers: &Pointers) -> impl Iterator<Item = Item> {
     pointers.terms.iter().map(|term| {
-        let mut item = item::key_attributes(partition(term), &sort_key(pointers.created_at, &pointers.key));
+        let mut item = key_of(term, pointers.created_at, &pointers.key);
         item.insert(item::FORMAT_NAME.into(), N(FORMAT.to_string()));
         item.extend(pointers.expires_at.map(item::expiry));
         item

@@ -16,11 +16,14 @@ use sika_core::{
     ledger::{Pointers, Record, Term},
     time::Window,
 };
-use sika_engine::ports::{Entry, Loaded, PortError, Put, Range, Records, Slot, Store, Stored, Version};
+use sika_engine::ports::{
+    Entry, Loaded, PortError, Put, Range, Records, SCAN_PARTS, ScanPlace, Scanned, Slot, Store, Stored,
+    Version,
+};
 
 use crate::{
     item::{self, IndexNames, Item, Layout},
-    pointers,
+    log, pointers,
 };
 
 /// The most keys in one `BatchGetItem`.
@@ -261,6 +264,41 @@ impl Store for DynamoStore {
         entries.retain(|entry| after.is_none_or(|after| (after.at, &after.key) != (entry.at, &entry.key)));
         entries.truncate(limit);
         Ok(entries)
+    }
+
+    async fn delete_pointers(&self, term: &Term) -> Result<(), PortError> {
+        loop {
+            let entries = self.query_term(term, Window::ALWAYS, None, BATCH).await?;
+            if entries.is_empty() {
+                return Ok(());
+            }
+            let keys = entries.iter().map(|entry| pointers::key_of(term, entry.at, &entry.key));
+            let deletes =
+                keys.map(|key| self.client.delete_item().table_name(&self.table).set_key(Some(key)).send());
+            try_join_all(deletes).await.map_err(failed)?;
+        }
+    }
+
+    async fn scan(&self, part: u8, after: Option<ScanPlace>) -> Result<Scanned, PortError> {
+        let call = self.client.scan().table_name(&self.table).consistent_read(true);
+        let call = call.segment(part.into()).total_segments(SCAN_PARTS.into());
+        let start = after.map(|ScanPlace(id, source)| item::key_attributes(id, &source));
+        let output = call.set_exclusive_start_key(start).send().await.map_err(failed)?;
+        let mut page = Scanned::default();
+        for item in output.items() {
+            if item::is_payment(item) {
+                page.payments.push(item::load(item)?);
+            } else if item::is_order(item) {
+                page.orders.push(item::load(item)?);
+            } else if log::is_entry(item) {
+                page.logged.push(log::read(item)?);
+            }
+        }
+        if let Some(key) = output.last_evaluated_key() {
+            let part = |name| item::string(key, name).map(str::to_owned);
+            page.next = Some(ScanPlace(part(item::TRANSACTION_ID)?, part(item::SOURCE)?));
+        }
+        Ok(page)
     }
 
     async fn get_slot(&self, source: &SourceName, slot: Slot) -> Result<Option<Stored<String>>, PortError> {

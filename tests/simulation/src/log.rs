@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use async_trait::async_trait;
 use sika_core::{
-    Key,
+    Key, Timestamp,
+    contact::Mark,
     logged::{LogKey, Logged, Outcome, Place},
 };
 use sika_engine::ports::{Log, PortError};
@@ -46,6 +47,14 @@ impl Log for Connections {
     async fn get_logged(&self, keys: &[LogKey]) -> Result<Vec<Logged>, PortError> {
         self.call_aws("get", |state| keys.iter().filter_map(|key| state.log.get(key).cloned()).collect())
             .await
+    }
+
+    async fn put_marks(&self, marks: &[Mark], _: Timestamp) -> Result<(), PortError> {
+        self.write("put in log", |state| state.marks.extend(marks.iter().cloned())).await
+    }
+
+    async fn has_any_mark(&self, marks: &[Mark]) -> Result<bool, PortError> {
+        self.call_aws("get marks", |state| marks.iter().any(|mark| state.marks.contains(mark))).await
     }
 
     async fn logged_for(

@@ -20,7 +20,7 @@ use sika_engine::{
     Engine,
     ports::{
         Clock, Entry, Http, HttpError, Limits, Loaded, MAX_DELAY, Metrics, PortError, Ports, Put, Queue,
-        Queues, Range, Records, Slot, Store, Stored, Version,
+        Queues, Range, Records, ScanPlace, Scanned, Slot, Store, Stored, Version,
     },
 };
 use sika_simulator::Fault;
@@ -297,6 +297,21 @@ impl Store for Connections {
             places.take(limit).map(|(at, key)| Entry { key: key.clone(), at: *at, status: None }).collect()
         })
         .await
+    }
+
+    async fn delete_pointers(&self, term: &Term) -> Result<(), PortError> {
+        self.write("delete pointers", |state| drop(state.pointers.remove(term))).await
+    }
+
+    /// The first part has everything, on one page.
+    async fn scan(&self, part: u8, _: Option<ScanPlace>) -> Result<Scanned, PortError> {
+        let everything = |state: &State| Scanned {
+            payments: state.table.items.values().cloned().map(Ok).collect(),
+            orders: state.orders.items.values().cloned().map(Ok).collect(),
+            logged: state.log.values().cloned().collect(),
+            next: None,
+        };
+        self.call_aws("scan", |state| if part == 0 { everything(state) } else { Scanned::default() }).await
     }
 
     async fn get_slot(&self, source: &SourceName, slot: Slot) -> Result<Option<Stored<String>>, PortError> {

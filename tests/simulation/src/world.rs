@@ -1,11 +1,16 @@
 //! A whole deployment and everything around it.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
 
 use futures::{FutureExt, executor::LocalPool, task::LocalSpawnExt};
 use serde_json::{Value, json};
 use sika_core::{
     Key, Reference, SourceName, Timestamp,
+    contact::Mark,
     ledger::{Record, Term, order::OrderRecord},
     logged::{LogKey, Logged},
     message::Message,
@@ -83,6 +88,8 @@ pub struct State {
     pub orders: Table<OrderRecord>,
     /// The payments that each term points to, with each pointer's expiry.
     pub pointers: BTreeMap<Term, BTreeMap<(Timestamp, Key), Option<Timestamp>>>,
+    /// The marks of erased payers.
+    pub marks: BTreeSet<Mark>,
     /// Its webhook log.
     pub log: BTreeMap<LogKey, Logged>,
     /// Each source's own state.
@@ -209,6 +216,7 @@ impl World {
             table: Table::default(),
             orders: Table::default(),
             pointers: BTreeMap::new(),
+            marks: BTreeSet::new(),
             log: BTreeMap::new(),
             slots: BTreeMap::new(),
             fixed_index_lag: None,

@@ -8,8 +8,10 @@ use sha2::{Digest, Sha256};
 
 use super::is_default;
 use crate::{
-    Timestamp, json,
-    payment::{Dispute, Metadata, Status},
+    Timestamp,
+    contact::Contacts,
+    json,
+    payment::{Dispute, Metadata, Payer, Status},
     text,
 };
 
@@ -72,6 +74,24 @@ impl Event {
         let text = json::to_string(data).replacen(&metadata_field(metadata), &metadata_field(None), 1);
         let data = Snapshot(RawValue::from_string(text).expect("null in place of a value is still JSON"));
         Self { id, kind, sequence, at, delivery, data, has_metadata: metadata.is_some() }
+    }
+
+    /// Takes a payer out of what it says, and leaves the rest byte for byte.
+    pub(super) fn erase(&mut self, contacts: &Contacts) {
+        let old = self.data.0.get();
+        let fields = json::Object::parse(old.as_bytes()).unwrap_or_default();
+        let payer = fields.raw("payer").map(RawValue::get);
+        let is_theirs = |payer: &&str| serde_json::from_str(payer).is_ok_and(|payer| contacts.are_of(&payer));
+        let changes = [
+            payer.filter(is_theirs).map(|was| ("payer", was, json::to_string(&Payer::default()))),
+            fields.raw("reason").map(|was| ("reason", was.get(), contacts.erased_from_json(was.get()))),
+        ];
+        let mut new = old.to_owned();
+        for (name, was, is) in changes.into_iter().flatten() {
+            new = new.replacen(&format!(r#""{name}":{was}"#), &format!(r#""{name}":{is}"#), 1);
+        }
+        self.data =
+            Snapshot(RawValue::from_string(new).expect("one value in place of another is still JSON"));
     }
 
     /// About how much room it takes in its record.

@@ -135,6 +135,7 @@ impl Record1 {
             movements: self.movements,
             order: Default::default(),
             concerns: Default::default(),
+            is_forgotten: false,
             pointers: None,
             history: self.history,
             expires_at: self.expires_at,

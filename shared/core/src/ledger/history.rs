@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::is_default;
 use crate::{
     Timestamp,
+    contact::Contacts,
     observation::{Adjustment, Observation, Outcome},
     report::Claim,
     text,
@@ -65,6 +66,10 @@ pub enum NoteKind {
 }
 
 impl History {
+    pub(super) fn erase(&mut self, contacts: &Contacts) {
+        self.notes.iter_mut().for_each(|note| contacts.erase_from(&mut note.text));
+    }
+
     pub(super) fn note(&mut self, at: Timestamp, kind: NoteKind, detail: &str) {
         let room = if kind == NoteKind::Operator { MAX_OPERATOR_NOTE_BYTES } else { MAX_NOTE_BYTES };
         let text = text::tidy(detail, room);

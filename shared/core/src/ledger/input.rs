@@ -1,7 +1,10 @@
 //! Everything that can happen to a payment.
 
 use super::{OrderWord, Record, Registration, Sending, Ticket};
-use crate::{Reference, Timestamp, TransactionId, money::Money, observation::Observation, report::Claim};
+use crate::{
+    Reference, Timestamp, TransactionId, contact::Contacts, money::Money, observation::Observation,
+    report::Claim,
+};
 
 /// Something that happened to a payment.
 #[derive(Clone, Debug)]
@@ -50,6 +53,8 @@ pub enum Input {
     },
     /// An operator closes its concerns, with this note.
     Dismiss(Option<String>),
+    /// An operator erases the payer who has these numbers and addresses.
+    Forget(Contacts),
     /// An operator lets the shop hear of a withheld payment.
     Release,
     /// An operator names this order as the payment's own.
@@ -80,9 +85,9 @@ impl Input {
         matches!(self, Self::Sending(_))
     }
 
-    /// Whether it ends work that a record can have left over from before it became an alias.
+    /// Whether it deals with something that a record can have left over from before it became an alias.
     pub(super) fn applies_to_alias(&self) -> bool {
-        matches!(self, Self::Sending(_) | Self::HandedOver | Self::Counted { .. })
+        matches!(self, Self::Sending(_) | Self::HandedOver | Self::Counted { .. } | Self::Forget(_))
     }
 }
 

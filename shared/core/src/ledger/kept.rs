@@ -55,6 +55,9 @@ pub trait Kept: Clone + Debug + Eq + Serialize + Send + Sync + 'static {
     /// What happened to it.
     fn history(&self) -> &History;
 
+    /// Whether a payer has been erased from it.
+    fn is_forgotten(&self) -> bool;
+
     /// Whether it has a concern or a failing delivery.
     fn needs_attention(&self) -> bool {
         self.outbox().is_failing() || self.concerns().next().is_some()
@@ -110,5 +113,9 @@ impl Kept for Record {
 
     fn history(&self) -> &History {
         &self.history
+    }
+
+    fn is_forgotten(&self) -> bool {
+        self.is_forgotten
     }
 }

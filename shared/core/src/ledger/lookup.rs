@@ -162,7 +162,7 @@ impl Record {
     ) {
         let now = context.now;
         let meanwhile = self.schedule.meanwhile(ticket);
-        let seen = answer.facts().map(|seen| context.prepare(seen));
+        let seen = answer.facts().map(|seen| self.prepare(seen, context));
         if meanwhile == Meanwhile::Lookup {
             return self.ask_again_if_different(seen.as_ref(), now);
         }

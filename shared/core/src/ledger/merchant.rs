@@ -27,7 +27,9 @@ impl Record {
             merged =
                 Registration { reference: merged.reference, metadata: merged.metadata, ..Default::default() };
         }
-        merged.merge(later)?;
+        // A repeat has the metadata as it was before the payer was erased from it.
+        let metadata = later.metadata.clone().filter(|_| !self.is_forgotten);
+        merged.merge(&Registration { metadata, ..later.clone() })?;
         if self.registration.as_ref() == Some(&merged) {
             return Ok(());
         }

@@ -23,6 +23,7 @@ mod concerns;
 mod details;
 mod event;
 mod facts;
+mod forget;
 mod format;
 mod hearsay;
 mod history;

@@ -13,18 +13,18 @@ use crate::{
     text::{self, MAX_REFERENCE_BYTES},
 };
 
-impl Context<'_> {
-    /// `seen` as the rules take it: with no time that is yet to come, and its phone number read by the source's country.
-    pub(super) fn prepare(&self, seen: &Observation) -> Observation {
-        let mut seen = seen.clone().without_future_times(self.now);
-        if let Some(country) = self.policy.source.as_ref().and_then(|source| source.country) {
+impl Record {
+    /// `seen` as the rules take it: with no time that is yet to come, its phone number read by the source's country,
+    /// and nothing of an erased payer.
+    pub(super) fn prepare(&self, seen: &Observation, context: &Context<'_>) -> Observation {
+        let mut seen = seen.clone().without_future_times(context.now);
+        if let Some(country) = context.policy.source.as_ref().and_then(|source| source.country) {
             seen.phone = seen.phone.and_then(|number| phone::e164(&number, Some(country)));
         }
+        self.keep_forgotten(&mut seen);
         seen
     }
-}
 
-impl Record {
     /// A webhook or a row of a list: it moves the payment forward or not at all, and may raise a question.
     pub(super) fn receive(
         &mut self,
@@ -33,7 +33,7 @@ impl Record {
         via: Via,
         context: &Context<'_>,
     ) {
-        let seen = &context.prepare(seen);
+        let seen = &self.prepare(seen, context);
         let (at, note_kind) = match via {
             Via::Webhook(at) => (at, NoteKind::Webhook),
             Via::List => (context.now, NoteKind::List),

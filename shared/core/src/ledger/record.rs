@@ -55,6 +55,8 @@ pub struct Record {
     pub(super) order: OrderLink,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) concerns: Concerns,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) is_forgotten: bool,
     /// A digest of the pointers that were last stored for it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) pointers: Option<u32>,

@@ -10,6 +10,7 @@ mod delivery;
 mod disputes;
 mod finding_refunds;
 mod flutterwave_v4;
+mod forgetting;
 mod generic;
 mod lagging;
 mod mpesa;

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::{Count, OrderRecord, Terms, schedule::Keeping};
 use crate::{
     Mode, Reference, Timestamp,
+    contact::Contacts,
     ledger::{Contradiction, History, NoteKind, Sending},
 };
 
@@ -28,6 +29,8 @@ pub enum OrderInput {
     Review,
     /// An operator closes its concerns, with this note.
     Dismiss(Option<String>),
+    /// An operator erases the payer who has these numbers and addresses.
+    Forget(Contacts),
     /// Something happened to the sending of its events.
     Sending(Sending),
 }
@@ -97,6 +100,7 @@ impl OrderRecord {
             concerns: Default::default(),
             history,
             recount_at: None,
+            is_forgotten: false,
             keeping: Keeping::Until(now + context.retention),
         };
         Self { recount_at: record.recount_after(now), ..record }
@@ -112,6 +116,7 @@ impl OrderRecord {
             }
             OrderInput::Count(count) => self.take_count(count, now),
             OrderInput::Review => {}
+            OrderInput::Forget(contacts) => self.forget(contacts, now),
             OrderInput::Dismiss(note) => self.concerns.dismiss(note.as_deref(), &mut self.history, now),
             OrderInput::Sending(sending) => self.outbox.take(sending, &mut self.history, now, context.jitter),
         }

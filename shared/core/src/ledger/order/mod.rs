@@ -11,6 +11,7 @@ mod announce;
 mod apply;
 mod causes;
 mod count;
+mod forget;
 mod record;
 mod schedule;
 mod sums;

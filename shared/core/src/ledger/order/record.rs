@@ -44,6 +44,8 @@ pub struct OrderRecord {
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) recount_at: Option<Timestamp>,
     pub(super) keeping: Keeping,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) is_forgotten: bool,
 }
 
 impl OrderRecord {
@@ -147,5 +149,9 @@ impl Kept for OrderRecord {
 
     fn history(&self) -> &History {
         &self.history
+    }
+
+    fn is_forgotten(&self) -> bool {
+        self.is_forgotten
     }
 }

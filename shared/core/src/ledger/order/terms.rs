@@ -62,6 +62,8 @@ impl OrderRecord {
         if later.amount.currency != self.terms.amount.currency {
             return Err(Contradiction::Order("currency"));
         }
-        agree(&mut self.terms.metadata, &later.metadata, Contradiction::Order("metadata"))
+        // A repeat has the metadata as it was before the payer was erased from it.
+        let metadata = later.metadata.clone().filter(|_| !self.is_forgotten);
+        agree(&mut self.terms.metadata, &metadata, Contradiction::Order("metadata"))
     }
 }

@@ -1,0 +1,49 @@
+//! Erasing a payer from a payment, and keeping them out of it from then on. No money, id or reference changes.
+
+use super::{NoteKind, Record};
+use crate::{Timestamp, contact::Contacts, observation::Observation, payment::Payer};
+
+impl Record {
+    /// Whether erasing `contacts` would change it.
+    pub fn mentions(&self, contacts: &Contacts) -> bool {
+        let mut erased = self.clone();
+        erased.erase(contacts);
+        erased != *self
+    }
+
+    pub(super) fn forget(&mut self, contacts: &Contacts, now: Timestamp) {
+        self.erase(contacts);
+        if !self.is_forgotten {
+            self.is_forgotten = true;
+            self.history.note(now, NoteKind::Operator, "a payer's details were erased");
+        }
+    }
+
+    /// Somebody else's details stay: the person may only have made an earlier attempt at this payment.
+    fn erase(&mut self, contacts: &Contacts) {
+        let details = &mut self.facts.details;
+        let contacts = &contacts.with(&details.payer);
+        if contacts.are_of(&details.payer) {
+            details.payer = Payer::default();
+        }
+        details.reason.iter_mut().for_each(|reason| contacts.erase_from(reason));
+        for said in &mut self.hearsay {
+            said.phone.take_if(|phone| contacts.are_in(phone));
+        }
+        if let Some(metadata) =
+            self.registration.as_mut().and_then(|registration| registration.metadata.as_mut())
+        {
+            metadata.erase(contacts);
+        }
+        self.outbox.events.iter_mut().for_each(|event| event.erase(contacts));
+        self.history.erase(contacts);
+    }
+
+    /// Takes out of `seen` whatever could name an erased payer again. A provider's free text can.
+    pub(super) fn keep_forgotten(&self, seen: &mut Observation) {
+        if self.is_forgotten {
+            (seen.phone, seen.email, seen.reason) = (None, None, None);
+            seen.hearsay.iter_mut().for_each(|said| said.phone = None);
+        }
+    }
+}
