@@ -84,6 +84,8 @@ enum Command {
     Reconcile(operate::reconcile::Args),
     /// Write the money movements of a day, a month or a range as CSV
     Export(operate::export::Args),
+    /// Erase a payer's phone number, e-mail address and webhooks, and keep the money records
+    Forget(operate::forget::Args),
     /// Search, timelines and what needs attention, in a browser
     Console(console::Args),
 }
@@ -124,6 +126,7 @@ async fn main() -> ExitCode {
         Command::Redrive(args) => operate::redrive::run(&project, args).await,
         Command::Reconcile(args) => operate::reconcile::run(&project, args).await,
         Command::Export(args) => operate::export::run(&project, args).await,
+        Command::Forget(args) => operate::forget::run(&project, args).await,
         Command::Console(args) => console::run(&project, args).await,
     };
     if let Some(error) = terminal::lost_output() {

@@ -9,7 +9,7 @@ use aws_config::{
     profile::ProfileFileRegionProvider,
 };
 use futures::future::try_join_all;
-use sika_aws::settings::read_settings;
+use sika_aws::{settings::read_settings, sqs::SqsQueue};
 use sika_engine::Engine;
 use sika_settings::{Role, Saved, Settings};
 
@@ -116,6 +116,17 @@ impl Args {
 }
 
 impl Target {
+    /// About how many messages are ready on the queue at `url`.
+    pub async fn depth(&self, url: &str) -> Result<usize> {
+        Ok(SqsQueue { client: aws_sdk_sqs::Client::new(&self.sdk), url: url.to_owned() }.depth().await?)
+    }
+
+    /// About how many dead letters there are.
+    pub async fn dead_letters(&self) -> Result<usize> {
+        Ok(self.depth(&self.deployment.resources.inbox_dead).await?
+            + self.depth(&self.deployment.outbox_dead).await?)
+    }
+
     pub async fn read(sdk: SdkConfig, stack: &str) -> Result<Self> {
         let ssm = aws_sdk_ssm::Client::new(&sdk);
         let deployment = Deployment::read(&ssm, stack).await?.with_context(|| {

@@ -42,8 +42,8 @@ impl Table {
             "DeleteItem" => relay(body, |request| self.0.delete_item(request)),
             "Query" => relay(body, |request| self.0.query(request)),
             "BatchGetItem" => relay(body, |request| self.0.batch_get_item(request)),
-            // Sika makes none of the rest. They let a person, a test or a benchmark at the table.
             "Scan" => relay(body, |request| self.0.scan(request)),
+            // Sika makes none of the rest. They let a person, a test or a benchmark at the table.
             "UpdateItem" => relay(body, |request| self.0.update_item(request)),
             "BatchWriteItem" => relay(body, |request| self.0.batch_write_item(request)),
             "DescribeTable" => relay(body, |request| self.0.describe_table(request)),

@@ -6,6 +6,7 @@ pub mod dismiss;
 pub mod doctor;
 pub mod export;
 mod fields;
+pub mod forget;
 pub mod list;
 pub mod orders;
 pub mod period;

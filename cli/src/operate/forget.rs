@@ -1,0 +1,49 @@
+//! `sika forget`.
+
+use anyhow::Result;
+use indicatif::{ProgressBar, ProgressStyle};
+
+use super::not_blank;
+use crate::{Findings, project::Project, target};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// The payer's phone number or e-mail address
+    #[arg(value_name = "PHONE_OR_EMAIL", required = true, value_parser = not_blank)]
+    payer: Vec<String>,
+    #[command(flatten)]
+    target: target::Args,
+}
+
+pub async fn run(project: &Project, args: Args) -> Result<()> {
+    let target = args.target.connect(project).await?;
+    // A number is often typed with its spaces and no quotes.
+    let person = target.engine.identify(&args.payer.join(" ")).await?;
+    let bar =
+        ProgressBar::new_spinner().with_style(ProgressStyle::with_template("{spinner} {pos} items read")?);
+    let erasure = target.engine.forget(&person, &|count| bar.inc(count as u64)).await?;
+    bar.finish_and_clear();
+
+    match (erasure.payments.len(), erasure.orders.len(), erasure.webhooks) {
+        (0, 0, 0) => say!("No payment, order or webhook has that payer's details."),
+        (payments, orders, webhooks) => say!(
+            "Erased the payer from {payments} payment(s) and {orders} order(s), and the bodies of {webhooks} webhook(s). \
+             The money records stay."
+        ),
+    }
+    for contact in &person.shared {
+        say!("Other payers have used {} too, so their payments keep it.", contact.as_str());
+    }
+    for record in &erasure.still_named {
+        say!("Kept: the id or reference of {record} holds the number or address, and cannot change.");
+    }
+    if let count @ 1.. = target.dead_letters().await? {
+        say!(
+            "Not searched: {count} dead letter(s), kept for 14 days. `sika redrive --dry-run --json` shows them."
+        );
+    }
+    for item in &erasure.unreadable {
+        aside!("Not searched: {item}");
+    }
+    if erasure.unreadable.is_empty() { Ok(()) } else { Err(Findings.into()) }
+}
