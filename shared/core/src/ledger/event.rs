@@ -6,13 +6,14 @@ use serde::{Deserialize, Serialize, de::IgnoredAny};
 use serde_json::value::RawValue;
 use sha2::{Digest, Sha256};
 
-use super::is_default;
+use super::{is_default, outbox::PARK_AFTER};
 use crate::{
     Timestamp,
     contact::Contacts,
     json,
     payment::{Dispute, Metadata, Payer, Status},
     text,
+    time::DAY,
 };
 
 /// Something the shop is told.
@@ -195,6 +196,25 @@ pub enum Delivery {
 impl Delivery {
     pub(super) fn fresh(now: Timestamp) -> Self {
         Self::Waiting { due: now, failures: 0, failing_since: None }
+    }
+
+    /// To be tried again from `now`. One that was failing still is, until the shop accepts it.
+    /// One that has been parked for long gets a day of tries before it is parked again.
+    pub(super) fn again(self, now: Timestamp) -> Self {
+        let failing_since = match self {
+            Self::Parked(at) => Some(at.max(now - (PARK_AFTER - DAY))),
+            _ => self.failing_since(),
+        };
+        Self::Waiting { due: now, failures: 0, failing_since }
+    }
+
+    /// Since when it has failed, or been parked.
+    pub fn failing_since(self) -> Option<Timestamp> {
+        match self {
+            Self::Waiting { failing_since, .. } => failing_since,
+            Self::Parked(at) => Some(at),
+            Self::Accepted(_) | Self::Withheld => None,
+        }
     }
 
     /// Whether the shop is still owed the event.

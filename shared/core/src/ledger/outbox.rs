@@ -12,7 +12,7 @@ use crate::{
 
 /// How long an event may fail before the alarm. It is also the longest wait between attempts.
 pub const ALARM_AFTER: Duration = Duration::from_secs(15 * 60);
-const PARK_AFTER: Duration = Duration::from_secs(7 * 86_400);
+pub(super) const PARK_AFTER: Duration = Duration::from_secs(7 * 86_400);
 /// Keeps the largest record well under DynamoDB's 400 KB.
 const MAX_EVENTS: usize = 40;
 
@@ -93,10 +93,14 @@ impl Outbox {
         Some(self.lease.map_or(due, |lease| lease.until.max(due)))
     }
 
-    /// Whether the shop has failed to accept the next event.
+    /// Whether the shop has failed to accept an event that it is still owed.
     pub fn is_failing(&self) -> bool {
-        let delivery = self.head().map(|event| event.delivery);
-        matches!(delivery, Some(Delivery::Parked(_) | Delivery::Waiting { failing_since: Some(_), .. }))
+        self.failing_since().is_some()
+    }
+
+    /// Since when that has been so.
+    pub fn failing_since(&self) -> Option<Timestamp> {
+        self.events.iter().filter_map(|event| event.delivery.failing_since()).min()
     }
 
     /// Whether an attempt may be under way.
@@ -159,7 +163,7 @@ impl Outbox {
         match event.delivery {
             _ if attempt.accepted => {
                 event.delivery = Delivery::Accepted(now);
-                owed.take(1).for_each(|next| next.delivery = Delivery::fresh(now));
+                owed.take(1).for_each(|next| next.delivery = next.delivery.again(now));
             }
             Delivery::Waiting { failing_since: Some(since), .. } if now.since(since) >= PARK_AFTER => {
                 event.delivery = Delivery::Parked(now);
@@ -184,7 +188,7 @@ impl Outbox {
         let mut count = 0;
         for event in &mut self.events {
             if event.delivery.is_owed() || (accepted_too && event.delivery != Delivery::Withheld) {
-                event.delivery = Delivery::fresh(now);
+                event.delivery = event.delivery.again(now);
                 count += 1;
             }
         }

@@ -129,3 +129,18 @@ fn a_redelivery_queues_what_is_owed_or_all_that_was_sent() {
         "the sequence starts again"
     );
 }
+
+#[test]
+fn a_redelivery_leaves_an_event_failing_since_its_first_failure_until_it_is_accepted() {
+    for accepted_too in [false, true] {
+        let mut case = Case::sold();
+        case.deliver().webhook(total(1)).attempt(false, None);
+        let since = Some(case.now);
+        case.wait(HOUR).input(Sending::Redeliver { accepted_too }.into());
+        while case.record().outbox.head().is_some() {
+            assert_eq!(case.record().outbox.failing_since(), since);
+            case.attempt(true, None);
+        }
+        assert!(!case.record().outbox.is_failing());
+    }
+}
