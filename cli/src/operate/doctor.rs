@@ -108,7 +108,7 @@ async fn check_outside(report: &mut Report, engine: &Engine) {
         );
     };
     // A GET, because anything posted there could be taken for an event.
-    let limits = Limits { timeout: settings.delivery_timeout(), max_body_bytes: 0, proxy: None };
+    let limits = Limits { timeout: settings.delivery_timeout(), body: sika_engine::ports::Body::Start(0), proxy: None };
     let shop = url.origin().ascii_serialization();
     match engine.ports().http.send(Request::get(url.clone()), limits).await.map(|response| response.status) {
         Ok(status @ 300..400) => {

@@ -78,6 +78,22 @@ impl Response {
         (200..300).contains(&self.status)
     }
 
+    /// Whether the body is an HTML document.
+    pub fn is_web_page(&self) -> bool {
+        let text = String::from_utf8_lossy(&self.body);
+        let start = text.trim_start_matches(|c: char| c.is_whitespace() || c == '\u{feff}');
+        let starts_with =
+            |tag: &str| start.get(..tag.len()).is_some_and(|start| start.eq_ignore_ascii_case(tag));
+        starts_with("<!doctype html") || starts_with("<html")
+    }
+
+    /// The title of the web page that the body is.
+    pub fn page_title(&self) -> Option<String> {
+        let text = String::from_utf8_lossy(&self.body);
+        let start = text.to_ascii_lowercase().find("<title>")? + "<title>".len();
+        text[start..].split('<').next().map(|title| title.trim().to_owned()).filter(|title| !title.is_empty())
+    }
+
     /// How long a 429 or a 503 asks Sika to wait, whether in seconds or by a date, up to [`MAX_RETRY_AFTER`].
     pub fn wait(&self, now: crate::Timestamp) -> Option<Duration> {
         let text = self.retry_after.as_deref().filter(|_| matches!(self.status, 429 | 503))?.trim();

@@ -21,7 +21,7 @@ use sika_providers::{Api, CallError, Caller, Source};
 use crate::{
     Engine, Error,
     budget::{Budget, SLOW},
-    ports::{HttpError, Limits, Put, Slot, Stored},
+    ports::{Body, HttpError, Limits, Put, Slot, Stored},
     token::Token,
     write::MAX_CONFLICTS,
 };
@@ -182,11 +182,12 @@ impl Caller for Session<'_> {
         let budget = self.take_turn().await?;
         let began = self.now();
         let timeout = budget.timeout().min(self.deadline.since(began));
-        let limits = Limits { timeout, max_body_bytes: MAX_ANSWER_BYTES, proxy: self.source.proxy() };
+        let limits = Limits { timeout, body: Body::Whole(MAX_ANSWER_BYTES), proxy: self.source.proxy() };
         let result = self.engine.ports.http.send(request, limits).await;
 
         let now = self.now();
-        let took = (!matches!(result, Err(HttpError::Timeout(_)))).then(|| now.since(began));
+        let took = (!matches!(result, Err(HttpError::Timeout(_) | HttpError::Unfinished(_))))
+            .then(|| now.since(began));
         let refused_until = match &result {
             Ok(response) if response.status == 429 => Some(response.wait(now).unwrap_or(USUAL_WAIT)),
             Ok(response) => response.wait(now),
@@ -208,7 +209,7 @@ impl Caller for Session<'_> {
                     body: String::from_utf8_lossy(&response.body).into_owned().into_bytes(),
                     ..response
                 })
-                .map_err(|error| CallError::Unavailable(format!("the provider was not reached: {error}"))),
+                .map_err(|error| CallError::Unavailable(format!("the call to the provider failed: {error}"))),
         }
     }
 

@@ -23,6 +23,7 @@ pub mod ports;
 pub mod reconcile;
 mod review;
 pub mod search;
+pub mod shop;
 mod sweep;
 mod tick;
 mod token;

@@ -9,9 +9,11 @@ use sika_core::{
     metric::Metric,
     observation::AdjustmentKind,
     payment::Status,
+    text,
+    time::{MINUTE, Window},
 };
-use sika_providers::{CallError, Depth, Found, Query, Source};
-use tracing::{error, warn};
+use sika_providers::{CallError, Depth, Found, List, Query, Source};
+use tracing::{debug, error, warn};
 
 use crate::{Engine, Error, call::Session, ports::Stored, write::Known};
 
@@ -51,6 +53,14 @@ impl Asked {
     /// Why the answer is missing, or is not whole.
     pub(crate) fn error(&self) -> Option<&CallError> {
         self.result.as_ref().map_or_else(Some, |found| found.as_ref()?.gap.as_ref())
+    }
+
+    /// What the provider said of the payment itself, in a word or two.
+    fn outcome(&self) -> String {
+        match &self.result {
+            Ok(Some(found)) => found.facts.outcome.map_or("no status".into(), |outcome| text::word(&outcome)),
+            _ => "no record".into(),
+        }
     }
 
     fn into_input(self, on_disagreement: OnDisagreement) -> Input {
@@ -175,6 +185,16 @@ impl Engine {
         source.provider.try_credentials(&session.api(), &query(key, None, Depth::Outcome)).await
     }
 
+    /// Proves that a source's `list` can be read, by asking for its last minute. Nothing is recorded.
+    pub async fn try_list(&self, source: &Source, list: List) -> Result<(), CallError> {
+        let window = Window { from: self.now() - MINUTE, to: self.now() };
+        source
+            .provider
+            .list(&self.operator_session(source, Purpose::Urgent).api(), list, window, None)
+            .await
+            .map(drop)
+    }
+
     /// The payment's source, if it can be asked about it.
     pub fn askable(&self, key: &Key) -> Option<&Source> {
         self.settings
@@ -205,7 +225,10 @@ impl Engine {
             ) => {
                 warn!(source = %key.source, transaction_id = %key.transaction_id, %error, "lookup failed");
             }
-            _ => {}
+            Some(CallError::Busy(_) | CallError::CannotAsk(_) | CallError::Unsupported) => {}
+            None => {
+                debug!(source = %key.source, transaction_id = %key.transaction_id, answer = asked.outcome(), "lookup answered")
+            }
         }
         asked
     }

@@ -270,6 +270,12 @@ pub enum HttpError {
     /// The time ran out.
     #[error("no answer within {} s", .0.as_secs())]
     Timeout(Duration),
+    /// The answer began, and the time ran out.
+    #[error("the answer began, but came too slowly to end within {} s", .0.as_secs())]
+    Unfinished(Duration),
+    /// The body is over this many bytes.
+    #[error("the answer is too large: it is over {} KiB", .0 / 1024)]
+    TooLarge(usize),
     /// The connection failed in this way.
     #[error("{0}")]
     Failed(String),
@@ -280,10 +286,19 @@ pub enum HttpError {
 pub struct Limits {
     /// For the whole exchange.
     pub timeout: Duration,
-    /// Reading stops once the body is this long.
-    pub max_body_bytes: usize,
+    /// How much of the body is wanted.
+    pub body: Body,
     /// The proxy to go through.
     pub proxy: Option<Url>,
+}
+
+/// How much of an answer's body is wanted.
+#[derive(Clone, Copy, Debug)]
+pub enum Body {
+    /// All of it, which may be this many bytes. One that is longer or breaks off is an error.
+    Whole(usize),
+    /// As much as comes of this many bytes. The status stands without the rest: a shop that said 200 has accepted.
+    Start(usize),
 }
 
 /// HTTP, without following redirects.

@@ -5,6 +5,7 @@ use base64::{Engine, engine::general_purpose::STANDARD};
 use sika_core::{
     Secret, SourceName, Timestamp, TransactionId,
     json::{Object, Unreadable},
+    text,
     wire::{Request, Response},
 };
 
@@ -112,6 +113,7 @@ impl Api<'_> {
     /// The JSON of a 2xx answer; any other status is an error.
     pub fn body<'r>(&self, response: &'r Response) -> Result<Object<'r>, CallError> {
         match response.status {
+            200..300 if response.is_web_page() => Err(CallError::Unavailable(self.page_in_the_way(response))),
             200..300 => Ok(Object::parse(&response.body)?),
             401 | 403 => Err(self.refused(response)),
             404 => Err(CallError::WrongAddress(self.account.name.clone())),
@@ -132,7 +134,10 @@ impl Api<'_> {
     }
 
     /// The error for credentials that were refused, naming their variables.
-    pub fn refused(&self, response: &Response) -> CallError {
+    pub(crate) fn refused(&self, response: &Response) -> CallError {
+        if response.status == 403 && response.is_web_page() {
+            return CallError::Refused(self.page_in_the_way(response));
+        }
         let names: Vec<String> =
             self.account.needs.iter().map(|credential| self.account.variable(credential.suffix())).collect();
         let status = response.status;
@@ -140,6 +145,31 @@ impl Api<'_> {
             "the provider refused the credentials ({status}); check {}",
             names.join(", ")
         ))
+    }
+
+    /// A web page says nothing of the credentials: the call never reached the API.
+    fn page_in_the_way(&self, response: &Response) -> String {
+        let title =
+            response.page_title().map(|title| format!(" ({})", text::quoted(&title))).unwrap_or_default();
+        format!(
+            "a firewall or a proxy answered {} with a web page{title}, in place of the provider's API; \
+             check sources.{}.base_url, and that the provider lets this IP address in",
+            response.status, self.account.name
+        )
+    }
+
+    /// The error for a token call that was answered as `response` is, if that refuses the API user and key.
+    pub fn refused_login(&self, response: &Response) -> Option<CallError> {
+        // MTN says so with a 500.
+        if error_body(response).word("error") == "login_failed" {
+            let [user, key] =
+                [Credential::ApiUser, Credential::ApiKey].map(|own| self.account.variable(own.suffix()));
+            return Some(CallError::Refused(format!(
+                "the provider refused the API user and key; check {user} and {key}"
+            )));
+        }
+        // OAuth's answer to an unknown client can be 400 as well as 401.
+        (response.status == 400).then(|| self.refused(response))
     }
 
     /// Refuses an answer from the other mode: a key for a sandbox must never approve a live order.

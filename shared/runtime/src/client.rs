@@ -8,8 +8,11 @@ use std::{
 
 use async_trait::async_trait;
 use reqwest::{Client, ClientBuilder, Proxy, Url, header::RETRY_AFTER, redirect::Policy};
-use sika_core::wire::{Request, Response};
-use sika_engine::ports::{Http, HttpError, Limits};
+use sika_core::{
+    plain,
+    wire::{Request, Response},
+};
+use sika_engine::ports::{Body, Http, HttpError, Limits};
 
 /// A client that follows no redirects and ignores proxy variables: only a source's own `proxy` is used.
 pub fn client_builder() -> ClientBuilder {
@@ -45,45 +48,65 @@ impl HttpClient {
         Ok(client)
     }
 
-    async fn exchange(&self, request: Request, limits: Limits) -> reqwest::Result<Response> {
-        let client = self.through(limits.proxy)?;
+    async fn begin(&self, request: Request, limits: &Limits) -> reqwest::Result<reqwest::Response> {
+        let client = self.through(limits.proxy.clone())?;
         let call = match request.body {
             Some(body) => client.post(request.url).body(body),
             None => client.get(request.url),
         };
         let call = request.headers.into_iter().fold(call, |call, (name, value)| call.header(name, value));
-        let mut answer = call.timeout(limits.timeout).send().await?;
-        let mut response = Response {
-            status: answer.status().as_u16(),
-            retry_after: answer
-                .headers()
-                .get(RETRY_AFTER)
-                .and_then(|value| value.to_str().ok())
-                .map(str::to_owned),
-            body: Vec::new(),
-        };
-        // The status stands even if the body breaks off: a shop that said 200 has accepted.
-        while response.body.len() < limits.max_body_bytes
-            && let Ok(Some(chunk)) = answer.chunk().await
-        {
-            response.body.extend_from_slice(&chunk);
-        }
-        Ok(response)
+        call.timeout(limits.timeout).send().await
     }
 }
 
 #[async_trait]
 impl Http for HttpClient {
     async fn send(&self, request: Request, limits: Limits) -> Result<Response, HttpError> {
-        let timeout = limits.timeout;
-        self.exchange(request, limits).await.map_err(|error| {
+        let mut answer = self.begin(request, &limits).await.map_err(|error| {
             if error.is_timeout() {
-                return HttpError::Timeout(timeout);
+                HttpError::Timeout(limits.timeout)
+            } else {
+                HttpError::Failed(cause(error))
             }
-            let error = error.without_url();
-            let causes =
-                std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-            HttpError::Failed(causes.last().map(ToString::to_string).unwrap_or_default())
-        })
+        })?;
+        let retry_after =
+            answer.headers().get(RETRY_AFTER).and_then(|value| value.to_str().ok()).map(str::to_owned);
+        let mut response = Response { status: answer.status().as_u16(), retry_after, body: Vec::new() };
+        let (Body::Whole(most) | Body::Start(most)) = limits.body;
+        let error = loop {
+            match answer.chunk().await {
+                Ok(Some(chunk)) => response.body.extend_from_slice(&chunk),
+                Ok(None) => return Ok(response),
+                Err(error) if error.is_timeout() => break HttpError::Unfinished(limits.timeout),
+                Err(_) => break HttpError::Failed("the answer broke off before its end".into()),
+            }
+            if response.body.len() > most {
+                break HttpError::TooLarge(most);
+            }
+        };
+        match limits.body {
+            Body::Whole(_) => Err(error),
+            Body::Start(_) => Ok(response),
+        }
+    }
+}
+
+/// Why no answer came, in plain words.
+fn cause(error: reqwest::Error) -> String {
+    let error = error.without_url();
+    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
+    let causes: Vec<String> = causes.map(|cause| plain::without_number(&cause.to_string())).collect();
+    let last = causes.last().cloned().unwrap_or_default();
+    let mentions = |words: &str| causes.iter().any(|cause| cause.contains(words));
+    if mentions("dns error") {
+        "the host's name was not found".into()
+    } else if mentions("invalid peer certificate") {
+        format!("the host's certificate is not trusted ({last})")
+    } else if mentions("corrupt message") {
+        "the host does not speak https on that port".into()
+    } else if mentions("refused") {
+        "Connection refused: nothing is listening at that address".into()
+    } else {
+        last
     }
 }

@@ -108,14 +108,14 @@ impl Event {
     pub(super) fn body(&self, metadata: Option<&Metadata>) -> String {
         let field = metadata_field(metadata.filter(|_| self.has_metadata));
         let data = self.data.0.get().replacen(&metadata_field(None), &field, 1);
-        format!(
-            r#"{{"id":{},"type":"{}","timestamp":"{}","sequence":{},"data":{data}}}"#,
-            json::to_string(&self.id),
-            self.kind,
-            self.at.to_the_second(),
-            self.sequence,
-        )
+        envelope(&self.id, &self.kind.to_string(), self.at, self.sequence, &data)
     }
+}
+
+/// The body of an event about the JSON `data`.
+pub fn envelope(id: &str, kind: &str, at: Timestamp, sequence: u32, data: &str) -> String {
+    let (id, at) = (json::to_string(&id), at.to_the_second());
+    format!(r#"{{"id":{id},"type":"{kind}","timestamp":"{at}","sequence":{sequence},"data":{data}}}"#)
 }
 
 /// The id of the event that `name` tells from all others.

@@ -51,7 +51,7 @@ pub use apply::{Change, apply};
 pub use approval::Withheld;
 pub use books::{Movement, MovementKind};
 pub use concerns::{Concern, ConcernKind};
-pub use event::{Delivery, Event, EventKind};
+pub use event::{Delivery, Event, EventKind, envelope};
 pub use facts::Facts;
 pub use format::{FORMAT, InvalidRecord};
 pub use history::{History, Note, NoteKind, describe};

@@ -135,9 +135,8 @@ impl Session<'_> {
 
     async fn fetch(&self, request: Request, seal: &Seal) -> Result<Token, CallError> {
         let (response, api) = (self.send(request).await?, self.api());
-        // OAuth's answer to an unknown client can be 400 as well as 401.
-        if response.status == 400 {
-            return Err(api.refused(&response));
+        if let Some(refusal) = api.refused_login(&response) {
+            return Err(refusal);
         }
         let body = api.body(&response)?;
         let secret = Secret::new(&body.need_text("access_token")?)
