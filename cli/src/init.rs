@@ -19,6 +19,9 @@ use crate::{
     project::{Project, random_bytes, random_token, read_if_there, write_private},
 };
 
+/// How a secret begins that only stands in for the provider's own. It is valid base64, as Standard Webhooks needs.
+pub const MADE_UP: &str = "whsec_MadeUpBySikaInit";
+
 #[derive(clap::Args)]
 pub struct Args {
     /// The providers to set up, comma-separated
@@ -50,11 +53,10 @@ pub fn config_text(providers: &[&str], destination: &str) -> String {
 
 /// Each variable with its first value and what to know about it.
 pub fn fresh_variables(providers: &[&str]) -> Result<Vec<(String, String, &'static str)>> {
-    let standard = || Ok::<_, anyhow::Error>(format!("whsec_{}", STANDARD.encode(random_bytes()?)));
     let mut lines = vec![
         (
             "SIKA_DESTINATION_SECRET".to_owned(),
-            standard()?,
+            format!("whsec_{}", STANDARD.encode(random_bytes()?)),
             "Signs the events sent to your shop, which needs it too.",
         ),
         ("SIKA_READ_KEYS".to_owned(), random_token()?, "Bearer keys that read the status API."),
@@ -66,8 +68,9 @@ pub fn fresh_variables(providers: &[&str]) -> Result<Vec<(String, String, &'stat
             "Good for `sika send`. For real webhooks, replace it with the provider's signing secret.";
         let ours = "Give this to the provider, as its page in the docs describes.";
         let secret = match provider.webhook_secret {
-            WebhookSecret::Issued => Some((format!("whsec_{}", random_token()?), theirs)),
-            WebhookSecret::Standard => Some((standard()?, theirs)),
+            WebhookSecret::Issued | WebhookSecret::Standard => {
+                Some((format!("{MADE_UP}{}", STANDARD.encode(random_bytes()?)), theirs))
+            }
             WebhookSecret::ApiKey => None,
             WebhookSecret::Chosen | WebhookSecret::ChosenThen(_) => Some((random_token()?, ours)),
             WebhookSecret::ShortThen(_) => Some((short_token()?, ours)),

@@ -58,7 +58,7 @@ enum Command {
     Simulate,
     /// Create or update the AWS stack, and print its webhook URLs
     Deploy(deploy::Args),
-    /// Check settings, provider keys, the destination and the backlog
+    /// Check that a real payment would reach the shop; it sends the shop a sika.test event
     Doctor(target::Args),
     /// Find payments, newest first
     List(operate::list::Args),

@@ -140,7 +140,7 @@ fn parameter_values(settings: &Settings) -> Result<Vec<(Role, String)>> {
 }
 
 /// A function on AWS cannot reach the deployer's laptop, though one in a local emulator can.
-fn check_reachable(settings: &Settings, sdk: &SdkConfig) -> Result<()> {
+pub fn check_reachable(settings: &Settings, sdk: &SdkConfig) -> Result<()> {
     if sdk.endpoint_url().and_then(|url| url.parse().ok()).is_some_and(|url| is_loopback(&url)) {
         return Ok(());
     }

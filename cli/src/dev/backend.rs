@@ -22,6 +22,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sika_aws::settings::{parameter_name, settings_name};
 use sika_core::{Secret, json};
+use sika_engine::ports::Ports;
 use sika_runtime::{DynamoStore, Resources};
 use sika_settings::{Role, Saved, Settings, Variables};
 
@@ -137,6 +138,25 @@ pub(super) struct Services {
 impl Backend {
     /// Opens the data folder's table and queues for a system that will answer at `url`.
     pub async fn start(data: DataDir, settings: &Settings, url: String) -> Result<Self> {
+        let (access, deployment, services) = Self::serve(&data, url).await?;
+        let sdk = access.sdk().await;
+        let settings = Arc::new(data.admit(settings, DynamoStore::new(&sdk, table::NAME)).await?);
+        let mut parameters =
+            BTreeMap::from([(parameter_name(STACK, "resources"), json::to_string(&deployment))]);
+        for role in Role::FUNCTIONS {
+            parameters.insert(settings_name(STACK, role), settings.to_parameter(role)?);
+        }
+        services.parameters.get_or_init(|| parameters);
+        Ok(Self { access, sdk, deployment, settings, services, data })
+    }
+
+    /// Ports onto the table and queues of `data`, with no functions behind them.
+    pub async fn bare_ports(data: &DataDir) -> Result<Ports> {
+        let (access, deployment, _) = Self::serve(data, String::new()).await?;
+        Ok(deployment.resources.ports(&access.sdk().await))
+    }
+
+    async fn serve(data: &DataDir, url: String) -> Result<(Access, Deployment, Arc<Services>)> {
         let port = Port::bind(0).await?;
         let access = Access { endpoint: port.url(), key: random_token()?, config: None };
         let queue_url = |name: &str| format!("{}/{name}", access.endpoint);
@@ -159,16 +179,7 @@ impl Backend {
             key: Secret::new(&access.key).context("an empty key")?,
         });
         port.serve(Router::new().route("/", post(answer)).with_state(services.clone()));
-
-        let sdk = access.sdk().await;
-        let settings = Arc::new(data.admit(settings, DynamoStore::new(&sdk, table::NAME)).await?);
-        let mut parameters =
-            BTreeMap::from([(parameter_name(STACK, "resources"), json::to_string(&deployment))]);
-        for role in Role::FUNCTIONS {
-            parameters.insert(settings_name(STACK, role), settings.to_parameter(role)?);
-        }
-        services.parameters.get_or_init(|| parameters);
-        Ok(Self { access, sdk, deployment, settings, services, data })
+        Ok((access, deployment, services))
     }
 
     /// Lets other commands find this system through its data folder.

@@ -13,6 +13,7 @@ use sika_core::{
 };
 use sika_engine::{
     Engine,
+    refusals::{Refused, Since},
     webhook_log::{LogFilter, MAX_OF_A_PAYMENT},
 };
 
@@ -83,6 +84,19 @@ pub fn reach(engine: &Engine) -> String {
         0 => "The webhook log is off, because webhook_log_days is 0.".into(),
         days => format!("The log keeps each webhook for {days} day(s)."),
     }
+}
+
+/// Which source's webhooks were refused, why, and whether that is over.
+pub fn describe_refused(refused: &Refused, calendar: &Calendar) -> String {
+    let Logged { key, received_at, reason, .. } = &refused.latest;
+    let whose = key.source.as_ref().map_or("Webhooks".into(), |source| format!("{source}: webhooks"));
+    let since = match refused.since {
+        Since::Nothing => "None has got in since",
+        Since::OneGotIn => "Others have got in since",
+        Since::SecretChanged => "Its settings have changed since",
+    };
+    let (at, reason) = (calendar.clock(*received_at), reason.as_deref().unwrap_or_default());
+    format!("{whose} were refused, the latest at about {at}, because {reason}. {since}")
 }
 
 /// Prints one payment's bodies, oldest first. What is not a body goes to standard error.

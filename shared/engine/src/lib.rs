@@ -21,6 +21,7 @@ pub mod pages;
 mod policy;
 pub mod ports;
 pub mod reconcile;
+pub mod refusals;
 mod review;
 pub mod search;
 pub mod shop;

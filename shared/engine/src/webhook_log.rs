@@ -1,6 +1,6 @@
 //! Writing and reading the webhook log.
 
-use std::{cmp::Reverse, ops, time::Duration};
+use std::{cmp::Reverse, collections::BTreeSet, ops, time::Duration};
 
 use futures::future::try_join_all;
 use sika_core::{
@@ -125,6 +125,20 @@ impl Engine {
         let mut entries = self.ports.log.get_logged(&keys).await?;
         entries.sort_by_key(|entry| Reverse(entry.key.place));
         Ok(LogPage { entries, next })
+    }
+
+    /// Each source's latest entry with `outcome` in `window`, as far back as one search reads.
+    pub(crate) async fn latest_of_each_source(
+        &self,
+        outcome: Outcome,
+        window: Window,
+    ) -> Result<Vec<Logged>, Error> {
+        let mut keys = self.ports.log.query_log(outcome, Place::within(window), MAX_ENTRIES_READ).await?;
+        let mut seen = BTreeSet::new();
+        keys.retain(|key| seen.insert(key.source.clone()));
+        let mut entries = self.ports.log.get_logged(&keys).await?;
+        entries.sort_by(|a, b| a.key.source.cmp(&b.key.source));
+        Ok(entries)
     }
 
     /// The latest keys of several outcomes as one run, and where that run ends if there may be more.

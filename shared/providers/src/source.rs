@@ -110,6 +110,14 @@ impl Source {
         matches!(self.authentication, Authentication::Signature(_))
     }
 
+    /// Whether `secret` has a form that its provider gives to a live endpoint, as far as that can be told.
+    pub fn could_have_been_issued(&self, secret: &Secret) -> bool {
+        match self.provider.webhooks() {
+            Webhooks::Signed(reader) => reader.could_have_issued(secret.expose()),
+            Webhooks::Unsigned(_) => true,
+        }
+    }
+
     /// Whether `secret` begins as its provider's API keys do in the other mode.
     pub fn is_key_of_other_mode(&self, secret: &Secret) -> bool {
         let prefixes = match self.mode {

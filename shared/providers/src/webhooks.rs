@@ -24,8 +24,20 @@ pub trait SignedWebhooks {
     /// How it signs.
     fn scheme(&self) -> Scheme;
 
+    /// Whether `secret` has a form that the provider gives to a live endpoint, as far as that can be told.
+    fn could_have_issued(&self, _secret: &str) -> bool {
+        true
+    }
+
     /// Reads an authentic webhook.
     fn read(&self, account: &Account, body: &Object<'_>) -> Result<Reading, Unreadable>;
+}
+
+/// Whether `secret` is `whsec_` and 64 hex digits, as a test tool or a secret generator makes them.
+pub(crate) fn is_long_hex(secret: &str) -> bool {
+    secret
+        .strip_prefix("whsec_")
+        .is_some_and(|rest| rest.len() == 64 && rest.bytes().all(|byte| byte.is_ascii_hexdigit()))
 }
 
 /// Whether a provider will take a callback URL. The words never hold the URL, which holds a secret.

@@ -124,6 +124,10 @@ impl Provider for Stripe {
 }
 
 impl SignedWebhooks for Stripe {
+    fn could_have_issued(&self, secret: &str) -> bool {
+        !crate::webhooks::is_long_hex(secret)
+    }
+
     fn scheme(&self) -> Scheme {
         Scheme::timestamped("stripe-signature", "{timestamp}.{body}")
     }

@@ -118,6 +118,10 @@ impl Provider for Wave {
 }
 
 impl SignedWebhooks for Wave {
+    fn could_have_issued(&self, secret: &str) -> bool {
+        !crate::webhooks::is_long_hex(secret)
+    }
+
     fn scheme(&self) -> Scheme {
         Scheme::timestamped("wave-signature", "{timestamp}{body}")
     }

@@ -1,0 +1,169 @@
+//! `sika doctor`: it fails whenever a real payment would not reach the shop, and says how to fix each cause.
+//!
+//! No check stops another, so one run names them all.
+
+mod backlog;
+mod secrets;
+mod shop;
+mod sources;
+mod webhooks;
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use futures::future::{join, join_all};
+use sika_engine::Engine;
+use sika_settings::{Problems, Role, Settings};
+
+use crate::{
+    Findings, deploy,
+    dev::{Backend, DataDir},
+    explain,
+    project::Project,
+    target::{self, Target},
+};
+
+/// What one check found, and if that is bad, how to fix it.
+enum Finding {
+    Ok(String),
+    /// Payments reach the shop, but something deserves a look.
+    Warn(String, String),
+    /// A payment would not reach the shop, or that could not be checked.
+    Fail(String, String),
+}
+
+fn ok(what: impl Into<String>) -> Finding {
+    Finding::Ok(what.into())
+}
+
+fn warn(what: impl Into<String>, fix: impl Into<String>) -> Finding {
+    Finding::Warn(what.into(), fix.into())
+}
+
+fn fail(what: impl Into<String>, fix: impl Into<String>) -> Finding {
+    Finding::Fail(what.into(), fix.into())
+}
+
+#[derive(Default)]
+struct Report {
+    failures: usize,
+}
+
+impl Report {
+    fn add(&mut self, findings: impl IntoIterator<Item = Finding>) {
+        for finding in findings {
+            match finding {
+                Finding::Ok(what) => say!("ok    {what}"),
+                Finding::Warn(what, fix) => say!("warn  {what}\n      Fix: {fix}"),
+                Finding::Fail(what, fix) => {
+                    self.failures += 1;
+                    say!("FAIL  {what}\n      Fix: {fix}");
+                }
+            }
+        }
+    }
+
+    /// Adds the findings of a check of `subject`, or that it could not be made.
+    fn add_checked(&mut self, subject: &str, checked: Result<Vec<Finding>>) {
+        self.add(checked.unwrap_or_else(|error| {
+            let what = format!("{subject} could not be checked: {}", explain(&error));
+            vec![fail(
+                what,
+                "check your connection, and that your AWS credentials reach the table and the queues",
+            )]
+        }));
+    }
+}
+
+pub async fn run(project: &Project, args: target::Args) -> Result<()> {
+    let mut report = Report::default();
+    let running = args.connect(project).await;
+    let has_files = project.has_config() || (running.is_err() && args.stack.is_none());
+    let local = has_files.then(|| check_files(&mut report, project, &args)).flatten();
+    match running {
+        Ok(target) => {
+            let in_force = target.engine.settings();
+            if local.is_some_and(|local| {
+                local.config != in_force.config || local.variables() != in_force.variables()
+            }) {
+                let what = "the settings in force differ from the files here, and are the ones checked below";
+                report.add([warn(what, reload(&args))]);
+            }
+            check_outside(&mut report, &target.engine).await;
+            check_running(&mut report, &target, &args).await;
+        }
+        Err(error) => {
+            let has_never_run = args.stack.is_none() && args.local_access(project)?.is_none();
+            report.add([if has_never_run {
+                warn(
+                    "nothing has run here yet, so only the files, the providers and the shop are checked",
+                    explain(&error),
+                )
+            } else {
+                fail("Sika is not taking webhooks under these settings, or is out of reach", explain(&error))
+            }]);
+            if let Some(settings) = local {
+                // Calls to a provider go through a budget, which needs a table to live in.
+                let scratch = tempfile::tempdir()?;
+                let ports = Backend::bare_ports(&DataDir::lock(scratch.path())?).await?;
+                check_outside(&mut report, &Engine::new(ports, Arc::new(settings))).await;
+            }
+        }
+    }
+    if report.failures == 0 {
+        say!("\nNo check failed.");
+        return Ok(());
+    }
+    say!("\n{} check(s) failed. Until that is fixed, a payment may not reach your shop.", report.failures);
+    Err(Findings.into())
+}
+
+fn reload(args: &target::Args) -> &'static str {
+    if args.stack.is_some() { "run `sika deploy`" } else { "restart `sika dev`" }
+}
+
+/// Gives as much of the files' settings as is in order.
+fn check_files(report: &mut Report, project: &Project, args: &target::Args) -> Option<Settings> {
+    let (settings, problems) = match project.unchecked() {
+        Ok((config, variables)) => {
+            let (settings, Problems(problems)) = Settings::inspect(config, &variables, Role::Operator);
+            (Some(settings), problems)
+        }
+        Err(error) => (None, vec![explain(&error)]),
+    };
+    if problems.is_empty() {
+        report.add([ok("the settings file and its secrets are valid")]);
+    }
+    report.add(problems.into_iter().map(|problem| match args.stack {
+        // A stack goes on with the settings that it has.
+        Some(_) => warn(problem, "correct it before the next deploy"),
+        None => fail(problem, format!("correct it, then {}", reload(args))),
+    }));
+    settings
+}
+
+/// The checks that need only the settings.
+async fn check_outside(report: &mut Report, engine: &Engine) {
+    report.add(secrets::check(engine.settings()));
+    let sources = engine.settings().sources.values();
+    let (sources, shop) =
+        join(join_all(sources.map(|source| sources::check(engine, source))), shop::check(engine)).await;
+    report.add(sources.into_iter().flatten().chain(shop));
+    report.add_checked("the webhook secrets", webhooks::check_secrets(engine).await);
+}
+
+async fn check_running(report: &mut Report, target: &Target, args: &target::Args) {
+    let settings = target.engine.settings();
+    if let Some(Err(error)) = args.stack.as_ref().map(|_| deploy::check_reachable(settings, &target.sdk)) {
+        report.add([fail(explain(&error), "correct it, then run `sika deploy`")]);
+    }
+    report.add(
+        settings
+            .sources
+            .values()
+            .filter_map(|source| sources::check_callback_url(source, &target.deployment.url)),
+    );
+    report.add_checked("the webhook log", webhooks::check_log(target).await);
+    report.add_checked("the queues", backlog::check_queues(target).await);
+    report.add_checked("the payments", backlog::check_ledger(target).await);
+}

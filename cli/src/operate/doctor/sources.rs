@@ -1,0 +1,97 @@
+//! Whether Sika can learn of a source's payments, and ask about them.
+
+use sika_core::ledger::RegistrationNeeds;
+use sika_engine::Engine;
+use sika_providers::{CallError, Credential, Source, UrlFit};
+use sika_simulator::sample_id;
+
+use super::{Finding, fail, ok, warn};
+
+pub(super) async fn check(engine: &Engine, source: &Source) -> Vec<Finding> {
+    let mut findings = check_settings(engine, source);
+    let name = &source.name;
+    if source.has_api() {
+        findings.extend(check_api(engine, source).await);
+    } else if source.needs.is_empty() {
+        findings.push(ok(format!("{name} takes webhooks only")));
+    } else if source.is_signed() {
+        let key = source.variable(Credential::ApiKey.suffix());
+        findings.push(warn(
+            format!("{name} makes no lookups, so a lost webhook is a lost payment"),
+            format!("set {key}"),
+        ));
+    }
+    findings
+}
+
+fn check_settings(engine: &Engine, source: &Source) -> Vec<Finding> {
+    let (name, can_register) = (&source.name, !engine.settings().write_keys.is_empty());
+    let mut findings = Vec::new();
+    if let Some(start) = source.config.start_at.filter(|&start| start > engine.now()) {
+        let what =
+            format!("{name}: every approval is withheld until its start_at, {}", start.to_the_second());
+        findings.push(fail(what, format!("correct sources.{name}.start_at, unless you mean to wait")));
+    }
+    if source.profile.registration_needs != RegistrationNeeds::Nothing && !can_register {
+        let what = format!(
+            "{name}: {} gives no amount, and the shop has no key to register one with",
+            source.kind.name
+        );
+        findings.push(fail(what, "set SIKA_WRITE_KEYS, and register each payment"));
+    }
+    if source.webhook_secrets.is_empty() && !source.is_signed() {
+        let fix = format!("set {} to take its callbacks", source.variable("WEBHOOK_SECRET"));
+        findings.push(if can_register || !source.profile.lists.is_empty() {
+            warn(format!("{name} is polled only"), fix)
+        } else {
+            fail(format!("{name} takes no callbacks, has no list, and no payment can be registered"), fix)
+        });
+    }
+    findings
+}
+
+async fn check_api(engine: &Engine, source: &Source) -> Vec<Finding> {
+    let name = &source.name;
+    let Ok(unused_id) = sample_id(source, 0).parse() else { return Vec::new() };
+    match engine.try_credentials(&source.key(unused_id)).await {
+        Ok(()) => {}
+        Err(CallError::Refused(why)) => return vec![fail(format!("{name}: lookups are refused"), why)],
+        Err(CallError::Busy(_)) => {
+            return vec![fail(
+                format!("{name}: the provider allows no more calls for now"),
+                "run this again in a few minutes",
+            )];
+        }
+        Err(error) => {
+            let setting = if source.config.proxy.is_some() { "proxy" } else { "base_url" };
+            return vec![fail(
+                format!("{name}: {error}"),
+                format!("check sources.{name}.{setting} and the provider's status page"),
+            )];
+        }
+    }
+    let mut findings = vec![ok(format!("{name}: {} accepts the credentials", source.kind.name))];
+    for &list in source.profile.lists {
+        if let Err(error) = engine.try_list(source, list).await {
+            let what = format!(
+                "{name}: its list of {} cannot be read, so a lost webhook may not be made up for: {error}",
+                list.name()
+            );
+            findings.push(warn(what, "let the API key read that list"));
+        }
+    }
+    findings
+}
+
+pub(super) fn check_callback_url(source: &Source, origin: &str) -> Option<Finding> {
+    let name = &source.name;
+    match source.check_callback_url(origin) {
+        UrlFit::Good => None,
+        UrlFit::Tight(why) => {
+            Some(warn(format!("{name}: its callback URL will not suit every payment"), why))
+        }
+        UrlFit::Refused(why) => {
+            Some(fail(format!("{name}: the provider will not take its callback URL"), why))
+        }
+    }
+}
