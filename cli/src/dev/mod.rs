@@ -2,6 +2,7 @@
 
 mod backend;
 mod front;
+mod log;
 mod pump;
 mod queue;
 mod table;
@@ -16,8 +17,11 @@ use anyhow::Result;
 use axum::{Router, routing::post};
 use sika_engine::Engine;
 use sika_settings::{Role, Settings};
+use tracing::Level;
 
+use self::log::Log;
 use crate::{
+    calendar::Calendar,
     init,
     project::{self, Project},
     serve::{Port, until_stopped},
@@ -36,6 +40,9 @@ pub struct Args {
     /// Run the real function binaries under `cargo lambda watch`, rebuilt as their source changes
     #[arg(long)]
     watch: bool,
+    /// Log as the functions do on AWS: JSON lines, with CloudWatch's metric lines among them
+    #[arg(long)]
+    json_logs: bool,
     #[command(flatten)]
     pace: Pace,
 }
@@ -60,12 +67,14 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
         Some(settings) => settings,
         None => trial_settings(project, &path).await?,
     };
-    sika_aws::telemetry::start();
+    let log = if args.json_logs { Log::Json } else { Log::Readable(Calendar::of(&settings.config)?) };
+    let sink = log.clone();
+    sika_aws::telemetry::start_with(Level::DEBUG, move |line| sink.print(&String::from_utf8_lossy(line)));
     let backend = Backend::start(data, &settings, port.url()).await?;
     let settings = backend.settings.clone();
     let engine = Engine::new(backend.deployment.resources.ports(&backend.sdk), settings.clone());
 
-    let watcher = if args.watch { Some(watch::Watcher::start(&backend).await?) } else { None };
+    let watcher = if args.watch { Some(watch::Watcher::start(&backend, log).await?) } else { None };
     backend.publish(project.config_path.canonicalize().ok())?;
 
     let destination = settings

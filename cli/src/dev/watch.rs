@@ -11,9 +11,12 @@ use axum::{
 };
 use sika_core::reply::{self, Reply};
 use sika_settings::Role;
-use tokio::process::{Child, ChildStdin, Command};
+use tokio::{
+    io::{AsyncBufReadExt, BufReader},
+    process::{Child, ChildStderr, ChildStdin, Command},
+};
 
-use super::{Backend, pump::Function};
+use super::{Backend, log::Log, pump::Function};
 use crate::{project, serve::Port, tools::need_cargo_lambda};
 
 /// Stops the watcher when this program's end of the pipe closes, which happens even after SIGKILL.
@@ -29,7 +32,7 @@ pub struct Watcher {
 
 impl Watcher {
     /// Builds the functions, starts the watcher on a port of its own, and waits until ingest answers there.
-    pub async fn start(backend: &Backend) -> Result<Self> {
+    pub async fn start(backend: &Backend, log: Log) -> Result<Self> {
         need_cargo_lambda().await?;
         let checkout = project::checkout()?;
         // The watcher builds each function on its first request, which a webhook's sender would not wait for.
@@ -48,14 +51,16 @@ impl Watcher {
             command.env_remove(name);
         }
         command.envs(backend.access.variables()).envs(backend.deployment.resources.variables());
-        command.env(sika_aws::gateway::ENCODED_PATHS, "1");
+        command.env(sika_aws::gateway::ENCODED_PATHS, "1").env(sika_aws::telemetry::LEVEL_VARIABLE, "DEBUG");
         #[cfg(unix)]
         command.process_group(0);
         let mut child = command
             .current_dir(checkout)
             .stdin(Stdio::piped())
+            .stderr(Stdio::piped())
             .spawn()
             .context("--watch needs a Unix shell")?;
+        tokio::spawn(relay(child.stderr.take().context("the watcher has no log")?, log));
 
         let client = sika_runtime::client_builder().build()?;
         let health = client.get(format!("{url}/health")).build()?;
@@ -92,6 +97,14 @@ impl Watcher {
             .wait()
             .await
             .map_or_else(Error::from, |status| anyhow!("`cargo lambda watch` ended with {status}"))
+    }
+}
+
+/// Prints the functions' log as `sika dev` prints its own.
+async fn relay(stream: ChildStderr, log: Log) {
+    let mut lines = BufReader::new(stream).split(b'\n');
+    while let Ok(Some(line)) = lines.next_segment().await {
+        log.print(&String::from_utf8_lossy(&line));
     }
 }
 

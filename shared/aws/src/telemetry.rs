@@ -1,17 +1,55 @@
-//! JSON logs, and counters in CloudWatch's embedded metric format. Both go to standard error.
+//! JSON logs, and counters in CloudWatch's embedded metric format.
 
-use std::io::Write;
+use std::{
+    io::{self, Write},
+    sync::OnceLock,
+};
 
 use sika_core::{metric::Metric, text};
 use tracing::Level;
 use tracing_subscriber::{filter::Targets, layer::SubscriberExt, util::SubscriberInitExt};
 
-/// Starts logging. Libraries are kept quiet: at their lower levels they print whole requests.
+/// Lambda's own variable for how much a function logs. At `DEBUG`, each lookup's answer is logged too.
+pub const LEVEL_VARIABLE: &str = "AWS_LAMBDA_LOG_LEVEL";
+
+type Sink = Box<dyn Fn(&[u8]) + Send + Sync>;
+
+static SINK: OnceLock<Sink> = OnceLock::new();
+
+/// Starts logging to standard error.
 pub fn start() {
+    let is_debug = std::env::var(LEVEL_VARIABLE).is_ok_and(|level| level == "DEBUG");
+    // A closed log must not fail a payment.
+    start_with(if is_debug { Level::DEBUG } else { Level::INFO }, |line| drop(io::stderr().write_all(line)));
+}
+
+/// Starts giving each line to `sink`. Libraries are kept quiet: at their lower levels they print whole requests.
+pub fn start_with(level: Level, sink: impl Fn(&[u8]) + Send + Sync + 'static) {
+    SINK.get_or_init(|| Box::new(sink));
     let layer =
         tracing_subscriber::fmt::layer().json().flatten_event(true).with_target(false).with_span_list(false);
-    let filter = Targets::new().with_target("sika", Level::INFO).with_target("lambda_runtime", Level::ERROR);
-    tracing_subscriber::registry().with(layer.with_writer(std::io::stderr)).with(filter).init();
+    let filter = Targets::new().with_target("sika", level).with_target("lambda_runtime", Level::ERROR);
+    tracing_subscriber::registry().with(layer.with_writer(|| ToSink)).with(filter).init();
+}
+
+fn log(line: &[u8]) {
+    if let Some(sink) = SINK.get() {
+        sink(line);
+    }
+}
+
+/// The subscriber writes each line in one piece.
+struct ToSink;
+
+impl Write for ToSink {
+    fn write(&mut self, line: &[u8]) -> io::Result<usize> {
+        log(line);
+        Ok(line.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
 }
 
 /// The counters of one stack.
@@ -22,11 +60,8 @@ pub struct Counters {
 }
 
 impl Counters {
-    /// Adds one to `metric`, if logging has been started: a terminal is no place for these lines.
+    /// Adds one to `metric`, if logging has been started.
     pub fn count(&self, metric: Metric) {
-        if !tracing::enabled!(Level::INFO) {
-            return;
-        }
         let name = text::word(&metric);
         let line = serde_json::json!({
             "_aws": {
@@ -38,7 +73,6 @@ impl Counters {
             "Stack": self.stack,
             &name: 1,
         });
-        // A closed log must not fail a payment.
-        let _ = std::io::stderr().write_all(format!("{line}\n").as_bytes());
+        log(format!("{line}\n").as_bytes());
     }
 }

@@ -76,7 +76,7 @@ impl Engine {
     }
 
     async fn ignore(&self, source: &Source, webhook: &Verified, why: Ignored) -> Result<(), Error> {
-        info!(source = %source.name, why = text::word(&why), "webhook ignored");
+        info!(source = %source.name, why = text::word(&why), reason = why.reason(), "webhook ignored");
         self.ports.metrics.count(Metric::Ignored);
         self.log_webhook(source, webhook, Fate::Ignored(why.reason())).await
     }
