@@ -1,28 +1,19 @@
 //! `sika send`: a test webhook, signed as its provider would sign it.
 
+mod sale;
+
 use std::{fs, path::PathBuf, time::Duration};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use futures::{StreamExt, stream};
 use sika_aws::now;
-use sika_core::{
-    Mode,
-    ledger::RegistrationNeeds,
-    money::{Currency, Money, Unit},
-    phone::{self, Country},
-};
+use sika_core::{Mode, ledger::RegistrationNeeds, money::Currency};
 use sika_providers::Source;
 use sika_settings::{Settings, is_loopback};
-use sika_simulator::{
-    Account, Callback, Feature, Format, Sale, Step, default_currency, registration, sample_id,
-};
+use sika_simulator::{Account, Callback, Sale, registration};
 
-use crate::{
-    Findings,
-    project::Project,
-    simulate::{Order, Verdict},
-    target,
-};
+use self::sale::{Outcome, order, sale};
+use crate::{Findings, project::Project, target};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -67,19 +58,6 @@ pub struct Args {
     url: Option<url::Url>,
     #[command(flatten)]
     target: target::Args,
-}
-
-#[derive(Clone, Copy, clap::ValueEnum)]
-enum Outcome {
-    Pending,
-    Approved,
-    Failed,
-    Refunded,
-    Reversed,
-    Corrected,
-    Disputed,
-    DisputeWon,
-    DisputeLost,
 }
 
 const LIVE: &str = "mode is \"live\", where a test webhook would ship a real order; nothing was sent";
@@ -143,25 +121,6 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
     if all_taken { Ok(()) } else { Err(Findings.into()) }
 }
 
-/// The sale that the options describe.
-fn sale(source: &Source, args: &Args) -> Result<Sale> {
-    let currency = args.currency.unwrap_or_else(|| default_currency(source));
-    if let Some(only) = source.profile.only_currency {
-        ensure!(currency == only, "--currency: {} is paid only in {only}", source.name);
-    }
-    let money = Money::parse(&args.amount, currency, Unit::Major).context("--amount")?;
-    let id = args.id.clone().unwrap_or_else(|| sample_id(source, fastrand::u64(..)));
-    let id = source.provider.parse_id(&id).context("--id")?.to_string();
-    let mut sale = Sale::new(id, args.reference.clone(), money, now());
-    if let Some(typed) = &args.phone {
-        let home = source.country.or(Country::of(currency)).or(Country::of(Currency::GHS));
-        let number = phone::e164(typed, home)
-            .context("--phone: write it with its country's code, like +233240000001")?;
-        sale.phone = number[1..].to_owned();
-    }
-    Ok(sale)
-}
-
 /// Does the shop's part for a new sale, at a provider that gives no amount.
 async fn register(
     client: &reqwest::Client,
@@ -212,33 +171,6 @@ async fn compose(
         );
     }
     Ok(callbacks)
-}
-
-/// What the simulated provider must do to `sale` for the outcome.
-fn order(source: &Source, args: &Args, sale: Sale) -> Result<Order> {
-    let whole = sale.money;
-    let part = |amount: &Option<String>, flag: &'static str| match amount {
-        Some(amount) => {
-            Money::parse(amount, whole.currency, Unit::Major).map(|part| part.minor).context(flag)
-        }
-        None => Ok(whole.minor),
-    };
-    let claim = || {
-        ensure!(Format::of(source).has(Feature::Disputes), "{} has no disputes", source.kind.name);
-        part(&args.dispute, "--dispute")
-    };
-    let sale = Box::new(sale);
-    Ok(match args.outcome {
-        Outcome::Pending => Order::Play(sale, Step::Prompt),
-        Outcome::Approved => Order::Play(sale, Step::Approve),
-        Outcome::Failed => Order::Play(sale, Step::Fail),
-        Outcome::Refunded => Order::Play(sale, Step::Refund(part(&args.refund, "--refund")?)),
-        Outcome::Reversed => Order::Play(sale, Step::Reverse),
-        Outcome::Corrected => Order::Play(sale, Step::Correct),
-        Outcome::Disputed => Order::Play(sale, Step::OpenDispute(claim()?)),
-        Outcome::DisputeWon => Order::Decide(sale, claim()?, Verdict::Won),
-        Outcome::DisputeLost => Order::Decide(sale, claim()?, Verdict::Lost),
-    })
 }
 
 /// Signs and posts one webhook, and gives the answer's status and body.
