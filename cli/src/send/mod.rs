@@ -7,12 +7,12 @@ use std::{fs, path::PathBuf, time::Duration};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use futures::{StreamExt, stream};
 use sika_aws::now;
-use sika_core::{Mode, ledger::RegistrationNeeds, money::Currency};
+use sika_core::{Mode, ledger::RegistrationNeeds, money::Currency, webhook::Authentication};
 use sika_providers::Source;
 use sika_settings::{Settings, is_loopback};
 use sika_simulator::{Account, Callback, Sale, registration};
 
-use self::sale::{Outcome, order, sale};
+use self::sale::{Outcome, needs_registering, order, sale};
 use crate::{Findings, project::Project, target};
 
 #[derive(clap::Args)]
@@ -37,7 +37,7 @@ pub struct Args {
     /// How much a new dispute is for [default: all of it]
     #[arg(long, value_name = "AMOUNT")]
     dispute: Option<String>,
-    /// The order's reference, for a provider that carries one
+    /// The order's reference. Where the provider carries none, the payment is registered with it
     #[arg(long)]
     reference: Option<String>,
     /// The payer's phone number [default: +233240000001]
@@ -81,20 +81,20 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
         "{} is not set",
         source.variable("WEBHOOK_SECRET")
     );
+    ensure!(args.copies > 0 || args.simulated, "--copies 0 does nothing without --simulated");
     let client = sika_runtime::client_builder().timeout(Duration::from_secs(30)).build()?;
 
     let (subject, callbacks) = match &args.file {
         Some(path) => {
+            let has_id_in_url = matches!(source.authentication, Authentication::UrlToken);
+            ensure!(args.id.is_none() || has_id_in_url, "--id: with --file, this source's id is in the body");
             let body = fs::read(path).with_context(|| format!("reading {}", path.display()))?;
             (path.display().to_string(), vec![Callback { path_id: args.id.clone(), ..Callback::of(body) }])
         }
         None => {
             let sale = sale(source, &args)?;
             let callbacks = compose(&client, source, &args, sale.clone()).await?;
-            if args.simulated
-                && args.id.is_none()
-                && source.profile.registration_needs != RegistrationNeeds::Nothing
-            {
+            if needs_registering(source, &args, &sale) {
                 register(&client, &base, &settings, source, &sale).await?;
             }
             (sale.id, callbacks)
@@ -109,8 +109,8 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
         say!("  {status} {body}");
         all_taken &= status == 200;
     }
-    if matches!(args.outcome, Outcome::Refunded) && !source.provider.reports_refunds() {
-        say!("Sika cannot see this source's refunds. `sika record-refund` records one.");
+    if callbacks.is_empty() {
+        say!("{} sends no webhook for that outcome, so Sika finds it by asking.", source.kind.name);
     }
     if !source.is_signed() && !args.simulated {
         say!(
@@ -121,7 +121,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
     if all_taken { Ok(()) } else { Err(Findings.into()) }
 }
 
-/// Does the shop's part for a new sale, at a provider that gives no amount.
+/// Does the shop's part for a sale whose amount or reference the provider does not give.
 async fn register(
     client: &reqwest::Client,
     base: &str,
@@ -130,10 +130,16 @@ async fn register(
     sale: &Sale,
 ) -> Result<()> {
     let needed = || {
-        format!("{} gives no amount, so its payments are registered; set SIKA_WRITE_KEYS", source.kind.name)
+        format!(
+            "{} does not say all of this, so the payment must be registered; set SIKA_WRITE_KEYS",
+            source.kind.name
+        )
     };
     let key = settings.write_keys.first().with_context(needed)?;
-    let mut body = registration(source, &sale.id, sale.money);
+    let mut body = match source.profile.registration_needs {
+        RegistrationNeeds::Nothing => serde_json::json!({ "source": source.name, "transaction_id": sale.id }),
+        _ => registration(source, &sale.id, sale.money),
+    };
     body["reference"] = sale.reference.clone().into();
     let request =
         client.post(format!("{base}/v1/transactions")).bearer_auth(key.expose()).body(body.to_string());

@@ -12,6 +12,7 @@ pub(super) const FORMAT: Format = Format {
     source_name: "airtel",
     source_settings: || json!({ "country": "UG", "currency": "UGX" }),
     features: &[
+        Feature::NoPhone,
         Feature::NoTimes,
         Feature::NoAmounts,
         Feature::IdIsReference,

@@ -12,7 +12,7 @@ pub(super) const FORMAT: Format = Format {
     provider: "hubtel",
     source_name: "hubtel",
     source_settings: || json!({ "account": "2010001" }),
-    features: &[Feature::IdIsReference, Feature::Retries, Feature::Refunds],
+    features: &[Feature::NoPhone, Feature::IdIsReference, Feature::Retries, Feature::Refunds],
     dated: &[Cause::Collection],
     unlisted_returns_within: Some(Duration::from_hours(45 * 24)),
     events,

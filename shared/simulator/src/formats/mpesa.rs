@@ -22,6 +22,7 @@ pub(super) const FORMAT: Format = Format {
     source_settings: || json!({ "shortcode": "600100" }),
     variant: Some(("payments", "c2b", &C2B)),
     features: &[
+        Feature::NoReference,
         Feature::NoTimes,
         Feature::NoAmounts,
         Feature::SingleDelivery,

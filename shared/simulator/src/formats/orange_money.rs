@@ -14,6 +14,7 @@ pub(super) const FORMAT: Format = Format {
     source_name: "orange",
     source_settings: || json!({ "environment": "ci" }),
     features: &[
+        Feature::NoPhone,
         Feature::NoTimes,
         Feature::NoAmounts,
         Feature::LookupTokens,

@@ -16,6 +16,7 @@ pub(super) const FORMAT: Format = Format {
     provider: "wave",
     source_name: "wave",
     features: &[
+        Feature::NoPhone,
         Feature::Retries,
         Feature::Expiry,
         Feature::Refunds,

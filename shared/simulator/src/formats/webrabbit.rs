@@ -11,7 +11,7 @@ use crate::{Account, Feature, Sale, State, Step, call::Call};
 pub(super) const FORMAT: Format = Format {
     provider: "webrabbit",
     source_name: "rabbit",
-    features: &[Feature::Reversals, Feature::Corrections],
+    features: &[Feature::NoReference, Feature::Reversals, Feature::Corrections],
     unlisted_returns_within: Some(Duration::from_hours(7 * 24)),
     sample_id: |number, _| format!("{number:012}"),
     rate_limit: |_| Some((60, 10)),

@@ -258,3 +258,21 @@ fn a_fee_passed_on_to_the_payer_is_no_mismatch() {
         );
     }
 }
+
+#[test]
+fn a_simulated_sale_s_reference_and_phone_number_arrive_unless_its_format_says_that_they_cannot() {
+    for row in rows() {
+        let mut world = world_of(&[row.source]);
+        let key = world.open(row.source, 9000);
+        world.tell(&key, Step::Approve);
+        let (payment, has) = (world.payment(&key), |feature| row.format.has(feature));
+        let reference = if has(Feature::IdIsReference) { key.transaction_id.as_str() } else { "order-1" };
+        assert_eq!(
+            payment["reference"],
+            json!((!has(Feature::NoReference)).then_some(reference)),
+            "{}",
+            row.source
+        );
+        assert_eq!(payment["payer"]["phone"].is_null(), has(Feature::NoPhone), "{}", row.source);
+    }
+}
