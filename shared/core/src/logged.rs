@@ -182,7 +182,8 @@ pub struct Refusal {
     pub source: Option<SourceName>,
     /// When it arrived.
     pub received_at: Timestamp,
-    /// Why it was refused.
+    /// Why it was refused. On a queue, `reason` is why a message is a dead letter.
+    #[serde(rename = "why")]
     pub reason: String,
     /// The [`secrets_mark`] of that source's secrets.
     pub secrets_mark: Option<u16>,

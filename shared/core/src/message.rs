@@ -108,6 +108,20 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_refusal_keeps_its_own_reason_beside_that_of_a_dead_letter() {
+        let refusal = Refusal {
+            source: None,
+            received_at: Timestamp::MIN,
+            reason: "forged".into(),
+            secrets_mark: Some(7),
+        };
+        let message = Message::from(Task::Refusal(refusal));
+        for message in [message.clone(), message.dead("throttled".into())] {
+            assert_eq!(Message::decode(&message.encode()).unwrap(), message);
+        }
+    }
+
+    #[test]
     fn an_id_with_characters_that_sqs_refuses_travels_escaped() {
         let key =
             Key { source: "shop".parse().unwrap(), transaction_id: "a\u{fffe}b\u{ffff}".parse().unwrap() };
