@@ -44,9 +44,9 @@ pub fn sale(source: &Source, args: &Args) -> Result<Sale> {
     let mut sale = Sale::new(id.to_string(), args.reference.clone(), money, now());
     if let Some(typed) = &args.phone {
         ensure!(
-            !format.has(Feature::NoPhone),
-            "--phone: {} gives Sika no number for this kind of payment",
-            source.kind.name
+            (format.gives_phone)(source),
+            "--phone: the source {} gives Sika no number for this kind of payment",
+            source.name
         );
         let home = source.country.or(Country::of(currency)).or(Country::of(Currency::GHS));
         let number = phone::e164(typed, home)

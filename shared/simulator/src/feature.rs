@@ -15,8 +15,6 @@ pub enum Feature {
     NoAmounts,
     /// It does not carry the merchant's reference.
     NoReference,
-    /// Its usual sale gives no number for the payer that Sika can believe.
-    NoPhone,
     /// A lookup needs a token that only the shop was given.
     LookupTokens,
     /// It knows a sale only once that is paid.

@@ -11,8 +11,8 @@ pub(super) const FORMAT: Format = Format {
     provider: "airtel-money",
     source_name: "airtel",
     source_settings: || json!({ "country": "UG", "currency": "UGX" }),
+    gives_phone: |_| false,
     features: &[
-        Feature::NoPhone,
         Feature::NoTimes,
         Feature::NoAmounts,
         Feature::IdIsReference,

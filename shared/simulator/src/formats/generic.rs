@@ -20,13 +20,17 @@ pub(super) const FORMAT: Format = Format {
         Feature::PartialRefunds,
         Feature::Reversals,
     ],
+    gives_phone: |source| !Field::Phone.pointers(&settings(source)).is_empty(),
     events: |account, sale, step, _| events(&account.source, sale, step),
     ..Format::BASE
 };
 
+fn settings(source: &Source) -> Generic {
+    read_settings(&source.config.own).expect("a source's settings have been checked")
+}
+
 fn events(source: &Source, sale: &Sale, step: Step) -> Vec<Value> {
-    let config =
-        &read_settings::<Generic>(&source.config.own).expect("a source's settings have been checked");
+    let config = &settings(source);
     let meaning = match step {
         Step::Prompt => Meaning::Pending,
         Step::Fail | Step::FailStranger => Meaning::Failed,

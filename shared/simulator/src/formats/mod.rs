@@ -35,6 +35,8 @@ pub struct Format {
     pub variant: Option<(&'static str, &'static str, &'static Self)>,
     /// What it can do.
     pub features: &'static [Feature],
+    /// Whether its usual sale gives a source the payer's number, in a way that Sika can believe.
+    pub gives_phone: fn(&Source) -> bool,
     /// The ways in which it takes a sale, besides its usual one.
     pub styles: &'static [Style],
     /// How its accounts can differ.
@@ -67,6 +69,7 @@ impl Format {
         source_settings: || json!({}),
         variant: None,
         features: &[],
+        gives_phone: |_| true,
         styles: &[],
         quirks: &[],
         dated: &[],

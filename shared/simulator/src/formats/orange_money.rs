@@ -13,8 +13,8 @@ pub(super) const FORMAT: Format = Format {
     provider: "orange-money",
     source_name: "orange",
     source_settings: || json!({ "environment": "ci" }),
+    gives_phone: |_| false,
     features: &[
-        Feature::NoPhone,
         Feature::NoTimes,
         Feature::NoAmounts,
         Feature::LookupTokens,

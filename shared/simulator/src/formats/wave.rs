@@ -15,8 +15,8 @@ use crate::{Account, Cause, Feature, Quirk, Refund, Sale, State, Step, Style, ca
 pub(super) const FORMAT: Format = Format {
     provider: "wave",
     source_name: "wave",
+    gives_phone: |_| false,
     features: &[
-        Feature::NoPhone,
         Feature::Retries,
         Feature::Expiry,
         Feature::Refunds,

@@ -264,6 +264,7 @@ fn a_simulated_sale_s_reference_and_phone_number_arrive_unless_its_format_says_t
     for row in rows() {
         let mut world = world_of(&[row.source]);
         let key = world.open(row.source, 9000);
+        world.register_for(&key, 9000, None);
         world.tell(&key, Step::Approve);
         let (payment, has) = (world.payment(&key), |feature| row.format.has(feature));
         let reference = if has(Feature::IdIsReference) { key.transaction_id.as_str() } else { "order-1" };
@@ -273,6 +274,7 @@ fn a_simulated_sale_s_reference_and_phone_number_arrive_unless_its_format_says_t
             "{}",
             row.source
         );
-        assert_eq!(payment["payer"]["phone"].is_null(), has(Feature::NoPhone), "{}", row.source);
+        let gives_phone = (row.format.gives_phone)(&world.state().account(row.source).source);
+        assert_eq!(payment["payer"]["phone"].is_string(), gives_phone, "{}", row.source);
     }
 }
