@@ -7,7 +7,7 @@ use super::{Either, find_order, no_such_order, no_such_payment};
 use crate::{project::Project, target};
 
 /// What the history has room for.
-const MAX_NOTE_BYTES: usize = 1000;
+pub const MAX_NOTE_BYTES: usize = 1000;
 
 #[derive(clap::Args)]
 pub struct Args {

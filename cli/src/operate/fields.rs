@@ -1,13 +1,13 @@
 //! What is shown of a payment, and of an order.
 
 use sika_core::{
-    ledger::{Record, Share, order::OrderRecord},
+    ledger::{Concern, ConcernKind, Record, order::OrderRecord},
     money::Money,
     payment::Metadata,
     text,
 };
 
-use super::story::{Story, shop_state};
+use super::story::{Story, shop_state, standing};
 use crate::calendar::Calendar;
 
 impl Story for Record {
@@ -20,9 +20,13 @@ impl Story for Record {
             .expected
             .as_ref()
             .map(|e| format!("{} {}", e.currency, e.amount.as_deref().unwrap_or("(any amount)")));
+        let status = match standing(self) {
+            word if word == payment.status.to_string() => word,
+            word => format!("{} ({word})", payment.status),
+        };
         let fields = [
             ("source", Some(format!("{} ({}, {} mode)", payment.source, payment.provider, payment.mode))),
-            ("status", Some(payment.status.to_string())),
+            ("status", Some(status)),
             ("reason", Some(reason)),
             (
                 "note",
@@ -44,10 +48,7 @@ impl Story for Record {
             ("e-mail", payment.payer.email.clone()),
             ("metadata", payment.metadata.as_ref().map(shorten)),
             ("shop", Some(shop_state(self).into())),
-            (
-                "withheld",
-                self.withheld().map(|why| format!("{why}; `sika redeliver ID --withheld` releases it")),
-            ),
+            ("withheld", self.withheld().map(|why| why.to_string())),
             ("next lookup", self.lookup_due().map(|at| calendar.clock(at))),
         ];
         filled(fields).collect()
@@ -59,6 +60,13 @@ impl Story for Record {
             None => "it fell under deliver = false or its source's start, and a later event has replaced it"
                 .into(),
         })
+    }
+
+    fn explain(&self, concern: &Concern) -> String {
+        match self.shortfall().filter(|_| concern.kind == ConcernKind::Mismatch) {
+            Some(missing) => format!("{}, so {missing} is missing", concern.detail),
+            None => concern.detail.clone(),
+        }
     }
 }
 
@@ -77,7 +85,7 @@ impl Story for OrderRecord {
             ("metadata", order.metadata.as_ref().map(shorten)),
             ("shop", Some(shop_state(self).into())),
         ];
-        filled(fields).chain(self.shares.iter().map(|share| ("payment", describe(self, share)))).collect()
+        filled(fields).collect()
     }
 
     fn why_withheld(&self) -> Option<String> {
@@ -93,11 +101,4 @@ fn filled(
 
 fn shorten(metadata: &Metadata) -> String {
     text::tidy(metadata.as_str(), 500)
-}
-
-fn describe(order: &OrderRecord, share: &Share) -> String {
-    match order.left_out(share) {
-        Some(why) => format!("{share}; not counted, because {why}"),
-        None => share.to_string(),
-    }
 }

@@ -118,6 +118,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
                     "SOURCE",
                     "STATUS",
                     "AMOUNT",
+                    "BALANCE",
                     "PHONE",
                     "SHOP",
                     "TRANSACTION",
@@ -149,8 +150,9 @@ fn write_payment(record: &Record, args: &Args, calendar: &Calendar) -> io::Resul
     let cells = [
         &calendar.clock(record.created_at),
         payment.source.as_str(),
-        &payment.status.to_string(),
+        &story::standing(record),
         &story::amount(record),
+        &story::balance(record).map_or("-".into(), |money| money.to_string()),
         payment.payer.phone.as_deref().unwrap_or("-"),
         story::shop_state(record),
         payment.transaction_id.as_str(),
@@ -166,6 +168,8 @@ fn write_payment(record: &Record, args: &Args, calendar: &Calendar) -> io::Resul
 }
 
 /// The widths are fixed, so that the first rows can be printed before the last are known.
-fn write_row([at, source, status, amount, phone, shop, id, reference]: [&str; 8]) -> io::Result<()> {
-    row!("{at:<19}  {source:<12}  {status:<10}  {amount:>13}  {phone:<14}  {shop:<15}  {id:<16}  {reference}")
+fn write_row([at, source, status, amount, balance, phone, shop, id, reference]: [&str; 9]) -> io::Result<()> {
+    row!(
+        "{at:<19}  {source:<12}  {status:<13}  {amount:>13}  {balance:>13}  {phone:<14}  {shop:<15}  {id:<16}  {reference}"
+    )
 }

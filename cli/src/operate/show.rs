@@ -3,14 +3,15 @@
 use anyhow::{Context, Result, bail};
 use sika_core::{
     Key, json,
-    ledger::{Record, order::OrderRecord},
+    ledger::{Delivery, Record, order::OrderRecord},
+    plain, text,
 };
 use sika_engine::Engine;
 use sika_providers::Credential;
 
 use super::{
     Either, as_json, find_one, find_order, no_such_payment,
-    story::{self, Story},
+    story::{self, Story, What},
     webhooks,
 };
 use crate::{
@@ -97,21 +98,47 @@ pub async fn look_up(engine: &Engine, key: &Key) -> Result<Record> {
 }
 
 fn tell_payment(record: &Record, calendar: &Calendar) -> Result<()> {
-    tell(&format!("Payment {}", record.key.transaction_id), record, calendar)
+    let release = record.withheld().map(|_| ("", "`sika redeliver ID --withheld` releases it".to_owned()));
+    tell(&format!("Payment {}", record.key.transaction_id), record, release, calendar)
 }
 
 pub(super) fn tell_order(order: &OrderRecord, calendar: &Calendar) -> Result<()> {
-    tell(&format!("Order {}", order.reference), order, calendar)
+    let payments = order.shares.iter().map(|share| match order.left_out(share) {
+        Some(why) => ("payment", format!("{share}; not counted, because {why}")),
+        None => ("payment", share.to_string()),
+    });
+    tell(&format!("Order {}", order.reference), order, payments, calendar)
 }
 
-fn tell(title: &str, record: &impl Story, calendar: &Calendar) -> Result<()> {
+fn tell(
+    title: &str,
+    record: &impl Story,
+    more: impl IntoIterator<Item = (&'static str, String)>,
+    calendar: &Calendar,
+) -> Result<()> {
     row!("{title}")?;
-    for (label, value) in story::details(record, calendar) {
+    let concerns = record.concerns().map(|concern| {
+        ("concern", format!("{} (since {})", record.explain(concern), calendar.clock(concern.since)))
+    });
+    for (label, value) in record.fields(calendar).into_iter().chain(more).chain(concerns) {
         row!("  {label:<13} {value}")?;
     }
     row!("\nWhat happened ({})", calendar.name())?;
-    for moment in story::timeline(record, calendar) {
-        row!("  {}  {:<12}  {}", calendar.clock(moment.at), moment.kind, moment.text)?;
+    for moment in story::timeline(record) {
+        let (kind, text) = match moment.what {
+            What::Noted(note) => {
+                (text::word(&note.kind), plain::without_number(&note.text) + &story::repeats(note, calendar))
+            }
+            What::Announced(event) => {
+                let why = record.why_withheld().filter(|_| event.delivery == Delivery::Withheld);
+                let ending = why.map(|why| format!(": withheld, because {why}")).unwrap_or_default();
+                ("event".into(), format!("{} {} {}{ending}", event.sequence, event.kind, event.id))
+            }
+        };
+        row!("  {}  {kind:<12}  {text}", calendar.clock(moment.at))?;
+    }
+    for line in story::afterwords(record, calendar) {
+        row!("  {line}")?;
     }
     Ok(())
 }

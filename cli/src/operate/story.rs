@@ -2,8 +2,10 @@
 
 use sika_core::{
     Timestamp,
-    ledger::{Delivery, Event, Kept, NoteKind, Record, Registration},
-    text,
+    ledger::{Concern, Delivery, Event, History, Kept, Note, NoteKind, Record, Registration},
+    money::Money,
+    payment::{Dispute, Payment, Status},
+    plain,
 };
 
 use crate::calendar::Calendar;
@@ -15,11 +17,50 @@ pub trait Story: Kept {
 
     /// Why its withheld events were not sent, if it can have any.
     fn why_withheld(&self) -> Option<String>;
+
+    /// One of its concerns, in words.
+    fn explain(&self, concern: &Concern) -> String {
+        concern.detail.clone()
+    }
 }
 
 pub fn amount(record: &Record) -> String {
     let expected = record.registration.as_ref().and_then(Registration::money);
     record.facts.amount.or(expected).map_or("-".into(), |money| money.to_string())
+}
+
+/// What the shop holds of it, if it was ever collected.
+pub fn balance(record: &Record) -> Option<Money> {
+    Some(Money { minor: record.facts.balance()?, ..record.facts.amount? })
+        .filter(|_| !record.movements.is_empty())
+}
+
+/// Its status, or what has become of the money since, in a word or two.
+pub fn standing(record: &Record) -> String {
+    let payment = record.payment();
+    let word = match payment.status {
+        Status::Failed if payment.correction.is_some() => "corrected",
+        Status::Reversed if payment.chargeback_minor > 0 => "charged back",
+        Status::Pending | Status::Failed | Status::Reversed => return payment.status.to_string(),
+        Status::Approved | Status::Mismatched => {
+            return money_gone_back(&payment).map_or(payment.status.to_string(), str::to_owned);
+        }
+    };
+    word.to_owned()
+}
+
+fn money_gone_back(payment: &Payment) -> Option<&'static str> {
+    if payment.dispute == Some(Dispute::Open) {
+        Some("disputed")
+    } else if payment.chargeback_minor > 0 {
+        Some("part charged back")
+    } else if payment.refunded_minor == 0 {
+        None
+    } else if payment.balance_minor == Some(0) {
+        Some("refunded")
+    } else {
+        Some("part refunded")
+    }
 }
 
 /// Whether the shop has been told, in a few words.
@@ -32,7 +73,7 @@ pub fn shop_state(record: &impl Kept) -> &'static str {
 pub fn delivery_state(delivery: Delivery) -> &'static str {
     match delivery {
         Delivery::Accepted(_) => "delivered",
-        Delivery::Waiting { failures: 0, .. } => "sending",
+        Delivery::Waiting { failing_since: None, .. } => "sending",
         Delivery::Waiting { .. } => "failing",
         Delivery::Parked(_) => "parked",
         Delivery::Withheld => "withheld",
@@ -41,76 +82,68 @@ pub fn delivery_state(delivery: Delivery) -> &'static str {
 
 /// Why the shop has not accepted the next event.
 pub fn delivery_trouble(record: &impl Kept, calendar: &Calendar) -> String {
-    let state = match record.outbox().head().map(|event| event.delivery) {
-        Some(Delivery::Waiting { failing_since: Some(since), .. }) => {
-            format!("failing since {}", calendar.clock(since))
-        }
-        _ => "parked".to_owned(),
-    };
-    format!("{state}; {}", last_attempt(record).unwrap_or_default())
+    let since = record.outbox().failing_since().map(|at| calendar.clock(at)).unwrap_or_default();
+    let attempt = last_attempt(record.history()).map_or("", |note| &note.text);
+    format!("{} since {since}; {}", shop_state(record), plain::without_number(attempt))
 }
 
 /// Each reason why it needs attention: a failing delivery, then its concerns.
-pub fn reasons(record: &impl Kept, calendar: &Calendar) -> Vec<String> {
+pub fn reasons(record: &impl Story, calendar: &Calendar) -> Vec<String> {
     let delivery = record.outbox().is_failing().then(|| delivery_trouble(record, calendar));
-    delivery.into_iter().chain(record.concerns().map(|concern| concern.detail.clone())).collect()
+    delivery.into_iter().chain(record.concerns().map(|concern| record.explain(concern))).collect()
 }
 
 /// What the shop, or the network, last answered.
-fn last_attempt(record: &impl Kept) -> Option<&str> {
-    record.history().notes.iter().rfind(|note| note.kind == NoteKind::Delivery).map(|note| note.text.as_str())
-}
-
-/// Its fields and then its concerns, each with its label.
-pub fn details(record: &impl Story, calendar: &Calendar) -> Vec<(&'static str, String)> {
-    let concerns = record
-        .concerns()
-        .map(|concern| ("concern", format!("{} (since {})", concern.detail, calendar.clock(concern.since))));
-    record.fields(calendar).into_iter().chain(concerns).collect()
+fn last_attempt(history: &History) -> Option<&Note> {
+    history.notes.iter().rfind(|note| note.kind == NoteKind::Delivery)
 }
 
 /// One line of a timeline.
-pub struct Moment {
+pub struct Moment<'a> {
     pub at: Timestamp,
-    pub kind: String,
-    pub text: String,
+    pub what: What<'a>,
+}
+
+/// What happened at a moment.
+pub enum What<'a> {
+    Noted(&'a Note),
+    /// This event was made. Each attempt to send it is a note.
+    Announced(&'a Event),
 }
 
 /// Everything that happened, oldest first.
-pub fn timeline(record: &impl Story, calendar: &Calendar) -> Vec<Moment> {
-    let notes = record.history().notes.iter().map(|note| Moment {
-        at: note.at,
-        kind: text::word(&note.kind),
-        text: match note.repeated {
-            Some((times, last)) => {
-                format!("{} (and {times} more like it, until {})", note.text, calendar.clock(last))
-            }
-            None => note.text.clone(),
-        },
-    });
-    let events = record.outbox().events.iter().map(|event| Moment {
-        at: event.at,
-        kind: "event".into(),
-        text: describe(record, event, calendar),
-    });
+pub fn timeline(record: &impl Kept) -> Vec<Moment<'_>> {
+    let notes = record.history().notes.iter().map(|note| Moment { at: note.at, what: What::Noted(note) });
+    let events =
+        record.outbox().events.iter().map(|event| Moment { at: event.at, what: What::Announced(event) });
     let mut moments: Vec<Moment> = notes.chain(events).collect();
-    moments.sort_by_key(|moment| moment.at);
-    if let Some(last) = moments.last().filter(|_| record.history().cut > 0) {
-        let text = format!("{} entries from the middle are no longer kept", record.history().cut);
-        moments.push(Moment { at: last.at, kind: "cut".into(), text });
-    }
+    // An event comes after its cause and before its delivery, even within one millisecond.
+    moments.sort_by_key(|moment| {
+        (moment.at, matches!(moment.what, What::Noted(note) if note.kind == NoteKind::Delivery))
+    });
     moments
 }
 
-fn describe(record: &impl Story, event: &Event, calendar: &Calendar) -> String {
-    let state = match event.delivery {
-        Delivery::Accepted(_) => "accepted by the shop".into(),
-        Delivery::Waiting { failures: 0, .. } => "waiting to be sent".into(),
-        Delivery::Waiting { due, failures, .. } => {
-            format!("failed {failures} time(s), next try at {}", calendar.clock(due))
+/// How often a note's happening came again, as an ending for its text.
+pub fn repeats(note: &Note, calendar: &Calendar) -> String {
+    let ending = |(times, last)| format!(" (and {times} more like it, until {})", calendar.clock(last));
+    note.repeated.map(ending).unwrap_or_default()
+}
+
+/// What a timeline leaves out, and what is still to come after it.
+pub fn afterwords(record: &impl Kept, calendar: &Calendar) -> Vec<String> {
+    let cut = Some(record.history().cut).filter(|&count| count > 0);
+    let next = record.outbox().head().map(|event| match event.delivery {
+        Delivery::Waiting { due, failures: 1.., .. } => {
+            format!("Sika tries to send {} again at {}.", event.kind, calendar.clock(due))
         }
-        Delivery::Parked(at) => format!("parked since {}; redeliver it", calendar.clock(at)),
-        Delivery::Withheld => format!("withheld, because {}", record.why_withheld().unwrap_or_default()),
-    };
-    format!("{} {} {}: {state}", event.sequence, event.kind, event.id)
+        Delivery::Parked(at) => {
+            format!("Sika stopped trying to send {} at {}. Redeliver it.", event.kind, calendar.clock(at))
+        }
+        _ => format!("{} is on its way to the shop.", event.kind),
+    });
+    cut.map(|count| format!("{count} entries from the middle are no longer kept."))
+        .into_iter()
+        .chain(next)
+        .collect()
 }

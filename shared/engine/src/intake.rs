@@ -106,7 +106,7 @@ impl Engine {
     }
 
     /// The record under `key`, or that of the payment that it is an alias of.
-    pub(crate) async fn get_payment(&self, key: &Key) -> Result<Option<Stored<Record>>, Error> {
+    pub async fn get_payment(&self, key: &Key) -> Result<Option<Stored<Record>>, Error> {
         match self.ports.store.get(key).await? {
             Some(stored) => self.follow_alias(stored).await,
             None => Ok(None),

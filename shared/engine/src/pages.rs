@@ -92,7 +92,7 @@ impl<T: Handled> Pages<'_, T> {
 
 impl Engine {
     /// Those of `keys` that exist and can be read.
-    pub(crate) async fn load<T: Handled>(&self, keys: &[T::Key]) -> Result<Vec<Stored<T>>, Error> {
+    pub async fn load<T: Handled>(&self, keys: &[T::Key]) -> Result<Vec<Stored<T>>, Error> {
         Ok(self.load_each(keys).await?.into_iter().flatten().collect())
     }
 

@@ -42,6 +42,39 @@ pub struct Note {
     pub repeated: Option<(u32, Timestamp)>,
 }
 
+/// What a note says of one attempt to send an event.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct NotedAttempt<'a> {
+    /// The event.
+    pub sequence: u32,
+    /// Whether the shop took it.
+    pub accepted: bool,
+    /// The shop's answer, or why there was none.
+    pub answer: &'a str,
+}
+
+impl NotedAttempt<'_> {
+    /// The note's text, which [`Note::attempt`] reads.
+    pub(super) fn text(self) -> String {
+        format!(
+            "event {} {}: {}",
+            self.sequence,
+            if self.accepted { "accepted" } else { "failed" },
+            self.answer
+        )
+    }
+}
+
+impl Note {
+    /// The attempt that it tells of, if it is about a delivery.
+    pub fn attempt(&self) -> Option<NotedAttempt<'_>> {
+        let rest = self.text.strip_prefix("event ").filter(|_| self.kind == NoteKind::Delivery)?;
+        let (sequence, rest) = rest.split_once(' ')?;
+        let (verdict, answer) = rest.split_once(": ")?;
+        Some(NotedAttempt { sequence: sequence.parse().ok()?, accepted: verdict == "accepted", answer })
+    }
+}
+
 /// What a note is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]

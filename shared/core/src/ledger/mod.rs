@@ -54,7 +54,7 @@ pub use concerns::{Concern, ConcernKind};
 pub use event::{Delivery, Event, EventKind, envelope};
 pub use facts::Facts;
 pub use format::{FORMAT, InvalidRecord};
-pub use history::{History, Note, NoteKind, describe};
+pub use history::{History, Note, NoteKind, NotedAttempt, describe};
 pub use index::{Index, Partition};
 pub use input::{Answer, Input, Via};
 pub use kept::Kept;

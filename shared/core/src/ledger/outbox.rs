@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Delivery, Event, EventKind, History, NoteKind, is_default};
+use super::{Delivery, Event, EventKind, History, NoteKind, NotedAttempt, is_default};
 use crate::{
     Timestamp,
     time::{DAY, MINUTE, SECOND},
@@ -150,9 +150,9 @@ impl Outbox {
     /// Only the lease's holder records an outcome. Once another has taken over, that one's attempt decides.
     fn record_attempt(&mut self, attempt: &Attempt, history: &mut History, now: Timestamp, jitter: u64) {
         let Some(lease) = self.lease.take_if(|lease| lease.owner == attempt.owner) else { return };
-        let verdict = if attempt.accepted { "accepted" } else { "failed" };
-        let note = format!("event {} {verdict}: {}", attempt.sequence, attempt.answer);
-        history.note(now, NoteKind::Delivery, &note);
+        let noted =
+            NotedAttempt { sequence: attempt.sequence, accepted: attempt.accepted, answer: &attempt.answer };
+        history.note(now, NoteKind::Delivery, &noted.text());
 
         let mut owed = self.events.iter_mut().filter(|event| event.delivery.is_owed());
         let Some(event) = owed.next().filter(|event| Some(event.sequence) == lease.sequence) else { return };

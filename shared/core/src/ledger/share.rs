@@ -116,6 +116,12 @@ impl Record {
         }
     }
 
+    /// How much less was paid than was registered, if that is its only mismatch.
+    pub fn shortfall(&self) -> Option<Money> {
+        let (paid, expected) = (self.facts.amount?, self.registration.as_ref()?.money()?);
+        self.is_short().then_some(Money { minor: expected.minor - paid.minor, ..paid })
+    }
+
     /// Whether it is mismatched only by being less than was registered.
     pub(super) fn is_short(&self) -> bool {
         let expected = self.registration.as_ref().and_then(|registration| registration.currency);
