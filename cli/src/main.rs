@@ -86,7 +86,7 @@ enum Command {
     Export(operate::export::Args),
     /// Erase a payer's phone number, e-mail address and webhooks, and keep the money records
     Forget(operate::forget::Args),
-    /// Search, timelines and what needs attention, in a browser
+    /// Payments, orders, concerns, sales and webhooks, in a browser
     Console(console::Args),
 }
 

@@ -1,0 +1,203 @@
+//! What a person can do to a payment or an order. Each action leaves a notice, and goes back to the page that it came from.
+
+mod forms;
+
+use anyhow::{Context, Result, bail, ensure};
+use axum::{
+    body::Bytes,
+    response::{IntoResponse, Redirect},
+};
+use futures::{StreamExt, TryStreamExt, stream};
+use serde::{Deserialize, Serialize};
+use sika_core::{
+    Reference,
+    ledger::{Contradiction, Kept, NoteKind, Record},
+    money::{Money, Unit},
+    text,
+};
+use sika_engine::{Added, Engine};
+
+use super::{
+    attention::Needs,
+    item::{Item, Subject},
+    layout::{sentence, so_many},
+    notice::Notice,
+    visit::{Answer, Params, Problem, Visit},
+};
+use crate::{
+    explain,
+    operate::{dismiss::MAX_NOTE_BYTES, show, story},
+};
+
+pub(super) use forms::{buttons, confirm, corrections, dismiss_form, redeliver_form};
+
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Action {
+    /// Send what the shop is still owed.
+    Redeliver,
+    /// Send what it has accepted too.
+    SendAgain,
+    Refresh,
+    Dismiss,
+    Release,
+    Assign,
+    RecordRefund,
+}
+
+fn own_form(visit: &Visit, body: &[u8]) -> Answer<Params> {
+    let form = Params::parse(body);
+    if visit.console.form_token.matches(form.text("token").as_bytes()) {
+        Ok(form)
+    } else {
+        Err(Problem::foreign_form())
+    }
+}
+
+/// The address holds the subject and the action, and the form what was typed.
+pub(super) async fn act(visit: Visit, body: Bytes) -> Answer {
+    let form = own_form(&visit, &body)?;
+    let action =
+        visit.params.word("action")?.ok_or_else(|| Problem::bad_request("The form names no action."))?;
+    let item = Subject::read(&visit.params)?.load(visit.engine()).await?;
+    let notice = carry_out(&visit, action, &item, &form).await;
+    let notice = notice
+        .unwrap_or_else(|error| Notice::Failed(format!("That was not done. {}", sentence(&explain(&error)))));
+    visit.console.needs.outdate();
+    visit.console.sales.outdate();
+
+    let (path, params) = match visit.params.text("back") {
+        "/attention" => ("/attention", forms::place_in_list(&visit, Params::default())),
+        _ => (item.subject().path(), item.subject().params()),
+    };
+    Ok(Redirect::to(&params.with("notice", visit.console.notices.add(notice)).at(path)).into_response())
+}
+
+async fn carry_out(visit: &Visit, action: Action, item: &Item, form: &Params) -> Result<Notice> {
+    let engine = visit.engine();
+    match (action, item) {
+        (Action::Redeliver | Action::SendAgain, _) => {
+            redeliver(engine, item, action == Action::SendAgain).await
+        }
+        (Action::Dismiss, _) => dismiss(engine, item, form).await,
+        (Action::Refresh, Item::Payment(payment)) => refresh(engine, payment).await,
+        (Action::Release, Item::Payment(payment)) => release(engine, payment).await,
+        (Action::Assign, Item::Payment(payment)) => assign(engine, payment, visit.params.text("order")).await,
+        (Action::RecordRefund, Item::Payment(payment)) => record_refund(engine, payment, &visit.params).await,
+        (_, Item::Order(_)) => bail!("it can be done only to a payment"),
+    }
+}
+
+async fn redeliver(engine: &Engine, item: &Item, accepted_too: bool) -> Result<Notice> {
+    ensure!(engine.settings().destination().is_some(), "sending is switched off in the settings");
+    let subject = item.subject();
+    if !accepted_too && item.outbox().head().is_none() {
+        return Ok(Notice::Done(format!(
+            "{}: the shop has accepted everything, so nothing was sent.",
+            subject.title()
+        )));
+    }
+    subject.redeliver(engine, accepted_too).await?;
+    Ok(Notice::Sending(subject))
+}
+
+async fn dismiss(engine: &Engine, item: &Item, form: &Params) -> Result<Notice> {
+    let (subject, note) =
+        (item.subject(), Some(form.text("note").trim().to_owned()).filter(|note| !note.is_empty()));
+    ensure!(form.text("note").len() <= MAX_NOTE_BYTES, "the note is too long");
+    if item.concerns().is_empty() {
+        return Ok(Notice::Done(format!("{} has no open concern.", subject.title())));
+    }
+    ensure!(
+        form.text("seen") == forms::concerns_seen(item),
+        "it has a concern that you had not seen; read that first"
+    );
+    match &subject {
+        Subject::Order(reference) => drop(engine.dismiss_order(reference, note).await?),
+        Subject::Payment(key) => drop(engine.dismiss(key, note).await?),
+    }
+    Ok(Notice::Done(format!("{}: {} dismissed.", subject.title(), so_many(item.concerns().len(), "concern"))))
+}
+
+async fn refresh(engine: &Engine, before: &Record) -> Result<Notice> {
+    let after = show::look_up(engine, &before.key).await?;
+    let answer =
+        after.history.notes.iter().rfind(|note| note.kind == NoteKind::Lookup).map_or("", |note| &note.text);
+    let change = if after.payment() == before.payment() { "Nothing has changed: it is" } else { "It is now" };
+    Ok(Notice::Done(format!("Sika asked the provider: {answer}. {change} {}.", story::standing(&after))))
+}
+
+async fn release(engine: &Engine, payment: &Record) -> Result<Notice> {
+    if payment.withheld().is_none() {
+        return Ok(Notice::Done("It is not withheld, so nothing was sent.".into()));
+    }
+    engine.release(&payment.key).await?;
+    Ok(match engine.settings().destination() {
+        Some(_) => Notice::Sending(Subject::Payment(payment.key.clone())),
+        None => Notice::Done("It is released. The shop hears of it when sending is switched on.".into()),
+    })
+}
+
+async fn assign(engine: &Engine, payment: &Record, order: &str) -> Result<Notice> {
+    ensure!(payment.is_confirmed(), "the provider has not confirmed this payment");
+    let reference: Reference = order.parse()?;
+    engine.assign(&payment.key, &reference).await?;
+    let order = engine.find_order(&reference).await?.ok_or(Contradiction::NoOrder(reference))?;
+    let share = order.shares.iter().find(|share| share.key == payment.key);
+    let left_out = share
+        .and_then(|share| order.left_out(share))
+        .map(|why| format!(" It is not counted, because {why}."));
+    let words = format!("It belongs to the order {}, which is {}.", order.reference, order.status());
+    Ok(Notice::Done(words + &left_out.unwrap_or_default()))
+}
+
+/// The refund that `params` describe: its id and its amount.
+fn refund_in(params: &Params, payment: &Record) -> Result<(String, Money)> {
+    let currency = payment.payment().currency.ok_or(Contradiction::NoAmount)?;
+    let money =
+        Money::parse(&text::as_meant(params.text("amount")), currency, Unit::Major).context("the amount")?;
+    ensure!(money.minor > 0, "the amount must be above 0");
+    let id = sika_api::parse_refund_id(params.text("refund_id"))
+        .map_err(anyhow::Error::msg)
+        .context("the refund's number")?;
+    Ok((id, money))
+}
+
+async fn record_refund(engine: &Engine, payment: &Record, params: &Params) -> Result<Notice> {
+    let (id, money) = refund_in(params, payment)?;
+    let (_, added) = engine
+        .record_refund(&payment.key, &id, money)
+        .await?
+        .context("the provider has not confirmed this payment")?;
+    let outcome = if added == Added::Now { "is recorded" } else { "was recorded already" };
+    Ok(Notice::Done(format!("The refund {id} of {money} {outcome}.")))
+}
+
+/// There can be thousands, so the page does not wait for them.
+pub(super) async fn redeliver_all(visit: Visit, body: Bytes) -> Answer {
+    own_form(&visit, &body)?;
+    let number = visit
+        .console
+        .notices
+        .add(Notice::Working("Sika is sending again all that the shop has not accepted…".into()));
+    tokio::spawn(async move {
+        let notice = match redeliver_failing(&visit).await {
+            Ok(count) => Notice::SendingAll { count, since: sika_aws::now() },
+            Err(error) => {
+                Notice::Failed(format!("Not everything was sent again. {}", sentence(&explain(&error))))
+            }
+        };
+        visit.console.needs.outdate();
+        visit.console.notices.replace(number, notice);
+    });
+    Ok(Redirect::to(&Params::default().with("notice", number).at("/attention")).into_response())
+}
+
+async fn redeliver_failing(visit: &Visit) -> Result<usize> {
+    ensure!(visit.engine().settings().destination().is_some(), "sending is switched off in the settings");
+    let needs = Needs::count(visit.target.clone()).await?;
+    let each: Vec<_> = needs.failing().map(|needy| needy.subject.redeliver(visit.engine(), false)).collect();
+    let count = each.len();
+    stream::iter(each).buffer_unordered(10).try_collect::<()>().await?;
+    Ok(count)
+}

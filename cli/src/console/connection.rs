@@ -1,0 +1,39 @@
+//! The console's hold on the running system, which can be restarted or deployed again while the console is open.
+
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use anyhow::Result;
+use tokio::sync::Mutex;
+
+use crate::{
+    project::Project,
+    target::{self, Target},
+};
+
+/// A stack's settings are read again after this long. `sika dev` is near, and moves at each start, so it is always asked.
+const STACK_TRUSTED_FOR: Duration = Duration::from_secs(60);
+
+pub(super) struct Connection {
+    project: Project,
+    args: target::Args,
+    held: Mutex<(Arc<Target>, Instant)>,
+}
+
+impl Connection {
+    pub async fn open(project: Project, args: target::Args) -> Result<Self> {
+        let held = Mutex::new((Arc::new(args.connect(&project).await?), Instant::now()));
+        Ok(Self { project, args, held })
+    }
+
+    /// The system as it now runs.
+    pub async fn target(&self) -> Result<Arc<Target>> {
+        let mut held = self.held.lock().await;
+        if self.args.stack.is_none() || held.1.elapsed() >= STACK_TRUSTED_FOR {
+            *held = (Arc::new(self.args.connect(&self.project).await?), Instant::now());
+        }
+        Ok(held.0.clone())
+    }
+}

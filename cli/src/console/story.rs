@@ -1,0 +1,200 @@
+//! What happened, and what to do about it, in words for somebody who is not a developer.
+
+use maud::{Markup, html};
+use sika_core::{
+    ledger::{ConcernKind, Delivery, EventKind, Note, NoteKind, Outbox},
+    logged::Logged,
+    plain,
+};
+
+use super::{
+    item::Item,
+    layout::{sentence, time},
+    visit::Visit,
+    webhooks,
+};
+use crate::operate::story::{self, Story, What};
+
+/// The record's history, oldest first, with each of its `webhooks` in its place.
+pub(super) fn timeline(visit: &Visit, record: &impl Story, webhooks: &[Logged]) -> Markup {
+    let (mut entries, mut untold) = (Vec::new(), Vec::from_iter(webhooks));
+    for moment in story::timeline(record) {
+        let (tone, words) = match moment.what {
+            What::Noted(note) => describe(note, record.outbox(), visit),
+            What::Announced(event) => match record
+                .why_withheld()
+                .filter(|_| event.delivery == Delivery::Withheld)
+            {
+                Some(why) => {
+                    ("warn", format!("Sika did not tell the shop that {}, because {why}.", news(event.kind)))
+                }
+                None => {
+                    ("plain", format!("Sika has news for the shop: {} ({}).", news(event.kind), event.kind))
+                }
+            },
+        };
+        let is_webhook = matches!(moment.what, What::Noted(note) if note.kind == NoteKind::Webhook);
+        let place = untold.iter().position(|entry| is_webhook && entry.received_at == moment.at);
+        let raw = place.map(|place| webhooks::body(untold.remove(place)));
+        entries.push((moment.at, tone, html! { (words) (raw.unwrap_or_default()) }));
+    }
+    // A webhook that changed nothing has no note.
+    for entry in untold {
+        let is_repeat =
+            entry.body.is_some() && webhooks.iter().filter(|other| other.body == entry.body).count() > 1;
+        let words = if is_repeat {
+            "The provider sent the same webhook again. It counts once."
+        } else {
+            "The provider sent a webhook."
+        };
+        entries.push((entry.received_at, "plain", html! { (words) (webhooks::body(entry)) }));
+    }
+    entries.sort_by_key(|(at, ..)| *at);
+    html! {
+        ol.timeline { @for (at, tone, content) in entries { li class=(tone) { (time(visit, at)) div { (content) } } } }
+        @for line in story::afterwords(record, visit.calendar()) { p.quiet { (line) } }
+    }
+}
+
+fn describe(note: &Note, outbox: &Outbox, visit: &Visit) -> (&'static str, String) {
+    let (tone, lead) = match note.kind {
+        NoteKind::Delivery => return describe_attempt(note, outbox),
+        NoteKind::Webhook if note.text.starts_with("says that") => {
+            ("plain", "The provider sent a webhook, which")
+        }
+        NoteKind::Webhook => ("plain", "The provider sent a webhook:"),
+        NoteKind::List => ("plain", "On the provider's list, Sika saw:"),
+        NoteKind::Lookup => ("plain", "Sika asked the provider:"),
+        NoteKind::Registration => ("plain", "Your shop registered:"),
+        NoteKind::Payment => ("plain", "One of its payments changed:"),
+        NoteKind::Concern => ("warn", "It began to need attention:"),
+        NoteKind::Operator => ("plain", "Your team acted:"),
+    };
+    (
+        tone,
+        sentence(&format!(
+            "{lead} {}{}",
+            plain::without_number(&note.text),
+            story::repeats(note, visit.calendar())
+        )),
+    )
+}
+
+fn describe_attempt(note: &Note, outbox: &Outbox) -> (&'static str, String) {
+    let Some(attempt) = note.attempt() else { return ("plain", sentence(&note.text)) };
+    let event = outbox.events.iter().find(|event| event.sequence == attempt.sequence);
+    let what = event.map_or("the news".into(), |event| format!("the news that {}", news(event.kind)));
+    if attempt.accepted {
+        ("good", format!("The shop accepted {what}."))
+    } else {
+        ("bad", format!("Sika could not deliver {what}. {}", failure(attempt.answer)))
+    }
+}
+
+/// What the shop, or the network, last answered.
+pub(super) fn last_failure(item: &Item) -> String {
+    let mut failures =
+        item.history().notes.iter().filter_map(Note::attempt).filter(|attempt| !attempt.accepted);
+    failures.next_back().map(|attempt| failure(attempt.answer)).unwrap_or_default()
+}
+
+/// Why an attempt failed, from the answer that its note keeps.
+fn failure(answer: &str) -> String {
+    let Some((status, words)) = answer.strip_prefix("HTTP ").and_then(|rest| rest.split_at_checked(3)) else {
+        return sentence(&format!(
+            "The shop could not be reached ({})",
+            plain::without_number(answer).to_lowercase()
+        ));
+    };
+    let meaning = match status.parse().unwrap_or(0) {
+        200..=299 if words.contains("PHP error") => "The shop's program stopped with an error",
+        200..=299 => "A web page, such as a captcha or a login, answered in the shop's place",
+        300..=399 => "The shop sent Sika to another address, perhaps to log in",
+        401 | 403 => "The shop wants a login, or has another secret than Sika",
+        404 | 405 | 410 => "The shop has no such address",
+        429 => "The shop asked Sika to slow down",
+        502..=504 => "The shop is down or too busy",
+        500..=599 => "The shop had an error",
+        _ => "The shop refused",
+    };
+    // A page's markup tells a person nothing.
+    let said = Some(words.trim()).filter(|words| !words.is_empty() && !words.starts_with(['<', ',', '(']));
+    format!(
+        "{meaning} (HTTP {status}).{}",
+        said.map(|words| format!(" It said: {words}")).unwrap_or_default()
+    )
+}
+
+fn news(kind: EventKind) -> &'static str {
+    match kind {
+        EventKind::Approved => "the payment is approved",
+        EventKind::Failed => "the payment failed",
+        EventKind::Mismatched => "the amount is not the expected one",
+        EventKind::Refunded => "money was refunded",
+        EventKind::Disputed => "the payment is disputed",
+        EventKind::Reversed => "the payment was taken back",
+        EventKind::Corrected => "the approval was a mistake",
+        EventKind::Unresolved => "the payment never ended",
+        EventKind::Updated => "the payment changed",
+        EventKind::OrderPaid => "the order is paid",
+        EventKind::OrderUnderpaid => "the order is paid in part",
+        EventKind::OrderOverpaid => "too much was paid",
+        EventKind::OrderRefunded => "the order's money went back",
+        EventKind::OrderUpdated => "the order changed",
+    }
+}
+
+/// Why the item needs attention, and what to do about each reason.
+pub(super) fn reasons(visit: &Visit, item: &Item) -> Markup {
+    html! {
+        @if let Some(since) = item.outbox().failing_since() {
+            p.reason { "Not delivered. It has been failing since " (time(visit, since)) ". " span.quiet { (last_failure(item)) } }
+        }
+        @for (concern, words) in item.concerns() { p.reason { (sentence(&words)) " " span.quiet { (advice(concern.kind)) } } }
+    }
+}
+
+fn advice(kind: ConcernKind) -> &'static str {
+    match kind {
+        ConcernKind::Mismatch | ConcernKind::Underpaid => "Collect the rest or refund it, then dismiss this.",
+        ConcernKind::Overpaid => "Refund the difference, or move a payment to another order.",
+        ConcernKind::OpenDispute => "Answer it on the provider's site. This ends with the dispute.",
+        ConcernKind::Withheld => "Release the payment if its order has not shipped. If it has, dismiss this.",
+        ConcernKind::ReferenceChanged => "Check which order it belongs to, then dismiss this.",
+        ConcernKind::NoAmount | ConcernKind::CallbackDiffers => {
+            "Check the amount on the provider's statement."
+        }
+        ConcernKind::Unconfirmed | ConcernKind::Unclear | ConcernKind::Unplaced => {
+            "Check it on the provider's site, then refresh the payment."
+        }
+        ConcernKind::Disagreement => {
+            "Check it on the provider's site. If the provider is right, tell your developer."
+        }
+        ConcernKind::CannotAsk => "Tell your developer.",
+        ConcernKind::PaidAgain => "Ship it if you stopped it, then dismiss this.",
+        ConcernKind::OtherCurrency => "Refund that payment, or settle it by hand and dismiss this.",
+        ConcernKind::TooOld => {
+            "If it is for this order, open the payment and move it here. If not, dismiss this."
+        }
+        ConcernKind::TooManyPayments => "Settle it by hand, then dismiss this.",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_stored_answer_is_put_in_plain_words() {
+        for (answer, words) in [
+            ("Connection refused (os error 111)", "The shop could not be reached (connection refused)."),
+            ("no answer within 15 s", "The shop could not be reached (no answer within 15 s)."),
+            ("HTTP 502 <html><head><title>502 Bad", "The shop is down or too busy (HTTP 502)."),
+            ("HTTP 409 no such order", "The shop refused (HTTP 409). It said: no such order"),
+            (
+                "HTTP 200, but with a PHP error: <b>Fatal",
+                "The shop's program stopped with an error (HTTP 200).",
+            ),
+        ] {
+            assert_eq!(super::failure(answer), words);
+        }
+    }
+}
