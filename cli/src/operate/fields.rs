@@ -20,13 +20,10 @@ impl Story for Record {
             .expected
             .as_ref()
             .map(|e| format!("{} {}", e.currency, e.amount.as_deref().unwrap_or("(any amount)")));
-        let status = match standing(self) {
-            word if word == payment.status.to_string() => word,
-            word => format!("{} ({word})", payment.status),
-        };
         let fields = [
             ("source", Some(format!("{} ({}, {} mode)", payment.source, payment.provider, payment.mode))),
-            ("status", Some(status)),
+            ("status", Some(payment.status.to_string())),
+            ("since then", Some(standing(self)).filter(|word| *word != payment.status.to_string())),
             ("reason", Some(reason)),
             (
                 "note",
