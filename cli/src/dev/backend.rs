@@ -246,6 +246,6 @@ mod tests {
         let backend =
             Backend::start(DataDir::lock(dir.path()).unwrap(), &settings, String::new()).await.unwrap();
         let table = DynamoStore::new(&backend.sdk, table::NAME);
-        sika_simulation::contract::check(&table, &table).await.unwrap();
+        sika_simulation::contract::check(&table, &table, &table).await.unwrap();
     }
 }

@@ -3,17 +3,20 @@
 use futures::future::join_all;
 use sika_core::{
     Key, Mode, Timestamp,
+    contact::Mark,
     ledger::{
-        self, Change, Context, Index, Input, Lookups, Partition, Policy, Record, SourcePolicy, Via,
+        self, Change, Context, Index, Input, Lookups, Partition, Pointers, Policy, Record, SourcePolicy,
+        Term, Via,
         order::{OrderContext, OrderInput, OrderRecord, Terms},
     },
+    logged::{self, LogKey, Logged, Place},
     money::{Currency, Money},
     observation::{Observation, Outcome},
     order::OrderStatus,
     payment::Status,
     time::{DAY, SECOND, Window},
 };
-use sika_engine::ports::{Entry, PortError, Put, Range, Records, Slot, Store, Stored};
+use sika_engine::ports::{Entry, Log, PortError, Put, Range, Records, SCAN_PARTS, Slot, Store, Stored};
 
 const START: i64 = 1_791_190_800;
 
@@ -53,11 +56,95 @@ fn payment(source: &str, id: &str, second: i64, version: u64) -> Stored<Record> 
 }
 
 /// Panics unless `store`, which must be empty, behaves as the engine expects.
-pub async fn check(store: &dyn Store, orders: &dyn Records<OrderRecord>) -> Result<(), PortError> {
+pub async fn check(
+    store: &dyn Store,
+    orders: &dyn Records<OrderRecord>,
+    log: &dyn Log,
+) -> Result<(), PortError> {
     conditions(store).await?;
     slots(store).await?;
     indexes(store).await?;
-    orders_beside_payments(store, orders).await
+    orders_beside_payments(store, orders).await?;
+    pointers(store).await?;
+    entries_and_marks(log).await?;
+    whole_table(store).await
+}
+
+async fn pointers(store: &dyn Store) -> Result<(), PortError> {
+    let term = Term::of("Ama@example.com");
+    // Two share each second, so that a page can end in the middle of a tie.
+    let all: Vec<_> =
+        (0..6).map(|number| payment("generic", &format!("a/{number} ✓"), number / 2, 1).value).collect();
+    for record in all.iter().chain(&all) {
+        let (key, created_at) = (record.key.clone(), record.created_at);
+        store
+            .put_pointers(&Pointers { terms: vec![term.clone()], key, created_at, expires_at: None })
+            .await?;
+    }
+    let window = Window { from: all[0].created_at, to: all[4].created_at };
+    let mut entries = store.query_term(&term, window, None, 3).await?;
+    entries.extend(store.query_term(&term, window, entries.last(), 3).await?);
+    assert!(entries.iter().map(|entry| &entry.key).eq(all[..4].iter().rev().map(|record| &record.key)));
+    store.delete_pointers(&term).await?;
+    assert_eq!(store.query_term(&term, Window::ALWAYS, None, 9).await?, []);
+    Ok(())
+}
+
+async fn entries_and_marks(log: &dyn Log) -> Result<(), PortError> {
+    let key = payment("generic", "a/1 #", 0, 0).value.key;
+    let entry = |second: i64, outcome| {
+        let received_at = Timestamp::from_seconds(START + second);
+        let place = Place::within(Window::between(Some(received_at), None)).start;
+        let transaction_id = (outcome == logged::Outcome::Recorded).then(|| key.transaction_id.clone());
+        let key = LogKey {
+            place,
+            source: (outcome != logged::Outcome::Refused).then(|| key.source.clone()),
+            transaction_id,
+        };
+        let body = (outcome != logged::Outcome::Refused).then(|| "\"\0".repeat(second as usize));
+        Logged {
+            key,
+            received_at,
+            outcome,
+            reason: None,
+            secrets_mark: None,
+            expires_at: received_at + DAY,
+            body,
+        }
+    };
+    let all = [0, 1, 2].map(|second| entry(second, logged::Outcome::Recorded));
+    let refused = entry(3, logged::Outcome::Refused);
+    for entry in all.iter().chain([&refused, &all[0]]) {
+        log.put_logged(entry).await?;
+    }
+    let places = all[0].key.place..all[2].key.place;
+    assert_eq!(log.query_log(logged::Outcome::Recorded, places.clone(), 1).await?, [all[1].key.clone()]);
+    assert_eq!(log.logged_for(&key, places, 9).await?, [all[1].clone(), all[0].clone()]);
+    let keys = log.query_log(logged::Outcome::Refused, Place::within(Window::ALWAYS), 9).await?;
+    assert_eq!(log.get_logged(&keys).await?, [refused]);
+
+    let marks = Mark::all_in("ama@example.com, 024 000 0001");
+    log.put_marks(&marks[..1], Timestamp::MAX).await?;
+    assert_eq!(
+        [log.has_any_mark(&marks).await?, log.has_any_mark(&marks[1..]).await?, log.has_any_mark(&[]).await?],
+        [true, false, false]
+    );
+    Ok(())
+}
+
+async fn whole_table(store: &dyn Store) -> Result<(), PortError> {
+    let mut counts = (0, 0, 0);
+    for part in 0..SCAN_PARTS {
+        let mut page = store.scan(part, None).await?;
+        loop {
+            counts =
+                (counts.0 + page.payments.len(), counts.1 + page.orders.len(), counts.2 + page.logged.len());
+            let Some(next) = page.next else { break };
+            page = store.scan(part, Some(next)).await?;
+        }
+    }
+    assert_eq!(counts, (120, 2, 4), "each payment, order and entry once, and nothing else");
+    Ok(())
 }
 
 /// An order that was registered `second`s after the start.
