@@ -31,6 +31,7 @@ pub(super) async fn payments(visit: Visit) -> Answer {
         (source_choice(&visit))
         (day_fields(visit.params.text("first"), visit.params.text("last")))
     };
+    let orders_found = html! { section #orders { h2 { "Orders" } (order_table(&visit, &orders)) } };
     let advice = html! {
         ul {
             @if !typed.is_empty() {
@@ -43,11 +44,12 @@ pub(super) async fn payments(visit: Visit) -> Answer {
         }
     };
     let content = html! {
+        @if !orders.is_empty() && found.records.is_empty() { (orders_found) }
         section #payments {
             (filters(&visit, &["q"], fields))
             (results(&visit, &found, payment_table(&visit, &found.records), advice))
         }
-        @if !orders.is_empty() { section #orders { h2 { "Orders" } (order_table(&visit, &orders)) } }
+        @if !orders.is_empty() && !found.records.is_empty() { (orders_found) }
     };
     let title =
         if typed.is_empty() { "Payments".into() } else { format!("Results for {}", text::as_meant(typed)) };

@@ -74,10 +74,19 @@ fn describe(note: &Note, outbox: &Outbox, visit: &Visit) -> (&'static str, Strin
         tone,
         sentence(&format!(
             "{lead} {}{}",
-            plain::without_number(&note.text),
+            with_plurals(&plain::without_number(&note.text)),
             story::repeats(note, visit.calendar())
         )),
     )
+}
+
+/// `text` with each "(s)" decided by the number before its word.
+fn with_plurals(text: &str) -> String {
+    let words: Vec<&str> = text.split(' ').collect();
+    let decided = |(place, word): (usize, &&str)| {
+        word.replace("(s)", if words[..place].ends_with(&["1"]) { "" } else { "s" })
+    };
+    words.iter().enumerate().map(decided).collect::<Vec<_>>().join(" ")
 }
 
 fn describe_attempt(note: &Note, outbox: &Outbox) -> (&'static str, String) {

@@ -82,7 +82,8 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
 pub fn reach(engine: &Engine) -> String {
     match engine.settings().config.webhook_log_days {
         0 => "The webhook log is off, because webhook_log_days is 0.".into(),
-        days => format!("The log keeps each webhook for {days} day(s)."),
+        1 => "The log keeps each webhook for a day.".into(),
+        days => format!("The log keeps each webhook for {days} days."),
     }
 }
 
