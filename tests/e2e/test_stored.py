@@ -55,6 +55,22 @@ def test_a_stored_receipt_outlasts_a_lookup_and_a_stored_lookup_token_confirms_i
     assert (paid["status"], paid["amount"]) == ("approved", "2500")
 
 
+def test_the_stored_log_pointers_and_erasure_are_as_they_were(project, inbox):
+    stored.restore(project, "v2")
+    project.set("webhook_log_days = 36500")
+    project.dev()
+    assert set(stored.read_lines("v2", "webhooks.jsonl")) <= set(project.sika("webhooks", "--json").splitlines())
+    for typed in (stored.KEPT_EMAIL, stored.MIXED_CASE.upper()):
+        assert [payment["transaction_id"] for payment in project.payments(typed)] == [stored.MIXED_CASE]
+
+    replay = stored.charge_of(stored.FORGOTTEN, "erased@example.com")
+    count = len(scenarios.logged(project, "--source", "nokey"))
+    for event in (replay, {**replay, "event": "customer.created"}):
+        stored.post_signed(project, "nokey", "paystack", event)
+    until(lambda: len(scenarios.logged(project, "--source", "nokey")) == count + 2)
+    assert "erased@" not in project.sika("webhooks", "--json") + project.sika("show", stored.FORGOTTEN, "--json")
+
+
 def test_a_stored_mpesa_source_keeps_its_kind_of_payments(project):
     stored.restore(project, "v2")
     stored.configure(project, project.enter_context(C2b("daraja")))

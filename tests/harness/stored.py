@@ -42,6 +42,8 @@ DELIVERED, WAITING, PENDING, MISMATCHED, QUEUED, RETIRED = range(1, 7)
 PAID_ORDER, UNDERPAID_ORDER, WAITING_ORDER = "order-1", "order-4", "flagged"
 # Since format 2: an M-Pesa payment with its callback's receipt, and a pending one at Orange.
 STK_PAID, ORANGE_PENDING = "ws_CO_05102026123000001700000001", "order-7"
+# Also since format 2: Paystack payments whose payers gave an e-mail address.
+MIXED_CASE, KEPT_EMAIL, FORGOTTEN = "Basket-8", "ama@example.com", "basket-9"
 
 
 def configure(project, *accounts, **more_sources):
@@ -169,6 +171,24 @@ def place_orders(project):
         until(lambda r=reference, text=f"event 1 {outcome}": text in project.sika("show", "--order", r))
 
 
+def serve_customers(project):
+    """Leaves a payment that only its pointers find, an erased payer, and a refused webhook."""
+    for reference, email in [(MIXED_CASE, KEPT_EMAIL), (FORGOTTEN, "erased@example.com")]:
+        post_signed(project, "nokey", "paystack", charge_of(reference, email))
+        until(lambda r=reference: "delivered" in project.sika("list", r) and project.sika("show", r, "--raw"))
+    project.sika("forget", "erased@example.com")
+    # The shop keeps the latest body of each event.
+    project.sika("redeliver", FORGOTTEN)
+    until(lambda: "delivered" in project.sika("list", FORGOTTEN))
+    assert project.post("stripe", b"{}", {}) == 401
+    until(lambda: project.sika("webhooks", "--outcome", "refused"))
+
+
+def charge_of(reference, email):
+    charge = {"domain": "live", "status": "success", "reference": reference, "amount": 900, "currency": "GHS"}
+    return {"event": "charge.success", "data": {**charge, "customer": {"email": email}}}
+
+
 def take_mobile_money(project, daraja, orange):
     """Leaves what only a callback said, a lookup token, and each account's access token."""
     paid = daraja.sales[STK_PAID]
@@ -197,6 +217,7 @@ def fill_data_folder(project, version="v1"):
             if version != "v1":
                 take_mobile_money(project, *accounts)
                 place_orders(project)
+                serve_customers(project)
     return dev, shop
 
 
@@ -215,6 +236,7 @@ def capture(binaries, into):
         if shop.order_bodies:
             files["dev/orders.jsonl"] = project.sika("orders", "--json").rstrip()
             files["dev/order_events.jsonl"] = "\n".join(shop.order_bodies.values())
+            files["dev/webhooks.jsonl"] = project.sika("webhooks", "--json").rstrip()
         dev.kill()
         files["dev/settings.json"] = (data / "settings.json").read_text()
         with closing(sqlite3.connect(data / "queues.db")) as queues:
@@ -233,7 +255,7 @@ def restore(project, version):
     """Gives `project` the data folder that the fixtures of `version` were taken from, and gives its accounts."""
     # Only `sika dev` can make the table. One with a keyless source does nothing more after its first tick.
     project.configure(sources={"rabbit": "webrabbit"})
-    dev, data = project.dev().wait_for('"Ticks":1'), project.folder / ".sika"
+    dev, data = project.dev("--json-logs").wait_for('"Ticks":1'), project.folder / ".sika"
     aws = LocalAws(project)
     for item in aws.call("dynamodb", "Scan", TableName="payments")["Items"]:
         key = {name: item[name] for name in ("transactionId", "source")}
@@ -256,7 +278,7 @@ def check_opens_whole(project, deliveries, payments, bodies, orders=()):
     with closing(sqlite3.connect(project.folder / ".sika/queues.db")) as queues, queues:
         queues.execute("UPDATE messages SET ready_at = sent_at")
     # The first tick goes over every stored payment.
-    project.dev().wait_for('"Ticks":1')
+    project.dev("--json-logs").wait_for('"Ticks":1')
     waiting, queued = f"{WAITING:012}", f"{QUEUED:012}"
     until(lambda: all("delivered" in project.sika("list", owed) for owed in (waiting, queued)), 120)
     if orders:

@@ -37,7 +37,10 @@ fn table(format: u32) -> Vec<Item> {
 
 /// Those that are payments.
 fn items(format: u32) -> Vec<Item> {
-    table(format).into_iter().filter(|item| item["source"] != S("#".into())).collect()
+    table(format)
+        .into_iter()
+        .filter(|item| item["source"].as_s().is_ok_and(|source| !source.starts_with('#')))
+        .collect()
 }
 
 fn records(format: u32) -> Vec<Record> {
