@@ -4,6 +4,7 @@ import time
 
 import pytest
 
+from harness.browser import Console, chromium
 from harness.processes import until
 from harness.project import Project
 from harness.web import Server
@@ -45,3 +46,16 @@ def inbox(project):
     with Server(inbox.answer, project.shop_port):
         yield inbox
         inbox.open.set()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture(params=[390, 1280])
+def open_console(project, browser, request):
+    """Gives a function that starts the console and opens it, on a phone's screen and on a laptop's."""
+    with browser.new_context(viewport={"width": request.param, "height": 800}) as context:
+        yield lambda: Console(project, context.new_page())

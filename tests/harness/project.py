@@ -1,6 +1,7 @@
 """A user's folder, with the programs that run in it: Sika, the simulator and an example shop."""
 
 import json
+import re
 import sqlite3
 import subprocess
 import sys
@@ -64,6 +65,11 @@ class Project(ExitStack):
         config = self.folder / "sika.toml"
         config.write_text(config.read_text().replace("[destination]", f"[destination]\n{setting}"))
 
+    def set(self, setting):
+        """Adds a setting that is in no table."""
+        config = self.folder / "sika.toml"
+        config.write_text(f"{setting}\n{config.read_text()}")
+
     def set_delivery_timeout(self, seconds):
         self.set_destination(f"timeout_seconds = {seconds}")
 
@@ -76,6 +82,11 @@ class Project(ExitStack):
         port = free_port()
         self.url = f"http://127.0.0.1:{port}"
         return self.start("dev", self.binary, "dev", "--port", port, *options, **env).wait_for("status API", seconds)
+
+    def console(self):
+        """Starts the console, and gives the address that it prints."""
+        process = self.start("console", self.binary, "console", "--port", 0, *self.target).wait_for("Whoever has")
+        return re.search(r"http://\S+", process.output())[0]
 
     def simulate(self):
         return self.start("simulator", self.binary, "simulate").wait_for("Simulating")
@@ -93,8 +104,10 @@ class Project(ExitStack):
 
     def send(self, source, *options):
         """Runs `sika send`, and again for the same payment if it was answered 503. Gives its last output."""
+        # A stack's own URL looks like a host on AWS, so it is never called.
+        address = ["--url", self.url] if self.target else []
         for _ in range(20):
-            done = self.run("send", source, *options, *self.target, status=None)
+            done = self.run("send", source, *options, *address, status=None)
             if "\n  503 " not in done.stdout:
                 break
             if "--id" not in options:
