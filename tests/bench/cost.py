@@ -136,7 +136,8 @@ def calls(project):
         acknowledgement, first, replay = deliver_and_replay(bench, sale)
     for figure, count, most in [
         ("AWS calls per acknowledgement", sum(acknowledgement[f"{s} calls"] for s in ("sqs", "ssm", "dynamodb")), 1),
-        ("DynamoDB calls per replay", replay["dynamodb calls"], 1),
+        ("DynamoDB calls per replay, besides the log's", replay["dynamodb calls"] - replay["log writes"], 1),
+        ("Writes to the webhook log for each webhook", first["log writes"], 1),
         ("Writes for a payment delivered at once", first["writes"], 3),
         ("Reads for a payment delivered at once", plain["reads"], 1),
         ("Reads for one with a reference, whose order is looked for", first["reads"], 2),
@@ -233,6 +234,7 @@ def monthly_bill(project):
         used = times(tick, MINUTES) + times(payment, daily * 30)
         used["sqs requests"] += 2 * IDLE_POLLERS * MINUTES * 3
         used["table bytes"], used["index bytes"] = table_bytes * daily * 400, index_bytes * daily * 400
+        used["table bytes"] += payment["logged bytes"] * daily * 30
         # Settings are decrypted at each cold start. The tick keeps one processor warm.
         used["decrypts"] = min(daily * 3, COLD_STARTS_A_DAY) * 30
         used["alarms"] = sum(resource["Type"] == "AWS::CloudWatch::Alarm" for resource in RESOURCES.values())

@@ -37,7 +37,9 @@ class Meter:
                 # A failed condition is billed too.
                 self.counts["write units"] += ceil(max(size(old), size(call["Item"])) / 1024)
                 self.counts["write units"] += self.index_writes(old or {}, call["Item"]) if status == 200 else 0
-                self.counts["writes"] += 1
+                is_logged = call["Item"]["transactionId"]["S"].startswith("#webhook/")
+                self.counts["log writes" if is_logged else "writes"] += 1
+                self.counts["logged bytes"] += sum(self.stored_bytes(call["Item"])) if is_logged else 0
             case "GetItem":
                 self.counts["reads"] += 1
                 self.counts["read units"] += max(1, ceil(size(json.loads(reply).get("Item")) / 4096))
@@ -69,7 +71,9 @@ class Meter:
     def stored_bytes(self, item):
         """The item and its index entries, each with DynamoDB's 100 bytes of overhead."""
         entries = [keys + projected for keys, projected in self.indexes if all(key in item for key in keys)]
-        narrow = [{name: item[name] for name in [*names, "transactionId", "source"]} for names in entries]
+        narrow = [
+            {name: item[name] for name in [*names, "transactionId", "source"] if name in item} for names in entries
+        ]
         return size(item) + 100, sum(size(entry) + 100 for entry in narrow)
 
     def take(self):

@@ -230,3 +230,34 @@ def orders_paid_in_parts_early_and_by_assignment(project, shop):
     assert listed_orders(project)[:3] == listed
     assert listed_orders(project, "--attention") == []
     assert [[kind for kind, _ in shop.story(name)].count("order.paid") for name in references] == [1, 1, 1]
+
+
+def logged(project, *filters):
+    return [json.loads(line) for line in project.sika("webhooks", "--json", *filters).splitlines()]
+
+
+def forget_a_payer(project, scan):
+    """Paystack's simulator must be running, and `scan` gives every item of the table."""
+    phone, email, sale = "+233555000111", "payer@example.com", ["--simulated", "--id", "to-forget"]
+
+    def settle():
+        project.send("paystack", *sale, "--phone", phone)
+        project.sika("refresh", "to-forget")
+        until(lambda: "delivered" in project.sika("list", "to-forget"))
+
+    def traces():
+        everything = json.dumps([scan(), logged(project), project.sika("show", "to-forget", "--json")])
+        return [text for text in (phone[4:], email) if text in everything]
+
+    settle()
+    until(lambda: project.payments(email.upper()) and project.sika("show", "to-forget", "--raw"))
+    assert len(traces()) == 2
+    assert "from 1 payment(s)" in project.sika("forget", "055", "500", "0111")
+    assert traces() == []
+
+    count = len(logged(project))
+    settle()
+    project.sika("redeliver", "to-forget")
+    until(lambda: len(logged(project)) > count and "delivered" in project.sika("list", "to-forget"))
+    assert (traces(), project.payments(phone), project.payments(email)) == ([], [], [])
+    assert project.payments("to-forget")[0]["balance_minor"] == 10000

@@ -1,6 +1,7 @@
 """What needs a person: concerns, withheld approvals, disputes, and a shop that only seems to accept."""
 
 import json
+import re
 
 from harness.local_aws import LocalAws
 from harness.processes import until
@@ -46,7 +47,7 @@ def test_attention_lists_each_payment_once_with_all_its_reasons_and_takes_filter
         ]
         _, row, delivery, concern = project.sika("list", "--attention", "--reference", "order-1").splitlines()
         assert (ONE in row, "HTTP 500 oops" in delivery) == (True, True)
-        assert concern.strip() == "paid GHS 42.50, but registered as GHS 50.00"
+        assert concern.strip() == "paid GHS 42.50, but registered as GHS 50.00, so GHS 7.50 is missing"
         for filters, expected in [
             (["--status", "approved"], [TWO]),
             (["0209990001"], [ONE]),
@@ -142,7 +143,7 @@ def test_a_payment_released_while_delivery_is_off_waits_and_doctor_does_not_call
         ExpressionAttributeValues={":long_ago": {"N": "1"}},
     )
     project.simulate()
-    assert "no delivery is due" in project.sika("doctor")
+    assert re.findall("FAIL  (.*):", project.sika("doctor", status=1)) == ["deliver = false"]
     assert inbox.deliveries == []
 
     dev.kill()

@@ -148,7 +148,7 @@ def test_a_replayed_failure_of_another_payment_leaves_the_order_paid(project):
 
 
 def test_logs_name_the_payment_hold_no_error_and_no_secret_or_phone_number(project, inbox):
-    dev = project.dev()
+    dev = project.dev("--json-logs")
     project.simulate()
     with ThreadPoolExecutor(10) as pool:
         assert list(pool.map(lambda age: project.post_rabbit(5, age=age), range(10))) == [200] * 10
@@ -157,7 +157,7 @@ def test_logs_name_the_payment_hold_no_error_and_no_secret_or_phone_number(proje
 
     # On a busy machine a webhook can be answered 503 and sent again, which is logged as an error.
     lines = [line for line in log_lines(dev) if "level" in line and line["message"] != "webhook not stored"]
-    assert {line["level"] for line in lines} == {"INFO"}
+    assert {line["level"] for line in lines} == {"DEBUG", "INFO"}
     assert sum((line.get("source"), line.get("transaction_id")) == ("rabbit", f"{5:012}") for line in lines) >= 12
     assert len(inbox.deliveries) == 2
     assert project.post("momo/wrong-token-240000001", b"{}", {}) == 401
@@ -207,7 +207,7 @@ def test_an_empty_secret_stops_start_up_before_anything_is_stored(project):
 
 def test_live_mode_ignores_test_events_and_refuses_to_send(project):
     project.configure("live", {"rabbit": "webrabbit"})
-    dev = project.dev()
+    dev = project.dev("--json-logs")
     assert project.post_rabbit(1) == 200
     until(lambda: any(line.get("Ignored") == 1 for line in log_lines(dev)))
     assert "live" in project.run("send", "rabbit", status=2).stderr

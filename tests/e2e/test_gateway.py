@@ -39,4 +39,8 @@ def test_a_token_in_a_decoded_path_is_compared_as_it_is(project):
             return until(lambda: (status := ingest.invoke(event)["statusCode"]) != 503 and status)
 
         assert [put("to%23ken%2541%5Cx"), put(f"{token}/id#1")] == [401, 200]
-        assert json.loads(pipeline.aws.receive("in")[0]["Body"])["path_id"] == "id#1"
+        messages = [json.loads(message["Body"]) for message in pipeline.aws.receive("in")]
+        assert {(message["kind"], message.get("path_id")) for message in messages} == {
+            ("refusal", None),
+            ("webhook", "id#1"),
+        }

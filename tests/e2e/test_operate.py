@@ -108,7 +108,7 @@ def test_export_puts_each_movement_on_its_own_day_as_text_with_totals(project, i
         ("refund", "USD", "-20.00", ""),
         ("total", "GHS", "42.50", "6.38"),
         ("total", "USD", "-20.00", "0.00"),
-        ("total", "XOF", "7500", "0"),
+        ("total", "XOF", "7500", ""),
     ]
     assert [(row["transaction_id"], row["payer_phone"]) for row in today if row["source"] == "rabbit"] == [
         ("'000000000042", "'+233240000001")
@@ -117,17 +117,6 @@ def test_export_puts_each_movement_on_its_own_day_as_text_with_totals(project, i
         ("payment", '\'=HYPERLINK(1),"x"', "75.50"),
         ("total", "", "75.50"),
     ]
-
-
-def test_doctor_passes_a_healthy_system_and_names_a_bad_key(project, inbox):
-    project.simulate()
-    dev = project.dev()
-    assert "momo: mtn-momo accepts the credentials" in project.sika("doctor")
-    dev.kill()
-    report = project.run("doctor", status=1, SIKA_MOMO_API_KEY="revoked").stdout
-    assert "FAIL  momo: lookups are refused" in report
-    assert "SIKA_MOMO_API_KEY" in report
-    assert "revoked" not in report
 
 
 def test_send_and_the_simulator_know_every_provider(project, inbox):

@@ -250,7 +250,7 @@ def test_doctor_and_every_form_of_redeliver_include_orders(project, shop):
     wait_until_delivered(project, "parked", "failing")
     assert "no order delivery is failing" in project.sika("doctor")
 
-    everything = set(shop.bodies)
+    everything = {body for body in shop.bodies if json.loads(body)["type"] != "sika.test"}
     of_one_order = {body for body in everything if json.loads(body) in shop.events("order", "parked")}
     for options, expected in [(["--order", "parked"], of_one_order), (["--date", "today"], everything)]:
         shop.bodies.clear()
@@ -304,7 +304,7 @@ def test_an_order_and_its_waiting_events_outlive_sigkill_and_wait_while_delivery
 
     shop.open()
     project.set_destination("deliver = false")
-    dev = project.dev().wait_for('"Ticks":1')
+    dev = project.dev("--json-logs").wait_for('"Ticks":1')
     assert listed_orders(project)[0].items() <= before.items()
     assert shop.story("o") == []
     dev.kill()
@@ -324,10 +324,10 @@ def test_a_shop_with_no_orders_pays_one_more_read_for_a_payment_with_a_reference
         (_, plain, plain_replay), (_, first, again) = (cost.deliver_and_replay(bench, event) for event in events)
 
     def calls(used):
-        return [used[name] for name in ("reads", "writes", "dynamodb calls", "messages")]
+        return [used[name] for name in ("reads", "writes", "log writes", "dynamodb calls", "messages")]
 
     # A payment with no reference can have no order, and costs what every payment did before there were orders.
-    assert calls(plain) == [1, 3, 4, 1]
-    assert calls(first) == [2, 3, 5, 1]
-    # A replay is one write, whose condition fails.
-    assert calls(again) == calls(plain_replay) == [0, 1, 1, 0]
+    assert calls(plain) == [1, 3, 1, 5, 1]
+    assert calls(first) == [2, 3, 1, 6, 1]
+    # A replay is one write, whose condition fails, and its entry in the log.
+    assert calls(again) == calls(plain_replay) == [0, 1, 1, 2, 0]

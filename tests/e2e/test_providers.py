@@ -30,7 +30,7 @@ def start(project):
         def start(kind, *options):
             account = running.enter_context(kind("till"))
             connect(project, account)
-            account.dev = project.dev(*options)
+            account.dev = project.dev("--json-logs", *options)
             running.callback(account.dev.kill)
             return account
 

@@ -1,13 +1,18 @@
 """The real template and binaries in ministack, with IAM enforced. The tests share one stack, and run in order."""
 
 import base64
+import csv
+import io
 import json
 import subprocess
+from datetime import UTC, datetime
 
 import pytest
 import scenarios
 from botocore.exceptions import ClientError
+from playwright.sync_api import expect
 
+from harness.browser import Console
 from harness.fakes.account import connect
 from harness.fakes.mpesa import ACCEPTED, C2b, Stk
 from harness.processes import ROOT, until
@@ -20,10 +25,12 @@ from harness.web import RecordingShop, Server, request
 def stack(tmp_path_factory):
     with Project(tmp_path_factory.mktemp("stack")) as project, Stk("daraja") as daraja:
         stack = Stack(project)
+        key = {"SIKA_PAYSTACK_API_KEY": SECRETS["SIKA_PAYSTACK_WEBHOOK_SECRET"]}
+        project.configure(**key)
         # First, or the simulator would want Daraja's port too.
         project.simulate()
         stack.daraja = daraja
-        connect(project, daraja, sources=SOURCES)
+        connect(project, daraja, sources=SOURCES, **key)
         stack.release = pack_release(project.folder / "release")
         assert "--alarm-email" in project.run("deploy", "--release", stack.release, status=2).stderr
         stack.output = stack.deploy("--release", stack.release, "--alarm-email", "oncall@example.com")
@@ -206,6 +213,36 @@ def test_orders_paid_in_parts_early_and_by_assignment_ship_once(stack):
 
 def test_list_show_doctor_redeliver_and_export(stack):
     scenarios.shop_outage(stack.project, stack.shop)
+
+
+def test_the_log_the_search_and_forget_work_under_the_functions_roles(stack):
+    assert stack.project.post("stripe", b"{}", {}) == 401
+    until(lambda: scenarios.logged(stack.project, "--outcome", "refused"))
+    assert "stripe: webhooks were refused" in stack.project.sika("doctor", status=1)
+    scenarios.forget_a_payer(stack.project, stack.all_items)
+
+
+def test_the_console_finds_a_payment_adds_up_the_day_and_redelivers(stack, browser):
+    project, transaction_id = stack.project, f"{72:012}"
+    with browser.new_context() as context:
+        console = Console(project, context.new_page())
+        console.go_until("/", ".notice", "stripe: webhooks were refused")
+        console.search(f"#OUTAGE-{transaction_id}")
+        console.follow(transaction_id)
+        expect(console.page.locator("pre").first).to_contain_text("NET-72")
+        console.follow("Send accepted events again")
+        console.press("Yes, send them again")
+        console.expect_notice("the shop accepted it")
+
+        today = datetime.now(UTC).date()
+        _, *lines = csv.reader(io.StringIO(project.sika("export", "--summary", "--date", today)))
+        console.go_until(f"/sales?first={today}&last={today}", "#sources", "rabbit")
+        assert [row[:3] for row in console.rows("#sources")] == [
+            [s, n, f"{code} {sum_}"] for s, code, n, sum_, *_ in lines
+        ]
+        for path in ["/attention", "/orders", "/payments?status=approved", "/webhooks"]:
+            assert console.go(path).status == 200
+        assert len(console.rows("#webhooks")) == 50
 
 
 def test_redrive(stack):

@@ -87,3 +87,8 @@ def test_every_alarm_is_mailed_watches_a_real_metric_and_has_a_runbook_entry():
         assert f"## {alarm['AlarmName']['Fn::Sub'].removeprefix('${AWS::StackName}-')}\n" in runbook
         assert alarm["Namespace"] != "Sika" or f"    {alarm['MetricName']},\n" in metrics
     assert RESOURCES["TickAlarm"]["Properties"]["TreatMissingData"] == "breaching"
+
+
+def test_one_refused_webhook_raises_its_alarm():
+    alarm = RESOURCES["RefusedAlarm"]["Properties"]
+    assert (alarm["Statistic"], alarm["Threshold"], alarm["DatapointsToAlarm"]) == ("Sum", 1, 1)

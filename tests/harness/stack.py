@@ -56,7 +56,7 @@ class Stack:
 
     def items(self):
         """Those that are payments."""
-        return [item for item in self.all_items() if item["source"]["S"] != "#"]
+        return [item for item in self.all_items() if not item["source"]["S"].startswith("#")]
 
     def logs(self):
         """All that the functions and the emulator have logged."""
