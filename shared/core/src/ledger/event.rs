@@ -83,9 +83,11 @@ impl Event {
         let fields = json::Object::parse(old.as_bytes()).unwrap_or_default();
         let payer = fields.raw("payer").map(RawValue::get);
         let is_theirs = |payer: &&str| serde_json::from_str(payer).is_ok_and(|payer| contacts.are_of(&payer));
+        let mut reason = fields.text("reason").filter(|reason| contacts.are_in(reason));
+        reason.iter_mut().for_each(|reason| contacts.erase_from(reason));
         let changes = [
             payer.filter(is_theirs).map(|was| ("payer", was, json::to_string(&Payer::default()))),
-            fields.raw("reason").map(|was| ("reason", was.get(), contacts.erased_from_json(was.get()))),
+            fields.raw("reason").zip(reason).map(|(was, is)| ("reason", was.get(), json::to_string(&is))),
         ];
         let mut new = old.to_owned();
         for (name, was, is) in changes.into_iter().flatten() {
