@@ -51,8 +51,6 @@ pub(super) async fn page(visit: Visit) -> Answer {
             (filters(&visit, &[], fields))
             @if !found.entries.is_empty() {
                 (table(columns, found.entries.iter().map(row)))
-            } @else if found.next.is_some() {
-                p.quiet { "None of the latest matches. The next page looks further back." }
             } @else {
                 p.empty { b { "No webhook matches." } " Take away a filter, or choose more days." }
             }

@@ -217,9 +217,10 @@ pub trait Log: Send + Sync {
     /// Writes an entry, in the place of any with its key.
     async fn put_logged(&self, entry: &Logged) -> Result<(), PortError>;
 
-    /// The latest `limit` entries of one outcome among `places`, newest first, by an index that can lag.
+    /// The latest `limit` entries of one source and outcome among `places`, newest first, by an index that can lag.
     async fn query_log(
         &self,
+        source: Option<&SourceName>,
         outcome: Outcome,
         places: ops::Range<Place>,
         limit: usize,

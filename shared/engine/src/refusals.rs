@@ -1,8 +1,9 @@
 //! Which sources have had webhooks refused lately, and whether that seems to be over.
 
+use futures::future::try_join_all;
 use sika_core::{
     SourceName,
-    logged::{Logged, Outcome, secrets_mark},
+    logged::{Logged, Outcome, Place, secrets_mark},
     time::Window,
 };
 
@@ -34,9 +35,16 @@ pub enum Since {
 impl Engine {
     /// The latest refusal of the last days for each source that has had one.
     pub async fn refused_lately(&self) -> Result<Vec<Refused>, Error> {
-        let window = Window::between(Some(self.now() - REFUSALS_KEPT), None);
+        let (log, places) =
+            (&self.ports.log, Place::within(Window::between(Some(self.now() - REFUSALS_KEPT), None)));
+        let queries: Vec<_> = self
+            .logged_sources()
+            .map(|source| log.query_log(source, Outcome::Refused, places.clone(), 1))
+            .collect();
+        let mut entries = log.get_logged(&try_join_all(queries).await?.concat()).await?;
+        entries.sort_by(|a, b| a.key.source.cmp(&b.key.source));
         let mut all = Vec::new();
-        for latest in self.latest_of_each_source(Outcome::Refused, window).await? {
+        for latest in entries {
             let name = latest.key.source.as_ref();
             let mark = name
                 .and_then(|name| self.settings.sources.get(name))

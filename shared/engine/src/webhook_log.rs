@@ -1,8 +1,8 @@
 //! Writing and reading the webhook log.
 
-use std::{cmp::Reverse, collections::BTreeSet, ops, time::Duration};
+use std::{cmp::Reverse, time::Duration};
 
-use futures::future::try_join_all;
+use futures::{StreamExt, TryStreamExt, stream};
 use sika_core::{
     Key, SourceName, TransactionId,
     contact::Mark,
@@ -19,8 +19,7 @@ use crate::{Engine, Error};
 pub const REFUSALS_KEPT: Duration = days(3);
 /// The most of one payment's webhooks that are shown.
 pub const MAX_OF_A_PAYMENT: usize = 200;
-/// The most index entries that one search reads. A rare source can leave a page short, with a place to go on from.
-const MAX_ENTRIES_READ: usize = 5000;
+const QUERIES_AT_ONCE: usize = 16;
 
 /// What became of an authentic webhook.
 pub(crate) enum Fate<'a> {
@@ -105,61 +104,33 @@ impl Engine {
     ) -> Result<LogPage, Error> {
         let mut places = Place::within(filter.window);
         places.end = before.map_or(places.end, |before| before.min(places.end));
-        let batch = if filter.source.is_some() { 1000 } else { limit + 1 };
-        let (mut keys, mut read) = (Vec::new(), 0);
-        let mut next = loop {
-            let (found, next) = self.log_keys(&filter.outcomes, places.clone(), batch).await?;
-            read += found.len();
-            keys.extend(
-                found.into_iter().filter(|key| filter.source.is_none() || key.source == filter.source),
-            );
-            match next {
-                Some(next) if keys.len() <= limit && read < MAX_ENTRIES_READ => places.end = next,
-                _ => break next,
-            }
-        };
-        if keys.len() > limit {
-            keys.truncate(limit);
-            next = keys.last().map(|key| key.place);
+        if places.is_empty() {
+            return Ok(LogPage { entries: Vec::new(), next: None });
         }
+        let sources = self
+            .logged_sources()
+            .filter(|source| filter.source.is_none() || *source == filter.source.as_ref());
+        let mut runs = Vec::new();
+        for source in sources {
+            runs.extend(
+                filter
+                    .outcomes
+                    .iter()
+                    .map(|&outcome| self.ports.log.query_log(source, outcome, places.clone(), limit + 1)),
+            );
+        }
+        let mut keys: Vec<LogKey> = stream::iter(runs).buffer_unordered(QUERIES_AT_ONCE).try_concat().await?;
+        keys.sort_by_key(|key| Reverse(key.place));
+        let has_more = keys.len() > limit;
+        keys.truncate(limit);
         let mut entries = self.ports.log.get_logged(&keys).await?;
         entries.sort_by_key(|entry| Reverse(entry.key.place));
-        Ok(LogPage { entries, next })
+        Ok(LogPage { entries, next: keys.last().filter(|_| has_more).map(|key| key.place) })
     }
 
-    /// Each source's latest entry with `outcome` in `window`, as far back as one search reads.
-    pub(crate) async fn latest_of_each_source(
-        &self,
-        outcome: Outcome,
-        window: Window,
-    ) -> Result<Vec<Logged>, Error> {
-        let mut keys = self.ports.log.query_log(outcome, Place::within(window), MAX_ENTRIES_READ).await?;
-        let mut seen = BTreeSet::new();
-        keys.retain(|key| seen.insert(key.source.clone()));
-        let mut entries = self.ports.log.get_logged(&keys).await?;
-        entries.sort_by(|a, b| a.key.source.cmp(&b.key.source));
-        Ok(entries)
-    }
-
-    /// The latest keys of several outcomes as one run, and where that run ends if there may be more.
-    async fn log_keys(
-        &self,
-        outcomes: &[Outcome],
-        places: ops::Range<Place>,
-        batch: usize,
-    ) -> Result<(Vec<LogKey>, Option<Place>), Error> {
-        if places.is_empty() {
-            return Ok((Vec::new(), None));
-        }
-        let runs = try_join_all(
-            outcomes.iter().map(|&outcome| self.ports.log.query_log(outcome, places.clone(), batch)),
-        )
-        .await?;
-        // Beyond this, some outcome has not been read.
-        let end = runs.iter().filter_map(|run| run.get(batch - 1)).map(|key| key.place).max();
-        let mut keys: Vec<LogKey> = runs.into_iter().flatten().filter(|key| Some(key.place) >= end).collect();
-        keys.sort_by_key(|key| Reverse(key.place));
-        Ok((keys, end))
+    /// Each source that there has ever been, and none for a URL that named none.
+    pub(crate) fn logged_sources(&self) -> impl Iterator<Item = Option<&SourceName>> {
+        self.settings.source_names().map(Some).chain([None])
     }
 
     /// A payment's latest webhooks, oldest first.

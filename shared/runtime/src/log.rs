@@ -1,7 +1,7 @@
 //! The log port, on DynamoDB.
 //!
-//! A payment's entries share a partition of the table, so they need no index. For the list of all entries, each outcome
-//! has a partition of its own in the index of all records, so refusals cannot crowd out the rest.
+//! A payment's entries share a partition of the table, so they need no index. For the list of all entries, each source
+//! and outcome has a partition of its own in the index of all records, so none can crowd out another.
 
 use std::ops::Range;
 
@@ -33,8 +33,8 @@ fn sort_key(place: i64) -> String {
     format!("{NO_SOURCE}{place:019}")
 }
 
-fn index_partition(outcome: Outcome) -> String {
-    format!("webhook/{}", text::word(&outcome))
+fn index_partition(source: Option<&SourceName>, outcome: Outcome) -> String {
+    format!("webhook/{}/{}", source.map_or("", SourceName::as_str), text::word(&outcome))
 }
 
 fn key_of(key: &LogKey) -> Item {
@@ -76,7 +76,7 @@ impl Log for DynamoStore {
         let mut item = item::with_document(key_of(&entry.key), FORMAT, json::to_string(entry), 0);
         item.extend([
             item::expiry(entry.expires_at),
-            (names.partition.into(), S(index_partition(entry.outcome))),
+            (names.partition.into(), S(index_partition(entry.key.source.as_ref(), entry.outcome))),
             (names.sort.into(), N(entry.key.place.0.to_string())),
         ]);
         item.extend(entry.body.clone().map(|body| (BODY.into(), S(body))));
@@ -85,13 +85,14 @@ impl Log for DynamoStore {
 
     async fn query_log(
         &self,
+        source: Option<&SourceName>,
         outcome: Outcome,
         places: Range<Place>,
         limit: usize,
     ) -> Result<Vec<LogKey>, PortError> {
         let range = N(places.start.0.to_string())..=N((places.end.0 - 1).to_string());
         let items = self
-            .last_items(Some(item::names(Index::Created)), index_partition(outcome), range, limit)
+            .last_items(Some(item::names(Index::Created)), index_partition(source, outcome), range, limit)
             .await?;
         items.iter().map(key_in).collect()
     }

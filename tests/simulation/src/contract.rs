@@ -118,9 +118,12 @@ async fn entries_and_marks(log: &dyn Log) -> Result<(), PortError> {
         log.put_logged(entry).await?;
     }
     let places = all[0].key.place..all[2].key.place;
-    assert_eq!(log.query_log(logged::Outcome::Recorded, places.clone(), 1).await?, [all[1].key.clone()]);
+    assert_eq!(
+        log.query_log(Some(&key.source), logged::Outcome::Recorded, places.clone(), 1).await?,
+        [all[1].key.clone()]
+    );
     assert_eq!(log.logged_for(&key, places, 9).await?, [all[1].clone(), all[0].clone()]);
-    let keys = log.query_log(logged::Outcome::Refused, Place::within(Window::ALWAYS), 9).await?;
+    let keys = log.query_log(None, logged::Outcome::Refused, Place::within(Window::ALWAYS), 9).await?;
     assert_eq!(log.get_logged(&keys).await?, [refused]);
 
     let marks = Mark::all_in("ama@example.com, 024 000 0001");

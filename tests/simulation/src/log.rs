@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use async_trait::async_trait;
 use sika_core::{
-    Key, Timestamp,
+    Key, SourceName, Timestamp,
     contact::Mark,
     logged::{LogKey, Logged, Outcome, Place},
 };
@@ -33,12 +33,14 @@ impl Log for Connections {
 
     async fn query_log(
         &self,
+        source: Option<&SourceName>,
         outcome: Outcome,
         places: Range<Place>,
         limit: usize,
     ) -> Result<Vec<LogKey>, PortError> {
         self.call_aws("query", |state| {
-            let matches = latest(state, &places).filter(|entry| entry.outcome == outcome);
+            let matches = latest(state, &places)
+                .filter(|entry| entry.outcome == outcome && entry.key.source.as_ref() == source);
             matches.take(limit).map(|entry| entry.key.clone()).collect()
         })
         .await

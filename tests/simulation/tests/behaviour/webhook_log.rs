@@ -1,9 +1,9 @@
 use sika_core::{
-    logged::{Logged, Outcome},
+    logged::{Logged, Outcome, Refusal, secrets_mark},
     message::Task,
     time::Window,
 };
-use sika_engine::{ports::Queue, webhook_log::LogFilter};
+use sika_engine::{ports::Queue, refusals::Since, webhook_log::LogFilter};
 
 use crate::support::*;
 
@@ -109,4 +109,32 @@ fn the_log_reaches_as_far_back_as_the_settings_say() {
     world.deploy(|file, _| file["webhook_log_days"] = json!(0));
     world.send("stripe", "{");
     assert_eq!(world.state().log.len(), 1);
+}
+
+#[test]
+fn one_source_s_traffic_hides_neither_another_s_refusal_nor_its_end() {
+    let mut world = world_without_keys();
+    let refuse = |world: &mut World, source: &str| {
+        let mark = secrets_mark(&world.state().settings.source(source).unwrap().webhook_secrets);
+        let refusal = Refusal {
+            source: source.parse().ok(),
+            received_at: world.now(),
+            reason: "forged".into(),
+            secrets_mark: Some(mark),
+        };
+        world.enqueue(Queue::Inbox, Task::Refusal(refusal).into(), SECOND);
+        world.run_for(SECOND * 3);
+    };
+    refuse(&mut world, "wave");
+    refuse(&mut world, "stripe");
+    world.paid("wave", 100);
+    for _ in 0..200 {
+        refuse(&mut world, "rabbit");
+        world.paid("rabbit", 100);
+    }
+    let engine = world.engine();
+    let refused = world.run(async move { engine.refused_lately().await.unwrap() });
+    let found: Vec<_> =
+        refused.iter().map(|one| (one.latest.key.source.as_ref().unwrap().as_str(), one.since)).collect();
+    assert_eq!(found, [("rabbit", Since::OneGotIn), ("stripe", Since::Nothing), ("wave", Since::OneGotIn)]);
 }
