@@ -23,7 +23,13 @@ mod simulate;
 mod target;
 mod tools;
 
-use std::{io, path::PathBuf, process::ExitCode};
+use std::{
+    error::Error,
+    io,
+    num::ParseIntError,
+    path::PathBuf,
+    process::{self, ExitCode},
+};
 
 use clap::{Parser, Subcommand};
 use sika_core::plain;
@@ -100,11 +106,11 @@ impl std::fmt::Display for Findings {
     }
 }
 
-impl std::error::Error for Findings {}
+impl Error for Findings {}
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    let cli = Cli::parse();
+    let cli = parse_arguments();
     let project = Project::new(cli.config, cli.env_file);
     let result = match cli.command {
         Command::Demo => demo::run().await,
@@ -145,6 +151,16 @@ async fn main() -> ExitCode {
             ExitCode::from(2)
         }
     }
+}
+
+/// As clap does it, but for its words about a number that is none.
+fn parse_arguments() -> Cli {
+    Cli::try_parse().unwrap_or_else(|error| {
+        let cause = error.source().filter(|cause| cause.is::<ParseIntError>());
+        let Some(cause) = cause.map(ToString::to_string) else { error.exit() };
+        aside!("{}", error.to_string().replace(&cause, "write a whole number").trim_end());
+        process::exit(2)
+    })
 }
 
 /// An error as a person should read it.

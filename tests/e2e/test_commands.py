@@ -90,6 +90,9 @@ def test_a_wrong_setting_is_put_in_the_user_s_words(project, line, words):
 def test_a_wrong_word_and_a_file_that_cannot_be_read_are_too(project):
     assert '"done" is not known; use pending, failed' in project.run("list", "--status", "done", status=2).stderr
     assert project.run("dev", "--config", ".", status=2).stderr == "sika: reading .: Is a directory\n"
+    assert "--limit <N>': write a whole number" in project.run("list", "--limit", "ten", status=2).stderr
+    unreached = project.run("list", "--stack", "sika", status=2).stderr
+    assert unreached == "sika: reading /sika/sika/resources from SSM: Connection refused\n"
 
 
 def test_send_carries_out_each_option_or_refuses_it(project, inbox):

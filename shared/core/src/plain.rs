@@ -38,12 +38,26 @@ fn shape(expected: &str) -> &str {
     }
 }
 
+/// What the AWS SDK and the HTTP client call the layers that an error passes on its way up.
+const LAYERS: [&str; 8] = [
+    "dispatch failure",
+    "service error",
+    "other",
+    "io error",
+    "error sending request",
+    "client error (Connect)",
+    "tcp connect error",
+    "dns error",
+];
+
 /// An error and its causes in one line, each said once.
 pub fn with_causes(error: &dyn Error) -> String {
     let mut line = String::new();
     for cause in std::iter::successors(Some(error), |&error| error.source()) {
         let cause = without_number(&cause.to_string());
-        if !line.contains(cause.trim_end()) {
+        let cause =
+            cause.strip_prefix("unhandled error (").and_then(|code| code.strip_suffix(')')).unwrap_or(&cause);
+        if !line.contains(cause.trim_end()) && !LAYERS.contains(&cause) {
             line += if line.is_empty() { "" } else { ": " };
             line += cause.trim_end();
         }
