@@ -136,7 +136,10 @@ impl Item {
     }
 
     pub fn needs_attention(&self) -> bool {
-        self.outbox().is_failing() || !self.concerns().is_empty()
+        match self {
+            Self::Order(order) => order.needs_attention(),
+            Self::Payment(payment) => payment.needs_attention(),
+        }
     }
 
     /// How it stands, and how much it is for.
