@@ -87,13 +87,19 @@ def test_redeliver_sends_only_what_is_owed_and_accepted_events_go_again_only_whe
 def test_a_row_stays_while_the_shop_is_slow_and_the_page_then_shows_the_result(project, open_console, end):
     project.set_delivery_timeout(60 if end == "answers" else 2)
     project.dev()
-    project.post_rabbit(7)
-    console, released = open_console(), threading.Event()
-    row = console.page.locator("#attention li")
-    console.go_until("/attention", ".tabs", "Not delivered (1)")
-    since = row.locator("time").inner_text()
+    calls, released = [], threading.Event()
 
-    with Server(lambda *_: released.wait(120) and (200, b""), project.shop_port):
+    def shop(*_):
+        """It is down at first, and asks for a long wait, so that only the button calls it again."""
+        calls.append(1)
+        return (503, b"", {"Retry-After": "900"}) if len(calls) == 1 else released.wait(120) and (200, b"")
+
+    with Server(shop, project.shop_port):
+        project.post_rabbit(7)
+        console = open_console()
+        row = console.page.locator("#attention li")
+        console.go_until("/attention", ".tabs", "Not delivered (1)")
+        since = row.locator("time").inner_text()
         console.press("Redeliver")
         if end == "answers":
             console.expect_notice("is sending it")
