@@ -110,7 +110,7 @@ pub(super) fn payment_table(visit: &Visit, records: &[Record]) -> Markup {
             html! { (story::amount(record)) },
             html! { @if let Some(balance) = story::balance(record) { (balance) } },
             html! { (record.reference().unwrap_or_default()) },
-            html! { (payer.phone.or(payer.email).unwrap_or_default()) },
+            html! { @if let Some(phone) = payer.phone { span.whole { (phone) } } @else { (payer.email.unwrap_or_default()) } },
             html! { (record.key.source) },
             shop_badge(record),
             time(visit, record.created_at),
