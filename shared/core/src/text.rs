@@ -41,6 +41,11 @@ pub fn quoted(text: &str) -> String {
     format!("\"{}\"", tidy(text, 40))
 }
 
+/// Whether `text` has both capital and small letters.
+pub fn is_mixed_case(text: &str) -> bool {
+    text != text.to_lowercase() && text != text.to_uppercase()
+}
+
 /// Whether `text` is one or more ASCII digits.
 pub fn is_digits(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())

@@ -5,11 +5,17 @@ use std::collections::BTreeSet;
 use futures::{FutureExt, future::try_join_all};
 use sika_core::{
     Reference,
-    ledger::{Record, Term, order::OrderRecord},
+    ledger::{Partition, Record, Term, order::OrderRecord},
     phone, text,
+    time::Window,
 };
 
-use crate::{Engine, Error, pages::Found, ports::Entry, search::Filter};
+use crate::{
+    Engine, Error,
+    pages::Found,
+    ports::{Entry, Range},
+    search::Filter,
+};
 
 /// The ways in which what was typed may be stored. People add or leave out the `#` of an order's number, and a cell of
 /// an export can start with an apostrophe.
@@ -94,10 +100,15 @@ impl Engine {
 
     /// The orders whose reference `typed` can mean, and those that `payments` belong to.
     pub async fn orders_for(&self, typed: &str, payments: &[Record]) -> Result<Vec<OrderRecord>, Error> {
-        let named =
-            in_each_case(&spellings(typed)).into_iter().filter_map(|text| Reference::try_from(text).ok());
-        let references: BTreeSet<Reference> =
+        let spellings = spellings(typed);
+        let named = in_each_case(&spellings).into_iter().filter_map(|text| Reference::try_from(text).ok());
+        let mut references: BTreeSet<Reference> =
             named.chain(payments.iter().filter_map(Record::order_reference)).collect();
+        for text in &spellings {
+            let in_mixed_case = Range::of(Partition::orders_named(text), Window::ALWAYS);
+            references
+                .extend(self.ports.orders.query(&in_mixed_case).await?.into_iter().map(|entry| entry.key));
+        }
         let orders = self.load(&Vec::from_iter(references)).await?.into_iter().map(|stored| stored.value);
         Ok(Found::among(orders, None, usize::MAX).records)
     }

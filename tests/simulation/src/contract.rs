@@ -146,7 +146,7 @@ async fn whole_table(store: &dyn Store) -> Result<(), PortError> {
             page = store.scan(part, Some(next)).await?;
         }
     }
-    assert_eq!(counts, (120, 2, 4), "each payment, order and entry once, and nothing else");
+    assert_eq!(counts, (120, 3, 4), "each payment, order and entry once, and nothing else");
     Ok(())
 }
 
@@ -179,6 +179,11 @@ async fn orders_beside_payments(
     assert_eq!(entries[0].status, Some(OrderStatus::Unpaid));
     let payments = Range { limit: 1000, ..Range::of(Index::Created.whole(), Window::ALWAYS) };
     assert_eq!(store.query(&payments).await?.len(), 120, "the payments' list holds no order");
+
+    let mixed = order("Order 8", 2, 4);
+    orders.put(&mixed, None).await?;
+    let entries = orders.query(&Range::of(Partition::orders_named("ORDER 8"), Window::ALWAYS)).await?;
+    assert!(entries.iter().map(|entry| &entry.key).eq([&mixed.value.reference]));
     assert_eq!(store.find(&"#order/order 7 ✓".parse().expect("a valid id")).await?, []);
     Ok(())
 }

@@ -1,6 +1,6 @@
 //! The sparse indexes that a record appears in. Each has a text partition and is sorted by a time.
 
-use super::{Delivery, Outbox, Record};
+use super::{Delivery, Outbox, Record, Term};
 use crate::{SourceName, Timestamp};
 
 /// A secondary index of the table.
@@ -69,6 +69,11 @@ impl Partition {
     /// Payments of `source` with a lookup that cannot be made until it has a key.
     pub fn waiting_for_key(source: &SourceName) -> Self {
         Index::LookupDue.under(&format!("no-key/{source}"))
+    }
+
+    /// Orders whose reference is `text` in mixed case. No reference has a tab, so no payment can stand among them.
+    pub fn orders_named(text: &str) -> Self {
+        Index::Reference.under(&format!("\t{}", Term::of(text).as_str()))
     }
 
     /// Records whose next event is parked.

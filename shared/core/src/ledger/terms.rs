@@ -6,7 +6,7 @@ use std::time::Duration;
 use sha2::{Digest, Sha256};
 
 use super::{Delivery, Record};
-use crate::{Key, Timestamp, time::days};
+use crate::{Key, Timestamp, text, time::days};
 
 /// A pointer's expiry moves in steps of this, so that it is seldom written again.
 const EXPIRY_STEP: Duration = days(64);
@@ -51,8 +51,8 @@ impl Pointers {
 impl Record {
     /// Its terms. A reference in one letter case needs none, since a search tries both cases in the index.
     pub fn terms(&self) -> Vec<Term> {
-        let is_mixed = |text: &&str| *text != text.to_lowercase() && *text != text.to_uppercase();
-        let texts = [self.facts.details.payer.email.as_deref(), self.reference().filter(is_mixed)];
+        let mixed = self.reference().filter(|reference| text::is_mixed_case(reference));
+        let texts = [self.facts.details.payer.email.as_deref(), mixed];
         texts.into_iter().flatten().filter(|_| self.alias_of().is_none()).map(Term::of).collect()
     }
 

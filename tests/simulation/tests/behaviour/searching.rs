@@ -65,6 +65,21 @@ fn a_payment_that_several_readings_find_comes_once_and_in_order() {
 }
 
 #[test]
+fn an_order_that_nobody_has_paid_is_found_in_any_letter_case() {
+    let mut world = world_without_keys();
+    for reference in ["ORD-1", "ord-2", "Ord-Éa3", "#WebShop4"] {
+        world.place(reference, 500);
+    }
+    for (typed, reference) in
+        [("Ord-1", "ORD-1"), ("#ORD-2", "ord-2"), ("ord-éA3", "Ord-Éa3"), ("webshop4", "#WebShop4")]
+    {
+        let engine = world.engine();
+        let orders = world.run(async move { engine.orders_for(typed, &[]).await.unwrap() });
+        assert_eq!(Vec::from_iter(orders.iter().map(|order| order.reference.as_str())), [reference]);
+    }
+}
+
+#[test]
 fn a_pointer_is_written_once_and_outlasts_its_payment() {
     let mut world = world_without_keys();
     world.stop_ticks();

@@ -10,6 +10,7 @@ use crate::{
         concerns::Concerns, is_default,
     },
     order::{Order, OrderPayment, OrderStatus},
+    text,
 };
 
 /// Everything known about one order. State and outbox are one value, so they change in one write.
@@ -124,13 +125,11 @@ impl Kept for OrderRecord {
             Index::LookupDue => self.count_due()?,
             Index::DeliveryDue => return self.outbox.position(),
             Index::Attention => self.concerns.latest()?,
-            Index::Reference
-            | Index::ProviderReference
-            | Index::Payer
-            | Index::Collected
-            | Index::Revised => {
-                return None;
+            Index::Reference => {
+                let reference = Some(self.reference.as_str()).filter(|text| text::is_mixed_case(text))?;
+                return Some((Partition::orders_named(reference), self.created_at));
             }
+            Index::ProviderReference | Index::Payer | Index::Collected | Index::Revised => return None,
         };
         Some((index.whole(), at))
     }
