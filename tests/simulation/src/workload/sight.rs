@@ -40,7 +40,7 @@ impl fmt::Display for Unseen {
             Self::AfterFinalFailure => "no callback for a success after a final failure",
             Self::AfterLastRecheck => "no webhook for a change after the last recheck",
             Self::RefundBeforeTheSweeps => "a refund that only the list shows, made before the list was read",
-            Self::Forgotten => "a sale from before the set-up, about which the provider no longer answers",
+            Self::Forgotten => "a sale from before the sweeps, about which the provider no longer answers",
             Self::BareCharge => "a charge with no payment intent",
         })
     }
@@ -72,20 +72,27 @@ impl Case<'_> {
             return changes.any(is_untold).then_some(Unseen::NoKey);
         }
 
-        // Sika hears of each old sale within the storm, which lasts under two hours.
-        let heard_by = self.diary.set_up_at() + HOUR * 2;
-        if format.forgets_after.is_some_and(|after| sale.created_at + after < heard_by) {
+        // The storm lasts under two hours, and Sika hears of most old sales within it.
+        let storm_over_at = self.diary.set_up_at() + HOUR * 2;
+        let is_forgotten_by = |at| format.forgets_after.is_some_and(|after| sale.created_at + after < at);
+        if is_forgotten_by(storm_over_at) {
             return Some(Unseen::Forgotten);
         }
         let listed_since = self.diary.listed_since(&source.name);
+        // Some lists give whole seconds.
+        let is_before_the_sweeps = sale.created_at.seconds() <= listed_since.seconds();
+        let is_told_too_late = self.story.registered.borrow().is_empty()
+            && self.story.first_webhook_at.get().is_some_and(is_forgotten_by);
+        if is_before_the_sweeps && is_told_too_late && self.has_concern() {
+            return Some(Unseen::Forgotten);
+        }
         let is_announced =
             news.iter().any(|news| news.arrived > 0) || !self.story.registered.borrow().is_empty();
         if !is_announced && self.records.is_empty() {
             if !source.can_list() {
                 return Some(Unseen::NeverAnnounced);
             }
-            // Some lists give whole seconds.
-            if sale.created_at.seconds() <= listed_since.seconds() {
+            if is_before_the_sweeps {
                 return Some(Unseen::BeforeTheSweeps);
             }
         }

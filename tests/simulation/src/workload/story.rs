@@ -36,6 +36,8 @@ pub(super) struct Story {
     pub registered: RefCell<Vec<Registration>>,
     /// The bodies of the webhooks that Sika acknowledged.
     pub bodies: RefCell<Vec<Vec<u8>>>,
+    /// When Sika acknowledged the first of them.
+    pub first_webhook_at: Cell<Option<Timestamp>>,
     /// When an operator first released it.
     pub released_at: Cell<Option<Timestamp>>,
     pub has_ended: Cell<bool>,
@@ -62,6 +64,7 @@ impl Story {
             news: RefCell::default(),
             registered: RefCell::default(),
             bodies: RefCell::default(),
+            first_webhook_at: Cell::new(None),
             released_at: Cell::new(None),
             has_ended: Cell::new(false),
         })
@@ -158,6 +161,7 @@ impl Player {
             if !has_arrived.replace(true) {
                 self.story.news.borrow_mut()[place].arrived += 1;
                 self.story.bodies.borrow_mut().push(callback.body.clone());
+                self.story.first_webhook_at.update(|at| at.or(Some(self.outside.now())));
             }
         });
         join_all(copies).await;
