@@ -125,11 +125,14 @@ impl Kept for OrderRecord {
             Index::LookupDue => self.count_due()?,
             Index::DeliveryDue => return self.outbox.position(),
             Index::Attention => self.concerns.latest()?,
-            Index::Reference => {
-                let reference = Some(self.reference.as_str()).filter(|text| text::is_mixed_case(text))?;
-                return Some((Partition::orders_named(reference), self.created_at));
+            Index::Reference if text::is_mixed_case(self.reference.as_str()) => {
+                return Some((Partition::orders_named(self.reference.as_str()), self.created_at));
             }
-            Index::ProviderReference | Index::Payer | Index::Collected | Index::Revised => return None,
+            Index::Reference
+            | Index::ProviderReference
+            | Index::Payer
+            | Index::Collected
+            | Index::Revised => return None,
         };
         Some((index.whole(), at))
     }
