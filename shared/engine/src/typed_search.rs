@@ -102,13 +102,12 @@ impl Engine {
     pub async fn orders_for(&self, typed: &str, payments: &[Record]) -> Result<Vec<OrderRecord>, Error> {
         let spellings = spellings(typed);
         let named = in_each_case(&spellings).into_iter().filter_map(|text| Reference::try_from(text).ok());
-        let mut references: BTreeSet<Reference> =
-            named.chain(payments.iter().filter_map(Record::order_reference)).collect();
-        for text in &spellings {
-            let in_mixed_case = Range::of(Partition::orders_named(text), Window::ALWAYS);
-            references
-                .extend(self.ports.orders.query(&in_mixed_case).await?.into_iter().map(|entry| entry.key));
-        }
+        let ranges: Vec<_> =
+            spellings.iter().map(|text| Range::of(Partition::orders_named(text), Window::ALWAYS)).collect();
+        let entries = try_join_all(ranges.iter().map(|range| self.ports.orders.query(range))).await?;
+        let in_mixed_case = entries.into_iter().flatten().map(|entry| entry.key);
+        let references: BTreeSet<Reference> =
+            named.chain(in_mixed_case).chain(payments.iter().filter_map(Record::order_reference)).collect();
         let orders = self.load(&Vec::from_iter(references)).await?.into_iter().map(|stored| stored.value);
         Ok(Found::among(orders, None, usize::MAX).records)
     }
