@@ -144,7 +144,8 @@ pub fn check_reachable(settings: &Settings, sdk: &SdkConfig) -> Result<()> {
     if sdk.endpoint_url().and_then(|url| url.parse().ok()).is_some_and(|url| is_loopback(&url)) {
         return Ok(());
     }
-    let destination = settings.destination().into_iter().map(|url| ("destination.url".into(), url));
+    let shop = &settings.config.destination;
+    let destination = shop.url.iter().filter(|_| shop.deliver).map(|url| ("destination.url".into(), url));
     let apis = settings.sources.values().flat_map(|source| {
         source.addresses().map(|(setting, url)| (format!("sources.{}.{setting}", source.name), url))
     });
