@@ -2,13 +2,43 @@ AWSTemplateFormatVersion: "2010-09-09"
 Transform: AWS::Serverless-2016-10-31
 Description: Sika turns payment webhooks into one signed event for each outcome.
 
-# `sika deploy` deploys this template, after putting each function's settings in SSM under /sika/<stack>/v2/.
+# `sika deploy` deploys this template, and puts each function's settings in SSM under /sika/<stack>/v2/.
+# docs/platform.md says how to deploy it with other tools.
+
+# The linter splits the empty default of SecurityGroupIds, which the rules exclude whenever it is used.
+Metadata: { cfn-lint: { config: { ignore_checks: [W1033] } } }
 
 Parameters:
   AlarmEmail:
     Type: String
-    AllowedPattern: ".+@.+"
-    Description: Who gets the alarms.
+    Default: ""
+    AllowedPattern: "(.+@.+)?"
+    Description: Who gets the alarms, unless AlarmTopicArn is set.
+  AlarmTopicArn:
+    Type: String
+    Default: ""
+    AllowedPattern: "(arn:[a-z-]+:sns:[^*?]+)?"
+    Description: An SNS topic of your own for the alarms, in place of AlarmEmail.
+  DestinationArn:
+    Type: String
+    Default: ""
+    AllowedPattern: "(arn:[a-z-]+:(sqs|events):[^*?]+)?"
+    Description: The queue or bus that the settings send events to. Empty if they go to a URL.
+  PermissionsBoundaryArn:
+    Type: String
+    Default: ""
+    AllowedPattern: "(arn:[a-z-]+:iam::.+)?"
+    Description: A permissions boundary for every role.
+  SubnetIds:
+    Type: String
+    Default: ""
+    AllowedPattern: "(subnet-[0-9a-f]+(,subnet-[0-9a-f]+)*)?"
+    Description: Private subnets for the functions, with commas between. They need a route to a NAT gateway.
+  SecurityGroupIds:
+    Type: String
+    Default: ""
+    AllowedPattern: "(sg-[0-9a-f]+(,sg-[0-9a-f]+)*)?"
+    Description: The functions' security groups in those subnets, with commas between.
   Architecture:
     Type: String
     Default: x86_64
@@ -34,6 +64,11 @@ Parameters:
     Default: 50
     MinValue: 1
     Description: The same for the status API.
+  ApiRateCap:
+    Type: Number
+    Default: 0
+    MinValue: 0
+    Description: Unless it is 0, this replaces ApiRateLimit, so that status calls leave some of a small account's executions to ingest.
   LogRetentionDays:
     Type: Number
     Default: 30
@@ -55,7 +90,19 @@ Parameters:
     Type: String
     Default: "false"
     AllowedValues: ["true", "false"]
-    Description: Use the table that an earlier stack of this name left behind.
+    Description: Use a table that exists already, such as one that an earlier stack left, or a restored one.
+  ExistingTableName:
+    Type: String
+    Default: ""
+    AllowedPattern: "[A-Za-z0-9_.-]*"
+    Description: That table's name, if it is not <stack>-payments.
+  FirstDeploy:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: >-
+      "true" while the stack is being created. The table then has no deletion protection, so that a failure can remove it,
+      and the missing-tick alarm tells nobody.
 
 Rules:
   DomainNeedsCertificate:
@@ -63,6 +110,26 @@ Rules:
     Assertions:
       - Assert: !Not [!Equals [!Ref CertificateArn, ""]]
         AssertDescription: DomainName needs CertificateArn.
+  AlarmsNeedAReader:
+    RuleCondition: !Equals [!Ref AlarmTopicArn, ""]
+    Assertions:
+      - Assert: !Not [!Equals [!Ref AlarmEmail, ""]]
+        AssertDescription: Give AlarmEmail or AlarmTopicArn.
+  SubnetsNeedSecurityGroups:
+    RuleCondition: !Not [!Equals [!Ref SubnetIds, ""]]
+    Assertions:
+      - Assert: !Not [!Equals [!Ref SecurityGroupIds, ""]]
+        AssertDescription: SubnetIds needs SecurityGroupIds.
+  SecurityGroupsNeedSubnets:
+    RuleCondition: !Not [!Equals [!Ref SecurityGroupIds, ""]]
+    Assertions:
+      - Assert: !Not [!Equals [!Ref SubnetIds, ""]]
+        AssertDescription: SecurityGroupIds needs SubnetIds.
+  ANamedTableMustExist:
+    RuleCondition: !Not [!Equals [!Ref ExistingTableName, ""]]
+    Assertions:
+      - Assert: !Equals [!Ref ExistingTable, "true"]
+        AssertDescription: ExistingTableName needs ExistingTable=true.
 
 # A parameter reaches a resource as a string, which ministack cannot take for a concurrency. This gives the number.
 Mappings:
@@ -74,6 +141,13 @@ Mappings:
 
 Conditions:
   CreatesTable: !Equals [!Ref ExistingTable, "false"]
+  CreatesTopic: !Equals [!Ref AlarmTopicArn, ""]
+  CapsApi: !Not [!Equals [!Ref ApiRateCap, "0"]]
+  HasBoundary: !Not [!Equals [!Ref PermissionsBoundaryArn, ""]]
+  HasDestination: !Not [!Equals [!Ref DestinationArn, ""]]
+  InVpc: !Not [!Equals [!Ref SubnetIds, ""]]
+  NamesTable: !Not [!Equals [!Ref ExistingTableName, ""]]
+  IsFirstDeploy: !Equals [!Ref FirstDeploy, "true"]
   HasDashboard: !Equals [!Ref Dashboard, "true"]
   HasDomain: !Not [!Equals [!Ref DomainName, ""]]
 
@@ -83,10 +157,14 @@ Globals:
     Handler: bootstrap
     Architectures: [!Ref Architecture]
     MemorySize: 128
+    VpcConfig: !If
+      - InVpc
+      - { SubnetIds: !Split [",", !Ref SubnetIds], SecurityGroupIds: !Split [",", !Ref SecurityGroupIds] }
+      - !Ref AWS::NoValue
     Environment:
       Variables:
         SIKA_STACK: !Ref AWS::StackName
-        SIKA_TABLE: !Sub ${AWS::StackName}-payments
+        SIKA_TABLE: !If [NamesTable, !Ref ExistingTableName, !Sub "${AWS::StackName}-payments"]
         SIKA_INBOX: !Ref Inbox
         SIKA_OUTBOX: !Ref Outbox
         SIKA_INBOX_DEAD: !Ref InboxDead
@@ -97,11 +175,12 @@ Resources:
   Table:
     Type: AWS::DynamoDB::Table
     Condition: CreatesTable
-    DeletionPolicy: Retain
+    DeletionPolicy: RetainExceptOnCreate
     UpdateReplacePolicy: Retain
     Properties:
       TableName: !Sub ${AWS::StackName}-payments
       BillingMode: PAY_PER_REQUEST
+      DeletionProtectionEnabled: !If [IsFirstDeploy, false, true]
       PointInTimeRecoverySpecification: { PointInTimeRecoveryEnabled: true }
       TimeToLiveSpecification: { AttributeName: expiresAt, Enabled: true }
       KeySchema: [{ AttributeName: transactionId, KeyType: HASH }, { AttributeName: source, KeyType: RANGE }]
@@ -155,6 +234,7 @@ Resources:
   # ---- The queues ----
   # A message keeps its age when it becomes a dead letter, so those queues keep messages longer.
   # Each visibility time-out is six times its function's, as AWS advises.
+  # A webhook that fails is tried every 10 minutes, so 1000 receives, the most that SQS allows, last a week.
 
   Inbox:
     Type: AWS::SQS::Queue
@@ -163,7 +243,7 @@ Resources:
       SqsManagedSseEnabled: true
       VisibilityTimeout: 180
       MessageRetentionPeriod: 864000
-      RedrivePolicy: { deadLetterTargetArn: !GetAtt InboxDead.Arn, maxReceiveCount: 10 }
+      RedrivePolicy: { deadLetterTargetArn: !GetAtt InboxDead.Arn, maxReceiveCount: 1000 }
 
   InboxDead:
     Type: AWS::SQS::Queue
@@ -179,7 +259,7 @@ Resources:
       SqsManagedSseEnabled: true
       VisibilityTimeout: 540
       MessageRetentionPeriod: 864000
-      RedrivePolicy: { deadLetterTargetArn: !GetAtt OutboxDead.Arn, maxReceiveCount: 10 }
+      RedrivePolicy: { deadLetterTargetArn: !GetAtt OutboxDead.Arn, maxReceiveCount: 1000 }
 
   OutboxDead:
     Type: AWS::SQS::Queue
@@ -213,6 +293,24 @@ Resources:
   # ---- The functions ----
   # Each role reads only its own function's settings and secrets: those of format 2, or until they exist, of format 1.
 
+  # Lambda attaches a function to a VPC with its role, and needs these on every resource.
+  VpcPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Condition: InVpc
+    Properties:
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action:
+              - ec2:CreateNetworkInterface
+              - ec2:DescribeNetworkInterfaces
+              - ec2:DescribeSubnets
+              - ec2:DeleteNetworkInterface
+              - ec2:AssignPrivateIpAddresses
+              - ec2:UnassignPrivateIpAddresses
+            Resource: "*"
+
   IngestFunction:
     Type: AWS::Serverless::Function
     Properties:
@@ -236,6 +334,8 @@ Resources:
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement: [{ Effect: Allow, Principal: { Service: lambda.amazonaws.com }, Action: sts:AssumeRole }]
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
+      ManagedPolicyArns: !If [InVpc, [!Ref VpcPolicy], !Ref AWS::NoValue]
       Policies:
         - PolicyName: ingest
           PolicyDocument:
@@ -284,6 +384,8 @@ Resources:
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement: [{ Effect: Allow, Principal: { Service: lambda.amazonaws.com }, Action: sts:AssumeRole }]
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
+      ManagedPolicyArns: !If [InVpc, [!Ref VpcPolicy], !Ref AWS::NoValue]
       Policies:
         - PolicyName: processor
           PolicyDocument:
@@ -310,11 +412,15 @@ Resources:
                 Action: [sqs:GetQueueAttributes]
                 Resource: !GetAtt Outbox.Arn
               - Effect: Allow
-                Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:PutItem, dynamodb:DeleteItem]
-                Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${AWS::StackName}-payments
+                Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
+                Resource: !Sub
+                  - arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Name}
+                  - Name: !If [NamesTable, !Ref ExistingTableName, !Sub "${AWS::StackName}-payments"]
               - Effect: Allow
                 Action: [dynamodb:Query]
-                Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${AWS::StackName}-payments/index/*
+                Resource: !Sub
+                  - arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Name}/index/*
+                  - Name: !If [NamesTable, !Ref ExistingTableName, !Sub "${AWS::StackName}-payments"]
 
   DispatcherFunction:
     Type: AWS::Serverless::Function
@@ -347,6 +453,8 @@ Resources:
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement: [{ Effect: Allow, Principal: { Service: lambda.amazonaws.com }, Action: sts:AssumeRole }]
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
+      ManagedPolicyArns: !If [InVpc, [!Ref VpcPolicy], !Ref AWS::NoValue]
       Policies:
         - PolicyName: dispatcher
           PolicyDocument:
@@ -369,7 +477,15 @@ Resources:
                 Resource: !GetAtt Inbox.Arn
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:PutItem]
-                Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${AWS::StackName}-payments
+                Resource: !Sub
+                  - arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Name}
+                  - Name: !If [NamesTable, !Ref ExistingTableName, !Sub "${AWS::StackName}-payments"]
+              - !If
+                - HasDestination
+                - Effect: Allow
+                  Action: [sqs:SendMessage, events:PutEvents, events:DescribeEventBus]
+                  Resource: !Ref DestinationArn
+                - !Ref AWS::NoValue
 
   ApiFunction:
     Type: AWS::Serverless::Function
@@ -392,6 +508,8 @@ Resources:
       AssumeRolePolicyDocument:
         Version: "2012-10-17"
         Statement: [{ Effect: Allow, Principal: { Service: lambda.amazonaws.com }, Action: sts:AssumeRole }]
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
+      ManagedPolicyArns: !If [InVpc, [!Ref VpcPolicy], !Ref AWS::NoValue]
       Policies:
         - PolicyName: api
           PolicyDocument:
@@ -411,11 +529,15 @@ Resources:
                   - !GetAtt Inbox.Arn
                   - !GetAtt Outbox.Arn
               - Effect: Allow
-                Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:PutItem, dynamodb:DeleteItem, dynamodb:Query]
-                Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${AWS::StackName}-payments
+                Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem, dynamodb:Query]
+                Resource: !Sub
+                  - arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Name}
+                  - Name: !If [NamesTable, !Ref ExistingTableName, !Sub "${AWS::StackName}-payments"]
               - Effect: Allow
                 Action: [dynamodb:Query]
-                Resource: !Sub arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${AWS::StackName}-payments/index/*
+                Resource: !Sub
+                  - arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Name}/index/*
+                  - Name: !If [NamesTable, !Ref ExistingTableName, !Sub "${AWS::StackName}-payments"]
 
   # ---- The front door ----
 
@@ -425,7 +547,21 @@ Resources:
       Name: !Ref AWS::StackName
       ProtocolType: HTTP
 
-  # There is no access log: paths can hold URL tokens.
+  # It holds no path, because a path can hold a URL token.
+  GatewayLogs:
+    Type: AWS::Logs::LogGroup
+    Properties:
+      LogGroupName: !Sub /aws/vendedlogs/${AWS::StackName}-gateway
+      RetentionInDays: !Ref LogRetentionDays
+
+  # The gateway's own metrics cannot tell a 429 from a 404. This one costs nothing in an hour with no such answer.
+  TurnedAway:
+    Type: AWS::Logs::MetricFilter
+    Properties:
+      LogGroupName: !Ref GatewayLogs
+      FilterPattern: '{ ($.status = "429" && $.route != "$default") || $.status = "5*" }'
+      MetricTransformations: [{ MetricNamespace: Sika, MetricName: !Sub "${AWS::StackName}-TurnedAway", MetricValue: "1" }]
+
   Stage:
     Type: AWS::ApiGatewayV2::Stage
     DependsOn: [WebhookRoute, ApiRoute]
@@ -433,10 +569,15 @@ Resources:
       ApiId: !Ref Gateway
       StageName: $default
       AutoDeploy: true
+      AccessLogSettings:
+        DestinationArn: !Sub arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:${GatewayLogs}
+        Format: '{"id":"$context.requestId","status":"$context.status","route":"$context.routeKey"}'
       DefaultRouteSettings: { ThrottlingRateLimit: 10, ThrottlingBurstLimit: 20 }
       RouteSettings:
         "ANY /webhooks/{proxy+}": { ThrottlingRateLimit: !Ref WebhookRateLimit, ThrottlingBurstLimit: !Ref WebhookRateLimit }
-        "ANY /v1/{proxy+}": { ThrottlingRateLimit: !Ref ApiRateLimit, ThrottlingBurstLimit: !Ref ApiRateLimit }
+        "ANY /v1/{proxy+}":
+          ThrottlingRateLimit: !If [CapsApi, !Ref ApiRateCap, !Ref ApiRateLimit]
+          ThrottlingBurstLimit: !If [CapsApi, !Ref ApiRateCap, !Ref ApiRateLimit]
 
   IngestIntegration:
     Type: AWS::ApiGatewayV2::Integration
@@ -514,14 +655,98 @@ Resources:
       Type: String
       Value: !Sub
         - >-
-          {"stack":"${AWS::StackName}","table":"${AWS::StackName}-payments","inbox":"${Inbox}","outbox":"${Outbox}",
+          {"stack":"${AWS::StackName}","table":"${Name}","inbox":"${Inbox}","outbox":"${Outbox}",
           "inbox_dead":"${InboxDead}","outbox_dead":"${OutboxDead}","url":"${Url}","architecture":"${Architecture}"}
         - Url: !If [HasDomain, !Sub "https://${DomainName}", !GetAtt Gateway.ApiEndpoint]
+          Name: !If [NamesTable, !Ref ExistingTableName, !Sub "${AWS::StackName}-payments"]
+
+  # ---- Policies for people. The stack attaches them to nobody. ----
+
+  SupportPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: Finds payments, orders and webhooks. Changes nothing, and reads no secret.
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: [ssm:GetParameter]
+            Resource:
+              - !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/sika/${AWS::StackName}/resources
+              - !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/sika/${AWS::StackName}/v2/support
+          # There is no Scan, which a condition on keys cannot hold back.
+          - Effect: Allow
+            Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:Query]
+            Resource: !Sub
+              - arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Name}
+              - Name: !If [NamesTable, !Ref ExistingTableName, !Sub "${AWS::StackName}-payments"]
+          - Effect: Allow
+            Action: [dynamodb:Query]
+            Resource: !Sub
+              - arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Name}/index/*
+              - Name: !If [NamesTable, !Ref ExistingTableName, !Sub "${AWS::StackName}-payments"]
+          - Effect: Deny
+            Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:Query]
+            Resource: !Sub
+              - arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Name}
+              - Name: !If [NamesTable, !Ref ExistingTableName, !Sub "${AWS::StackName}-payments"]
+            Condition: { ForAnyValue:StringLike: { dynamodb:LeadingKeys: ["#token/*"] } }
+          - Effect: Allow
+            Action: [sqs:GetQueueAttributes]
+            Resource: [!GetAtt Inbox.Arn, !GetAtt InboxDead.Arn, !GetAtt Outbox.Arn, !GetAtt OutboxDead.Arn]
+
+  OperatorPolicy:
+    Type: AWS::IAM::ManagedPolicy
+    Properties:
+      Description: Runs every command but deploy. Reads every secret of the stack.
+      PolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Action: [ssm:GetParameter]
+            Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/sika/${AWS::StackName}/*
+          - Effect: Allow
+            Action:
+              - dynamodb:GetItem
+              - dynamodb:BatchGetItem
+              - dynamodb:Query
+              - dynamodb:Scan
+              - dynamodb:PutItem
+              - dynamodb:UpdateItem
+              - dynamodb:DeleteItem
+              - dynamodb:DescribeTable
+              - dynamodb:DescribeTimeToLive
+              - dynamodb:DescribeContinuousBackups
+            Resource: !Sub
+              - arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Name}
+              - Name: !If [NamesTable, !Ref ExistingTableName, !Sub "${AWS::StackName}-payments"]
+          - Effect: Allow
+            Action: [dynamodb:Query]
+            Resource: !Sub
+              - arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Name}/index/*
+              - Name: !If [NamesTable, !Ref ExistingTableName, !Sub "${AWS::StackName}-payments"]
+          - Effect: Allow
+            Action: [sqs:SendMessage, sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility, sqs:GetQueueAttributes]
+            Resource: [!GetAtt Inbox.Arn, !GetAtt InboxDead.Arn, !GetAtt Outbox.Arn, !GetAtt OutboxDead.Arn]
+          # The rest is for `sika doctor`.
+          - Effect: Allow
+            Action: [lambda:InvokeFunction]
+            Resource: [!GetAtt IngestFunction.Arn, !GetAtt ProcessorFunction.Arn, !GetAtt DispatcherFunction.Arn, !GetAtt ApiFunction.Arn]
+          - Effect: Allow
+            Action: [lambda:GetAccountSettings, lambda:ListEventSourceMappings, cloudwatch:DescribeAlarms]
+            Resource: "*"
+          - Effect: Allow
+            Action: [sns:ListSubscriptionsByTopic]
+            Resource: !If [CreatesTopic, !Ref Alarms, !Ref AlarmTopicArn]
+          - Effect: Allow
+            Action: [cloudformation:DescribeStacks]
+            Resource: !Ref AWS::StackId
 
   # ---- The alarms. docs/runbook.md has an entry for each. ----
 
   Alarms:
     Type: AWS::SNS::Topic
+    Condition: CreatesTopic
     Properties:
       Subscription: [{ Protocol: email, Endpoint: !Ref AlarmEmail }]
 
@@ -530,7 +755,7 @@ Resources:
     Properties:
       AlarmName: !Sub ${AWS::StackName}-inbox-dead-letters
       AlarmDescription: A webhook could not be recorded. Run `sika redrive --dry-run` within 14 days.
-      AlarmActions: [!Ref Alarms]
+      AlarmActions: [!If [CreatesTopic, !Ref Alarms, !Ref AlarmTopicArn]]
       Namespace: AWS/SQS
       MetricName: ApproximateNumberOfMessagesVisible
       Dimensions: [{ Name: QueueName, Value: !GetAtt InboxDead.QueueName }]
@@ -542,47 +767,31 @@ Resources:
       Threshold: 1
       TreatMissingData: ignore
 
-  OutboxDeadAlarm:
-    Type: AWS::CloudWatch::Alarm
-    Properties:
-      AlarmName: !Sub ${AWS::StackName}-outbox-dead-letters
-      AlarmDescription: The dispatcher failed ten times on one message. Read its log, then run `sika redrive`.
-      AlarmActions: [!Ref Alarms]
-      Namespace: AWS/SQS
-      MetricName: ApproximateNumberOfMessagesVisible
-      Dimensions: [{ Name: QueueName, Value: !GetAtt OutboxDead.QueueName }]
-      Statistic: Maximum
-      Period: 300
-      EvaluationPeriods: 1
-      DatapointsToAlarm: 1
-      ComparisonOperator: GreaterThanOrEqualToThreshold
-      Threshold: 1
-      TreatMissingData: ignore
-
-  # A hint may be delayed by 900 s on purpose, which can count towards its age.
+  # SQS's own age of a queue leaves out a message that keeps failing. If no processor runs at all, the tick is missed.
   BacklogAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-old-backlog
-      AlarmDescription: Webhooks have waited 20 minutes to be recorded. Run `sika doctor`.
-      AlarmActions: [!Ref Alarms]
-      Namespace: AWS/SQS
-      MetricName: ApproximateAgeOfOldestMessage
-      Dimensions: [{ Name: QueueName, Value: !GetAtt Inbox.QueueName }]
-      Statistic: Maximum
-      Period: 300
-      EvaluationPeriods: 1
+      AlarmDescription: A webhook has waited 15 minutes to be recorded. Sika keeps trying for a week. Read the processor's log.
+      AlarmActions: [!If [CreatesTopic, !Ref Alarms, !Ref AlarmTopicArn]]
+      Namespace: Sika
+      MetricName: WebhooksFailing
+      Dimensions: [{ Name: Stack, Value: !Ref AWS::StackName }]
+      Statistic: Sum
+      Period: 60
+      EvaluationPeriods: 20
       DatapointsToAlarm: 1
       ComparisonOperator: GreaterThanOrEqualToThreshold
-      Threshold: 1200
+      Threshold: 1
       TreatMissingData: notBreaching
 
+  # This also covers a dispatcher that fails: the tick counts each event that is overdue.
   DeliveriesAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-deliveries-failing
       AlarmDescription: The shop has not accepted an event for 15 minutes. Run `sika doctor`.
-      AlarmActions: [!Ref Alarms]
+      AlarmActions: [!If [CreatesTopic, !Ref Alarms, !Ref AlarmTopicArn]]
       Namespace: Sika
       MetricName: DeliveriesFailing
       Dimensions: [{ Name: Stack, Value: !Ref AWS::StackName }]
@@ -599,7 +808,7 @@ Resources:
     Properties:
       AlarmName: !Sub ${AWS::StackName}-provider-trouble
       AlarmDescription: A provider refuses Sika's key, has not answered for 15 minutes, or contradicts the ledger. Run `sika doctor`.
-      AlarmActions: [!Ref Alarms]
+      AlarmActions: [!If [CreatesTopic, !Ref Alarms, !Ref AlarmTopicArn]]
       Namespace: Sika
       MetricName: ProviderTrouble
       Dimensions: [{ Name: Stack, Value: !Ref AWS::StackName }]
@@ -611,19 +820,21 @@ Resources:
       Threshold: 1
       TreatMissingData: notBreaching
 
+  # CloudWatch looks back a few periods more than it is told to, so short periods keep this near 10 minutes.
   TickAlarm:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-missing-tick
-      AlarmDescription: No tick has finished for 10 minutes, so lost webhooks are not being looked for.
-      AlarmActions: [!Ref Alarms]
+      AlarmDescription: No tick has finished for about 10 minutes, so the processor may be down. Run `sika doctor`.
+      AlarmActions: [!If [CreatesTopic, !Ref Alarms, !Ref AlarmTopicArn]]
+      ActionsEnabled: !If [IsFirstDeploy, false, true]
       Namespace: Sika
       MetricName: Ticks
       Dimensions: [{ Name: Stack, Value: !Ref AWS::StackName }]
       Statistic: Sum
-      Period: 300
-      EvaluationPeriods: 2
-      DatapointsToAlarm: 2
+      Period: 60
+      EvaluationPeriods: 8
+      DatapointsToAlarm: 8
       ComparisonOperator: LessThanThreshold
       Threshold: 1
       TreatMissingData: breaching
@@ -634,7 +845,7 @@ Resources:
     Properties:
       AlarmName: !Sub ${AWS::StackName}-refused-signatures
       AlarmDescription: A webhook was refused, so a secret or a URL may be wrong. Run `sika doctor`.
-      AlarmActions: [!Ref Alarms]
+      AlarmActions: [!If [CreatesTopic, !Ref Alarms, !Ref AlarmTopicArn]]
       Namespace: Sika
       MetricName: Refused
       Dimensions: [{ Name: Stack, Value: !Ref AWS::StackName }]
@@ -650,11 +861,10 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-server-errors
-      AlarmDescription: Webhooks or status calls are getting 5xx answers. Read the ingest and api logs.
-      AlarmActions: [!Ref Alarms]
-      Namespace: AWS/ApiGateway
-      MetricName: 5xx
-      Dimensions: [{ Name: ApiId, Value: !Ref Gateway }]
+      AlarmDescription: Webhooks or status calls are getting 5xx or 429 answers. Run `sika doctor`.
+      AlarmActions: [!If [CreatesTopic, !Ref Alarms, !Ref AlarmTopicArn]]
+      Namespace: Sika
+      MetricName: !Sub ${AWS::StackName}-TurnedAway
       Statistic: Sum
       Period: 900
       EvaluationPeriods: 1
@@ -662,6 +872,105 @@ Resources:
       ComparisonOperator: GreaterThanOrEqualToThreshold
       Threshold: 3
       TreatMissingData: notBreaching
+
+  # An alarm speaks only when its state changes. So each is set to OK once a day, and goes off again if its cause remains.
+
+  ReminderRole:
+    Type: AWS::IAM::Role
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement:
+          - Effect: Allow
+            Principal: { Service: scheduler.amazonaws.com }
+            Action: sts:AssumeRole
+            Condition: { StringEquals: { aws:SourceAccount: !Ref AWS::AccountId } }
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
+      Policies:
+        - PolicyName: reminder
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [cloudwatch:SetAlarmState]
+                Resource:
+                  - !GetAtt InboxDeadAlarm.Arn
+                  - !GetAtt BacklogAlarm.Arn
+                  - !GetAtt DeliveriesAlarm.Arn
+                  - !GetAtt ProviderAlarm.Arn
+                  - !GetAtt TickAlarm.Arn
+                  - !GetAtt RefusedAlarm.Arn
+                  - !GetAtt GatewayAlarm.Arn
+
+  InboxDeadReminder:
+    Type: AWS::Scheduler::Schedule
+    Properties:
+      ScheduleExpression: cron(0 7 * * ? *)
+      FlexibleTimeWindow: { Mode: "OFF" }
+      Target:
+        Arn: !Sub arn:${AWS::Partition}:scheduler:::aws-sdk:cloudwatch:setAlarmState
+        RoleArn: !GetAtt ReminderRole.Arn
+        Input: !Sub '{"AlarmName":"${InboxDeadAlarm}","StateValue":"OK","StateReason":"Daily reset"}'
+
+  BacklogReminder:
+    Type: AWS::Scheduler::Schedule
+    Properties:
+      ScheduleExpression: cron(0 7 * * ? *)
+      FlexibleTimeWindow: { Mode: "OFF" }
+      Target:
+        Arn: !Sub arn:${AWS::Partition}:scheduler:::aws-sdk:cloudwatch:setAlarmState
+        RoleArn: !GetAtt ReminderRole.Arn
+        Input: !Sub '{"AlarmName":"${BacklogAlarm}","StateValue":"OK","StateReason":"Daily reset"}'
+
+  DeliveriesReminder:
+    Type: AWS::Scheduler::Schedule
+    Properties:
+      ScheduleExpression: cron(0 7 * * ? *)
+      FlexibleTimeWindow: { Mode: "OFF" }
+      Target:
+        Arn: !Sub arn:${AWS::Partition}:scheduler:::aws-sdk:cloudwatch:setAlarmState
+        RoleArn: !GetAtt ReminderRole.Arn
+        Input: !Sub '{"AlarmName":"${DeliveriesAlarm}","StateValue":"OK","StateReason":"Daily reset"}'
+
+  ProviderReminder:
+    Type: AWS::Scheduler::Schedule
+    Properties:
+      ScheduleExpression: cron(0 7 * * ? *)
+      FlexibleTimeWindow: { Mode: "OFF" }
+      Target:
+        Arn: !Sub arn:${AWS::Partition}:scheduler:::aws-sdk:cloudwatch:setAlarmState
+        RoleArn: !GetAtt ReminderRole.Arn
+        Input: !Sub '{"AlarmName":"${ProviderAlarm}","StateValue":"OK","StateReason":"Daily reset"}'
+
+  TickReminder:
+    Type: AWS::Scheduler::Schedule
+    Properties:
+      ScheduleExpression: cron(0 7 * * ? *)
+      FlexibleTimeWindow: { Mode: "OFF" }
+      Target:
+        Arn: !Sub arn:${AWS::Partition}:scheduler:::aws-sdk:cloudwatch:setAlarmState
+        RoleArn: !GetAtt ReminderRole.Arn
+        Input: !Sub '{"AlarmName":"${TickAlarm}","StateValue":"OK","StateReason":"Daily reset"}'
+
+  RefusedReminder:
+    Type: AWS::Scheduler::Schedule
+    Properties:
+      ScheduleExpression: cron(0 7 * * ? *)
+      FlexibleTimeWindow: { Mode: "OFF" }
+      Target:
+        Arn: !Sub arn:${AWS::Partition}:scheduler:::aws-sdk:cloudwatch:setAlarmState
+        RoleArn: !GetAtt ReminderRole.Arn
+        Input: !Sub '{"AlarmName":"${RefusedAlarm}","StateValue":"OK","StateReason":"Daily reset"}'
+
+  GatewayReminder:
+    Type: AWS::Scheduler::Schedule
+    Properties:
+      ScheduleExpression: cron(0 7 * * ? *)
+      FlexibleTimeWindow: { Mode: "OFF" }
+      Target:
+        Arn: !Sub arn:${AWS::Partition}:scheduler:::aws-sdk:cloudwatch:setAlarmState
+        RoleArn: !GetAtt ReminderRole.Arn
+        Input: !Sub '{"AlarmName":"${GatewayAlarm}","StateValue":"OK","StateReason":"Daily reset"}'
 
   Overview:
     Type: AWS::CloudWatch::Dashboard
@@ -672,7 +981,7 @@ Resources:
         {
           "widgets": [
             {"type": "alarm", "width": 24, "height": 3, "properties": {"title": "Alarms", "alarms": [
-              "${InboxDeadAlarm.Arn}", "${OutboxDeadAlarm.Arn}", "${BacklogAlarm.Arn}", "${DeliveriesAlarm.Arn}",
+              "${InboxDeadAlarm.Arn}", "${BacklogAlarm.Arn}", "${DeliveriesAlarm.Arn}",
               "${ProviderAlarm.Arn}", "${TickAlarm.Arn}", "${RefusedAlarm.Arn}", "${GatewayAlarm.Arn}"]}},
             {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Requests", "region": "${AWS::Region}", "stat": "Sum", "period": 300, "metrics": [
               ["AWS/ApiGateway", "Count", "ApiId", "${Gateway}"],
@@ -691,6 +1000,7 @@ Resources:
               ["Sika", "Ignored", "Stack", "${AWS::StackName}"],
               ["Sika", "Dropped", "Stack", "${AWS::StackName}"],
               ["Sika", "Flagged", "Stack", "${AWS::StackName}"],
+              ["Sika", "WebhooksFailing", "Stack", "${AWS::StackName}"],
               ["Sika", "DeliveriesFailing", "Stack", "${AWS::StackName}"],
               ["Sika", "ProviderTrouble", "Stack", "${AWS::StackName}"]]}},
             {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Function errors", "region": "${AWS::Region}", "stat": "Sum", "period": 300, "metrics": [
@@ -714,3 +1024,21 @@ Outputs:
     Condition: HasDomain
     Description: Point a CNAME for DomainName at this.
     Value: !GetAtt Domain.RegionalDomainName
+  TableName:
+    Description: The table of payments and orders.
+    Value: !If [NamesTable, !Ref ExistingTableName, !Sub "${AWS::StackName}-payments"]
+  AlarmTopicArn:
+    Description: Where the alarms go.
+    Value: !If [CreatesTopic, !Ref Alarms, !Ref AlarmTopicArn]
+  SupportPolicyArn:
+    Description: For people who look payments up.
+    Value: !Ref SupportPolicy
+  OperatorPolicyArn:
+    Description: For people who run every command but deploy.
+    Value: !Ref OperatorPolicy
+  DispatcherRoleArn:
+    Description: The role that sends events, for the policy of a queue, bus or key.
+    Value: !GetAtt DispatcherRole.Arn
+  Version:
+    Description: The version of Sika that this template belongs to.
+    Value: "0.1.0"

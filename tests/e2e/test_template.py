@@ -2,15 +2,17 @@
 
 import json
 import re
+import tomllib
 
 import pytest
 from cfnlint.decode import cfn_yaml
 
 from harness.local_aws import LocalAws
-from harness.processes import ROOT
+from harness.processes import FUNCTIONS, ROOT
 
 TEMPLATE = cfn_yaml.load(ROOT / "infra/template.yaml")
 RESOURCES = TEMPLATE["Resources"]
+LONGEST_BACK_OFF = 600
 
 
 def of_type(kind):
@@ -21,7 +23,9 @@ def test_the_table_expires_by_the_attribute_that_sika_writes_in_seconds_and_is_r
     table = RESOURCES["Table"]
     assert table["Properties"]["TimeToLiveSpecification"] == {"AttributeName": "expiresAt", "Enabled": True}
     assert table["Properties"]["PointInTimeRecoverySpecification"] == {"PointInTimeRecoveryEnabled": True}
-    assert (table["DeletionPolicy"], table["UpdateReplacePolicy"]) == ("Retain", "Retain")
+    assert (table["DeletionPolicy"], table["UpdateReplacePolicy"]) == ("RetainExceptOnCreate", "Retain")
+    # A rollback could not delete a protected table.
+    assert table["Properties"]["DeletionProtectionEnabled"] == {"Fn::If": ["IsFirstDeploy", False, True]}
     items = json.loads((ROOT / "tests/fixtures/stored/v1/items.json").read_text())
     assert {len(item["expiresAt"]["N"]) for item in items if "expiresAt" in item} == {len("1800000000")}
 
@@ -54,8 +58,10 @@ def test_a_queue_s_settings_fit_its_function(name, queue_name, longest_message):
     assert function["RecursiveLoop"] == "Allow"
     assert queue["RedrivePolicy"] == {
         "deadLetterTargetArn": {"Fn::GetAtt": [f"{queue_name}Dead", "Arn"]},
-        "maxReceiveCount": 10,
+        "maxReceiveCount": 1000,
     }
+    # A message must become a dead letter before the queue drops it, and not before two days are over.
+    assert 2 * 86400 < 1000 * queue["VisibilityTimeout"] <= 1000 * LONGEST_BACK_OFF < queue["MessageRetentionPeriod"]
     assert queue["MessageRetentionPeriod"] < queues[f"{queue_name}Dead"]["MessageRetentionPeriod"] == 14 * 86400
 
 
@@ -64,14 +70,53 @@ def test_it_fits_a_new_account_s_ten_concurrent_executions():
     assert sum(TEMPLATE["Parameters"][f"{name}Concurrency"]["Default"] for name in ("Processor", "Dispatcher")) <= 6
 
 
-def test_each_role_reads_only_its_own_secrets_and_has_no_wildcard():
-    for name, role in of_type("AWS::IAM::Role").items():
-        (policy,) = role["Policies"]
-        text = json.dumps(policy)
-        function = name.removesuffix("Role").lower()
-        assert re.findall(r"parameter/sika/\$\{AWS::StackName\}/([\w/]+)", text) == [f"v2/{function}", function]
-        assert "*" not in text.replace("/index/*", "")
-    assert "dynamodb" not in json.dumps(RESOURCES["IngestRole"])
+def role(function):
+    return RESOURCES[f"{function.title()}Role"]["Properties"]
+
+
+def parameters_in(policy):
+    return re.findall(r"parameter/sika/\$\{AWS::StackName\}/([\w/*]+)", json.dumps(policy))
+
+
+@pytest.mark.parametrize("function", FUNCTIONS)
+def test_each_role_reads_only_its_own_secrets_and_has_no_wildcard(function):
+    (policy,) = role(function)["Policies"]
+    assert parameters_in(policy) == [f"v2/{function}", function]
+    assert "*" not in json.dumps(policy).replace("/index/*", "")
+    assert ("dynamodb" in json.dumps(policy)) == (function != "ingest")
+    assert ("DestinationArn" in json.dumps(policy)) == (function == "dispatcher")
+
+
+@pytest.mark.parametrize("arn", ["arn:aws:sqs:eu-west-1:111122223333:*", "*", "arn:aws:s3:::bucket"])
+def test_the_destination_is_one_queue_or_bus(arn):
+    pattern = TEMPLATE["Parameters"]["DestinationArn"]["AllowedPattern"]
+    assert re.fullmatch(pattern, "arn:aws:events:eu-west-1:111122223333:event-bus/shop")
+    assert not re.fullmatch(pattern, arn)
+
+
+def test_the_support_policy_only_reads_and_is_denied_the_tokens():
+    statements = RESOURCES["SupportPolicy"]["Properties"]["PolicyDocument"]["Statement"]
+    allowed = {action for rule in statements if rule["Effect"] == "Allow" for action in rule["Action"]}
+    reads = {"dynamodb:GetItem", "dynamodb:BatchGetItem", "dynamodb:Query"}
+    assert allowed == {"ssm:GetParameter", "sqs:GetQueueAttributes", *reads}
+    assert parameters_in(statements) == ["resources", "v2/support"]
+    (denial,) = [rule for rule in statements if rule["Effect"] == "Deny"]
+    assert set(denial["Action"]) == reads
+    assert denial["Condition"] == {"ForAnyValue:StringLike": {"dynamodb:LeadingKeys": ["#token/*"]}}
+    assert 'Slot::Token => "#token"' in (ROOT / "shared/runtime/src/item.rs").read_text()
+
+
+def test_the_boundary_binds_every_role_and_the_vpc_holds_every_function():
+    boundary = {"Fn::If": ["HasBoundary", {"Ref": "PermissionsBoundaryArn"}, {"Ref": "AWS::NoValue"}]}
+    assert all(each["PermissionsBoundary"] == boundary for each in of_type("AWS::IAM::Role").values())
+    assert TEMPLATE["Globals"]["Function"]["VpcConfig"]["Fn::If"][0] == "InVpc"
+    for function in FUNCTIONS:
+        assert role(function)["ManagedPolicyArns"]["Fn::If"][:2] == ["InVpc", [{"Ref": "VpcPolicy"}]]
+
+
+def test_the_template_names_this_version():
+    version = tomllib.loads((ROOT / "Cargo.toml").read_text())["workspace"]["package"]["version"]
+    assert TEMPLATE["Outputs"]["Version"]["Value"] == version
 
 
 def test_the_schedule_sends_a_tick_every_minute():
@@ -82,11 +127,35 @@ def test_the_schedule_sends_a_tick_every_minute():
 
 def test_every_alarm_is_mailed_watches_a_real_metric_and_has_a_runbook_entry():
     runbook, metrics = (ROOT / "docs/runbook.md").read_text(), (ROOT / "shared/core/src/metric.rs").read_text()
+    (filtered,) = RESOURCES["TurnedAway"]["Properties"]["MetricTransformations"]
     for alarm in of_type("AWS::CloudWatch::Alarm").values():
-        assert alarm["AlarmActions"] == [{"Ref": "Alarms"}]
+        assert alarm["AlarmActions"] == [{"Fn::If": ["CreatesTopic", {"Ref": "Alarms"}, {"Ref": "AlarmTopicArn"}]}]
         assert f"## {alarm['AlarmName']['Fn::Sub'].removeprefix('${AWS::StackName}-')}\n" in runbook
-        assert alarm["Namespace"] != "Sika" or f"    {alarm['MetricName']},\n" in metrics
-    assert RESOURCES["TickAlarm"]["Properties"]["TreatMissingData"] == "breaching"
+        is_counted = f"    {alarm['MetricName']},\n" in metrics or alarm["MetricName"] == filtered["MetricName"]
+        assert alarm["Namespace"] != "Sika" or is_counted
+
+
+def test_every_alarm_is_reset_each_day_so_that_it_speaks_again():
+    alarms = set(of_type("AWS::CloudWatch::Alarm"))
+    resets = [json.loads(each["Target"]["Input"]["Fn::Sub"]) for each in of_type("AWS::Scheduler::Schedule").values()]
+    assert {(reset["AlarmName"], reset["StateValue"]) for reset in resets} == {(f"${{{a}}}", "OK") for a in alarms}
+    (rule,) = RESOURCES["ReminderRole"]["Properties"]["Policies"][0]["PolicyDocument"]["Statement"]
+    assert {resource["Fn::GetAtt"][0] for resource in rule["Resource"]} == alarms
+
+
+def test_the_tick_is_missed_by_the_minute_and_not_aloud_on_a_first_deploy():
+    alarm = RESOURCES["TickAlarm"]["Properties"]
+    assert (alarm["Period"], alarm["TreatMissingData"]) == (60, "breaching")
+    assert 5 <= alarm["DatapointsToAlarm"] == alarm["EvaluationPeriods"] <= 8
+    assert alarm["ActionsEnabled"] == {"Fn::If": ["IsFirstDeploy", False, True]}
+
+
+def test_the_gateway_s_log_shows_429s_to_the_alarm_and_holds_no_path():
+    fields = json.loads(RESOURCES["Stage"]["Properties"]["AccessLogSettings"]["Format"])
+    assert fields == {"id": "$context.requestId", "status": "$context.status", "route": "$context.routeKey"}
+    pattern = RESOURCES["TurnedAway"]["Properties"]["FilterPattern"]
+    assert set(re.findall(r"\$\.(\w+)", pattern)) <= set(fields)
+    assert re.findall(r'\$\.status = "(.+?)"', pattern) == ["429", "5*"]
 
 
 def test_one_refused_webhook_raises_its_alarm():
