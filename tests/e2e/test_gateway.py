@@ -44,3 +44,21 @@ def test_a_token_in_a_decoded_path_is_compared_as_it_is(project):
             ("refusal", None),
             ("webhook", "id#1"),
         }
+
+
+def test_a_request_that_is_no_valid_url_is_answered(project):
+    project.dev()
+    project.register("generic", "1", 'say "é" <now>')
+    with Pipeline(project) as pipeline:
+        api, ingest = pipeline.start("api"), pipeline.start("ingest")
+        key = {"Authorization": f"Bearer {SECRETS['SIKA_READ_KEYS']}"}
+        found = api.invoke(http_event("/v1/transactions", headers=key, method="GET", query='reference=say+"é" <now>'))
+        assert [item["transaction_id"] for item in json.loads(found["body"])["items"]] == ["1"]
+        assert found["headers"]["content-type"] == "application/json"
+
+        odd = [
+            http_event("/health", method="GET", query='a="'),
+            http_event("/health", method="GET", headers={"Host": "a b[", "X-Forwarded-Proto": "1"}),
+            {**http_event("/webhooks/rabbit", b"not base64"), "isBase64Encoded": True},
+        ]
+        assert [ingest.invoke(event)["statusCode"] for event in odd] == [200, 200, 400]

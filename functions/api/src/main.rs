@@ -1,8 +1,6 @@
 //! The function behind `/v1`: the status API.
 
-use std::convert::Infallible;
-
-use lambda_http::{Error, Request, service_fn};
+use lambda_http::Error;
 use sika_aws::gateway;
 use sika_runtime::Function;
 use sika_settings::Role;
@@ -11,8 +9,5 @@ use sika_settings::Role;
 async fn main() -> Result<(), Error> {
     let function = &Function::start(Role::Api).await?;
 
-    lambda_http::run(service_fn(|request: Request| async move {
-        Ok::<_, Infallible>(sika_api::serve(&function.engine().await, &gateway::as_sent(request)).await)
-    }))
-    .await
+    gateway::serve(async |request, _| sika_api::serve(&function.engine().await, &request).await).await
 }
