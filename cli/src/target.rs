@@ -1,7 +1,7 @@
 //! Finding the system that a command works on: the running `sika dev`, or a stack on AWS.
 //! Both publish the same SSM parameters and speak the same protocols, so past this point they are alike.
 
-use std::{path::PathBuf, sync::Arc};
+use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use aws_config::{
@@ -9,8 +9,9 @@ use aws_config::{
     profile::ProfileFileRegionProvider,
 };
 use futures::future::try_join_all;
-use sika_aws::{settings::read_settings, sqs::SqsQueue};
-use sika_engine::Engine;
+use sika_aws::{proxy::HttpsProxy, settings::read_settings, sqs::SqsQueue};
+use sika_engine::{Engine, ports::Ports};
+use sika_runtime::HttpClient;
 use sika_settings::{Role, Saved, Settings};
 
 use crate::{calendar::Calendar, deployment::Deployment, dev, project::Project};
@@ -53,9 +54,21 @@ pub async fn aws() -> Result<SdkConfig> {
     Ok(sdk)
 }
 
-/// The functions in the order in which a deploy writes their settings. Ingest is last, so a source has its default
+/// A client for the command line's own calls, which honours `HTTPS_PROXY`.
+pub fn http_client() -> Result<reqwest::Client> {
+    let builder = sika_runtime::client_builder_behind(HttpsProxy::from_environment()?.as_ref())?;
+    Ok(builder.timeout(Duration::from_secs(30)).build()?)
+}
+
+/// The ports onto `deployment`, from this machine.
+pub fn ports(deployment: &Deployment, sdk: &SdkConfig) -> Result<Ports> {
+    Ok(deployment.resources.ports_with(sdk, Arc::new(HttpClient::behind(HttpsProxy::from_environment()?))))
+}
+
+/// The readers of settings, in the order in which a deploy writes them. Ingest is last, so a source has its default
 /// start before it takes a webhook.
-pub const WRITING_ORDER: [Role; 4] = [Role::Processor, Role::Dispatcher, Role::Api, Role::Ingest];
+pub const WRITING_ORDER: [Role; 5] =
+    [Role::Processor, Role::Dispatcher, Role::Api, Role::Support, Role::Ingest];
 
 /// The settings that `stack`'s functions hold, if it has any.
 pub async fn deployed_settings(ssm: &aws_sdk_ssm::Client, stack: &str) -> Result<Option<Saved>> {
@@ -142,7 +155,7 @@ impl Target {
             );
         }
         let settings = Settings::from_saved(saved, Role::Operator)?;
-        let ports = deployment.resources.ports(&sdk);
+        let ports = ports(&deployment, &sdk)?;
         let calendar = Calendar::of(&settings.config)?;
         Ok(Self { engine: Engine::new(ports, Arc::new(settings)), calendar, deployment, sdk })
     }

@@ -1,4 +1,4 @@
-//! The data folder, and the loopback endpoint that stands in for DynamoDB, SQS and SSM.
+//! The data folder, and the loopback endpoint that stands in for DynamoDB, SQS, EventBridge and SSM.
 
 use std::{
     collections::BTreeMap,
@@ -24,9 +24,10 @@ use sika_aws::settings::{parameter_name, settings_name};
 use sika_core::{Secret, json};
 use sika_engine::ports::Ports;
 use sika_runtime::{DynamoStore, Resources};
-use sika_settings::{Role, Saved, Settings, Variables};
+use sika_settings::{Saved, Settings, Variables};
 
 use super::{
+    destination,
     queue::{self, Queues},
     table::{self, Table},
 };
@@ -35,6 +36,7 @@ use crate::{
     history::{Ledger, Past},
     project::{random_token, read_if_there, write_private},
     serve::Port,
+    target::{self, WRITING_ORDER},
 };
 
 /// The name that the local system goes by in parameters and metrics.
@@ -74,7 +76,8 @@ impl DataDir {
         let settings =
             Past::recall(Ledger::InUse(store), saved, &settings.config, way_out).await?.admit(settings)?;
         let (config, history) = (settings.config.clone(), Some(settings.history.clone()));
-        write_private(&path, &Saved { config, history, secrets: Variables::default() }.encode())?;
+        let saved = Saved { config, history, secrets: Variables::default(), outlines: BTreeMap::new() };
+        write_private(&path, &saved.encode())?;
         Ok(settings)
     }
 }
@@ -143,7 +146,7 @@ impl Backend {
         let settings = Arc::new(data.admit(settings, DynamoStore::new(&sdk, table::NAME)).await?);
         let mut parameters =
             BTreeMap::from([(parameter_name(STACK, "resources"), json::to_string(&deployment))]);
-        for role in Role::FUNCTIONS {
+        for role in WRITING_ORDER {
             parameters.insert(settings_name(STACK, role), settings.to_parameter(role)?);
         }
         services.parameters.get_or_init(|| parameters);
@@ -153,7 +156,7 @@ impl Backend {
     /// Ports onto the table and queues of `data`, with no functions behind them.
     pub async fn bare_ports(data: &DataDir) -> Result<Ports> {
         let (access, deployment, _) = Self::serve(data, String::new()).await?;
-        Ok(deployment.resources.ports(&access.sdk().await))
+        target::ports(&deployment, &access.sdk().await)
     }
 
     async fn serve(data: &DataDir, url: String) -> Result<(Access, Deployment, Arc<Services>)> {
@@ -214,18 +217,23 @@ async fn answer(State(services): State<Arc<Services>>, headers: HeaderMap, body:
 
 impl Services {
     fn call(&self, target: &str, body: &[u8]) -> Result<String, String> {
-        let input = || {
-            serde_json::from_slice::<Value>(body).map_err(|error| aws_error("SerializationException", error))
-        };
-        match target.split_once('.').unwrap_or_default() {
-            ("DynamoDB_20120810", action) => self.table.call(action, body),
-            ("AmazonSQS", action) => self
+        let (service, action) = target.split_once('.').unwrap_or_default();
+        if service == "DynamoDB_20120810" {
+            return self.table.call(action, body);
+        }
+        let input: Value =
+            serde_json::from_slice(body).map_err(|error| aws_error("SerializationException", error))?;
+        if let Some(output) = destination::call(target, &input) {
+            return Ok(output.to_string());
+        }
+        match (service, action) {
+            ("AmazonSQS", _) => self
                 .queues
-                .call(action, &input()?)
+                .call(action, &input)
                 .map(|output| output.to_string())
                 .map_err(|e| aws_error("InternalError", e)),
             ("AmazonSSM", "GetParameter") => {
-                match input()?["Name"].as_str().and_then(|name| self.parameters.get()?.get(name)) {
+                match input["Name"].as_str().and_then(|name| self.parameters.get()?.get(name)) {
                     Some(value) => Ok(json!({ "Parameter": { "Value": value } }).to_string()),
                     None => Err(aws_error("ParameterNotFound", "no such parameter")),
                 }

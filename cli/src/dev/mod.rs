@@ -1,6 +1,7 @@
 //! `sika dev`: the same handlers and AWS adapters, on a laptop.
 
 mod backend;
+mod destination;
 mod front;
 mod log;
 mod pump;
@@ -16,7 +17,7 @@ use std::{
 use anyhow::Result;
 use axum::{Router, routing::post};
 use sika_engine::Engine;
-use sika_settings::{Role, Settings};
+use sika_settings::{Destination, Role, Settings};
 use tracing::Level;
 
 use self::log::Log;
@@ -25,6 +26,7 @@ use crate::{
     init,
     project::{self, Project},
     serve::{Port, until_stopped},
+    target,
 };
 
 pub use backend::{Access, Backend, DataDir, STACK};
@@ -72,19 +74,18 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
     sika_aws::telemetry::start_with(Level::DEBUG, move |line| sink.print(&String::from_utf8_lossy(line)));
     let backend = Backend::start(data, &settings, port.url()).await?;
     let settings = backend.settings.clone();
-    let engine = Engine::new(backend.deployment.resources.ports(&backend.sdk), settings.clone());
+    let ports = target::ports(&backend.deployment, &backend.sdk)?;
+    let engine = Engine::new(sika_runtime::with_every_destination(ports, &backend.sdk), settings.clone());
 
     let watcher = if args.watch { Some(watch::Watcher::start(&backend, log).await?) } else { None };
     backend.publish(project.config_path.canonicalize().ok())?;
 
-    let destination = settings
-        .destination()
-        .map_or("nowhere: deliver = false".into(), |url| url.origin().ascii_serialization());
-    say!(
-        "Sika is listening on {} in {} mode. Events go to {destination}.",
-        backend.deployment.url,
-        settings.config.mode
-    );
+    let events = match settings.destination() {
+        None => "Events go to nowhere: deliver = false".into(),
+        Some(Destination::Url(url)) => format!("Events go to {}", url.origin().ascii_serialization()),
+        Some(on_aws) => format!("Events are printed here, and not sent to {on_aws}"),
+    };
+    say!("Sika is listening on {} in {} mode. {events}.", backend.deployment.url, settings.config.mode);
     backend.deployment.print_urls(&settings);
     if !project.has_config() {
         say!(

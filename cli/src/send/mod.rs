@@ -2,7 +2,7 @@
 
 mod sale;
 
-use std::{fs, path::PathBuf, time::Duration};
+use std::{fs, path::PathBuf};
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use futures::{StreamExt, stream};
@@ -82,7 +82,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
         source.variable("WEBHOOK_SECRET")
     );
     ensure!(args.copies > 0 || args.simulated, "--copies 0 does nothing without --simulated");
-    let client = sika_runtime::client_builder().timeout(Duration::from_secs(30)).build()?;
+    let client = target::http_client()?;
 
     let (subject, callbacks) = match &args.file {
         Some(path) => {

@@ -2,6 +2,7 @@
 //! DynamoDB and the HTTP client live in `sika-runtime`, so that ingest does not link them.
 
 pub mod gateway;
+pub mod proxy;
 pub mod sdk;
 pub mod settings;
 pub mod sqs;

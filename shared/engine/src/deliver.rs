@@ -7,14 +7,9 @@ use sika_core::{
     ledger::{ALARM_AFTER, Attempt, Delivery, Event, Sending},
     metric::Metric,
 };
-use url::Url;
+use sika_settings::Destination;
 
-use crate::{
-    Engine, Error, Handled,
-    handled::log_about,
-    shop::{Verdict, words_of},
-    write::Known,
-};
+use crate::{Engine, Error, Handled, handled::log_about, shop::Outgoing, write::Known};
 
 /// The time allowed for taking the lease.
 const LEASE_WRITE_ALLOWED: Duration = Duration::from_secs(5);
@@ -25,7 +20,7 @@ impl Engine {
     /// Sends the next event of the record `key`, on a hint for the due time `hint`.
     pub(crate) async fn deliver<T: Handled>(&self, key: &T::Key, hint: Timestamp) -> Result<(), Error> {
         // While delivery is off, events wait. The tick finds them when it is on again.
-        let Some(url) = self.settings.destination() else { return Ok(()) };
+        let Some(to) = self.settings.destination() else { return Ok(()) };
         let Some(stored) = T::records(&self.ports).get(key).await? else { return Ok(()) };
         let needed = self.settings.delivery_timeout() + LEASE_MARGIN;
         let (owner, until) = (self.ports.clock.random(), self.now() + LEASE_WRITE_ALLOWED + needed);
@@ -37,16 +32,28 @@ impl Engine {
             return Ok(());
         };
         let end = match stored.value.outbox().head().filter(|_| self.now() + needed <= until) {
-            Some(event) => Sending::Attempted(self.attempt(url, &stored.value, event, owner).await),
+            Some(event) => Sending::Attempted(self.attempt(to, &stored.value, event, owner).await),
             None => Sending::EndLease(owner),
         };
         T::write(self, key, stored.into(), &end.into()).await.map(drop)
     }
 
-    async fn attempt<T: Handled>(&self, url: &Url, record: &T, event: &Event, owner: u64) -> Attempt {
-        let (verdict, response) = self.post_to_shop(url, &event.id, record.event_body(event)).await;
-        let (accepted, key, summary) =
-            (matches!(verdict, Verdict::Accepted(_)), record.key(), verdict.to_string());
+    async fn attempt<T: Handled>(
+        &self,
+        to: Destination<'_>,
+        record: &T,
+        event: &Event,
+        owner: u64,
+    ) -> Attempt {
+        let key = record.key();
+        let outgoing = Outgoing {
+            id: event.id.clone(),
+            kind: event.kind.to_string(),
+            subject: format!("{} {key}", T::NOUN),
+            body: record.event_body(event),
+        };
+        let answer = self.ports.shop.offer(to, outgoing, &self.settings).await;
+        let (accepted, summary) = (answer.verdict.is_acceptance(), answer.verdict.to_string());
         match event.delivery {
             _ if accepted => {
                 log_about!(info, T, key, event = %event.kind, event_id = event.id, "event delivered")
@@ -61,10 +68,9 @@ impl Engine {
                 log_about!(warn, T, key, event = %event.kind, event_id = event.id, answer = summary, "delivery failed")
             }
         }
-        let retry_after = response.as_ref().and_then(|response| response.wait(self.now()));
         // The shop's own words go only into the history, since an error page can repeat the payer's details.
-        let words = response.as_ref().filter(|_| !record.is_forgotten()).map(words_of).unwrap_or_default();
-        let answer = format!("{summary} {words}").trim_end().to_owned();
+        let (retry_after, answer) =
+            (answer.retry_after, if record.is_forgotten() { summary } else { answer.to_string() });
         Attempt { owner, sequence: event.sequence, accepted, retry_after, answer }
     }
 

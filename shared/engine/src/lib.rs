@@ -29,6 +29,7 @@ mod sweep;
 mod tick;
 mod token;
 pub mod typed_search;
+pub mod web_shop;
 mod webhook;
 pub mod webhook_log;
 mod write;

@@ -13,7 +13,10 @@ use sika_core::{
     time::Window,
     wire::{Request, Response},
 };
+use sika_settings::{Destination, Settings};
 use url::Url;
+
+use crate::shop::{Answer, Outgoing};
 
 /// The longest delay that a queue allows.
 pub const MAX_DELAY: Duration = Duration::from_secs(900);
@@ -29,8 +32,10 @@ pub struct Ports {
     pub log: Arc<dyn Log>,
     /// The queues.
     pub queues: Arc<dyn Queues>,
-    /// Providers and the shop.
+    /// Providers.
     pub http: Arc<dyn Http>,
+    /// Where events go.
+    pub shop: Arc<dyn Shop>,
     /// Time and chance.
     pub clock: Arc<dyn Clock>,
     /// Counters.
@@ -307,6 +312,14 @@ pub enum Body {
 pub trait Http: Send + Sync {
     /// Makes one request.
     async fn send(&self, request: Request, limits: Limits) -> Result<Response, HttpError>;
+}
+
+/// The shop's URL, queue or bus.
+#[async_trait]
+pub trait Shop: Send + Sync {
+    /// Sends one event, and answers within the settings' delivery time-out. Unless the verdict is an acceptance, the
+    /// event may or may not have arrived.
+    async fn offer(&self, to: Destination<'_>, event: Outgoing, settings: &Settings) -> Answer;
 }
 
 /// Time and chance.

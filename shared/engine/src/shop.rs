@@ -1,26 +1,64 @@
-//! Posting one event to the shop, and judging its answer.
+//! An event on its way to the shop, and the shop's answer.
 
-use std::fmt;
+use std::{fmt, time::Duration};
 
 use sika_core::{
     json,
     ledger::envelope,
     payment::{Payer, Payment, ReasonCode, Status},
-    signature::Scheme,
     text,
-    wire::{Request, Response},
 };
-use url::Url;
+use sika_settings::Destination;
 
-use crate::{
-    Engine,
-    ports::{Body, HttpError, Limits},
-};
+use crate::{Engine, ports::HttpError};
 
 /// How much of the shop's answer is kept for the person on call.
 const MAX_ANSWER_BYTES: usize = 200;
-/// How much of it is read, to see whether it is a web page.
-const MAX_READ_BYTES: usize = 64 * 1024;
+
+/// One event, ready to be sent.
+#[derive(Clone, Debug)]
+pub struct Outgoing {
+    /// Its id.
+    pub id: String,
+    /// Its type.
+    pub kind: String,
+    /// The payment or order that it is about. The events of one subject belong in order.
+    pub subject: String,
+    /// Its JSON.
+    pub body: String,
+}
+
+impl Outgoing {
+    /// The same JSON, in characters that SQS takes. A bus needs it too, since it can feed a queue.
+    pub fn body_for_aws(&self) -> String {
+        self.body.replace('\u{fffe}', "\\ufffe").replace('\u{ffff}', "\\uffff")
+    }
+}
+
+/// How an attempt to send an event ended.
+#[derive(Clone, Debug)]
+pub struct Answer {
+    /// What it amounts to.
+    pub verdict: Verdict,
+    /// What the shop or AWS said. An error page can repeat the payer's details, so this is never logged.
+    pub words: String,
+    /// How long the shop asks Sika to wait.
+    pub retry_after: Option<Duration>,
+}
+
+impl From<Verdict> for Answer {
+    fn from(verdict: Verdict) -> Self {
+        Self { verdict, words: String::new(), retry_after: None }
+    }
+}
+
+/// The verdict, and the start of the words.
+impl fmt::Display for Answer {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let words = text::tidy(&self.words, MAX_ANSWER_BYTES);
+        f.write_str(format!("{} {}", self.verdict, words.trim()).trim_end())
+    }
+}
 
 /// What the shop's answer amounts to. It holds none of the shop's own words, which can repeat the payer's details.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,8 +71,19 @@ pub enum Verdict {
     WebPage(u16),
     /// This 2xx came from a handler that died.
     PhpError(u16),
+    /// SQS or EventBridge has the event.
+    TakenByAws,
+    /// SQS or EventBridge did not take it, and gave this code.
+    RefusedByAws(String),
     /// It did not answer.
     Silent(HttpError),
+}
+
+impl Verdict {
+    /// Whether the event is delivered.
+    pub fn is_acceptance(&self) -> bool {
+        matches!(self, Self::Accepted(_) | Self::TakenByAws)
+    }
 }
 
 impl fmt::Display for Verdict {
@@ -46,58 +95,16 @@ impl fmt::Display for Verdict {
                 "HTTP {status}, but with a web page, such as a captcha (if the shop means it, set destination.accept_html):"
             ),
             Self::PhpError(status) => write!(f, "HTTP {status}, but with a PHP error:"),
+            Self::TakenByAws => f.write_str("AWS took it"),
+            Self::RefusedByAws(code) => write!(f, "AWS refused it ({code})"),
             Self::Silent(error) => error.fmt(f),
         }
     }
 }
 
-/// The start of what the shop said, or of a web page only its title.
-pub(crate) fn words_of(response: &Response) -> String {
-    let words = match response.page_title() {
-        Some(title) if response.is_web_page() => format!("(a web page: {title})"),
-        None if response.is_web_page() => "(a web page)".into(),
-        _ => String::from_utf8_lossy(&response.body).into_owned(),
-    };
-    text::tidy(&words, MAX_ANSWER_BYTES).trim().to_owned()
-}
-
 impl Engine {
-    /// Posts `body` to the destination with a Standard Webhooks signature.
-    pub(crate) async fn post_to_shop(
-        &self,
-        url: &Url,
-        id: &str,
-        body: String,
-    ) -> (Verdict, Option<Response>) {
-        let mut request = Request::get(url.clone()).header("content-type", "application/json");
-        let secrets = &self.settings.destination_secrets;
-        request.headers.extend(Scheme::standard_webhooks().sign(secrets, id, body.as_bytes(), self.now()));
-        let limits = Limits {
-            timeout: self.settings.delivery_timeout(),
-            body: Body::Start(MAX_READ_BYTES),
-            proxy: None,
-        };
-        match self.ports.http.send(request.post(body.into_bytes()), limits).await {
-            Ok(response) => (self.judge(&response), Some(response)),
-            Err(error) => (Verdict::Silent(error), None),
-        }
-    }
-
-    fn judge(&self, response: &Response) -> Verdict {
-        let first_kilobyte = String::from_utf8_lossy(&response.body[..response.body.len().min(1024)]);
-        if !response.is_success() {
-            Verdict::Refused(response.status)
-        } else if first_kilobyte.contains("Fatal error") || first_kilobyte.contains("Parse error") {
-            Verdict::PhpError(response.status)
-        } else if response.is_web_page() && !self.settings.config.destination.accept_html {
-            Verdict::WebPage(response.status)
-        } else {
-            Verdict::Accepted(response.status)
-        }
-    }
-
-    /// Sends a `sika.test` event to `url`, just as any other is sent. Nothing is recorded.
-    pub async fn send_test_event(&self, url: &Url) -> Verdict {
+    /// Sends a `sika.test` event, just as any other is sent. Nothing is recorded.
+    pub async fn send_test_event(&self, to: Destination<'_>) -> Answer {
         let (number, now) = (self.ports.clock.random(), self.now());
         let id = format!("evt_test_{number:016x}");
         // No handler ships on this, whether it reads the type, the status, the balance or the reference.
@@ -130,6 +137,8 @@ impl Engine {
             reversed_at: None,
             correction: None,
         };
-        self.post_to_shop(url, &id, envelope(&id, "sika.test", now, 1, &json::to_string(&payment))).await.0
+        let body = envelope(&id, "sika.test", now, 1, &json::to_string(&payment));
+        let event = Outgoing { subject: id.clone(), id, kind: "sika.test".into(), body };
+        self.ports.shop.offer(to, event, &self.settings).await
     }
 }

@@ -7,14 +7,15 @@ use std::{
 };
 
 use async_trait::async_trait;
-use reqwest::{Client, ClientBuilder, Proxy, Url, header::RETRY_AFTER, redirect::Policy};
+use reqwest::{Client, ClientBuilder, NoProxy, Proxy, Url, header::RETRY_AFTER, redirect::Policy};
+use sika_aws::proxy::HttpsProxy;
 use sika_core::{
     plain,
     wire::{Request, Response},
 };
 use sika_engine::ports::{Body, Http, HttpError, Limits};
 
-/// A client that follows no redirects and ignores proxy variables: only a source's own `proxy` is used.
+/// A client that follows no redirects and ignores proxy variables.
 pub fn client_builder() -> ClientBuilder {
     // It fails only if a provider is installed already.
     #[expect(
@@ -30,19 +31,34 @@ pub fn client_builder() -> ClientBuilder {
         .pool_idle_timeout(Duration::from_secs(4))
 }
 
+/// The same, for a machine that may be behind a proxy.
+pub fn client_builder_behind(proxy: Option<&HttpsProxy>) -> reqwest::Result<ClientBuilder> {
+    let Some(HttpsProxy { url, exceptions }) = proxy else { return Ok(client_builder()) };
+    Ok(client_builder().proxy(Proxy::https(url.clone())?.no_proxy(NoProxy::from_string(exceptions))))
+}
+
 /// One client for each proxy, built on first use because reading the root certificates takes milliseconds.
 #[derive(Default)]
-pub struct HttpClient(Mutex<BTreeMap<Option<Url>, Client>>);
+pub struct HttpClient {
+    clients: Mutex<BTreeMap<Option<Url>, Client>>,
+    /// For the calls that have no proxy of their own.
+    machine_proxy: Option<HttpsProxy>,
+}
 
 impl HttpClient {
+    /// For a machine that may be behind a proxy.
+    pub fn behind(machine_proxy: Option<HttpsProxy>) -> Self {
+        Self { machine_proxy, ..Self::default() }
+    }
+
     fn through(&self, proxy: Option<Url>) -> reqwest::Result<Client> {
-        let mut clients = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut clients = self.clients.lock().unwrap_or_else(PoisonError::into_inner);
         if let Some(client) = clients.get(&proxy) {
             return Ok(client.clone());
         }
         let client = match &proxy {
             Some(url) => client_builder().proxy(Proxy::all(url.clone())?).build()?,
-            None => client_builder().build()?,
+            None => client_builder_behind(self.machine_proxy.as_ref())?.build()?,
         };
         clients.insert(proxy, client.clone());
         Ok(client)

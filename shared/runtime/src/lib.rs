@@ -5,7 +5,9 @@ mod client;
 pub mod item;
 mod log;
 mod pointers;
+pub mod probe;
 mod queues;
+mod shop;
 mod store;
 
 use std::{sync::Arc, time::Duration};
@@ -17,11 +19,14 @@ use sika_aws::{Error, settings::LiveSettings, sqs::SqsQueue, telemetry::Counters
 use sika_core::{Timestamp, metric::Metric};
 use sika_engine::{
     Engine,
-    ports::{Clock, Metrics, Ports},
+    ports::{Clock, Http, Metrics, Ports},
+    web_shop::WebShop,
 };
 use sika_settings::Role;
 
-pub use client::{HttpClient, client_builder};
+use shop::AnyShop;
+
+pub use client::{HttpClient, client_builder, client_builder_behind};
 pub use store::DynamoStore;
 
 /// The names of what a stack is made of.
@@ -61,8 +66,13 @@ impl Resources {
         })
     }
 
-    /// The real ports onto these resources.
+    /// The real ports onto these resources. Of the destinations they reach only a URL.
     pub fn ports(&self, sdk: &SdkConfig) -> Ports {
+        self.ports_with(sdk, Arc::new(HttpClient::default()))
+    }
+
+    /// The same, with `http` for the calls to providers and to the shop.
+    pub fn ports_with(&self, sdk: &SdkConfig, http: Arc<dyn Http>) -> Ports {
         let client = aws_sdk_sqs::Client::new(sdk);
         let queue = |url: &String| SqsQueue { client: client.clone(), url: url.clone() };
         let table = Arc::new(DynamoStore::new(sdk, &self.table));
@@ -75,11 +85,17 @@ impl Resources {
                 outbox: queue(&self.outbox),
                 inbox_dead: queue(&self.inbox_dead),
             }),
-            http: Arc::new(HttpClient::default()),
+            shop: Arc::new(WebShop { http: http.clone(), clock: Arc::new(SystemClock) }),
+            http,
             clock: Arc::new(SystemClock),
             metrics: Arc::new(LoggedMetrics(Counters { stack: self.stack.clone() })),
         }
     }
+}
+
+/// `ports`, but able to send events to a queue or a bus as well.
+pub fn with_every_destination(ports: Ports, sdk: &SdkConfig) -> Ports {
+    Ports { shop: Arc::new(AnyShop::new(ports.shop, sdk)), ..ports }
 }
 
 /// A Lambda function's engine, kept up to date with its settings.
@@ -99,6 +115,12 @@ impl Function {
         let settings = LiveSettings::load(&sdk, &resources.stack, role).await?;
         let engine = Engine::new(resources.ports(&sdk), settings.current().await);
         Ok(Self { role, sdk, resources, settings, engine })
+    }
+
+    /// The same function, able to send events to a queue or a bus as well as to a URL.
+    pub fn with_every_destination(self) -> Self {
+        let ports = with_every_destination(self.engine.ports().clone(), &self.sdk);
+        Self { engine: Engine::new(ports, Arc::new(self.engine.settings().clone())), ..self }
     }
 
     /// The engine for one invocation.

@@ -7,6 +7,8 @@ use sika_core::{Mode, SourceName, plain};
 use sika_providers::{Kind, Source, SourceConfig};
 use url::{Host, Url};
 
+use crate::destination::DestinationConfig;
+
 /// What a source of any provider can have.
 const COMMON_SETTINGS: &[&str] = &["provider", "base_url", "start_at", "proxy", "country"];
 
@@ -62,26 +64,6 @@ fn default_webhook_log_days() -> u32 {
     30
 }
 
-/// The `[destination]` table.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct DestinationConfig {
-    /// Where events are posted.
-    pub url: Option<Url>,
-    /// How long the shop has to answer.
-    pub timeout_seconds: u64,
-    /// False records payments and never sends their events.
-    pub deliver: bool,
-    /// True takes a 2xx answer that is an HTML page as acceptance.
-    pub accept_html: bool,
-}
-
-impl Default for DestinationConfig {
-    fn default() -> Self {
-        Self { url: None, timeout_seconds: 15, deliver: true, accept_html: false }
-    }
-}
-
 impl Config {
     /// Reads settings from the JSON form of the file, naming the setting in any error.
     pub fn from_json(mut value: serde_json::Value) -> Result<Self, ConfigError> {
@@ -100,14 +82,7 @@ impl Config {
         if self.webhook_log_days > 36_500 {
             problems.add("webhook_log_days must be from 0, which keeps none, to 36500");
         }
-        if !(1..=60).contains(&self.destination.timeout_seconds) {
-            problems.add("destination.timeout_seconds must be from 1 to 60");
-        }
-        match &self.destination.url {
-            Some(url) => _ = problems.note(check_url("destination.url", url, self.mode)),
-            None if self.destination.deliver => problems.add("destination.url is missing"),
-            None => {}
-        }
+        self.destination.check(self.mode, problems);
         if self.sources.is_empty() {
             problems.add("sources is empty; add a [sources.NAME] table with a provider");
         }
@@ -172,10 +147,10 @@ fn foreign_setting(setting: &str, kind: &Kind) -> ConfigError {
     ConfigError(format!("{setting} is a setting of the {} provider only", owners.join(" or ")))
 }
 
-fn check_url(setting: &str, url: &Url, mode: Mode) -> Result<(), ConfigError> {
+pub(crate) fn check_url(setting: &str, url: &Url, mode: Mode) -> Result<(), ConfigError> {
     let problem = match url.scheme() {
         "http" | "https" if !url.username().is_empty() || url.password().is_some() => {
-            "must not hold a user name or password: sika.toml holds no secrets"
+            "must not hold a user name or password: sika.toml holds no secrets, so set SIKA_DESTINATION_AUTH or SIKA_<SOURCE>_PROXY_AUTH"
         }
         "http" if mode == Mode::Live && !is_loopback(url) => "must be https in live mode",
         "http" | "https" => return Ok(()),

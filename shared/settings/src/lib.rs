@@ -1,7 +1,11 @@
 //! Settings: the contents of `sika.toml`, joined with the secrets that one function may read.
 
+mod arn;
+mod destination;
 mod file;
 mod history;
+mod login;
+mod outline;
 mod saved;
 mod secrets;
 
@@ -9,12 +13,15 @@ use std::{collections::BTreeMap, time::Duration};
 
 use sika_core::{Mode, Secret, SourceName, Timestamp, signature::Scheme, text};
 use sika_providers::Source;
-use url::Url;
 
 use secrets::Reader;
 
-pub use file::{Config, ConfigError, DestinationConfig, Problems, is_loopback};
+pub use arn::Arn;
+pub use destination::{Destination, DestinationConfig};
+pub use file::{Config, ConfigError, Problems, is_loopback};
 pub use history::{History, KnownSource};
+pub use login::Login;
+pub use outline::Outline;
 pub use saved::{FORMAT, Saved};
 pub use secrets::{Role, Variables};
 
@@ -27,6 +34,8 @@ pub struct Settings {
     pub sources: BTreeMap<SourceName, Source>,
     /// The secrets that sign deliveries.
     pub destination_secrets: Vec<Secret>,
+    /// The login of a shop behind HTTP basic authentication.
+    pub destination_login: Option<Login>,
     /// Status API keys that only read.
     pub read_keys: Vec<Secret>,
     /// Status API keys that also register.
@@ -34,6 +43,8 @@ pub struct Settings {
     /// Every source that was ever set up. Empty until [`Self::with_history`].
     pub history: History,
     used: Variables,
+    /// Empty unless the secrets were left unread.
+    outlines: BTreeMap<SourceName, Outline>,
 }
 
 impl Settings {
@@ -53,17 +64,29 @@ impl Settings {
             reader.fill(source, role, &mut problems);
         }
 
-        let (mut destination_secrets, mut read_keys, mut write_keys) = Default::default();
-        if role.covers(Role::Dispatcher) && config.destination.deliver {
+        let (mut destination_secrets, mut destination_login, mut read_keys, mut write_keys) =
+            Default::default();
+        if role.covers(Role::Dispatcher) && config.destination.is_posted_to() {
             let secrets = reader.signing_list(secrets::DESTINATION, &Scheme::standard_webhooks());
             destination_secrets = problems.note(secrets).unwrap_or_default();
+            destination_login = problems.note(reader.destination_login()).flatten();
         }
         if role.covers(Role::Api) {
             read_keys = reader.list(secrets::READ_KEYS);
             write_keys = reader.list(secrets::WRITE_KEYS);
         }
-        let (used, history) = (reader.into_used(), History::default());
-        (Self { config, sources, destination_secrets, read_keys, write_keys, history, used }, problems)
+        let settings = Self {
+            used: reader.into_used(),
+            history: History::default(),
+            outlines: BTreeMap::new(),
+            config,
+            sources,
+            destination_secrets,
+            destination_login,
+            read_keys,
+            write_keys,
+        };
+        (settings, problems)
     }
 
     /// Attaches the ledger's `history`, and adds to it each source that is new, with `now` as its default start.
@@ -93,17 +116,34 @@ impl Settings {
         self.sources.keys().chain(known.filter(|name| !self.sources.contains_key(name)))
     }
 
-    /// The SSM value for one function: every setting, the history, and only that function's secrets.
+    /// The SSM value for one function, or for support: every setting, the history, and only the secrets of `role`.
     pub fn to_parameter(&self, role: Role) -> Result<String, ConfigError> {
         let narrowed = Self::new(self.config.clone(), &self.used, role)?;
         let history = Some(self.history.clone());
-        Ok(Saved { config: narrowed.config, history, secrets: narrowed.used }.encode())
+        let outlined = self.sources.iter().filter(|_| role == Role::Support);
+        let outlines = outlined.map(|(name, source)| (name.clone(), Outline::of(source))).collect();
+        Ok(Saved { config: narrowed.config, history, secrets: narrowed.used, outlines }.encode())
     }
 
     /// Checks stored settings, and takes the secrets that `role` needs.
     pub fn from_saved(saved: Saved, role: Role) -> Result<Self, ConfigError> {
-        let history = saved.history.unwrap_or_default();
-        Ok(Self { history, ..Self::new(saved.config, &saved.secrets, role)? })
+        let mut settings = Self::new(saved.config, &saved.secrets, role)?;
+        settings.history = saved.history.unwrap_or_default();
+        if role == Role::Support {
+            for (name, outline) in &saved.outlines {
+                if let Some(source) = settings.sources.get_mut(name) {
+                    outline.apply_to(source);
+                }
+            }
+            settings.outlines = saved.outlines;
+        }
+        Ok(settings)
+    }
+
+    /// The mark of a source's webhook secrets, even if they were not read. `None` if there is no such source.
+    pub fn secrets_mark(&self, name: &SourceName) -> Option<u16> {
+        let outline = self.outlines.get(name).copied().or_else(|| self.sources.get(name).map(Outline::of));
+        outline.map(|outline| outline.mark)
     }
 
     /// The secrets in use, by the names of their variables.
@@ -134,8 +174,24 @@ impl Settings {
     }
 
     /// Where events go, unless delivery is off.
-    pub fn destination(&self) -> Option<&Url> {
-        self.config.destination.url.as_ref().filter(|_| self.config.destination.deliver)
+    pub fn destination(&self) -> Option<Destination<'_>> {
+        let table = &self.config.destination;
+        table.named().map(|(_, destination)| destination).next().filter(|_| table.deliver)
+    }
+
+    /// The queue or bus that the dispatcher's role must reach, even while delivery is off.
+    pub fn destination_arn(&self) -> Option<&Arn> {
+        self.config.destination.sqs_queue.as_ref().or(self.config.destination.event_bus.as_ref())
+    }
+
+    /// Refuses a destination that is one of `stack`'s own queues, where events would count as delivered and reach nobody.
+    pub fn check_stack(&self, stack: &str) -> Result<(), ConfigError> {
+        if self.config.destination.sqs_queue.as_ref().is_some_and(|arn| arn.is_queue_of(stack)) {
+            return Err(ConfigError(format!(
+                "destination.sqs_queue has the name of a queue that the stack {stack} uses itself; create another for your shop"
+            )));
+        }
+        Ok(())
     }
 
     /// How long the shop has to answer.

@@ -1,11 +1,15 @@
 //! Settings as they are stored: in SSM, and in the data folder of `sika dev`.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
+use sika_core::SourceName;
 
 use crate::{
     file::{Config, ConfigError, drop_nulls},
     history::History,
+    outline::Outline,
     secrets::Variables,
 };
 
@@ -22,6 +26,9 @@ pub struct Saved {
     /// One function's secrets. A data folder keeps none.
     #[serde(default)]
     pub secrets: Variables,
+    /// What the settings for support have in the place of secrets.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub outlines: BTreeMap<SourceName, Outline>,
 }
 
 impl Saved {

@@ -5,9 +5,13 @@ use std::collections::BTreeMap;
 use sika_core::{Secret, signature::Scheme, webhook::Authentication};
 use sika_providers::{Credential, Source, UrlFit, WebhookSecret, variable};
 
-use crate::file::{Config, ConfigError, Problems};
+use crate::{
+    file::{Config, ConfigError, Problems},
+    login::Login,
+};
 
 pub(crate) const DESTINATION: &str = "SIKA_DESTINATION_SECRET";
+const DESTINATION_AUTH: &str = "SIKA_DESTINATION_AUTH";
 pub(crate) const READ_KEYS: &str = "SIKA_READ_KEYS";
 pub(crate) const WRITE_KEYS: &str = "SIKA_WRITE_KEYS";
 
@@ -28,12 +32,14 @@ pub enum Role {
     Ingest,
     /// Provider API credentials.
     Processor,
-    /// The destination secret.
+    /// The destination's secret and login.
     Dispatcher,
     /// Provider API credentials and the status API's keys.
     Api,
     /// The command line: everything.
     Operator,
+    /// The commands that call no provider and sign nothing: no secret at all.
+    Support,
 }
 
 impl Role {
@@ -48,6 +54,7 @@ impl Role {
             Self::Dispatcher => "dispatcher",
             Self::Api => "api",
             Self::Operator => "operator",
+            Self::Support => "support",
         }
     }
 
@@ -66,7 +73,7 @@ impl<'a> Reader<'a> {
     /// Refuses a near miss of a known name: a misspelt optional secret would silently switch lookups off.
     pub(crate) fn new(variables: &'a Variables, config: &Config, problems: &mut Problems) -> Self {
         let suffixes = || std::iter::once("WEBHOOK_SECRET").chain(Credential::ALL.map(Credential::suffix));
-        let mut known = [DESTINATION, READ_KEYS, WRITE_KEYS].map(str::to_owned).to_vec();
+        let mut known = [DESTINATION, DESTINATION_AUTH, READ_KEYS, WRITE_KEYS].map(str::to_owned).to_vec();
         known.extend(config.sources.keys().flat_map(|name| suffixes().map(|suffix| variable(name, suffix))));
         for name in variables.0.keys().filter(|name| !known.contains(name)) {
             let family = |name: &str| name.split('_').nth(1).map(str::to_ascii_uppercase);
@@ -99,6 +106,11 @@ impl<'a> Reader<'a> {
             return Err(ConfigError(format!("{name} must be whsec_ followed by a key in base64")));
         }
         Ok(secrets)
+    }
+
+    pub(crate) fn destination_login(&mut self) -> Result<Option<Login>, ConfigError> {
+        let malformed = || ConfigError(format!("{DESTINATION_AUTH} must be user:password, on one line"));
+        self.optional(DESTINATION_AUTH).map(|secret| Login::new(secret).ok_or_else(malformed)).transpose()
     }
 
     /// Reads `fallback` as though it were `name`, if that is unset.

@@ -22,6 +22,7 @@ use sika_engine::{
         Clock, Entry, Http, HttpError, Limits, Loaded, MAX_DELAY, Metrics, PortError, Ports, Put, Queue,
         Queues, Range, Records, ScanPlace, Scanned, Slot, Store, Stored, Version,
     },
+    web_shop::WebShop,
 };
 use sika_simulator::Fault;
 
@@ -51,6 +52,7 @@ impl Process {
             log: all.clone(),
             queues: all.clone(),
             http: all.clone(),
+            shop: Arc::new(WebShop { http: all.clone(), clock: all.clone() }),
             clock: all.clone(),
             metrics: all.clone(),
         };
