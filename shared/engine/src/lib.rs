@@ -22,6 +22,7 @@ mod policy;
 pub mod ports;
 pub mod reconcile;
 pub mod refusals;
+pub mod retry;
 mod review;
 pub mod search;
 pub mod shop;

@@ -1,0 +1,131 @@
+//! What becomes of a queue message whose work has failed.
+
+use std::time::Duration;
+
+use sika_core::message::{InvalidMessage, Task};
+
+use crate::Error;
+
+/// The queues' `maxReceiveCount`, which is the most that SQS allows.
+pub const MAX_RECEIVES: u32 = 1000;
+/// A thousand of these take a week. The inbox keeps a message for ten days, and would then delete it in silence.
+const LONGEST_WAIT: Duration = Duration::from_secs(600);
+/// Enough to outlast a moment's throttling. The tick would be a minute later.
+const HINT_TRIES: u32 = 3;
+/// These take half an hour, in which new settings or new code reach every function.
+const FLAWED_TRIES: u32 = 10;
+/// The waits before this try add up to a quarter of an hour.
+const ALARM_FROM_TRY: u32 = 9;
+
+/// What is lost if a message is given up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Worth {
+    /// Nothing: the next tick does the same.
+    Tick,
+    /// A minute, after which the tick finds the work by its due time. Or one sample of the refused webhooks.
+    Hint,
+    /// A webhook, which exists nowhere else.
+    Webhook,
+}
+
+impl Worth {
+    /// That of `task`.
+    pub fn of(task: &Task) -> Self {
+        match task {
+            Task::Tick => Self::Tick,
+            Task::Webhook(_) => Self::Webhook,
+            Task::Refusal(_)
+            | Task::Lookup(_)
+            | Task::Deliver(_)
+            | Task::CountOrder(_)
+            | Task::DeliverOrder(_) => Self::Hint,
+        }
+    }
+}
+
+/// Why a message failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Cause {
+    /// Something around Sika is down or busy, and the same message will work when that is over.
+    Outage,
+    /// The message does not fit this code or these settings, so a person has to look at it.
+    Flaw,
+}
+
+impl From<&Error> for Cause {
+    fn from(error: &Error) -> Self {
+        match error {
+            Error::UnknownSource(_) | Error::Contradiction(_) => Self::Flaw,
+            _ => Self::Outage,
+        }
+    }
+}
+
+impl From<&InvalidMessage> for Cause {
+    fn from(_: &InvalidMessage) -> Self {
+        Self::Flaw
+    }
+}
+
+/// What to do with a message that has failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Next {
+    /// Try it again after the [`wait`].
+    Retry,
+    /// The same, and tell a person.
+    RetryAndAlarm,
+    /// Delete it.
+    LeaveToTheTick,
+    /// Move it to the dead letters.
+    DeadLetter,
+}
+
+/// What follows the failure of a message's `receives`-th try.
+pub fn after_failure(worth: Worth, cause: Cause, receives: u32) -> Next {
+    match (worth, cause) {
+        (Worth::Hint, _) if receives < HINT_TRIES => Next::Retry,
+        (Worth::Tick | Worth::Hint, _) => Next::LeaveToTheTick,
+        (Worth::Webhook, Cause::Flaw) if receives >= FLAWED_TRIES => Next::DeadLetter,
+        (Worth::Webhook, Cause::Outage) if receives >= ALARM_FROM_TRY => Next::RetryAndAlarm,
+        (Worth::Webhook, _) => Next::Retry,
+    }
+}
+
+/// How long a message stays hidden after the failure of its `receives`-th try.
+pub fn wait(receives: u32) -> Duration {
+    Duration::from_secs(2 << receives.min(10)).min(LONGEST_WAIT)
+}
+
+#[cfg(test)]
+mod tests {
+    use sika_core::time::{DAY, MINUTE};
+
+    use super::*;
+
+    fn time_before(receive: u32) -> Duration {
+        (1..receive).map(wait).sum()
+    }
+
+    #[test]
+    fn through_an_outage_a_webhook_is_retried_for_a_week_and_a_person_hears_within_twenty_minutes() {
+        let next = |receives| after_failure(Worth::Webhook, Cause::Outage, receives);
+        let first_alarm = (1..).find(|&receives| next(receives) != Next::Retry).unwrap();
+        assert!((MINUTE * 15..MINUTE * 20).contains(&time_before(first_alarm)));
+        assert!((first_alarm..=MAX_RECEIVES).all(|receives| next(receives) == Next::RetryAndAlarm));
+
+        // Even if each try takes the processor's whole time-out, SQS moves it before its ten days are up.
+        let waiting = time_before(MAX_RECEIVES + 1);
+        assert!(waiting > DAY * 6 && waiting + MINUTE / 2 * MAX_RECEIVES < DAY * 8);
+    }
+
+    #[test]
+    fn only_a_webhook_ever_becomes_a_dead_letter() {
+        let last = |worth| {
+            let tries = (1..).map(|receives| (receives, after_failure(worth, Cause::Flaw, receives)));
+            tries.into_iter().find(|(_, next)| *next != Next::Retry).unwrap()
+        };
+        assert_eq!(last(Worth::Tick), (1, Next::LeaveToTheTick));
+        assert_eq!(last(Worth::Hint), (3, Next::LeaveToTheTick));
+        assert_eq!(last(Worth::Webhook), (10, Next::DeadLetter));
+    }
+}
