@@ -83,11 +83,12 @@ impl Partition {
 }
 
 impl Outbox {
-    /// Where its record stands in [`Index::DeliveryDue`].
+    /// Where its record stands in [`Index::DeliveryDue`]. A lease leaves it there, since each move costs two writes.
     pub(super) fn position(&self) -> Option<(Partition, Timestamp)> {
         match self.head()?.delivery {
             Delivery::Parked(at) => Some((Partition::parked(), at)),
-            _ => Some((Partition::waiting(), self.due()?)),
+            Delivery::Waiting { due, .. } => Some((Partition::waiting(), due)),
+            Delivery::Accepted(_) | Delivery::Withheld => None,
         }
     }
 }
