@@ -29,6 +29,8 @@ use crate::{
 const MAX_ANSWER_BYTES: usize = 4 * 1024 * 1024;
 /// How long a copy of the budget may refuse calls before it is read again.
 const BUDGET_TRUSTED_FOR: Duration = Duration::from_millis(500);
+/// How long a copy may be written over. A write that another function has overtaken costs ten times a read.
+const BUDGET_FRESH_FOR: Duration = Duration::from_millis(100);
 /// How long to leave a provider that asks for fewer calls, and does not say for how long.
 const USUAL_WAIT: Duration = Duration::from_secs(10);
 
@@ -116,10 +118,11 @@ impl Session<'_> {
             let mut budget =
                 stored.as_ref().and_then(|s| serde_json::from_str(&s.value).ok()).unwrap_or_default();
             let result = change(&mut budget, now);
+            let age_allowed = if result.is_err() { BUDGET_TRUSTED_FOR } else { BUDGET_FRESH_FOR };
+            if now.since(read_at) > age_allowed {
+                continue;
+            }
             if result.is_err() {
-                if now.since(read_at) > BUDGET_TRUSTED_FOR {
-                    continue;
-                }
                 *cache = Some((stored, read_at));
                 return Ok(result);
             }
@@ -128,7 +131,7 @@ impl Session<'_> {
             match put.allowing_for_lost_reply(next.version) {
                 Put::Conflict(other) => *cache = Some((other, self.now())),
                 Put::Written => {
-                    *cache = Some((Some(next), now));
+                    *cache = Some((Some(next), self.now()));
                     return Ok(result);
                 }
             }

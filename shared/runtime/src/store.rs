@@ -35,6 +35,13 @@ pub struct DynamoStore {
     pub(crate) table: String,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Read {
+    Latest,
+    /// Half the price, and it can miss a write of the last second.
+    MayLag,
+}
+
 pub(crate) fn failed(error: impl std::error::Error) -> PortError {
     PortError(sika_aws::Error::during("DynamoDB", &error).0)
 }
@@ -45,9 +52,9 @@ impl DynamoStore {
         Self { client: Client::new(sdk), table: table.to_owned() }
     }
 
-    async fn get_item(&self, key: Item) -> Result<Option<Item>, PortError> {
-        let call = self.client.get_item().table_name(&self.table).set_key(Some(key)).consistent_read(true);
-        Ok(call.send().await.map_err(failed)?.item)
+    async fn get_item(&self, key: Item, read: Read) -> Result<Option<Item>, PortError> {
+        let call = self.client.get_item().table_name(&self.table).set_key(Some(key));
+        Ok(call.consistent_read(read == Read::Latest).send().await.map_err(failed)?.item)
     }
 
     /// Writes an item that nothing races for.
@@ -159,7 +166,7 @@ impl DynamoStore {
 #[async_trait]
 impl<T: Layout> Records<T> for DynamoStore {
     async fn get(&self, key: &T::Key) -> Result<Option<Stored<T>>, PortError> {
-        self.get_item(T::key_of(key)).await?.as_ref().map(item::to_record).transpose()
+        self.get_item(T::key_of(key), Read::Latest).await?.as_ref().map(item::to_record).transpose()
     }
 
     async fn get_many(&self, keys: &[T::Key]) -> Result<Vec<Loaded<T>>, PortError> {
@@ -302,7 +309,9 @@ impl Store for DynamoStore {
     }
 
     async fn get_slot(&self, source: &SourceName, slot: Slot) -> Result<Option<Stored<String>>, PortError> {
-        self.get_item(item::slot_key(source, slot)).await?.as_ref().map(item::to_document).transpose()
+        // No call is made on a budget that was only read: the conditional write that follows decides.
+        let read = if slot == Slot::Budget { Read::MayLag } else { Read::Latest };
+        self.get_item(item::slot_key(source, slot), read).await?.as_ref().map(item::to_document).transpose()
     }
 
     async fn put_slot(
