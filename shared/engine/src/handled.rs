@@ -86,7 +86,7 @@ impl Handled for Record {
     }
 
     fn hint(queue: Queue, key: Key, due: Timestamp) -> Task {
-        let hint = Hint { key, due };
+        let hint = Hint { key, due, unwritten: None };
         if queue == Queue::Outbox { Task::Deliver(hint) } else { Task::Lookup(hint) }
     }
 

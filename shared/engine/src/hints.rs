@@ -7,7 +7,7 @@ use sika_core::{Timestamp, message::Task, time::SECOND};
 use crate::{
     Engine, Handled,
     handled::log_about,
-    ports::{MAX_DELAY, Queue},
+    ports::{MAX_DELAY, PortError, Queue},
 };
 
 /// Work overdue by this much has probably lost its hint, with the writer that was about to send it.
@@ -56,13 +56,18 @@ impl Engine {
 
     /// A hint that cannot be sent costs only time: the tick finds the work by its due time.
     pub(crate) async fn hint<T: Handled>(&self, queue: Queue, key: &T::Key, due: Timestamp) {
-        let delay = Duration::from_secs((due.since(self.now()) + SECOND / 2).as_secs());
-        if delay <= MAX_DELAY
-            && let Err(error) =
-                self.ports.queues.send(queue, vec![(T::hint(queue, key.clone(), due).into(), delay)]).await
-        {
+        if let Err(error) = self.send_hint(queue, T::hint(queue, key.clone(), due), due).await {
             log_about!(warn, T, key, %error, "hint not sent");
         }
+    }
+
+    /// Sends `hint` so that it arrives at `at`. If that is too far off for a queue, the work is left to the tick.
+    pub(crate) async fn send_hint(&self, queue: Queue, hint: Task, at: Timestamp) -> Result<(), PortError> {
+        let delay = Duration::from_secs((at.since(self.now()) + SECOND / 2).as_secs());
+        if delay > MAX_DELAY {
+            return Ok(());
+        }
+        self.ports.queues.send(queue, vec![(hint.into(), delay)]).await
     }
 }
 

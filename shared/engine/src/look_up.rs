@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use sika_core::{
     Key, Timestamp,
-    ledger::{ALARM_AFTER, Answer, Input, Lookups, Purpose, Record, Ticket, Via},
-    message::Hint,
+    ledger::{ALARM_AFTER, Answer, Context, Input, Lookups, Purpose, Record, Ticket, Unwritten, Via},
+    message::{Hint, Task},
     metric::Metric,
     observation::AdjustmentKind,
     payment::Status,
@@ -15,7 +15,12 @@ use sika_core::{
 use sika_providers::{CallError, Depth, Found, List, Query, Source};
 use tracing::{debug, error, warn};
 
-use crate::{Engine, Error, call::Session, ports::Stored, write::Known};
+use crate::{
+    Engine, Error,
+    call::Session,
+    ports::{Queue, Stored},
+    write::Known,
+};
 
 /// Leaves the processor time to record the answer before its own time-out.
 const LOOKUP_ALLOWED: Duration = Duration::from_secs(20);
@@ -79,8 +84,18 @@ impl Asked {
 }
 
 impl Engine {
-    pub(crate) async fn look_up_when_due(&self, stored: Stored<Record>, hint: &Hint) -> Result<(), Error> {
-        let key = &hint.key;
+    pub(crate) async fn look_up_when_due(
+        &self,
+        mut stored: Stored<Record>,
+        hint: &Hint,
+    ) -> Result<(), Error> {
+        let (key, stored_due) = (&hint.key, stored.value.lookup_due());
+        match &hint.unwritten {
+            Some(unwritten) if stored_due == Some(hint.due) => stored.value.catch_up(unwritten),
+            // Whoever moved the due time has sent another hint.
+            Some(_) => return Ok(()),
+            None => {}
+        }
         let (record, now) = (&stored.value, self.now());
         if record.alias_of().is_some() {
             return self.hand_over(stored).await;
@@ -91,7 +106,10 @@ impl Engine {
                 return self.write(key, stored.into(), &Input::Review).await.map(drop);
             }
             Some(until) => Some(until).filter(|&until| until <= now),
-            None => record.lookup_due().filter(|&due| due == hint.due || due <= now),
+            None if stored_due == Some(hint.due) => record.lookup_due(),
+            None => {
+                stored_due.filter(|_| record.lookup_due_by().is_some_and(|by| by == hint.due || by <= now))
+            }
         };
         let Some(due) = due else { return Ok(()) };
         let purpose = record.schedule.purpose();
@@ -118,12 +136,34 @@ impl Engine {
             error!(source = %key.source, transaction_id = %key.transaction_id, error, "lookups keep failing");
             self.ports.metrics.count(Metric::ProviderTrouble);
         }
+        if let Some((due, unwritten)) = stored_due.zip(self.as_unwritten(record, &asked)) {
+            let unwritten = unwritten.following(hint.unwritten);
+            let next = Task::Lookup(Hint { key: key.clone(), due, unwritten: Some(unwritten) });
+            match self.send_hint(Queue::Inbox, next, unwritten.next).await {
+                Ok(()) => return Ok(()),
+                Err(error) => {
+                    warn!(source = %key.source, transaction_id = %key.transaction_id, %error, "hint not sent")
+                }
+            }
+        }
         match asked.result {
             Err(CallError::Busy(until)) => {
                 self.write(key, stored.into(), &Input::PutOff { due, until }).await.map(drop)
             }
             _ => self.record_lookup(key, Some(stored), asked, OnDisagreement::RaiseConcern).await.map(drop),
         }
+    }
+
+    /// What stands for a poll of `record`, if it need not be written.
+    fn as_unwritten(&self, record: &Record, asked: &Asked) -> Option<Unwritten> {
+        let key = &record.key;
+        let Ok(Some(Found { id, facts, gap: None })) = &asked.result else { return None };
+        if *id != key.transaction_id || facts.alias.is_some() {
+            return None;
+        }
+        let answer = Answer::Found(facts.clone().into());
+        let context = Context { key, policy: &self.policy(key), now: self.now(), jitter: 0 };
+        record.as_unwritten(&Input::Lookup { ticket: asked.ticket, began: asked.began, answer }, &context)
     }
 
     /// Records the end of a lookup of `key`, and gives the payment as it then stands.

@@ -77,6 +77,11 @@ impl Policy {
         self.source.as_ref().map(|source| source.registration_needs).unwrap_or_default()
     }
 
+    /// The start of the payment's source, whether it is given or the default.
+    pub(super) fn start(&self) -> Option<Timestamp> {
+        self.source.as_ref().and_then(|source| source.start_at.or(source.default_start))
+    }
+
     /// Whether the provider can be asked about the payment.
     pub fn lookups(&self) -> Lookups {
         self.source.as_ref().map_or(Lookups::NoSource, |source| source.lookups)

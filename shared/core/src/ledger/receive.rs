@@ -104,8 +104,7 @@ impl Record {
         context: &Context<'_>,
     ) {
         let at = seen.stated_at.unwrap_or(at);
-        let start =
-            context.policy.source.as_ref().and_then(|source| source.start_at.or(source.default_start));
+        let start = context.policy.start();
         let is_first_since_start =
             start.is_some_and(|start| at >= start && !self.facts.timing.was_unpaid_since(start));
         // A final failure says nothing: it is also how a list shows a payment that was collected and then corrected.

@@ -113,6 +113,11 @@ impl Record {
         self.schedule.due()
     }
 
+    /// When that will have happened at the latest. Polls that learn nothing are not written, so it can be later.
+    pub fn lookup_due_by(&self) -> Option<Timestamp> {
+        self.schedule.due_by()
+    }
+
     /// The public form.
     pub fn payment(&self) -> Payment {
         let (facts, details, status) = (&self.facts, &self.facts.details, self.status());

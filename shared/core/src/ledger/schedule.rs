@@ -21,6 +21,9 @@ use crate::{
 /// How long a payment without an outcome is polled.
 pub(super) const POLL_FOR: Duration = Duration::from_secs(72 * 3600);
 
+/// For how long after the last news polls can go unwritten. Later ones are too far apart for each to have a hint.
+const UNWRITTEN_FOR: Duration = Duration::from_secs(10 * 60);
+
 /// The state of a payment's lookups.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Schedule {
@@ -29,6 +32,9 @@ pub struct Schedule {
     since: Timestamp,
     #[serde(default, skip_serializing_if = "is_default")]
     due: Due,
+    /// Polls up to this time need not be written, so `due` can be behind. It is when the tick steps in.
+    #[serde(default, skip_serializing_if = "is_default")]
+    backstop: Option<Timestamp>,
     #[serde(default, skip_serializing_if = "is_default")]
     interest: Interest,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -146,6 +152,7 @@ impl Schedule {
             phase: Phase::Polling,
             since: now,
             due: Due::Never,
+            backstop: None,
             interest: Interest::Passing,
             ticket: Ticket::default(),
             tried_at: None,
@@ -163,6 +170,11 @@ impl Schedule {
             Due::At(at) => Some(at),
             Due::Never | Due::WithKey => None,
         }
+    }
+
+    /// When a lookup will have been written, unless its hint was lost.
+    pub(super) fn due_by(&self) -> Option<Timestamp> {
+        self.backstop.or(self.due())
     }
 
     /// For a lookup that waits for a key: when to go on without one. For the phases that wait for ever, this is
@@ -333,6 +345,25 @@ impl Schedule {
     pub(super) fn on_alias(&mut self, hand_over_at: Option<Timestamp>) {
         self.phase = Phase::Asking;
         self.due = hand_over_at.map_or(Due::Never, Due::At);
+        self.backstop = None;
+    }
+
+    /// Polls have been made that were not written, and the next is due at `next`.
+    pub(super) fn on_unwritten_polls(&mut self, next: Timestamp) {
+        self.due = Due::At(next);
+    }
+
+    /// Whether all that has happened since `before` is one answered poll, with the next still before the backstop.
+    pub(super) fn has_only_polled_since(&self, before: &Self) -> bool {
+        let moved_on = Self {
+            due: self.due,
+            ticket: Ticket { lookups: self.ticket.lookups, ..before.ticket },
+            tried_at: self.tried_at,
+            answered_at: self.tried_at,
+            not_before: self.not_before,
+            ..before.clone()
+        };
+        self.backstop.is_some() && *self == moved_on
     }
 
     /// Sets the phase and the due time from what the payment needs and what the settings allow today.
@@ -354,13 +385,27 @@ impl Schedule {
             }
             _ => Due::Never,
         };
-        if matches!(due, Due::At(at) if at < now) && due != self.due {
+        if due == self.due {
+            return;
+        }
+        if matches!(due, Due::At(at) if at < now) {
             // Nobody has been late with it, so it must not look overdue.
             self.not_before = Some(now);
             self.due = Due::At(now);
         } else {
             self.due = due;
         }
+        let is_routine = self.phase == Phase::Polling
+            && lookups == Lookups::Possible
+            && need.polling != Some(Polling::Confirmation);
+        let soon = self.due().filter(|&due| is_routine && due <= self.since + UNWRITTEN_FOR);
+        self.backstop = soon.map(|due| self.backstop_for(due));
+    }
+
+    /// The backstop stays while it can, because moving it in the index costs two writes.
+    fn backstop_for(&self, due: Timestamp) -> Timestamp {
+        let latest = due + due.since(self.since).max(SECOND * 30);
+        self.backstop.filter(|held| (due..=latest).contains(held)).unwrap_or(latest)
     }
 
     fn next_lookup(&self, need: Need) -> Option<Timestamp> {
