@@ -54,6 +54,7 @@ fn run(inputs: &[Input], mut record: Option<Record>) -> Option<Record> {
         rechecks: &[],
         rechecks_after_failure: &[],
         first_poll_after: Default::default(),
+        is_list_read_again: false,
         registration_needs: Default::default(),
         key_variable: String::new(),
     };

@@ -32,6 +32,8 @@ pub struct Profile {
     pub lists: &'static [List],
     /// How far each sweep reaches back into the one before.
     pub list_overlap: Duration,
+    /// The ages at which each row of the list of payments is read again, for a list of checkouts that stay open.
+    pub read_again_at: &'static [Duration],
     /// How long after the time by which it is listed a payment can still be collected.
     pub settles_within: Duration,
 }
@@ -39,6 +41,16 @@ pub struct Profile {
 impl Profile {
     /// For a provider that does not say whether a failure is final.
     pub(crate) const IN_CASE_OF_LATE_SUCCESS: &[Duration] = &[MINUTE.saturating_mul(10), HOUR, days(1)];
+
+    /// For a provider that lists every checkout from the moment it opens. Most of those that are left stay unpaid.
+    pub(crate) const WHILE_CHECKOUTS_STAY_OPEN: &[Duration] = &[
+        MINUTE.saturating_mul(10),
+        MINUTE.saturating_mul(30),
+        HOUR.saturating_mul(2),
+        HOUR.saturating_mul(6),
+        HOUR.saturating_mul(18),
+        HOUR.saturating_mul(40),
+    ];
 
     /// A provider with no list and no published limit, which takes no money back unseen.
     pub(crate) const PLAIN: Self = Self {
@@ -53,6 +65,7 @@ impl Profile {
         lists: &[],
         // Enough for a new payment to show on a list, and for two clocks to differ.
         list_overlap: MINUTE.saturating_mul(5),
+        read_again_at: &[],
         settles_within: days(3),
     };
 }

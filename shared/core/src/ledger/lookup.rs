@@ -98,14 +98,20 @@ impl Record {
 
     pub(super) fn plan_lookups(&mut self, context: &Context<'_>) {
         let (facts, has_claim) = (&self.facts, self.claims.iter().next().is_some());
-        let polling = if facts.reported == Outcome::Pending {
+        let source = context.policy.source.as_ref();
+        let is_abandoned = facts.prospect == Prospect::MoreAttempts
+            && !has_claim
+            && !self.schedule.is_awaited()
+            && source.is_some_and(|source| source.is_list_read_again);
+        let polling = if is_abandoned {
+            Some(Polling::Abandoned)
+        } else if facts.reported == Outcome::Pending {
             Some(Polling::Outcome)
         } else if has_claim {
             Some(Polling::Confirmation)
         } else {
             facts.may_yet_be_paid().then_some(Polling::AnotherAttempt)
         };
-        let source = context.policy.source.as_ref();
         let of_provider = source.map(|source| match facts.reported {
             Outcome::Pending => &[],
             Outcome::Failed => source.rechecks_after_failure,

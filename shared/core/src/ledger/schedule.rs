@@ -113,6 +113,8 @@ pub(super) enum Polling {
     Confirmation,
     /// Another attempt after a failed one.
     AnotherAttempt,
+    /// A return to a checkout that nobody awaits. Sweeps read its row again, so polls are only a safeguard.
+    Abandoned,
 }
 
 /// What a lookup notes before it begins. Counters order it against other news where clocks could not.
@@ -429,6 +431,8 @@ impl Schedule {
             SECOND * 3
         } else if is_eager && age < MINUTE * 5 {
             SECOND * 10
+        } else if polling == Polling::Abandoned {
+            if age < HOUR { HOUR - age } else { POLL_FOR }
         } else if polling == Polling::Confirmation {
             (age / 2).clamp(SECOND * 2, HOUR * 6)
         } else {

@@ -106,11 +106,12 @@ impl Engine {
     ) -> Result<bool, Error> {
         let session = self.session(source, Purpose::Sweep, PAGING_ALLOWED * 2).waiting(SECOND * 5);
         let (scope, mut found_any) = (progress.scope(), false);
+        let ages = if list == List::Payments { source.profile.read_again_at } else { &[] };
         if progress.lag(began) >= ALARM_AFTER {
             self.note_stuck_list(source, list, progress, "its latest rows have gone unread for 15 minutes");
         }
         while self.now().since(began) < PAGING_ALLOWED
-            && let Some(pager) = progress.next(began, source.profile.list_overlap)
+            && let Some(pager) = progress.next(began, source.profile.list_overlap, ages)
         {
             let read = async {
                 let mut page = pager.read(&session, list).await?;

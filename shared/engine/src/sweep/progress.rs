@@ -44,12 +44,15 @@ pub(super) struct ListProgress {
     /// The recent window, if it has pages left.
     #[serde(skip_serializing_if = "Option::is_none")]
     recent: Option<Pager>,
-    /// The part of the backlog that is being read.
+    /// The part of the backlog that is being read, or rows that are being read again.
     #[serde(skip_serializing_if = "Option::is_none")]
     older: Option<Pager>,
     /// The rest of the backlog.
     #[serde(skip_serializing_if = "Option::is_none")]
     backlog: Option<Window>,
+    /// For each age at which rows are read again, how far that has got.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    read_again_until: Vec<Timestamp>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failing_since: Option<Timestamp>,
 }
@@ -163,8 +166,8 @@ impl ListProgress {
         }
     }
 
-    /// The place to read next in a sweep that began at `began`, if anything is unread.
-    pub fn next(&mut self, began: Timestamp, overlap: Duration) -> Option<&mut Pager> {
+    /// The place to read next in a sweep that began at `began`, if anything is unread or has reached one of `ages`.
+    pub fn next(&mut self, began: Timestamp, overlap: Duration, ages: &[Duration]) -> Option<&mut Pager> {
         if self.recent.is_none() && self.read_until.max(self.floor) < began {
             if began.since(self.read_until) > LONGEST_RECENT {
                 self.add_to_backlog(Window { from: self.read_until - overlap, to: began - HOUR });
@@ -183,7 +186,25 @@ impl ListProgress {
             self.add_to_backlog(Window { from: oldest, to: part.from });
             self.older = (part.from < part.to).then(|| Pager::new(part, None));
         }
+        if self.recent.is_none() && self.older.is_none() {
+            self.older = self.come_of_age(began, ages).map(|window| Pager::new(window, None));
+        }
         self.recent.as_mut().or(self.older.as_mut())
+    }
+
+    /// Rows that have reached one of `ages` since they were last read. They gather for half that age, up to an hour.
+    fn come_of_age(&mut self, now: Timestamp, ages: &[Duration]) -> Option<Window> {
+        if self.read_again_until.len() != ages.len() {
+            self.read_again_until = ages.iter().map(|&age| now - age).collect();
+        }
+        self.read_again_until.iter_mut().zip(ages).find_map(|(until, &age)| {
+            let window = Window { from: self.floor.max(*until), to: now - age };
+            let is_ready = window.to.since(window.from) >= (age / 2).min(HOUR);
+            is_ready.then(|| {
+                *until = window.to;
+                window
+            })
+        })
     }
 
     /// The window that [`Self::next`] gave has been read to its end.
@@ -249,7 +270,7 @@ mod tests {
     fn the_last_hour_is_read_first_and_then_the_backlog_from_its_newest_end() {
         let (mut list, now) = (ListProgress::from(at("2026-08-20")), at("2026-10-05T09:00:00Z"));
         let mut windows = Vec::new();
-        while let Some(pager) = list.next(now, Duration::ZERO) {
+        while let Some(pager) = list.next(now, Duration::ZERO, &[]) {
             windows.push((pager.window.from.to_the_second(), pager.window.to.to_the_second()));
             list.on_end(None);
         }

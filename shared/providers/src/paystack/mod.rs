@@ -59,6 +59,7 @@ impl Provider for Paystack {
             pace: if mode == Mode::Live { Pace::new(110, 20) } else { Pace::new(800, 20) },
             rechecks: RECHECKS,
             lists: &[List::Payments, List::Refunds, List::Disputes],
+            read_again_at: Profile::WHILE_CHECKOUTS_STAY_OPEN,
             ..Profile::PLAIN
         }
     }

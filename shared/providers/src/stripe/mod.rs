@@ -54,6 +54,7 @@ impl Provider for Stripe {
             pace: Pace::new(80, 10),
             rechecks: RECHECKS,
             lists: &[List::Payments, List::Refunds, List::Disputes, List::Unrecorded],
+            read_again_at: Profile::WHILE_CHECKOUTS_STAY_OPEN,
             settles_within: days(14),
             ..Profile::PLAIN
         }

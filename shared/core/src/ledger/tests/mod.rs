@@ -119,6 +119,7 @@ impl Case {
             rechecks: &[],
             rechecks_after_failure: &[],
             first_poll_after: Default::default(),
+            is_list_read_again: false,
             registration_needs: Default::default(),
             key_variable: "SIKA_SHOP_API_KEY".into(),
         };
