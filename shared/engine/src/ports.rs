@@ -145,7 +145,7 @@ pub trait Records<T: Kept>: Send + Sync {
     /// One of them.
     async fn get(&self, key: &T::Key) -> Result<Option<Stored<T>>, PortError>;
 
-    /// Those of the distinct `keys` that exist, in the order given.
+    /// Those of `keys` that exist, each once, in the order given.
     async fn get_many(&self, keys: &[T::Key]) -> Result<Vec<Loaded<T>>, PortError>;
 
     /// Writes `item` if the stored version is `expected`, where `None` expects no item.
@@ -231,13 +231,13 @@ pub trait Log: Send + Sync {
         limit: usize,
     ) -> Result<Vec<LogKey>, PortError>;
 
-    /// Those of the distinct `keys` that exist, in any order.
+    /// Those of `keys` that exist, each once, in any order.
     async fn get_logged(&self, keys: &[LogKey]) -> Result<Vec<Logged>, PortError>;
 
     /// Keeps the marks of an erased payer until `expires_at`.
     async fn put_marks(&self, marks: &[Mark], expires_at: Timestamp) -> Result<(), PortError>;
 
-    /// Whether one of the distinct `marks` is kept.
+    /// Whether one of `marks` is kept.
     async fn has_any_mark(&self, marks: &[Mark]) -> Result<bool, PortError>;
 
     /// The latest `limit` entries of one payment among `places`, newest first.

@@ -1,6 +1,10 @@
 //! The store port, on DynamoDB.
 
-use std::{collections::HashMap, ops::RangeInclusive, time::Duration};
+use std::{
+    collections::{HashMap, HashSet},
+    ops::RangeInclusive,
+    time::Duration,
+};
 
 use async_trait::async_trait;
 use aws_config::SdkConfig;
@@ -44,6 +48,17 @@ enum Read {
 
 pub(crate) fn failed(error: impl std::error::Error) -> PortError {
     PortError(sika_aws::Error::during("DynamoDB", &error).0)
+}
+
+/// DynamoDB refuses a batch that names an item twice, and an index lists one twice while its entry is moving.
+pub(crate) fn each_once(mut items: Vec<Item>) -> Vec<Item> {
+    let mut seen = HashSet::new();
+    items.retain(|item| {
+        seen.insert(
+            [item::TRANSACTION_ID, item::SOURCE].map(|name| item::string(item, name).ok().map(str::to_owned)),
+        )
+    });
+    items
 }
 
 impl DynamoStore {
@@ -136,6 +151,7 @@ impl DynamoStore {
 
     /// Those of the items that exist, in any order.
     pub(crate) async fn get_items(&self, keys: Vec<Item>) -> Result<Vec<Item>, PortError> {
+        let keys = each_once(keys);
         let batches = try_join_all(keys.chunks(BATCH).map(|keys| self.get_batch(keys))).await?;
         Ok(batches.into_iter().flatten().collect())
     }

@@ -245,7 +245,12 @@ async fn indexes(store: &dyn Store) -> Result<(), PortError> {
     }
     let mut keys: Vec<Key> = all.iter().rev().map(|stored| stored.value.key.clone()).collect();
     keys.insert(5, payment("generic", "absent", 0, 0).value.key);
-    assert!(store.get_many(&keys).await?.iter().flatten().eq(all.iter().rev()), "a batch keeps its order");
+    // An index lists a key twice while its entry is moving.
+    keys.insert(9, keys[2].clone());
+    assert!(
+        store.get_many(&keys).await?.iter().flatten().eq(all.iter().rev()),
+        "a batch keeps its order, and has each once"
+    );
 
     let from = Timestamp::from_seconds(START + 10);
     for newest_first in [false, true] {

@@ -1,6 +1,7 @@
 //! One running function: the engine's ports, each with latency, faults, and a chance to die at every wait.
 
 use std::{
+    collections::BTreeSet,
     future::pending,
     sync::{Arc, Mutex},
     time::Duration,
@@ -237,8 +238,9 @@ impl<T: Simulated> Records<T> for Connections {
         if keys.is_empty() {
             return Ok(Vec::new());
         }
-        self.call_aws("get", |state| keys.iter().filter_map(|key| T::read_in_batch(state, key)).collect())
-            .await
+        let mut seen = BTreeSet::new();
+        let keys = keys.iter().filter(|&key| seen.insert(key));
+        self.call_aws("get", |state| keys.filter_map(|key| T::read_in_batch(state, key)).collect()).await
     }
 
     async fn put(&self, item: &Stored<T>, expected: Option<Version>) -> Result<Put<T>, PortError> {
