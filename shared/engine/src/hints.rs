@@ -67,7 +67,7 @@ impl Engine {
         if delay > MAX_DELAY {
             return Ok(());
         }
-        self.ports.queues.send(queue, vec![(hint.into(), delay)]).await
+        self.send_with_batch(queue, hint.into(), delay).await
     }
 }
 

@@ -10,6 +10,7 @@ mod call;
 pub mod census;
 mod deliver;
 pub mod forget;
+mod gather;
 mod handled;
 mod hints;
 mod intake;
@@ -85,6 +86,8 @@ pub struct Engine {
     walking: Arc<futures::lock::Mutex<()>>,
     /// Why the first few records that could not be read were left out.
     unreadable: Arc<Mutex<Vec<String>>>,
+    /// What the messages in hand can do in one call, if there are several.
+    batch: Option<Arc<gather::Batch>>,
 }
 
 impl Engine {
@@ -97,6 +100,7 @@ impl Engine {
             hinted: Arc::default(),
             walking: Arc::default(),
             unreadable: Arc::default(),
+            batch: None,
         }
     }
 

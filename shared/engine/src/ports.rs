@@ -219,8 +219,8 @@ pub struct Scanned {
 /// The webhook log.
 #[async_trait]
 pub trait Log: Send + Sync {
-    /// Writes an entry, in the place of any with its key.
-    async fn put_logged(&self, entry: &Logged) -> Result<(), PortError>;
+    /// Writes entries, each in the place of any with its key. After an error, some may have been written.
+    async fn put_logged(&self, entries: &[Logged]) -> Result<(), PortError>;
 
     /// The latest `limit` entries of one source and outcome among `places`, newest first, by an index that can lag.
     async fn query_log(

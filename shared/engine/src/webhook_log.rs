@@ -87,12 +87,12 @@ impl Engine {
                 self.ports.log.has_any_mark(&Mark::all_in(entry.body.as_deref().unwrap_or_default())).await?
             }
         };
-        Ok(self.ports.log.put_logged(&if is_erased { entry.erased() } else { entry }).await?)
+        Ok(self.log_with_batch(if is_erased { entry.erased() } else { entry }).await?)
     }
 
     pub(crate) async fn log_refusal(&self, refusal: &Refusal) -> Result<(), Error> {
         let entry = Logged::refused(refusal, self.log_kept_for().max(REFUSALS_KEPT));
-        Ok(self.ports.log.put_logged(&entry).await?)
+        Ok(self.log_with_batch(entry).await?)
     }
 
     /// Up to `limit` matches that are older than the place `before`.

@@ -58,6 +58,18 @@ fn key_in(item: &Item) -> Result<LogKey, PortError> {
     Ok(LogKey { place, source: source.parse().ok(), transaction_id: id.parse().ok() })
 }
 
+fn from_entry(entry: &Logged) -> Item {
+    let names = item::names(Index::Created);
+    let mut item = item::with_document(key_of(&entry.key), FORMAT, json::to_string(entry), 0);
+    item.extend([
+        item::expiry(entry.expires_at),
+        (names.partition.into(), S(index_partition(entry.key.source.as_ref(), entry.outcome))),
+        (names.sort.into(), N(entry.key.place.0.to_string())),
+    ]);
+    item.extend(entry.body.clone().map(|body| (BODY.into(), S(body))));
+    item
+}
+
 fn to_entry(item: &Item) -> Result<Logged, PortError> {
     let entry = serde_json::from_str(&item::to_document(item)?.value).map_err(|_| malformed("record"))?;
     Ok(Logged { body: item::string(item, BODY).ok().map(str::to_owned), ..entry })
@@ -71,16 +83,11 @@ pub(crate) fn read(item: &Item) -> Result<Logged, PortError> {
 
 #[async_trait]
 impl Log for DynamoStore {
-    async fn put_logged(&self, entry: &Logged) -> Result<(), PortError> {
-        let names = item::names(Index::Created);
-        let mut item = item::with_document(key_of(&entry.key), FORMAT, json::to_string(entry), 0);
-        item.extend([
-            item::expiry(entry.expires_at),
-            (names.partition.into(), S(index_partition(entry.key.source.as_ref(), entry.outcome))),
-            (names.sort.into(), N(entry.key.place.0.to_string())),
-        ]);
-        item.extend(entry.body.clone().map(|body| (BODY.into(), S(body))));
-        self.overwrite(item).await
+    async fn put_logged(&self, entries: &[Logged]) -> Result<(), PortError> {
+        match entries {
+            [entry] => self.overwrite(from_entry(entry)).await,
+            _ => self.overwrite_all(entries.iter().map(from_entry).collect()).await,
+        }
     }
 
     async fn query_log(

@@ -12,7 +12,9 @@ use aws_sdk_dynamodb::{
     Client,
     error::SdkError,
     operation::{delete_item::DeleteItemError, put_item::PutItemError},
-    types::{AttributeValue, KeysAndAttributes, ReturnValuesOnConditionCheckFailure},
+    types::{
+        AttributeValue, KeysAndAttributes, PutRequest, ReturnValuesOnConditionCheckFailure, WriteRequest,
+    },
 };
 use futures::future::try_join_all;
 use sika_core::{
@@ -32,6 +34,10 @@ use crate::{
 
 /// The most keys in one `BatchGetItem`.
 const BATCH: usize = 100;
+/// The most items in one `BatchWriteItem`.
+const WRITE_BATCH: usize = 25;
+/// The milliseconds before each try at what a batch has left undone.
+const THROTTLED_PAUSES: [u64; 4] = [25, 100, 400, 1600];
 
 /// The table of payments and orders.
 pub struct DynamoStore {
@@ -50,8 +56,14 @@ pub(crate) fn failed(error: impl std::error::Error) -> PortError {
     PortError(sika_aws::Error::during("DynamoDB", &error).0)
 }
 
+async fn pause(millis: Option<u64>) -> Result<(), PortError> {
+    let millis = millis.ok_or_else(|| PortError("DynamoDB: a batch was throttled five times".into()))?;
+    tokio::time::sleep(Duration::from_millis(millis)).await;
+    Ok(())
+}
+
 /// DynamoDB refuses a batch that names an item twice, and an index lists one twice while its entry is moving.
-pub(crate) fn each_once(mut items: Vec<Item>) -> Vec<Item> {
+fn each_once(mut items: Vec<Item>) -> Vec<Item> {
     let mut seen = HashSet::new();
     items.retain(|item| {
         seen.insert(
@@ -82,6 +94,33 @@ impl DynamoStore {
             .await
             .map(drop)
             .map_err(failed)
+    }
+
+    /// The same for several items, in as few calls as possible.
+    pub(crate) async fn overwrite_all(&self, items: Vec<Item>) -> Result<(), PortError> {
+        let mut left = Vec::new();
+        for item in each_once(items) {
+            let put = PutRequest::builder().set_item(Some(item)).build().map_err(failed)?;
+            left.push(WriteRequest::builder().put_request(put).build());
+        }
+        let mut pauses = THROTTLED_PAUSES.into_iter();
+        while !left.is_empty() {
+            let batch = left.split_off(left.len().saturating_sub(WRITE_BATCH));
+            let output = self
+                .client
+                .batch_write_item()
+                .request_items(&self.table, batch)
+                .send()
+                .await
+                .map_err(failed)?;
+            let unwritten: Vec<_> =
+                output.unprocessed_items.into_iter().flat_map(HashMap::into_values).flatten().collect();
+            if !unwritten.is_empty() {
+                left.extend(unwritten);
+                pause(pauses.next()).await?;
+            }
+        }
+        Ok(())
     }
 
     /// The last `limit` items of one partition whose sort keys are within `range`, last first.
@@ -160,7 +199,8 @@ impl DynamoStore {
         let mut items = Vec::new();
         let wanted = KeysAndAttributes::builder().set_keys(Some(keys.to_vec()));
         let mut wanted = wanted.consistent_read(true).build().map_err(failed)?;
-        for pause_millis in [25, 100, 400, 1600, 0] {
+        let mut pauses = THROTTLED_PAUSES.into_iter();
+        loop {
             let output = self
                 .client
                 .batch_get_item()
@@ -173,9 +213,8 @@ impl DynamoStore {
                 Some(left) if !left.keys.is_empty() => wanted = left,
                 _ => return Ok(items),
             }
-            tokio::time::sleep(Duration::from_millis(pause_millis)).await;
+            pause(pauses.next()).await?;
         }
-        Err(PortError("DynamoDB: a batch read was throttled five times".into()))
     }
 }
 

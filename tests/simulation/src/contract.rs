@@ -115,9 +115,9 @@ async fn entries_and_marks(log: &dyn Log) -> Result<(), PortError> {
     };
     let all = [0, 1, 2].map(|second| entry(second, logged::Outcome::Recorded));
     let refused = entry(3, logged::Outcome::Refused);
-    for entry in all.iter().chain([&refused, &all[0]]) {
-        log.put_logged(entry).await?;
-    }
+    log.put_logged(&all[..1]).await?;
+    // A queue can put two copies of a message in one batch.
+    log.put_logged(&[&all[..], &[refused.clone(), all[1].clone()]].concat()).await?;
     let places = all[0].key.place..all[2].key.place;
     assert_eq!(
         log.query_log(Some(&key.source), logged::Outcome::Recorded, places.clone(), 1).await?,

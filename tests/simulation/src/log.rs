@@ -21,10 +21,10 @@ fn latest<'a>(state: &'a State, places: &'a Range<Place>) -> impl Iterator<Item 
 
 #[async_trait]
 impl Log for Connections {
-    async fn put_logged(&self, entry: &Logged) -> Result<(), PortError> {
+    async fn put_logged(&self, entries: &[Logged]) -> Result<(), PortError> {
         let put = |state: &mut State| {
-            state.log.insert(entry.key.clone(), entry.clone());
-            if state.log.len() > MAX_ENTRIES {
+            state.log.extend(entries.iter().map(|entry| (entry.key.clone(), entry.clone())));
+            while state.log.len() > MAX_ENTRIES {
                 state.log.pop_first();
             }
         };

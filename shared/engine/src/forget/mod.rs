@@ -111,7 +111,7 @@ impl Engine {
             erasure.webhooks += self.forget_in_payment(key, contacts).await?;
         }
         for entry in logged.into_iter().filter(|entry| entry.key.payment().is_none()) {
-            self.ports.log.put_logged(&entry.erased()).await?;
+            self.ports.log.put_logged(&[entry.erased()]).await?;
             erasure.webhooks += 1;
         }
         for term in &person.terms {
@@ -156,7 +156,7 @@ impl Engine {
             let Some(oldest) = entries.last() else { return Ok(count) };
             places.end = oldest.key.place;
             for entry in entries.into_iter().filter(|entry| entry.body.is_some()) {
-                self.ports.log.put_logged(&entry.erased()).await?;
+                self.ports.log.put_logged(&[entry.erased()]).await?;
                 count += 1;
             }
         }
