@@ -8,6 +8,7 @@ import time
 from datetime import UTC, datetime, timedelta
 from urllib.parse import urlsplit
 
+from harness.items import record_text, unpacked, with_record
 from harness.local_aws import LocalAws
 from harness.processes import peak_megabytes, until
 from harness.web import Server
@@ -64,7 +65,10 @@ def models(project):
             project.post_rabbit(model, fee_amount=0.85)
         until(lambda: (project.sika("list") + project.sika("orders")).count("delivered") == 3)
     items = LocalAws(project).call("dynamodb", "Scan", TableName="payments")["Items"]
-    return {model: [item for item in items if str(model) in item["transactionId"]["S"]] for model in (PLAIN, SHORT)}
+    return {
+        model: [unpacked(item) for item in items if str(model) in item["transactionId"]["S"]]
+        for model in (PLAIN, SHORT)
+    }
 
 
 def copies(originals, number):
@@ -85,6 +89,7 @@ def copies(originals, number):
         else:
             for name in {"createdAt", "collectedAt", "attentionAt"} & set(item):
                 item[name] = {"N": str(int(item[name]["N"]) - seconds * 1000)}
+            item = with_record(item, record_text(item))
         if number % 10 == 0 or not item["transactionId"]["S"].startswith("#order/"):
             yield {"PutRequest": {"Item": item}}
 

@@ -9,6 +9,7 @@ import uuid
 from concurrent.futures import ThreadPoolExecutor
 from urllib.parse import quote
 
+from harness.items import unpacked
 from harness.pipeline import signed
 from harness.processes import until
 from harness.project import SECRETS
@@ -246,7 +247,9 @@ def forget_a_payer(project, scan):
         until(lambda: "delivered" in project.sika("list", "to-forget"))
 
     def traces():
-        everything = json.dumps([scan(), logged(project), project.sika("show", "to-forget", "--json")])
+        everything = json.dumps(
+            [[unpacked(item) for item in scan()], logged(project), project.sika("show", "to-forget", "--json")]
+        )
         return [text for text in (phone[4:], email) if text in everything]
 
     settle()

@@ -11,6 +11,7 @@ from scenarios import listed_orders, pay, place_order, shown_order, wait_for_sto
 
 from bench import cost
 from harness import soak
+from harness.items import record_text, with_record
 from harness.local_aws import LocalAws
 from harness.pipeline import signed_event, webhook_event
 from harness.processes import FUNCTIONS, until
@@ -208,10 +209,10 @@ def make_it_fail_for_a_week(project, reference):
     aws = LocalAws(project)
     items = aws.call("dynamodb", "Scan", TableName="payments")["Items"]
     (item,) = [item for item in items if item["transactionId"]["S"] == f"#order/{reference}"]
-    record = re.sub(r'"failing_since":"[^"]+"', '"failing_since":"2020-01-01T00:00:00.000Z"', item["record"]["S"])
+    record = re.sub(r'"failing_since":"[^"]+"', '"failing_since":"2020-01-01T00:00:00.000Z"', record_text(item))
     write = {
         "TableName": "payments",
-        "Item": {**item, "record": {"S": record}},
+        "Item": with_record(item, record),
         "ConditionExpression": "version = :read",
         "ExpressionAttributeValues": {":read": item["version"]},
     }

@@ -1,11 +1,11 @@
-//! How a record is laid out as a DynamoDB item: its JSON, and beside that only what DynamoDB itself must read.
+//! How a record is laid out as a DynamoDB item: its deflated JSON, and beside that only what DynamoDB itself must read.
 
 use std::collections::HashMap;
 
-use aws_sdk_dynamodb::types::AttributeValue::{self, N, S};
+use aws_sdk_dynamodb::types::AttributeValue::{self, B, N, S};
 use sika_core::{
     Key, Reference, SourceName, Timestamp, json,
-    ledger::{FORMAT, Index, Kept, Record, order::OrderRecord},
+    ledger::{FORMAT, Index, Kept, Record, order::OrderRecord, packed},
     text,
 };
 use sika_engine::ports::{Entry, Loaded, PortError, Slot, Stored, UnreadableItem, Version};
@@ -143,20 +143,21 @@ pub(crate) fn millis(at: Timestamp) -> AttributeValue {
 /// A slot as an item. The budget has not changed since format 1, and functions of both formats can share it.
 pub(crate) fn from_slot(source: &SourceName, slot: Slot, stored: &Stored<String>) -> Item {
     let format = if matches!(slot, Slot::Budget | Slot::Sweep) { 1 } else { FORMAT };
-    with_document(slot_key(source, slot), format, stored.value.clone(), stored.version)
+    with_document(slot_key(source, slot), format, S(stored.value.clone()), stored.version)
 }
 
-pub(crate) fn with_document(mut item: Item, format: u32, document: String, stamp: Version) -> Item {
+pub(crate) fn with_document(mut item: Item, format: u32, document: AttributeValue, stamp: Version) -> Item {
     item.insert(FORMAT_NAME.into(), N(format.to_string()));
     item.insert(VERSION.into(), version(stamp));
-    item.insert(RECORD.into(), S(document));
+    item.insert(RECORD.into(), document);
     item
 }
 
 /// A record as an item.
 pub fn from_record<T: Layout>(stored: &Stored<T>) -> Item {
     let record = &stored.value;
-    let mut item = with_document(T::key_of(record.key()), FORMAT, json::to_string(record), stored.version);
+    let document = B(packed::pack(&json::to_string(record)).into());
+    let mut item = with_document(T::key_of(record.key()), FORMAT, document, stored.version);
     item.insert(STATUS.into(), S(record.status().to_string()));
     item.extend(record.expires_at().map(expiry));
     for (place, at) in Index::ALL.into_iter().filter_map(|index| record.position(index)) {
@@ -188,7 +189,11 @@ pub(crate) fn to_document(item: &Item) -> Result<Stored<String>, PortError> {
         )));
     }
     let version = Version::from_str_radix(string(item, VERSION)?, 16).map_err(|_| malformed(VERSION))?;
-    Ok(Stored { value: string(item, RECORD)?.to_owned(), version })
+    let value = match item.get(RECORD) {
+        Some(B(bytes)) => packed::unpack(bytes.as_ref()).map_err(|_| malformed(RECORD))?,
+        _ => string(item, RECORD)?.to_owned(),
+    };
+    Ok(Stored { value, version })
 }
 
 /// An item as a record.

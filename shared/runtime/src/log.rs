@@ -60,7 +60,7 @@ fn key_in(item: &Item) -> Result<LogKey, PortError> {
 
 fn from_entry(entry: &Logged) -> Item {
     let names = item::names(Index::Created);
-    let mut item = item::with_document(key_of(&entry.key), FORMAT, json::to_string(entry), 0);
+    let mut item = item::with_document(key_of(&entry.key), FORMAT, S(json::to_string(entry)), 0);
     item.extend([
         item::expiry(entry.expires_at),
         (names.partition.into(), S(index_partition(entry.key.source.as_ref(), entry.outcome))),

@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use aws_sdk_dynamodb::types::AttributeValue::{N, S};
+use aws_sdk_dynamodb::types::AttributeValue::{self, B, N, S};
+use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::{Map, Value, json};
 use sika_core::{
-    ledger::{Delivery, FORMAT, Kept, Record, order::OrderRecord},
+    ledger::{Delivery, FORMAT, Kept, Record, order::OrderRecord, packed},
     message::Message,
 };
 use sika_runtime::item::{Item, from_record, to_record};
@@ -16,9 +17,10 @@ fn fixture(path: &str) -> String {
 }
 
 fn to_item(attributes: Map<String, Value>) -> Item {
-    let attribute = |value: Value| match (value["S"].as_str(), value["N"].as_str()) {
-        (Some(text), _) => S(text.into()),
-        (_, number) => N(number.expect("a string or a number").into()),
+    let attribute = |value: Value| match ["S", "B", "N"].map(|kind| value[kind].as_str()) {
+        [Some(text), ..] => S(text.into()),
+        [_, Some(bytes), _] => B(STANDARD.decode(bytes).expect("base64").into()),
+        [.., number] => N(number.expect("a string, bytes or a number").into()),
     };
     attributes.into_iter().map(|(name, value)| (name, attribute(value))).collect()
 }
@@ -41,6 +43,13 @@ fn items(format: u32) -> Vec<Item> {
         .into_iter()
         .filter(|item| item["source"].as_s().is_ok_and(|source| !source.starts_with('#')))
         .collect()
+}
+
+/// Another version of the library may deflate the same text to other bytes.
+fn unpacked(mut item: Item) -> Item {
+    let text = packed::unpack(item["record"].as_b().expect("bytes").as_ref()).expect("a deflated record");
+    item.insert("record".into(), S(text));
+    item
 }
 
 fn records(format: u32) -> Vec<Record> {
@@ -72,8 +81,22 @@ fn format_1_balances_are_as_they_were() {
 fn items_of_the_present_format_are_written_back_with_nothing_lost() {
     for item in items(FORMAT) {
         assert_eq!(item["format"], N(FORMAT.to_string()));
-        assert_eq!(from_record(&to_record::<Record>(&item).unwrap()), item);
+        assert_eq!(unpacked(from_record(&to_record::<Record>(&item).unwrap())), unpacked(item));
     }
+}
+
+#[test]
+fn a_payment_with_one_event_takes_one_write_unit() {
+    let size = |(name, value): (&String, &AttributeValue)| match value {
+        S(text) | N(text) => name.len() + text.len(),
+        other => name.len() + other.as_b().unwrap().as_ref().len(),
+    };
+    let plain = items(FORMAT).into_iter().map(|item| to_record::<Record>(&item).unwrap());
+    let sizes: Vec<usize> = plain
+        .filter(|stored| stored.value.outbox.events.len() == 1)
+        .map(|stored| from_record(&stored).iter().map(size).sum())
+        .collect();
+    assert!(sizes.len() > 5 && sizes.iter().all(|&size| size <= 1024), "{sizes:?}");
 }
 
 #[test]
@@ -82,7 +105,7 @@ fn orders_are_written_back_with_nothing_lost_and_their_events_have_the_bytes_tha
     let mut bodies = BTreeSet::new();
     for item in table(2).into_iter().filter(is_order) {
         let stored = to_record::<OrderRecord>(&item).unwrap();
-        assert_eq!(from_record(&stored), item);
+        assert_eq!(unpacked(from_record(&stored)), unpacked(item));
         bodies.extend(stored.value.outbox.events.iter().map(|event| stored.value.event_body(event)));
     }
     assert_eq!(bodies, fixture("v2/dev/order_events.jsonl").lines().map(str::to_owned).collect());

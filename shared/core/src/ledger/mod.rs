@@ -35,6 +35,7 @@ mod merchant;
 pub mod order;
 mod order_link;
 mod outbox;
+pub mod packed;
 mod policy;
 mod receive;
 mod record;
