@@ -2,19 +2,18 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import cost, functions, ledger, load
+from bench import cost, functions, ledger, load, usage
 from harness.project import Project
 
 PARTS = {
     "cold": functions.cold,
     "warm": functions.warm,
-    "calls": cost.calls,
+    "calls": usage.calls,
     "scale": functions.scale,
     "load": load.acknowledgements,
     "orders": load.orders,
     "ledger": ledger.streaming,
     "cost": cost.monthly_bill,
-    "order-cost": cost.order,
 }
 
 if unknown := set(sys.argv[1:]) - set(PARTS):

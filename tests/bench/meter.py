@@ -1,13 +1,18 @@
 """Counts the calls that the real binaries make, in the units that AWS bills."""
 
 import json
+from base64 import b64decode
 from collections import Counter
 from math import ceil
+
+FREE_OF_UNITS = {"GetParameter", "GetQueueAttributes"}
 
 
 def size(item):
     def of(value):
-        return len(value["S"].encode()) if "S" in value else len(value["N"]) // 2 + 2
+        if "N" in value:
+            return len(value["N"]) // 2 + 2
+        return len(value["S"].encode() if "S" in value else b64decode(value["B"]))
 
     return sum(len(name) + of(value) for name, value in (item or {}).items())
 
@@ -17,6 +22,7 @@ class Meter:
 
     def __init__(self, aws):
         self.aws, self.counts = aws, Counter()
+        self.last_message = self.last_logged = None
         table = aws.call("dynamodb", "DescribeTable", TableName="payments")["Table"]
         self.indexes = [
             ([key["AttributeName"] for key in index["KeySchema"]], index["Projection"].get("NonKeyAttributes", []))
@@ -33,16 +39,21 @@ class Meter:
         match action:
             case "SendMessage":
                 self.counts["messages"] += 1
+                self.last_message = json.loads(call["MessageBody"])
             case "PutItem":
                 # A failed condition is billed too.
-                self.counts["write units"] += ceil(max(size(old), size(call["Item"])) / 1024)
-                self.counts["write units"] += self.index_writes(old or {}, call["Item"]) if status == 200 else 0
-                is_logged = call["Item"]["transactionId"]["S"].startswith("#webhook/")
-                self.counts["log writes" if is_logged else "writes"] += 1
-                self.counts["logged bytes"] += sum(self.stored_bytes(call["Item"])) if is_logged else 0
+                units = ceil(max(size(old), size(call["Item"])) / 1024)
+                units += self.index_writes(old or {}, call["Item"]) if status == 200 else 0
+                self.counts["write units"] += units
+                if call["Item"]["transactionId"]["S"].startswith("#webhook/"):
+                    self.counts.update({"log writes": 1, "log write units": units})
+                    self.last_logged = call["Item"]
+                else:
+                    self.counts["writes"] += 1
             case "GetItem":
                 self.counts["reads"] += 1
-                self.counts["read units"] += max(1, ceil(size(json.loads(reply).get("Item")) / 4096))
+                units = max(1, ceil(size(json.loads(reply).get("Item")) / 4096))
+                self.counts["read units"] += units if call.get("ConsistentRead") else units / 2
             case "BatchGetItem":
                 # A key that has no item is billed too.
                 keys, found = (
@@ -55,6 +66,8 @@ class Meter:
                 self.counts["reads"] += 1
                 units = max(1, ceil(sum(map(size, json.loads(reply)["Items"])) / 4096))
                 self.counts["read units"] += units if call.get("ConsistentRead") else units / 2
+            case _:
+                assert action in FREE_OF_UNITS, f"{action} is not metered"
         return status, reply
 
     def item(self, key):

@@ -39,7 +39,7 @@ SHOPS = {"python": [sys.executable, EXAMPLES / "python/shop.py"], "node": ["node
 class Project(ExitStack):
     def __init__(self, folder, profile="debug"):
         super().__init__()
-        self.folder = folder
+        self.folder, self.profile = folder, profile
         self.binary = TARGET / profile / "sika"
         # Release runs use the functions as `cargo lambda build` makes them.
         self.function = f"{TARGET}/debug/{{}}" if profile == "debug" else f"{TARGET}/lambda/{{}}/bootstrap"

@@ -1,0 +1,122 @@
+"""What each kind of traffic uses, counted on the real binaries."""
+
+from collections import Counter
+from datetime import UTC, datetime
+
+from bench.rig import SHOP_SECONDS, due_time, rig
+from harness.pipeline import api_event, signed_event, webhook_event
+from harness.web import generic_body
+
+POLLS, RECHECKS, RETENTION_DAYS, LOG_DAYS = 7, 3, 400, 30
+# A row stays in the sweeps' sight for five minutes, and one of Paystack or Stripe comes back six times.
+SWEEPS_THAT_SEE_IT, LATER_READINGS = 6, 6
+TICK = {"kind": "tick"}
+
+
+def deliver_and_replay(bench, event):
+    """What one webhook uses to be acknowledged, to be recorded and delivered, and to be recorded again."""
+    acknowledgement = bench.invoke("ingest", event)
+    first = bench.consume("in", "processor") + bench.consume("out", "dispatcher")
+    bench.invoke("ingest", event)
+    return acknowledgement, first, bench.consume("in", "processor")
+
+
+def calls(project):
+    """For a shop that registers no orders."""
+    with rig(project) as bench:
+        _, plain, _ = deliver_and_replay(bench, webhook_event(1))
+        sale = signed_event("generic", generic_body("sale-1", "order-1", 4250))
+        acknowledgement, first, replay = deliver_and_replay(bench, sale)
+    for figure, count, most in [
+        ("AWS calls per acknowledgement", sum(acknowledgement[f"{s} calls"] for s in ("sqs", "ssm", "dynamodb")), 1),
+        ("DynamoDB calls per replay, besides the log's", replay["dynamodb calls"] - replay["log writes"], 1),
+        ("Writes to the webhook log for each webhook", first["log writes"], 1),
+        ("Writes for a payment delivered at once", first["writes"], 3),
+        ("Reads for a payment delivered at once", plain["reads"], 1),
+        ("Reads for one with a reference, whose order is looked for", first["reads"], 2),
+    ]:
+        yield figure, count, f"at most {most}", 0 < count <= most
+
+
+def kept(bench, item, days):
+    """Storage is counted in byte-months, like the rest of a bill."""
+    table, index = bench.meter.stored_bytes(item)
+    return Counter({"table bytes": table * days / 30, "index bytes": index * days / 30, "bytes": table + index})
+
+
+def play(project, source, key, outcome):
+    """Makes it true at the provider, which sends no webhook."""
+    project.sika("send", source, "--simulated", "--id", key, "--amount", "42.5", "--outcome", outcome, "--copies", 0)
+
+
+def quiet_tick(bench):
+    """Each processor's first tick has more to do."""
+    return [bench.ask(TICK) for _ in range(3)][-1]
+
+
+def registered_payment(project):
+    """One quiet tick, a Web Rabbit payment from its registration to its last recheck, and its entry in the log."""
+    key = f"{1:012}"
+    project.configure(sources={"rabbit": "webrabbit"}, SIKA_RABBIT_API_KEY="wr_test_key")
+    project.simulate()
+    with rig(project) as bench:
+        tick = quiet_tick(bench) + Counter({"sqs requests": 3, "write units": 0.1})
+        play(project, "rabbit", key, "pending")
+        terms = {"reference": "order-1042", "amount": "42.5", "currency": "GHS"}
+        used = bench.invoke("api", api_event("/v1/transactions", {"source": "rabbit", "transaction_id": key, **terms}))
+        for _ in range(POLLS):
+            poll = bench.ask(bench.meter.last_message)
+            assert poll["messages"] == 1, "each poll sends the hint of the next"
+            used += poll
+        stale_hint = bench.meter.last_message
+
+        play(project, "rabbit", key, "approved")
+        used += bench.invoke("ingest", webhook_event(1, settled_at=datetime.now(UTC).isoformat()))
+        used += bench.consume("in", "processor") + bench.consume("out", "dispatcher", SHOP_SECONDS)
+        used += bench.work(stale_hint)
+        rechecks, count = bench.look_up_all(key, "rabbit")
+        assert count == RECHECKS
+        used += rechecks + Counter({"read units": SWEEPS_THAT_SEE_IT})
+        used += kept(bench, bench.item(key, "rabbit"), RETENTION_DAYS)
+        entry = Counter({"write units": used["log write units"]})
+        return tick, used - entry, entry + kept(bench, bench.meter.last_logged, LOG_DAYS)
+
+
+def abandoned_checkout(project):
+    """A Paystack checkout that Sika sees on the list, and that is never paid."""
+    key = "order-1042"
+    project.configure(sources={"paystack": "paystack"}, SIKA_PAYSTACK_API_KEY="sk_test_paystack-key-for-tests")
+    project.simulate()
+    with rig(project) as bench:
+        tick = quiet_tick(bench)
+        play(project, "paystack", key, "pending")
+        used = bench.ask(TICK) - tick
+        polls, _ = bench.look_up_all(key, "paystack")
+        item = bench.item(key, "paystack")
+        assert (item["status"]["S"], "expiresAt" in item) == ("pending", True), "polling has ended"
+        used += polls + Counter({"read units": SWEEPS_THAT_SEE_IT - 1 + LATER_READINGS})
+        return used + kept(bench, item, RETENTION_DAYS)
+
+
+def order(project):
+    """What an order adds to its one payment, which comes after the order's fourth recount."""
+
+    def pay(reference):
+        used = bench.invoke("ingest", signed_event("generic", generic_body(reference, reference, 4250)))
+        return used + bench.consume("in", "processor") + bench.consume("out", "dispatcher", SHOP_SECONDS)
+
+    def recount(count):
+        due_times = (due_time(bench.item("#order/with", "#")) for _ in range(count))
+        return sum(
+            (bench.work({"kind": "count_order", "reference": "with", "due": due}) for due in due_times), Counter()
+        )
+
+    with rig(project) as bench:
+        alone = pay("none")
+        terms = {"reference": "with", "amount_minor": 4250, "currency": "GHS"}
+        used = bench.invoke("api", api_event("/v1/orders", terms)) + recount(4) + pay("with")
+        used += bench.work(bench.hint_when_due("with", "generic"))
+        used += bench.consume("out", "dispatcher", SHOP_SECONDS) + recount(2)
+        item = bench.item("#order/with", "#")
+        assert "delivery" not in item, "order.paid was delivered"
+        return used - alone + kept(bench, item, RETENTION_DAYS)
