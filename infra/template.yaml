@@ -412,7 +412,7 @@ Resources:
                 Action: [sqs:GetQueueAttributes]
                 Resource: !GetAtt Outbox.Arn
               - Effect: Allow
-                Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem]
+                Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:PutItem, dynamodb:BatchWriteItem, dynamodb:DeleteItem]
                 Resource: !Sub
                   - arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Name}
                   - Name: !If [NamesTable, !Ref ExistingTableName, !Sub "${AWS::StackName}-payments"]
@@ -529,7 +529,7 @@ Resources:
                   - !GetAtt Inbox.Arn
                   - !GetAtt Outbox.Arn
               - Effect: Allow
-                Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:PutItem, dynamodb:UpdateItem, dynamodb:DeleteItem, dynamodb:Query]
+                Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:PutItem, dynamodb:DeleteItem, dynamodb:Query]
                 Resource: !Sub
                   - arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Name}
                   - Name: !If [NamesTable, !Ref ExistingTableName, !Sub "${AWS::StackName}-payments"]
@@ -712,7 +712,7 @@ Resources:
               - dynamodb:Query
               - dynamodb:Scan
               - dynamodb:PutItem
-              - dynamodb:UpdateItem
+              - dynamodb:BatchWriteItem
               - dynamodb:DeleteItem
               - dynamodb:DescribeTable
               - dynamodb:DescribeTimeToLive
