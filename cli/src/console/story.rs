@@ -109,6 +109,9 @@ pub(super) fn last_failure(item: &Item) -> String {
 
 /// Why an attempt failed, from the answer that its note keeps.
 fn failure(answer: &str) -> String {
+    if let Some(why) = answer.strip_prefix("AWS refused it") {
+        return sentence(&format!("The shop's queue or bus at AWS refused it{why}"));
+    }
     let Some((status, words)) = answer.strip_prefix("HTTP ").and_then(|rest| rest.split_at_checked(3)) else {
         return sentence(&format!(
             "The shop could not be reached ({})",
@@ -195,6 +198,7 @@ mod tests {
     fn a_stored_answer_is_put_in_plain_words() {
         for (answer, words) in [
             ("Connection refused (os error 111)", "The shop could not be reached (connection refused)."),
+            ("AWS refused it (AccessDenied)", "The shop's queue or bus at AWS refused it (AccessDenied)."),
             ("no answer within 15 s", "The shop could not be reached (no answer within 15 s)."),
             ("HTTP 502 <html><head><title>502 Bad", "The shop is down or too busy (HTTP 502)."),
             ("HTTP 409 no such order", "The shop refused (HTTP 409). It said: no such order"),

@@ -58,6 +58,11 @@ impl Arn {
         &self.region
     }
 
+    /// The resource's own name.
+    pub fn name(&self) -> &str {
+        self.resource.rsplit('/').next().unwrap_or_default()
+    }
+
     /// Whether this queue keeps the order of its messages.
     pub fn is_fifo(&self) -> bool {
         self.resource.ends_with(".fifo")

@@ -26,7 +26,7 @@ impl Login {
             (user, "") => user,
             (_, password) => password,
         };
-        text.replace(self.encoded().trim_end_matches('='), "[hidden]").replace(private, "[hidden]")
+        text.replace(self.encoded().trim_end_matches('='), "***").replace(private, "***")
     }
 
     fn encoded(&self) -> String {

@@ -18,20 +18,20 @@ const SEEN_FOR: Duration = Duration::from_secs(10);
 
 pub(super) struct Bus {
     client: Client,
-    arn: String,
+    arn: Arn,
     seen_until: Mutex<Timestamp>,
 }
 
 impl Bus {
     pub fn new(sdk: &SdkConfig, arn: &Arn) -> Self {
-        Self { client: Client::new(sdk), arn: arn.to_string(), seen_until: Mutex::new(Timestamp::MIN) }
+        Self { client: Client::new(sdk), arn: arn.clone(), seen_until: Mutex::new(Timestamp::MIN) }
     }
 
     pub async fn put(&self, event: Outgoing) -> Answer {
         if let Err(answer) = self.check_it_exists().await {
             return answer;
         }
-        let entry = PutEventsRequestEntry::builder().event_bus_name(&self.arn).source(SOURCE);
+        let entry = PutEventsRequestEntry::builder().event_bus_name(self.arn.to_string()).source(SOURCE);
         let entry = entry.detail(event.body_for_aws()).detail_type(event.kind).build();
         let output = match self.client.put_events().entries(entry).send().await {
             Ok(output) => output,
@@ -56,7 +56,13 @@ impl Bus {
         if sika_aws::now() < *seen_until {
             return Ok(());
         }
-        match self.client.describe_event_bus().name(&self.arn).send().await {
+        let describe = |name: String| self.client.describe_event_bus().name(name).send();
+        let mut described = describe(self.arn.to_string()).await;
+        if described.as_ref().is_err_and(|error| error.code() == Some("ResourceNotFoundException")) {
+            // An emulator may know it only by its name.
+            described = describe(self.arn.name().to_owned()).await;
+        }
+        match described {
             Ok(_) => {}
             // Another account may allow only PutEvents. That is the bus's own policy, which goes when the bus does.
             Err(error) if error.code().is_some_and(|code| code.starts_with("AccessDenied")) => {}
