@@ -6,7 +6,7 @@ use anyhow::Result;
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent};
 use serde_json::json;
 use sika_core::message::{Message, Task};
-use sika_engine::Engine;
+use sika_engine::{Engine, retry};
 use sika_runtime::batch::Consumer;
 use sika_settings::Role;
 use tokio::{
@@ -131,9 +131,9 @@ async fn handle(services: &Arc<Services>, function: &Function, messages: Vec<Rec
         };
         let retry_within = match &outcome {
             // The function has asked for this wait itself, but the disk may have failed that call too.
-            Ok(response) if has_failed(response) => Some(Duration::from_secs(2 << receives.min(10))),
+            Ok(response) if has_failed(response) => Some(retry::wait(receives)),
             Ok(_) => None,
-            Err(_) => Some(RETRY_FAILED_BATCH_AFTER * receives),
+            Err(_) => Some((RETRY_FAILED_BATCH_AFTER * receives).min(VISIBILITY)),
         };
         let settle = move |services: &Services| match retry_within {
             Some(wait) => services.queues.retry_within(id, wait),

@@ -11,12 +11,11 @@ use rusqlite::{Connection, OptionalExtension, params};
 use serde_json::{Value, json};
 use sika_aws::now;
 use sika_core::message::{Message, Task};
+use sika_engine::retry::MAX_RECEIVES;
 use tokio::sync::watch;
 
 pub const INBOX: &str = "inbox";
 pub const OUTBOX: &str = "outbox";
-/// As in the template's redrive policies.
-const MAX_RECEIVES: u32 = 10;
 
 /// The name of `queue`'s dead-letter queue.
 pub fn dead(queue: &str) -> String {
@@ -100,6 +99,8 @@ impl Queues {
         let id = match twin {
             Some(id) => {
                 bring_forward(&connection, id, delay)?;
+                // It stands for the new one now, which has had no tries.
+                connection.prepare_cached("UPDATE messages SET receives = 0 WHERE id = ?")?.execute([id])?;
                 id
             }
             None => {
@@ -227,7 +228,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_message_in_flight_is_ready_after_a_restart_and_dead_after_ten_receives() {
+    fn a_message_in_flight_is_ready_after_a_restart_and_dead_after_its_last_receive() {
         let dir = tempfile::tempdir().unwrap();
         let open = || Queues::open(&dir.path().join("q.db")).unwrap();
         let (queues, hour) = (open(), Duration::from_secs(3600));
@@ -237,9 +238,9 @@ mod tests {
         assert!(queues.receive(INBOX, 10, hour).unwrap().is_empty());
 
         let queues = open();
-        let counts: Vec<usize> =
-            (0..10).map(|_| queues.receive(INBOX, 10, Duration::ZERO).unwrap().len()).collect();
-        assert_eq!(counts, [1, 1, 1, 1, 1, 1, 1, 1, 1, 0]);
+        let more =
+            (0..).take_while(|_| queues.receive(INBOX, 10, Duration::ZERO).unwrap().len() == 1).count();
+        assert_eq!(1 + more, 1000);
         assert_eq!(queues.receive("inbox-dead", 10, hour).unwrap()[0].body, "now");
     }
 
@@ -262,5 +263,17 @@ mod tests {
         // The first is in flight now, so this one is new.
         queues.send(INBOX, hint, Duration::ZERO).unwrap();
         assert_eq!(ready(), [hint]);
+    }
+
+    #[test]
+    fn a_new_tick_is_not_taken_for_the_one_that_a_restart_cut_short() {
+        let dir = tempfile::tempdir().unwrap();
+        let (queues, tick) =
+            (Queues::open(&dir.path().join("q.db")).unwrap(), Message::from(Task::Tick).encode());
+        for _ in 0..2 {
+            queues.send(INBOX, &tick, Duration::ZERO).unwrap();
+            let received = queues.receive(INBOX, 10, Duration::ZERO).unwrap();
+            assert_eq!(received.iter().map(|message| message.receives).collect::<Vec<_>>(), [1]);
+        }
     }
 }

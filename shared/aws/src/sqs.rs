@@ -34,6 +34,12 @@ impl SqsQueue {
             .map_err(|e| Error::during("sending to SQS", &e))
     }
 
+    /// Sends a body as it is.
+    pub async fn send_text(&self, body: String) -> Result<(), Error> {
+        let call = self.client.send_message().queue_url(&self.url).message_body(body);
+        call.send().await.map(drop).map_err(|e| Error::during("sending to SQS", &e))
+    }
+
     /// Sends up to ten small messages in one call.
     pub async fn send_batch(&self, messages: &[(Message, Duration)]) -> Result<(), Error> {
         let mut call = self.client.send_message_batch().queue_url(&self.url);

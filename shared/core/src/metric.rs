@@ -15,6 +15,8 @@ pub enum Metric {
     Flagged,
     /// An event has gone undelivered for 15 minutes, or is parked.
     DeliveriesFailing,
+    /// A webhook has waited 15 minutes to be recorded.
+    WebhooksFailing,
     /// A provider refuses the credentials, has given no usable answer for 15 minutes, or contradicts the ledger.
     ProviderTrouble,
 }

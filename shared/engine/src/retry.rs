@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use sika_core::message::{InvalidMessage, Task};
+use sika_core::message::Task;
 
 use crate::Error;
 
@@ -14,8 +14,6 @@ const LONGEST_WAIT: Duration = Duration::from_secs(600);
 const HINT_TRIES: u32 = 3;
 /// These take half an hour, in which new settings or new code reach every function.
 const FLAWED_TRIES: u32 = 10;
-/// The waits before this try add up to a quarter of an hour.
-const ALARM_FROM_TRY: u32 = 9;
 
 /// What is lost if a message is given up.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,19 +59,11 @@ impl From<&Error> for Cause {
     }
 }
 
-impl From<&InvalidMessage> for Cause {
-    fn from(_: &InvalidMessage) -> Self {
-        Self::Flaw
-    }
-}
-
 /// What to do with a message that has failed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Next {
     /// Try it again after the [`wait`].
     Retry,
-    /// The same, and tell a person.
-    RetryAndAlarm,
     /// Delete it.
     LeaveToTheTick,
     /// Move it to the dead letters.
@@ -86,7 +76,6 @@ pub fn after_failure(worth: Worth, cause: Cause, receives: u32) -> Next {
         (Worth::Hint, _) if receives < HINT_TRIES => Next::Retry,
         (Worth::Tick | Worth::Hint, _) => Next::LeaveToTheTick,
         (Worth::Webhook, Cause::Flaw) if receives >= FLAWED_TRIES => Next::DeadLetter,
-        (Worth::Webhook, Cause::Outage) if receives >= ALARM_FROM_TRY => Next::RetryAndAlarm,
         (Worth::Webhook, _) => Next::Retry,
     }
 }
@@ -102,27 +91,21 @@ mod tests {
 
     use super::*;
 
-    fn time_before(receive: u32) -> Duration {
-        (1..receive).map(wait).sum()
-    }
-
     #[test]
-    fn through_an_outage_a_webhook_is_retried_for_a_week_and_a_person_hears_within_twenty_minutes() {
+    fn through_an_outage_a_webhook_is_retried_for_a_week() {
         let next = |receives| after_failure(Worth::Webhook, Cause::Outage, receives);
-        let first_alarm = (1..).find(|&receives| next(receives) != Next::Retry).unwrap();
-        assert!((MINUTE * 15..MINUTE * 20).contains(&time_before(first_alarm)));
-        assert!((first_alarm..=MAX_RECEIVES).all(|receives| next(receives) == Next::RetryAndAlarm));
+        assert!((1..=MAX_RECEIVES).all(|receives| next(receives) == Next::Retry));
 
         // Even if each try takes the processor's whole time-out, SQS moves it before its ten days are up.
-        let waiting = time_before(MAX_RECEIVES + 1);
+        let waiting: Duration = (1..=MAX_RECEIVES).map(wait).sum();
         assert!(waiting > DAY * 6 && waiting + MINUTE / 2 * MAX_RECEIVES < DAY * 8);
     }
 
     #[test]
     fn only_a_webhook_ever_becomes_a_dead_letter() {
         let last = |worth| {
-            let tries = (1..).map(|receives| (receives, after_failure(worth, Cause::Flaw, receives)));
-            tries.into_iter().find(|(_, next)| *next != Next::Retry).unwrap()
+            let mut tries = (1..).map(|receives| (receives, after_failure(worth, Cause::Flaw, receives)));
+            tries.find(|(_, next)| *next != Next::Retry).unwrap()
         };
         assert_eq!(last(Worth::Tick), (1, Next::LeaveToTheTick));
         assert_eq!(last(Worth::Hint), (3, Next::LeaveToTheTick));

@@ -12,11 +12,13 @@ use sika_core::{
     message::{Message, Task},
     time::{MINUTE, SECOND},
 };
-use sika_engine::ports::{MAX_DELAY, Queue};
+use sika_engine::{
+    Error,
+    ports::Queue,
+    retry::{self, MAX_RECEIVES, Next, Worth},
+};
 
 use crate::{Outside, Sabotage, process::Process};
-
-const MAX_RECEIVES: u32 = 10;
 
 /// A message on a queue.
 #[derive(Clone)]
@@ -83,29 +85,48 @@ impl Outside {
             })
             .await;
             let engine = process.engine();
-            let results = process
-                .unless_it_crashes(join_all(batch.iter().map(|envelope| engine.handle(&envelope.message))))
-                .await;
+            let handle = async |envelope: &Envelope| match envelope.message.task {
+                Task::Tick if envelope.receives > 0 => Ok(()),
+                _ => engine.handle(&envelope.message).await,
+            };
+            let results = process.unless_it_crashes(join_all(batch.iter().map(handle))).await;
             if results.is_none() {
                 process = Process::start(&self);
             }
             for (place, mut envelope) in batch.into_iter().enumerate() {
                 envelope.receives += 1;
-                let retry_after = match results.as_ref().map(|results| &results[place]) {
-                    Some(Ok(())) => None,
-                    Some(Err(_)) => Some((SECOND * (2 << envelope.receives)).min(MAX_DELAY)),
-                    None => Some(visibility),
-                };
-                match retry_after {
-                    Some(wait) if envelope.receives < MAX_RECEIVES => self.make_ready(queue, envelope, wait),
-                    gave_up => {
-                        let mut state = self.state();
-                        state.unhandled_webhooks -=
-                            i64::from(matches!(envelope.message.task, Task::Webhook(_)));
-                        state.dead_letters.extend(gave_up.map(|_| envelope.message));
-                    }
+                match &results {
+                    Some(results) => self.settle(queue, envelope, &results[place]),
+                    None => self.retry(queue, envelope, visibility),
                 }
             }
         }
+    }
+
+    /// What the function does with a message that it has handled.
+    fn settle(&self, queue: Queue, envelope: Envelope, result: &Result<(), Error>) {
+        let (worth, receives) = (Worth::of(&envelope.message.task), envelope.receives);
+        match result.as_ref().err().map(|error| retry::after_failure(worth, error.into(), receives)) {
+            None | Some(Next::LeaveToTheTick) => self.delete(&envelope),
+            Some(Next::Retry) => self.retry(queue, envelope, retry::wait(receives)),
+            Some(Next::DeadLetter) => self.give_up(envelope),
+        }
+    }
+
+    fn retry(&self, queue: Queue, envelope: Envelope, wait: Duration) {
+        if envelope.receives < MAX_RECEIVES {
+            self.make_ready(queue, envelope, wait);
+        } else {
+            self.give_up(envelope);
+        }
+    }
+
+    fn give_up(&self, envelope: Envelope) {
+        self.delete(&envelope);
+        self.state().dead_letters.push(envelope.message);
+    }
+
+    fn delete(&self, envelope: &Envelope) {
+        self.state().unhandled_webhooks -= i64::from(matches!(envelope.message.task, Task::Webhook(_)));
     }
 }

@@ -129,3 +129,23 @@ fn a_payment_with_endless_events_and_long_text_stays_small_and_loses_nothing() {
     world.run_for(MINUTE * 20);
     assert_eq!(world.events(&key).last().unwrap(), "refunded 70100");
 }
+
+#[test]
+fn after_two_days_without_the_table_the_webhook_is_recorded_and_nothing_is_a_dead_letter() {
+    let mut world = world_of(&["generic"]);
+    let (earlier, later) = (world.sale("generic", 1, "10"), world.sale("generic", 2, "20"));
+    // The first has a hint on its way when the outage begins, and the second only its webhook.
+    world.state().mood = Mood::Refusing(503);
+    world.tell(&earlier, Step::Approve);
+    world.post("generic", &world.happen(&later, Step::Approve)[0]);
+    world.state().faults.throttle = 10_000;
+    world.state().mood = Mood::Well;
+    world.run_for(DAY * 2);
+    assert!(world.state().record(&later).is_none() && !world.state().shop[&earlier][0].is_taken);
+
+    world.state().faults.throttle = 0;
+    world.run_for(MINUTE * 11);
+    assert!(world.state().shop[&earlier][0].is_taken);
+    assert_eq!(world.events(&later), ["approved 2000"]);
+    assert_eq!(world.state().dead_letters, []);
+}
