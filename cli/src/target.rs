@@ -49,7 +49,7 @@ pub async fn aws() -> Result<SdkConfig> {
     // Left to itself the SDK would go on to ask the instance metadata address, which on a laptop is only a wait.
     let region = RegionProviderChain::first_try(EnvironmentVariableRegionProvider::new());
     let sdk =
-        sika_aws::sdk::for_operator().region(region.or_else(ProfileFileRegionProvider::new())).load().await;
+        sika_aws::sdk::for_operator()?.region(region.or_else(ProfileFileRegionProvider::new())).load().await;
     sdk.region().context("no AWS region is set; set AWS_REGION, or AWS_PROFILE to a profile that has one")?;
     Ok(sdk)
 }

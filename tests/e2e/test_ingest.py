@@ -3,11 +3,13 @@
 import base64
 import json
 import threading
+import time
 
 import pytest
 
 from harness.lambda_runtime import Function, http_event
 from harness.local_aws import LocalAws
+from harness.pipeline import Pipeline, webhook_event
 from harness.processes import TARGET, until
 from harness.project import SECRETS
 from harness.web import Server, rabbit_body, rabbit_headers
@@ -58,6 +60,31 @@ def test_no_200_until_sqs_has_it(ingest, inbox, trouble):
     ingest.flaky.sqs = "well"
     assert status_of(ingest, event) == 200
     assert [event["type"] for event in until(inbox.events)] == ["payment.approved"]
+
+
+def test_a_start_outlasts_throttling_by_ssm_and_a_webhook_throttling_by_sqs(project):
+    project.dev()
+    aws, throttles, sent_at = LocalAws(project), {"AmazonSSM": 4, "AmazonSQS": 0}, []
+
+    def answer(method, path, headers, body):
+        service = headers["X-Amz-Target"].split(".")[0]
+        if throttles[service]:
+            throttles[service] -= 1
+            sent_at.append(time.monotonic())
+            return 400, b'{"__type":"ThrottlingException"}'
+        return aws.relay(headers["X-Amz-Target"], body)
+
+    with Server(answer) as server, Pipeline(project, server.url) as pipeline:
+        ingest = pipeline.start("ingest")
+        assert status_of(ingest, webhook_event(1)) == 200
+
+        # The waits are random. Those of 50 ms could never add up to this.
+        def tries_are_spread():
+            throttles["AmazonSQS"], sent_at[:] = 3, []
+            assert ingest.invoke(webhook_event(2))["statusCode"] == 503
+            return len(sent_at) == 3 and sent_at[2] - sent_at[0] > 0.3
+
+        until(tries_are_spread)
 
 
 @pytest.mark.parametrize("as_base64", [False, True])

@@ -9,57 +9,99 @@ use aws_config::{
     stalled_stream_protection::StalledStreamProtectionConfig,
     timeout::TimeoutConfig,
 };
-use aws_sdk_sqs::config::Credentials;
+use aws_sdk_sqs::config::{Credentials, SharedHttpClient};
 use aws_smithy_http_client::{
-    Builder,
+    Builder, Connector,
+    proxy::ProxyConfig,
     tls::{Provider, TlsContext, TrustStore, rustls_provider::CryptoMode},
 };
 use base64::{Engine, engine::general_purpose::STANDARD};
 
-/// The SDK with Sika's retries and time-outs, trusting `roots`.
-fn loader(roots: TrustStore, attempt_timeout: Duration) -> ConfigLoader {
-    let tls = TlsContext::builder().with_trust_store(roots).build().unwrap_or_default();
+use crate::{Error, proxy::HttpsProxy};
+
+/// How the names of the five roots that Amazon advises begin. The fifth is the one that cross-signs the others.
+const AMAZON_ROOTS: [&str; 2] = ["Amazon Root CA ", "Starfield Services Root Certificate Authority - G2"];
+
+/// How long a caller keeps trying one call.
+struct Patience {
+    attempts: u32,
+    /// For one attempt.
+    timeout: Duration,
+    /// The longest first wait after throttling, which then doubles. Other failures keep the SDK's own 50 ms.
+    throttled_wait: Duration,
+}
+
+/// Three throttled tries take up to 0.75 s, which fits in a webhook's two seconds.
+const FUNCTION: Patience =
+    Patience { attempts: 3, timeout: Duration::from_secs(3), throttled_wait: Duration::from_millis(250) };
+/// Nothing retries a command, and CloudFormation and SSM throttle at a few calls a second.
+const OPERATOR: Patience =
+    Patience { attempts: 6, timeout: Duration::from_secs(10), throttled_wait: Duration::from_secs(1) };
+
+/// The SDK with Sika's retries and time-outs.
+fn loader(patience: &Patience) -> ConfigLoader {
     let timeouts = TimeoutConfig::builder()
-        .connect_timeout(attempt_timeout)
-        .operation_attempt_timeout(attempt_timeout)
-        .operation_timeout(attempt_timeout * 3);
+        .connect_timeout(patience.timeout)
+        .operation_attempt_timeout(patience.timeout)
+        .operation_timeout(patience.timeout * patience.attempts);
+    let retries = RetryConfig::standard().with_max_attempts(patience.attempts);
     aws_config::defaults(BehaviorVersion::v2026_12_14())
-        .http_client(
-            Builder::new().tls_provider(Provider::Rustls(CryptoMode::Ring)).tls_context(tls).build_https(),
-        )
-        .retry_config(
-            RetryConfig::standard().with_max_attempts(3).with_initial_backoff(Duration::from_millis(50)),
-        )
+        .retry_config(retries.with_initial_backoff(patience.throttled_wait))
         // The time-outs cover a stalled body, without this feature's timers on every call.
         .stalled_stream_protection(StalledStreamProtectionConfig::disabled())
         .timeout_config(timeouts.build())
 }
 
+/// A client that calls directly, and trusts only Amazon's roots.
+fn amazon_client() -> SharedHttpClient {
+    let tls = TlsContext::builder().with_trust_store(amazon_roots()).build().unwrap_or_default();
+    Builder::new().tls_provider(Provider::Rustls(CryptoMode::Ring)).tls_context(tls).build_https()
+}
+
 /// For a Lambda function: credentials from the environment alone, and only Amazon's own root certificates.
 pub async fn for_function() -> SdkConfig {
-    loader(amazon_roots(), Duration::from_secs(3))
+    loader(&FUNCTION)
+        .http_client(amazon_client())
         .credentials_provider(EnvironmentVariableCredentialsProvider::new())
         .region(EnvironmentVariableRegionProvider::new())
         .load()
         .await
 }
 
-/// For the command line: the usual chain of profiles and sign-ons, and the machine's root certificates.
-pub fn for_operator() -> ConfigLoader {
-    loader(TrustStore::default(), Duration::from_secs(10))
+/// For the command line: the usual chain of profiles and sign-ons, and the machine's root certificates and proxy.
+pub fn for_operator() -> Result<ConfigLoader, Error> {
+    let proxy = match HttpsProxy::from_environment()? {
+        Some(HttpsProxy { url, exceptions }) => ProxyConfig::https(url.as_str())
+            .map_err(|_| Error("HTTPS_PROXY is not an address that can be used".into()))?
+            .no_proxy(exceptions),
+        None => ProxyConfig::disabled(),
+    };
+    let client = Builder::new().build_with_connector_fn(move |settings, components| {
+        let mut connector = Connector::builder().proxy_config(proxy.clone());
+        connector.set_connector_settings(settings.cloned());
+        connector.set_sleep_impl(components.and_then(|components| components.sleep_impl()));
+        connector.tls_provider(Provider::Rustls(CryptoMode::Ring)).build()
+    });
+    Ok(loader(&OPERATOR).http_client(client))
 }
 
 /// For a stand-in at `endpoint`. The user's AWS profile and endpoint variables cannot redirect it.
 pub async fn for_endpoint(endpoint: &str, region: Region, credentials: Credentials) -> SdkConfig {
-    let loader = loader(amazon_roots(), Duration::from_secs(10)).use_fips(false).use_dual_stack(false);
+    let loader = loader(&Patience { timeout: OPERATOR.timeout, ..FUNCTION }).http_client(amazon_client());
+    let loader = loader.use_fips(false).use_dual_stack(false);
     loader.endpoint_url(endpoint).region(region).credentials_provider(credentials).load().await
 }
 
-fn amazon_roots() -> TrustStore {
+fn amazon_certificates() -> impl Iterator<Item = &'static [u8]> {
     // A root names itself near the start of its certificate, as the issuer.
-    let is_amazon = |der: &[u8]| der.windows(6).take(128).any(|word| word == b"Amazon");
-    let roots = webpki_root_certs::TLS_SERVER_ROOT_CERTS.iter().filter(|der| is_amazon(der));
-    roots.fold(TrustStore::empty().with_native_roots(false), |store, der| {
+    let is_named =
+        |der: &[u8], name: &str| der.windows(name.len()).take(192).any(|word| word == name.as_bytes());
+    let all = webpki_root_certs::TLS_SERVER_ROOT_CERTS.iter().map(|der| der.as_ref());
+    all.filter(move |der| AMAZON_ROOTS.iter().any(|name| is_named(der, name)))
+}
+
+fn amazon_roots() -> TrustStore {
+    amazon_certificates().fold(TrustStore::empty().with_native_roots(false), |store, der| {
         let pem =
             format!("-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n", STANDARD.encode(der));
         store.with_pem_certificate(pem)
@@ -69,8 +111,12 @@ fn amazon_roots() -> TrustStore {
 #[cfg(test)]
 mod tests {
     #[test]
-    fn amazon_s_four_roots_are_found() {
-        let store = format!("{:?}", super::amazon_roots());
-        assert!((4..=12).contains(&store.matches("CertificatePEM").count()), "{}", &store[..80]);
+    fn the_five_roots_that_amazon_advises_are_trusted_and_no_other() {
+        let trusted: Vec<_> = super::amazon_certificates().map(String::from_utf8_lossy).collect();
+        let starfield = "Starfield Services Root Certificate Authority - G2";
+        let names =
+            ["Amazon Root CA 1", "Amazon Root CA 2", "Amazon Root CA 3", "Amazon Root CA 4", starfield];
+        assert!(names.iter().all(|name| trusted.iter().any(|certificate| certificate.contains(name))));
+        assert_eq!(format!("{:?}", super::amazon_roots()).matches("CertificatePEM").count(), 5);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::{
     sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
+    time::{Duration, Instant},
 };
 
 use aws_config::SdkConfig;
@@ -18,6 +18,9 @@ const FRESH_FOR: Duration = Duration::from_secs(60);
 const RETRY_AFTER: Duration = Duration::from_secs(10);
 /// Leaves most of a webhook's two seconds for SQS.
 const REFRESH_ALLOWED: Duration = Duration::from_millis(500);
+/// How long a function that is starting waits for SSM to stop throttling it. Lambda allows a start ten seconds.
+const START_ALLOWED: Duration = Duration::from_secs(6);
+const START_PAUSE: Duration = Duration::from_millis(200);
 
 /// The name of one of a stack's parameters.
 pub fn parameter_name(stack: &str, last_part: &str) -> String {
@@ -39,6 +42,7 @@ fn format_1_name(stack: &str, role: Role) -> String {
 enum Unread {
     Missing,
     Denied(Error),
+    Throttled(Error),
     Failed(Error),
 }
 
@@ -46,7 +50,7 @@ impl Unread {
     fn into_error(self, name: &str) -> Error {
         match self {
             Self::Missing => Error(format!("{name} is not in SSM; run `sika deploy`")),
-            Self::Denied(error) | Self::Failed(error) => error,
+            Self::Denied(error) | Self::Throttled(error) | Self::Failed(error) => error,
         }
     }
 }
@@ -60,6 +64,7 @@ async fn get(client: &Client, name: &str, decrypt: bool) -> Result<Parameter, Un
     Err(match failure.code() {
         Some("ParameterNotFound") => Unread::Missing,
         Some("AccessDeniedException" | "AccessDenied") => Unread::Denied(error),
+        Some("ThrottlingException") => Unread::Throttled(error),
         _ => Unread::Failed(error),
     })
 }
@@ -150,18 +155,29 @@ impl Origin {
     /// During an upgrade a function's code can arrive before the new parameter, or before its role may read that.
     /// It then takes the one of format 1. Once it has had the new one, it never goes back.
     async fn latest(&self, held: Option<&Held>) -> Result<(String, Parameter), Error> {
-        let (name, decrypt) = (settings_name(&self.stack, self.role), held.is_none());
-        let unread = match get(&self.client, &name, decrypt).await {
+        let name = settings_name(&self.stack, self.role);
+        let began = Instant::now();
+        let get = async |name: &str| loop {
+            match get(&self.client, name, held.is_none()).await {
+                // Many functions start together when webhooks come in a burst.
+                Err(Unread::Throttled(_)) if held.is_none() && began.elapsed() < START_ALLOWED => {}
+                result => return result,
+            }
+            tokio::time::sleep(START_PAUSE).await;
+        };
+        let unread = match get(&name).await {
             Ok(parameter) => return Ok((name, parameter)),
             Err(unread) => unread,
         };
-        if matches!(unread, Unread::Failed(_)) || held.is_some_and(|held| held.name == name) {
+        if matches!(unread, Unread::Throttled(_) | Unread::Failed(_))
+            || held.is_some_and(|held| held.name == name)
+        {
             return Err(unread.into_error(&name));
         }
         let earlier = format_1_name(&self.stack, self.role);
-        match get(&self.client, &earlier, decrypt).await {
+        match get(&earlier).await {
             Ok(parameter) => Ok((earlier, parameter)),
-            Err(Unread::Failed(error)) => Err(error),
+            Err(Unread::Throttled(error) | Unread::Failed(error)) => Err(error),
             Err(_) => Err(unread.into_error(&name)),
         }
     }
