@@ -76,12 +76,43 @@ pub async fn deployed_settings(ssm: &aws_sdk_ssm::Client, stack: &str) -> Result
     Ok(Saved::merge(&texts.into_iter().flatten().collect::<Vec<_>>())?)
 }
 
+/// The settings that hold the secrets of `role`, and the role as which to read them.
+async fn settings_for(ssm: &aws_sdk_ssm::Client, stack: &str, role: Role) -> Result<(Saved, Role)> {
+    let read = async {
+        if role != Role::Operator
+            && let Some(text) = read_settings(ssm, stack, role).await?
+        {
+            return Ok((Saved::parse(&text)?, role));
+        }
+        // A stack of format 1 has no settings for support.
+        let saved = deployed_settings(ssm, stack).await?;
+        Ok((saved.context("there are no settings; run `sika deploy`")?, Role::Operator))
+    };
+    read.await.map_err(|error: anyhow::Error| {
+        if role != Role::Support && is_not_allowed(&error) {
+            return error.context("this needs secrets, which the stack's operator policy can read and its support policy cannot");
+        }
+        error
+    })
+}
+
+/// Whether IAM has refused the call that failed.
+pub fn is_not_allowed(error: &anyhow::Error) -> bool {
+    error.chain().any(|cause| cause.to_string().contains(sika_aws::NOT_ALLOWED))
+}
+
 impl Args {
-    /// The system that the user means. It is refused if it does not belong to the settings that they mean.
+    /// The system that the user means, with every secret.
     pub async fn connect(&self, project: &Project) -> Result<Target> {
+        self.connect_as(project, Role::Operator).await
+    }
+
+    /// The system that the user means, with only the secrets of `role`. It is refused if it does not belong to the
+    /// settings that they mean.
+    pub async fn connect_as(&self, project: &Project, role: Role) -> Result<Target> {
         let target = match &self.stack {
-            Some(stack) => Target::read(aws().await?, stack).await?,
-            None => self.connect_locally(project).await?,
+            Some(stack) => Target::read_as(aws().await?, stack, role).await?,
+            None => self.connect_locally(project, role).await?,
         };
         // A slip in a file that the user did not name must not keep them from their payments.
         let config = if project.is_named { Some(project.config()?) } else { project.config().ok() };
@@ -108,13 +139,16 @@ impl Args {
         dev::Access::read(&project.data_dir(self.data.as_deref()))
     }
 
-    async fn connect_locally(&self, project: &Project) -> Result<Target> {
+    async fn connect_locally(&self, project: &Project, role: Role) -> Result<Target> {
         let not_running = || {
             let data = project.data_dir(self.data.as_deref());
             anyhow!("no `sika dev` is running on {}; start one, or add --stack NAME for AWS", data.display())
         };
         let access = self.local_access(project)?.ok_or_else(not_running)?;
-        let target = Target::read(access.sdk().await, dev::STACK).await.map_err(|_| not_running())?;
+        // Otherwise a bad one would pass for a `sika dev` that is not running.
+        HttpsProxy::from_environment()?;
+        let target =
+            Target::read_as(access.sdk().await, dev::STACK, role).await.map_err(|_| not_running())?;
         let meant = project.config_path.canonicalize().ok().filter(|_| self.is_bound_to(project));
         if let Some((meant, running)) = meant.zip(access.config) {
             ensure!(
@@ -140,22 +174,29 @@ impl Target {
             + self.depth(&self.deployment.outbox_dead).await?)
     }
 
+    /// `stack`, with every secret.
     pub async fn read(sdk: SdkConfig, stack: &str) -> Result<Self> {
+        Self::read_as(sdk, stack, Role::Operator).await
+    }
+
+    async fn read_as(sdk: SdkConfig, stack: &str, role: Role) -> Result<Self> {
         let ssm = aws_sdk_ssm::Client::new(&sdk);
         let deployment = Deployment::read(&ssm, stack).await?.with_context(|| {
             let region = sdk.region().map(ToString::to_string).unwrap_or_default();
             format!("there is no Sika stack named {stack} in {region}; check AWS_REGION and AWS_PROFILE, or run `sika deploy`")
         })?;
-        let saved =
-            deployed_settings(&ssm, stack).await?.context("there are no settings; run `sika deploy`")?;
+        let (saved, role) = settings_for(&ssm, stack, role).await?;
         if saved.history.is_none() {
             aside!(
                 "Warning: {stack} was set up by an earlier Sika, which cannot read what this one writes. \
                  Upgrade it before you change any payment."
             );
         }
-        let settings = Settings::from_saved(saved, Role::Operator)?;
-        let ports = ports(&deployment, &sdk)?;
+        let settings = Settings::from_saved(saved, role)?;
+        let ports = match role {
+            Role::Support => deployment.resources.ports_with(&sdk, Arc::new(HttpClient::closed())),
+            _ => ports(&deployment, &sdk)?,
+        };
         let calendar = Calendar::of(&settings.config)?;
         Ok(Self { engine: Engine::new(ports, Arc::new(settings)), calendar, deployment, sdk })
     }

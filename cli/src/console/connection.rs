@@ -6,6 +6,7 @@ use std::{
 };
 
 use anyhow::Result;
+use sika_settings::Role;
 use tokio::sync::Mutex;
 
 use crate::{
@@ -24,15 +25,20 @@ pub(super) struct Connection {
 
 impl Connection {
     pub async fn open(project: Project, args: target::Args) -> Result<Self> {
-        let held = Mutex::new((Arc::new(args.connect(&project).await?), Instant::now()));
+        let held = Mutex::new((Arc::new(args.connect_as(&project, Role::Support).await?), Instant::now()));
         Ok(Self { project, args, held })
     }
 
-    /// The system as it now runs.
+    /// The system with the providers' credentials, which only an action that calls one reads.
+    pub async fn with_credentials(&self) -> Result<Target> {
+        self.args.connect_as(&self.project, Role::Processor).await
+    }
+
+    /// The system as it now runs, with no secret.
     pub async fn target(&self) -> Result<Arc<Target>> {
         let mut held = self.held.lock().await;
         if self.args.stack.is_none() || held.1.elapsed() >= STACK_TRUSTED_FOR {
-            *held = (Arc::new(self.args.connect(&self.project).await?), Instant::now());
+            *held = (Arc::new(self.args.connect_as(&self.project, Role::Support).await?), Instant::now());
         }
         Ok(held.0.clone())
     }

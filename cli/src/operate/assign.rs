@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 use sika_core::{Reference, json, ledger::Kept, money::Money};
+use sika_settings::Role;
 
 use super::{Chosen, find_order, no_such_payment};
 use crate::{project::Project, target};
@@ -21,7 +22,7 @@ pub struct Args {
 }
 
 pub async fn run(project: &Project, args: Args) -> Result<()> {
-    let engine = args.target.connect(project).await?.engine;
+    let engine = args.target.connect_as(project, Role::Support).await?.engine;
     let record = args.payment.find(&engine).await?;
     ensure!(record.is_confirmed(), "the provider has not confirmed {}, so it cannot be assigned", record.key);
     let record =

@@ -2,6 +2,7 @@
 
 use anyhow::{Result, ensure};
 use sika_core::ledger::Kept;
+use sika_settings::Role;
 
 use super::{Either, find_order, no_such_order, no_such_payment};
 use crate::{project::Project, target};
@@ -26,7 +27,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
         note.as_ref().is_none_or(|note| note.len() <= MAX_NOTE_BYTES),
         "--note is over {MAX_NOTE_BYTES} bytes"
     );
-    let engine = args.target.connect(project).await?.engine;
+    let engine = args.target.connect_as(project, Role::Support).await?.engine;
     if let Some(reference) = &args.chosen.order {
         let order = find_order(&engine, reference).await?;
         if has_concern(&order) {

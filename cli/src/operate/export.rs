@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
+use sika_settings::Role;
 
 use super::{Period, report_unreadable, source_named};
 use crate::{
@@ -26,7 +27,7 @@ pub struct Args {
 }
 
 pub async fn run(project: &Project, args: Args) -> Result<()> {
-    let Target { engine, calendar, .. } = args.target.connect(project).await?;
+    let Target { engine, calendar, .. } = args.target.connect_as(project, Role::Support).await?;
     let window = args.period.closed_window(&calendar)?;
     let scope = Scope { window, source: source_named(&engine, args.source.as_deref())? };
     if args.summary {

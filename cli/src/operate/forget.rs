@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
+use sika_settings::Role;
 
 use super::not_blank;
 use crate::{Findings, project::Project, target};
@@ -16,7 +17,7 @@ pub struct Args {
 }
 
 pub async fn run(project: &Project, args: Args) -> Result<()> {
-    let target = args.target.connect(project).await?;
+    let target = args.target.connect_as(project, Role::Support).await?;
     // A number is often typed with its spaces and no quotes.
     let person = target.engine.identify(&args.payer.join(" ")).await?;
     let bar =

@@ -11,6 +11,7 @@ use sika_core::{
     time::Window,
 };
 use sika_engine::{Engine, attention::Attention, ports::Entry, search::Filter};
+use sika_settings::Role;
 
 use super::{Period, as_json, not_blank, report_unreadable, row_limit, source_named, story};
 use crate::{
@@ -85,7 +86,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
         phone::readings(number).context("--phone: write it like 024 000 0001 or +233240000001")
     });
     let payer = payer.transpose()?;
-    let Target { engine, calendar, .. } = args.target.connect(project).await?;
+    let Target { engine, calendar, .. } = args.target.connect_as(project, Role::Support).await?;
     let window = args.period.window(&calendar)?.unwrap_or(Window::ALWAYS);
     let filter = Filter {
         source: source_named(&engine, args.source.as_deref())?,

@@ -12,6 +12,7 @@ use sika_core::{
     time::Window,
 };
 use sika_engine::{Engine, attention::Attention, orders::OrderFilter, ports::Entry};
+use sika_settings::Role;
 
 use super::{Period, as_json, find_order, report_unreadable, row_limit, show, story};
 use crate::{
@@ -69,7 +70,7 @@ impl Listing<'_> {
 }
 
 pub async fn run(project: &Project, args: Args) -> Result<()> {
-    let Target { engine, calendar, .. } = args.target.connect(project).await?;
+    let Target { engine, calendar, .. } = args.target.connect_as(project, Role::Support).await?;
     let window = args.period.window(&calendar)?.unwrap_or(Window::ALWAYS);
     let filter = OrderFilter { reference: args.reference.clone(), status: args.status, window };
     let is_wanted =

@@ -4,6 +4,7 @@ use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use sika_core::{SourceName, money::Money, text};
 use sika_engine::reconcile::{Difference, Observer};
+use sika_settings::Role;
 
 use super::{Period, report_unreadable};
 use crate::{
@@ -93,7 +94,7 @@ impl Report<'_> {
 }
 
 pub async fn run(project: &Project, args: Args) -> Result<()> {
-    let Target { engine, calendar, .. } = args.target.connect(project).await?;
+    let Target { engine, calendar, .. } = args.target.connect_as(project, Role::Processor).await?;
     let mut window = args.period.closed_window(&calendar)?;
     // A provider that lists by the day would be asked about every day that is still to come.
     window.to = window.to.min(calendar.days(calendar.today(), calendar.today()).to);

@@ -7,6 +7,7 @@ use sika_core::{
     money::{Money, Unit},
 };
 use sika_engine::Added;
+use sika_settings::Role;
 
 use super::{Chosen, no_such_payment};
 use crate::{project::Project, target};
@@ -29,7 +30,7 @@ pub struct Args {
 }
 
 pub async fn run(project: &Project, args: Args) -> Result<()> {
-    let engine = args.target.connect(project).await?.engine;
+    let engine = args.target.connect_as(project, Role::Support).await?.engine;
     let record = args.payment.find(&engine).await?;
     engine.settings().source(record.key.source.as_str())?;
     let currency = record.payment().currency.ok_or(Contradiction::NoAmount)?;

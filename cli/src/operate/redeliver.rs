@@ -10,6 +10,7 @@ use sika_core::{
     time::Window,
 };
 use sika_engine::{Engine, Handled, ports::Range};
+use sika_settings::Role;
 
 use super::{Period, find_one, find_order, no_such_payment, progress, report_unreadable, source_named};
 use crate::{
@@ -50,7 +51,7 @@ pub struct Args {
 }
 
 pub async fn run(project: &Project, args: Args) -> Result<()> {
-    let Target { engine, calendar, .. } = args.target.connect(project).await?;
+    let Target { engine, calendar, .. } = args.target.connect_as(project, Role::Support).await?;
     if let Some(id) = args.id.as_ref().filter(|_| args.withheld) {
         return release(&engine, id, &args).await;
     }

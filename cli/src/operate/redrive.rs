@@ -10,6 +10,7 @@ use sika_core::{
     Timestamp,
     message::{Message, Task},
 };
+use sika_settings::Role;
 
 use super::progress;
 use crate::{calendar::Calendar, project::Project, target};
@@ -73,7 +74,7 @@ pub async fn receive(sqs: &Client, queue: &str, hold_seconds: i32) -> Result<Vec
 }
 
 pub async fn run(project: &Project, args: Args) -> Result<()> {
-    let target = args.target.connect(project).await?;
+    let target = args.target.connect_as(project, Role::Support).await?;
     let (sqs, resources) = (Client::new(&target.sdk), &target.deployment.resources);
     let mut count = 0;
     for (dead, home) in
@@ -138,10 +139,9 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
 fn print(letter: &Letter, as_json: bool, calendar: &Calendar) {
     let message = Message::decode(&letter.body);
     let reason = match &message {
-        Ok(message) => message
-            .reason
-            .clone()
-            .unwrap_or_else(|| "it failed ten times; the function's log says why".into()),
+        Ok(message) => {
+            message.reason.clone().unwrap_or_else(|| "it kept failing; the function's log says why".into())
+        }
         Err(error) => error.to_string(),
     };
     let (what, body) = match message.map(|message| message.task) {

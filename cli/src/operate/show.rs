@@ -8,6 +8,7 @@ use sika_core::{
 };
 use sika_engine::Engine;
 use sika_providers::Credential;
+use sika_settings::Role;
 
 use super::{
     Either, as_json, find_one, find_order, no_such_payment,
@@ -49,7 +50,7 @@ pub struct RefreshArgs {
 }
 
 pub async fn show(project: &Project, args: ShowArgs) -> Result<()> {
-    let Target { engine, calendar, .. } = args.target.connect(project).await?;
+    let Target { engine, calendar, .. } = args.target.connect_as(project, Role::Support).await?;
 
     if let Some(reference) = &args.chosen.order {
         let order = find_order(&engine, reference).await?;
@@ -67,7 +68,7 @@ pub async fn show(project: &Project, args: ShowArgs) -> Result<()> {
 }
 
 pub async fn refresh(project: &Project, args: RefreshArgs) -> Result<()> {
-    let Target { engine, calendar, .. } = args.target.connect(project).await?;
+    let Target { engine, calendar, .. } = args.target.connect_as(project, Role::Processor).await?;
     let key = match (find_one(&engine, &args.id, args.source.as_deref()).await?, &args.source) {
         (Some(record), _) => record.key,
         (None, Some(name)) => {

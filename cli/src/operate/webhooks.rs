@@ -16,6 +16,7 @@ use sika_engine::{
     refusals::{Refused, Since},
     webhook_log::{LogFilter, MAX_OF_A_PAYMENT},
 };
+use sika_settings::Role;
 
 use super::{Period, row_limit, source_named};
 use crate::{
@@ -47,7 +48,7 @@ pub struct Args {
 }
 
 pub async fn run(project: &Project, args: Args) -> Result<()> {
-    let Target { engine, calendar, .. } = args.target.connect(project).await?;
+    let Target { engine, calendar, .. } = args.target.connect_as(project, Role::Support).await?;
     let filter = LogFilter {
         source: source_named(&engine, args.source.as_deref())?,
         outcomes: args.outcome.map_or(Outcome::ALL.into(), |outcome| vec![outcome]),

@@ -9,7 +9,7 @@ use futures::{StreamExt, stream};
 use sika_aws::now;
 use sika_core::{Mode, ledger::RegistrationNeeds, money::Currency, webhook::Authentication};
 use sika_providers::Source;
-use sika_settings::{Settings, is_loopback};
+use sika_settings::{Role, Settings, is_loopback};
 use sika_simulator::{Account, Callback, Sale, registration};
 
 use self::sale::{Outcome, needs_registering, order, sale};
@@ -70,7 +70,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
         Some(url) => (project.settings()?, url.as_str().trim_end_matches('/').to_owned()),
         None => args
             .target
-            .connect(project)
+            .connect_as(project, Role::Ingest)
             .await
             .map(|target| (target.engine.settings().clone(), target.deployment.url))?,
     };
@@ -95,7 +95,11 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
             let sale = sale(source, &args)?;
             let callbacks = compose(&client, source, &args, sale.clone()).await?;
             if needs_registering(source, &args, &sale) {
-                register(&client, &base, &settings, source, &sale).await?;
+                let with_keys = match &args.url {
+                    Some(_) => settings.clone(),
+                    None => args.target.connect_as(project, Role::Api).await?.engine.settings().clone(),
+                };
+                register(&client, &base, &with_keys, source, &sale).await?;
             }
             (sale.id, callbacks)
         }

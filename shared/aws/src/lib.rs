@@ -12,6 +12,9 @@ use std::time::SystemTime;
 
 use sika_core::Timestamp;
 
+/// What an [`Error`] says when IAM has refused the call.
+pub const NOT_ALLOWED: &str = "these AWS credentials are not allowed to do that";
+
 /// A call to AWS, or a step of start-up, failed.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{0}")]
@@ -20,7 +23,11 @@ pub struct Error(pub String);
 impl Error {
     /// `error` with all of its causes, since the SDK's outermost message is only "service error".
     pub fn during(action: &str, error: &dyn std::error::Error) -> Self {
-        Self(format!("{action}: {}", sika_core::plain::with_causes(error)))
+        let causes = sika_core::plain::with_causes(error);
+        if causes.contains("AccessDenied") {
+            return Self(format!("{action}: {NOT_ALLOWED}: {causes}"));
+        }
+        Self(format!("{action}: {causes}"))
     }
 }
 

@@ -3,7 +3,7 @@
 use futures::future::try_join_all;
 use sika_core::{
     SourceName,
-    logged::{Logged, Outcome, Place, secrets_mark},
+    logged::{Logged, Outcome, Place},
     time::Window,
 };
 
@@ -46,9 +46,7 @@ impl Engine {
         let mut all = Vec::new();
         for latest in entries {
             let name = latest.key.source.as_ref();
-            let mark = name
-                .and_then(|name| self.settings.sources.get(name))
-                .map(|source| secrets_mark(&source.webhook_secrets));
+            let mark = name.and_then(|name| self.settings.secrets_mark(name));
             let since = if mark != latest.secrets_mark {
                 Since::SecretChanged
             } else if self.has_let_in(name, Window::between(Some(latest.received_at), None)).await? {

@@ -41,14 +41,28 @@ pub fn client_builder_behind(proxy: Option<&HttpsProxy>) -> reqwest::Result<Clie
 #[derive(Default)]
 pub struct HttpClient {
     clients: Mutex<BTreeMap<Option<Url>, Client>>,
-    /// For the calls that have no proxy of their own.
-    machine_proxy: Option<HttpsProxy>,
+    route: Route,
+}
+
+/// How calls leave the machine, unless they have a proxy of their own.
+#[derive(Default)]
+enum Route {
+    #[default]
+    Direct,
+    Through(HttpsProxy),
+    /// None leaves, with or without a proxy.
+    Closed,
 }
 
 impl HttpClient {
     /// For a machine that may be behind a proxy.
     pub fn behind(machine_proxy: Option<HttpsProxy>) -> Self {
-        Self { machine_proxy, ..Self::default() }
+        Self { route: machine_proxy.map_or(Route::Direct, Route::Through), ..Self::default() }
+    }
+
+    /// For settings that were read without their secrets, which must call nobody with what stands in for those.
+    pub fn closed() -> Self {
+        Self { route: Route::Closed, ..Self::default() }
     }
 
     fn through(&self, proxy: Option<Url>) -> reqwest::Result<Client> {
@@ -56,9 +70,10 @@ impl HttpClient {
         if let Some(client) = clients.get(&proxy) {
             return Ok(client.clone());
         }
-        let client = match &proxy {
-            Some(url) => client_builder().proxy(Proxy::all(url.clone())?).build()?,
-            None => client_builder_behind(self.machine_proxy.as_ref())?.build()?,
+        let client = match (&proxy, &self.route) {
+            (Some(url), _) => client_builder().proxy(Proxy::all(url.clone())?).build()?,
+            (None, Route::Through(machine_proxy)) => client_builder_behind(Some(machine_proxy))?.build()?,
+            (None, _) => client_builder().build()?,
         };
         clients.insert(proxy, client.clone());
         Ok(client)
@@ -78,6 +93,11 @@ impl HttpClient {
 #[async_trait]
 impl Http for HttpClient {
     async fn send(&self, request: Request, limits: Limits) -> Result<Response, HttpError> {
+        if matches!(self.route, Route::Closed) {
+            return Err(HttpError::Failed(
+                "this command has not read the secrets that the call needs".into(),
+            ));
+        }
         let mut answer = self.begin(request, &limits).await.map_err(|error| {
             if error.is_timeout() {
                 HttpError::Timeout(limits.timeout)

@@ -27,6 +27,7 @@ use super::{
 use crate::{
     explain,
     operate::{dismiss::MAX_NOTE_BYTES, show, story},
+    target,
 };
 
 pub(super) use forms::{buttons, confirm, corrections, dismiss_form, redeliver_form};
@@ -61,8 +62,8 @@ pub(super) async fn act(visit: Visit, body: Bytes) -> Answer {
         visit.params.word("action")?.ok_or_else(|| Problem::bad_request("The form names no action."))?;
     let item = Subject::read(&visit.params)?.load(visit.engine()).await?;
     let notice = carry_out(&visit, action, &item, &form).await;
-    let notice = notice
-        .unwrap_or_else(|error| Notice::Failed(format!("That was not done. {}", sentence(&explain(&error)))));
+    let notice =
+        notice.unwrap_or_else(|error| Notice::Failed(format!("That was not done. {}", why_not(&error))));
     visit.console.needs.outdate();
     visit.console.sales.outdate();
 
@@ -73,6 +74,14 @@ pub(super) async fn act(visit: Visit, body: Bytes) -> Answer {
     Ok(Redirect::to(&params.with("notice", visit.console.notices.add(notice)).at(path)).into_response())
 }
 
+fn why_not(error: &anyhow::Error) -> String {
+    if target::is_not_allowed(error) {
+        return "Your AWS permissions do not allow it. Ask somebody who has the stack's operator policy."
+            .into();
+    }
+    sentence(&explain(error))
+}
+
 async fn carry_out(visit: &Visit, action: Action, item: &Item, form: &Params) -> Result<Notice> {
     let engine = visit.engine();
     match (action, item) {
@@ -80,7 +89,9 @@ async fn carry_out(visit: &Visit, action: Action, item: &Item, form: &Params) ->
             redeliver(engine, item, action == Action::SendAgain).await
         }
         (Action::Dismiss, _) => dismiss(engine, item, form).await,
-        (Action::Refresh, Item::Payment(payment)) => refresh(engine, payment).await,
+        (Action::Refresh, Item::Payment(payment)) => {
+            refresh(&visit.console.connection.with_credentials().await?.engine, payment).await
+        }
         (Action::Release, Item::Payment(payment)) => release(engine, payment).await,
         (Action::Assign, Item::Payment(payment)) => assign(engine, payment, visit.params.text("order")).await,
         (Action::RecordRefund, Item::Payment(payment)) => record_refund(engine, payment, &visit.params).await,
@@ -183,9 +194,7 @@ pub(super) async fn redeliver_all(visit: Visit, body: Bytes) -> Answer {
     tokio::spawn(async move {
         let notice = match redeliver_failing(&visit).await {
             Ok(count) => Notice::SendingAll { count, since: sika_aws::now() },
-            Err(error) => {
-                Notice::Failed(format!("Not everything was sent again. {}", sentence(&explain(&error))))
-            }
+            Err(error) => Notice::Failed(format!("Not everything was sent again. {}", why_not(&error))),
         };
         visit.console.needs.outdate();
         visit.console.notices.replace(number, notice);

@@ -175,6 +175,22 @@ fn each_function_is_given_only_its_own_secrets() {
     assert!(!format!("{settings:?}").contains("whsec_"));
 }
 
+#[test]
+fn support_has_no_secret_and_still_knows_which_sources_can_be_asked_and_which_secrets_have_changed() {
+    let whole = sika_simulation::settings(|_, secrets| drop(secrets.remove("SIKA_WAVE_API_KEY")));
+    let saved = Saved::parse(&whole.to_parameter(Role::Support).unwrap()).unwrap();
+    assert_eq!(saved.secrets, Variables::default());
+    let support = Settings::from_saved(saved, Role::Support).unwrap();
+    assert!(support.source("stripe").unwrap().has_api() && !support.source("wave").unwrap().has_api());
+    for (name, source) in &whole.sources {
+        assert_eq!(support.sources[name].has_api(), source.has_api(), "{name}");
+        assert_eq!(
+            support.secrets_mark(name),
+            Some(sika_core::logged::secrets_mark(&source.webhook_secrets))
+        );
+    }
+}
+
 /// Live settings with only the sources in `providers`, each a name and its provider.
 fn with_sources(providers: &[(&str, &str)]) -> Settings {
     let sources: serde_json::Map<String, Value> =
