@@ -65,6 +65,7 @@ impl Consumer {
 
     /// Does the work of a batch.
     pub async fn handle(&self, engine: &Engine, event: SqsEvent) -> SqsBatchResponse {
+        let engine = &engine.for_batch(event.records.len());
         let fates = join_all(event.records.iter().map(|record| self.handle_one(engine, record))).await;
         let mut response = SqsBatchResponse::default();
         for (record, _) in event.records.into_iter().zip(fates).filter(|(_, fate)| *fate == Fate::Kept) {

@@ -84,7 +84,7 @@ impl Outside {
                 Poll::Ready(ready.messages.drain(..ready.messages.len().min(10)).collect())
             })
             .await;
-            let engine = process.engine();
+            let engine = process.engine().for_batch(batch.len());
             let handle = async |envelope: &Envelope| match envelope.message.task {
                 Task::Tick if envelope.receives > 0 => Ok(()),
                 _ => engine.handle(&envelope.message).await,
