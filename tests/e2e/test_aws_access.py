@@ -107,10 +107,10 @@ class Listener(socket.socket):
 @pytest.mark.parametrize(
     ("host", "no_proxy", "is_proxied"),
     [
-        # The short form is this machine too, but is not known as such by its looks.
-        ("127.1", "", True),
-        ("127.1", "example.com, 127.1", False),
-        ("127.1", "*", False),
+        # This address reaches the same listener, but does not count as loopback.
+        ("0.0.0.0", "", True),
+        ("0.0.0.0", "example.com, 0.0.0.0", False),
+        ("0.0.0.0", "*", False),
         ("127.0.0.1", "", False),
         ("localhost", "example.com", False),
     ],
@@ -129,8 +129,8 @@ def test_calls_to_aws_go_through_https_proxy_but_for_no_proxy_and_loopback(proje
 def test_calls_to_the_shop_go_through_https_proxy_and_the_local_system_is_reached_directly(project):
     with Listener() as proxy, Listener() as shop:
         config = project.folder / "sika.toml"
-        # This address means this machine too.
-        config.write_text(config.read_text().replace(f"http://127.0.0.1:{project.shop_port}", f"https://0:{shop.port}"))
+        # As above, this address is the listener's.
+        config.write_text(config.read_text().replace(f"http://127.0.0.1:{project.shop_port}", f"https://0.0.0.0:{shop.port}"))
         everything = dict.fromkeys(["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"], f"http://127.0.0.1:{proxy.port}")
         project.env |= {**everything, "NO_PROXY": "", "no_proxy": ""}
         project.dev()

@@ -1,5 +1,5 @@
 //! One contract for every destination: the real adapters, each against a stand-in for the other end.
-#![cfg(test)]
+#![expect(clippy::unwrap_used, reason = "test helpers fail by panicking")]
 
 use std::{
     sync::{Arc, Mutex},

@@ -1,5 +1,4 @@
 //! The `[destination]` table and its secrets.
-#![cfg(test)]
 
 use serde_json::{Value, json};
 use sika_settings::{Config, Role, Saved, Settings, Variables};
