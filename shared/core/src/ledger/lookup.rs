@@ -98,20 +98,17 @@ impl Record {
 
     pub(super) fn plan_lookups(&mut self, context: &Context<'_>) {
         let (facts, has_claim) = (&self.facts, self.claims.iter().next().is_some());
-        let source = context.policy.source.as_ref();
-        let is_abandoned = facts.prospect == Prospect::MoreAttempts
-            && !has_claim
-            && !self.schedule.is_awaited()
-            && source.is_some_and(|source| source.is_list_read_again);
-        let polling = if is_abandoned {
-            Some(Polling::Abandoned)
-        } else if facts.reported == Outcome::Pending {
+        let polling = if facts.reported == Outcome::Pending {
             Some(Polling::Outcome)
         } else if has_claim {
             Some(Polling::Confirmation)
         } else {
             facts.may_yet_be_paid().then_some(Polling::AnotherAttempt)
         };
+        let source = context.policy.source.as_ref();
+        let is_watched_on_list = facts.prospect == Prospect::MoreAttempts
+            && !has_claim
+            && source.is_some_and(|source| source.is_list_read_again);
         let of_provider = source.map(|source| match facts.reported {
             Outcome::Pending => &[],
             Outcome::Failed => source.rechecks_after_failure,
@@ -134,8 +131,12 @@ impl Record {
             .concerns()
             .any(|concern| matches!(concern.kind, ConcernKind::Disagreement | ConcernKind::Unclear));
         let for_doubt = if is_in_doubt { WHILE_IN_DOUBT } else { &[] };
-        let need =
-            Need { polling, first_poll_at, rechecks: [of_provider.unwrap_or_default(), own, for_doubt] };
+        let need = Need {
+            polling,
+            is_watched_on_list,
+            first_poll_at,
+            rechecks: [of_provider.unwrap_or_default(), own, for_doubt],
+        };
         self.schedule.plan(need, self.lookups(context), context.now);
     }
 

@@ -21,6 +21,8 @@ use crate::{
 /// How long a payment without an outcome is polled.
 pub(super) const POLL_FOR: Duration = Duration::from_secs(72 * 3600);
 
+/// When a checkout that somebody was waiting for counts as abandoned.
+const ABANDONED_AFTER: Duration = Duration::from_secs(10 * 60);
 /// For how long after the last news polls can go unwritten. Later ones are too far apart for each to have a hint.
 const UNWRITTEN_FOR: Duration = Duration::from_secs(10 * 60);
 
@@ -98,6 +100,8 @@ enum Interest {
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Need {
     pub polling: Option<Polling>,
+    /// Whether it is an open checkout whose row the sweeps read again. Once it is abandoned, polls are a safeguard.
+    pub is_watched_on_list: bool,
     /// No routine poll comes before this.
     pub first_poll_at: Timestamp,
     /// Times after the last news at which to look again. The provider, the money and the concerns each have a list.
@@ -113,8 +117,6 @@ pub(super) enum Polling {
     Confirmation,
     /// Another attempt after a failed one.
     AnotherAttempt,
-    /// A return to a checkout that nobody awaits. Sweeps read its row again, so polls are only a safeguard.
-    Abandoned,
 }
 
 /// What a lookup notes before it begins. Counters order it against other news where clocks could not.
@@ -413,7 +415,9 @@ impl Schedule {
     fn next_lookup(&self, need: Need) -> Option<Timestamp> {
         let last_poll: &[Duration] = match (self.phase, need.polling) {
             (Phase::Asking | Phase::AskingTwice, _) => return Some(self.since),
-            (Phase::Polling, Some(polling)) => return Some(self.next_poll(polling).max(need.first_poll_at)),
+            (Phase::Polling, Some(polling)) => {
+                return Some(self.next_poll(polling, need.is_watched_on_list).max(need.first_poll_at));
+            }
             (Phase::Ended, _) => &[POLL_FOR],
             _ => &[],
         };
@@ -421,20 +425,23 @@ impl Schedule {
         times.filter(|&at| self.answered_at < Some(at)).min()
     }
 
-    fn next_poll(&self, polling: Polling) -> Timestamp {
+    fn next_poll(&self, polling: Polling, is_watched_on_list: bool) -> Timestamp {
         let last = self.tried_at.filter(|&tried| tried >= self.since);
         let age = last.map_or(Duration::ZERO, |tried| tried.since(self.since));
         let is_eager = polling == Polling::Outcome && self.is_awaited();
+        let is_abandoned = is_watched_on_list && (!self.is_awaited() || age >= ABANDONED_AFTER);
         let wait = if is_eager && last.is_none() {
             SECOND
         } else if is_eager && age < MINUTE {
             SECOND * 3
         } else if is_eager && age < MINUTE * 5 {
             SECOND * 10
-        } else if polling == Polling::Abandoned {
-            if age < HOUR { HOUR - age } else { POLL_FOR }
         } else if polling == Polling::Confirmation {
             (age / 2).clamp(SECOND * 2, HOUR * 6)
+        } else if is_abandoned && age < HOUR {
+            HOUR - age
+        } else if is_abandoned {
+            POLL_FOR
         } else {
             (age / 2).clamp(SECOND * 30, HOUR * 6)
         };
