@@ -37,6 +37,7 @@ mod stripe;
 mod stuck;
 mod support;
 mod sweeps;
+mod thrift;
 mod tokens;
 mod unconfirmed;
 mod unsigned;
