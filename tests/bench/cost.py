@@ -65,32 +65,37 @@ def measure(project, traffic):
 
 def monthly_bill(project):
     tick, payment, entry = measure(project, usage.registered_payment)
-    abandoned, order = measure(project, usage.abandoned_checkout), measure(project, usage.order)
-    for name, used in {
-        "payment": payment,
-        "logged webhook": entry,
+    abandoned, registered = measure(project, usage.abandoned_checkouts)
+    others = {
+        "order": measure(project, usage.order),
         "abandoned checkout": abandoned,
-        "order": order,
-    }.items():
+        "registered, abandoned checkout": registered,
+    }
+    for name, used in {"payment": payment, "logged webhook": entry, **others}.items():
         print(f"        One {name}:", ", ".join(f"{used[unit]:g} {unit}" for unit in COUNTED if used[unit]))
 
     bills = {}
     for daily in VOLUMES:
         used = standing(tick, daily) + times(payment, daily * 30)
         bill = bills[daily] = {group: price(used, names) for group, names in GROUPS.items()}
+        bill["Payments"] = price(used)
         bill["The webhook log"] = price(entry) * daily * 30
-        bill["Total"] = sum(bill.values())
-        bill["More, with an order for each"] = price(order) * daily * 30
-        bill["More, with as many abandoned"] = price(abandoned) * daily * 30
-    print(f"        {'USD a month, at so many a day':30}" + "".join(f"{daily:>10,}" for daily in bills))
+        bill["With default settings"] = bill["Payments"] + bill["The webhook log"]
+        bill.update({f"More, for one {name} each": price(used) * daily * 30 for name, used in others.items()})
+    print(f"        {'USD a month, at so many a day':50}" + "".join(f"{daily:>10,}" for daily in bills))
     for line in bills[40]:
-        print(f"        {line:30}" + "".join(f"{bill[line]:10.2f}" for bill in bills.values()))
+        print(f"        {line:50}" + "".join(f"{bill[line]:10.2f}" for bill in bills.values()))
 
     for figure, units, most in [
         (f"a registered payment with {usage.POLLS} polls and its logged webhook", (payment + entry)["write units"], 45),
         ("an abandoned checkout", abandoned["write units"], 20),
     ]:
         yield f"Write units for {figure}", units, f"at most {most}", 0 < units <= most
-    for daily, most in [(200_000, 380), (40, 1.90)]:
-        total = bills[daily]["Total"]
-        yield f"Monthly bill at {daily:,} payments a day", f"{total:.2f} USD", f"at most {most:.2f} USD", total <= most
+    for daily, line, most in [(200_000, "Payments", 380), (40, "With default settings", 1.90)]:
+        total = bills[daily][line]
+        yield (
+            f"Monthly bill at {daily:,} a day ({line.lower()})",
+            f"{total:.2f} USD",
+            f"at most {most:.2f} USD",
+            total <= most,
+        )

@@ -74,12 +74,15 @@ class Rig:
         """The tick's hint. One that names the stored due time is acted on at once, so that need not be waited for."""
         return {"kind": "lookup", "source": source, "transaction_id": key, "due": due_time(self.item(key, source))}
 
-    def look_up_all(self, key, source):
-        """Every lookup that is left, each on a hint from the tick. Gives what they used, and their number."""
+    def look_up_all(self, key, source, last):
+        """Every lookup that is left, after work that used `last`. Gives what they used, and their number."""
         used, count = Counter(), 0
         while "lookupDueAt" in self.item(key, source):
-            used += self.ask(self.hint_when_due(key, source)) + Counter({"sqs requests": 3})
-            count += 1
+            if last["messages"]:
+                last = self.ask(self.meter.last_message)
+            else:
+                last = self.ask(self.hint_when_due(key, source)) + Counter({"sqs requests": 3})
+            used, count = used + last, count + 1
         return used, count
 
 

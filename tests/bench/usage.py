@@ -1,7 +1,6 @@
 """What each kind of traffic uses, counted on the real binaries."""
 
 from collections import Counter
-from datetime import UTC, datetime
 
 from bench.rig import SHOP_SECONDS, due_time, rig
 from harness.pipeline import api_event, signed_event, webhook_event
@@ -44,9 +43,9 @@ def kept(bench, item, days):
     return Counter({"table bytes": table * days / 30, "index bytes": index * days / 30, "bytes": table + index})
 
 
-def play(project, source, key, outcome):
-    """Makes it true at the provider, which sends no webhook."""
-    project.sika("send", source, "--simulated", "--id", key, "--amount", "42.5", "--outcome", outcome, "--copies", 0)
+def open_sale(project, source, key):
+    """The provider sends no webhook for it."""
+    project.sika("send", source, "--simulated", "--id", key, "--amount", "42.5", "--outcome", "pending", "--copies", 0)
 
 
 def quiet_tick(bench):
@@ -61,7 +60,7 @@ def registered_payment(project):
     project.simulate()
     with rig(project) as bench:
         tick = quiet_tick(bench) + Counter({"sqs requests": 3, "write units": 0.1})
-        play(project, "rabbit", key, "pending")
+        open_sale(project, "rabbit", key)
         terms = {"reference": "order-1042", "amount": "42.5", "currency": "GHS"}
         used = bench.invoke("api", api_event("/v1/transactions", {"source": "rabbit", "transaction_id": key, **terms}))
         for _ in range(POLLS):
@@ -70,32 +69,40 @@ def registered_payment(project):
             used += poll
         stale_hint = bench.meter.last_message
 
-        play(project, "rabbit", key, "approved")
-        used += bench.invoke("ingest", webhook_event(1, settled_at=datetime.now(UTC).isoformat()))
+        # The provider's own webhook, so that it names the same payer and reference as the lookups do.
+        (webhook,) = project.play("rabbit", "approve", key)
+        used += bench.invoke("ingest", signed_event("rabbit", webhook))
         used += bench.consume("in", "processor") + bench.consume("out", "dispatcher", SHOP_SECONDS)
-        used += bench.work(stale_hint)
-        rechecks, count = bench.look_up_all(key, "rabbit")
+        overtaken = bench.work(stale_hint)
+        rechecks, count = bench.look_up_all(key, "rabbit", overtaken)
         assert count == RECHECKS
-        used += rechecks + Counter({"read units": SWEEPS_THAT_SEE_IT})
+        used += overtaken + rechecks + Counter({"read units": SWEEPS_THAT_SEE_IT})
         used += kept(bench, bench.item(key, "rabbit"), RETENTION_DAYS)
         entry = Counter({"write units": used["log write units"]})
         return tick, used - entry, entry + kept(bench, bench.meter.last_logged, LOG_DAYS)
 
 
-def abandoned_checkout(project):
-    """A Paystack checkout that Sika sees on the list, and that is never paid."""
-    key = "order-1042"
+def abandoned_checkouts(project):
+    """Two Paystack checkouts that are never paid: one that Sika only sees on the list, and one that is registered."""
+
+    def until_polling_ends(key, start):
+        polls, _ = bench.look_up_all(key, "paystack", start)
+        used = start + polls + Counter({"read units": SWEEPS_THAT_SEE_IT + LATER_READINGS})
+        if "delivery" in bench.item(key, "paystack"):
+            used += bench.consume("out", "dispatcher", SHOP_SECONDS)
+        item = bench.item(key, "paystack")
+        assert (item["status"]["S"], "expiresAt" in item) == ("pending", True), "polling has ended"
+        return used + kept(bench, item, RETENTION_DAYS)
+
     project.configure(sources={"paystack": "paystack"}, SIKA_PAYSTACK_API_KEY="sk_test_paystack-key-for-tests")
     project.simulate()
     with rig(project) as bench:
         tick = quiet_tick(bench)
-        play(project, "paystack", key, "pending")
-        used = bench.ask(TICK) - tick
-        polls, _ = bench.look_up_all(key, "paystack")
-        item = bench.item(key, "paystack")
-        assert (item["status"]["S"], "expiresAt" in item) == ("pending", True), "polling has ended"
-        used += polls + Counter({"read units": SWEEPS_THAT_SEE_IT - 1 + LATER_READINGS})
-        return used + kept(bench, item, RETENTION_DAYS)
+        open_sale(project, "paystack", "order-1042")
+        listed = until_polling_ends("order-1042", bench.ask(TICK) - tick)
+        open_sale(project, "paystack", "order-1043")
+        registration = api_event("/v1/transactions", {"source": "paystack", "transaction_id": "order-1043"})
+        return listed, until_polling_ends("order-1043", bench.invoke("api", registration))
 
 
 def order(project):
