@@ -106,8 +106,8 @@ impl Engine {
             .query(&Range { limit: MAX_HINTS, ..Range::of(partition, window) })
             .await?;
         let Some(oldest) = overdue.first().cloned() else { return Ok(None) };
-        // A backlog as deep as the overdue work is that work's own hints, still waiting their turn.
-        if self.ports.queues.depth(queue).await? >= overdue.len().max(SHALLOW) {
+        // A backlog near the size of the overdue work is that work's own hints. Some are in hand, and not counted.
+        if self.ports.queues.depth(queue).await? >= (overdue.len() / 2).max(SHALLOW) {
             return Ok(Some(oldest));
         }
         info!(?queue, count = overdue.len(), "due work queued");
