@@ -740,7 +740,7 @@ Resources:
             Resource: !If [CreatesTopic, !Ref Alarms, !Ref AlarmTopicArn]
           - Effect: Allow
             Action: [cloudformation:DescribeStacks]
-            Resource: !Ref AWS::StackId
+            Resource: !Sub arn:${AWS::Partition}:cloudformation:${AWS::Region}:${AWS::AccountId}:stack/${AWS::StackName}/*
 
   # ---- The alarms. docs/runbook.md has an entry for each. ----
 

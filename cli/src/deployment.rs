@@ -6,7 +6,7 @@ use sika_aws::settings::{parameter_name, read_parameter};
 use sika_core::webhook::Authentication;
 use sika_providers::WebhookSecret;
 use sika_runtime::Resources;
-use sika_settings::Settings;
+use sika_settings::{Role, Settings};
 
 /// What a stack says of itself, in its `resources` parameter.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -17,6 +17,11 @@ pub struct Deployment {
     /// Where webhooks and status calls go.
     pub url: String,
     pub architecture: String,
+}
+
+/// What the template calls one of `stack`'s functions.
+pub fn function_name(stack: &str, role: Role) -> String {
+    format!("{stack}-{}", role.name())
 }
 
 impl Deployment {

@@ -8,7 +8,7 @@ use sika_settings::{Config, ConfigError, History, Saved, Settings};
 
 /// The table that the settings are for.
 pub enum Ledger {
-    /// It does not exist yet.
+    /// It does not exist yet, or cannot be read yet.
     New,
     /// It has been running under the stored settings.
     InUse(DynamoStore),

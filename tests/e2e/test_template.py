@@ -68,6 +68,9 @@ def test_a_queue_s_settings_fit_its_function(name, queue_name, longest_message):
 def test_it_fits_a_new_account_s_ten_concurrent_executions():
     assert "ReservedConcurrentExecutions" not in json.dumps(TEMPLATE)
     assert sum(TEMPLATE["Parameters"][f"{name}Concurrency"]["Default"] for name in ("Processor", "Dispatcher")) <= 6
+    limits = RESOURCES["Stage"]["Properties"]["RouteSettings"]["ANY /v1/{proxy+}"]
+    capped = {"Fn::If": ["CapsApi", {"Ref": "ApiRateCap"}, {"Ref": "ApiRateLimit"}]}
+    assert limits == {"ThrottlingRateLimit": capped, "ThrottlingBurstLimit": capped}
 
 
 def role(function):

@@ -1,5 +1,6 @@
 """The real template and binaries, deployed by `sika deploy` to ministack with IAM enforced."""
 
+import os
 import shutil
 import subprocess
 import zipfile
@@ -24,14 +25,32 @@ def pack_release(folder, binaries=TARGET / "debug", template=ROOT / "infra/templ
     return folder
 
 
+def edit_release(release, name, old, new):
+    """A release with the same zips, and another template."""
+    folder, template = release.with_name(name), (release / "template.yaml").read_text()
+    assert template.count(old) == 1
+    shutil.copytree(release / "functions", folder / "functions", copy_function=os.link)
+    (folder / "template.yaml").write_text(template.replace(old, new))
+    return folder
+
+
+def stand_in(folder, name, script):
+    """Writes a shell script that takes a program's place, and gives a PATH that finds it first."""
+    folder.mkdir(exist_ok=True)
+    (folder / name).write_text(f"#!/bin/sh\n{script}\n")
+    (folder / name).chmod(0o755)
+    return f"{folder}:{environment()['PATH']}"
+
+
 class Stack:
-    def __init__(self, project):
+    def __init__(self, project, concurrent_executions=1000):
         self.project = project
         port = free_port()
         self.endpoint = f"http://127.0.0.1:{port}"
         project.env = environment(AWS_ENDPOINT_URL=self.endpoint)
         project.target = ["--stack", "sika"]
         options = {"BIND_HOST": "127.0.0.1", "SFTP_ENABLED": "0", "IOT_MTLS_ENABLED": "0", "AUTH": "true"}
+        options["LAMBDA_ACCOUNT_CONCURRENCY"] = str(concurrent_executions)
         scratch = project.folder / "ministack"
         scratch.mkdir()
         self.emulator = project.start(
@@ -45,10 +64,38 @@ class Stack:
 
     def deploy(self, *options):
         output = self.project.run("deploy", *options).stdout
+        self.find_gateway()
+        return output
+
+    def find_gateway(self):
         # The stack's own URL looks like a host on AWS, so it is never called.
         (gateway,) = self.client("apigatewayv2").get_apis()["Items"]
         self.project.url = f"{self.endpoint}/_aws/execute-api/{gateway['ApiId']}/$default"
-        return output
+
+    def describe(self):
+        """The stack's status, parameters and outputs."""
+        (stack,) = self.client("cloudformation").describe_stacks(StackName="sika")["Stacks"]
+        parameters = {entry["ParameterKey"]: entry["ParameterValue"] for entry in stack["Parameters"]}
+        outputs = {entry["OutputKey"]: entry["OutputValue"] for entry in stack.get("Outputs", [])}
+        return stack["StackStatus"], parameters, outputs
+
+    def triggers(self):
+        return self.client("lambda").list_event_source_mappings()["EventSourceMappings"]
+
+    def state(self):
+        """All that a deploy can change."""
+        formation, tables = self.client("cloudformation"), self.client("dynamodb")
+        stacks = formation.describe_stacks()["Stacks"]
+        settings = self.client("ssm").get_parameters_by_path(Path="/sika", Recursive=True, WithDecryption=True)
+        buckets = [bucket["Name"] for bucket in self.client("s3").list_buckets()["Buckets"]]
+        return {
+            "stacks": stacks,
+            "change sets": [formation.list_change_sets(StackName=each["StackName"])["Summaries"] for each in stacks],
+            "settings": settings["Parameters"],
+            "uploads": [self.client("s3").list_objects_v2(Bucket=name).get("Contents") for name in buckets],
+            "tables": [tables.describe_table(TableName=name)["Table"] for name in tables.list_tables()["TableNames"]],
+            "triggers": [trigger["State"] for trigger in self.triggers()],
+        }
 
     def all_items(self):
         pages = self.client("dynamodb").get_paginator("scan").paginate(TableName="sika-payments")

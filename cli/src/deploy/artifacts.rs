@@ -8,51 +8,81 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use sika_settings::Role;
 use tempfile::TempDir;
-use tokio::process::Command;
 
-use crate::project;
+use crate::{project, tools};
 
 /// Where the template is, in a checkout and in the staged folder alike.
 pub const TEMPLATE: &str = "infra/template.yaml";
+/// That of Lambda's `provided.al2023`. A function that is built for a later one does not start.
+const GLIBC: &str = "2.34";
 
-/// A folder with the template, and the zips where its `CodeUri`s expect them.
-pub async fn stage(release: Option<&Path>, architecture: &str) -> Result<TempDir> {
-    let staged = tempfile::tempdir()?;
-    let zips = staged.path().join("target/lambda");
-    let own_release = env::current_exe()?
-        .canonicalize()?
-        .parent()
-        .map(Path::to_owned)
-        .filter(|dir| dir.join("template.yaml").exists());
-    let template = match release.map(Path::to_owned).or(own_release) {
-        Some(release) => {
-            for name in Role::FUNCTIONS.map(|role| format!("sika-{}", role.name())) {
-                copy(
-                    &release.join(format!("functions/{architecture}/{name}.zip")),
-                    &zips.join(name).join("bootstrap.zip"),
-                )?;
-            }
-            release.join("template.yaml")
-        }
-        None => build(&zips, architecture).await?.join(TEMPLATE),
-    };
-    copy(&template, &staged.path().join(TEMPLATE))?;
-    Ok(staged)
+/// Where the template and the functions come from.
+#[derive(Clone)]
+pub enum Artifacts {
+    Release(PathBuf),
+    Checkout(PathBuf),
 }
 
-/// Builds the zips into `zips`, and gives the checkout that they were built from.
-async fn build(zips: &Path, architecture: &str) -> Result<PathBuf> {
-    let checkout = project::checkout()?;
-    crate::tools::need_cargo_lambda().await?;
-    let mut cargo = Command::new("cargo");
-    cargo.current_dir(&checkout).args(["lambda", "build", "--release", "--locked", "--output-format", "zip"]);
-    cargo.arg(if architecture == "arm64" { "--arm64" } else { "--x86-64" }).arg("--lambda-dir").arg(zips);
+impl Artifacts {
+    /// The `release` that was named, else the one this program is in, else the source.
+    pub fn find(release: Option<&Path>) -> Result<Self> {
+        let own_release = env::current_exe()?
+            .canonicalize()?
+            .parent()
+            .map(Path::to_owned)
+            .filter(|dir| dir.join("template.yaml").exists());
+        Ok(match release.map(Path::to_owned).or(own_release) {
+            Some(release) => Self::Release(release),
+            None => Self::Checkout(project::checkout()?),
+        })
+    }
+
+    fn template_path(&self) -> PathBuf {
+        match self {
+            Self::Release(folder) => folder.join("template.yaml"),
+            Self::Checkout(folder) => folder.join(TEMPLATE),
+        }
+    }
+
+    pub fn template(&self) -> Result<String> {
+        let path = self.template_path();
+        fs::read_to_string(&path).with_context(|| format!("reading {}", path.display()))
+    }
+
+    /// A folder with the template, and the zips where its `CodeUri`s expect them.
+    pub async fn stage(&self, architecture: &str) -> Result<TempDir> {
+        let staged = tempfile::tempdir()?;
+        let zips = staged.path().join("target/lambda");
+        match self {
+            Self::Release(release) => {
+                for role in Role::FUNCTIONS {
+                    let to = zips.join(format!("sika-{}/bootstrap.zip", role.name()));
+                    copy(&released_zip(release, architecture, role), &to)?;
+                }
+            }
+            Self::Checkout(checkout) => build(checkout, &zips, architecture).await?,
+        }
+        copy(&self.template_path(), &staged.path().join(TEMPLATE))?;
+        Ok(staged)
+    }
+}
+
+pub fn released_zip(release: &Path, architecture: &str, role: Role) -> PathBuf {
+    release.join(format!("functions/{architecture}/sika-{}.zip", role.name()))
+}
+
+async fn build(checkout: &Path, zips: &Path, architecture: &str) -> Result<()> {
+    tools::need_cargo_lambda().await?;
+    let processor = if architecture == "arm64" { "aarch64" } else { "x86_64" };
+    let mut cargo = tools::cargo_lambda();
+    cargo.current_dir(checkout).args(["build", "--release", "--locked", "--output-format", "zip"]);
+    cargo.arg(format!("--target={processor}-unknown-linux-gnu.{GLIBC}")).arg("--lambda-dir").arg(zips);
     cargo.args(Role::FUNCTIONS.map(|role| format!("--bin=sika-{}", role.name())));
     ensure!(
         cargo.status().await?.success(),
         "`cargo lambda build` failed, for the reason above; nothing was deployed"
     );
-    Ok(checkout)
+    Ok(())
 }
 
 fn copy(from: &Path, to: &Path) -> Result<()> {

@@ -1,35 +1,42 @@
-//! `sika deploy`: check the settings, build, put the settings in SSM, and run `sam deploy`.
+//! `sika deploy`: check everything, build, change the stack and its settings, and call the functions.
+//!
+//! Every step can be repeated, so the remedy for a deploy that failed or was cut short is to run it again.
 
+pub mod account;
+pub mod addresses;
+pub mod alarms;
 mod artifacts;
+pub mod parameters;
+mod plan;
+mod preview;
+mod settings_only;
+pub mod stack;
+mod stored;
+mod survey;
+pub mod table;
+pub mod triggers;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow};
 use aws_config::SdkConfig;
-use aws_sdk_ssm::types::{ParameterTier, ParameterType};
-use sika_aws::settings::settings_name;
-use sika_providers::UrlFit;
-use sika_runtime::DynamoStore;
-use sika_settings::{Role, Settings, is_loopback};
-use tokio::process::Command;
+use sika_settings::Settings;
 
-use crate::{
-    deployment::Deployment,
-    history::{Ledger, Past},
-    project::Project,
-    target,
-    tools::need,
+use self::{
+    plan::Plan,
+    stack::Stack,
+    stored::Turn,
+    survey::{Origin, Survey},
+    triggers::Switch,
 };
-
-/// The most that an SSM parameter holds.
-const MAX_PARAMETER_BYTES: usize = 8192;
+use crate::{deployment::Deployment, operate::doctor, project::Project, target, tools::need};
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The stack to create or update
     #[arg(long, value_name = "NAME", default_value = "sika", value_parser = target::stack_name)]
     stack: String,
-    /// Who gets the alarms. Needed the first time
+    /// Who gets the alarms. Needed the first time, unless you set AlarmTopicArn
     #[arg(long, value_name = "ADDRESS")]
     alarm_email: Option<String>,
     /// The functions' processor [default: as deployed, else x86_64]
@@ -41,182 +48,155 @@ pub struct Args {
     /// Deploy this unpacked release archive instead of building [default: the one this program is in]
     #[arg(long, value_name = "DIR")]
     release: Option<PathBuf>,
+    /// Take over this table, such as one restored from a backup. Later deploys keep to it
+    #[arg(long, value_name = "NAME")]
+    table: Option<String>,
+    /// Show what would change, and change nothing
+    #[arg(long)]
+    dry_run: bool,
+    /// Write only the settings, for a stack that Terraform, CDK or a pipeline creates from the template
+    #[arg(long, conflicts_with_all = ["alarm_email", "architecture", "parameter", "release"])]
+    settings_only: bool,
 }
 
 fn parameter(text: &str) -> Result<(String, String), &'static str> {
-    match text.split_once('=') {
-        Some(("Architecture", _)) => Err("use --architecture, so that the functions are built for it"),
-        Some((name, value)) => Ok((name.to_owned(), value.to_owned())),
-        None => Err("write NAME=VALUE"),
-    }
+    text.split_once('=').map(|(name, value)| (name.to_owned(), value.to_owned())).ok_or("write NAME=VALUE")
 }
 
 pub async fn run(project: &Project, args: Args) -> Result<()> {
     let settings = project.settings()?;
+    settings.check_stack(&args.stack)?;
     let sdk = target::aws().await?;
-    check_reachable(&settings, &sdk)?;
-    need("sam", &["--version"], "install the AWS SAM CLI: pip install aws-sam-cli").await?;
-
-    let ssm = aws_sdk_ssm::Client::new(&sdk);
-    let deployed = Deployment::read(&ssm, &args.stack).await?;
-    check_callback_urls(&settings, &origin(&args, deployed.as_ref(), &sdk))?;
-    let architecture = args
-        .architecture
-        .clone()
-        .or(deployed.as_ref().map(|d| d.architecture.clone()))
-        .unwrap_or("x86_64".into());
-    let table = format!("{}-payments", args.stack);
-    let ledger = match &deployed {
-        Some(_) => Ledger::InUse(DynamoStore::new(&sdk, &table)),
-        None if has_table(&sdk, &table).await? => Ledger::TakenOver(DynamoStore::new(&sdk, &table)),
-        None => Ledger::New,
-    };
-    let overrides = overrides(&args, &architecture, &ledger)?;
-    let saved = target::deployed_settings(&ssm, &args.stack).await?;
-    let past = Past::recall(ledger, saved, &settings.config, "deploy to another --stack").await?;
-    // Settings that will be refused are refused now, not after a long build.
-    parameter_values(&past.admit(&settings)?)?;
-    // Before SSM is touched, so that a failed build changes nothing.
-    let staged = artifacts::stage(args.release.as_deref(), &architecture).await?;
-
-    let settings = past.admit(&settings)?;
-    for (role, value) in parameter_values(&settings)? {
-        let name = settings_name(&args.stack, role);
-        let put =
-            ssm.put_parameter().name(&name).value(value).r#type(ParameterType::SecureString).overwrite(true);
-        put.tier(ParameterTier::IntelligentTiering)
-            .send()
-            .await
-            .map_err(|e| sika_aws::Error::during(&format!("writing {name}"), &e))?;
+    addresses::check_reachable(&settings, &sdk)?;
+    if !args.settings_only && !args.dry_run {
+        need("sam", &["--version"], "install the AWS SAM CLI: pipx install aws-sam-cli").await?;
     }
-    let mut sam = Command::new("sam");
-    sam.current_dir(staged.path()).args([
-        "deploy",
-        "--template-file",
-        artifacts::TEMPLATE,
-        "--stack-name",
-        &args.stack,
-    ]);
-    sam.args([
-        "--region",
-        sdk.region().map_or("", AsRef::as_ref),
-        "--resolve-s3",
-        "--capabilities",
-        "CAPABILITY_IAM",
-    ]);
-    sam.args(["--no-confirm-changeset", "--no-fail-on-empty-changeset", "--parameter-overrides"])
-        .args(overrides);
-    ensure!(
-        sam.status().await?.success(),
-        "`sam deploy` failed, for the reason above; the new settings are in SSM already"
-    );
-
-    let deployment =
-        Deployment::read(&ssm, &args.stack).await?.context("the stack did not publish its resources")?;
-    say!(
-        "\nThe stack {} is up, in {} mode. New settings take effect within a minute.",
-        args.stack,
-        settings.config.mode
-    );
-    deployment.print_urls(&settings);
-    if let Some(address) = &args.alarm_email {
-        say!("Alarms reach {address} only once the link in AWS's confirmation e-mail has been followed.");
+    let survey = Survey::take(&sdk, &args, &settings).await?;
+    if args.settings_only {
+        return settings_only::run(&sdk, &args, &settings, &survey).await;
     }
-    Ok(())
+    let plan = Plan::make(&sdk, &args, &settings, &survey).await?;
+    if args.dry_run {
+        return preview::everything(&sdk, &args.stack, &settings, &survey, &plan).await;
+    }
+    // Before anything is touched, so that a failed build changes nothing.
+    let staged = plan.artifacts.stage(plan.after.get("Architecture")).await?;
+
+    let deploy = Deploy { sdk, args, settings };
+    let (survey, plan) = deploy.prepare(survey, plan).await?;
+    let settings = deploy.replace(&survey, &plan, staged.path()).await?;
+    deploy.finish(&survey, &plan, &settings).await
 }
 
-fn parameter_values(settings: &Settings) -> Result<Vec<(Role, String)>> {
-    let value_of = |role: Role| {
-        let value = settings.to_parameter(role)?;
-        ensure!(
-            value.len() <= MAX_PARAMETER_BYTES,
-            "the {} function's settings take {} bytes, over SSM's 8 KB; split the sources over two stacks",
-            role.name(),
-            value.len()
+/// A deploy that has passed its checks.
+struct Deploy {
+    sdk: SdkConfig,
+    args: Args,
+    settings: Settings,
+}
+
+impl Deploy {
+    /// Clears the way for the stack. Where that changes what there is to see, it looks again.
+    async fn prepare(&self, mut survey: Survey, mut plan: Plan) -> Result<(Survey, Plan)> {
+        if let Some(wreck) = &survey.wreck {
+            say!("Deleting what the failed first deploy of {} left.", self.args.stack);
+            wreck.delete(&self.sdk).await?;
+            (survey, plan) = self.look_again().await?;
+        }
+        if survey.origin == Origin::TakenOver {
+            say!("Taking over the ledger in the table {}.", survey.table.name);
+        }
+        if survey.table_is_outside() || !survey.has_seen_payments() {
+            survey.table.complete().await?;
+        }
+        if survey.has_seen_payments() { Ok((survey, plan)) } else { self.look_again().await }
+    }
+
+    async fn look_again(&self) -> Result<(Survey, Plan)> {
+        let survey = Survey::take(&self.sdk, &self.args, &self.settings).await?;
+        let plan = Plan::make(&self.sdk, &self.args, &self.settings, &survey).await?;
+        Ok((survey, plan))
+    }
+
+    /// Replaces the stack and the settings, and gives the settings as they were written.
+    ///
+    /// AWS replaces the functions one by one, and an old one cannot read all that a new one writes. So during an
+    /// upgrade the queues keep their messages, while ingest goes on taking webhooks.
+    async fn replace(&self, survey: &Survey, plan: &Plan, staged: &Path) -> Result<Settings> {
+        let (sdk, name) = (&self.sdk, self.args.stack.as_str());
+        let change = async {
+            let early = match Turn::given(survey.saved.as_ref()) {
+                Turn::BeforeTheCode => Some(self.write_settings(survey).await?),
+                Turn::AfterTheCode => None,
+            };
+            stack::sam_deploy(sdk, name, staged, &plan.overrides).await?;
+            match early {
+                Some(settings) => Ok(settings),
+                None => self.write_settings(survey).await,
+            }
+        };
+        if !survey.is_upgrade() {
+            return change.await;
+        }
+        say!("Upgrading {name}. Webhooks are taken throughout, and wait in the queue until it is done.");
+        let changed = tokio::select! {
+            biased;
+            _ = tokio::signal::ctrl_c() => Err(anyhow!("interrupted; AWS may go on, so run the same command again")),
+            changed = async {
+                triggers::turn(sdk, name, Switch::Off).await?;
+                change.await
+            } => changed,
+        };
+        let resumed = triggers::turn(sdk, name, Switch::On).await;
+        resumed.context("no payment is recorded until `sika deploy` is run again")?;
+        changed
+    }
+
+    async fn write_settings(&self, survey: &Survey) -> Result<Settings> {
+        let settings = survey.admit(&self.settings)?;
+        stored::write_settings(&aws_sdk_ssm::Client::new(&self.sdk), &self.args.stack, &settings).await?;
+        Ok(settings)
+    }
+
+    /// Does what CloudFormation cannot, and checks the result.
+    async fn finish(&self, survey: &Survey, plan: &Plan, settings: &Settings) -> Result<()> {
+        let (sdk, name, ssm) = (&self.sdk, self.args.stack.as_str(), aws_sdk_ssm::Client::new(&self.sdk));
+        let deployment =
+            Deployment::read(&ssm, name).await?.context("the stack did not publish its resources")?;
+        // An earlier upgrade may have been killed while they were off.
+        triggers::turn(sdk, name, Switch::On).await?;
+        if self.args.table.is_some() {
+            stored::remember_table(&ssm, name, &survey.table.name).await?;
+        }
+        survey.table.complete().await?;
+        alarms::enable(sdk, name).await?;
+
+        say!("");
+        doctor::check_after_deploy(sdk, &deployment, settings).await?;
+        say!(
+            "\nThe stack {name} is up, in {} mode. New settings take effect within a minute.",
+            settings.config.mode
         );
-        Ok((role, value))
-    };
-    target::WRITING_ORDER.into_iter().map(value_of).collect()
-}
-
-/// A function on AWS cannot reach the deployer's laptop, though one in a local emulator can.
-pub fn check_reachable(settings: &Settings, sdk: &SdkConfig) -> Result<()> {
-    if sdk.endpoint_url().and_then(|url| url.parse().ok()).is_some_and(|url| is_loopback(&url)) {
-        return Ok(());
-    }
-    let shop = &settings.config.destination;
-    let destination = shop.url.iter().filter(|_| shop.deliver).map(|url| ("destination.url".into(), url));
-    let apis = settings.sources.values().flat_map(|source| {
-        source.addresses().map(|(setting, url)| (format!("sources.{}.{setting}", source.name), url))
-    });
-    match destination.chain(apis).find(|(_, url)| is_loopback(url)) {
-        Some((setting, _)) => {
-            bail!("{setting} is on this machine, which AWS cannot reach; give a public address")
+        deployment.print_urls(settings);
+        if let cap @ 1.. = plan.after.number("ApiRateCap") {
+            say!(
+                "This account allows few concurrent executions, so the status API takes only {cap} calls a second. \
+                 Ask AWS to raise Lambda's limit, then deploy again."
+            );
         }
-        None => Ok(()),
-    }
-}
-
-/// Where the stack will take webhooks. For one with no domain yet, this has the form of API Gateway's address.
-fn origin(args: &Args, deployed: Option<&Deployment>, sdk: &SdkConfig) -> String {
-    let domain =
-        args.parameter.iter().rfind(|(name, _)| name == "DomainName").map(|(_, domain)| domain.as_str());
-    match (domain, deployed) {
-        (Some(domain), _) if !domain.is_empty() => format!("https://{domain}"),
-        (None, Some(deployed)) => deployed.url.clone(),
-        _ => {
-            format!("https://0123456789.execute-api.{}.amazonaws.com", sdk.region().map_or("", AsRef::as_ref))
+        let topic = Stack::read(sdk, name).await?.and_then(|stack| stack.alarm_topic);
+        match (plan.after.get("AlarmEmail"), topic.as_deref()) {
+            ("", _) | (_, None) => {}
+            (address, Some(topic)) if address == plan.before.get("AlarmEmail") => {
+                alarms::invite(sdk, topic, address).await?;
+            }
+            // CloudFormation has just mailed it.
+            (address, _) => {
+                say!(
+                    "Alarms reach {address} only once the link in AWS's e-mail has been followed, within 48 hours."
+                );
+            }
         }
-    }
-}
-
-fn check_callback_urls(settings: &Settings, origin: &str) -> Result<()> {
-    for source in settings.sources.values() {
-        match source.check_callback_url(origin) {
-            UrlFit::Good => {}
-            UrlFit::Tight(why) => say!("{}: {why}.", source.name),
-            UrlFit::Refused(why) => bail!("sources.{}: {why}", source.name),
-        }
-    }
-    Ok(())
-}
-
-fn overrides(args: &Args, architecture: &str, ledger: &Ledger) -> Result<Vec<String>> {
-    let mut values = vec![("Architecture".to_owned(), architecture.to_owned())];
-    match &args.alarm_email {
-        Some(address) => {
-            ensure!(address.contains('@'), "--alarm-email: {address} is not an e-mail address");
-            values.push(("AlarmEmail".into(), address.clone()));
-        }
-        None => ensure!(
-            matches!(ledger, Ledger::InUse(_)),
-            "a new stack needs --alarm-email ADDRESS, or nobody would hear that payments are stuck"
-        ),
-    }
-    if matches!(ledger, Ledger::TakenOver(_)) {
-        say!("Taking over the ledger that an earlier stack named {} left behind.", args.stack);
-        values.push(("ExistingTable".into(), "true".into()));
-    }
-    values.extend(args.parameter.iter().cloned());
-    let quoted = values.into_iter().map(|(name, value)| {
-        // SAM would read these as the start of another parameter.
-        ensure!(
-            !format!("{name}{value}").contains(|c: char| c.is_whitespace() || "\"'\\=".contains(c)),
-            "{name}: no spaces, quotes or ="
-        );
-        Ok(format!("{name}=\"{value}\""))
-    });
-    quoted.collect()
-}
-
-async fn has_table(sdk: &SdkConfig, name: &str) -> Result<bool> {
-    match aws_sdk_dynamodb::Client::new(sdk).describe_table().table_name(name).send().await {
-        Ok(_) => Ok(true),
-        Err(error)
-            if error.as_service_error().is_some_and(|error| error.is_resource_not_found_exception()) =>
-        {
-            Ok(false)
-        }
-        Err(error) => Err(sika_aws::Error::during(&format!("looking for the table {name}"), &error).into()),
+        Ok(())
     }
 }

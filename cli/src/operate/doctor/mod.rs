@@ -2,21 +2,27 @@
 //!
 //! No check stops another, so one run names them all.
 
+mod alarms;
 mod backlog;
+mod functions;
 mod secrets;
 mod shop;
 mod sources;
+mod stack;
 mod webhooks;
 
 use std::sync::Arc;
 
 use anyhow::Result;
+use aws_config::SdkConfig;
 use futures::future::{join, join_all};
 use sika_engine::Engine;
 use sika_settings::{Problems, Role, Settings};
 
 use crate::{
-    Findings, deploy,
+    Findings,
+    deploy::{addresses, stack::Stack},
+    deployment::Deployment,
     dev::{Backend, DataDir},
     explain,
     project::Project,
@@ -69,7 +75,7 @@ impl Report {
             let what = format!("{subject} could not be checked: {}", explain(&error));
             vec![fail(
                 what,
-                "check your connection, and that your AWS credentials reach the table and the queues",
+                "check your connection, and that your AWS credentials have the stack's operator policy",
             )]
         }));
     }
@@ -90,7 +96,10 @@ pub async fn run(project: &Project, args: target::Args) -> Result<()> {
                 report.add([warn(what, reload(&args))]);
             }
             check_outside(&mut report, &target.engine).await;
-            check_running(&mut report, &target, &args).await;
+            check_running(&mut report, &target).await;
+            if args.stack.is_some() {
+                check_stack(&mut report, &target).await;
+            }
         }
         Err(error) => {
             let has_never_run = args.stack.is_none() && args.local_access(project)?.is_none();
@@ -152,17 +161,53 @@ async fn check_outside(report: &mut Report, engine: &Engine) {
     report.add_checked("the webhook secrets", webhooks::check_secrets(engine).await);
 }
 
-async fn check_running(report: &mut Report, target: &Target, args: &target::Args) {
-    let settings = target.engine.settings();
-    if let Some(Err(error)) = args.stack.as_ref().map(|_| deploy::check_reachable(settings, &target.sdk)) {
+/// The last step of a deploy: it calls the functions, and the URL.
+pub async fn check_after_deploy(sdk: &SdkConfig, deployment: &Deployment, settings: &Settings) -> Result<()> {
+    let mut report = Report::default();
+    report.add(functions::check(sdk, &deployment.resources.stack, settings).await);
+    report.add([match functions::check_gateway(sdk, deployment).await {
+        // A domain can be pointed at the stack only after the deploy that adds it.
+        Finding::Fail(what, fix) if !deployment.url.contains(".execute-api.") => warn(what, fix),
+        finding => finding,
+    }]);
+    if report.failures == 0 {
+        return Ok(());
+    }
+    say!("\nThe stack was deployed, but it does not work. Fix that, or deploy what you had before.");
+    Err(Findings.into())
+}
+
+async fn check_stack(report: &mut Report, target: &Target) {
+    let (sdk, name, settings) = (&target.sdk, &target.deployment.resources.stack, target.engine.settings());
+    if let Err(error) = addresses::check_reachable(settings, sdk) {
         report.add([fail(explain(&error), "correct it, then run `sika deploy`")]);
     }
+    report.add(functions::check(sdk, name, settings).await);
+    report.add([functions::check_gateway(sdk, &target.deployment).await]);
+    report.add_checked("the triggers", stack::check_triggers(target).await);
+    report.add_checked("the table", stack::check_table(target).await);
+    report.add_checked("the alarms", alarms::check(sdk, name).await);
+    let parameters = async {
+        match Stack::read(sdk, name).await? {
+            Some(found) => stack::check_parameters(target, &found.parameters).await,
+            None => Ok(vec![warn(
+                format!("CloudFormation has no stack named {name}, so its parameters are not checked"),
+                "compare what you built with the template",
+            )]),
+        }
+    };
+    report.add_checked("the stack's parameters", parameters.await);
+}
+
+async fn check_running(report: &mut Report, target: &Target) {
+    let settings = target.engine.settings();
     report.add(
         settings
             .sources
             .values()
             .filter_map(|source| sources::check_callback_url(source, &target.deployment.url)),
     );
+    report.add(shop::check_queue_or_bus(target).await);
     report.add_checked("the webhook log", webhooks::check_log(target).await);
     report.add_checked("the queues", backlog::check_queues(target).await);
     report.add_checked("the payments", backlog::check_ledger(target).await);
