@@ -15,6 +15,7 @@ from playwright.sync_api import expect
 from harness.browser import Console
 from harness.fakes.account import connect
 from harness.fakes.mpesa import ACCEPTED, C2b, Stk
+from harness.items import record_text, unpacked
 from harness.processes import ROOT, until
 from harness.project import SECRETS, SOURCES, Project
 from harness.stack import Stack, pack_release
@@ -141,7 +142,7 @@ def test_an_stk_callback_approves_once_with_the_registered_amount_and_its_receip
     sale = push(stack, "ws_CO_201", 450, "pending")
     assert stack.daraja.notify(stack.project, sale) == (200, ACCEPTED)
     # Once the callback is on record, no poll can approve the payment without its receipt.
-    until(lambda: any(sale.receipt in item["record"]["S"] for item in stack.items()))
+    until(lambda: any(sale.receipt in record_text(item) for item in stack.items()))
     sale.outcome = "paid"
     assert [stack.daraja.notify(stack.project, sale) for _ in range(3)] == [(200, ACCEPTED)] * 3
 
@@ -165,7 +166,7 @@ def test_an_stk_payment_with_no_callback_is_found_by_polling(stack):
 def test_an_stk_callback_that_tells_of_a_success_which_never_was_approves_nothing(stack):
     sale = push(stack, "ws_CO_203", 900, "pending")
     assert stack.daraja.notify(stack.project, sale) == (200, ACCEPTED)
-    until(lambda: any(sale.receipt in item["record"]["S"] for item in stack.items()))
+    until(lambda: any(sale.receipt in record_text(item) for item in stack.items()))
     sale.outcome = "failed"
     payment = until(lambda: (now := shown(stack, sale))["events"] and now)
     assert [event["type"] for event in payment["events"]] == ["payment.failed"]
@@ -175,7 +176,7 @@ def test_an_stk_callback_that_tells_of_a_success_which_never_was_approves_nothin
 
 
 def test_no_mpesa_token_can_be_read_in_the_table_or_a_log(stack):
-    table, logs = json.dumps(stack.all_items()), stack.logs()
+    table, logs = json.dumps([unpacked(item) for item in stack.all_items()]), stack.logs()
     assert "#token/" in table
     assert "ws_CO_201" in logs
     assert stack.daraja.tokens
