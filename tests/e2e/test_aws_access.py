@@ -130,7 +130,9 @@ def test_calls_to_the_shop_go_through_https_proxy_and_the_local_system_is_reache
     with Listener() as proxy, Listener() as shop:
         config = project.folder / "sika.toml"
         # As above, this address is the listener's.
-        config.write_text(config.read_text().replace(f"http://127.0.0.1:{project.shop_port}", f"https://0.0.0.0:{shop.port}"))
+        config.write_text(
+            config.read_text().replace(f"http://127.0.0.1:{project.shop_port}", f"https://0.0.0.0:{shop.port}")
+        )
         everything = dict.fromkeys(["HTTPS_PROXY", "HTTP_PROXY", "ALL_PROXY"], f"http://127.0.0.1:{proxy.port}")
         project.env |= {**everything, "NO_PROXY": "", "no_proxy": ""}
         project.dev()

@@ -1,4 +1,4 @@
-"""From the released version to this one: a data folder, and a stack whose functions change one by one under load."""
+"""From the released version to this one: a data folder, and a stack under load, whole and function by function."""
 
 import json
 import shutil
@@ -47,6 +47,7 @@ class Traffic:
     def __init__(self, project, mode):
         self.project, self.mode = project, mode
         self.numbers, self.done, self.stop = count(), [], threading.Event()
+        self.answers = []
         self.pool = ThreadPoolExecutor(SENDERS)
         self.senders = [self.pool.submit(self.send) for _ in range(SENDERS)]
 
@@ -56,7 +57,8 @@ class Traffic:
 
     def tell(self, number, status):
         if self.mode == "live" or number % 10 != 5:
-            assert self.project.post_rabbit(number, status=status, mode=self.mode) == 200
+            # Once only: not every provider sends a refused webhook again.
+            self.answers.append(self.project.post_rabbit(number, status=status, mode=self.mode, tries=1))
 
     def reverse(self, number):
         self.happen(number, "reverse")
@@ -93,8 +95,22 @@ class Traffic:
         return payments
 
 
+def replace_by_one_deploy(stack, old, new, traffic):
+    """As the manual says. No old function may meet anything that it cannot read."""
+    before = len(traffic.answers)
+    assert "Upgrading sika" in stack.deploy("--release", new)
+    assert len(traffic.answers) > before + PAYMENTS_IN_EACH_STEP, "there was no load"
+    traffic.go_on()
+    assert unread_by_old_functions(stack) == 0
+
+
+def unread_by_old_functions(stack):
+    """How often an old function met what a new one had written. Its message is then tried again."""
+    return stack.emulator.output().count("format 2, but")
+
+
 def replace_by_deploys(stack, old, new, traffic):
-    """The new settings and roles arrive while all the code is old. Then those that write come first."""
+    """As another tool may do it: new settings and roles around old code, then the functions that write first."""
     mixed = shutil.copytree(old, old.with_name("mixed"))
     shutil.copy(new / "template.yaml", mixed)
     for name in [None, "api", "processor", "ingest", "dispatcher"]:
@@ -133,6 +149,8 @@ def upgrade_stack(project, binaries, template, mode, replace):
             replace(stack, old, new, traffic)
         finally:
             payments = traffic.finish()
+        refused = [status for status in traffic.answers if status != 200]
+        assert not refused, f"{len(refused)} of {len(traffic.answers)} webhooks were refused: {refused}"
         shop.is_open = True
         project.sika("redeliver", "--all")
         until(lambda: not shop.wrong(payments), 900, lambda: f"never delivered whole: {shop.wrong(payments)[:20]}")
@@ -147,11 +165,9 @@ def upgrade_stack(project, binaries, template, mode, replace):
         number = int(payment["transaction_id"])
         expected = (0 if number % 10 == 0 else 4250, f"order-{number}" if number % 2 else None)
         assert (payment["balance_minor"], payment["reference"]) == expected, payment
-    # This shows how often an old function met what a new one had written.
-    refusals = stack.emulator.output().count("has format 2")
     return (
-        f"payments={payments} events={len(shop.bodies)} lost=0 doubled=0 sent_anew=0 "
-        f"repeated_deliveries={shop.repeats} refused_by_old_functions={refusals}"
+        f"payments={payments} webhooks={len(traffic.answers)} events={len(shop.bodies)} refused=0 lost=0 doubled=0 "
+        f"sent_anew=0 repeated_deliveries={shop.repeats} unread_by_old_functions={unread_by_old_functions(stack)}"
     )
 
 
@@ -182,6 +198,8 @@ if __name__ == "__main__":
     binaries, template = (Path(argument).resolve() for argument in sys.argv[1:])
     for title, run, arguments in [
         ("A data folder", upgrade_data_folder, []),
+        ("A live stack, by one deploy", upgrade_stack, [template, "live", replace_by_one_deploy]),
+        ("A stack with lookups, by one deploy", upgrade_stack, [template, "test", replace_by_one_deploy]),
         ("A live stack, settings first", upgrade_stack, [template, "live", replace_by_deploys]),
         ("A stack with lookups, settings first", upgrade_stack, [template, "test", replace_by_deploys]),
         ("A stack with lookups, code first", upgrade_stack, [template, "test", replace_code_first]),
