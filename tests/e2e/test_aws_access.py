@@ -9,7 +9,7 @@ from contextlib import suppress
 import pytest
 
 from harness.local_aws import LocalAws
-from harness.processes import until
+from harness.processes import FUNCTIONS, until
 from harness.project import SECRETS
 from harness.web import Server
 
@@ -21,6 +21,7 @@ class Aws:
 
     def __init__(self, project):
         self.local, self.parameters, self.keys, self.throttles = LocalAws(project), set(), set(), 0
+        self.format_1 = None
 
     def answer(self, method, path, headers, body):
         self.keys.add(headers["Authorization"].split("Credential=")[1].split("/")[0])
@@ -28,7 +29,12 @@ class Aws:
             self.throttles -= 1
             return 400, b'{"__type":"ThrottlingException"}'
         if "SSM" in headers["X-Amz-Target"]:
-            self.parameters.add(json.loads(body)["Name"].removeprefix("/sika/sika-dev/"))
+            name = json.loads(body)["Name"].removeprefix("/sika/sika-dev/")
+            self.parameters.add(name)
+            if self.format_1 and name in self.format_1:
+                return 200, json.dumps({"Parameter": {"Value": self.format_1[name]}}).encode()
+            if self.format_1 and name != "resources":
+                return 400, b'{"__type":"ParameterNotFound"}'
         return self.local.relay(headers["X-Amz-Target"], body)
 
 
@@ -65,6 +71,20 @@ def test_each_command_reads_only_the_secrets_that_it_needs(project, aws):
     support = aws.local.call("ssm", "GetParameter", Name="/sika/sika-dev/v2/support")["Parameter"]["Value"]
     assert json.loads(support)["secrets"] == {}
     assert not [secret for secret in [*SECRETS.values(), "rabbit-key"] if secret in support]
+
+
+def test_a_stack_of_format_1_has_no_settings_for_support_and_is_still_read(project, aws):
+    before = project.run("list", *ON_AWS).stdout
+    settings = {
+        name: json.loads(aws.local.call("ssm", "GetParameter", Name=f"/sika/sika-dev/v2/{name}")["Parameter"]["Value"])
+        for name in FUNCTIONS
+    }
+    aws.format_1 = {
+        name: json.dumps({"config": saved["config"], "secrets": saved["secrets"]}) for name, saved in settings.items()
+    }
+    done = project.run("list", *ON_AWS)
+    assert (done.stdout, "set up by an earlier Sika" in done.stderr) == (before, True)
+    until(lambda: "  200 " in project.run("send", "rabbit", *ON_AWS, status=None).stdout)
 
 
 def test_a_profile_made_by_aws_login_works(project, aws):

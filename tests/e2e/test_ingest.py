@@ -62,6 +62,18 @@ def test_no_200_until_sqs_has_it(ingest, inbox, trouble):
     assert [event["type"] for event in until(inbox.events)] == ["payment.approved"]
 
 
+def test_the_deadline_counts_from_when_the_gateway_got_the_webhook(ingest):
+    ingest.flaky.sqs = "hangs"
+
+    def gives_up_early():
+        event, began = webhook_event(1), time.monotonic()
+        event["requestContext"]["timeEpoch"] = int(time.time() * 1000) - 600
+        assert ingest.invoke(event)["statusCode"] == 503
+        return time.monotonic() - began < 1.6
+
+    until(gives_up_early)
+
+
 def test_a_start_outlasts_throttling_by_ssm_and_a_webhook_throttling_by_sqs(project):
     project.dev()
     aws, throttles, sent_at = LocalAws(project), {"AmazonSSM": 4, "AmazonSQS": 0}, []
