@@ -163,6 +163,11 @@ impl Args {
 }
 
 impl Target {
+    /// Whether it is a `sika dev`. Its name cannot tell, since a stack on AWS may have the same.
+    pub fn is_local(&self) -> bool {
+        self.sdk.region().is_some_and(|region| region.as_ref() == dev::REGION)
+    }
+
     /// About how many messages are ready on the queue at `url`.
     pub async fn depth(&self, url: &str) -> Result<usize> {
         Ok(SqsQueue { client: aws_sdk_sqs::Client::new(&self.sdk), url: url.to_owned() }.depth().await?)

@@ -41,7 +41,8 @@ use crate::{
 
 /// The name that the local system goes by in parameters and metrics.
 pub const STACK: &str = "sika-dev";
-const REGION: &str = "local";
+/// Its region, which no stack on AWS can have.
+pub const REGION: &str = "local";
 
 /// A data folder that no other `sika dev` is using.
 pub struct DataDir {

@@ -29,7 +29,7 @@ use crate::{
     target,
 };
 
-pub use backend::{Access, Backend, DataDir, STACK};
+pub use backend::{Access, Backend, DataDir, REGION, STACK};
 
 #[derive(clap::Args)]
 pub struct Args {

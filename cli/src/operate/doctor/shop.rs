@@ -10,7 +10,7 @@ use sika_runtime::probe::{self, Tested};
 use sika_settings::Destination;
 
 use super::{Finding, fail, ok, warn};
-use crate::{dev, explain, target::Target};
+use crate::{explain, target::Target};
 
 pub(super) async fn check(engine: &Engine) -> Option<Finding> {
     let settings = engine.settings();
@@ -39,7 +39,7 @@ pub(super) async fn check_queue_or_bus(target: &Target) -> Option<Finding> {
         Destination::Queue(_) => "sqs:SendMessage, and the use of its KMS key if it has one",
         Destination::Bus(_) => "events:PutEvents",
     };
-    if target.deployment.resources.stack == dev::STACK {
+    if target.is_local() {
         let what = format!("`sika dev` prints the events for {destination}, which is not checked");
         return Some(warn(what, "after a deploy, run `sika doctor --stack NAME`"));
     }
