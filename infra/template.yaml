@@ -292,6 +292,7 @@ Resources:
 
   # ---- The functions ----
   # Each role reads only its own function's settings and secrets: those of format 2, or until they exist, of format 1.
+  # On AWS, sqs:SendMessage* is the one action sqs:SendMessage. ministack has a second one for batches.
 
   # Lambda attaches a function to a VPC with its role, and needs these on every resource.
   VpcPolicy:
@@ -403,7 +404,7 @@ Resources:
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility, sqs:GetQueueAttributes]
                 Resource: !GetAtt Inbox.Arn
               - Effect: Allow
-                Action: [sqs:SendMessage]
+                Action: [sqs:SendMessage*]
                 Resource:
                   - !GetAtt Inbox.Arn
                   - !GetAtt Outbox.Arn
@@ -469,11 +470,11 @@ Resources:
                   - !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/sika/${AWS::StackName}/v2/dispatcher
                   - !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/sika/${AWS::StackName}/dispatcher
               - Effect: Allow
-                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility, sqs:GetQueueAttributes, sqs:SendMessage]
+                Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility, sqs:GetQueueAttributes, sqs:SendMessage*]
                 Resource: !GetAtt Outbox.Arn
               # A new payment's first delivery is also when Sika reads whether it has an order to tell.
               - Effect: Allow
-                Action: [sqs:SendMessage]
+                Action: [sqs:SendMessage*]
                 Resource: !GetAtt Inbox.Arn
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:PutItem]
@@ -524,7 +525,7 @@ Resources:
                   - !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/sika/${AWS::StackName}/v2/api
                   - !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/sika/${AWS::StackName}/api
               - Effect: Allow
-                Action: [sqs:SendMessage]
+                Action: [sqs:SendMessage*]
                 Resource:
                   - !GetAtt Inbox.Arn
                   - !GetAtt Outbox.Arn
@@ -726,7 +727,7 @@ Resources:
               - arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Name}/index/*
               - Name: !If [NamesTable, !Ref ExistingTableName, !Sub "${AWS::StackName}-payments"]
           - Effect: Allow
-            Action: [sqs:SendMessage, sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility, sqs:GetQueueAttributes]
+            Action: [sqs:SendMessage*, sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility, sqs:GetQueueAttributes]
             Resource: [!GetAtt Inbox.Arn, !GetAtt InboxDead.Arn, !GetAtt Outbox.Arn, !GetAtt OutboxDead.Arn]
           # The rest is for `sika doctor`.
           - Effect: Allow
