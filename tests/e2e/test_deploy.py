@@ -31,7 +31,7 @@ def default_starts(stack):
 
 
 def delete_settings(stack, prefix):
-    stack.client("ssm").delete_parameters(Names=[f"{prefix}/{name}" for name in FUNCTIONS])
+    stack.client("ssm").delete_parameters(Names=[f"{prefix}/{name}" for name in [*FUNCTIONS, "support"]])
 
 
 def test_a_payment_from_before_the_first_deploy_is_recorded_and_not_approved(stack):
