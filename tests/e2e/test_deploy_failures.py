@@ -11,18 +11,11 @@ from botocore.exceptions import ClientError
 
 from harness.processes import FUNCTIONS, until
 from harness.project import SECRETS, Project
-from harness.stack import Stack, edit_release, pack_release, stand_in
+from harness.stack import Stack, doomed_release, edit_release, pack_release, stand_in
 from harness.web import RecordingShop, Server
 
 SOURCES = {"rabbit": "webrabbit"}
 EMAIL = ["--alarm-email", "oncall@example.com"]
-# It fails once the table exists: there is no such log group.
-DOOMED = """Resources:
-  Doomed:
-    Type: AWS::Logs::LogStream
-    DependsOn: [Table, Directory]
-    Properties: { LogGroupName: nowhere }
-"""
 
 
 @pytest.fixture(scope="module")
@@ -67,7 +60,7 @@ def test_a_stack_that_could_not_work_is_refused_before_anything_is_created(stack
 
 
 def test_a_failed_first_deploy_leaves_no_table_and_is_tried_again(stack):
-    doomed = edit_release(stack.release, "doomed", "\nResources:\n", f"\n{DOOMED}")
+    doomed = doomed_release(stack.release, after=["Table", "Directory"])
     assert "run the same command again" in stack.project.run("deploy", "--release", doomed, *EMAIL, status=2).stderr
     events = stack.client("cloudformation").describe_stack_events(StackName="sika")["StackEvents"]
     assert ("Table", "CREATE_COMPLETE") in [(event["LogicalResourceId"], event["ResourceStatus"]) for event in events]

@@ -1,5 +1,6 @@
 """The real template and binaries, deployed by `sika deploy` to ministack with IAM enforced."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -32,6 +33,12 @@ def edit_release(release, name, old, new):
     shutil.copytree(release / "functions", folder / "functions", copy_function=os.link)
     (folder / "template.yaml").write_text(template.replace(old, new))
     return folder
+
+
+def doomed_release(release, after):
+    """A release whose deploy fails once the resources `after` are done: it names a log group that does not exist."""
+    doomed = {"Type": "AWS::Logs::LogStream", "DependsOn": after, "Properties": {"LogGroupName": "nowhere"}}
+    return edit_release(release, "doomed", "\nResources:\n", f"\nResources:\n  Doomed: {json.dumps(doomed)}\n")
 
 
 def stand_in(folder, name, script):
@@ -78,6 +85,11 @@ class Stack:
         parameters = {entry["ParameterKey"]: entry["ParameterValue"] for entry in stack["Parameters"]}
         outputs = {entry["OutputKey"]: entry["OutputValue"] for entry in stack.get("Outputs", [])}
         return stack["StackStatus"], parameters, outputs
+
+    def code(self):
+        return {
+            each["FunctionName"]: each["CodeSha256"] for each in self.client("lambda").list_functions()["Functions"]
+        }
 
     def triggers(self):
         return self.client("lambda").list_event_source_mappings()["EventSourceMappings"]

@@ -11,10 +11,10 @@ from itertools import count
 from pathlib import Path
 
 from harness import stored
-from harness.processes import TARGET, until
+from harness.processes import FUNCTIONS, TARGET, until
 from harness.project import Project
 from harness.soak import StrictShop
-from harness.stack import Stack, pack_release
+from harness.stack import Stack, doomed_release, pack_release
 from harness.web import Server
 
 SENDERS = 3
@@ -47,7 +47,8 @@ class Traffic:
     def __init__(self, project, mode):
         self.project, self.mode = project, mode
         self.numbers, self.done, self.stop = count(), [], threading.Event()
-        self.answers = []
+        # Each webhook's status and span of time, and the spans in which ingest's code was replaced by hand.
+        self.answers, self.replacements = [], []
         self.pool = ThreadPoolExecutor(SENDERS)
         self.senders = [self.pool.submit(self.send) for _ in range(SENDERS)]
 
@@ -57,8 +58,13 @@ class Traffic:
 
     def tell(self, number, status):
         if self.mode == "live" or number % 10 != 5:
-            # Once only: not every provider sends a refused webhook again.
-            self.answers.append(self.project.post_rabbit(number, status=status, mode=self.mode, tries=1))
+            # A 502 may be the emulator's doing, which `check_answers` decides. Nothing else is sent again.
+            for _ in range(2):
+                sent_at = datetime.now(UTC)
+                answer = self.project.post_rabbit(number, status=status, mode=self.mode, tries=1)
+                self.answers.append((answer, sent_at, datetime.now(UTC)))
+                if answer != 502:
+                    break
 
     def reverse(self, number):
         self.happen(number, "reverse")
@@ -104,6 +110,39 @@ def replace_by_one_deploy(stack, old, new, traffic):
     assert unread_by_old_functions(stack) == 0
 
 
+def replace_after_a_rollback(stack, old, new, traffic):
+    """The first try fails once every function has been replaced, and the old ones must then run on."""
+    old_code = stack.code()
+    doomed = doomed_release(new, after=[f"{name.title()}Function" for name in FUNCTIONS])
+    stack.project.run("deploy", "--release", doomed, status=2)
+    assert stack.describe()[0] == "UPDATE_ROLLBACK_COMPLETE"
+    assert stack.code() == old_code
+    traffic.go_on()
+    stack.deploy("--release", new)
+    traffic.go_on()
+
+
+def check_answers(stack, traffic):
+    """Fails on any refused webhook, and gives the number that the emulator cut off.
+
+    Lambda lets a running invocation end when a function is replaced. ministack kills it, and answers 502. So a 502
+    is excused if the webhook was under way at that very moment, and ministack says that the process died.
+    """
+    pages = stack.client("cloudformation").get_paginator("describe_stack_events").paginate(StackName="sika")
+    events = pages.search("StackEvents[?LogicalResourceId == 'IngestFunction' && ResourceStatus == 'UPDATE_COMPLETE']")
+    replacements = [(event["Timestamp"], event["Timestamp"]) for event in events] + traffic.replacements
+    failed = [answer for answer in traffic.answers if answer[0] != 200]
+    refused = [
+        (status, str(sent_at), str(answered_at))
+        for status, sent_at, answered_at in failed
+        if status != 502 or not any(sent_at <= end and start <= answered_at for start, end in replacements)
+    ]
+    assert not refused, f"{len(refused)} of {len(traffic.answers)} webhooks were refused: {refused}, {replacements}"
+    killed = stack.emulator.output().count("sika-ingest: Runtime exited before returning a response")
+    assert len(failed) <= min(killed, SENDERS * len(replacements)), failed
+    return len(failed)
+
+
 def unread_by_old_functions(stack):
     """How often an old function met what a new one had written. Its message is then tried again."""
     return stack.emulator.output().count("format 2, but")
@@ -124,7 +163,10 @@ def replace_code_first(stack, old, new, traffic):
     """The new code arrives while the roles and settings are old, the dispatcher first. Then comes the deploy."""
     for name in ["dispatcher", "ingest", "processor", "api"]:
         code = (new / f"functions/x86_64/sika-{name}.zip").read_bytes()
+        began = datetime.now(UTC)
         stack.client("lambda").update_function_code(FunctionName=f"sika-{name}", ZipFile=code)
+        if name == "ingest":
+            traffic.replacements.append((began, datetime.now(UTC)))
         traffic.go_on()
     stack.deploy("--release", new)
     traffic.go_on()
@@ -149,8 +191,7 @@ def upgrade_stack(project, binaries, template, mode, replace):
             replace(stack, old, new, traffic)
         finally:
             payments = traffic.finish()
-        refused = [status for status in traffic.answers if status != 200]
-        assert not refused, f"{len(refused)} of {len(traffic.answers)} webhooks were refused: {refused}"
+        cut_off = check_answers(stack, traffic)
         shop.is_open = True
         project.sika("redeliver", "--all")
         until(lambda: not shop.wrong(payments), 900, lambda: f"never delivered whole: {shop.wrong(payments)[:20]}")
@@ -167,7 +208,8 @@ def upgrade_stack(project, binaries, template, mode, replace):
         assert (payment["balance_minor"], payment["reference"]) == expected, payment
     return (
         f"payments={payments} webhooks={len(traffic.answers)} events={len(shop.bodies)} refused=0 lost=0 doubled=0 "
-        f"sent_anew=0 repeated_deliveries={shop.repeats} unread_by_old_functions={unread_by_old_functions(stack)}"
+        f"sent_anew=0 repeated_deliveries={shop.repeats} cut_off_by_the_emulator={cut_off} "
+        f"unread_by_old_functions={unread_by_old_functions(stack)}"
     )
 
 
@@ -200,6 +242,7 @@ if __name__ == "__main__":
         ("A data folder", upgrade_data_folder, []),
         ("A live stack, by one deploy", upgrade_stack, [template, "live", replace_by_one_deploy]),
         ("A stack with lookups, by one deploy", upgrade_stack, [template, "test", replace_by_one_deploy]),
+        ("A live stack, after a rollback", upgrade_stack, [template, "live", replace_after_a_rollback]),
         ("A live stack, settings first", upgrade_stack, [template, "live", replace_by_deploys]),
         ("A stack with lookups, settings first", upgrade_stack, [template, "test", replace_by_deploys]),
         ("A stack with lookups, code first", upgrade_stack, [template, "test", replace_code_first]),
