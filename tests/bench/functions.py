@@ -40,7 +40,7 @@ def configure_every_provider(project):
     base = f'"http://127.0.0.1:{project.provider_port}"'
     text = re.sub(r"(?m)^provider = .*", rf"\g<0>\nbase_url = {base}", config.read_text())
     text = text.replace('provider = "flutterwave-v4"', f'provider = "flutterwave-v4"\ntoken_url = {base}')
-    config.write_text(text.replace("[sources.webrabbit]", "[sources.rabbit]"))
+    config.write_text(text.replace("[sources.webrabbit]", "[sources.rabbit]").replace('account = ""', 'account = "1"'))
     secrets = re.sub(r"(?m)^SIKA_(WEB)?RABBIT_.*", "", env.read_text())
     secrets = re.sub(r"(?m)^(\w+)=$", r"\1=sk_test_key-for-tests-only", secrets)
     env.write_text(f"{secrets}SIKA_RABBIT_WEBHOOK_SECRET={SECRETS['SIKA_RABBIT_WEBHOOK_SECRET']}\n")
