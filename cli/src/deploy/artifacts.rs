@@ -75,9 +75,10 @@ async fn build(checkout: &Path, zips: &Path, architecture: &str) -> Result<()> {
     tools::need_cargo_lambda().await?;
     let processor = if architecture == "arm64" { "aarch64" } else { "x86_64" };
     let mut cargo = tools::cargo_lambda();
-    cargo.current_dir(checkout).args(["build", "--release", "--locked", "--output-format", "zip"]);
+    cargo.current_dir(checkout).args(["build", "--profile=lambda", "--locked", "--output-format", "zip"]);
     cargo.arg(format!("--target={processor}-unknown-linux-gnu.{GLIBC}")).arg("--lambda-dir").arg(zips);
-    cargo.args(Role::FUNCTIONS.map(|role| format!("--bin=sika-{}", role.name())));
+    // By package, so that they do not get the features that only the command needs of a library.
+    cargo.args(Role::FUNCTIONS.map(|role| format!("--package=sika-{}", role.name())));
     ensure!(
         cargo.status().await?.success(),
         "`cargo lambda build` failed, for the reason above; nothing was deployed"
