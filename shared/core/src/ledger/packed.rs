@@ -1,25 +1,30 @@
 //! A record's JSON, deflated. DynamoDB charges for each kilobyte written, and this brings most records under one.
 
-use std::io::{self, Read};
+use std::{cell::RefCell, io};
 
-use flate2::{
-    Compress, Compression, Decompress,
-    bufread::{ZlibDecoder, ZlibEncoder},
-};
+use flate2::{Compress, Compression, Decompress, FlushCompress, Status, bufread::ZlibDecoder};
 
 /// The words that records share, the most common last. It is part of format 2: one changed byte would garble the table.
 const DICTIONARY: &[u8] = include_bytes!("packed.dictionary");
 /// 16 KiB, which reaches back over the dictionary and a dozen events.
 const WINDOW_BITS: u8 = 14;
 
+thread_local! {
+    /// A new stream for each record would take a fifth of the processor's time, mostly to fault its memory in.
+    static DEFLATE: RefCell<Compress> =
+        RefCell::new(Compress::new_with_window_bits(Compression::default(), false, WINDOW_BITS));
+}
+
 /// `json` as raw deflate, with the dictionary.
 pub fn pack(json: &str) -> Vec<u8> {
-    let mut deflate = Compress::new_with_window_bits(Compression::default(), false, WINDOW_BITS);
-    deflate.set_dictionary(DICTIONARY).expect("a new stream takes a dictionary");
-    let mut packed = Vec::with_capacity(1024);
-    ZlibEncoder::new_with_compress(json.as_bytes(), deflate)
-        .read_to_end(&mut packed)
-        .expect("deflating from memory cannot fail");
+    // Deflate makes nothing longer by more than this.
+    let mut packed = Vec::with_capacity(json.len() + json.len() / 8 + 64);
+    let status = DEFLATE.with_borrow_mut(|deflate| {
+        deflate.reset();
+        deflate.set_dictionary(DICTIONARY)?;
+        deflate.compress_vec(json.as_bytes(), &mut packed, FlushCompress::Finish)
+    });
+    assert!(matches!(status, Ok(Status::StreamEnd)), "deflating from memory cannot fail");
     packed
 }
 
