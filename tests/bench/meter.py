@@ -56,12 +56,10 @@ class Meter:
                 self.counts["read units"] += units if call.get("ConsistentRead") else units / 2
             case "BatchGetItem":
                 # A key that has no item is billed too.
-                keys, found = (
-                    call["RequestItems"]["payments"]["Keys"],
-                    json.loads(reply)["Responses"].get("payments", []),
-                )
-                self.counts["reads"] += len(keys)
-                self.counts["read units"] += sum(ceil(size(item) / 4096) for item in found) + len(keys) - len(found)
+                wanted, found = call["RequestItems"]["payments"], json.loads(reply)["Responses"].get("payments", [])
+                self.counts["reads"] += len(wanted["Keys"])
+                units = sum(ceil(size(item) / 4096) for item in found) + len(wanted["Keys"]) - len(found)
+                self.counts["read units"] += units if wanted.get("ConsistentRead") else units / 2
             case "Query":
                 self.counts["reads"] += 1
                 units = max(1, ceil(sum(map(size, json.loads(reply)["Items"])) / 4096))

@@ -53,6 +53,11 @@ def quiet_tick(bench):
     return [bench.ask(TICK) for _ in range(3)][-1]
 
 
+def sightings(bench, tick, count):
+    """The reads of `count` sweeps that each see one known row. Their other calls are shared by a page of rows."""
+    return Counter({"read units": (bench.ask(TICK) - tick)["read units"] * count})
+
+
 def registered_payment(project):
     """One quiet tick, a Web Rabbit payment from its registration to its last recheck, and its entry in the log."""
     key = f"{1:012}"
@@ -76,7 +81,7 @@ def registered_payment(project):
         overtaken = bench.work(stale_hint)
         rechecks, count = bench.look_up_all(key, "rabbit", overtaken)
         assert count == RECHECKS
-        used += overtaken + rechecks + Counter({"read units": SWEEPS_THAT_SEE_IT})
+        used += overtaken + rechecks + sightings(bench, tick, SWEEPS_THAT_SEE_IT)
         used += kept(bench, bench.item(key, "rabbit"), RETENTION_DAYS)
         entry = Counter({"write units": used["log write units"]})
         return tick, used - entry, entry + kept(bench, bench.meter.last_logged, LOG_DAYS)
@@ -87,7 +92,7 @@ def abandoned_checkouts(project):
 
     def until_polling_ends(key, start):
         polls, _ = bench.look_up_all(key, "paystack", start)
-        used = start + polls + Counter({"read units": SWEEPS_THAT_SEE_IT + LATER_READINGS})
+        used = start + polls + seen
         if "delivery" in bench.item(key, "paystack"):
             used += bench.consume("out", "dispatcher", SHOP_SECONDS)
         item = bench.item(key, "paystack")
@@ -99,7 +104,9 @@ def abandoned_checkouts(project):
     with rig(project) as bench:
         tick = quiet_tick(bench)
         open_sale(project, "paystack", "order-1042")
-        listed = until_polling_ends("order-1042", bench.ask(TICK) - tick)
+        adoption = bench.ask(TICK) - tick
+        seen = sightings(bench, tick, SWEEPS_THAT_SEE_IT + LATER_READINGS)
+        listed = until_polling_ends("order-1042", adoption)
         open_sale(project, "paystack", "order-1043")
         registration = api_event("/v1/transactions", {"source": "paystack", "transaction_id": "order-1043"})
         return listed, until_polling_ends("order-1043", bench.invoke("api", registration))

@@ -99,6 +99,11 @@ impl Engine {
     /// Those of `keys` that exist. One that cannot be read is logged, and kept for [`Self::unreadable`].
     pub(crate) async fn load_each<T: Handled>(&self, keys: &[T::Key]) -> Result<Vec<Loaded<T>>, Error> {
         let loaded = T::records(&self.ports).get_many(keys).await?;
+        self.note_unreadable(&loaded);
+        Ok(loaded)
+    }
+
+    pub(crate) fn note_unreadable<T: Handled>(&self, loaded: &[Loaded<T>]) {
         for item in loaded.iter().filter_map(|loaded| loaded.as_ref().err()) {
             log_about!(error, T, &item.key, reason = item.reason, "item unreadable");
             self.ports.metrics.count(Metric::ProviderTrouble);
@@ -107,7 +112,6 @@ impl Engine {
                 unreadable.push(item.to_string());
             }
         }
-        Ok(loaded)
     }
 
     /// A piece of a source's state.

@@ -161,6 +161,9 @@ pub trait Store: Records<Record> {
     /// Every source's payment with this id.
     async fn find(&self, id: &TransactionId) -> Result<Vec<Stored<Record>>, PortError>;
 
+    /// Like [`Records::get_many`] at half the price, but it can miss a write of the last second.
+    async fn glance(&self, keys: &[Key]) -> Result<Vec<Loaded>, PortError>;
+
     /// Removes a payment if its version is `expected`.
     async fn delete(&self, key: &Key, expected: Version) -> Result<Put<Record>, PortError>;
 

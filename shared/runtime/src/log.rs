@@ -20,6 +20,7 @@ use sika_engine::ports::{Log, PortError};
 use crate::{
     DynamoStore,
     item::{self, Item, NO_SOURCE, malformed},
+    store::Read,
 };
 
 const PREFIX: &str = "#webhook/";
@@ -105,7 +106,7 @@ impl Log for DynamoStore {
     }
 
     async fn get_logged(&self, keys: &[LogKey]) -> Result<Vec<Logged>, PortError> {
-        self.get_items(keys.iter().map(key_of).collect()).await?.iter().map(read).collect()
+        self.get_items(keys.iter().map(key_of).collect(), Read::Latest).await?.iter().map(read).collect()
     }
 
     async fn put_marks(&self, marks: &[Mark], expires_at: Timestamp) -> Result<(), PortError> {
@@ -117,7 +118,7 @@ impl Log for DynamoStore {
     }
 
     async fn has_any_mark(&self, marks: &[Mark]) -> Result<bool, PortError> {
-        Ok(!self.get_items(marks.iter().map(mark_key).collect()).await?.is_empty())
+        Ok(!self.get_items(marks.iter().map(mark_key).collect(), Read::Latest).await?.is_empty())
     }
 
     async fn logged_for(

@@ -46,7 +46,7 @@ pub struct DynamoStore {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Read {
+pub(crate) enum Read {
     Latest,
     /// Half the price, and it can miss a write of the last second.
     MayLag,
@@ -188,17 +188,25 @@ impl DynamoStore {
         }
     }
 
+    async fn get_records<T: Layout>(&self, keys: &[T::Key], read: Read) -> Result<Vec<Loaded<T>>, PortError> {
+        let mut found = HashMap::new();
+        for item in self.get_items(keys.iter().map(T::key_of).collect(), read).await? {
+            found.insert(T::key_in(&item)?, item::load(&item)?);
+        }
+        Ok(keys.iter().filter_map(|key| found.remove(key)).collect())
+    }
+
     /// Those of the items that exist, in any order.
-    pub(crate) async fn get_items(&self, keys: Vec<Item>) -> Result<Vec<Item>, PortError> {
+    pub(crate) async fn get_items(&self, keys: Vec<Item>, read: Read) -> Result<Vec<Item>, PortError> {
         let keys = each_once(keys);
-        let batches = try_join_all(keys.chunks(BATCH).map(|keys| self.get_batch(keys))).await?;
+        let batches = try_join_all(keys.chunks(BATCH).map(|keys| self.get_batch(keys, read))).await?;
         Ok(batches.into_iter().flatten().collect())
     }
 
-    async fn get_batch(&self, keys: &[Item]) -> Result<Vec<Item>, PortError> {
+    async fn get_batch(&self, keys: &[Item], read: Read) -> Result<Vec<Item>, PortError> {
         let mut items = Vec::new();
         let wanted = KeysAndAttributes::builder().set_keys(Some(keys.to_vec()));
-        let mut wanted = wanted.consistent_read(true).build().map_err(failed)?;
+        let mut wanted = wanted.consistent_read(read == Read::Latest).build().map_err(failed)?;
         let mut pauses = THROTTLED_PAUSES.into_iter();
         loop {
             let output = self
@@ -225,11 +233,7 @@ impl<T: Layout> Records<T> for DynamoStore {
     }
 
     async fn get_many(&self, keys: &[T::Key]) -> Result<Vec<Loaded<T>>, PortError> {
-        let mut found = HashMap::new();
-        for item in self.get_items(keys.iter().map(T::key_of).collect()).await? {
-            found.insert(T::key_in(&item)?, item::load(&item)?);
-        }
-        Ok(keys.iter().filter_map(|key| found.remove(key)).collect())
+        self.get_records(keys, Read::Latest).await
     }
 
     async fn put(&self, stored: &Stored<T>, expected: Option<Version>) -> Result<Put<T>, PortError> {
@@ -292,6 +296,10 @@ impl Store for DynamoStore {
             .expression_attribute_values(":id", AttributeValue::S(id.to_string()));
         let items = call.into_paginator().items().send().try_collect().await.map_err(failed)?;
         items.iter().filter(|item| item::is_payment(item)).map(item::to_record).collect()
+    }
+
+    async fn glance(&self, keys: &[Key]) -> Result<Vec<Loaded>, PortError> {
+        self.get_records(keys, Read::MayLag).await
     }
 
     async fn delete(&self, key: &Key, expected: Version) -> Result<Put<Record>, PortError> {

@@ -252,6 +252,8 @@ async fn indexes(store: &dyn Store) -> Result<(), PortError> {
         "a batch keeps its order, and has each once"
     );
 
+    assert!(store.glance(&keys).await?.iter().flatten().eq(all.iter().rev()), "and so does a glance");
+
     let from = Timestamp::from_seconds(START + 10);
     for newest_first in [false, true] {
         let mut range = Range {

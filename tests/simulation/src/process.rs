@@ -271,6 +271,17 @@ impl Store for Connections {
         .await
     }
 
+    async fn glance(&self, keys: &[Key]) -> Result<Vec<Loaded>, PortError> {
+        let mut loaded = Records::<Record>::get_many(self, keys).await?;
+        // As though its first write were too new to be seen.
+        let is_missed = |stored: &Stored<Record>| {
+            self.now().since(stored.value.created_at) < SECOND
+                && self.outside.state().chance("stale index", |faults| faults.stale_index)
+        };
+        loaded.retain(|loaded| !loaded.as_ref().is_ok_and(is_missed));
+        Ok(loaded)
+    }
+
     async fn delete(&self, key: &Key, expected: Version) -> Result<Put<Record>, PortError> {
         self.write("delete", |state| self.change(state, key, None, Some(expected))).await
     }

@@ -9,7 +9,7 @@ use futures::{StreamExt, TryStreamExt, future::join_all, stream};
 use sika_core::{
     Key, Timestamp,
     json::{self, Unreadable},
-    ledger::{ALARM_AFTER, Purpose, Record, Via},
+    ledger::{ALARM_AFTER, Purpose, Via},
     metric::Metric,
     report::{Reading, Report},
     time::{MINUTE, SECOND},
@@ -197,7 +197,9 @@ impl Engine {
             self.ports.metrics.count(Metric::ProviderTrouble);
         }
         let keys: Vec<Key> = by_payment.keys().cloned().collect();
-        let known = &self.load_each::<Record>(&keys).await?;
+        // An old copy can only make a row look like news, and the conditional write then finds the new one.
+        let known = &self.ports.store.glance(&keys).await?;
+        self.note_unreadable(known);
         // Writing to one of these would fail, and with it the page, on every tick.
         for unreadable in known.iter().filter_map(|loaded| loaded.as_ref().err()) {
             by_payment.remove(&unreadable.key);
