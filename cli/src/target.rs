@@ -147,8 +147,7 @@ impl Args {
         let access = self.local_access(project)?.ok_or_else(not_running)?;
         // Otherwise a bad one would pass for a `sika dev` that is not running.
         HttpsProxy::from_environment()?;
-        let target =
-            Target::read_as(access.sdk().await, dev::STACK, role).await.map_err(|_| not_running())?;
+        let target = Target::read_as(access.sdk(), dev::STACK, role).await.map_err(|_| not_running())?;
         let meant = project.config_path.canonicalize().ok().filter(|_| self.is_bound_to(project));
         if let Some((meant, running)) = meant.zip(access.config) {
             ensure!(

@@ -100,13 +100,12 @@ impl Access {
     }
 
     /// The user's own AWS profile and endpoint settings play no part.
-    pub async fn sdk(&self) -> SdkConfig {
+    pub fn sdk(&self) -> SdkConfig {
         sika_aws::sdk::for_endpoint(
             &self.endpoint,
             Region::new(REGION),
             Credentials::new(&self.key, "local", None, None, "dev"),
         )
-        .await
     }
 
     /// The same, as the environment of a function's process.
@@ -143,7 +142,7 @@ impl Backend {
     /// Opens the data folder's table and queues for a system that will answer at `url`.
     pub async fn start(data: DataDir, settings: &Settings, url: String) -> Result<Self> {
         let (access, deployment, services) = Self::serve(&data, url).await?;
-        let sdk = access.sdk().await;
+        let sdk = access.sdk();
         let settings = Arc::new(data.admit(settings, DynamoStore::new(&sdk, table::NAME)).await?);
         let mut parameters =
             BTreeMap::from([(parameter_name(STACK, "resources"), json::to_string(&deployment))]);
@@ -157,7 +156,7 @@ impl Backend {
     /// Ports onto the table and queues of `data`, with no functions behind them.
     pub async fn bare_ports(data: &DataDir) -> Result<Ports> {
         let (access, deployment, _) = Self::serve(data, String::new()).await?;
-        target::ports(&deployment, &access.sdk().await)
+        target::ports(&deployment, &access.sdk())
     }
 
     async fn serve(data: &DataDir, url: String) -> Result<(Access, Deployment, Arc<Services>)> {

@@ -8,7 +8,7 @@ use sika_settings::Role;
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Error> {
     sika_aws::telemetry::start();
-    let (sdk, stack) = (sika_aws::sdk::for_function().await, variable("SIKA_STACK")?);
+    let (sdk, stack) = (sika_aws::sdk::for_function()?, variable("SIKA_STACK")?);
     let settings = &LiveSettings::load(&sdk, &stack, Role::Ingest).await?;
     let ingest = &Ingest::new(&sdk, variable("SIKA_INBOX")?, stack);
 

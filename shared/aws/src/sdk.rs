@@ -3,13 +3,10 @@
 use std::time::Duration;
 
 use aws_config::{
-    BehaviorVersion, ConfigLoader, Region, SdkConfig,
-    environment::{EnvironmentVariableCredentialsProvider, EnvironmentVariableRegionProvider},
-    retry::RetryConfig,
-    stalled_stream_protection::StalledStreamProtectionConfig,
-    timeout::TimeoutConfig,
+    BehaviorVersion, ConfigLoader, Region, SdkConfig, identity::IdentityCache, retry::RetryConfig,
+    stalled_stream_protection::StalledStreamProtectionConfig, timeout::TimeoutConfig,
 };
-use aws_sdk_sqs::config::{Credentials, SharedHttpClient};
+use aws_sdk_sqs::config::{Credentials, SharedCredentialsProvider, SharedHttpClient};
 use aws_smithy_http_client::{
     Builder, Connector,
     proxy::ProxyConfig,
@@ -17,7 +14,7 @@ use aws_smithy_http_client::{
 };
 use base64::{Engine, engine::general_purpose::STANDARD};
 
-use crate::{Error, proxy::HttpsProxy};
+use crate::{Error, proxy::HttpsProxy, variable};
 
 /// How the names of the five roots that Amazon advises begin. The fifth is the one that cross-signs the others.
 const AMAZON_ROOTS: [&str; 2] = ["Amazon Root CA ", "Starfield Services Root Certificate Authority - G2"];
@@ -38,18 +35,43 @@ const FUNCTION: Patience =
 const OPERATOR: Patience =
     Patience { attempts: 6, timeout: Duration::from_secs(10), throttled_wait: Duration::from_secs(1) };
 
-/// The SDK with Sika's retries and time-outs.
-fn loader(patience: &Patience) -> ConfigLoader {
-    let timeouts = TimeoutConfig::builder()
-        .connect_timeout(patience.timeout)
-        .operation_attempt_timeout(patience.timeout)
-        .operation_timeout(patience.timeout * patience.attempts);
-    let retries = RetryConfig::standard().with_max_attempts(patience.attempts);
-    aws_config::defaults(BehaviorVersion::v2026_12_14())
-        .retry_config(retries.with_initial_backoff(patience.throttled_wait))
+impl Patience {
+    fn timeouts(&self) -> TimeoutConfig {
+        let timeouts = TimeoutConfig::builder().connect_timeout(self.timeout);
+        timeouts
+            .operation_attempt_timeout(self.timeout)
+            .operation_timeout(self.timeout * self.attempts)
+            .build()
+    }
+
+    fn retries(&self) -> RetryConfig {
+        RetryConfig::standard().with_max_attempts(self.attempts).with_initial_backoff(self.throttled_wait)
+    }
+}
+
+fn behaviour() -> BehaviorVersion {
+    BehaviorVersion::v2026_12_14()
+}
+
+/// The SDK with nothing looked up: no profile is read, and only Amazon's own root certificates are trusted.
+fn fixed(
+    patience: &Patience,
+    endpoint: Option<String>,
+    region: Region,
+    credentials: Credentials,
+) -> SdkConfig {
+    let mut config = SdkConfig::builder()
+        .behavior_version(behaviour())
+        .retry_config(patience.retries())
+        .timeout_config(patience.timeouts())
         // The time-outs cover a stalled body, without this feature's timers on every call.
         .stalled_stream_protection(StalledStreamProtectionConfig::disabled())
-        .timeout_config(timeouts.build())
+        .http_client(amazon_client())
+        .region(region)
+        .credentials_provider(SharedCredentialsProvider::new(credentials))
+        .identity_cache(IdentityCache::no_cache());
+    config.set_endpoint_url(endpoint);
+    config.build()
 }
 
 /// A client that calls directly, and trusts only Amazon's roots.
@@ -58,14 +80,11 @@ fn amazon_client() -> SharedHttpClient {
     Builder::new().tls_provider(Provider::Rustls(CryptoMode::Ring)).tls_context(tls).build_https()
 }
 
-/// For a Lambda function: credentials from the environment alone, and only Amazon's own root certificates.
-pub async fn for_function() -> SdkConfig {
-    loader(&FUNCTION)
-        .http_client(amazon_client())
-        .credentials_provider(EnvironmentVariableCredentialsProvider::new())
-        .region(EnvironmentVariableRegionProvider::new())
-        .load()
-        .await
+/// For a Lambda function, whose region and credentials are in its environment for as long as it lives.
+pub fn for_function() -> Result<SdkConfig, Error> {
+    let (id, secret) = (variable("AWS_ACCESS_KEY_ID")?, variable("AWS_SECRET_ACCESS_KEY")?);
+    let credentials = Credentials::new(id, secret, variable("AWS_SESSION_TOKEN").ok(), None, "environment");
+    Ok(fixed(&FUNCTION, variable("AWS_ENDPOINT_URL").ok(), Region::new(variable("AWS_REGION")?), credentials))
 }
 
 /// For the command line: the usual chain of profiles and sign-ons, and the machine's root certificates and proxy.
@@ -82,14 +101,16 @@ pub fn for_operator() -> Result<ConfigLoader, Error> {
         connector.set_sleep_impl(components.and_then(|components| components.sleep_impl()));
         connector.tls_provider(Provider::Rustls(CryptoMode::Ring)).build()
     });
-    Ok(loader(&OPERATOR).http_client(client))
+    Ok(aws_config::defaults(behaviour())
+        .retry_config(OPERATOR.retries())
+        .timeout_config(OPERATOR.timeouts())
+        .stalled_stream_protection(StalledStreamProtectionConfig::disabled())
+        .http_client(client))
 }
 
 /// For a stand-in at `endpoint`. The user's AWS profile and endpoint variables cannot redirect it.
-pub async fn for_endpoint(endpoint: &str, region: Region, credentials: Credentials) -> SdkConfig {
-    let loader = loader(&Patience { timeout: OPERATOR.timeout, ..FUNCTION }).http_client(amazon_client());
-    let loader = loader.use_fips(false).use_dual_stack(false);
-    loader.endpoint_url(endpoint).region(region).credentials_provider(credentials).load().await
+pub fn for_endpoint(endpoint: &str, region: Region, credentials: Credentials) -> SdkConfig {
+    fixed(&Patience { timeout: OPERATOR.timeout, ..FUNCTION }, Some(endpoint.to_owned()), region, credentials)
 }
 
 fn amazon_certificates() -> impl Iterator<Item = &'static [u8]> {

@@ -254,7 +254,7 @@ mod tests {
         let router = Router::new().route("/", post(answer)).with_state(ssm.clone());
         tokio::spawn(axum::serve(listener, router).into_future());
         let credentials = Credentials::new("a", "b", None, None, "test");
-        let sdk = crate::sdk::for_endpoint(&endpoint, Region::new("local"), credentials).await;
+        let sdk = crate::sdk::for_endpoint(&endpoint, Region::new("local"), credentials);
         (ssm, LiveSettings::load(&sdk, "shop", Role::Processor).await)
     }
 

@@ -111,7 +111,7 @@ impl Function {
     /// Starts logging and reads the settings.
     pub async fn start(role: Role) -> Result<Self, Error> {
         sika_aws::telemetry::start();
-        let (resources, sdk) = (Resources::from_variables()?, sika_aws::sdk::for_function().await);
+        let (resources, sdk) = (Resources::from_variables()?, sika_aws::sdk::for_function()?);
         let settings = LiveSettings::load(&sdk, &resources.stack, role).await?;
         let engine = Engine::new(resources.ports(&sdk), settings.current().await);
         Ok(Self { role, sdk, resources, settings, engine })

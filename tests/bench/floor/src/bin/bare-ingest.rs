@@ -5,7 +5,7 @@ use sika_aws::gateway;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Error> {
-    let sqs = &aws_sdk_sqs::Client::new(&sika_aws::sdk::for_function().await);
+    let sqs = &aws_sdk_sqs::Client::new(&sika_aws::sdk::for_function()?);
     let queue = &sika_aws::variable("SIKA_INBOX")?;
     gateway::serve(async |request, _| {
         let send = sqs.send_message().queue_url(queue).message_body(String::from_utf8_lossy(request.body()));

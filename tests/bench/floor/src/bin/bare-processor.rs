@@ -6,7 +6,7 @@ use lambda_runtime::{Error, LambdaEvent, service_fn};
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Error> {
-    let sdk = sika_aws::sdk::for_function().await;
+    let sdk = sika_aws::sdk::for_function()?;
     let (dynamodb, sqs) = (&aws_sdk_dynamodb::Client::new(&sdk), &aws_sdk_sqs::Client::new(&sdk));
     let (table, queue) = (&sika_aws::variable("SIKA_TABLE")?, &sika_aws::variable("SIKA_OUTBOX")?);
 
