@@ -115,8 +115,9 @@ pub fn for_endpoint(endpoint: &str, region: Region, credentials: Credentials) ->
 
 fn amazon_certificates() -> impl Iterator<Item = &'static [u8]> {
     // A root names itself near the start of its certificate, as the issuer.
-    let is_named =
-        |der: &[u8], name: &str| der.windows(name.len()).take(192).any(|word| word == name.as_bytes());
+    let is_named = |der: &[u8], name: &str| {
+        der.windows(name.len()).take(192).any(|word| word.iter().eq(name.as_bytes()))
+    };
     let all = webpki_root_certs::TLS_SERVER_ROOT_CERTS.iter().map(|der| der.as_ref());
     all.filter(move |der| AMAZON_ROOTS.iter().any(|name| is_named(der, name)))
 }
