@@ -1,6 +1,7 @@
 //! The engine's ports on DynamoDB, SQS and reqwest, and the loop that the queue-fed functions share.
 
 pub mod batch;
+mod bulk;
 mod client;
 pub mod item;
 mod log;

@@ -1,10 +1,6 @@
 //! The store port, on DynamoDB.
 
-use std::{
-    collections::{HashMap, HashSet},
-    ops::RangeInclusive,
-    time::Duration,
-};
+use std::{collections::HashMap, ops::RangeInclusive, time::Duration};
 
 use async_trait::async_trait;
 use aws_config::SdkConfig;
@@ -12,9 +8,7 @@ use aws_sdk_dynamodb::{
     Client,
     error::SdkError,
     operation::{delete_item::DeleteItemError, put_item::PutItemError},
-    types::{
-        AttributeValue, KeysAndAttributes, PutRequest, ReturnValuesOnConditionCheckFailure, WriteRequest,
-    },
+    types::{AttributeValue, ReturnValuesOnConditionCheckFailure},
 };
 use futures::future::try_join_all;
 use sika_core::{
@@ -28,16 +22,10 @@ use sika_engine::ports::{
 };
 
 use crate::{
+    bulk::BATCH,
     item::{self, IndexNames, Item, Layout},
     log, pointers,
 };
-
-/// The most keys in one `BatchGetItem`.
-const BATCH: usize = 100;
-/// The most items in one `BatchWriteItem`.
-const WRITE_BATCH: usize = 25;
-/// The milliseconds before each try at what a batch has left undone.
-const THROTTLED_PAUSES: [u64; 4] = [25, 100, 400, 1600];
 
 /// The table of payments and orders.
 pub struct DynamoStore {
@@ -54,23 +42,6 @@ pub(crate) enum Read {
 
 pub(crate) fn failed(error: impl std::error::Error) -> PortError {
     PortError(sika_aws::Error::during("DynamoDB", &error).0)
-}
-
-async fn pause(millis: Option<u64>) -> Result<(), PortError> {
-    let millis = millis.ok_or_else(|| PortError("DynamoDB: a batch was throttled five times".into()))?;
-    tokio::time::sleep(Duration::from_millis(millis)).await;
-    Ok(())
-}
-
-/// DynamoDB refuses a batch that names an item twice, and an index lists one twice while its entry is moving.
-fn each_once(mut items: Vec<Item>) -> Vec<Item> {
-    let mut seen = HashSet::new();
-    items.retain(|item| {
-        seen.insert(
-            [item::TRANSACTION_ID, item::SOURCE].map(|name| item::string(item, name).ok().map(str::to_owned)),
-        )
-    });
-    items
 }
 
 impl DynamoStore {
@@ -94,33 +65,6 @@ impl DynamoStore {
             .await
             .map(drop)
             .map_err(failed)
-    }
-
-    /// The same for several items, in as few calls as possible.
-    pub(crate) async fn overwrite_all(&self, items: Vec<Item>) -> Result<(), PortError> {
-        let mut left = Vec::new();
-        for item in each_once(items) {
-            let put = PutRequest::builder().set_item(Some(item)).build().map_err(failed)?;
-            left.push(WriteRequest::builder().put_request(put).build());
-        }
-        let mut pauses = THROTTLED_PAUSES.into_iter();
-        while !left.is_empty() {
-            let batch = left.split_off(left.len().saturating_sub(WRITE_BATCH));
-            let output = self
-                .client
-                .batch_write_item()
-                .request_items(&self.table, batch)
-                .send()
-                .await
-                .map_err(failed)?;
-            let unwritten: Vec<_> =
-                output.unprocessed_items.into_iter().flat_map(HashMap::into_values).flatten().collect();
-            if !unwritten.is_empty() {
-                left.extend(unwritten);
-                pause(pauses.next()).await?;
-            }
-        }
-        Ok(())
     }
 
     /// The last `limit` items of one partition whose sort keys are within `range`, last first.
@@ -194,35 +138,6 @@ impl DynamoStore {
             found.insert(T::key_in(&item)?, item::load(&item)?);
         }
         Ok(keys.iter().filter_map(|key| found.remove(key)).collect())
-    }
-
-    /// Those of the items that exist, in any order.
-    pub(crate) async fn get_items(&self, keys: Vec<Item>, read: Read) -> Result<Vec<Item>, PortError> {
-        let keys = each_once(keys);
-        let batches = try_join_all(keys.chunks(BATCH).map(|keys| self.get_batch(keys, read))).await?;
-        Ok(batches.into_iter().flatten().collect())
-    }
-
-    async fn get_batch(&self, keys: &[Item], read: Read) -> Result<Vec<Item>, PortError> {
-        let mut items = Vec::new();
-        let wanted = KeysAndAttributes::builder().set_keys(Some(keys.to_vec()));
-        let mut wanted = wanted.consistent_read(read == Read::Latest).build().map_err(failed)?;
-        let mut pauses = THROTTLED_PAUSES.into_iter();
-        loop {
-            let output = self
-                .client
-                .batch_get_item()
-                .request_items(&self.table, wanted)
-                .send()
-                .await
-                .map_err(failed)?;
-            items.extend(output.responses.into_iter().flat_map(HashMap::into_values).flatten());
-            match output.unprocessed_keys.and_then(|mut left| left.remove(&self.table)) {
-                Some(left) if !left.keys.is_empty() => wanted = left,
-                _ => return Ok(items),
-            }
-            pause(pauses.next()).await?;
-        }
     }
 }
 
