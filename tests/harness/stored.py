@@ -227,7 +227,7 @@ def capture(binaries, into):
         dev, shop = fill_data_folder(project, into.name)
         aws, data = LocalAws(project), project.folder / ".sika"
         prefix, files = "/sika/sika-dev" if into.name == "v1" else f"/sika/sika-dev/{into.name}", {}
-        for name in FUNCTIONS:
+        for name in FUNCTIONS if into.name == "v1" else [*FUNCTIONS, "support"]:
             files[f"ssm/{name}.json"] = aws.call("ssm", "GetParameter", Name=f"{prefix}/{name}")["Parameter"]["Value"]
         items = aws.call("dynamodb", "Scan", TableName="payments")["Items"]
         files["dev/table.jsonl"] = "\n".join(json.dumps(item, sort_keys=True) for item in items)
