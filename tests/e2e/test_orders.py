@@ -9,7 +9,8 @@ import pytest
 import scenarios
 from scenarios import listed_orders, pay, place_order, shown_order, wait_for_story, wait_until_delivered
 
-from bench import cost
+from bench.rig import rig
+from bench.usage import deliver_and_replay
 from harness import soak
 from harness.items import record_text, with_record
 from harness.local_aws import LocalAws
@@ -321,8 +322,8 @@ def test_an_order_and_its_waiting_events_outlive_sigkill_and_wait_while_delivery
 
 def test_a_shop_with_no_orders_pays_one_more_read_for_a_payment_with_a_reference(project):
     events = [webhook_event(1), signed_event("generic", generic_body("sale-1", "order-1", 4250))]
-    with cost.rig(project) as bench:
-        (_, plain, plain_replay), (_, first, again) = (cost.deliver_and_replay(bench, event) for event in events)
+    with rig(project) as bench:
+        (_, plain, plain_replay), (_, first, again) = (deliver_and_replay(bench, event) for event in events)
 
     def calls(used):
         return [used[name] for name in ("reads", "writes", "log writes", "dynamodb calls", "messages")]
