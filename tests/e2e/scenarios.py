@@ -243,6 +243,7 @@ def forget_a_payer(project, scan):
 
     def settle():
         project.send("paystack", *sale, "--phone", phone)
+        until(lambda: project.payments("to-forget"))
         project.sika("refresh", "to-forget")
         until(lambda: "delivered" in project.sika("list", "to-forget"))
 
