@@ -11,7 +11,7 @@ from harness.processes import FUNCTIONS, ROOT, TOOLS
 from harness.project import SECRETS
 from harness.web import Server
 
-COLD_STARTS, WARM_WEBHOOKS, WARM_UP = 40, 1000, 50
+COLD_STARTS, WARM_WEBHOOKS, WARM_UP = 40, 3000, 50
 
 
 def beside(pipeline, name):
@@ -79,7 +79,8 @@ def cpu_per_webhook(pipeline, pairs, dispatcher, first, batch):
     for block in range(first, first + WARM_UP + WARM_WEBHOOKS, WARM_UP):
         if block == first + WARM_UP:
             before = cpu()
-        for queue, (ingest, processor) in pairs.items():
+        # Each goes first in turn, since that one follows the dispatcher and finds the caches cold.
+        for queue, (ingest, processor) in sorted(pairs.items(), reverse=bool(block // WARM_UP % 2)):
             for count, number in enumerate(range(block, block + WARM_UP), 1):
                 assert ingest.invoke(webhook_event(number))["statusCode"] == 200
                 if count % batch == 0:
