@@ -21,7 +21,7 @@ use sika_core::{
 use sika_providers::Source;
 use sika_settings::Settings;
 use tokio::time::{Instant, timeout_at};
-use tracing::{error, info, warn};
+use tracing::{debug, error, warn};
 
 use sample::Sampler;
 
@@ -91,7 +91,7 @@ impl Ingest {
         };
         match self.queue(Task::Webhook(webhook), began).await {
             Ok(()) => {
-                info!(source = %source.name, "webhook queued");
+                debug!(source = %source.name, "webhook queued");
                 reply::json(StatusCode::OK, &source.acknowledgement())
             }
             Err(error) => {

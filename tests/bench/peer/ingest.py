@@ -22,5 +22,5 @@ def handler(event, context):
     if not hmac.compare_digest(expected, proof["v1"]) or abs(time.time() - int(proof["t"])) > 300:
         return {"statusCode": 401, "body": '{"error":"not_authentic"}'}
     sqs.send_message(QueueUrl=os.environ["SIKA_INBOX"], MessageBody=body.decode())
-    logger.info("webhook queued")
+    logger.debug("webhook queued")
     return {"statusCode": 200, "body": '{"received":true}'}
