@@ -11,7 +11,7 @@ from harness.processes import FUNCTIONS, ROOT, TOOLS
 from harness.project import SECRETS
 from harness.web import Server
 
-COLD_STARTS, WARM_WEBHOOKS, WARM_UP = 40, 3000, 50
+COLD_STARTS, WARM_WEBHOOKS, WARM_UP = 150, 3000, 50
 
 
 def beside(pipeline, name):
@@ -65,7 +65,7 @@ def cold(project):
                 times[name].append((function.answered_at - function.started_at) * 1000)
     sika, floor, python = (median(times[name]) for name in starters)
     figure = f"Process start to first acknowledgement, with {providers} providers"
-    measured = f"{sika:.1f} ms, peer {python:.0f} ms, {python / sika:.0f} times faster"
+    measured = f"{sika:.1f} ms, peer {python:.0f} ms, {python / sika:.1f} times faster"
     yield figure, measured, "50 times", python / sika >= 50
     yield figure, f"{sika / floor:.2f} times a bare Rust function's {floor:.1f} ms", "1.5 times", sika / floor <= 1.5
 
