@@ -37,7 +37,7 @@ pub enum Order {
     Fault(Option<Fault>),
 }
 
-/// How a dispute ends for the merchant.
+/// How a dispute ends for the shop.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Verdict {

@@ -7,7 +7,7 @@ use sika_settings::{Settings, is_loopback};
 
 use super::parameters::Parameters;
 
-/// It answers only the IP addresses that a merchant has registered.
+/// It answers only the IP addresses that a shop has registered.
 const HUBTEL_HOST: &str = "api-txnstatus.hubtel.com";
 
 /// Where the functions' calls come from.

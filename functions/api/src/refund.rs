@@ -10,7 +10,7 @@ use crate::{
 
 const FIELDS: [&str; 5] = ["source", "transaction_id", "refund_id", "amount", "amount_minor"];
 
-/// The merchant's name for a refund, or the rule that it breaks.
+/// The shop's name for a refund, or the rule that it breaks.
 pub fn parse_refund_id(text: &str) -> Result<String, String> {
     let id = text.trim();
     if (1..=MAX_TEXT_BYTES).contains(&id.len()) && !id.contains(char::is_control) {

@@ -51,7 +51,7 @@ fn registration(body: &Object<'_>) -> Result<Registration, Refusal> {
     })
 }
 
-/// Refuses a registration that lacks what only the merchant can say, or has what this provider has no use for.
+/// Refuses a registration that lacks what only the shop can say, or has what this provider has no use for.
 fn check_fits(source: &Source, registration: &Registration) -> Result<(), Refusal> {
     let (provider, needs) = (source.kind.name, source.profile.registration_needs);
     if needs >= RegistrationNeeds::Amount {

@@ -86,7 +86,7 @@ pub(crate) fn positive_amount(body: &Object<'_>, currency: Currency) -> Result<M
     money.ok_or_else(|| bad("amount", "must be above 0"))
 }
 
-/// The merchant's reference, from a body or a path.
+/// The shop's reference, from a body or a path.
 pub(crate) fn reference(text: &str) -> Result<Reference, Refusal> {
     if text.trim().is_empty() {
         return Err(blank("reference"));

@@ -48,7 +48,7 @@ macro_rules! checked_text {
 }
 
 checked_text!(
-    /// The merchant's name for one account at one provider.
+    /// The shop's name for one account at one provider.
     SourceName,
     |text: &str| (1..=40).contains(&text.len()) && text.bytes().all(|b| matches!(b, b'a'..=b'z' | b'0'..=b'9')),
     "a source name is 1 to 40 of a-z and 0-9"
@@ -69,7 +69,7 @@ checked_text!(
 );
 
 checked_text!(
-    /// The merchant's name for an order.
+    /// The shop's name for an order.
     Reference,
     |text: &str| (1..=255).contains(&text.chars().count()) && text == text.trim() && !text.contains(char::is_control),
     "a reference is 1 to 255 characters, none of them a control character"

@@ -38,7 +38,7 @@ pub enum Prospect {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum AdjustmentKind {
-    /// The merchant sends it.
+    /// The shop sends it.
     Refund,
     /// The payer demands it.
     Dispute,
@@ -48,7 +48,7 @@ pub enum AdjustmentKind {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum AdjustmentState {
-    /// A refund is under way, or a dispute is open. The merchant still has the money.
+    /// A refund is under way, or a dispute is open. The shop still has the money.
     Pending,
     /// A refund is made, or a dispute is lost.
     Done,
@@ -65,7 +65,7 @@ pub struct Adjustment {
     pub id: String,
     /// How far it has got.
     pub state: AdjustmentState,
-    /// How much. If that is not given, it is all that the merchant holds.
+    /// How much. If that is not given, it is all that the shop holds.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub amount: Option<Money>,
     /// When it reached this state.
@@ -123,7 +123,7 @@ pub struct Observation {
     pub reason: Option<String>,
     /// The provider's code. Only digits are kept.
     pub code: Option<String>,
-    /// The merchant's reference.
+    /// The shop's reference.
     pub reference: Option<String>,
     /// A reference to use only if no observation brings the other.
     pub fallback_reference: Option<String>,

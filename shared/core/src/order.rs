@@ -1,4 +1,4 @@
-//! The order as merchants see it, in events, the API and `--json`.
+//! The order as shops see it, in events, the API and `--json`.
 
 use std::fmt;
 
@@ -14,7 +14,7 @@ use crate::{
 /// An order. Every field is always written; what is unknown is null.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Order {
-    /// The merchant's name for it, which its payments have too.
+    /// The shop's name for it, which its payments have too.
     pub reference: Reference,
     /// Live or test.
     pub mode: Mode,
@@ -32,7 +32,7 @@ pub struct Order {
     pub due_minor: i64,
     /// What was paid too much, unless the payments' fees explain it.
     pub excess_minor: i64,
-    /// What the merchant attached when registering.
+    /// What the shop attached when registering.
     pub metadata: Option<Metadata>,
     /// Its payments, oldest first, whether they count or not.
     pub payments: Vec<OrderPayment>,
@@ -75,6 +75,6 @@ pub struct OrderPayment {
     pub status: Status,
     /// The currency of its balance.
     pub currency: Option<Currency>,
-    /// What the merchant holds of it.
+    /// What the shop holds of it.
     pub balance_minor: Option<i64>,
 }

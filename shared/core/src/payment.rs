@@ -1,4 +1,4 @@
-//! The payment as merchants see it, in events, the status API and `--json`.
+//! The payment as shops see it, in events, the status API and `--json`.
 
 use std::fmt;
 
@@ -20,7 +20,7 @@ pub struct Payment {
     pub provider: ProviderName,
     /// Live or test.
     pub mode: Mode,
-    /// The merchant's reference; a registered one wins.
+    /// The shop's reference; a registered one wins.
     pub reference: Option<String>,
     /// The provider's or the network's own reference.
     pub provider_reference: Option<String>,
@@ -48,13 +48,13 @@ pub struct Payment {
     pub chargeback_minor: i64,
     /// How its disputes stand, if it has any.
     pub dispute: Option<Dispute>,
-    /// What the merchant holds now, before fees. Unknown only while a collected amount is.
+    /// What the shop holds now, before fees. Unknown only while a collected amount is.
     pub balance_minor: Option<i64>,
     /// What was registered.
     pub expected: Option<Expected>,
     /// Who paid.
     pub payer: Payer,
-    /// What the merchant attached when registering.
+    /// What the shop attached when registering.
     pub metadata: Option<Metadata>,
     /// When Sika first learned of it.
     pub created_at: Timestamp,
@@ -85,7 +85,7 @@ pub enum Status {
 }
 
 impl Status {
-    /// Whether the merchant has the money, refunds aside.
+    /// Whether the shop has the money, refunds aside.
     pub fn is_collected(self) -> bool {
         matches!(self, Self::Approved | Self::Mismatched)
     }
@@ -101,7 +101,7 @@ impl fmt::Display for Status {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Dispute {
-    /// The merchant keeps the money.
+    /// The shop keeps the money.
     Won,
     /// The payer got it back.
     Lost,
@@ -153,7 +153,7 @@ impl ReasonCode {
     }
 }
 
-/// What the merchant expects to be paid.
+/// What the shop expects to be paid.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Expected {
     /// In major units.
@@ -182,7 +182,7 @@ pub struct Correction {
     pub corrected_at: Timestamp,
 }
 
-/// The merchant's own JSON, kept as text so that its numbers come back as they were sent.
+/// The shop's own JSON, kept as text so that its numbers come back as they were sent.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Metadata(Box<RawValue>);
 

@@ -13,7 +13,7 @@ use crate::{
 pub enum Subject {
     /// By its id.
     Id(TransactionId),
-    /// By the merchant's reference, which several payments may share.
+    /// By the shop's reference, which several payments may share.
     Reference {
         /// That reference.
         reference: String,

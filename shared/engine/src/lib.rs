@@ -10,12 +10,12 @@ mod call;
 pub mod census;
 mod deliver;
 pub mod forget;
+mod from_shop;
 mod gather;
 mod handled;
 mod hints;
 mod intake;
 mod look_up;
-mod merchant;
 pub mod orders;
 mod pager;
 pub mod pages;
@@ -51,8 +51,8 @@ use sika_settings::Settings;
 
 use ports::{PortError, Ports};
 
+pub use from_shop::Added;
 pub use handled::Handled;
-pub use merchant::Added;
 
 /// Why work could not be done. A queue message that meets one is tried again later.
 #[derive(Debug, thiserror::Error)]
@@ -63,7 +63,7 @@ pub enum Error {
     /// A provider gave no answer to a call that somebody is waiting on.
     #[error(transparent)]
     Provider(#[from] CallError),
-    /// What the merchant sent contradicts what is recorded.
+    /// What the shop sent contradicts what is recorded.
     #[error(transparent)]
     Contradiction(#[from] Contradiction),
     /// Other writers kept winning.

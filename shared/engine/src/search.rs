@@ -26,7 +26,7 @@ pub struct Filter {
     pub source: Option<SourceName>,
     /// The status.
     pub status: Option<Status>,
-    /// The merchant's reference.
+    /// The shop's reference.
     pub reference: Option<String>,
     /// The provider's reference.
     pub provider_reference: Option<String>,

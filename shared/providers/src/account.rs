@@ -47,7 +47,7 @@ impl Credential {
 /// An account at a provider.
 #[derive(Clone, Debug)]
 pub struct Account {
-    /// The merchant's name for it.
+    /// The shop's name for it.
     pub name: SourceName,
     /// The deployment's mode.
     pub mode: Mode,

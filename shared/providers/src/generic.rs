@@ -53,7 +53,7 @@ pub enum Field {
     Amount,
     /// The ISO 4217 code.
     Currency,
-    /// The merchant's reference.
+    /// The shop's reference.
     Reference,
     /// The gateway's own reference.
     ProviderReference,

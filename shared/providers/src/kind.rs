@@ -45,7 +45,7 @@ pub enum WebhookSecret {
     Standard,
     /// The API key signs the webhooks.
     ApiKey,
-    /// The merchant makes it up, and gives it to the provider.
+    /// The shop makes it up, and gives it to the provider.
     Chosen,
     /// The same, and the callback's URL has this after the secret.
     ChosenThen(&'static str),

@@ -1,4 +1,4 @@
-//! Orange Money Web Payment. Its notification names no payment, and its lookup needs what only the merchant was told.
+//! Orange Money Web Payment. Its notification names no payment, and its lookup needs what only the shop was told.
 
 use std::sync::Arc;
 

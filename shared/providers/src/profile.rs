@@ -24,7 +24,7 @@ pub struct Profile {
     pub rechecks_after_failure: &'static [Duration],
     /// How long it wants a new payment left alone before it is polled.
     pub first_poll_after: Duration,
-    /// What only the merchant can say of its payments.
+    /// What only the shop can say of its payments.
     pub registration_needs: RegistrationNeeds,
     /// The one currency of this account, if it has only one.
     pub only_currency: Option<Currency>,

@@ -120,12 +120,12 @@ pub trait Provider: Debug + Send + Sync {
         None
     }
 
-    /// The id that a merchant typed, as the ledger keeps it. It refuses one that this provider never issues.
+    /// The id that a shop typed, as the ledger keeps it. It refuses one that this provider never issues.
     fn parse_id(&self, text: &str) -> Result<TransactionId, InvalidId> {
         text.parse()
     }
 
-    /// Whether Sika can see its refunds. If not, the merchant may record them.
+    /// Whether Sika can see its refunds. If not, the shop may record them.
     fn reports_refunds(&self) -> bool {
         true
     }

@@ -52,7 +52,7 @@ pub struct Config {
     pub timezone: Option<String>,
     /// The shop.
     pub destination: DestinationConfig,
-    /// The provider accounts, by the merchant's names for them.
+    /// The provider accounts, by the shop's names for them.
     pub sources: BTreeMap<SourceName, SourceConfig>,
 }
 

@@ -1,4 +1,4 @@
-//! One merchant's account at one provider: its sales, its API and its faults.
+//! One shop's account at one provider: its sales, its API and its faults.
 
 use std::{
     collections::{BTreeMap, BTreeSet, VecDeque},

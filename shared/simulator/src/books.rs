@@ -1,4 +1,4 @@
-//! What the merchant holds of a sale, and on which days that changed. None of this is shared with Sika's ledger.
+//! What the shop holds of a sale, and on which days that changed. None of this is shared with Sika's ledger.
 
 use std::collections::BTreeMap;
 
@@ -7,7 +7,7 @@ use sika_core::Timestamp;
 
 use crate::{DisputeState, RefundState, Sale, State};
 
-/// One change of what the merchant holds.
+/// One change of what the shop holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Entry {
     /// When.
@@ -34,12 +34,12 @@ pub enum Cause {
     Chargeback,
     /// The sale was taken back, or corrected.
     Reversal,
-    /// A refund failed, or a decision against the merchant was withdrawn.
+    /// A refund failed, or a decision against the shop was withdrawn.
     Return,
 }
 
 impl Sale {
-    /// The total of the merchant's own refunds that reached the payer.
+    /// The total of the shop's own refunds that reached the payer.
     pub fn refunded(&self) -> i64 {
         let own = self.refunds.iter().filter(|refund| refund.dispute.is_none());
         own.filter(|refund| refund.state == RefundState::Done).map(|refund| refund.minor).sum()
@@ -51,7 +51,7 @@ impl Sale {
         self.disputes.iter().filter(|dispute| is_lost(dispute.state)).map(|dispute| dispute.minor).sum()
     }
 
-    /// What the merchant holds.
+    /// What the shop holds.
     pub fn balance(&self) -> i64 {
         match self.state {
             State::Approved => (self.collected - self.refunded() - self.charged_back()).max(0),

@@ -13,13 +13,13 @@ pub enum Feature {
     NoTimes,
     /// Its API gives no amount for a sale.
     NoAmounts,
-    /// It does not carry the merchant's reference.
+    /// It does not carry the shop's reference.
     NoReference,
     /// A lookup needs a token that only the shop was given.
     LookupTokens,
     /// It knows a sale only once that is paid.
     OnlyPaid,
-    /// The merchant's reference is the sale's id.
+    /// The shop's reference is the sale's id.
     IdIsReference,
     /// A refund shows only on its list, and not in a lookup of the sale.
     RefundsOnlyListed,
@@ -39,11 +39,11 @@ pub enum Feature {
     PartialRefunds,
     /// A refund can be pending, and can fail.
     SlowRefunds,
-    /// The merchant can refund a sale, and the sale shows no sign of it.
+    /// The shop can refund a sale, and the sale shows no sign of it.
     HiddenRefunds,
     /// The payer can dispute a sale.
     Disputes,
-    /// The merchant can concede part of a dispute, which is then paid as a refund.
+    /// The shop can concede part of a dispute, which is then paid as a refund.
     Concessions,
     /// A lost dispute can be won after all.
     LateWins,
@@ -60,7 +60,7 @@ pub enum Style {
     /// The provider's usual way.
     #[default]
     Plain,
-    /// A hosted checkout, whose session alone has the merchant's reference.
+    /// A hosted checkout, whose session alone has the shop's reference.
     Hosted,
     /// The first payment of a subscription, whose session has an invoice and no payment.
     Subscription,

@@ -10,7 +10,7 @@ use crate::{Entry, Oddity, Style};
 pub struct Sale {
     /// The provider's own id for it.
     pub id: String,
-    /// The merchant's reference.
+    /// The shop's reference.
     pub reference: Option<String>,
     /// What the payer is asked for.
     pub money: Money,
@@ -45,7 +45,7 @@ pub struct Sale {
     /// Its disputes.
     #[serde(default)]
     pub disputes: Vec<Dispute>,
-    /// Each change of what the merchant holds.
+    /// Each change of what the shop holds.
     #[serde(default)]
     pub entries: Vec<Entry>,
 }
@@ -124,7 +124,7 @@ pub enum RefundState {
     Pending,
     /// The payer has the money.
     Done,
-    /// It did not arrive, and the merchant has the money.
+    /// It did not arrive, and the shop has the money.
     Failed,
 }
 
@@ -147,13 +147,13 @@ pub struct Dispute {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum DisputeState {
-    /// Not decided. The merchant still has the money.
+    /// Not decided. The shop still has the money.
     Open,
-    /// The merchant keeps the money.
+    /// The shop keeps the money.
     Won,
     /// The payer gets the money.
     Lost,
-    /// The merchant agreed that the payer gets the money.
+    /// The shop agreed that the payer gets the money.
     Conceded,
 }
 

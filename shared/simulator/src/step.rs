@@ -38,11 +38,11 @@ pub enum Step {
     FailRefund,
     /// The payer disputes this much.
     OpenDispute(i64),
-    /// The merchant wins this dispute, even if it seemed lost.
+    /// The shop wins this dispute, even if it seemed lost.
     WinDispute(usize),
-    /// The merchant loses this dispute.
+    /// The shop loses this dispute.
     LoseDispute(usize),
-    /// The merchant concedes this much of this dispute. The provider pays it as a refund.
+    /// The shop concedes this much of this dispute. The provider pays it as a refund.
     ConcedeDispute(usize, i64),
     /// All that is left is taken back: by a lost dispute, where the provider has disputes.
     Reverse,

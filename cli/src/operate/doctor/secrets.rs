@@ -37,7 +37,7 @@ fn any_is_shorter(secrets: &[Secret], length: usize) -> bool {
     secrets.iter().any(|secret| secret.expose().len() < length)
 }
 
-/// Only a secret that the merchant chose can be replaced with a longer one.
+/// Only a secret that the shop chose can be replaced with a longer one.
 fn check_length(source: &Source) -> Option<Finding> {
     let (shortest, fix) = match source.kind.webhook_secret {
         WebhookSecret::Issued | WebhookSecret::Standard | WebhookSecret::ApiKey => (

@@ -18,7 +18,7 @@ pub struct Movement {
     pub at: Timestamp,
     /// What happened.
     pub kind: MovementKind,
-    /// How much; negative when it leaves the merchant.
+    /// How much; negative when it leaves the shop.
     #[serde(flatten)]
     pub money: Money,
     /// It comes from a rise in the refunded total. Once the refund is known by id, it moves to that refund's time.

@@ -33,7 +33,7 @@ pub(super) struct Details {
 }
 
 impl Details {
-    /// The provider's copy of the merchant's reference.
+    /// The provider's copy of the shop's reference.
     pub fn reference(&self) -> Option<&str> {
         self.reference.as_deref().or(self.fallback_reference.as_deref())
     }

@@ -96,7 +96,7 @@ impl Facts {
         self.returns.returned(self.amount)
     }
 
-    /// What the merchant holds.
+    /// What the shop holds.
     pub fn balance(&self) -> Option<i64> {
         match self.outcome() {
             Outcome::Approved => self.amount.map(|amount| self.returned().leaves(amount)),

@@ -89,7 +89,7 @@ pub enum NoteKind {
     List,
     /// The provider was asked.
     Lookup,
-    /// The merchant registered it, or a refund of it.
+    /// The shop registered it, or a refund of it.
     Registration,
     /// One of an order's payments changed.
     Payment,

@@ -8,7 +8,7 @@ use crate::{SourceName, Timestamp};
 pub enum Index {
     /// Every record, by when it was first known.
     Created,
-    /// By the merchant's reference.
+    /// By the shop's reference.
     Reference,
     /// By the provider's reference.
     ProviderReference,

@@ -42,11 +42,11 @@ pub enum Input {
     Inherit(Box<Record>),
     /// The payment has taken over what this alias knew.
     HandedOver,
-    /// The merchant registered it.
+    /// The shop registered it.
     Register(Registration),
-    /// The merchant made a refund that the provider does not report.
+    /// The shop made a refund that the provider does not report.
     Refund {
-        /// The merchant's id for the refund.
+        /// The shop's id for the refund.
         id: String,
         /// How much.
         money: Money,

@@ -2,8 +2,8 @@
 //!
 //! [`apply`] is the only way a record changes, and it has two halves.
 //!
-//! First the input is taken in: `receive` and `lookup` take what the provider says, `merchant`
-//! what the merchant says, and `alias` joins two names for one payment. `facts`, with `details`, `timing` and
+//! First the input is taken in: `receive` and `lookup` take what the provider says, `from_shop`
+//! what the shop says, and `alias` joins two names for one payment. `facts`, with `details`, `timing` and
 //! `returns`, decides what is true. `claims` and `hearsay` keep what is only said.
 //!
 //! Then everything else is derived: `approval` decides whether the shop may hear of it, `books` on which days the
@@ -25,13 +25,13 @@ mod event;
 mod facts;
 mod forget;
 mod format;
+mod from_shop;
 mod hearsay;
 mod history;
 mod index;
 mod input;
 mod kept;
 mod lookup;
-mod merchant;
 pub mod order;
 mod order_link;
 mod outbox;

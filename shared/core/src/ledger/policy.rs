@@ -42,7 +42,7 @@ pub struct SourcePolicy {
     pub start_at: Option<Timestamp>,
     /// The start that counts if they give none.
     pub default_start: Option<Timestamp>,
-    /// What only the merchant can say of its payments.
+    /// What only the shop can say of its payments.
     pub registration_needs: RegistrationNeeds,
     /// Whether the provider can be asked about this payment.
     pub lookups: Lookups,
@@ -74,7 +74,7 @@ pub enum Lookups {
 }
 
 impl Policy {
-    /// What only the merchant can say of the payment.
+    /// What only the shop can say of the payment.
     pub(super) fn registration_needs(&self) -> RegistrationNeeds {
         self.source.as_ref().map(|source| source.registration_needs).unwrap_or_default()
     }

@@ -128,7 +128,7 @@ impl Record {
             .into_iter()
             .flatten()
             .any(|known| known.eq_ignore_ascii_case(&named));
-        // The provider's first value is often its own, beside the one that the merchant registered.
+        // The provider's first value is often its own, beside the one that the shop registered.
         let is_first_beside_registered =
             details.reference().is_none() && self.registered_reference().is_some();
         if !is_known && !is_first_beside_registered {

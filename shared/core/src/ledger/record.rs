@@ -36,7 +36,7 @@ pub struct Record {
     pub(super) claims: Claims,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) hearsay: Vec<Hearsay>,
-    /// What the merchant has said.
+    /// What the shop has said.
     #[serde(default, skip_serializing_if = "is_default")]
     pub registration: Option<Registration>,
     /// The reference under which the shop has been told of money, or which an operator has assigned.
@@ -71,7 +71,7 @@ pub struct Record {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Standing {
-    /// Its provider or the merchant has said so.
+    /// Its provider or the shop has said so.
     #[default]
     Confirmed,
     /// Only a claim or a refund has named it so far, so it may not exist.
@@ -98,7 +98,7 @@ impl Record {
         self.standing == Standing::Confirmed
     }
 
-    /// The merchant's reference. Until it is fixed, a registered one wins.
+    /// The shop's reference. Until it is fixed, a registered one wins.
     pub fn reference(&self) -> Option<&str> {
         let own = self.fixed_reference.as_deref().or(self.registered_reference());
         own.or(self.facts.details.reference())

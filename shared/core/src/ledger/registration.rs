@@ -1,4 +1,4 @@
-//! What the merchant says to expect.
+//! What the shop says to expect.
 
 use serde::{Deserialize, Serialize};
 
@@ -10,7 +10,7 @@ use crate::{
     text::quoted,
 };
 
-/// The merchant's word on a payment.
+/// The shop's word on a payment.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Registration {
@@ -23,7 +23,7 @@ pub struct Registration {
     /// The currency it should be paid in.
     #[serde(skip_serializing_if = "is_default")]
     pub currency: Option<Currency>,
-    /// Anything the merchant wants back in events.
+    /// Anything the shop wants back in events.
     #[serde(skip_serializing_if = "is_default")]
     pub metadata: Option<Metadata>,
     /// What the provider wants beside the id before it answers about this payment. It is never shown.
@@ -31,19 +31,19 @@ pub struct Registration {
     pub lookup_token: Option<String>,
 }
 
-/// What only the merchant can say of a provider's payments.
+/// What only the shop can say of a provider's payments.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum RegistrationNeeds {
     /// Nothing: the provider says it all.
     #[default]
     Nothing,
-    /// The amount. The merchant fixed it when asking for the payment, and the provider confirms only the outcome.
+    /// The amount. The shop fixed it when asking for the payment, and the provider confirms only the outcome.
     Amount,
     /// The amount, and a token without which the provider cannot be asked.
     AmountAndToken,
 }
 
-/// Why something that the merchant sent cannot be true beside what is recorded.
+/// Why something that the shop sent cannot be true beside what is recorded.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Contradiction {
     /// A registration differs from an earlier one in this field.

@@ -105,7 +105,7 @@ impl Returns {
         .sum()
     }
 
-    /// Whether disputes were lost, and left the merchant nothing.
+    /// Whether disputes were lost, and left the shop nothing.
     pub fn is_charged_back_in_full(&self, paid: Option<Money>) -> bool {
         let Some(paid) = paid else { return self.all(Dispute, Done).any(|lost| lost.amount.is_none()) };
         let returned = self.returned(Some(paid));

@@ -21,7 +21,7 @@ pub struct Share {
     pub status: Status,
     /// The currency of its balance.
     pub currency: Option<Currency>,
-    /// What the merchant holds of it.
+    /// What the shop holds of it.
     pub balance_minor: Option<i64>,
     pub(super) created_at: Timestamp,
     /// It makes every update of an order a write, so that no count from before the update can be stored after it.

@@ -1,6 +1,6 @@
 //! Erasing a payer, and keeping the money records.
 //!
-//! A number can stand where no index shows it: in a callback, an earlier attempt, the merchant's metadata or a webhook
+//! A number can stand where no index shows it: in a callback, an earlier attempt, the shop's metadata or a webhook
 //! that was ignored. So the whole table is read.
 
 mod payer;

@@ -30,7 +30,7 @@ pub(super) enum Occasion<'a> {
     Due(Timestamp),
     /// This payment owes the order an update.
     Debt(&'a Key),
-    /// The merchant changes the amount.
+    /// The shop changes the amount.
     NewAmount { terms: &'a Terms, previous_minor: i64 },
 }
 

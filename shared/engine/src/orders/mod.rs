@@ -51,7 +51,7 @@ impl OrderFilter {
 }
 
 impl Engine {
-    /// Records what the merchant is owed under `reference`, and counts the payments that are there already.
+    /// Records what the shop is owed under `reference`, and counts the payments that are there already.
     pub async fn register_order(
         &self,
         reference: &Reference,

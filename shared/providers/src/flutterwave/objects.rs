@@ -42,7 +42,7 @@ pub(super) fn state(kind: AdjustmentKind, status: &str) -> Option<AdjustmentStat
         // Plain "completed" means only that the refund has started.
         (Refund, "completed" | "pending" | "processing" | "new") => Some(AdjustmentState::Pending),
         (Refund, "failed") => Some(AdjustmentState::Undone),
-        // "Declined" is the merchant's answer, and not yet the bank's.
+        // "Declined" is the shop's answer, and not yet the bank's.
         (Dispute, "initiated" | "pending" | "declined") => Some(AdjustmentState::Pending),
         (Dispute, "accepted" | "lost") => Some(AdjustmentState::Done),
         (Dispute, "won" | "reversed") => Some(AdjustmentState::Undone),

@@ -83,7 +83,7 @@ pub(super) fn state(kind: AdjustmentKind, row: &Object<'_>) -> Option<Adjustment
         // "Completed" may mean only that it has begun. Should it then fail, the money is counted back.
         (Refund, "succeeded" | "completed") => Some(AdjustmentState::Done),
         (Refund, "failed" | "cancelled") => Some(AdjustmentState::Undone),
-        // "Declined" is the merchant's answer, and not yet the bank's.
+        // "Declined" is the shop's answer, and not yet the bank's.
         (Dispute, "new" | "pending" | "initiated" | "declined") => Some(AdjustmentState::Pending),
         (Dispute, "accepted" | "lost") => Some(AdjustmentState::Done),
         (Dispute, "won" | "reversed") => Some(AdjustmentState::Undone),

@@ -1,4 +1,4 @@
-//! STK pushes, which the merchant starts. The query gives their outcome, but no amount, receipt or payer.
+//! STK pushes, which the shop starts. The query gives their outcome, but no amount, receipt or payer.
 
 use async_trait::async_trait;
 use base64::{Engine, engine::general_purpose::STANDARD};

@@ -23,7 +23,7 @@ pub(super) fn read(account: &Account, event: &Object<'_>) -> Result<Reading, Unr
         family,
         "payment_intent" | "charge" | "checkout.session" | "refund" | "charge.refund" | "charge.dispute"
     );
-    // An event with an `account` is a connected account's money, not this merchant's.
+    // An event with an `account` is a connected account's money, not this shop's.
     if !is_known || event.text("account").is_some() {
         return Ok(Reading::Ignored(Ignored::NotAPayment));
     }

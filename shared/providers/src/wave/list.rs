@@ -30,7 +30,7 @@ pub(super) fn list_row(row: &Object<'_>) -> Result<Reading, Unreadable> {
     {
         return Ok(Reading::facts(payment_of(row)?, refund(row)?));
     }
-    // Money that the merchant sent, or that came back from that.
+    // Money that the shop sent, or that came back from that.
     if is_outgoing || (is_reversal && !is_checkout) {
         return Ok(Reading::Ignored(Ignored::NotAPayment));
     }

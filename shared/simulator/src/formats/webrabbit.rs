@@ -78,7 +78,7 @@ fn answer(account: &Account, call: &Call<'_>) -> Answer {
             None => (404, json!({ "error": "transaction_not_found", "transaction_id": id })),
         }),
         ["v1", "transactions"] => {
-            // Here the merchant's reference stands for the idempotency key of the creating request.
+            // Here the shop's reference stands for the idempotency key of the creating request.
             let key = call.query("idempotency_key");
             let mut window = Window::between(
                 call.parsed("from"),

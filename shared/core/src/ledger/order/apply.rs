@@ -12,13 +12,13 @@ use crate::{
 /// Something that happened to an order.
 #[derive(Clone, Debug)]
 pub enum OrderInput {
-    /// The merchant registered it.
+    /// The shop registered it.
     Register(Terms),
-    /// The merchant changed its amount. That can cover it, so its payments were read as well.
+    /// The shop changed its amount. That can cover it, so its payments were read as well.
     ChangeAmount {
         /// What it is to be.
         terms: Terms,
-        /// The amount that the merchant means to replace.
+        /// The amount that the shop means to replace.
         previous_minor: i64,
         /// Its payments.
         count: Count,

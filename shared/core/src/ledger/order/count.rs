@@ -67,7 +67,7 @@ impl OrderRecord {
 
     pub(super) fn take_count(&mut self, count: &Count, now: Timestamp) {
         let before = self.clone();
-        // A payment that was not found has expired, and its money is still the merchant's.
+        // A payment that was not found has expired, and its money is still the shop's.
         self.shares.retain(|share| !count.read.contains_key(&share.key));
         self.shares
             .extend(count.shares().filter(|share| !share.is_leaving || before.lists(&share.key)).cloned());

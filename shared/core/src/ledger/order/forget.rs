@@ -1,4 +1,4 @@
-//! Erasing a payer from an order, which can have them only in the merchant's own words.
+//! Erasing a payer from an order, which can have them only in the shop's own words.
 
 use super::OrderRecord;
 use crate::{Timestamp, contact::Contacts, ledger::NoteKind};

@@ -3,7 +3,7 @@
 //! An order never adds or subtracts. Each [`Count`] reads all of its payments afresh, after the order itself was read,
 //! and is stored only if the order has not changed since. So counts can be repeated, or race, in any way.
 //!
-//! [`apply`] takes the input in: `terms` what the merchant says, and `count` the payments. Then everything else is
+//! [`apply`] takes the input in: `terms` what the shop says, and `count` the payments. Then everything else is
 //! derived: `sums` what is paid, `announce` the events, `causes` what a person should look at, and `schedule` when
 //! to count again.
 

@@ -23,7 +23,7 @@ pub struct OrderRecord {
     pub(super) updated_at: Timestamp,
     /// When anything last happened to it. Its retention counts from here.
     pub(super) active_at: Timestamp,
-    /// What the merchant has said.
+    /// What the shop has said.
     pub terms: Terms,
     /// What its amount was before the latest change, by which a repeat of that change is known.
     #[serde(default, skip_serializing_if = "is_default")]

@@ -1,4 +1,4 @@
-//! What the merchant says is owed.
+//! What the shop says is owed.
 
 use serde::{Deserialize, Serialize};
 
@@ -10,12 +10,12 @@ use crate::{
     payment::Metadata,
 };
 
-/// What the merchant registers for an order.
+/// What the shop registers for an order.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Terms {
     /// What is owed. It is above 0.
     pub amount: Money,
-    /// Anything the merchant wants back in events.
+    /// Anything the shop wants back in events.
     #[serde(default, skip_serializing_if = "is_default")]
     pub metadata: Option<Metadata>,
 }

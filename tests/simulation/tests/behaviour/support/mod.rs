@@ -10,7 +10,7 @@ use std::collections::BTreeMap;
 
 pub use cases::{for_each, orders_of, pairs};
 pub use operator::{Operator, WAYS, Way};
-pub use orders::{Merchant, reference};
+pub use orders::{ShopOrders, reference};
 pub use provider::{Provider, stripe_event};
 pub use rows::{Row, row_of, rows};
 

@@ -8,7 +8,7 @@ pub fn reference(text: &str) -> Reference {
     text.parse().unwrap()
 }
 
-pub trait Merchant {
+pub trait ShopOrders {
     fn post_order(&mut self, body: Value) -> (u16, Value);
     /// Registers an order, and gives the answer.
     fn place(&mut self, reference: &str, minor: i64) -> Value;
@@ -22,7 +22,7 @@ pub trait Merchant {
     fn order_events(&self, reference: &str) -> Vec<String>;
 }
 
-impl Merchant for World {
+impl ShopOrders for World {
     fn post_order(&mut self, body: Value) -> (u16, Value) {
         self.call("POST", "/v1/orders", "writer", &body.to_string())
     }

@@ -1,4 +1,4 @@
-//! What Sika does on being told something by the merchant.
+//! What Sika does on being told something by the shop.
 
 use super::{
     Context, Contradiction, NoteKind, Record, Registration, RegistrationNeeds, Standing,
@@ -11,7 +11,7 @@ use crate::{
 };
 
 impl Record {
-    /// Whether the merchant has recorded the refund `id`.
+    /// Whether the shop has recorded the refund `id`.
     pub fn has_refund(&self, id: &str) -> bool {
         self.facts.returns.find(AdjustmentKind::Refund, id).is_some()
     }

@@ -1,4 +1,4 @@
-//! What the merchant tells Sika, through the API or a command.
+//! What the shop tells Sika, through the API or a command.
 
 use sika_core::{
     Key,
@@ -16,7 +16,7 @@ use crate::{
     write::{Known, Written},
 };
 
-/// When something that the merchant sent was first recorded.
+/// When something that the shop sent was first recorded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Added {
     /// By this call.
@@ -31,7 +31,7 @@ fn added(written: Written, holds: impl Fn(&Record) -> bool) -> Option<(Record, A
 }
 
 impl Engine {
-    /// Records what the merchant expects of a payment.
+    /// Records what the shop expects of a payment.
     pub async fn register(&self, key: &Key, registration: Registration) -> Result<(Record, Added), Error> {
         let written = self.write(key, Known::Nothing, &Input::Register(registration)).await?;
         info!(source = %key.source, transaction_id = %key.transaction_id, "payment registered");
@@ -39,7 +39,7 @@ impl Engine {
             .ok_or_else(|| Error::UnknownSource(key.source.to_string()))
     }
 
-    /// Records the refund `id`, which the merchant made at a provider that does not report refunds.
+    /// Records the refund `id`, which the shop made at a provider that does not report refunds.
     /// `None` if there is no such payment.
     pub async fn record_refund(
         &self,
@@ -83,7 +83,7 @@ impl Engine {
         let found = source.provider.find_by_idempotency_key(&session.api(), idempotency_key).await?;
         let Some(Reading::Report(report)) = found else { return Ok(None) };
         let Report { subject: Subject::Id(id), facts, claim } = *report else { return Ok(None) };
-        // The merchant is waiting for a pending one, so it is polled like a registered payment.
+        // The shop is waiting for a pending one, so it is polled like a registered payment.
         let claim =
             claim.or(facts.outcome.filter(|outcome| *outcome == Outcome::Pending).map(Claim::Outcome));
         match self.record_report(&source.key(id), Known::Nothing, facts, claim, Via::List).await?.stored {
