@@ -86,7 +86,7 @@ impl Adjustment {
 /// What an unsigned callback says that its provider's lookup leaves out. None of it moves money.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Hearsay {
+pub struct CallbackDetails {
     /// The amount paid. It is only compared with the one that is recorded.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub amount: Option<Money>,
@@ -148,7 +148,7 @@ pub struct Observation {
     /// Something in it that Sika does not understand, such as a new status, in words for a person.
     pub unclear: Option<String>,
     /// The one part that is not believed.
-    pub hearsay: Option<Hearsay>,
+    pub callback_details: Option<CallbackDetails>,
 }
 
 impl Observation {

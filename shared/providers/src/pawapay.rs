@@ -9,7 +9,7 @@ use sika_core::{
     InvalidId, Mode, TransactionId,
     json::{Object, Unreadable},
     money::Unit,
-    observation::{Hearsay, Observation, Outcome},
+    observation::{CallbackDetails, Observation, Outcome},
     payment::ReasonCode,
     report::{Claim, Subject},
 };
@@ -90,9 +90,9 @@ impl Callbacks for Pawapay {
     }
 
     /// Version 1 can tell of a deposit that was less than requested, where the lookup gives only what was requested.
-    fn hearsay(&self, body: &Object<'_>) -> Option<Hearsay> {
+    fn callback_details(&self, body: &Object<'_>) -> Option<CallbackDetails> {
         let amount = body.amount("depositedAmount", body.currency("currency").ok()?, Unit::Major).ok()?;
-        (outcome(body) == Some(Outcome::Approved)).then(|| Hearsay { amount, ..Default::default() })
+        (outcome(body) == Some(Outcome::Approved)).then(|| CallbackDetails { amount, ..Default::default() })
     }
 }
 

@@ -169,8 +169,9 @@ impl Source {
             Webhooks::Signed(reader) => reader.read(self, &Object::parse(body.as_bytes())?),
             Webhooks::Unsigned(reader) => Ok(match reader.read(&body, webhook.path_id())? {
                 Some((subject, claim)) => {
-                    let hearsay = Object::parse(body.as_bytes()).ok().and_then(|body| reader.hearsay(&body));
-                    Reading::of(subject, Observation { hearsay, ..Default::default() }, Some(claim))
+                    let callback_details =
+                        Object::parse(body.as_bytes()).ok().and_then(|body| reader.callback_details(&body));
+                    Reading::of(subject, Observation { callback_details, ..Default::default() }, Some(claim))
                 }
                 None => Reading::Ignored(Ignored::NotAPayment),
             }),

@@ -3,7 +3,7 @@
 use serde_json::Value;
 use sika_core::{
     json::{Object, Unreadable},
-    observation::Hearsay,
+    observation::CallbackDetails,
     report::{Claim, Reading, Subject},
     signature::Scheme,
     webhook::Authentication,
@@ -73,7 +73,7 @@ pub trait Callbacks {
     fn read(&self, body: &str, path_id: Option<&str>) -> Result<Option<(Subject, Claim)>, Unreadable>;
 
     /// What else a callback says, if a lookup leaves that out. A value that cannot be read is passed over.
-    fn hearsay(&self, _body: &Object<'_>) -> Option<Hearsay> {
+    fn callback_details(&self, _body: &Object<'_>) -> Option<CallbackDetails> {
         None
     }
 }

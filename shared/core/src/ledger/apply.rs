@@ -64,7 +64,7 @@ impl Record {
             standing: Standing::Unconfirmed,
             facts: Facts::default(),
             claims: Default::default(),
-            hearsay: Vec::new(),
+            callback_details: Vec::new(),
             registration: None,
             fixed_reference: None,
             approval: Default::default(),
@@ -107,7 +107,7 @@ impl Record {
     fn derive(&mut self, before: &Self, input: &Input, context: &Context<'_>) {
         let is_payment = !matches!(self.standing, Standing::AliasOf(_));
         if is_payment && !input.is_about_delivery() {
-            self.show_hearsay();
+            self.show_callback_details();
             if self.payment() != before.payment() {
                 self.updated_at = context.now.max(self.updated_at);
             }

@@ -50,7 +50,7 @@ impl Record {
                 format!("an order waits for it, but the approval is withheld: {why}"),
             ));
         }
-        causes.extend(self.hearsay_causes());
+        causes.extend(self.callback_causes());
         causes.extend(self.doubts(context));
         causes
     }

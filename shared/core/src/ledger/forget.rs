@@ -27,7 +27,7 @@ impl Record {
             details.payer = Payer::default();
         }
         details.reason.iter_mut().for_each(|reason| contacts.erase_from(reason));
-        for said in &mut self.hearsay {
+        for said in &mut self.callback_details {
             said.phone.take_if(|phone| contacts.are_in(phone));
         }
         if let Some(metadata) =
@@ -43,7 +43,7 @@ impl Record {
     pub(super) fn keep_forgotten(&self, seen: &mut Observation) {
         if self.is_forgotten {
             (seen.phone, seen.email, seen.reason) = (None, None, None);
-            seen.hearsay.iter_mut().for_each(|said| said.phone = None);
+            seen.callback_details.iter_mut().for_each(|said| said.phone = None);
         }
     }
 }

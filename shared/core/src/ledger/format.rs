@@ -126,7 +126,7 @@ impl Record1 {
             standing: if self.unconfirmed { Standing::Unconfirmed } else { Standing::Confirmed },
             facts,
             claims: Default::default(),
-            hearsay: Vec::new(),
+            callback_details: Vec::new(),
             registration: self.registration,
             fixed_reference: None,
             approval,

@@ -4,7 +4,7 @@
 //!
 //! First the input is taken in: `receive` and `lookup` take what the provider says, `from_shop`
 //! what the shop says, and `alias` joins two names for one payment. `facts`, with `details`, `timing` and
-//! `returns`, decides what is true. `claims` and `hearsay` keep what is only said.
+//! `returns`, decides what is true. `claims` and `callback_details` keep what is only said.
 //!
 //! Then everything else is derived: `approval` decides whether the shop may hear of it, `books` on which days the
 //! money moved, `announce` which events that earns, `schedule` when to ask again, and `causes` which `concerns` a person
@@ -17,6 +17,7 @@ mod announce;
 mod apply;
 mod approval;
 mod books;
+mod callback_details;
 mod causes;
 mod claims;
 mod concerns;
@@ -26,7 +27,6 @@ mod facts;
 mod forget;
 mod format;
 mod from_shop;
-mod hearsay;
 mod history;
 mod index;
 mod input;

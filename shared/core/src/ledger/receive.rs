@@ -46,8 +46,8 @@ impl Record {
         let verdict = self.record_facts(seen, Authority::Forward, at, context);
         self.note_unpaid(seen, at, self.facts != before.facts, context);
 
-        if let Some(said) = &seen.hearsay {
-            self.keep_hearsay(said);
+        if let Some(said) = &seen.callback_details {
+            self.keep_callback_details(said);
         }
         let question = self.question_raised_by(seen, via, &verdict, &before);
         for claim in claim.map(Claim::tidy).into_iter().chain(question) {

@@ -8,7 +8,7 @@ use super::{
 };
 use crate::{
     Key, Mode, ProviderName, Timestamp, TransactionId,
-    observation::{Hearsay, Outcome},
+    observation::{CallbackDetails, Outcome},
     payment::{Correction, Payment, ReasonCode, Status},
 };
 
@@ -34,8 +34,9 @@ pub struct Record {
     pub facts: Facts,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) claims: Claims,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub(super) hearsay: Vec<Hearsay>,
+    // The stored name is in the dictionary of `packed`, which never changes.
+    #[serde(rename = "hearsay", default, skip_serializing_if = "is_default")]
+    pub(super) callback_details: Vec<CallbackDetails>,
     /// What the shop has said.
     #[serde(default, skip_serializing_if = "is_default")]
     pub registration: Option<Registration>,

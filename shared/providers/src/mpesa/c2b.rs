@@ -7,7 +7,7 @@ use serde_json::Value;
 use sika_core::{
     InvalidId, Mode, TransactionId,
     json::{Object, Unreadable},
-    observation::{Hearsay, Outcome},
+    observation::{CallbackDetails, Outcome},
     report::{Claim, Subject},
     time::{MINUTE, Window},
 };
@@ -132,12 +132,12 @@ impl Callbacks for C2b {
         )))
     }
 
-    fn hearsay(&self, body: &Object<'_>) -> Option<Hearsay> {
+    fn callback_details(&self, body: &Object<'_>) -> Option<CallbackDetails> {
         let time = match stk_callback(body) {
             Some(push) => item(&push, "TransactionDate")?.text("Value"),
             None => body.text("TransTime"),
         };
-        Some(Hearsay { paid_at: callback_time(&time?), ..Default::default() })
+        Some(CallbackDetails { paid_at: callback_time(&time?), ..Default::default() })
     }
 }
 

@@ -8,7 +8,7 @@ use sika_core::{
     json::{Object, Unreadable},
     ledger::RegistrationNeeds,
     money::{Currency, Unit},
-    observation::{Hearsay, Observation, Outcome},
+    observation::{CallbackDetails, Observation, Outcome},
     payment::ReasonCode,
     report::{Claim, Subject},
     wire::Response,
@@ -148,12 +148,12 @@ impl Callbacks for Stk {
         Ok(Some((Subject::Id(callback.need_id("CheckoutRequestID")?), claim)))
     }
 
-    fn hearsay(&self, body: &Object<'_>) -> Option<Hearsay> {
+    fn callback_details(&self, body: &Object<'_>) -> Option<CallbackDetails> {
         let callback = stk_callback(body)?;
         let text = |name| item(&callback, name)?.text("Value");
         let amount = item(&callback, "Amount")
             .and_then(|item| item.amount("Value", Some(Currency::KES), Unit::Major).ok()?);
-        Some(Hearsay {
+        Some(CallbackDetails {
             amount,
             provider_reference: text("MpesaReceiptNumber"),
             phone: text("PhoneNumber"),

@@ -3,11 +3,11 @@
 mod aliases;
 mod approvals;
 mod books;
+mod callback_details;
 mod claims;
 mod concerns;
 mod events;
 mod facts;
-mod hearsay;
 mod order_links;
 mod order_rules;
 mod order_upkeep;

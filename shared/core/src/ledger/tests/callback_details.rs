@@ -1,7 +1,7 @@
 //! What an unsigned callback says beyond its claim.
 
 use super::*;
-use crate::observation::Hearsay;
+use crate::observation::CallbackDetails;
 
 #[derive(Clone, Copy, Debug)]
 enum Step {
@@ -16,13 +16,13 @@ fn after(steps: &[Step]) -> Case {
     for step in steps {
         match *step {
             Step::Callback(minor, receipt) => {
-                let said = Hearsay {
+                let said = CallbackDetails {
                     amount: Some(cedis(minor)),
                     provider_reference: Some(receipt.into()),
                     phone: Some("0240000001".into()),
                     paid_at: None,
                 };
-                let facts = Observation { hearsay: Some(said), ..Default::default() };
+                let facts = Observation { callback_details: Some(said), ..Default::default() };
                 case.report(facts, Some(SUCCESS), Via::Webhook(start()))
             }
             Step::Register => case.register(expecting(cedis(9000))),
