@@ -874,7 +874,7 @@ Resources:
       Threshold: 3
       TreatMissingData: notBreaching
 
-  # An alarm speaks only when its state changes. So each is set to OK once a day, and goes off again if its cause remains.
+  # An alarm notifies only when its state changes. So each is set to OK once a day, and goes off again if its cause remains.
 
   ReminderRole:
     Type: AWS::IAM::Role

@@ -1,4 +1,4 @@
-"""Deploys that fail, are only previewed, or mend a stack. The tests share one ministack, and run in order."""
+"""Deploys that fail, are only previewed, or repair a stack. The tests share one ministack, and run in order."""
 
 import io
 import json

@@ -158,7 +158,7 @@ def race_to_one_order(project, shop, reference, amount_minor, amounts, seed=1):
     """Pays `amounts` to one order from three sources, while two processes of each function are killed at random.
 
     Each request is made one to three times, and again until it succeeds. Nobody asks about the order, which could
-    mend it. This ends when `shop` has been told of all the money, and gives how often each function died.
+    fix it. This ends when `shop` has been told of all the money, and gives how often each function died.
     """
     chance, done, requests = random.Random(seed), threading.Event(), []
 

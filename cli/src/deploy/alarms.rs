@@ -1,4 +1,4 @@
-//! A stack's alarms, and who hears them.
+//! A stack's alarms, and who gets them.
 
 use anyhow::Result;
 use aws_config::SdkConfig;
@@ -44,7 +44,7 @@ pub fn is_confirmed(subscription: &Subscription) -> bool {
     subscription.subscription_arn().is_some_and(|arn| arn.starts_with("arn:"))
 }
 
-/// Lets each of `stack`'s alarms speak. A first deploy starts with one silent.
+/// Lets each of `stack`'s alarms notify. A first deploy starts with one silent.
 pub async fn enable(sdk: &SdkConfig, stack: &str) -> Result<()> {
     let call =
         aws_sdk_cloudwatch::Client::new(sdk).enable_alarm_actions().set_alarm_names(Some(names(stack)));

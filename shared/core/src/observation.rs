@@ -101,7 +101,7 @@ pub struct CallbackDetails {
     pub paid_at: Option<Timestamp>,
 }
 
-/// A statement that can be believed: a signed webhook, or an answer from the provider's API.
+/// A statement that can be trusted: a signed webhook, or an answer from the provider's API.
 /// A field that is `None` is unknown, never zero.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Observation {
@@ -147,7 +147,7 @@ pub struct Observation {
     pub stated_at: Option<Timestamp>,
     /// Something in it that Sika does not understand, such as a new status, in words for a person.
     pub unclear: Option<String>,
-    /// The one part that is not believed.
+    /// The one part that is not trusted.
     pub callback_details: Option<CallbackDetails>,
 }
 

@@ -114,8 +114,8 @@ impl Digits {
 /// Takes out a 0 that was left after the calling code. Any other number stands, since it may be a landline.
 fn international(digits: &str) -> String {
     let mut plans = PLANS.iter().filter(|plan| plan.zero == Zero::Dropped);
-    let mended = plans.find_map(|plan| plan.number(digits.strip_prefix(plan.code)?.strip_prefix('0')?));
-    mended.unwrap_or_else(|| format!("+{digits}"))
+    let fixed = plans.find_map(|plan| plan.number(digits.strip_prefix(plan.code)?.strip_prefix('0')?));
+    fixed.unwrap_or_else(|| format!("+{digits}"))
 }
 
 /// A number as a provider or a person writes it, in E.164. A national number such as `024 000 0001` needs a `home`.

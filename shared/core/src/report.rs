@@ -36,7 +36,7 @@ pub enum Claim {
     Outcome(Outcome),
     /// It failed. That stands if a lookup says unpaid, because this provider's lookup cannot say failed.
     FailedUnlessPaid,
-    /// It is paid, and that can be believed. But a lookup may know its time, or that its id is an alias, so one goes first.
+    /// It is paid, and that can be trusted. But a lookup may know its time, or that its id is an alias, so one goes first.
     PaidAskFirst,
     /// A refund was made that has no id yet. These fields only tell it from other refunds.
     RefundMade {
@@ -61,7 +61,7 @@ pub enum Claim {
 pub struct Report {
     /// Which payment.
     pub subject: Subject,
-    /// What can be believed as it stands.
+    /// What can be trusted as it stands.
     pub facts: Observation,
     /// What a lookup has to confirm.
     pub claim: Option<Claim>,

@@ -19,7 +19,7 @@ const MAX_MASKED: usize = 1000;
 /// How a provider shows that a webhook is its own.
 #[derive(Clone, Debug)]
 pub enum Authentication {
-    /// It signs the body, so the body can be believed.
+    /// It signs the body, so the body can be trusted.
     Signature(Box<Scheme>),
     /// It calls a URL that holds a secret. The body is only a reason to ask.
     UrlToken,

@@ -65,7 +65,7 @@ impl Totals {
     /// Those of one movement.
     pub fn of(line: Line<'_>) -> Self {
         let minor = i128::from(line.movement.money.minor);
-        // An adjustment mends the amount of a sale. Nothing went back.
+        // An adjustment corrects the amount of a sale. Nothing went back.
         let is_collection = matches!(line.movement.kind, MovementKind::Payment | MovementKind::Adjustment);
         Self {
             currency: line.movement.money.currency,

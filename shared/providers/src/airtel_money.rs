@@ -1,4 +1,4 @@
-//! Airtel Money Collections: a callback that is not believed, and an enquiry that gives the outcome but no amount.
+//! Airtel Money Collections: a callback that is not trusted, and an enquiry that gives the outcome but no amount.
 
 use std::sync::Arc;
 

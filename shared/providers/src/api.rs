@@ -17,7 +17,7 @@ pub enum CallError {
     /// The call budget, or the provider's `Retry-After`, allows no call before this time.
     #[error("the call budget has no room before {0}")]
     Busy(Timestamp),
-    /// The credentials were refused. Only the operator can mend that.
+    /// The credentials were refused. Only the operator can fix that.
     #[error("{0}")]
     Refused(String),
     /// A 404 that is not in the provider's own form, and so says nothing of any payment.

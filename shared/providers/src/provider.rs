@@ -39,7 +39,7 @@ pub struct Query {
     pub settled_at: Option<Timestamp>,
     /// When its callbacks say that it was.
     pub claimed_times: Vec<Timestamp>,
-    /// When the ledger first heard of it.
+    /// When the ledger first learned of it.
     pub heard_at: Option<Timestamp>,
     /// How many lookups in a row have found no record of it.
     pub misses: u32,

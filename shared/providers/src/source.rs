@@ -105,7 +105,7 @@ impl Source {
         })
     }
 
-    /// Whether its webhooks can be believed without a lookup.
+    /// Whether its webhooks can be trusted without a lookup.
     pub fn is_signed(&self) -> bool {
         matches!(self.authentication, Authentication::Signature(_))
     }

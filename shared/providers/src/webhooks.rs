@@ -51,7 +51,7 @@ pub enum UrlFit {
     Refused(String),
 }
 
-/// The reader of a provider whose callbacks are not believed. It has no way to return a fact.
+/// The reader of a provider whose callbacks are not trusted. It has no way to return a fact.
 pub trait Callbacks {
     /// How a callback shows that it has the secret.
     fn authentication(&self) -> Authentication {

@@ -14,7 +14,7 @@ impl Record {
     /// Appends the events that are due. If the outbox is full they wait, and are announced as it drains.
     pub(super) fn announce(&mut self, is_newly_assigned: bool, context: &Context<'_>) {
         let payment = self.payment();
-        let mut kinds = self.news(&payment);
+        let mut kinds = self.new_events(&payment);
         if kinds.is_empty() && is_newly_assigned {
             kinds.push(EventKind::Updated);
         }
@@ -46,7 +46,7 @@ impl Record {
         (!self.outbox.announced.contains(&kind)).then_some(kind)
     }
 
-    fn news(&self, now: &Payment) -> Vec<EventKind> {
+    fn new_events(&self, now: &Payment) -> Vec<EventKind> {
         let told = self.outbox.events.last().and_then(Event::told);
         let mut kinds: Vec<EventKind> = self.headline(now, told.as_ref()).into_iter().collect();
         if now.status.is_collected() {

@@ -1,4 +1,4 @@
-//! Whether the shop may hear that a payment is approved. An earlier system may have shipped its order already.
+//! Whether the shop may be told that a payment is approved. An earlier system may have shipped its order already.
 
 use std::fmt;
 
@@ -129,7 +129,7 @@ impl Record {
         }
     }
 
-    /// The operator lets the shop hear of it.
+    /// The operator releases it.
     pub(super) fn release(&mut self, now: Timestamp) {
         if self.withheld().is_some() {
             self.allow();

@@ -1,4 +1,4 @@
-//! What has been said of a payment and is not confirmed. A claim is kept until the facts bear it out.
+//! What has been said of a payment and is not confirmed. A claim is kept until the facts confirm it.
 
 use serde::{Deserialize, Serialize};
 

@@ -54,7 +54,7 @@ pub(super) enum Trust {
     LookupsOnly,
 }
 
-/// How far an observation is believed.
+/// How far an observation is trusted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Authority {
     /// It may be old: a webhook, a row of a list or an overtaken lookup. It can only move the payment forward.

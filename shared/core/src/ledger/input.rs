@@ -11,7 +11,7 @@ use crate::{
 pub enum Input {
     /// The provider said something that Sika had not asked about, and which may be old.
     Report {
-        /// What can be believed.
+        /// What can be trusted.
         facts: Box<Observation>,
         /// What a lookup has to confirm.
         claim: Option<Claim>,
@@ -55,7 +55,7 @@ pub enum Input {
     Dismiss(Option<String>),
     /// An operator erases the payer who has these numbers and addresses.
     Forget(Contacts),
-    /// An operator lets the shop hear of a withheld payment.
+    /// An operator releases a withheld payment.
     Release,
     /// An operator names this order as the payment's own.
     Assign(Reference),

@@ -17,7 +17,7 @@ use crate::{
 
 /// How long an id that only a callback has named may go unknown to the provider.
 const DROP_UNCONFIRMED_AFTER: Duration = Duration::from_secs(5 * 60);
-/// "No record" is believed only after this many in a row, so that a stray one at the end of an outage ends nothing.
+/// "No record" is trusted only after this many in a row, so that a stray one at the end of an outage ends nothing.
 const MISSES_BELIEVED: u32 = 10;
 const MISSES_FOR_CONCERN: u32 = 3;
 /// How long a claim about money may go without any answer before a person is told.

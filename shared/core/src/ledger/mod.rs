@@ -6,7 +6,7 @@
 //! what the shop says, and `alias` joins two names for one payment. `facts`, with `details`, `timing` and
 //! `returns`, decides what is true. `claims` and `callback_details` keep what is only said.
 //!
-//! Then everything else is derived: `approval` decides whether the shop may hear of it, `books` on which days the
+//! Then everything else is derived: `approval` decides whether the shop may be told of it, `books` on which days the
 //! money moved, `announce` which events that earns, `schedule` when to ask again, and `causes` which `concerns` a person
 //! should look at. `outbox` sends the events. `unwritten` tells which polls are not worth storing.
 //!

@@ -10,7 +10,7 @@ use crate::{
     text::quoted,
 };
 
-/// The shop's word on a payment.
+/// What the shop has registered for a payment.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Registration {

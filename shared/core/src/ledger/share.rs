@@ -49,7 +49,7 @@ pub struct Share {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(super) enum Clearance {
-    /// Its approval is the shop's to hear of, and its reference is fixed, so it can pay for no other order.
+    /// Its approval is not withheld, and its reference is fixed, so it can pay for no other order.
     #[default]
     Cleared,
     /// Its source's start has withheld the approval.

@@ -97,7 +97,7 @@ impl Traces {
 }
 
 impl Engine {
-    /// Erases `person`. `progress` hears how many more items have been read. If it is cut short, doing it again ends it.
+    /// Erases `person`. `progress` is told how many more items have been read. If it is cut short, doing it again ends it.
     pub async fn forget(&self, person: &Person, progress: &(dyn Fn(usize) + Sync)) -> Result<Erasure, Error> {
         let contacts = &person.contacts;
         self.ports.log.put_marks(&contacts.marks(), self.now() + MARKS_KEPT).await?;

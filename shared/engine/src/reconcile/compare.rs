@@ -180,7 +180,7 @@ impl<'a> Comparison<'a> {
             }
             return Ok(());
         };
-        let seen = believed(row);
+        let seen = trusted_facts(row);
         if seen.outcome != Some(Outcome::Approved)
             || record.is_some_and(|record| record.facts.outcome() >= Outcome::Approved)
         {
@@ -281,16 +281,16 @@ fn agrees_with_row(record: Option<&Record>, row: &Report) -> bool {
 }
 
 /// What a row says, if no lookup can say more.
-fn believed(row: Report) -> Observation {
+fn trusted_facts(row: Report) -> Observation {
     let is_paid = row.claim == Some(Claim::PaidAskFirst);
     Observation { outcome: row.facts.outcome.or(is_paid.then_some(Outcome::Approved)), ..row.facts }
 }
 
-/// Adds to a lookup's answer what only the row has. It gives words for a claim that neither bears out.
+/// Adds to a lookup's answer what only the row has. It gives words for a claim that neither confirms.
 fn add_row(seen: &mut Observation, row: Report, is_lookup_silent: bool) -> Option<String> {
     let claim = row.claim.clone();
     if is_lookup_silent {
-        *seen = believed(row);
+        *seen = trusted_facts(row);
     } else {
         seen.amount = seen.amount.or(row.facts.amount);
         for adjustment in row.facts.adjustments {
@@ -302,13 +302,13 @@ fn add_row(seen: &mut Observation, row: Report, is_lookup_silent: bool) -> Optio
         }
         seen.unclear = seen.unclear.take().or(row.facts.unclear);
     }
-    let is_borne_out = match claim.as_ref()? {
+    let is_confirmed = match claim.as_ref()? {
         Claim::Adjustment { kind, id: Some(id), state } => {
             seen.adjustments.iter().any(|held| held.kind == *kind && held.id == *id && held.state >= *state)
         }
         claim => !claim.is_of_success() || seen.outcome >= Some(Outcome::Approved),
     };
     claim
-        .filter(|_| !is_borne_out)
+        .filter(|_| !is_confirmed)
         .map(|claim| format!("its list says that {}, but its lookup does not", claim.describe()))
 }

@@ -56,7 +56,7 @@ pub struct Difference {
     pub applied: bool,
 }
 
-/// Hears how a comparison goes.
+/// Is told how a comparison goes.
 pub trait Observer: Send {
     /// One more payment has been compared, and this is how it differs.
     fn compared(&mut self, difference: Option<Difference>);

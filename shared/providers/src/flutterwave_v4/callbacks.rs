@@ -15,7 +15,7 @@ use super::{
 use crate::webhooks::Callbacks;
 
 impl Callbacks for FlutterwaveV4 {
-    /// Flutterwave's documents give both forms. The bare secret signs nothing, so neither is believed.
+    /// Flutterwave's documents give both forms. The bare secret signs nothing, so neither is trusted.
     fn authentication(&self) -> Authentication {
         let header = "flutterwave-signature".into();
         Authentication::SignatureOrToken(

@@ -1,4 +1,4 @@
-//! Flutterwave v4: callbacks that are not believed, a lookup behind an OAuth token, and lists of charges, refunds
+//! Flutterwave v4: callbacks that are not trusted, a lookup behind an OAuth token, and lists of charges, refunds
 //! and chargebacks.
 
 mod callbacks;

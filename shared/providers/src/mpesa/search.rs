@@ -17,7 +17,7 @@ use crate::{
 
 /// How far from the time of its payment a row is looked for.
 const NEAR_PAYMENT: Duration = MINUTE;
-/// With no such time, how far from when Sika first heard of it.
+/// With no such time, how far from when Sika first learned of it.
 const NEAR_FIRST_WORD: Duration = Duration::from_mins(15);
 /// A new payment shows within a few tries. After this many, the time that was claimed for it may be wrong.
 const MISSES_BEFORE_READING_ALL: u32 = 2;

@@ -35,7 +35,7 @@ pub struct Format {
     pub variant: Option<(&'static str, &'static str, &'static Self)>,
     /// What it can do.
     pub features: &'static [Feature],
-    /// Whether its usual sale gives a source the payer's number, in a way that Sika can believe.
+    /// Whether its usual sale gives a source the payer's number, in a way that Sika can trust.
     pub gives_phone: fn(&Source) -> bool,
     /// The ways in which it takes a sale, besides its usual one.
     pub styles: &'static [Style],

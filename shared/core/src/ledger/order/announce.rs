@@ -27,13 +27,13 @@ impl OrderRecord {
             self.push_event(EventKind::OrderPaid, now);
             self.told.paid_minor = paid_minor;
         }
-        if let Some(kind) = self.news().filter(|_| self.has_room()) {
+        if let Some(kind) = self.new_event().filter(|_| self.has_room()) {
             self.push_event(kind, now);
             self.told = Told { paid_minor, excess_minor };
         }
     }
 
-    fn news(&self) -> Option<EventKind> {
+    fn new_event(&self) -> Option<EventKind> {
         let change = self.paid_minor() - self.told.paid_minor;
         let was_ever_covered = self.paid_at.is_some();
         if self.excess_minor() > self.told.excess_minor {
@@ -52,7 +52,7 @@ impl OrderRecord {
         self.outbox.has_room_for(1) && owed.map(Event::bytes).sum::<usize>() < ROOM_BYTES
     }
 
-    /// Only money that the shop may hear of counts, so no event of an order is withheld. It waits while delivery is off.
+    /// Only money that the shop may be told of counts, so no event of an order is withheld. It waits while delivery is off.
     fn push_event(&mut self, kind: EventKind, now: Timestamp) {
         let sequence = self.outbox.next_sequence();
         while self.outbox.events.iter().map(Event::bytes).sum::<usize>() >= ROOM_BYTES

@@ -18,7 +18,7 @@ pub enum LeftOut {
     OtherCurrency,
     /// It was made more than 24 hours before the order was registered.
     TooOld,
-    /// The shop may not hear of it.
+    /// The shop may not be told of it.
     Withheld,
 }
 

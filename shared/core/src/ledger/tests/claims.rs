@@ -45,7 +45,7 @@ fn a_claim_asks_unless_the_ledger_already_holds_what_it_says() {
 }
 
 #[test]
-fn a_claim_that_lookups_do_not_bear_out_is_asked_again_and_becomes_a_concern_if_it_is_about_money() {
+fn a_claim_that_lookups_do_not_confirm_is_asked_again_and_becomes_a_concern_if_it_is_about_money() {
     let refunded = |state| with(paid(9000), [refund("a", state, 1)]);
     // What every lookup says, the claim, whether it is still polled for, and the concern.
     for (answer, claim, is_polled, concern) in [

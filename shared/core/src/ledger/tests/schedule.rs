@@ -242,7 +242,7 @@ fn a_poll_that_fails_keeps_to_the_schedule_and_the_last_one_is_still_owed() {
 }
 
 #[test]
-fn no_record_of_a_known_payment_is_believed_only_the_tenth_time() {
+fn no_record_of_a_known_payment_is_trusted_only_the_tenth_time() {
     let mut case = Case::sold();
     assert_eq!(
         lookups(case.callback(Claim::Changed), Answer::NotFound).len(),
