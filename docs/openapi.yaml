@@ -29,7 +29,7 @@ paths:
             It contradicts the earlier registration. With previous_amount_minor: the order is unknown, has been paid,
             or has another amount
         "413": { $ref: "#/components/responses/Error", description: The body is over 32 KiB }
-        "503": { $ref: "#/components/responses/Error", description: The ledger is out of reach; send it again }
+        "503": { $ref: "#/components/responses/Error", description: The ledger cannot be reached; send it again }
     get:
       operationId: listOrders
       summary: List orders, newest first
@@ -59,7 +59,7 @@ paths:
                   next_cursor: { type: [string, "null"] }
         "400": { $ref: "#/components/responses/Invalid", description: "A bad, blank or unknown parameter" }
         "401": { $ref: "#/components/responses/Error", description: A wrong or missing key }
-        "503": { $ref: "#/components/responses/Error", description: The ledger is out of reach }
+        "503": { $ref: "#/components/responses/Error", description: The ledger cannot be reached }
 
   /v1/orders/{reference}:
     get:
@@ -77,7 +77,7 @@ paths:
         "400": { $ref: "#/components/responses/Invalid", description: "A blank reference, or an unknown parameter" }
         "401": { $ref: "#/components/responses/Error", description: A wrong or missing key }
         "404": { $ref: "#/components/responses/NoOrder" }
-        "503": { $ref: "#/components/responses/Error", description: The ledger is out of reach }
+        "503": { $ref: "#/components/responses/Error", description: The ledger cannot be reached }
 
   /v1/transactions:
     post:
@@ -97,7 +97,7 @@ paths:
         "403": { $ref: "#/components/responses/Error", description: A key that only reads }
         "409": { $ref: "#/components/responses/Error", description: "It contradicts an earlier registration, or the reference that an event has named" }
         "413": { $ref: "#/components/responses/Error", description: The body is over 32 KiB }
-        "503": { $ref: "#/components/responses/Error", description: The ledger is out of reach; send it again }
+        "503": { $ref: "#/components/responses/Error", description: The ledger cannot be reached; send it again }
     get:
       operationId: listPayments
       summary: List payments, newest first
@@ -137,7 +137,7 @@ paths:
         "400": { $ref: "#/components/responses/Error", description: "A bad, blank or unknown parameter" }
         "401": { $ref: "#/components/responses/Error", description: A wrong or missing key }
         "502": { $ref: "#/components/responses/Error", description: The provider did not answer about idempotency_key }
-        "503": { $ref: "#/components/responses/Error", description: The ledger is out of reach }
+        "503": { $ref: "#/components/responses/Error", description: The ledger cannot be reached }
 
   /v1/transactions/{transaction_id}:
     get:
@@ -155,7 +155,7 @@ paths:
         "401": { $ref: "#/components/responses/Error", description: A wrong or missing key }
         "404": { $ref: "#/components/responses/NoPayment" }
         "409": { $ref: "#/components/responses/Error", description: Several sources have this id }
-        "503": { $ref: "#/components/responses/Error", description: The ledger is out of reach }
+        "503": { $ref: "#/components/responses/Error", description: The ledger cannot be reached }
 
   /v1/refunds:
     post:
@@ -178,7 +178,7 @@ paths:
           $ref: "#/components/responses/Error"
           description: Another amount under this refund_id, more than the balance, a payment with no amount, or a provider that reports its own refunds
         "413": { $ref: "#/components/responses/Error", description: The body is over 32 KiB }
-        "503": { $ref: "#/components/responses/Error", description: The ledger is out of reach; send it again }
+        "503": { $ref: "#/components/responses/Error", description: The ledger cannot be reached; send it again }
 
 webhooks:
   order.paid:

@@ -102,7 +102,7 @@ Parameters:
     AllowedValues: ["true", "false"]
     Description: >-
       "true" while the stack is being created. The table then has no deletion protection, so that a failure can remove it,
-      and the missing-tick alarm tells nobody.
+      and the missing-tick alarm notifies nobody.
 
 Rules:
   DomainNeedsCertificate:

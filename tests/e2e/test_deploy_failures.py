@@ -153,7 +153,7 @@ def test_doctor_names_what_has_gone_wrong_with_a_stack_and_a_deploy_mends_it(sta
     report = stack.project.sika("doctor", status=1)
     for line in [
         "FAIL  the alarms reach nobody",
-        "FAIL  the alarm sika-missing-tick tells nobody",
+        "FAIL  the alarm sika-missing-tick notifies nobody",
         "gets nothing from its queue",
         "warn  the table sika-payments lacks deletion protection",
         "warn  the alarm sika-inbox-dead-letters has gone off",

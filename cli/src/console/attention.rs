@@ -93,7 +93,7 @@ pub(super) fn alerts(visit: &Visit, needs: &Needs) -> Markup {
             }
         }
         @if visit.engine().settings().destination().is_none() {
-            p.notice.warn { "Sending is switched off in the settings, so the shop hears of no payment." }
+            p.notice.warn { "Sending is switched off in the settings, so the shop gets no events." }
         }
     }
 }

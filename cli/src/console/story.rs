@@ -25,12 +25,14 @@ pub(super) fn timeline(visit: &Visit, record: &impl Story, webhooks: &[Logged]) 
                 .why_withheld()
                 .filter(|_| event.delivery == Delivery::Withheld)
             {
-                Some(why) => {
-                    ("warn", format!("Sika did not tell the shop that {}, because {why}.", news(event.kind)))
-                }
-                None => {
-                    ("plain", format!("Sika has news for the shop: {} ({}).", news(event.kind), event.kind))
-                }
+                Some(why) => (
+                    "warn",
+                    format!("Sika did not tell the shop that {}, because {why}.", meaning_of(event.kind)),
+                ),
+                None => (
+                    "plain",
+                    format!("Sika made an event for the shop: {} ({}).", meaning_of(event.kind), event.kind),
+                ),
             },
         };
         let is_webhook = matches!(moment.what, What::Noted(note) if note.kind == NoteKind::Webhook);
@@ -92,7 +94,8 @@ fn with_plurals(text: &str) -> String {
 fn describe_attempt(note: &Note, outbox: &Outbox) -> (&'static str, String) {
     let Some(attempt) = note.attempt() else { return ("plain", sentence(&note.text)) };
     let event = outbox.events.iter().find(|event| event.sequence == attempt.sequence);
-    let what = event.map_or("the news".into(), |event| format!("the news that {}", news(event.kind)));
+    let what =
+        event.map_or("an event".into(), |event| format!("the event saying that {}", meaning_of(event.kind)));
     if attempt.accepted {
         ("good", format!("The shop accepted {what}."))
     } else {
@@ -137,7 +140,7 @@ fn failure(answer: &str) -> String {
     )
 }
 
-fn news(kind: EventKind) -> &'static str {
+fn meaning_of(kind: EventKind) -> &'static str {
     match kind {
         EventKind::Approved => "the payment is approved",
         EventKind::Failed => "the payment failed",
@@ -146,7 +149,7 @@ fn news(kind: EventKind) -> &'static str {
         EventKind::Disputed => "the payment is disputed",
         EventKind::Reversed => "the payment was taken back",
         EventKind::Corrected => "the approval was a mistake",
-        EventKind::Unresolved => "the payment never ended",
+        EventKind::Unresolved => "the payment is still pending",
         EventKind::Updated => "the payment changed",
         EventKind::OrderPaid => "the order is paid",
         EventKind::OrderUnderpaid => "the order is paid in part",

@@ -132,7 +132,7 @@ impl Day<'_> {
 
         let mut callbacks = Vec::new();
         if number % 15 == 3 {
-            // The news of this failure will come after that of the success, or with it.
+            // The webhook of this failure will come after that of the success, or with it.
             self.count(|tally| tally.failed_attempts += 1);
             callbacks = self.happen(source, &sale, Step::Fail);
         }

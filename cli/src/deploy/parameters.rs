@@ -94,7 +94,7 @@ impl Parameters {
         ensure!(
             has("AlarmEmail") || has("AlarmTopicArn"),
             "a stack needs --alarm-email ADDRESS or --parameter AlarmTopicArn=ARN, \
-             or nobody would hear that payments are stuck"
+             or nobody would be told when payments are stuck"
         );
         ensure!(
             has("SubnetIds") == has("SecurityGroupIds"),

@@ -66,7 +66,7 @@ fn money_gone_back(payment: &Payment) -> Option<&'static str> {
 /// Whether the shop has been told, in a few words.
 pub fn shop_state(record: &impl Kept) -> &'static str {
     let event = record.outbox().head().or(record.outbox().events.last());
-    event.map_or("nothing to tell", |event| delivery_state(event.delivery))
+    event.map_or("no event", |event| delivery_state(event.delivery))
 }
 
 /// How far an event has got, in one word.

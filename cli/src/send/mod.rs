@@ -118,7 +118,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
     }
     if !source.is_signed() && !args.simulated {
         say!(
-            "Sika does not believe {}'s webhooks, and records only what its API then says. `sika simulate` can play that part.",
+            "{} sends unsigned callbacks, so Sika records only what a lookup confirms. With no account, run `sika simulate` and add --simulated.",
             source.kind.name
         );
     }
@@ -135,7 +135,7 @@ async fn register(
 ) -> Result<()> {
     let needed = || {
         format!(
-            "{} does not say all of this, so the payment must be registered; set SIKA_WRITE_KEYS",
+            "{} does not report this amount or reference, so the payment must be registered; set SIKA_WRITE_KEYS",
             source.kind.name
         )
     };

@@ -78,7 +78,7 @@ fn check_outcome(source: &Source, args: &Args) -> Result<()> {
     match args.outcome {
         Outcome::Approved => {}
         Outcome::Pending | Outcome::Failed => {
-            ensure!(!has(Feature::OnlyPaid), "{name} tells of these payments only once they are paid")
+            ensure!(!has(Feature::OnlyPaid), "{name} reports these payments only once they are paid")
         }
         Outcome::Refunded => {
             ensure!(

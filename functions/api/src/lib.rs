@@ -87,7 +87,7 @@ pub async fn serve(engine: &Engine, request: &Request<impl AsRef<[u8]> + Sync>) 
             reply::error(
                 StatusCode::SERVICE_UNAVAILABLE,
                 "unavailable",
-                "the ledger is out of reach; try again",
+                "the ledger cannot be reached; try again",
             )
         }
     })

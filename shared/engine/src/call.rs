@@ -165,7 +165,9 @@ impl Session<'_> {
                 Ok(Err(free_at)) if free_at > give_up_at => return Err(CallError::Busy(free_at)),
                 Ok(Err(free_at)) => self.engine.ports.clock.sleep(free_at.since(self.now())).await,
                 Err(error) => {
-                    return Err(CallError::Unavailable(format!("the call budget is out of reach: {error}")));
+                    return Err(CallError::Unavailable(format!(
+                        "the call budget cannot be read or written: {error}"
+                    )));
                 }
             }
         }

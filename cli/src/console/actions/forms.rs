@@ -95,7 +95,7 @@ pub fn corrections(visit: &Visit, payment: &Record) -> Markup {
     html! {
         @if payment.is_confirmed() {
             section {
-                h2 { "Put it right" }
+                h2 { "Fix it" }
                 (asking_first(Action::Assign, "Move it to another order", &[("order", "The order's reference")]))
                 @if takes_refunds {
                     (asking_first(Action::RecordRefund, "Record a refund that you made", &[("amount", "Amount"), ("refund_id", "Your number for the refund")]))
@@ -120,7 +120,7 @@ pub async fn confirm(visit: Visit) -> Answer {
         ),
         (Some(Action::Release), _) => (
             format!(
-                "The shop will hear of this payment of {amount}, and may ship its order. Go on only if that order has not shipped."
+                "Sika will tell the shop about this payment of {amount}, and may ship its order. Go on only if that order has not shipped."
             ),
             "Yes, release it",
         ),

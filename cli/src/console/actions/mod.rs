@@ -145,7 +145,7 @@ async fn release(engine: &Engine, payment: &Record) -> Result<Notice> {
     engine.release(&payment.key).await?;
     Ok(match engine.settings().destination() {
         Some(_) => Notice::Sending(Subject::Payment(payment.key.clone())),
-        None => Notice::Done("It is released. The shop hears of it when sending is switched on.".into()),
+        None => Notice::Done("It is released. Sika tells the shop when sending is switched on.".into()),
     })
 }
 

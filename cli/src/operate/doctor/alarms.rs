@@ -33,7 +33,7 @@ fn judge(name: &str, alarm: Option<&MetricAlarm>) -> Option<Finding> {
     };
     if alarm.actions_enabled == Some(false) || alarm.alarm_actions().is_empty() {
         let fix = "run `sika deploy`, or update the stack with FirstDeploy=false";
-        return Some(fail(format!("the alarm {name} tells nobody"), fix));
+        return Some(fail(format!("the alarm {name} notifies nobody"), fix));
     }
     (alarm.state_value == Some(StateValue::Alarm))
         .then(|| warn(format!("the alarm {name} has gone off"), "follow its entry in docs/runbook.md"))

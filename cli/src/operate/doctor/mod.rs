@@ -109,7 +109,10 @@ pub async fn run(project: &Project, args: target::Args) -> Result<()> {
                     explain(&error),
                 )
             } else {
-                fail("Sika is not taking webhooks under these settings, or is out of reach", explain(&error))
+                fail(
+                    "Sika is not taking webhooks under these settings, or cannot be reached",
+                    explain(&error),
+                )
             }]);
             if let Some(settings) = local {
                 // Calls to a provider go through a budget, which needs a table to live in.

@@ -15,7 +15,7 @@ use crate::{explain, target::Target};
 pub(super) async fn check(engine: &Engine) -> Option<Finding> {
     let settings = engine.settings();
     if !settings.config.destination.deliver {
-        let what = "deliver = false: payments are recorded, and the shop hears of none";
+        let what = "deliver = false: payments are recorded, and no event is sent to the shop";
         return Some(fail(what, "remove that line when the shop is ready"));
     }
     // A queue or a bus has no secret. If a URL has none, the check of the files has failed already.

@@ -74,7 +74,7 @@ async fn check_api(engine: &Engine, source: &Source) -> Vec<Finding> {
     for &list in source.profile.lists {
         if let Err(error) = engine.try_list(source, list).await {
             let what = format!(
-                "{name}: its list of {} cannot be read, so a lost webhook may not be made up for: {error}",
+                "{name}: its list of {} cannot be read, so Sika may miss a payment whose webhook is lost: {error}",
                 list.name()
             );
             findings.push(warn(what, "let the API key read that list"));

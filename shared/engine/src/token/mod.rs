@@ -55,7 +55,7 @@ impl Shared {
 }
 
 fn out_of_reach(error: PortError) -> CallError {
-    CallError::Unavailable(format!("the shared token is out of reach: {error}"))
+    CallError::Unavailable(format!("the shared token cannot be read or written: {error}"))
 }
 
 impl Session<'_> {
