@@ -5,6 +5,7 @@
 #[macro_use]
 mod terminal;
 
+mod arguments;
 mod calendar;
 mod console;
 mod demo;
@@ -23,78 +24,12 @@ mod simulate;
 mod target;
 mod tools;
 
-use std::{
-    error::Error,
-    io,
-    num::ParseIntError,
-    path::PathBuf,
-    process::{self, ExitCode},
-};
+use std::{error::Error, io, process::ExitCode};
 
-use clap::{Parser, Subcommand};
 use sika_core::plain;
 
+use arguments::Command;
 use project::Project;
-
-/// Receives payment webhooks and gives your shop one signed event for each outcome.
-#[derive(Parser)]
-#[command(name = "sika", version)]
-struct Cli {
-    /// The settings file [default: sika.toml]
-    #[arg(long, global = true, value_name = "FILE")]
-    config: Option<PathBuf>,
-    /// The secrets file [default: the settings' env_file, else .env beside them]
-    #[arg(long, global = true, value_name = "FILE")]
-    env_file: Option<PathBuf>,
-    #[command(subcommand)]
-    command: Command,
-}
-
-#[derive(Subcommand)]
-enum Command {
-    /// Play a shop's bad day against simulated providers, and count what arrives
-    Demo,
-    /// Write a settings file, and a secrets file with fresh secrets
-    Init(init::Args),
-    /// Run the whole system on 127.0.0.1
-    Dev(dev::Args),
-    /// Send a correctly signed test webhook
-    Send(send::Args),
-    /// Stand in for the API of each source whose base_url is on 127.0.0.1
-    Simulate,
-    /// Create or update the AWS stack, and print its webhook URLs
-    Deploy(deploy::Args),
-    /// Check that a real payment would reach the shop; it sends the shop a sika.test event
-    Doctor(target::Args),
-    /// Find payments, newest first
-    List(operate::list::Args),
-    /// Find orders, newest first, or show one
-    Orders(operate::orders::Args),
-    /// Tell the story of one payment or order
-    Show(operate::show::ShowArgs),
-    /// List what providers sent, newest first
-    Webhooks(operate::webhooks::Args),
-    /// Ask the provider about one payment now
-    Refresh(operate::show::RefreshArgs),
-    /// Move a payment to a registered order
-    Assign(operate::assign::Args),
-    /// Close the concerns of a payment or an order
-    Dismiss(operate::dismiss::Args),
-    /// Record a refund that you made at a provider which does not report refunds
-    RecordRefund(operate::record_refund::Args),
-    /// Send events to the shop again, with the same ids and in order
-    Redeliver(operate::redeliver::Args),
-    /// List dead letters with their reasons, and retry them
-    Redrive(operate::redrive::Args),
-    /// Compare a day, a month or a range with the provider; exits with 1 on a difference
-    Reconcile(operate::reconcile::Args),
-    /// Write the money movements of a day, a month or a range as CSV
-    Export(operate::export::Args),
-    /// Erase a payer's phone number, e-mail address and webhooks, and keep the money records
-    Forget(operate::forget::Args),
-    /// Payments, orders, concerns, sales and webhooks, in a browser
-    Console(console::Args),
-}
 
 /// A command that ran to its end and has already printed what is wrong.
 #[derive(Debug)]
@@ -110,7 +45,7 @@ impl Error for Findings {}
 
 #[tokio::main]
 async fn main() -> ExitCode {
-    let cli = parse_arguments();
+    let cli = arguments::parse();
     let project = Project::new(cli.config, cli.env_file);
     let result = match cli.command {
         Command::Demo => demo::run().await,
@@ -151,16 +86,6 @@ async fn main() -> ExitCode {
             ExitCode::from(2)
         }
     }
-}
-
-/// As clap does it, but for its words about a number that is none.
-fn parse_arguments() -> Cli {
-    Cli::try_parse().unwrap_or_else(|error| {
-        let cause = error.source().filter(|cause| cause.is::<ParseIntError>());
-        let Some(cause) = cause.map(ToString::to_string) else { error.exit() };
-        aside!("{}", error.to_string().replace(&cause, "write a whole number").trim_end());
-        process::exit(2)
-    })
 }
 
 /// An error as a person should read it.
