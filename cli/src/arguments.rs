@@ -4,7 +4,7 @@ use std::{error::Error, num::ParseIntError, path::PathBuf, process};
 
 use clap::{Parser, Subcommand};
 
-use crate::{console, deploy, dev, init, operate, send, target};
+use crate::{completions, console, deploy, dev, init, operate, send, target};
 
 /// Receives payment webhooks and gives your shop one signed event for each outcome.
 #[derive(Parser)]
@@ -64,6 +64,8 @@ pub enum Command {
     Forget(operate::forget::Args),
     /// Payments, orders, concerns, sales and webhooks, in a browser
     Console(console::Args),
+    /// Print a script with which your shell completes these commands
+    Completions(completions::Args),
 }
 
 /// As clap does it, but for its words about a number that is none.

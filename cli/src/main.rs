@@ -7,6 +7,7 @@ mod terminal;
 
 mod arguments;
 mod calendar;
+mod completions;
 mod console;
 mod demo;
 mod deploy;
@@ -69,6 +70,7 @@ async fn main() -> ExitCode {
         Command::Export(args) => operate::export::run(&project, args).await,
         Command::Forget(args) => operate::forget::run(&project, args).await,
         Command::Console(args) => console::run(&project, args).await,
+        Command::Completions(args) => completions::run(&args),
     };
     if let Some(error) = terminal::lost_output() {
         aside!("sika: some of the output was not written: {}", plain::with_causes(error));

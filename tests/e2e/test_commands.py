@@ -67,6 +67,7 @@ def test_no_command_panics_or_stops_halfway_when_nobody_reads(project, inbox):
     until(lambda: "delivered" in project.sika("list") and project.sika("webhooks"))
     for command in [["list"], ["show", "g-1"], ["webhooks"], ["export", "--date", "today"], ["redrive"], ["--help"]]:
         unread(*command)
+    unread("completions", "bash")
     unread("dismiss", "g-1")
     unread("redeliver", "g-1")
     until(lambda: len(inbox.deliveries) == 2)
