@@ -4,7 +4,7 @@ use std::{error::Error, num::ParseIntError, path::PathBuf, process};
 
 use clap::{Parser, Subcommand};
 
-use crate::{completions, console, deploy, dev, init, operate, send, target};
+use crate::{completions, console, deploy, dev, example, init, operate, send, target};
 
 /// Receives payment webhooks and gives your shop one signed event for each outcome.
 #[derive(Parser)]
@@ -26,6 +26,8 @@ pub enum Command {
     Demo,
     /// Write a settings file, and a secrets file with fresh secrets
     Init(init::Args),
+    /// Write an example shop into the folder shop/
+    Example(example::Args),
     /// Run the whole system on 127.0.0.1
     Dev(dev::Args),
     /// Send a correctly signed test webhook

@@ -14,6 +14,7 @@ mod deploy;
 mod deployment;
 mod dev;
 mod env_file;
+mod example;
 mod history;
 mod init;
 mod operate;
@@ -51,6 +52,7 @@ async fn main() -> ExitCode {
     let result = match cli.command {
         Command::Demo => demo::run().await,
         Command::Init(args) => init::run(&project, &args),
+        Command::Example(args) => example::run(&args),
         Command::Dev(args) => dev::run(&project, args).await,
         Command::Send(args) => send::run(&project, args).await,
         Command::Simulate => simulate::run(&project).await,
