@@ -39,7 +39,7 @@ pub struct Args {
     /// Who gets the alarms. Needed the first time, unless you set AlarmTopicArn
     #[arg(long, value_name = "ADDRESS")]
     alarm_email: Option<String>,
-    /// The functions' processor [default: as deployed, else x86_64]
+    /// The functions' CPU type [default: as deployed, else x86_64]
     #[arg(long, value_parser = ["x86_64", "arm64"])]
     architecture: Option<String>,
     /// Set one of the template's parameters, such as Dashboard=true. It keeps its value in later deploys

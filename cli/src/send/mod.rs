@@ -49,7 +49,7 @@ pub struct Args {
     /// How many copies to send, up to 32 at once; 0 with --simulated loses the webhook
     #[arg(long, value_name = "N", default_value_t = 1)]
     copies: usize,
-    /// First make it true at the running `sika simulate`, so that lookups confirm it. Without --id, it is also
+    /// First record it at the running `sika simulate`, so that lookups confirm it. Without --id, it is also
     /// registered if its provider gives no amount
     #[arg(long)]
     simulated: bool,
