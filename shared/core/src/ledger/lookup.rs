@@ -18,7 +18,7 @@ use crate::{
 /// How long an id that only a callback has named may go unknown to the provider.
 const DROP_UNCONFIRMED_AFTER: Duration = Duration::from_secs(5 * 60);
 /// "No record" is trusted only after this many in a row, so that a stray one at the end of an outage ends nothing.
-const MISSES_BELIEVED: u32 = 10;
+const MISSES_TRUSTED: u32 = 10;
 const MISSES_FOR_CONCERN: u32 = 3;
 /// How long a claim about money may go without any answer before a person is told.
 const SILENCE_FOR_CONCERN: Duration = Duration::from_secs(5 * 60);
@@ -149,7 +149,7 @@ impl Record {
         self.standing == Standing::Unconfirmed
             && !is_worth_keeping
             && self.schedule.meanwhile(*ticket) == Meanwhile::Nothing
-            && self.schedule.misses() >= MISSES_BELIEVED
+            && self.schedule.misses() >= MISSES_TRUSTED
             && now.since(self.schedule.since()) >= DROP_UNCONFIRMED_AFTER
     }
 
@@ -259,7 +259,7 @@ impl Record {
             self.concerns.raise(ConcernKind::Disagreement, detail, now);
         }
         // Of a payment that the provider has described before, "no record" is at first no answer.
-        if self.facts.reported == Outcome::Pending || misses >= MISSES_BELIEVED {
+        if self.facts.reported == Outcome::Pending || misses >= MISSES_TRUSTED {
             self.close_question(began, meanwhile, context);
         } else {
             self.schedule.on_failure(now, context.jitter);
