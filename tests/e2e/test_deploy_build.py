@@ -45,12 +45,19 @@ def test_deploy_builds_for_lambda_s_glibc_with_the_zig_that_pipx_hides(project, 
     assert "install_options" in unaided.stdout
 
 
-def test_the_release_script_does_the_same(project, as_pipx_installs):
+def test_the_release_script_does_the_same_and_packs_only_tracked_files(project, as_pipx_installs):
     checkout = project.folder / "checkout"
     shutil.copytree(ROOT / "infra", checkout / "infra")
-    for name in ["README.md", "CHANGELOG.md", "LICENSE-MIT", "docs", "examples"]:
+    tracked = ["README.md", "SECURITY.md", "LICENSE-MIT", "docs/tutorial.md", "examples/shop.py"]
+    for name in [*tracked, "examples/shop.db"]:
+        (checkout / name).parent.mkdir(exist_ok=True)
         (checkout / name).touch()
+    for command in [["init", "--quiet"], ["add", *tracked]]:
+        subprocess.run(["git", *command], cwd=checkout, check=True)
     stand_in(checkout / "release", "sika", "echo sika 1.0.0")
     env = {**project.env, "PATH": as_pipx_installs, "CARGO_TARGET_DIR": str(checkout)}
     failed = subprocess.run([checkout / "infra/release", "arm64"], env=env, capture_output=True, text=True)
     check_build(failed.stdout, "aarch64")
+    folder = checkout / "dist/sika-1.0.0-host"
+    packed = {str(path.relative_to(folder)) for path in folder.rglob("*") if path.is_file()}
+    assert packed == {*tracked, "sika", "template.yaml"}
