@@ -13,7 +13,8 @@ import scenarios
 from standardwebhooks.webhooks import Webhook
 
 from harness.local_aws import LocalAws
-from harness.processes import is_listening, until
+from harness.pages import Page, is_shown
+from harness.processes import ROOT, is_listening, until
 from harness.project import SECRETS
 from harness.web import rabbit_body, rabbit_headers, request, request_until_served
 
@@ -249,7 +250,9 @@ def test_a_new_user_s_first_minute(project, init):
         dev.wait_for('"type":"payment.approved"')
 
 
-def test_the_demo_ships_40_orders_once(project):
+def test_the_demo_ships_40_orders_once_as_the_readme_shows(project):
     output = project.run("demo").stdout
+    (in_readme,) = [block.text for block in Page(ROOT / "README.md").blocks() if block.language == "text"]
+    assert is_shown(in_readme, output), output
     assert "40 orders shipped once, 0 twice, 0 never" in output
     assert "1 payment.corrected" in output

@@ -69,7 +69,7 @@ def peak_megabytes(pid):
 class Process:
     """A program in the background, with all its output in one file."""
 
-    def __init__(self, command, log, cwd=None, env=None):
+    def __init__(self, command, log, cwd=None, env=None, stdin=subprocess.DEVNULL):
         self.log = Path(log)
         with self.log.open("ab") as out:
             self.start = out.tell()
@@ -77,7 +77,7 @@ class Process:
                 [str(part) for part in command],
                 cwd=cwd,
                 env=env or environment(),
-                stdin=subprocess.DEVNULL,
+                stdin=stdin,
                 stdout=out,
                 stderr=out,
                 start_new_session=True,
