@@ -142,7 +142,10 @@ impl Args {
     async fn connect_locally(&self, project: &Project, role: Role) -> Result<Target> {
         let not_running = || {
             let data = project.data_dir(self.data.as_deref());
-            anyhow!("no `sika dev` is running on {}; start one, or add --stack NAME for AWS", data.display())
+            anyhow!(
+                "no `sika dev` is running on {}; go to the folder where one runs, start one, or add --stack NAME for AWS",
+                data.display()
+            )
         };
         let access = self.local_access(project)?.ok_or_else(not_running)?;
         // Otherwise a bad one would pass for a `sika dev` that is not running.

@@ -25,7 +25,7 @@ function fail(message) {
 
 /** While a secret is being replaced, its setting holds several, with commas between them. */
 function secrets(/** @type {string} */ name) {
-  return process.env[name]?.match(/[^,\s]+/g) ?? fail(`Set ${name} to its value in Sika's .env.`);
+  return process.env[name]?.match(/[^,\s]+/g) ?? fail(`${name} is not set. Run: set -a; . ./.env; set +a`);
 }
 
 /**

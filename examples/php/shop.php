@@ -12,7 +12,7 @@ declare(strict_types=1);
 function secrets(string $name): array
 {
     return preg_split('/[,\s]+/', (string) getenv($name), flags: PREG_SPLIT_NO_EMPTY)
-        ?: throw new RuntimeException("Set $name to its value in Sika's .env.");
+        ?: throw new RuntimeException("$name is not set. Run: set -a; . ./.env; set +a");
 }
 
 function connect(): PDO

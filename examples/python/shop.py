@@ -20,7 +20,8 @@ MAX_EVENT_BYTES = 128 * 1024
 
 def secrets(name: str) -> list[str]:
     """While a secret is being replaced, its setting holds several, with commas between them."""
-    return os.environ.get(name, "").replace(",", " ").split() or sys.exit(f"Set {name} to its value in Sika's .env.")
+    values = os.environ.get(name, "").replace(",", " ").split()
+    return values or sys.exit(f"{name} is not set. Run: set -a; . ./.env; set +a")
 
 
 def connect() -> sqlite3.Connection:

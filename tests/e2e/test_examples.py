@@ -127,7 +127,7 @@ def test_a_sika_that_is_down_or_a_missing_key_is_explained_in_one_line(project, 
             assert (line.startswith(start), line.endswith(end)) == (True, True), line
             assert reason in line.removeprefix(start).lower()
         said = project.check_out(language, "order-2", "5", "GHS", status=1, SIKA_URL=gateway.url, SIKA_WRITE_KEYS=" ")
-    assert said == "Set SIKA_WRITE_KEYS to its value in Sika's .env.\n"
+    assert said == "SIKA_WRITE_KEYS is not set. Run: set -a; . ./.env; set +a\n"
     assert project.in_shop("SELECT reference FROM orders") == [("order-1",)]
 
 

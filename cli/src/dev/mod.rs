@@ -52,7 +52,7 @@ pub struct Args {
 /// How hard the local system works.
 #[derive(Clone, Copy, clap::Args)]
 pub struct Pace {
-    /// Seconds between ticks. Each tick sweeps the providers' lists, and takes up overdue work
+    /// Seconds between ticks, from 1 to 60. Each tick sweeps the providers' lists, and takes up overdue work
     #[arg(long, value_name = "N", default_value_t = 60, value_parser = clap::value_parser!(u64).range(1..=60))]
     pub tick_seconds: u64,
     /// The most events being sent to the shop at once

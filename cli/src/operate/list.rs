@@ -131,7 +131,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
         }
     }
     if count == 0 && args.attention {
-        aside!("No such payment needs attention.");
+        aside!("No matching payment needs attention.");
     } else if count == 0 {
         aside!(
             "No payment matches. Try the whole phone number, e-mail address, reference or id, with fewer filters. \

@@ -106,7 +106,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
         }
     }
     if count == 0 && args.attention {
-        aside!("No such order needs attention.");
+        aside!("No matching order needs attention.");
     } else if count == 0 {
         aside!("No order matches. The shop registers each one with POST /v1/orders.");
     }

@@ -80,7 +80,7 @@ impl Report<'_> {
         let note = match difference {
             Difference { applied: true, .. } => " [recorded]",
             Difference { predates_sika: true, .. } => {
-                " [made before Sika watched this source: set start_at if it was handled elsewhere]"
+                " [older than this source in Sika: if another system shipped it, keep start_at later than it]"
             }
             _ => "",
         };

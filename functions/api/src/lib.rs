@@ -50,7 +50,7 @@ pub async fn serve(engine: &Engine, request: &Request<impl AsRef<[u8]> + Sync>) 
         let mut reply = reply::error(
             StatusCode::UNAUTHORIZED,
             "unauthorized",
-            "send Authorization: Bearer and an API key",
+            "the key is missing or wrong; send Authorization: Bearer and one of SIKA_READ_KEYS or SIKA_WRITE_KEYS",
         );
         reply.headers_mut().insert(header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
         return reply;

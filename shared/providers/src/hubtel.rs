@@ -35,7 +35,8 @@ pub(crate) const KIND: Kind = Kind {
     live_keys: &[],
     webhook_secret: WebhookSecret::Chosen,
     starter_name: "hubtel",
-    starter_settings: "account = \"\"  # your POS Sales ID\n",
+    starter_settings: "account = \"\"  # your POS Sales ID\n\
+        # proxy = \"http://ADDRESS:8888\"  # on AWS, Hubtel needs a proxy or a VPC with a fixed IP address\n",
 };
 
 #[derive(Debug)]
