@@ -80,7 +80,7 @@ impl Report<'_> {
         let note = match difference {
             Difference { applied: true, .. } => " [recorded]",
             Difference { predates_sika: true, .. } => {
-                " [older than this source in Sika: if another system shipped it, keep start_at later than it]"
+                " [older than Sika's sweeps, so another system may have shipped it; check start_at before --apply]"
             }
             _ => "",
         };
