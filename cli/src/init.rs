@@ -152,7 +152,7 @@ pub fn run(project: &Project, args: &Args) -> Result<()> {
     let settings = config_text(&providers, "http://127.0.0.1:8000/hooks/payments");
     append(config, &(env_file_line(project, &env)? + &settings))?;
 
-    say!("Wrote {} and {}, which git now ignores.", config.display(), env.display());
+    say!("Wrote {}, and the secrets file {}, which git now ignores.", config.display(), env.display());
     let sika = if project.is_named { format!("sika --config {}", config.display()) } else { "sika".into() };
     match project.settings() {
         Ok(_) => {
