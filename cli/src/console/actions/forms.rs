@@ -120,7 +120,7 @@ pub async fn confirm(visit: Visit) -> Answer {
         ),
         (Some(Action::Release), _) => (
             format!(
-                "Sika will tell the shop about this payment of {amount}, and may ship its order. Go on only if that order has not shipped."
+                "Sika will tell the shop about this payment of {amount}, and the shop may ship its order. Go on only if that order has not shipped."
             ),
             "Yes, release it",
         ),
