@@ -26,18 +26,17 @@ fn seconds(duration: Duration) -> i32 {
 impl SqsQueue {
     /// Sends one message.
     pub async fn send(&self, message: &Message, delay: Duration) -> Result<(), Error> {
-        let call = self.client.send_message().queue_url(&self.url).message_body(message.encode());
+        self.send_text(message.encode(), delay).await
+    }
+
+    /// Sends a body as it is.
+    pub async fn send_text(&self, body: String, delay: Duration) -> Result<(), Error> {
+        let call = self.client.send_message().queue_url(&self.url).message_body(body);
         call.delay_seconds(seconds(delay))
             .send()
             .await
             .map(drop)
             .map_err(|e| Error::during("sending to SQS", &e))
-    }
-
-    /// Sends a body as it is.
-    pub async fn send_text(&self, body: String) -> Result<(), Error> {
-        let call = self.client.send_message().queue_url(&self.url).message_body(body);
-        call.send().await.map(drop).map_err(|e| Error::during("sending to SQS", &e))
     }
 
     /// Sends up to ten small messages in one call.

@@ -113,7 +113,8 @@ impl Consumer {
             (Next::DeadLetter, Some(dead_letters)) => {
                 let body =
                     message.map(|message| message.dead(failure.words).encode()).or(record.body.clone());
-                let sent = timeout(SETTLING_ALLOWED, dead_letters.send_text(body.unwrap_or_default())).await;
+                let sending = dead_letters.send_text(body.unwrap_or_default(), Duration::ZERO);
+                let sent = timeout(SETTLING_ALLOWED, sending).await;
                 if matches!(sent, Ok(Ok(()))) {
                     return Fate::Deleted;
                 }
