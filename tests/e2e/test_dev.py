@@ -252,7 +252,7 @@ def test_a_new_user_s_first_minute(project, init):
 
 def test_the_demo_ships_40_orders_once_as_the_readme_shows(project):
     output = project.run("demo").stdout
-    (in_readme,) = [block.text for block in Page(ROOT / "README.md").blocks() if block.language == "text"]
+    (in_readme,) = Page(ROOT / "README.md").code("text")
     assert is_shown(in_readme, output), output
     assert "40 orders shipped once, 0 twice, 0 never" in output
     assert "1 payment.corrected" in output

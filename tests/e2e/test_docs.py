@@ -61,7 +61,7 @@ def options_of(command):
 
 
 def command_lines(page):
-    scripts = [block.text.replace("\\\n", " ") for block in page.blocks() if block.language == "sh"]
+    scripts = [script.replace("\\\n", " ") for script in page.code("sh")]
     return [line.partition(" #")[0] for script in scripts for line in script.splitlines()] + page.code_spans()
 
 
@@ -74,11 +74,15 @@ def test_each_command_exists_with_its_options(page):
             assert options_in(rest) <= options_of([] if command in (None, "help") else [command]), line
 
 
-@each_page
-def test_each_option_that_is_named_alone_exists(page):
-    known = set().union(*(options_of([command]) for command in commands() - {"help"}))
+@pytest.fixture(scope="module")
+def known():
+    """The options of every command, and of the simulation."""
     simulation = subprocess.check_output([TARGET / "debug/sika-simulation", "--help"], text=True)
-    known |= options_in(simulation)
+    return options_in(simulation).union(*(options_of([command]) for command in commands() - {"help"}))
+
+
+@each_page
+def test_each_option_that_is_named_alone_exists(page, known):
     named = [line for line in command_lines(page) if line.startswith(("--", "tests/simulate "))]
     assert options_in(" ".join(named)) - known <= OF_OTHER_TOOLS
 
@@ -88,7 +92,7 @@ def test_the_docs_name_every_command():
     assert commands() <= named
 
 
-SETTINGS = [(page, block.text) for page in PAGES for block in page.blocks() if block.language == "toml"]
+SETTINGS = [(page, text) for page in PAGES for text in page.code("toml")]
 
 
 @pytest.mark.parametrize(("page", "text"), SETTINGS, ids=[str(page) for page, _ in SETTINGS])

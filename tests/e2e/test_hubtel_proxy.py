@@ -4,17 +4,15 @@ import base64
 import re
 import socket
 import socketserver
-import textwrap
 import threading
 
 import pytest
 
+from harness.pages import Page
 from harness.processes import ROOT, free_port, is_listening, until
 
 HUBTEL = "api-txnstatus.hubtel.com"
-CONFIG, FILTER = map(
-    textwrap.dedent, re.findall(r"(?s)```text\n(.*?) *```", (ROOT / "docs/providers/hubtel.md").read_text())
-)
+CONFIG, FILTER = Page(ROOT / "docs/providers/hubtel.md").code("text")
 PASSWORD = "0123456789abcdef" * 3
 # These say how Debian runs the service, and nothing of what it allows.
 OF_THE_SERVICE = r"(?m)^(User|Group|PidFile|Syslog) .*\n"

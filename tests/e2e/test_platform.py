@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from harness.pages import Page
 from harness.processes import ROOT, until
 from harness.project import Project
 from harness.stack import Stack, pack_release
@@ -71,7 +72,7 @@ def test_settings_come_before_a_stack_with_the_team_s_topic_boundary_and_vpc(sta
         "SecurityGroupIds": group,
     }
     stack.client("s3").create_bucket(Bucket="artifacts")
-    (packaging,) = re.findall(r"(?s)```sh\n(mkdir .*?)```", (ROOT / "docs/platform.md").read_text())
+    (packaging,) = [text for text in Page(ROOT / "docs/platform.md").code("sh") if text.startswith("mkdir ")]
     subprocess.run(["sh", "-ec", packaging], cwd=stack.release, env={**project.env, "BUCKET": "artifacts"}, check=True)
     stack.client("s3").upload_file(stack.release / "packaged.yaml", "artifacts", "sika.yaml")
     formation = stack.client("cloudformation")

@@ -53,7 +53,7 @@ def test_the_readme_s_handler_ships_once_and_refuses_a_forgery(project, inbox):
     project.send("generic", "--reference", "order-1")
     until(lambda: {event["type"] for event in inbox.events()} == {"payment.approved", "order.paid"})
 
-    (source,) = [block.text for block in Page(ROOT / "README.md").blocks() if block.language == "python"]
+    (source,) = Page(ROOT / "README.md").code("python")
     shipped = []
     with closing(sqlite3.connect(":memory:")) as db:
         db.execute("CREATE TABLE events (id TEXT UNIQUE)")

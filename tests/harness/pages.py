@@ -35,6 +35,9 @@ class Page:
             blocks.append(Block(language, int(terminal) if terminal else None, fence.content))
         return blocks
 
+    def code(self, language):
+        return [block.text for block in self.blocks() if block.language == language]
+
     def code_spans(self):
         return [span.content for span in self.inline("code_inline")]
 
