@@ -376,7 +376,8 @@ impl Http for Connections {
 #[async_trait]
 impl Clock for Connections {
     fn now(&self) -> Timestamp {
-        Timestamp::from_millis(self.outside.now().millis() + self.skew_millis)
+        let error_millis = self.skew_millis + self.outside.state().clock_error_millis;
+        Timestamp::from_millis(self.outside.now().millis() + error_millis)
     }
 
     async fn sleep(&self, duration: Duration) {

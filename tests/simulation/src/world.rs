@@ -82,6 +82,8 @@ pub struct State {
     pub sabotage: Option<Sabotage>,
     /// The time between ticks.
     pub tick_every: Duration,
+    /// How far ahead of the true time every function's clock is. The providers and the shop keep the true time.
+    pub clock_error_millis: i64,
     /// The table's payments.
     pub table: Table,
     /// Its orders.
@@ -213,6 +215,7 @@ impl World {
             planned: Vec::new(),
             sabotage: None,
             tick_every: MINUTE,
+            clock_error_millis: 0,
             table: Table::default(),
             orders: Table::default(),
             pointers: BTreeMap::new(),
