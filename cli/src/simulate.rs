@@ -127,6 +127,11 @@ impl Simulator {
                 order.carry_out(account);
                 StatusCode::NO_CONTENT.into_response()
             }
+            Ok(Order::Play(sale, _) | Order::Decide(sale, ..)) if !account.format.can_move(sale.money) => {
+                let why =
+                    format!("{} moves only whole units, so not {}", account.format.provider, sale.money);
+                (StatusCode::BAD_REQUEST, why).into_response()
+            }
             Ok(order) => json::to_string(&order.carry_out(account)).into_response(),
             Err(error) => (StatusCode::BAD_REQUEST, error.to_string()).into_response(),
         })

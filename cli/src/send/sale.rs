@@ -33,6 +33,7 @@ pub fn sale(source: &Source, args: &Args) -> Result<Sale> {
     }
     let money = Money::parse(&args.amount, currency, Unit::Major).context("--amount")?;
     let format = Format::of(source);
+    ensure!(format.can_move(money), "--amount: {} moves only whole units, so not {money}", source.kind.name);
     let reference_is_id = format.has(Feature::IdIsReference) && !format.has(Feature::NoAmounts);
     let id = match (&args.id, args.reference.as_ref().filter(|_| reference_is_id)) {
         (Some(id), _) => source.provider.parse_id(id).context("--id")?,

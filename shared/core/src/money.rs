@@ -51,6 +51,11 @@ impl Currency {
         self.0.exponent().map_or(0, u32::from)
     }
 
+    /// How many minor units make one whole unit, such as 100 cents for a shilling.
+    pub fn whole_unit_minor(self) -> i64 {
+        10_i64.pow(self.decimals())
+    }
+
     /// `minor` in major units, with all of this currency's decimals: `42.50`.
     pub fn format(self, minor: impl Into<i128>) -> String {
         Decimal::from_i128_with_scale(minor.into(), self.decimals()).to_string()
@@ -111,6 +116,11 @@ pub struct Money {
 }
 
 impl Money {
+    /// Whether it has no part of a unit, such as cents.
+    pub fn is_whole(self) -> bool {
+        self.minor % self.currency.whole_unit_minor() == 0
+    }
+
     /// Reads decimal text exactly. What does not fit is refused, never rounded.
     pub fn parse(text: &str, currency: Currency, unit: Unit) -> Result<Self, InvalidMoney> {
         Self::parse_cutting(text, currency, unit, 0)

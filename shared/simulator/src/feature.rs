@@ -13,6 +13,8 @@ pub enum Feature {
     NoTimes,
     /// Its API gives no amount for a sale.
     NoAmounts,
+    /// It moves only whole units of its currency, such as shillings with no cents.
+    WholeUnits,
     /// It does not carry the shop's reference.
     NoReference,
     /// A lookup needs a token that only the shop was given.

@@ -111,6 +111,11 @@ impl Format {
         self.features.contains(&feature)
     }
 
+    /// Whether a payer can pay exactly `money` through it.
+    pub fn can_move(&self, money: Money) -> bool {
+        money.is_whole() || !self.has(Feature::WholeUnits)
+    }
+
     /// An id of the form that it gives to a sale of this style, made from `number`.
     pub fn id(&self, number: u64, style: Style) -> String {
         (self.sample_id)(number % 1_000_000_000_000, style)
