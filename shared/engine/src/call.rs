@@ -214,7 +214,10 @@ impl Caller for Session<'_> {
                     body: String::from_utf8_lossy(&response.body).into_owned().into_bytes(),
                     ..response
                 })
-                .map_err(|error| CallError::Unavailable(format!("the call to the provider failed: {error}"))),
+                .map_err(|error| match error {
+                    HttpError::TooLarge(most) => CallError::TooLarge(most),
+                    _ => CallError::Unavailable(format!("the call to the provider failed: {error}")),
+                }),
         }
     }
 

@@ -126,9 +126,12 @@ impl Engine {
         let alarm_after = match asked.error() {
             Some(CallError::WrongAddress(_)) => Some(WRONG_ADDRESS_ALARM_AFTER),
             Some(CallError::Busy(_)) if purpose == Purpose::Recheck => None,
-            Some(CallError::Busy(_) | CallError::Unavailable(_) | CallError::Unreadable(_)) => {
-                Some(ALARM_AFTER)
-            }
+            Some(
+                CallError::Busy(_)
+                | CallError::Unavailable(_)
+                | CallError::TooLarge(_)
+                | CallError::Unreadable(_),
+            ) => Some(ALARM_AFTER),
             _ => None,
         };
         if alarm_after.is_some_and(|after| record.schedule.stalled_for(now) >= after) {
@@ -261,7 +264,10 @@ impl Engine {
                 self.ports.metrics.count(Metric::ProviderTrouble);
             }
             Some(
-                error @ (CallError::Unavailable(_) | CallError::Unreadable(_) | CallError::WrongAddress(_)),
+                error @ (CallError::Unavailable(_)
+                | CallError::TooLarge(_)
+                | CallError::Unreadable(_)
+                | CallError::WrongAddress(_)),
             ) => {
                 warn!(source = %key.source, transaction_id = %key.transaction_id, %error, "lookup failed");
             }

@@ -26,6 +26,9 @@ pub enum CallError {
     /// A time-out, a broken connection or an error status.
     #[error("{0}")]
     Unavailable(String),
+    /// An answer of more than this many bytes. Asking for fewer rows may bring one that fits.
+    #[error("the provider's answer is too large: it is over {} KiB", .0 / 1024)]
+    TooLarge(usize),
     /// An answer that is not what the provider documents.
     #[error("the provider's answer is unreadable: {0}")]
     Unreadable(#[from] Unreadable),
