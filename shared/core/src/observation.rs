@@ -111,8 +111,10 @@ pub struct Observation {
     pub prospect: Prospect,
     /// The amount before fees.
     pub amount: Option<Money>,
-    /// The provider's fee.
+    /// What the provider keeps of `amount`.
     pub fee_minor: Option<i64>,
+    /// The part of `amount` that the provider says is a fee which the payer bore, on top of what the shop asked for.
+    pub payer_fee_minor: Option<i64>,
     /// At least this much has been refunded.
     pub refund_total: Option<Money>,
     /// Some or all of its refunds and disputes.

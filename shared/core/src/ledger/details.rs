@@ -16,6 +16,9 @@ use crate::{
 pub(super) struct Details {
     #[serde(skip_serializing_if = "is_default")]
     pub fee_minor: Option<i64>,
+    /// The part of the amount that is a fee which the payer bore.
+    #[serde(skip_serializing_if = "is_default")]
+    pub payer_fee_minor: Option<i64>,
     #[serde(skip_serializing_if = "is_default")]
     reason_code: Option<ReasonCode>,
     #[serde(skip_serializing_if = "is_default")]
@@ -67,6 +70,12 @@ impl Details {
         self.code = None;
     }
 
+    /// The fees of a payment that is not collected are only estimates.
+    pub fn forget_fees(&mut self) {
+        self.fee_minor = None;
+        self.payer_fee_minor = None;
+    }
+
     /// An earlier attempt may have had another payer and another charge.
     pub fn forget_attempt(&mut self) {
         self.payer = Payer::default();
@@ -88,6 +97,7 @@ impl Details {
             take(&mut self.reason, short(&seen.reason), overwrite);
             take(&mut self.code, short(&seen.code).filter(|code| text::is_digits(code)), overwrite);
             take(&mut self.fee_minor, seen.fee_minor, overwrite);
+            take(&mut self.payer_fee_minor, seen.payer_fee_minor, overwrite);
         }
         if said == outcome || said >= Outcome::Approved {
             let phone = seen

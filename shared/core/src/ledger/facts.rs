@@ -212,7 +212,7 @@ impl Facts {
         }
         self.details.forget_reason();
         if !self.was_reported_paid() {
-            self.details.fee_minor = None;
+            self.details.forget_fees();
             if next >= Outcome::Approved && self.prospect != Prospect::OneAttempt {
                 self.details.forget_attempt();
             }

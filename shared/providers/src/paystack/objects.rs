@@ -3,7 +3,7 @@
 use sika_core::{
     TransactionId,
     json::{Object, Unreadable},
-    money::{Currency, Unit},
+    money::{Currency, Money, Unit},
     observation::{Adjustment, AdjustmentKind, AdjustmentState, Observation, Outcome, Prospect},
     payment::ReasonCode,
     report::Subject,
@@ -26,11 +26,14 @@ pub(super) fn outcome(status: &str) -> Option<Outcome> {
 
 pub(super) fn transaction(data: &Object<'_>, status: &str) -> Result<Observation, Unreadable> {
     let currency = data.currency("currency")?;
+    let amount = data.amount("amount", currency, Unit::Hundredths)?;
+    let fee_minor = data.fee("fees", currency, Unit::Hundredths);
     let seen = Observation {
         outcome: outcome(status),
         prospect: Prospect::MoreAttempts,
-        amount: data.amount("amount", currency, Unit::Hundredths)?,
-        fee_minor: data.fee("fees", currency, Unit::Hundredths),
+        amount,
+        fee_minor,
+        payer_fee_minor: amount.and_then(|paid| payer_fee(data, paid, fee_minor)),
         reason_code: ReasonCode::from_words(&data.word("gateway_response")),
         reason: data.text("gateway_response"),
         reference: data.text("reference"),
@@ -42,6 +45,15 @@ pub(super) fn transaction(data: &Object<'_>, status: &str) -> Result<Observation
         ..Default::default()
     };
     Ok(with_status(seen, status))
+}
+
+/// When the shop passes its fee on, Paystack adds the fee to `requested_amount` and charges the sum. Whatever the payer
+/// sent beyond the fee is the shop's money.
+fn payer_fee(data: &Object<'_>, paid: Money, fee_minor: Option<i64>) -> Option<i64> {
+    let requested = data.amount("requested_amount", Some(paid.currency), Unit::Hundredths).ok()??;
+    let added = paid.minor - requested.minor;
+    let payer_fee = fee_minor.map_or(added, |fee| added.min(fee));
+    (requested.minor > 0 && payer_fee > 0).then_some(payer_fee)
 }
 
 /// The payment that a refund or a dispute names by its reference.
@@ -132,6 +144,25 @@ mod tests {
                 (sale("abandoned"), "pending, 900"),
                 (sale("ongoing"), "pending, 900"),
                 (sale("held"), "900, unclear"),
+            ],
+        );
+    }
+
+    #[test]
+    fn what_paystack_added_to_the_requested_amount_is_a_fee_that_the_payer_bore() {
+        let sale = |requested: Option<i64>, fees: Option<i64>, currency| json!({ "amount": 40333, "requested_amount": requested, "fees": fees, "currency": currency });
+        assert_reads(
+            |data| transaction(data, "success"),
+            &[
+                (sale(Some(30050), Some(10283), "NGN"), "approved, 40333, fee 10283, payer's fee 10283"),
+                (sale(Some(30050), None, "NGN"), "approved, 40333, payer's fee 10283"),
+                (sale(Some(40000), Some(600), "NGN"), "approved, 40333, fee 600, payer's fee 333"),
+                (sale(Some(30050), Some(600), "NGN"), "approved, 40333, fee 600, payer's fee 600"),
+                (sale(Some(39500), Some(833), "XOF"), "approved, 403, fee 8, payer's fee 8"),
+                (sale(Some(40333), Some(600), "NGN"), "approved, 40333, fee 600"),
+                (sale(Some(50000), Some(600), "NGN"), "approved, 40333, fee 600"),
+                (sale(Some(0), Some(600), "NGN"), "approved, 40333, fee 600"),
+                (sale(None, Some(600), "NGN"), "approved, 40333, fee 600"),
             ],
         );
     }

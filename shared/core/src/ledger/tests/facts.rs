@@ -160,6 +160,16 @@ fn details(case: &Case) -> String {
 }
 
 #[test]
+fn the_fee_that_the_payer_bore_is_that_of_the_attempt_that_paid() {
+    let payer_fee = |case: &Case| case.record().facts.details.payer_fee_minor;
+    let mut case = Case::new();
+    case.webhook(Observation { payer_fee_minor: Some(50), ..says(Failed) }).webhook(paid(9000));
+    assert_eq!(payer_fee(&case), None);
+    case.row(Observation { payer_fee_minor: Some(180), ..paid(9000) }).look_up(paid(9000));
+    assert_eq!(payer_fee(&case), Some(180));
+}
+
+#[test]
 fn an_approval_has_the_details_of_the_attempt_that_paid() {
     const AMA: &str = "3, reason of ama, 3, charge of ama, +233240000003, ama@example.com";
     const KOFI: &str = "4, reason of kofi, 4, charge of kofi, +233240000004, kofi@example.com";
