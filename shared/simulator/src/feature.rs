@@ -29,7 +29,8 @@ pub enum Feature {
     AnyCase,
     /// A sale stays open after a failed attempt.
     Retries,
-    /// A sale that it reported as failed for good can still succeed.
+    /// A sale that it reported as failed can still succeed. Where a sale has one attempt, this is assumed unless the
+    /// provider's documents or its code say that a failure is final.
     LateSuccess,
     /// A sale that nobody pays ends as a failure.
     Expiry,
@@ -53,6 +54,16 @@ pub enum Feature {
     Reversals,
     /// It admits that an approval was wrong, and can withdraw that.
     Corrections,
+    /// It reports its fee for a collected sale. [`Format::fee_of`](crate::Format::fee_of) gives the true figure.
+    ///
+    /// | Provider | The fee shows in |
+    /// |---|---|
+    /// | Web Rabbit, Paystack | The webhook, a lookup and the list |
+    /// | Flutterwave, both versions | A lookup and the list. What a callback says cannot be trusted |
+    /// | Hubtel | A lookup |
+    /// | Stripe | A lookup and the list, but for some sales only from an hour after collection. Never a webhook |
+    /// | Wave | The list, and the webhook of a direct payment. Never a checkout's webhook or a lookup |
+    Fees,
 }
 
 /// How a sale is taken.

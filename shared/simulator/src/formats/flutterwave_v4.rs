@@ -19,6 +19,7 @@ pub(super) const FORMAT: Format = Format {
     source_name: "flutterwave4",
     features: &[
         Feature::LateSuccess,
+        Feature::Fees,
         Feature::Refunds,
         Feature::PartialRefunds,
         Feature::SlowRefunds,

@@ -13,7 +13,7 @@ pub(super) const FORMAT: Format = Format {
     source_name: "hubtel",
     source_settings: || json!({ "account": "2010001" }),
     gives_phone: |_| false,
-    features: &[Feature::IdIsReference, Feature::Retries, Feature::Refunds],
+    features: &[Feature::IdIsReference, Feature::Retries, Feature::Refunds, Feature::Fees],
     dated: &[Cause::Collection],
     unlisted_returns_within: Some(Duration::from_hours(45 * 24)),
     events,

@@ -10,7 +10,7 @@ use sika_core::{
 };
 use sika_providers::Source;
 
-use crate::{Account, Callback, Cause, Feature, Oddity, Quirk, Sale, Step, Style, call::Call};
+use crate::{Account, Callback, Cause, Feature, Oddity, Quirk, Sale, State, Step, Style, call::Call};
 
 macro_rules! declare {
     ($($module:ident,)*) => {
@@ -114,6 +114,17 @@ impl Format {
     /// Whether a payer can pay exactly `money` through it.
     pub fn can_move(&self, money: Money) -> bool {
         money.is_whole() || !self.has(Feature::WholeUnits)
+    }
+
+    /// The fee that it now reports for `sale`, if it reports any. A refund or a dispute leaves the fee as it was.
+    /// A reversal or a correction makes it 0.
+    pub fn fee_of(&self, sale: &Sale) -> Option<Money> {
+        if !self.has(Feature::Fees) || sale.settled_at.is_none() || sale.style == Style::Free {
+            return None;
+        }
+        let is_taken_back =
+            matches!(sale.state, State::Reversed | State::Corrected) && sale.disputes.is_empty();
+        Some(if is_taken_back { sale.part(0) } else { sale.fee() })
     }
 
     /// An id of the form that it gives to a sale of this style, made from `number`.

@@ -22,6 +22,7 @@ pub(super) const FORMAT: Format = Format {
         Feature::SlowRefunds,
         Feature::Disputes,
         Feature::Concessions,
+        Feature::Fees,
     ],
     quirks: &[Quirk::PartialRefundReadsReversed],
     dated: &[Cause::Collection, Cause::Refund, Cause::SlowRefund, Cause::Chargeback],

@@ -22,6 +22,7 @@ pub(super) const FORMAT: Format = Format {
         Feature::Refunds,
         Feature::PartialRefunds,
         Feature::RefundsOnlyListed,
+        Feature::Fees,
     ],
     styles: &[Style::Direct, Style::AnnouncedTwice],
     quirks: &[Quirk::UntypedRows, Quirk::ReversalRows],

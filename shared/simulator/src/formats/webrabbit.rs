@@ -11,7 +11,7 @@ use crate::{Account, Feature, Sale, State, Step, call::Call};
 pub(super) const FORMAT: Format = Format {
     provider: "webrabbit",
     source_name: "rabbit",
-    features: &[Feature::NoReference, Feature::Reversals, Feature::Corrections],
+    features: &[Feature::NoReference, Feature::Reversals, Feature::Corrections, Feature::Fees],
     unlisted_returns_within: Some(Duration::from_hours(7 * 24)),
     sample_id: |number, _| format!("{number:012}"),
     rate_limit: |_| Some((60, 10)),
@@ -32,7 +32,18 @@ fn standing(sale: &Sale) -> (&'static str, &'static str, Option<&'static str>, &
     (sale.said(status), reason_code, code, reason)
 }
 
+/// The fee and the net amount. A sale that is not collected has no fee, and a reversed one no net amount either.
+fn fee_and_net(sale: &Sale) -> (Value, Value) {
+    let (fee, net) = match sale.state {
+        State::Approved => (sale.fee(), sale.net()),
+        State::Reversed => (sale.part(0), sale.part(0)),
+        State::Pending | State::Failed | State::Corrected => (sale.part(0), sale.money),
+    };
+    (number(fee, Major), number(net, Major))
+}
+
 fn transaction(sale: &Sale) -> Value {
+    let (fee, net) = fee_and_net(sale);
     let (status, reason_code, code, reason) = standing(sale);
     let changed_at = sale.changed_at.map(|at| sale.shown(at));
     let correction = (sale.state == State::Corrected)
@@ -41,7 +52,7 @@ fn transaction(sale: &Sale) -> Value {
         "transaction_id": sale.id, "provider_transaction_id": format!("UP-{}", sale.number),
         "status": status, "resolved_status": status, "reason_code": reason_code, "code": code, "reason": reason,
         "subscriber_number": sale.phone.replacen("233", "0", 1), "currency": sale.money.currency,
-        "gross_amount": number(sale.money, Major), "fee_amount": number(sale.fee(), Major), "net_amount": number(sale.net(), Major),
+        "gross_amount": number(sale.money, Major), "fee_amount": fee, "net_amount": net,
         "created_at": sale.created_at,
         "settled_at": sale.shown_settled_at().filter(|_| sale.state != State::Corrected),
         "reversed_at": changed_at.filter(|_| sale.state == State::Reversed),
@@ -64,9 +75,10 @@ fn events(account: &Account, sale: &Sale, step: Step, now: Timestamp) -> Vec<Val
 
 fn list_item(account: &Account, sale: &Sale) -> Value {
     let (status, _, code, reason) = standing(sale);
+    let (fee, net) = fee_and_net(sale);
     json!({
         "provider_transaction_id": sale.id, "mode": account.source.mode, "type": "collection", "channel": "momo",
-        "gross_amount": number(sale.money, Major), "fee_amount": number(sale.fee(), Major), "currency": sale.money.currency,
+        "gross_amount": number(sale.money, Major), "fee_amount": fee, "net_amount": net, "currency": sale.money.currency,
         "status": status, "provider_code": code, "provider_reason": reason, "created_at": sale.created_at,
     })
 }

@@ -23,6 +23,7 @@ pub(super) const FORMAT: Format = Format {
         Feature::SlowRefunds,
         Feature::Disputes,
         Feature::LateWins,
+        Feature::Fees,
     ],
     styles: &[Style::Hosted, Style::Subscription, Style::Free, Style::SlowDebit, Style::BareCharge],
     quirks: &[Quirk::OldEndpoint],
