@@ -1,14 +1,10 @@
 //! One world's run: a stormy hour of payments on every provider, calm until every life has ended, then the checks.
 
-mod case;
-mod days;
+mod judge;
 mod life;
 mod operator;
-mod oracle;
 mod orders;
 mod outages;
-mod shipping;
-mod sight;
 mod story;
 
 use std::{collections::BTreeMap, rc::Rc, time::Duration};
@@ -23,13 +19,13 @@ use sika_engine::ports::Queue;
 use sika_simulator::Weather;
 
 use crate::{Check, Faults, Outside, Sabotage, World, alarms, world::FIRST_MORNING_SECONDS};
+use judge::{Approval, gather};
 use life::Grammar;
 use operator::{Choices, Operator};
 use orders::Orders;
-use shipping::Approval;
 use story::{Player, Story};
 
-pub use sight::Unseen;
+pub use judge::Unseen;
 
 /// How long payments keep coming, however many there are.
 const RUSH: Duration = Duration::from_mins(50);
@@ -92,7 +88,7 @@ pub fn run(plan: Plan) -> Report {
         violations: std::mem::take(&mut state.violations),
         fingerprint: state.random.u64(..),
     };
-    oracle::judge(state, &run.operator.diary.borrow(), &run.stories, &mut report);
+    judge::judge(state, &run.operator.diary.borrow(), &run.stories, &mut report);
     orders::judge(state, &run.operator.diary.borrow(), now, &mut report);
     report
 }
@@ -263,7 +259,7 @@ impl Run {
     fn release(&mut self) {
         let (state, diary) = (self.world.state(), self.operator.diary.borrow());
         let mut keys = Vec::new();
-        for case in case::gather(&state, &diary, &self.stories).0 {
+        for case in gather(&state, &diary, &self.stories).0 {
             let is_withheld = |record: &Record| {
                 record.outbox.events.iter().any(|event| event.delivery == Delivery::Withheld)
             };

@@ -9,11 +9,13 @@ use sika_core::{
 use sika_providers::Source;
 use sika_simulator::{Oddity, Sale};
 
-use super::{operator::Diary, story::Story};
-use crate::{Received, State};
+use crate::{
+    Received, State,
+    workload::{operator::Diary, story::Story},
+};
 
 /// The truth about a payment, beside what became of it.
-pub(super) struct Case<'a> {
+pub(in crate::workload) struct Case<'a> {
     pub state: &'a State,
     pub diary: &'a Diary,
     pub story: &'a Story,
@@ -23,7 +25,7 @@ pub(super) struct Case<'a> {
 }
 
 /// The case of every story, and the records that belong to no real payment.
-pub(super) fn gather<'a>(
+pub(in crate::workload) fn gather<'a>(
     state: &'a State,
     diary: &'a Diary,
     stories: &'a [Rc<Story>],

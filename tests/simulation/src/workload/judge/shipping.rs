@@ -9,14 +9,15 @@ use sika_core::{
 };
 use sika_simulator::{Cause, Feature, Oddity};
 
-use super::{case::Case, operator::Choices};
+use super::case::Case;
+use crate::workload::operator::Choices;
 
 /// A webhook that says "pending" can arrive this long after the payment, and so make it look newer.
 const LATE_NEWS: Duration = Duration::from_mins(15);
 
 /// What the rules say of an approval.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Approval {
+pub(in crate::workload) enum Approval {
     Sent,
     Withheld,
     /// The settings were changing, or the provider does not say enough.

@@ -5,7 +5,8 @@ use std::fmt;
 use sika_core::time::HOUR;
 use sika_simulator::{Feature, Step, Style};
 
-use super::{case::Case, story::News};
+use super::case::Case;
+use crate::workload::story::News;
 
 /// Why Sika could not know a payment's balance.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

@@ -1,5 +1,10 @@
 //! The final checks, against the providers' books.
 
+mod case;
+mod days;
+mod excuses;
+mod shipping;
+
 use std::rc::Rc;
 
 use sika_core::{
@@ -10,14 +15,13 @@ use sika_core::{
 };
 use sika_simulator::{DisputeState, Feature, Oddity, Quirk, Step, Style};
 
-use super::{
-    Report,
-    case::{Case, gather},
-    operator::Diary,
-    shipping::Approval,
-    story::Story,
-};
+use super::{Report, operator::Diary, story::Story};
 use crate::{Check, State};
+use case::Case;
+
+pub(super) use case::gather;
+pub use excuses::Unseen;
+pub(super) use shipping::Approval;
 
 /// Checks every payment, and counts it as agreeing, reported or unseen.
 pub(super) fn judge(state: &State, diary: &Diary, stories: &[Rc<Story>], report: &mut Report) {
