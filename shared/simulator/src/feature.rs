@@ -5,6 +5,12 @@ use serde::{Deserialize, Serialize};
 /// Something that only some providers do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Feature {
+    /// It signs its webhooks, in a way that can be relied on.
+    Signed,
+    /// It has nothing to ask: its webhooks are all that it says.
+    NoApi,
+    /// Its API lists its sales.
+    Lists,
     /// The callback's URL names the payment.
     IdInPath,
     /// A callback that is not acknowledged is not sent again.

@@ -18,6 +18,7 @@ pub(super) const FORMAT: Format = Format {
     source_name: "flutterwave",
     source_settings: || json!({ "currencies": ["GHS"] }),
     features: &[
+        Feature::Lists,
         Feature::LateSuccess,
         Feature::Fees,
         Feature::Refunds,

@@ -18,6 +18,7 @@ pub(super) const FORMAT: Format = Format {
     provider: "flutterwave-v4",
     source_name: "flutterwave4",
     features: &[
+        Feature::Lists,
         Feature::LateSuccess,
         Feature::Fees,
         Feature::Refunds,

@@ -14,6 +14,8 @@ pub(super) const FORMAT: Format = Format {
     provider: "generic",
     source_name: "generic",
     features: &[
+        Feature::Signed,
+        Feature::NoApi,
         Feature::NoTimes,
         Feature::Retries,
         Feature::Refunds,

@@ -38,7 +38,13 @@ pub(super) const FORMAT: Format = Format {
 const C2B: Format = Format {
     source_name: "paybill",
     source_settings: || json!({ "shortcode": "600200", "payments": "c2b" }),
-    features: &[Feature::OnlyPaid, Feature::WholeUnits, Feature::SingleDelivery, Feature::HiddenRefunds],
+    features: &[
+        Feature::Lists,
+        Feature::OnlyPaid,
+        Feature::WholeUnits,
+        Feature::SingleDelivery,
+        Feature::HiddenRefunds,
+    ],
     quirks: &[Quirk::EmptyIsAnError],
     dated: &[Cause::Collection],
     forgets_after: Some(PULL_REACH),

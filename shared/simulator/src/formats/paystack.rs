@@ -14,6 +14,8 @@ pub(super) const FORMAT: Format = Format {
     provider: "paystack",
     source_name: "paystack",
     features: &[
+        Feature::Signed,
+        Feature::Lists,
         Feature::IdIsReference,
         Feature::AnyCase,
         Feature::Retries,

@@ -17,6 +17,8 @@ pub(super) const FORMAT: Format = Format {
     source_name: "wave",
     gives_phone: |_| false,
     features: &[
+        Feature::Signed,
+        Feature::Lists,
         Feature::Retries,
         Feature::Expiry,
         Feature::Refunds,

@@ -11,7 +11,14 @@ use crate::{Account, Feature, Sale, State, Step, call::Call};
 pub(super) const FORMAT: Format = Format {
     provider: "webrabbit",
     source_name: "rabbit",
-    features: &[Feature::NoReference, Feature::Reversals, Feature::Corrections, Feature::Fees],
+    features: &[
+        Feature::Signed,
+        Feature::Lists,
+        Feature::NoReference,
+        Feature::Reversals,
+        Feature::Corrections,
+        Feature::Fees,
+    ],
     unlisted_returns_within: Some(Duration::from_hours(7 * 24)),
     sample_id: |number, _| format!("{number:012}"),
     rate_limit: |_| Some((60, 10)),

@@ -16,6 +16,8 @@ pub(super) const FORMAT: Format = Format {
     provider: "stripe",
     source_name: "stripe",
     features: &[
+        Feature::Signed,
+        Feature::Lists,
         Feature::Retries,
         Feature::PartialCapture,
         Feature::Refunds,
