@@ -35,6 +35,7 @@ impl Engine {
     pub async fn register(&self, key: &Key, registration: Registration) -> Result<(Record, Added), Error> {
         let written = self.write(key, Known::Nothing, &Input::Register(registration)).await?;
         info!(source = %key.source, transaction_id = %key.transaction_id, "payment registered");
+        self.wake_sweeps(&key.source).await;
         added(written, |record| record.registration.is_some())
             .ok_or_else(|| Error::UnknownSource(key.source.to_string()))
     }

@@ -8,6 +8,7 @@ use sika_core::{
     text,
     time::Window,
 };
+use sika_providers::{CallError, Source};
 
 use crate::{
     Engine, Error,
@@ -23,6 +24,17 @@ pub(crate) struct Named {
     pub is_certain: bool,
 }
 
+impl Session<'_> {
+    /// Asks the provider which payment has `reference` as its own reference.
+    pub(crate) async fn find_by_provider_reference(&self, reference: &str) -> Result<Option<Key>, CallError> {
+        let source = self.source();
+        if !source.has_api() {
+            return Ok(None);
+        }
+        Ok(source.provider.find_by_provider_reference(&self.api(), reference).await?.map(|id| source.key(id)))
+    }
+}
+
 impl Engine {
     /// The payments that `subject` names. The session's source is asked if the ledger cannot tell.
     pub(crate) async fn payments_named(
@@ -30,16 +42,25 @@ impl Engine {
         session: &Session<'_>,
         subject: &Subject,
     ) -> Result<Named, Error> {
-        let source = session.source();
+        let mut named = self.payments_in_ledger(session.source(), subject).await?;
+        if let Subject::ProviderReference(reference) = subject
+            && named.keys.is_empty()
+        {
+            named.keys.extend(session.find_by_provider_reference(reference).await?);
+        }
+        Ok(named)
+    }
+
+    /// The payments that `subject` names, as far as that can be told with no call to the provider.
+    pub(crate) async fn payments_in_ledger(
+        &self,
+        source: &Source,
+        subject: &Subject,
+    ) -> Result<Named, Error> {
         let id = match subject {
             Subject::Id(id) => Some(id.clone()),
             Subject::ProviderReference(reference) => {
-                match self.with_provider_reference(&source.name, reference).await? {
-                    None if source.has_api() => {
-                        source.provider.find_by_provider_reference(&session.api(), reference).await?
-                    }
-                    known => known,
-                }
+                self.with_provider_reference(&source.name, reference).await?
             }
             Subject::Reference { reference, otherwise } => {
                 return self

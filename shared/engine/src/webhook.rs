@@ -20,6 +20,7 @@ impl Engine {
     pub(crate) async fn record_webhook(&self, webhook: &Verified) -> Result<(), Error> {
         let name = webhook.source();
         let source = self.settings.sources.get(name).ok_or_else(|| Error::UnknownSource(name.to_string()))?;
+        self.wake_sweeps(name).await;
         let Report { subject, facts, claim } = match source.read(webhook) {
             Ok(Reading::Report(report)) => *report,
             Ok(Reading::Ignored(why)) => return self.ignore(source, webhook, why).await,

@@ -34,6 +34,10 @@ pub struct Profile {
     pub list_overlap: Duration,
     /// The ages at which each row of the list of payments is read again, for a list of checkouts that stay open.
     pub read_again_at: &'static [Duration],
+    /// For a provider that limits reads by the month: how long each list may go unread while the source is quiet.
+    pub longest_rests: &'static [(List, Duration)],
+    /// How far back its lists go, if they do not hold everything.
+    pub list_reach: Option<Duration>,
     /// How long after the time by which it is listed a payment can still be collected.
     pub settles_within: Duration,
 }
@@ -66,8 +70,28 @@ impl Profile {
         // Enough for a new payment to show on a list, and for two clocks to differ.
         list_overlap: MINUTE.saturating_mul(5),
         read_again_at: &[],
+        longest_rests: &[],
+        list_reach: None,
         settles_within: days(3),
     };
+
+    /// The ages at which each row of `list` is read again.
+    pub fn ages_to_read_again(&self, list: List) -> &'static [Duration] {
+        if list == List::Payments { self.read_again_at } else { &[] }
+    }
+
+    /// Whether its lists are swept less often while the source is quiet.
+    pub fn can_rest(&self) -> bool {
+        !self.longest_rests.is_empty()
+    }
+
+    /// How long `list` is left unread at a source that has been quiet for `quiet_for`: a tenth of that time.
+    pub fn rest_of(&self, list: List, quiet_for: Duration) -> Duration {
+        let longest = self.longest_rests.iter().find(|(resting, _)| *resting == list);
+        let rest = longest.map_or(Duration::ZERO, |&(_, longest)| longest.min(quiet_for / 10));
+        // The tick at which the rest ends can come a little early, and the next is a whole minute later.
+        rest.saturating_sub(MINUTE / 2)
+    }
 }
 
 /// One of a provider's lists. Each goes by the time at which its rows were created.

@@ -1,32 +1,39 @@
 //! Sweeping a provider's lists for payments, refunds and disputes that no webhook announced.
 
+mod clock;
+mod list;
+mod list_progress;
+mod period;
 mod progress;
+mod rows;
 
-use std::{collections::BTreeMap, time::Duration};
+use std::time::Duration;
 
-use self::progress::{ListProgress, Progress, Progress1, Scope};
-use futures::{StreamExt, TryStreamExt, future::join_all, stream};
-use sika_core::{
-    Key, Timestamp,
-    json::{self, Unreadable},
-    ledger::{ALARM_AFTER, Purpose, Via},
-    metric::Metric,
-    report::{Reading, Report},
-    time::{MINUTE, SECOND},
+use self::{
+    clock::USUAL_SKEW,
+    list::ListSweep,
+    progress::{Progress, Progress1},
 };
-use sika_providers::{CallError, List, Source};
-use tracing::{error, warn};
+use futures::future::join_all;
+use sika_core::{
+    SourceName, Timestamp, json,
+    report::Reading,
+    time::{DAY, MINUTE, Window},
+};
+use sika_providers::{List, Source};
+use tracing::warn;
 
 use crate::{
     Engine, Error,
-    call::Session,
-    pager::Next,
+    pager::{Next, Pager},
     ports::{Put, Slot, Stored, Version},
-    write::Known,
+    write::MAX_CONFLICTS,
 };
 
-/// No page is begun after this long. The next tick goes on from there.
-const PAGING_ALLOWED: Duration = Duration::from_secs(10);
+/// A source that was active this lately is still swept on every tick, so further activity is not written.
+const STILL_AWAKE_FOR: Duration = Duration::from_mins(2);
+/// The most pages that are searched for a row that is ahead of the clock.
+const MAX_PAGES_AHEAD: usize = 30;
 
 impl Engine {
     pub(crate) async fn sweep(&self, source: &Source) -> Result<(), Error> {
@@ -45,17 +52,79 @@ impl Engine {
                 return Ok(());
             }
         }
-        progress.follow(source.config.start_at, &lists, began);
+        if progress.has_clock_gone_back(began) && progress.switched_on_at > began {
+            progress.switched_on_at = self.true_start(source, progress.switched_on_at).await;
+        }
+        progress.follow_clock(&source.profile, began);
+        progress.follow_settings(source.config.start_at, &lists, began);
 
-        let sweeps =
-            progress.lists.iter_mut().map(|(list, progress)| self.sweep_list(source, *list, progress, began));
-        let results = join_all(sweeps).await;
-        let found_any = results.iter().any(|found| matches!(found, Ok(true)));
-        if found_any || saved.is_none_or(|saved| progress.is_worth_saving_over(&saved)) {
+        let active_at = progress.active_at.unwrap_or(began);
+        let sweeps = progress.lists.iter_mut().map(|(list, progress)| {
+            ListSweep::new(list::session(self, source), *list, progress, began, active_at).run()
+        });
+        progress.active_at = join_all(sweeps).await.into_iter().max();
+        if saved.is_none_or(|saved| progress.is_worth_saving_over(&saved)) {
             // If an overlapping tick has saved meanwhile, its progress is as good as this.
             self.save_progress(source, &progress, version).await?;
         }
-        results.into_iter().try_for_each(|result| result.map(drop))
+        Ok(())
+    }
+
+    /// Notes activity at a source whose sweeps rest while it is quiet. A failure only leaves them resting.
+    pub(crate) async fn wake_sweeps(&self, name: &SourceName) {
+        let can_rest = |source: &&Source| source.can_list() && source.profile.can_rest();
+        if let Some(source) = self.settings.sources.get(name).filter(can_rest)
+            && let Err(error) = self.note_activity(source).await
+        {
+            warn!(source = %name, %error, "sweeps not woken");
+        }
+    }
+
+    async fn note_activity(&self, source: &Source) -> Result<(), Error> {
+        for _ in 0..MAX_CONFLICTS {
+            let Some(stored) = self.read_slot::<Progress>(&source.name, Slot::Lists).await? else {
+                return Ok(());
+            };
+            if stored.value.active_at.is_none_or(|at| self.now().since(at) < STILL_AWAKE_FOR) {
+                return Ok(());
+            }
+            let mut progress = stored.value;
+            progress.active_at = Some(self.now());
+            if self.save_progress(source, &progress, Some(stored.version)).await?.is_some() {
+                return Ok(());
+            }
+        }
+        Err(Error::Contended(MAX_CONFLICTS))
+    }
+
+    /// When sweeps start, given that the `stored` start is in the future. Either the clock was fast then, or it is slow
+    /// now. In the second case the start must stay, since an earlier system may have shipped what was paid before it.
+    async fn true_start(&self, source: &Source, stored: Timestamp) -> Timestamp {
+        let now = self.now();
+        if self.lists_payment_in(source, Window { from: now + USUAL_SKEW, to: stored + DAY }).await {
+            return stored;
+        }
+        let set_up_at = self.settings.history.get(&source.name).map(|known| known.default_start);
+        // The tick that stored the start came a minute or more before this one.
+        let start = set_up_at.filter(|&at| at < now && now.since(at) < DAY).unwrap_or(now - MINUTE * 2);
+        Timestamp::from_seconds(start.seconds())
+    }
+
+    /// Whether the provider is seen to list a payment that was made in `window`.
+    async fn lists_payment_in(&self, source: &Source, window: Window) -> bool {
+        let (session, mut pager) = (list::session(self, source), Pager::new(window, None));
+        let is_inside = |row: &Reading| match row {
+            Reading::Report(report) => report.facts.made_at().is_some_and(|at| window.contains(at)),
+            Reading::Ignored(_) => false,
+        };
+        for _ in 0..MAX_PAGES_AHEAD {
+            let Ok(page) = pager.read(&session, List::Payments).await else { break };
+            if page.rows.iter().flatten().any(is_inside) {
+                return true;
+            }
+            let Next::Page = pager.advance(page) else { break };
+        }
+        false
     }
 
     /// Gives the version that it wrote, or `None` if another tick has saved since `expected`.
@@ -94,129 +163,5 @@ impl Engine {
         }
         let earlier = self.read_slot::<Progress1>(&source.name, Slot::Sweep).await?;
         Ok((earlier.map(|stored| stored.value.upgrade(lists, self.now())), None))
-    }
-
-    /// Reads one list for as long as it may. True if it held any report.
-    async fn sweep_list(
-        &self,
-        source: &Source,
-        list: List,
-        progress: &mut ListProgress,
-        began: Timestamp,
-    ) -> Result<bool, Error> {
-        let session = self.session(source, Purpose::Sweep, PAGING_ALLOWED * 2).waiting(SECOND * 5);
-        let (scope, mut found_any) = (progress.scope(), false);
-        let ages = if list == List::Payments { source.profile.read_again_at } else { &[] };
-        if progress.lag(began) >= ALARM_AFTER {
-            self.note_stuck_list(source, list, progress, "its latest rows have gone unread for 15 minutes");
-        }
-        while self.now().since(began) < PAGING_ALLOWED
-            && let Some(pager) = progress.next(began, source.profile.list_overlap, ages)
-        {
-            let read = async {
-                let mut page = pager.read(&session, list).await?;
-                found_any |= self.adopt(&session, list, std::mem::take(&mut page.rows), scope).await?;
-                Ok(pager.advance(page))
-            };
-            match read.await {
-                Ok(Next::Page) => {}
-                Ok(Next::End(resume)) => progress.on_end(resume),
-                Ok(Next::Unsure(_)) if progress.is_reading_recent() => progress.put_back(),
-                Ok(Next::Unsure(_)) => {
-                    progress.put_back();
-                    break;
-                }
-                Ok(Next::Stuck(error)) => {
-                    self.note_stuck_list(source, list, progress, &error.to_string());
-                    return Ok(found_any);
-                }
-                Err(Error::Provider(error)) => {
-                    self.note_sweep_failure(source, list, progress, &error);
-                    return Ok(found_any);
-                }
-                Err(error) => return Err(error),
-            }
-        }
-        progress.failing_since = None;
-        Ok(found_any)
-    }
-
-    fn note_sweep_failure(
-        &self,
-        source: &Source,
-        list: List,
-        progress: &mut ListProgress,
-        error: &CallError,
-    ) {
-        let now = self.now();
-        let failing_for = now.since(*progress.failing_since.get_or_insert(now));
-        let is_alarming = match error {
-            CallError::Refused(_) => true,
-            CallError::WrongAddress(_) => !failing_for.is_zero(),
-            // A long backlog uses up the budget on every tick, and is getting on for all that.
-            CallError::Busy(_) => false,
-            _ => failing_for >= ALARM_AFTER,
-        };
-        if is_alarming {
-            self.note_stuck_list(source, list, progress, &error.to_string());
-        } else {
-            warn!(source = %source.name, list = list.name(), %error, "sweep failed");
-        }
-    }
-
-    fn note_stuck_list(&self, source: &Source, list: List, progress: &mut ListProgress, error: &str) {
-        error!(source = %source.name, list = list.name(), error, "sweeps keep failing");
-        self.ports.metrics.count(Metric::ProviderTrouble);
-        progress.on_stuck();
-    }
-
-    /// Records a page. Known payments are read in one batch first, so that seeing them again writes nothing.
-    async fn adopt(
-        &self,
-        session: &Session<'_>,
-        list: List,
-        rows: Vec<Result<Reading, Unreadable>>,
-        scope: Scope,
-    ) -> Result<bool, Error> {
-        let mut by_payment: BTreeMap<Key, Vec<Report>> = BTreeMap::new();
-        for row in rows {
-            let reason = match row {
-                Ok(Reading::Report(report)) => {
-                    match self.payments_named(session, &report.subject).await?.keys.pop() {
-                        Some(key) => {
-                            by_payment.entry(key).or_default().push(*report);
-                            continue;
-                        }
-                        None => "it names a payment that the provider does not know".to_owned(),
-                    }
-                }
-                Ok(Reading::Ignored(_)) => continue,
-                Err(reason) => reason.to_string(),
-            };
-            error!(source = %session.source().name, list = list.name(), reason, "row not recorded; `sika reconcile` lists it");
-            self.ports.metrics.count(Metric::ProviderTrouble);
-        }
-        let keys: Vec<Key> = by_payment.keys().cloned().collect();
-        // An old copy can only make a row look like news, and the conditional write then finds the new one.
-        let known = &self.ports.store.glance(&keys).await?;
-        self.note_unreadable(known);
-        // Writing to one of these would fail, and with it the page, on every tick.
-        for unreadable in known.iter().filter_map(|loaded| loaded.as_ref().err()) {
-            by_payment.remove(&unreadable.key);
-        }
-        let each = stream::iter(by_payment).map(|(key, reports)| async move {
-            let mut stored = known.iter().flatten().find(|stored| stored.value.key == key).cloned();
-            for Report { facts, claim, .. } in reports {
-                let created_at = if list == List::Payments { facts.made_at() } else { facts.stated_at };
-                if scope.takes(created_at, stored.as_ref().map(|stored| &stored.value)) {
-                    let key = stored.as_ref().map_or(&key, |stored| &stored.value.key).clone();
-                    stored =
-                        self.record_report(&key, Known::Read(stored), facts, claim, Via::List).await?.stored;
-                }
-            }
-            Ok::<(), Error>(())
-        });
-        each.buffered(10).try_collect::<()>().await?;
-        Ok(!keys.is_empty())
     }
 }

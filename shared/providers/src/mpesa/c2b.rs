@@ -9,7 +9,7 @@ use sika_core::{
     json::{Object, Unreadable},
     observation::{CallbackDetails, Outcome},
     report::{Claim, Subject},
-    time::{MINUTE, Window},
+    time::{MINUTE, Window, days},
 };
 
 use super::{
@@ -40,6 +40,7 @@ impl Provider for C2b {
             lists: &[List::Payments],
             // How soon a payment shows is not documented.
             list_overlap: MINUTE * 15,
+            list_reach: Some(days(2)),
             settles_within: Duration::ZERO,
             ..daraja::profile(mode)
         }

@@ -12,7 +12,7 @@ use sika_core::{
     json::{Object, Unreadable},
     report::Reading,
     signature::Scheme,
-    time::{Window, days},
+    time::{HOUR, Window, days},
 };
 
 pub use objects::unit;
@@ -29,6 +29,10 @@ use crate::{
 
 /// The lists show refunds and disputes. This is for any that a sweep could not read.
 const RECHECKS: &[Duration] = &[days(7)];
+
+/// Stripe allows a small account 10,000 reads in 30 days. At these intervals an idle source makes 4,320.
+const LONGEST_RESTS: &[(List, Duration)] =
+    &[(List::Payments, Duration::from_mins(15)), (List::Refunds, HOUR), (List::Disputes, HOUR)];
 
 pub(crate) const KIND: Kind = Kind {
     name: "stripe",
@@ -55,6 +59,7 @@ impl Provider for Stripe {
             rechecks: RECHECKS,
             lists: &[List::Payments, List::Refunds, List::Disputes, List::Unrecorded],
             read_again_at: Profile::WHILE_CHECKOUTS_STAY_OPEN,
+            longest_rests: LONGEST_RESTS,
             settles_within: days(14),
             ..Profile::PLAIN
         }

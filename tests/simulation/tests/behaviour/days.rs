@@ -10,6 +10,10 @@ fn a_payment_begun_before_midnight_and_paid_after_it_is_booked_on_the_day_it_was
     for_each(cases, |(source, way)| {
         let mut world = still_world(source);
         world.wait_until("2026-10-05T23:54:00Z");
+        if source == "stripe" {
+            // Its sweeps would rest after so many quiet hours.
+            world.paid(source, 100);
+        }
         world.sweep();
         let key = world.open(source, 9000);
         world.wait_until("2026-10-06T00:01:00Z");

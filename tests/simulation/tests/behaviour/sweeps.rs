@@ -1,3 +1,7 @@
+mod clock;
+mod quiet;
+mod stuck;
+
 use crate::support::*;
 
 #[test]
