@@ -48,6 +48,9 @@ impl Record {
         if context.policy.registration_needs() >= RegistrationNeeds::Amount {
             self.facts.amount = merged.money();
         }
+        if self.may_be_registered_wrongly(context) && !self.is_asked_about_with(&merged) {
+            self.schedule.on_other_terms();
+        }
         self.registration = Some(merged);
         self.standing = Standing::Confirmed;
         if self.facts.reported == Outcome::Pending {
@@ -57,6 +60,13 @@ impl Record {
         let detail = later.money().map_or("no amount".into(), |money| format!("expecting {money}"));
         self.history.note(now, NoteKind::Registration, &detail);
         Ok(())
+    }
+
+    /// Whether a lookup would send the provider the same amount and token under `registration` as it does now.
+    fn is_asked_about_with(&self, registration: &Registration) -> bool {
+        self.registration.as_ref().is_some_and(|held| {
+            held.money() == registration.money() && held.lookup_token == registration.lookup_token
+        })
     }
 
     fn awaits_registered_amount(&self, context: &Context<'_>) -> bool {

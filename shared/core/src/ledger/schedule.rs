@@ -276,6 +276,12 @@ impl Schedule {
         }
     }
 
+    /// The shop has replaced what the provider is asked about. A lookup that is under way asked about something
+    /// else, so it is treated as overtaken by another lookup: its answer is not recorded.
+    pub(super) fn on_other_terms(&mut self) {
+        self.ticket.lookups = self.ticket.lookups.wrapping_add(1);
+    }
+
     /// Something calls for a lookup at once.
     pub(super) fn on_question(&mut self, now: Timestamp) {
         if self.is_asking() {

@@ -152,3 +152,30 @@ fn a_wrong_amount_or_token_at_orange_raises_the_alarm_and_can_be_put_right() {
         assert_eq!((world.events(&key), world.concerns(&key)), (vec!["approved 9000".into()], Vec::new()));
     });
 }
+
+#[test]
+fn an_orange_answer_about_an_earlier_amount_or_token_approves_nothing() {
+    for_each([("5000", "token-of-pay-1"), ("1000", "another")], |(amount, token)| {
+        let mut world = world_of(&["orange"]);
+        let key = world.open("orange", 1000);
+        world.script("transactionstatus", 500, "{}");
+        world.register_for(&key, 1000, None);
+        world.run_for(SECOND * 2);
+        world.stop_scripts();
+        world.happen(&key, Step::Approve);
+        world.state().provider_slowness = SECOND * 2;
+        let calls = world.calls("provider call");
+        while world.calls("provider call") == calls {
+            world.run_for(SECOND / 10);
+        }
+
+        let again = json!({ "amount": amount, "currency": "XOF", "lookup_token": token });
+        assert_eq!(world.register(&key, again).0, 200);
+        world.run_for(MINUTE);
+        assert_eq!((&world.payment(&key)["status"], world.events(&key)), (&json!("pending"), vec![]));
+
+        world.register_for(&key, 1000, None);
+        world.run_for(SECOND * 10);
+        assert_eq!(world.events(&key), ["approved 1000"]);
+    });
+}
