@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::OrderRecord;
 use crate::{
-    Timestamp, json,
+    Timestamp,
     ledger::{Delivery, Event, EventKind, event::event_id},
 };
 
@@ -63,16 +63,13 @@ impl OrderRecord {
         self.outbox.push(event);
     }
 
-    /// The id of `order.paid` comes from the payments that covered it. So it survives the loss of the record, and a
-    /// reference that is used again after its order has expired gets a new one.
+    /// The id of `order.paid` survives the loss of the record, whichever payments cover the order afterwards. So the
+    /// shop's own check of ids still catches a repeat.
     fn event_id(&self, kind: EventKind, sequence: u32) -> String {
-        let occasion = if kind == EventKind::OrderPaid {
-            let mut payments: Vec<_> = self.counted().map(|share| &share.key).collect();
-            payments.sort();
-            json::to_string(&payments)
-        } else {
-            format!("{}\n{sequence}", self.created_at.millis())
-        };
-        event_id(&format!("{}\n{kind}\n{}\n{occasion}", self.mode, self.reference))
+        let mut name = format!("{}\n{kind}\n{}", self.mode, self.reference);
+        if kind != EventKind::OrderPaid {
+            name += &format!("\n{}\n{sequence}", self.created_at.millis());
+        }
+        event_id(&name)
     }
 }

@@ -169,15 +169,16 @@ fn the_order_and_its_event_have_the_documented_form() {
 }
 
 #[test]
-fn the_id_of_order_paid_depends_on_the_payments_and_not_on_the_record() {
+fn the_id_of_order_paid_depends_only_on_the_mode_and_the_reference() {
     let id = |till: &mut Till| till.bodies().pop().unwrap()["id"].clone();
     let mut restored = Till { stored: None, now: start() + HOUR, ..Till::owed(100) };
     restored.input(OrderInput::Register(terms(100))).pay(100);
     assert_eq!(id(&mut restored), id(Till::owed(100).pay(100)));
 
-    let mut used_again = Till::owed(100);
-    used_again.open(paid(100), |case| case.key.transaction_id = "next-year".parse().unwrap()).count();
-    assert_ne!(id(&mut used_again), id(&mut restored));
+    let mut paid_otherwise = Till::owed(100);
+    paid_otherwise.open(paid(70), |case| case.key.transaction_id = "by-card".parse().unwrap()).pay(30);
+    assert_eq!(id(&mut paid_otherwise), id(&mut restored));
+    assert_eq!(id(&mut restored), "evt_eca6205a6aeda3aa79196cc78bbdd51a");
 }
 
 fn change(till: &mut Till, previous_minor: i64, minor: i64) -> Result<bool, Contradiction> {
