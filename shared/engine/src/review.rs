@@ -9,7 +9,7 @@ use futures::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 use sika_core::{
     Key, Reference, SourceName, Timestamp, json,
-    ledger::{Index, Record, order::OrderRecord},
+    ledger::{FORMAT, Index, Record, order::OrderRecord},
     time::Window,
 };
 use tracing::info;
@@ -22,12 +22,15 @@ use crate::{
 
 /// No page is begun after this long. The next tick goes on from there.
 const WALKING_ALLOWED: Duration = Duration::from_secs(8);
-/// Other functions can go on writing under the old settings for this long, so a walk begun sooner is repeated.
+/// Other functions can go on writing under the old settings or format for this long, so a walk begun sooner is repeated.
 const SETTINGS_SPREAD_WITHIN: Duration = Duration::from_secs(5 * 60);
 
 /// The settings that the last tick saw, and how far the table has followed them.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 struct Review {
+    /// The format of the records that the last tick wrote. Formats before 3 did not store it.
+    #[serde(default)]
+    format: u32,
     retention_days: u32,
     walk: Walk,
     /// When to walk once more.
@@ -43,6 +46,7 @@ impl Default for Review {
     /// No settings have this retention, so the first tick begins a walk.
     fn default() -> Self {
         Self {
+            format: FORMAT,
             retention_days: 0,
             walk: Walk::Done,
             repeat_at: None,
@@ -95,14 +99,15 @@ enum Walk<K = Key> {
 }
 
 impl Engine {
-    /// Goes on with any walk that the settings call for.
+    /// Goes on with any walk that the settings or an upgrade call for.
     pub(crate) async fn review(&self) -> Result<Findings, Error> {
         let (config, now) = (&self.settings.config, self.now());
         let (saved, version) = self.read_review().await?;
         // Ticks can overlap, and a second walk would only repeat the first.
         let Some(_walking) = self.walking.try_lock() else { return Ok(saved.findings()) };
         let mut review = saved.clone();
-        if review.retention_days != config.retention_days {
+        if review.format != FORMAT || review.retention_days != config.retention_days {
+            review.format = FORMAT;
             review.retention_days = config.retention_days;
             review.repeat_at = Some(now + SETTINGS_SPREAD_WITHIN);
             review.begin_walks();

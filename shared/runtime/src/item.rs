@@ -140,9 +140,14 @@ pub(crate) fn millis(at: Timestamp) -> AttributeValue {
     N(at.millis().to_string())
 }
 
-/// A slot as an item. The budget has not changed since format 1, and functions of both formats can share it.
+/// A slot as an item. It has the earliest format that can read it, so that old and new functions can share it during
+/// an upgrade, and after one that failed.
 pub(crate) fn from_slot(source: &SourceName, slot: Slot, stored: &Stored<String>) -> Item {
-    let format = if matches!(slot, Slot::Budget | Slot::Sweep) { 1 } else { FORMAT };
+    let format = match slot {
+        Slot::Budget | Slot::Sweep => 1,
+        Slot::Review | Slot::Token => 2,
+        _ => FORMAT,
+    };
     with_document(slot_key(source, slot), format, S(stored.value.clone()), stored.version)
 }
 

@@ -1,6 +1,6 @@
 //! What each released format stored must open whole. A fixture is never edited: a new format adds a folder.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, ops::RangeInclusive};
 
 use aws_sdk_dynamodb::types::AttributeValue::{self, B, N, S};
 use base64::{Engine, engine::general_purpose::STANDARD};
@@ -9,11 +9,17 @@ use sika_core::{
     ledger::{Delivery, FORMAT, Kept, Record, order::OrderRecord, packed},
     message::Message,
 };
-use sika_runtime::item::{Item, from_record, to_record};
+use sika_runtime::item::{Item, Layout, from_record, to_record};
+
+const FIXTURES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/fixtures/stored");
+
+/// Every format that has a folder.
+fn formats() -> RangeInclusive<u32> {
+    1..=std::fs::read_dir(FIXTURES).expect("the fixtures").count() as u32
+}
 
 fn fixture(path: &str) -> String {
-    let path = format!("{}/../../tests/fixtures/stored/{path}", env!("CARGO_MANIFEST_DIR"));
-    std::fs::read_to_string(path).expect("a fixture")
+    std::fs::read_to_string(format!("{FIXTURES}/{path}")).expect("a fixture")
 }
 
 fn to_item(attributes: Map<String, Value>) -> Item {
@@ -45,11 +51,21 @@ fn items(format: u32) -> Vec<Item> {
         .collect()
 }
 
-/// Another version of the library may deflate the same text to other bytes.
-fn unpacked(mut item: Item) -> Item {
-    let text = packed::unpack(item["record"].as_b().expect("bytes").as_ref()).expect("a deflated record");
-    item.insert("record".into(), S(text));
-    item
+/// Takes the record out of `item`. Another version of the library may deflate the same text to other bytes.
+fn take_record(item: &mut Item) -> Map<String, Value> {
+    let packed = item.remove("record").expect("a record");
+    let text = packed::unpack(packed.as_b().expect("bytes").as_ref()).expect("a deflated record");
+    serde_json::from_str(&text).expect("JSON")
+}
+
+/// A record of an earlier format may gain fields. Nothing else may change but the format's number.
+fn assert_written_back_whole<T: Layout>(mut old: Item, format: u32) {
+    let mut new = from_record(&to_record::<T>(&old).expect("a readable item"));
+    assert_eq!(old.remove("format"), Some(N(format.to_string())));
+    assert_eq!(new.remove("format"), Some(N(FORMAT.to_string())));
+    let (was, mut is) = (take_record(&mut old), take_record(&mut new));
+    is.retain(|name, _| format == FORMAT || was.contains_key(name));
+    assert_eq!((is, new), (was, old));
 }
 
 fn records(format: u32) -> Vec<Record> {
@@ -78,10 +94,9 @@ fn format_1_balances_are_as_they_were() {
 }
 
 #[test]
-fn items_of_the_present_format_are_written_back_with_nothing_lost() {
-    for item in items(FORMAT) {
-        assert_eq!(item["format"], N(FORMAT.to_string()));
-        assert_eq!(unpacked(from_record(&to_record::<Record>(&item).unwrap())), unpacked(item));
+fn payments_since_format_2_are_written_back_with_nothing_lost() {
+    for format in formats().skip(1) {
+        items(format).into_iter().for_each(|item| assert_written_back_whole::<Record>(item, format));
     }
 }
 
@@ -91,7 +106,7 @@ fn a_payment_with_one_event_takes_one_write_unit() {
         S(text) | N(text) => name.len() + text.len(),
         other => name.len() + other.as_b().unwrap().as_ref().len(),
     };
-    let plain = items(FORMAT).into_iter().map(|item| to_record::<Record>(&item).unwrap());
+    let plain = formats().skip(1).flat_map(items).map(|item| to_record::<Record>(&item).unwrap());
     let sizes: Vec<usize> = plain
         .filter(|stored| stored.value.outbox.events.len() == 1)
         .map(|stored| from_record(&stored).iter().map(size).sum())
@@ -102,18 +117,21 @@ fn a_payment_with_one_event_takes_one_write_unit() {
 #[test]
 fn orders_are_written_back_with_nothing_lost_and_their_events_have_the_bytes_that_were_sent() {
     let is_order = |item: &Item| item["transactionId"].as_s().unwrap().starts_with("#order/");
-    let mut bodies = BTreeSet::new();
-    for item in table(2).into_iter().filter(is_order) {
-        let stored = to_record::<OrderRecord>(&item).unwrap();
-        assert_eq!(unpacked(from_record(&stored)), unpacked(item));
-        bodies.extend(stored.value.outbox.events.iter().map(|event| stored.value.event_body(event)));
+    for format in formats().skip(1) {
+        let mut bodies = BTreeSet::new();
+        for item in table(format).into_iter().filter(is_order) {
+            let order = to_record::<OrderRecord>(&item).unwrap().value;
+            bodies.extend(order.outbox.events.iter().map(|event| order.event_body(event)));
+            assert_written_back_whole::<OrderRecord>(item, format);
+        }
+        let sent = fixture(&format!("v{format}/dev/order_events.jsonl"));
+        assert_eq!(bodies, sent.lines().map(str::to_owned).collect(), "format {format}");
     }
-    assert_eq!(bodies, fixture("v2/dev/order_events.jsonl").lines().map(str::to_owned).collect());
 }
 
 #[test]
 fn each_formats_payments_have_every_field_that_they_had() {
-    for format in 1..=FORMAT {
+    for format in formats() {
         let (payments, records) = (fixture(&format!("v{format}/dev/payments.jsonl")), records(format));
         assert_eq!(payments.lines().count(), records.iter().filter(|record| record.is_confirmed()).count());
         for line in payments.lines() {
@@ -130,7 +148,7 @@ fn each_formats_payments_have_every_field_that_they_had() {
 
 #[test]
 fn each_formats_events_have_the_bytes_that_were_sent() {
-    for format in 1..=FORMAT {
+    for format in formats() {
         let mut bodies = Vec::new();
         for record in records(format) {
             let sent = record.outbox.events.iter().filter(|event| event.delivery != Delivery::Withheld);
@@ -146,7 +164,7 @@ fn each_formats_events_have_the_bytes_that_were_sent() {
 
 #[test]
 fn each_formats_unfinished_work_and_concerns_are_kept() {
-    for format in 1..=FORMAT {
+    for format in formats() {
         let ids = |is_such: fn(&Record) -> bool| {
             let such = records(format).into_iter().filter(is_such);
             let mut ids: Vec<String> = such.map(|record| record.key.transaction_id.to_string()).collect();
@@ -169,8 +187,8 @@ fn format_1_messages_are_read_whole() {
 
 #[test]
 fn a_later_format_is_refused_rather_than_half_read() {
-    let mut item = items(FORMAT).remove(0);
-    item.insert("format".into(), N("3".into()));
-    assert!(to_record::<Record>(&item).unwrap_err().0.contains("format 3"));
-    assert!(Message::decode(r#"{"format":3,"kind":"new"}"#).unwrap_err().to_string().contains("format 3"));
+    let mut item = items(2).remove(0);
+    item.insert("format".into(), N("4".into()));
+    assert!(to_record::<Record>(&item).unwrap_err().0.contains("format 4"));
+    assert!(Message::decode(r#"{"format":4,"kind":"new"}"#).unwrap_err().to_string().contains("format 4"));
 }

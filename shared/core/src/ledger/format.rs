@@ -26,7 +26,7 @@ use crate::{
 };
 
 /// The version of the record format that this build writes.
-pub const FORMAT: u32 = 2;
+pub const FORMAT: u32 = 3;
 
 /// Why stored text is not a record.
 #[derive(Debug, thiserror::Error)]
@@ -44,7 +44,7 @@ impl Record {
     pub fn decode(format: u32, text: &str) -> Result<Self, InvalidRecord> {
         match format {
             1 => Ok(serde_json::from_str::<Record1>(text)?.upgrade()?),
-            FORMAT => Ok(serde_json::from_str(text)?),
+            2 | FORMAT => Ok(serde_json::from_str(text)?),
             later => Err(InvalidRecord::Newer(later)),
         }
     }

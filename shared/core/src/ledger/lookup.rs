@@ -111,6 +111,7 @@ impl Record {
             && source.is_some_and(|source| source.is_list_read_again);
         let of_provider = source.map(|source| match facts.reported {
             Outcome::Pending => &[],
+            Outcome::Failed if self.is_past(source.rechecks_after_failure, context.now) => &[],
             Outcome::Failed => source.rechecks_after_failure,
             Outcome::Approved | Outcome::Reversed | Outcome::Corrected => source.rechecks,
         });
@@ -138,6 +139,13 @@ impl Record {
             rechecks: [of_provider.unwrap_or_default(), own, for_doubt],
         };
         self.schedule.plan(need, self.lookups(context), context.now);
+    }
+
+    /// Whether its lookups had ended, and the time for all these `rechecks` is over. A provider can gain rechecks in
+    /// an upgrade, which must not make Sika ask about every failure that it has ever stored.
+    fn is_past(&self, rechecks: &[Duration], now: Timestamp) -> bool {
+        let has_ended = self.schedule.due().is_none() && self.schedule.waits_for_key_until().is_none();
+        has_ended && rechecks.iter().all(|&after| self.schedule.since() + after < now)
     }
 
     /// Whether `input` is the provider's last "no record" for an id that nothing worth keeping has named.

@@ -1,5 +1,7 @@
 //! A changed setting applies to the payments that are already there.
 
+use sika_engine::ports::Slot;
+
 use crate::support::*;
 
 /// The others' callbacks are not believed, so they do not start without a key.
@@ -165,4 +167,22 @@ fn a_later_start_at_skips_no_refund_of_a_payment_that_the_shop_was_told_of() {
         assert_eq!(world.events(&key), ["approved 9000", "refunded 8000"]);
         assert_eq!(world.events(&unknown), [""; 0]);
     });
+}
+
+#[test]
+fn an_upgrade_to_a_new_format_walks_over_the_stored_payments_and_sends_nothing() {
+    let mut world = world_of(&["generic"]);
+    let key = world.paid("generic", 9000);
+    world.run_for(HOUR);
+    {
+        let mut state = world.state();
+        state.table.items.get_mut(&key).unwrap().value.expires_at = None;
+        let review = state.slots.get_mut(&("all".parse().unwrap(), Slot::Review)).unwrap();
+        // As format 2 leaves it when its own walks are over.
+        review.value =
+            r#"{"retention_days":400,"walk":"done","repeat_at":null,"delivering_since":null}"#.into();
+    }
+    world.run_for(MINUTE * 2);
+    let expiry = world.state().record(&key).unwrap().expires_at;
+    assert_eq!((expiry.map(|at| at.date()), world.calls("delivery")), (Some("2027-11-09".into()), 1));
 }

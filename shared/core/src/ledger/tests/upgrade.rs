@@ -1,4 +1,4 @@
-//! What format 1 meant, in the terms of format 2. The stored fixtures are opened by the runtime's tests.
+//! What format 1 meant, in the present terms. The stored fixtures are opened by the runtime's tests.
 
 use super::*;
 
@@ -184,6 +184,16 @@ fn an_unresolved_payment_is_rewritten_without_its_place_under_attention() {
 #[test]
 fn a_later_or_damaged_record_is_refused_without_showing_it() {
     let error = |format| Record::decode(format, r#"{"key":"ama@example.com"}"#).unwrap_err().to_string();
-    assert_eq!(error(3), "it has format 3, but this Sika reads up to format 2; upgrade it");
-    assert_eq!([error(1), error(2)], ["its record is not what Sika wrote (unreadable at column 24)"; 2]);
+    assert_eq!(error(4), "it has format 4, but this Sika reads up to format 3; upgrade it");
+    assert_eq!([1, 2, 3].map(error), ["its record is not what Sika wrote (unreadable at column 24)"; 3]);
+}
+
+#[test]
+fn rechecks_that_a_provider_gains_reach_a_recent_failure_and_no_old_one() {
+    for (age, due_in) in [(MINUTE * 20, Some(MINUTE * 40)), (days(30), None)] {
+        let mut case = Case::new();
+        case.look_up(says(Outcome::Failed)).deliver().wait(age).source().rechecks_after_failure =
+            &[HOUR, DAY];
+        assert_eq!(case.input(Input::Review).due_in(), due_in);
+    }
 }
