@@ -82,6 +82,7 @@ pub struct Engine {
     lines: Arc<call::Lines>,
     /// The overdue work that replays have made this process hint at lately.
     hinted: Arc<Mutex<VecDeque<Task>>>,
+    counting: Arc<orders::Turns>,
     /// Held while the stored payments are reviewed.
     walking: Arc<futures::lock::Mutex<()>>,
     /// Why the first few records that could not be read were left out.
@@ -98,6 +99,7 @@ impl Engine {
             settings,
             lines: Arc::default(),
             hinted: Arc::default(),
+            counting: Arc::default(),
             walking: Arc::default(),
             unreadable: Arc::default(),
             batch: None,

@@ -31,6 +31,7 @@ impl Simulated for Record {
     }
 
     fn read_in_batch(state: &mut State, key: &Key) -> Option<Loaded> {
+        state.count("payment in a batch read");
         if state.unreadable.contains(key) {
             return Some(Err(UnreadableItem { key: key.clone(), reason: "it is damaged".into() }));
         }

@@ -42,6 +42,12 @@ pub struct Debt {
 }
 
 impl OrderLink {
+    /// The revision that it has once its unchecked orders are found to be registered. An order that counts the
+    /// payment before that check has then seen the very update which the check makes a debt of.
+    pub fn revision_once_checked(&self) -> u32 {
+        self.revision + u32::from(!self.unchecked.is_empty())
+    }
+
     fn owe(&mut self, orders: impl IntoIterator<Item = Reference>, now: Timestamp) {
         let debt = self.debt.get_or_insert(Debt { orders: BTreeSet::new(), due: Timestamp::MIN });
         debt.orders.extend(orders);
@@ -86,6 +92,8 @@ impl Record {
         if was == is && before.share() == self.share() && before.order.moving_to == self.order.moving_to {
             return;
         }
+        // An order may have counted the earlier change under the revision that its check would have given.
+        self.order.revision = self.order.revision_once_checked();
         let orders = was.into_iter().chain(is);
         if self.order.moving_to.is_some() {
             // A check before this write could miss an order that is registered, and paid, just after it.

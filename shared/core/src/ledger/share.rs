@@ -105,7 +105,7 @@ impl Record {
             currency: self.facts.amount.map(|money| money.currency),
             balance_minor: self.facts.balance(),
             created_at: self.created_at,
-            revision: self.order.revision,
+            revision: self.order.revision_once_checked(),
             fee_minor: self.facts.details.fee_minor,
             settled_at: self.facts.settled_at(),
             clearance,

@@ -29,9 +29,16 @@ pub(super) enum Occasion<'a> {
     /// A count was due at this time.
     Due(Timestamp),
     /// This payment owes the order an update.
-    Debt(&'a Key),
+    Debt(&'a Record),
     /// The shop changes the amount.
     NewAmount { terms: &'a Terms, previous_minor: i64 },
+}
+
+impl Occasion<'_> {
+    /// Whether another count, which left `order`, has done all that this one is for.
+    pub fn is_met_by(self, order: &OrderRecord) -> bool {
+        matches!(self, Self::Debt(payment) if order.has_counted(payment))
+    }
 }
 
 /// An order after a count, and the payments that were read for it.
@@ -57,7 +64,7 @@ impl Engine {
         let reference = order.value.reference.clone();
         // A hint may come a little early. The schedule must still move on from the time it was for.
         let began = if let Occasion::Due(due) = occasion { self.now().max(due) } else { self.now() };
-        let debtor = if let Occasion::Debt(key) = occasion { Some(key) } else { None };
+        let debtor = if let Occasion::Debt(payment) = occasion { Some(&payment.key) } else { None };
         let partition = Index::Reference.under(reference.as_str());
         let range =
             Range { newest_first: true, limit: MAX_NOMINATED, ..Range::of(partition, Window::ALWAYS) };
@@ -78,6 +85,9 @@ impl Engine {
                 Tried::Done(Written { stored: Some(order), .. }) => {
                     self.tell_payments(&order.value, &count).await?;
                     return Ok(Counted { order, payments });
+                }
+                Tried::Overtaken(Some(other)) if occasion.is_met_by(&other.value) => {
+                    return Ok(Counted { order: other, payments });
                 }
                 Tried::Overtaken(Some(other)) => order = other,
                 _ => return Err(Contradiction::NoOrder(reference).into()),

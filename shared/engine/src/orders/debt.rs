@@ -49,8 +49,12 @@ impl Engine {
         let (key, present) = (stored.value.key.clone(), stored.value.order_reference());
         let mut is_listed = false;
         for reference in &debt.orders {
-            let Some(order) = self.ports.orders.get(reference).await? else { continue };
-            let order = self.count_order(order, Occasion::Debt(&key)).await?.order;
+            let _turn = self.counting.take(reference).await;
+            let Some(mut order) = self.ports.orders.get(reference).await? else { continue };
+            let occasion = Occasion::Debt(&stored.value);
+            if !occasion.is_met_by(&order.value) {
+                order = self.count_order(order, occasion).await?.order;
+            }
             is_listed |= present.as_ref() == Some(reference) && order.value.lists(&key);
         }
         let counted = Input::Counted { revision: stored.value.revision(), is_listed };

@@ -3,6 +3,7 @@
 
 mod count;
 mod debt;
+mod turns;
 
 use futures::future::try_join_all;
 use sika_core::{
@@ -26,6 +27,7 @@ use crate::{
 use count::Occasion;
 
 pub(crate) use debt::Registered;
+pub(crate) use turns::Turns;
 
 /// The most pending payments that one status call looks up, latest first.
 const MAX_LOOKUPS: usize = 10;

@@ -50,6 +50,14 @@ impl OrderRecord {
         self.shares.iter().any(|share| share.key == *key)
     }
 
+    /// Whether a count has stored `payment` as it is now, so that its debt needs no count of its own. A payment
+    /// that is leaving always needs one, since that decides whether the order gives it up.
+    pub fn has_counted(&self, payment: &Record) -> bool {
+        let share = payment.share();
+        let belongs = payment.order_reference().as_ref() == Some(&self.reference);
+        belongs && !share.is_leaving && self.shares.contains(&share)
+    }
+
     /// What the order has to tell those payments of `count` that do not know it yet.
     pub fn words_owed(&self, count: &Count) -> Vec<(Key, Option<OrderWord>)> {
         let listed = count.shares().filter(|share| self.lists(&share.key));
