@@ -246,3 +246,53 @@ fn paying_the_rest_closes_the_first_payments_mismatch() {
     world.pay_for("A", "generic", 20);
     assert_eq!((world.concern_kinds(&key), world.events(&key)), (vec![], vec!["mismatched 80".into()]));
 }
+
+#[test]
+fn an_unpaid_order_has_a_concern_until_its_withheld_payment_is_released() {
+    for_each(orders_of(3), |places| {
+        let mut world = world_of(&["generic"]);
+        world.deploy(|file, _| file["destination"]["deliver"] = json!(false));
+        let key = world.open_for("A", "generic", 100);
+        let mut is_withheld = false;
+        for place in places {
+            match ["register", "pay", "switch on"][place] {
+                "register" => drop(world.place("A", 100)),
+                "pay" => drop(world.tell(&key, Step::Approve)),
+                _ => {
+                    is_withheld = !world.payment(&key).is_null();
+                    world.deploy(|_, _| ());
+                }
+            }
+            world.run_for(MINUTE * 2);
+        }
+        if is_withheld {
+            assert_eq!(
+                (world.order_concerns("A"), world.order_events("A")),
+                (vec!["withheld".into()], vec![])
+            );
+            world.release(&key);
+        }
+        assert_eq!((world.order_concerns("A"), world.order_events("A")), (vec![], vec!["paid 100".into()]));
+    });
+}
+
+#[test]
+fn a_crowd_of_payments_for_one_order_costs_reads_and_writes_in_proportion() {
+    for_each([25, 50, 100], |payments| {
+        let mut world = still_world("generic");
+        world.place("A", payments * 100);
+        world.run_for(HOUR);
+        world.state().counts.clear();
+        for _ in 0..payments {
+            let key = world.open_for("A", "generic", 100);
+            world.post("generic", &world.happen(&key, Step::Approve)[0]);
+        }
+        world.run_for(MINUTE);
+        assert_eq!(world.order_events("A").last(), Some(&format!("paid {}", payments * 100)));
+        assert!(world.state().table.items.values().all(|stored| stored.value.debt().is_none()));
+
+        let each = |call| world.calls(call) / payments as u64;
+        let (reads, writes) = (each("get") + each("payment in a batch read"), each("put"));
+        assert!(reads <= 12 && writes <= 5, "each payment cost {reads} reads and {writes} writes");
+    });
+}

@@ -25,7 +25,7 @@ pub enum OrderInput {
     },
     /// Its payments were read.
     Count(Count),
-    /// The settings may have changed.
+    /// The settings or the format may have changed.
     Review,
     /// An operator closes its concerns, with this note.
     Dismiss(Option<String>),
@@ -73,6 +73,9 @@ pub fn apply(
     if record != *before {
         record.active_at = context.now;
         record.derive(before, context.now);
+    }
+    if let OrderInput::Review = input {
+        record.review_concerns(before, context.now);
     }
     if let OrderInput::Count(count) = input {
         record.plan_after(count, context.now);
@@ -132,6 +135,10 @@ impl OrderRecord {
             self.updated_at = now.max(self.updated_at);
         }
         self.announce(now);
+        self.review_concerns(before, now);
+    }
+
+    fn review_concerns(&mut self, before: &Self, now: Timestamp) {
         let causes = self.causes();
         self.concerns.review(&causes, &before.concerns, &mut self.history, now);
     }

@@ -2,7 +2,7 @@
 
 use super::{LeftOut, OrderRecord};
 use crate::{
-    ledger::{ConcernKind, EventKind, Kept, OrderWord, Share},
+    ledger::{ConcernKind, EventKind, Kept, Share},
     money::Money,
     order::OrderStatus,
 };
@@ -35,7 +35,7 @@ impl OrderRecord {
         let kind = match why {
             LeftOut::OtherCurrency => ConcernKind::OtherCurrency,
             LeftOut::TooOld => ConcernKind::TooOld,
-            LeftOut::Withheld if self.word_for(share) == Some(OrderWord::Waits) => ConcernKind::Withheld,
+            LeftOut::Withheld if self.paid_at.is_none() => ConcernKind::Withheld,
             LeftOut::Withheld => return None,
         };
         Some((kind, format!("{} is not counted, because {why}: the payment {}", share.held()?, share.key)))

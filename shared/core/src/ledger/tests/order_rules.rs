@@ -92,7 +92,7 @@ fn a_payment_that_adds_nothing_is_still_listed() {
         (Observation { amount: Some(dollars(100)), ..paid(100) }, |_| (), "unpaid", &["other_currency"]),
         (Observation { amount: Some(dollars(100)), ..says(Outcome::Failed) }, |_| (), "unpaid", &[]),
         (settled(DAY + SECOND), |_| (), "unpaid", &["too_old"]),
-        (paid(100), |case| case.policy.deliver = false, "unpaid", &[]),
+        (paid(100), |case| case.policy.deliver = false, "unpaid", &["withheld"]),
         (settled(HOUR), |case| case.source().start_at = Some(start()), "unpaid", &["withheld"]),
         // These two do add.
         (settled(DAY), |_| (), "paid", &[]),

@@ -1,6 +1,6 @@
 //! The shop's orders in a test. Amounts are in minor units of GHS.
 
-use sika_core::{Reference, money::Currency};
+use sika_core::{Reference, ledger::Kept, money::Currency, text};
 
 use super::*;
 
@@ -20,6 +20,8 @@ pub trait ShopOrders {
     fn order(&self, reference: &str) -> Value;
     /// What the shop has accepted, as "type paid_minor".
     fn order_events(&self, reference: &str) -> Vec<String>;
+    /// The kinds of its open concerns.
+    fn order_concerns(&self, reference: &str) -> Vec<String>;
 }
 
 impl ShopOrders for World {
@@ -56,5 +58,14 @@ impl ShopOrders for World {
         let taken =
             state.shop_orders.get(&reference(name)).into_iter().flatten().filter(|event| event.is_taken);
         taken.map(|event| format!("{} {}", &event.kind["order.".len()..], json!(event.balance))).collect()
+    }
+
+    fn order_concerns(&self, name: &str) -> Vec<String> {
+        let state = self.state();
+        state.orders.items[&reference(name)]
+            .value
+            .concerns()
+            .map(|concern| text::word(&concern.kind))
+            .collect()
     }
 }
