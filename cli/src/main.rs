@@ -5,6 +5,7 @@
 #[macro_use]
 mod terminal;
 
+mod accounts;
 mod arguments;
 mod calendar;
 mod completions;

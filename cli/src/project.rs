@@ -8,7 +8,7 @@ use std::{
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::Value;
-use sika_settings::{Config, Role, Settings, Variables};
+use sika_settings::{Config, Problems, Role, Settings, Variables};
 
 use crate::{calendar::Calendar, env_file};
 
@@ -63,17 +63,21 @@ impl Project {
         Ok(self.read()?.config)
     }
 
-    /// The settings and the secrets, not yet checked.
-    pub fn unchecked(&self) -> Result<(Config, Variables)> {
+    /// As much of the settings as is in order, with every secret, and a line for each problem.
+    pub fn inspect(&self) -> Result<(Settings, Vec<String>)> {
         let File { config, env_file } = self.read()?;
         let named = self.env_file.clone().or(env_file.map(|name| self.beside(&name)));
-        Ok((config, variables(named, self.beside(".env"))?))
+        let variables = variables(named, self.beside(".env"))?;
+        let (settings, Problems(mut problems)) = Settings::inspect(config, &variables, Role::Operator);
+        problems.extend(settings.shared_keys());
+        Ok((settings, problems))
     }
 
     /// The checked settings, with every secret.
     pub fn settings(&self) -> Result<Settings> {
-        let (config, variables) = self.unchecked()?;
-        Ok(Settings::new(config, &variables, Role::Operator)?)
+        let (settings, problems) = self.inspect()?;
+        ensure!(problems.is_empty(), "{}", problems.join("\n"));
+        Ok(settings)
     }
 }
 

@@ -7,7 +7,7 @@ import pytest
 
 from harness import stored
 from harness.processes import FUNCTIONS, until
-from harness.project import Project
+from harness.project import SECRETS, Project
 from harness.stack import Stack, pack_release
 from harness.web import Server
 
@@ -61,6 +61,17 @@ def test_a_later_deploy_moves_no_start_and_remembers_a_removed_source(stack):
     assert "holds webrabbit payments under that name" in stack.project.run("deploy", *stack.options, status=2).stderr
 
 
+def test_a_rename_is_refused_and_support_can_read_nothing_by_which_to_test_a_secret(stack):
+    project = stack.project
+    project.configure("live", {"bank": "webrabbit"}, SIKA_BANK_WEBHOOK_SECRET=SECRETS["SIKA_RABBIT_WEBHOOK_SECRET"])
+    assert "call the source rabbit again" in project.run("deploy", *stack.options, status=2).stderr
+
+    found = stack.client("ssm").get_parameters_by_path(Path="/sika/sika", Recursive=True, WithDecryption=True)
+    texts = {parameter["Name"].rpartition("/")[2]: parameter["Value"] for parameter in found["Parameters"]}
+    assert {name for name, text in texts.items() if "ledger_key" in text} == {"processor", "api"}
+    assert {name for name, text in texts.items() if "fingerprints" in text} == {"processor"}
+
+
 def test_settings_over_8_kb_are_refused_before_any_is_written(stack):
     before = stack.parameters("/sika/sika/v2")
     stack.project.configure("live", {"rabbit": "webrabbit"}, SIKA_READ_KEYS="k" * 8000)
@@ -80,6 +91,11 @@ def test_format_1_settings_are_read_and_left_alone_and_their_sources_start_befor
 
     stored.configure(project, retired="stripe")
     assert "holds webrabbit payments under that name" in project.run("deploy", *stack.options, status=2).stderr
+    stored.configure(project)
+    config, key = project.folder / "sika.toml", stored.LIVE_SECRETS["SIKA_PAYSTACK_API_KEY"]
+    config.write_text(config.read_text().replace("[sources.paystack]", "[sources.cards]"))
+    refusal = project.run("deploy", *stack.options, status=2, SIKA_CARDS_API_KEY=key).stderr
+    assert "sources.cards has the SIKA_CARDS_API_KEY that paystack had" in refusal
     stored.configure(project)
     stack.deploy(*stack.options)
 

@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     deployment::Deployment,
-    history::{Ledger, Past},
+    history::{ANOTHER_STACK, Ledger, Past},
     target,
 };
 
@@ -81,7 +81,7 @@ impl Survey {
             Origin::New => None,
             _ => target::deployed_settings(&ssm, &args.stack).await?,
         };
-        let past = Past::recall(ledger, saved.clone(), &settings.config, "deploy to another --stack").await?;
+        let past = Past::recall(ledger, saved.clone(), settings, ANOTHER_STACK).await?;
         let survey = Self { stack, wreck, deployment, table, origin, lacks, saved, past };
         stored::values(&survey.admit(settings)?)?;
         Ok(survey)

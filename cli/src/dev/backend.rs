@@ -24,7 +24,7 @@ use sika_aws::settings::{parameter_name, settings_name};
 use sika_core::{Secret, json};
 use sika_engine::ports::Ports;
 use sika_runtime::{DynamoStore, Resources};
-use sika_settings::{Saved, Settings, Variables};
+use sika_settings::{Saved, Settings};
 
 use super::{
     destination,
@@ -33,7 +33,7 @@ use super::{
 };
 use crate::{
     deployment::Deployment,
-    history::{Ledger, Past},
+    history::{ANOTHER_FOLDER, Ledger, Past},
     project::{random_token, read_if_there, write_private},
     serve::Port,
     target::{self, WRITING_ORDER},
@@ -43,6 +43,7 @@ use crate::{
 pub const STACK: &str = "sika-dev";
 /// Its region, which no stack on AWS can have.
 pub const REGION: &str = "local";
+const SETTINGS_FILE: &str = "settings.json";
 
 /// A data folder that no other `sika dev` is using.
 pub struct DataDir {
@@ -68,17 +69,18 @@ impl DataDir {
         Ok(Self { path: path.to_owned(), _lock: lock })
     }
 
-    /// Refuses settings that do not fit the payments in `store`. Remembers those that do, and gives them their history.
-    async fn admit(&self, settings: &Settings, store: DynamoStore) -> Result<Settings> {
-        let path = self.path.join("settings.json");
+    /// `settings` with their history. Refuses those that do not fit the payments in `store`.
+    async fn fit(&self, settings: &Settings, store: DynamoStore) -> Result<Settings> {
+        let path = self.path.join(SETTINGS_FILE);
         let saved = read_if_there(&path)?.map(|text| Saved::parse(&text)).transpose();
         let saved = saved.with_context(|| path.display().to_string())?;
-        let way_out = "give another folder with --data";
-        let settings =
-            Past::recall(Ledger::InUse(store), saved, &settings.config, way_out).await?.admit(settings)?;
-        let (config, history) = (settings.config.clone(), Some(settings.history.clone()));
-        let saved = Saved { config, history, secrets: Variables::default(), outlines: BTreeMap::new() };
-        write_private(&path, &saved.encode())?;
+        Past::recall(Ledger::InUse(store), saved, settings, ANOTHER_FOLDER).await?.admit(settings)
+    }
+
+    /// The same, and it remembers the settings that do fit.
+    async fn admit(&self, settings: &Settings, store: DynamoStore) -> Result<Settings> {
+        let settings = self.fit(settings, store).await?;
+        write_private(&self.path.join(SETTINGS_FILE), &settings.to_saved().encode())?;
         Ok(settings)
     }
 }
@@ -157,6 +159,12 @@ impl Backend {
     pub async fn bare_ports(data: &DataDir) -> Result<Ports> {
         let (access, deployment, _) = Self::serve(data, String::new()).await?;
         target::ports(&deployment, &access.sdk())
+    }
+
+    /// Refuses `settings` on which `sika dev` would not start in `data`. It remembers nothing of them.
+    pub async fn check_fit(data: &DataDir, settings: &Settings) -> Result<()> {
+        let (access, ..) = Self::serve(data, String::new()).await?;
+        data.fit(settings, DynamoStore::new(&access.sdk(), table::NAME)).await.map(drop)
     }
 
     async fn serve(data: &DataDir, url: String) -> Result<(Access, Deployment, Arc<Services>)> {

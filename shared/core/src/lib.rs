@@ -4,6 +4,7 @@ pub mod contact;
 mod id;
 pub mod json;
 pub mod ledger;
+mod ledger_key;
 pub mod logged;
 mod mask;
 pub mod message;
@@ -25,6 +26,7 @@ pub mod webhook;
 pub mod wire;
 
 pub use id::{InvalidId, Key, ProviderName, Reference, SourceName, TransactionId};
+pub use ledger_key::LedgerKey;
 pub use mode::Mode;
 pub use secret::Secret;
 pub use time::Timestamp;

@@ -69,6 +69,11 @@ pub async fn take(
     Ok(history)
 }
 
+/// The sources that have a payment in `store`. It reads the whole index of payments.
+pub async fn sources_with_payments(store: &dyn Store) -> Result<Vec<SourceName>, PortError> {
+    Ok(spans(store).await?.into_keys().collect())
+}
+
 fn provider_in(config: &Config, name: &SourceName) -> Option<ProviderName> {
     config.sources.get(name)?.provider.parse().ok()
 }

@@ -86,6 +86,10 @@ impl Provider for AirtelMoney {
         Webhooks::Unsigned(self)
     }
 
+    fn separating_settings(&self) -> Vec<String> {
+        vec![self.country.to_string(), self.currency.to_string()]
+    }
+
     fn reports_refunds(&self) -> bool {
         false
     }

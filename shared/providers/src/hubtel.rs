@@ -76,6 +76,10 @@ impl Provider for Hubtel {
         Webhooks::Unsigned(self)
     }
 
+    fn separating_settings(&self) -> Vec<String> {
+        vec![self.account.clone()]
+    }
+
     async fn look_up(&self, api: &Api<'_>, query: &Query) -> Result<Option<Found>, CallError> {
         let response = self.check_status(api, "clientReference", query.id.as_str()).await?;
         let Some(data) = data_of(api, &response)? else { return Ok(None) };

@@ -72,6 +72,10 @@ impl Provider for MtnMomo {
         Webhooks::Unsigned(self)
     }
 
+    fn separating_settings(&self) -> Vec<String> {
+        vec![self.environment().to_owned()]
+    }
+
     fn reports_refunds(&self) -> bool {
         false
     }

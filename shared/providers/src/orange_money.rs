@@ -80,6 +80,10 @@ impl Provider for OrangeMoney {
         Webhooks::Unsigned(self)
     }
 
+    fn separating_settings(&self) -> Vec<String> {
+        vec![self.environment.clone()]
+    }
+
     fn parse_id(&self, id: &str) -> Result<TransactionId, InvalidId> {
         if id.trim().chars().count() > MAX_ID_CHARS {
             return Err(InvalidId(

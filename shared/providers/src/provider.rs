@@ -110,6 +110,11 @@ pub trait Provider: Debug + Send + Sync {
         None
     }
 
+    /// The values of the settings that keep apart the payments of two sources with the same API key.
+    fn separating_settings(&self) -> Vec<String> {
+        Vec::new()
+    }
+
     /// A setting with its value, if another value would give the same money other ids.
     fn fixed_setting(&self) -> Option<(&'static str, &str)> {
         None

@@ -3,15 +3,17 @@
 mod arn;
 mod destination;
 mod file;
+mod fingerprints;
 mod history;
 mod login;
 mod outline;
 mod saved;
 mod secrets;
+mod signs;
 
 use std::{collections::BTreeMap, time::Duration};
 
-use sika_core::{Mode, Secret, SourceName, Timestamp, signature::Scheme, text};
+use sika_core::{LedgerKey, Mode, Secret, SourceName, Timestamp, signature::Scheme, text};
 use sika_providers::Source;
 
 use secrets::Reader;
@@ -19,6 +21,7 @@ use secrets::Reader;
 pub use arn::Arn;
 pub use destination::{Destination, DestinationConfig};
 pub use file::{Config, ConfigError, Problems, is_loopback};
+pub use fingerprints::{Fingerprints, Renaming};
 pub use history::{History, KnownSource};
 pub use login::Login;
 pub use outline::Outline;
@@ -42,6 +45,10 @@ pub struct Settings {
     pub write_keys: Vec<Secret>,
     /// Every source that was ever set up. Empty until [`Self::with_history`].
     pub history: History,
+    /// The ledger's own secret. Only those who record what providers say have it, and format 2 had none.
+    pub ledger_key: Option<LedgerKey>,
+    /// The accounts that the sources have had. Only a deploy and `sika dev` work them out.
+    pub fingerprints: Fingerprints,
     used: Variables,
     /// Empty unless the secrets were left unread.
     outlines: BTreeMap<SourceName, Outline>,
@@ -78,6 +85,8 @@ impl Settings {
         let settings = Self {
             used: reader.into_used(),
             history: History::default(),
+            ledger_key: None,
+            fingerprints: Fingerprints::default(),
             outlines: BTreeMap::new(),
             config,
             sources,
@@ -87,6 +96,14 @@ impl Settings {
             write_keys,
         };
         (settings, problems)
+    }
+
+    /// A problem for each source that has the API key of another.
+    ///
+    /// The commands refuse such settings, and the functions do not: format 2 allowed them, and a function that
+    /// refused what is already deployed would take no webhook at all.
+    pub fn shared_keys(&self) -> Vec<String> {
+        signs::shared_keys(&self.sources)
     }
 
     /// Attaches the ledger's `history`, and adds to it each source that is new, with `now` as its default start.
@@ -119,15 +136,35 @@ impl Settings {
     /// The SSM value for one function, or for support: every setting, the history, and only the secrets of `role`.
     pub fn to_parameter(&self, role: Role) -> Result<String, ConfigError> {
         let narrowed = Self::new(self.config.clone(), &self.used, role)?;
-        let history = Some(self.history.clone());
         let outlined = self.sources.iter().filter(|_| role == Role::Support);
         let outlines = outlined.map(|(name, source)| (name.clone(), Outline::of(source))).collect();
-        Ok(Saved { config: narrowed.config, history, secrets: narrowed.used, outlines }.encode())
+        let mut saved = Saved { secrets: narrowed.used, outlines, ..self.to_saved() };
+        if !role.covers(Role::Processor) {
+            saved.ledger_key = None;
+        }
+        // No function reads them. One copy is enough for the next deploy, and the processor's is written first.
+        if role != Role::Processor {
+            saved.fingerprints = Fingerprints::default();
+        }
+        Ok(saved.encode())
+    }
+
+    /// All that must be remembered of these settings, without the secrets that the user keeps.
+    pub fn to_saved(&self) -> Saved {
+        Saved {
+            config: self.config.clone(),
+            history: Some(self.history.clone()),
+            ledger_key: self.ledger_key.clone(),
+            fingerprints: self.fingerprints.clone(),
+            secrets: Variables::default(),
+            outlines: BTreeMap::new(),
+        }
     }
 
     /// Checks stored settings, and takes the secrets that `role` needs.
     pub fn from_saved(saved: Saved, role: Role) -> Result<Self, ConfigError> {
         let mut settings = Self::new(saved.config, &saved.secrets, role)?;
+        (settings.ledger_key, settings.fingerprints) = (saved.ledger_key, saved.fingerprints);
         settings.history = saved.history.unwrap_or_default();
         if role == Role::Support {
             for (name, outline) in &saved.outlines {

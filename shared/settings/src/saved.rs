@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use sika_core::SourceName;
+use sika_core::{LedgerKey, SourceName};
 
 use crate::{
     file::{Config, ConfigError, drop_nulls},
+    fingerprints::Fingerprints,
     history::History,
     outline::Outline,
     secrets::Variables,
@@ -23,7 +24,13 @@ pub struct Saved {
     pub config: Config,
     /// Every source that was ever set up. Format 1 kept none, so there the payments must tell.
     pub history: Option<History>,
-    /// One function's secrets. A data folder keeps none.
+    /// The ledger's own secret, for the functions that need it. Formats 1 and 2 had none.
+    #[serde(default)]
+    pub ledger_key: Option<LedgerKey>,
+    /// The accounts that the sources have had, hashed with that key.
+    #[serde(default, skip_serializing_if = "Fingerprints::is_empty")]
+    pub fingerprints: Fingerprints,
+    /// One function's share of the user's secrets. A data folder keeps none.
     #[serde(default)]
     pub secrets: Variables,
     /// What the settings for support have in the place of secrets.
@@ -51,6 +58,9 @@ impl Saved {
         Ok(parts.into_iter().reduce(|mut whole, part| {
             if let (Some(history), Some(more)) = (&mut whole.history, &part.history) {
                 history.add(more);
+            }
+            if whole.ledger_key.is_none() {
+                (whole.ledger_key, whole.fingerprints) = (part.ledger_key, part.fingerprints);
             }
             for (name, secret) in part.secrets.0 {
                 whole.secrets.0.entry(name).or_insert(secret);

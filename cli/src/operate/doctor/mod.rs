@@ -4,6 +4,7 @@
 
 mod alarms;
 mod backlog;
+mod fit;
 mod functions;
 mod secrets;
 mod shop;
@@ -17,7 +18,7 @@ use anyhow::Result;
 use aws_config::SdkConfig;
 use futures::future::{join, join_all};
 use sika_engine::Engine;
-use sika_settings::{Problems, Role, Settings};
+use sika_settings::Settings;
 
 use crate::{
     Findings,
@@ -89,6 +90,12 @@ pub async fn run(project: &Project, args: target::Args) -> Result<()> {
     match running {
         Ok(target) => {
             let in_force = target.engine.settings();
+            // Files of the other mode are for another ledger.
+            if let Some(local) = local.as_ref().filter(|local| local.config.mode == in_force.config.mode) {
+                report.add(fit::check_running(&target, local).await.map(|why| mistake(why, &args)));
+            }
+            let shared_keys = in_force.shared_keys().into_iter();
+            report.add(shared_keys.map(|why| fail(why, format!("correct it, then {}", reload(&args)))));
             if local.is_some_and(|local| {
                 local.config != in_force.config || local.variables() != in_force.variables()
             }) {
@@ -115,6 +122,10 @@ pub async fn run(project: &Project, args: target::Args) -> Result<()> {
                 )
             }]);
             if let Some(settings) = local {
+                if args.stack.is_none() && !has_never_run {
+                    let data = project.data_dir(args.data.as_deref());
+                    report.add(fit::check_stopped(&data, &settings).await.map(|why| mistake(why, &args)));
+                }
                 // Calls to a provider go through a budget, which needs a table to live in.
                 let scratch = tempfile::tempdir()?;
                 let ports = Backend::bare_ports(&DataDir::lock(scratch.path())?).await?;
@@ -136,22 +147,24 @@ fn reload(args: &target::Args) -> &'static str {
 
 /// Gives as much of the files' settings as is in order.
 fn check_files(report: &mut Report, project: &Project, args: &target::Args) -> Option<Settings> {
-    let (settings, problems) = match project.unchecked() {
-        Ok((config, variables)) => {
-            let (settings, Problems(problems)) = Settings::inspect(config, &variables, Role::Operator);
-            (Some(settings), problems)
-        }
+    let (settings, problems) = match project.inspect() {
+        Ok((settings, problems)) => (Some(settings), problems),
         Err(error) => (None, vec![explain(&error)]),
     };
     if problems.is_empty() {
         report.add([ok("the settings file and its secrets are valid")]);
     }
-    report.add(problems.into_iter().map(|problem| match args.stack {
+    report.add(problems.into_iter().map(|problem| mistake(problem, args)));
+    settings
+}
+
+/// A problem in the files, for which the next start or deploy would refuse them.
+fn mistake(problem: String, args: &target::Args) -> Finding {
+    match args.stack {
         // A stack goes on with the settings that it has.
         Some(_) => warn(problem, "correct it before the next deploy"),
         None => fail(problem, format!("correct it, then {}", reload(args))),
-    }));
-    settings
+    }
 }
 
 /// The checks that need only the settings.
