@@ -344,11 +344,18 @@ components:
           type: integer
           minimum: 0
           description: >-
-            The sum of its payments' balances, mismatched ones included. A payment adds nothing if it is in another
-            currency, its approval is withheld, its amount is unknown, or it was settled more than 24 hours before the
-            order was registered and `sika assign` has not named it.
-        due_minor: { type: integer, minimum: 0, description: The shortfall }
-        excess_minor: { type: integer, minimum: 0, description: "The surplus, or 0 if that is within the payments' known fees" }
+            The sum of its payments' balances, mismatched ones included, less any fee that the provider says the payer
+            bore. A payment adds nothing if it is in another currency, its approval is withheld, or its amount is
+            unknown. Until `sika assign` names it, it also adds nothing if it was settled more than 24 hours before the
+            order was registered, or if a callback gave a lower amount before the order was paid with it. An order that
+            M-Pesa paid is covered when under one shilling is missing.
+        due_minor: { type: integer, minimum: 0, description: "The shortfall, or 0 if the order is covered" }
+        excess_minor:
+          type: integer
+          minimum: 0
+          description: >-
+            The surplus, or 0 if fees and whole units explain it. The payments' known fees explain a surplus only if the
+            order needs every one of its payments. M-Pesa explains under one shilling.
         metadata: {}
         payments:
           type: array
@@ -388,7 +395,7 @@ components:
         source: { type: string }
         transaction_id: { type: [string, integer] }
         reference: { type: [string, integer, "null"], maxLength: 255 }
-        amount: { type: [string, number, "null"], description: Major units }
+        amount: { type: [string, number, "null"], description: Major units. Whole shillings for an M-Pesa STK push }
         amount_minor: { $ref: "#/components/schemas/Minor" }
         currency: { $ref: "#/components/schemas/Text" }
         metadata: { description: Any JSON up to 8 KiB }

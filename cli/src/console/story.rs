@@ -191,6 +191,9 @@ fn advice(kind: ConcernKind) -> &'static str {
         ConcernKind::TooOld => {
             "If it is for this order, open the payment and move it here. If not, dismiss this."
         }
+        ConcernKind::InQuestion => {
+            "Check the amount on the provider's statement. If it was paid in full, open the payment and move it to this order."
+        }
         ConcernKind::TooManyPayments => "Settle it by hand, then dismiss this.",
     }
 }

@@ -11,7 +11,8 @@ use crate::{project::Project, target};
 pub struct Args {
     #[command(flatten)]
     payment: Chosen,
-    /// The registered order that it pays for. If it then covers the order, the shop ships
+    /// The registered order that it pays for. It counts as recorded, even if a callback gave less. If it then
+    /// covers the order, the shop ships
     #[arg(long, value_name = "REFERENCE")]
     order: Reference,
     /// Print the order as JSON

@@ -61,6 +61,12 @@ fn check_fits(source: &Source, registration: &Registration) -> Result<(), Refusa
         if money.minor == 0 {
             return Err(bad("amount", "must be above 0"));
         }
+        if source.profile.moves_whole_units && !money.is_whole() {
+            let problem = format!(
+                "{provider} moves only whole units, so not {money}; send the amount that you asked the payer for"
+            );
+            return Err(bad("amount", problem));
+        }
     }
     if let Some(only) = source.profile.only_currency
         && registration.currency.is_some_and(|currency| currency != only)

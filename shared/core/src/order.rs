@@ -26,11 +26,11 @@ pub struct Order {
     pub amount: String,
     /// What is owed for it.
     pub amount_minor: i64,
-    /// The sum of the balances of those of its payments that count.
+    /// The sum of the balances of those of its payments that count, less any fee that the payer bore.
     pub paid_minor: i64,
     /// What is missing.
     pub due_minor: i64,
-    /// What was paid too much, unless the payments' fees explain it.
+    /// What was paid too much, unless the payments' fees or whole units explain it.
     pub excess_minor: i64,
     /// What the shop attached when registering.
     pub metadata: Option<Metadata>,

@@ -56,6 +56,7 @@ fn run(inputs: &[Input], mut record: Option<Record>) -> Option<Record> {
         first_poll_after: Default::default(),
         is_list_read_again: false,
         registration_needs: Default::default(),
+        moves_whole_units: false,
         key_variable: String::new(),
     };
     let policy = Policy { mode: Mode::Live, deliver: true, retention: DAY * 400, source: Some(source) };

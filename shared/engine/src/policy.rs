@@ -18,6 +18,7 @@ impl Engine {
             start_at: source.config.start_at,
             default_start: self.settings.default_start(&source.name),
             registration_needs: source.profile.registration_needs,
+            moves_whole_units: source.profile.moves_whole_units,
             lookups: source.lookups(&key.transaction_id),
             rechecks: source.profile.rechecks,
             rechecks_after_failure: source.profile.rechecks_after_failure,

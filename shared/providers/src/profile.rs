@@ -28,6 +28,8 @@ pub struct Profile {
     pub registration_needs: RegistrationNeeds,
     /// The one currency of this account, if it has only one.
     pub only_currency: Option<Currency>,
+    /// Whether it moves only whole units, such as shillings with no cents.
+    pub moves_whole_units: bool,
     /// The lists that it has.
     pub lists: &'static [List],
     /// How far each sweep reaches back into the one before.
@@ -66,6 +68,7 @@ impl Profile {
         first_poll_after: Duration::ZERO,
         registration_needs: RegistrationNeeds::Nothing,
         only_currency: None,
+        moves_whole_units: false,
         lists: &[],
         // Enough for a new payment to show on a list, and for two clocks to differ.
         list_overlap: MINUTE.saturating_mul(5),

@@ -42,6 +42,7 @@ fn payment(source: &str, id: &str, second: i64, version: u64) -> Stored<Record> 
         first_poll_after: Default::default(),
         is_list_read_again: false,
         registration_needs: Default::default(),
+        moves_whole_units: false,
         key_variable: String::new(),
     };
     let policy = Policy { mode: Mode::Live, deliver: true, retention: DAY * 400, source: Some(source) };

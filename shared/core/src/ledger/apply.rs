@@ -66,6 +66,8 @@ impl Record {
             claims: Default::default(),
             callback_details: Vec::new(),
             registration: None,
+            moves_whole_units: false,
+            amount_check: Default::default(),
             fixed_reference: None,
             approval: Default::default(),
             schedule: Schedule::new(context.now),
@@ -107,6 +109,7 @@ impl Record {
     fn derive(&mut self, before: &Self, input: &Input, context: &Context<'_>) {
         let is_payment = !matches!(self.standing, Standing::AliasOf(_));
         if is_payment && !input.is_about_delivery() {
+            self.moves_whole_units |= context.policy.moves_whole_units();
             self.show_callback_details();
             if self.payment() != before.payment() {
                 self.updated_at = context.now.max(self.updated_at);

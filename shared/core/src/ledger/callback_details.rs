@@ -3,6 +3,7 @@
 use super::{ConcernKind, Record, details::take};
 use crate::{
     Timestamp,
+    money::Money,
     observation::CallbackDetails,
     phone::{self, Country},
     text::{self, MAX_TEXT_BYTES},
@@ -24,12 +25,37 @@ impl Record {
             phone: said.phone.as_ref().and_then(|number| phone::e164(number, country)),
             ..*said
         };
-        if said != CallbackDetails::default()
-            && !self.callback_details.contains(&said)
-            && self.callback_details.len() < MAX_KEPT
-        {
-            self.callback_details.push(said);
+        if said == CallbackDetails::default() || self.callback_details.contains(&said) {
+            return;
         }
+        if self.callback_details.len() < MAX_KEPT {
+            self.callback_details.push(said);
+        } else if said.amount.is_some_and(|amount| self.would_open_question(amount)) {
+            // Other callbacks must not crowd out the one that stops an order from shipping.
+            self.callback_details[MAX_KEPT - 1] = said;
+        }
+    }
+
+    /// Whether a callback's amount `said` would be the first in question, now or once the payment has an amount.
+    fn would_open_question(&self, said: Money) -> bool {
+        match self.facts.amount {
+            Some(_) => self.is_in_question(said) && self.amounts_in_question().next().is_none(),
+            None => self.claimed_amounts().all(|kept| said.minor < kept.minor),
+        }
+    }
+
+    fn claimed_amounts(&self) -> impl Iterator<Item = Money> {
+        self.callback_details.iter().filter_map(|said| said.amount)
+    }
+
+    /// The amounts of callbacks by which less was paid than is recorded. No lookup can tell which is right.
+    pub(super) fn amounts_in_question(&self) -> impl Iterator<Item = Money> {
+        self.claimed_amounts().filter(|&said| self.is_in_question(said))
+    }
+
+    fn is_in_question(&self, said: Money) -> bool {
+        let may_be_less = |held: Money| said.currency != held.currency || said.minor < held.minor;
+        self.facts.amount.is_some_and(may_be_less) && !self.order.overruled.contains(&said)
     }
 
     /// Once the payment is confirmed, the latest callback fills the gaps that the provider's own answers leave.
@@ -48,8 +74,8 @@ impl Record {
     pub(super) fn callback_causes(&self) -> Vec<(ConcernKind, String)> {
         let mut details = Vec::new();
         for said in &self.callback_details {
-            if let Some((said, held)) = said.amount.zip(self.facts.amount).filter(|(said, held)| said != held)
-            {
+            let amount = said.amount.filter(|amount| !self.order.overruled.contains(amount));
+            if let Some((said, held)) = amount.zip(self.facts.amount).filter(|(said, held)| said != held) {
                 details.push(format!("a callback gives the amount as {said}, but it is recorded as {held}"));
             }
             let receipts =

@@ -4,7 +4,7 @@ use super::{
     Concern, ConcernKind, Context, Lookups, OrderWord, Record, RegistrationNeeds, Withheld,
     approval::Approval,
 };
-use crate::{money::Money, observation::Outcome, payment::Status, report::Claim, text};
+use crate::{observation::Outcome, report::Claim, text};
 
 impl Record {
     /// Its open concerns, oldest first.
@@ -79,15 +79,6 @@ impl Record {
 
     fn is_about_to_ask(&self) -> bool {
         self.schedule.is_asking() && self.schedule.due().is_some()
-    }
-
-    pub(super) fn mismatch(&self) -> Option<String> {
-        let (paid, expected) = (self.facts.amount?, self.registration.as_ref()?);
-        let currency = expected.currency?;
-        let expected =
-            expected.amount_minor.map_or(currency.to_string(), |minor| Money { minor, currency }.to_string());
-        let holds_money = self.status() == Status::Mismatched && self.facts.balance() != Some(0);
-        holds_money.then(|| format!("paid {paid}, but registered as {expected}"))
     }
 
     /// The claims about money that Sika has not been able to settle.

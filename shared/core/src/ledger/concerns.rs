@@ -47,7 +47,7 @@ pub enum ConcernKind {
     /// A refund or a dispute does not fit any sale.
     Unplaced,
     /// Its source's start withheld the approval, although a success webhook brought it, its time is unknown or an
-    /// order waits for it.
+    /// order waits for it. An order has this concern while it waits for a payment that is withheld for any reason.
     Withheld,
     /// An order has been paid in part.
     Underpaid,
@@ -59,6 +59,8 @@ pub enum ConcernKind {
     OtherCurrency,
     /// One of an order's payments was made long before the order.
     TooOld,
+    /// A callback gives a lower amount for one of an order's payments than is recorded.
+    InQuestion,
     /// An order has more payments than it can list. Only a person ends it.
     TooManyPayments,
 }

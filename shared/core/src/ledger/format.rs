@@ -11,6 +11,7 @@ use serde_json::json;
 use super::{
     ConcernKind, Delivery, EventKind, Facts, History, Movement, MovementKind, Outbox, Record, Registration,
     Schedule, Standing, Ticket, Withheld,
+    amount_check::AmountCheck,
     approval::Approval,
     details::Details,
     facts::Trust,
@@ -43,10 +44,20 @@ impl Record {
     /// Reads a record that was stored in `format`.
     pub fn decode(format: u32, text: &str) -> Result<Self, InvalidRecord> {
         match format {
-            1 => Ok(serde_json::from_str::<Record1>(text)?.upgrade()?),
-            2 | FORMAT => Ok(serde_json::from_str(text)?),
+            1 => Ok(serde_json::from_str::<Record1>(text)?.upgrade()?.upgrade_from_format_2()),
+            2 => Ok(serde_json::from_str::<Self>(text)?.upgrade_from_format_2()),
+            FORMAT => Ok(serde_json::from_str(text)?),
             later => Err(InvalidRecord::Newer(later)),
         }
+    }
+
+    /// A payment that has been found to meet its registered amount, or to miss it, keeps that status.
+    fn upgrade_from_format_2(mut self) -> Self {
+        let has_registered_amount = self.registration.as_ref().and_then(Registration::money).is_some();
+        if has_registered_amount && self.facts.was_reported_paid() {
+            self.amount_check = AmountCheck::Plain;
+        }
+        self
     }
 }
 
@@ -128,6 +139,8 @@ impl Record1 {
             claims: Default::default(),
             callback_details: Vec::new(),
             registration: self.registration,
+            moves_whole_units: false,
+            amount_check: Default::default(),
             fixed_reference: None,
             approval,
             schedule,

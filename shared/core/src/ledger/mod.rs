@@ -5,6 +5,7 @@
 //! First the input is taken in: `receive` and `lookup` take what the provider says, `from_shop`
 //! what the shop says, and `alias` joins two names for one payment. `facts`, with `details`, `timing` and
 //! `returns`, decides what is true. `claims` and `callback_details` keep what is only said.
+//! `amount_check` compares what was paid with what was registered.
 //!
 //! Then everything else is derived: `approval` decides whether the shop may be told of it, `books` on which days the
 //! money moved, `announce` which events that earns, `schedule` when to ask again, and `causes` which `concerns` a person
@@ -13,6 +14,7 @@
 //! An [`order`] is a record of its own. `share` is what it knows of a payment, and `order_link` keeps that up to date.
 
 mod alias;
+mod amount_check;
 mod announce;
 mod apply;
 mod approval;

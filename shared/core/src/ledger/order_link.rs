@@ -8,8 +8,8 @@ use std::{collections::BTreeSet, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::{NoteKind, OrderWord, Record, is_default};
-use crate::{Reference, Timestamp, time::MINUTE};
+use super::{NoteKind, OrderWord, Record, Share, is_default};
+use crate::{Reference, Timestamp, money::Money, time::MINUTE};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -28,6 +28,9 @@ pub(super) struct OrderLink {
     /// Whether an operator has named the present order.
     #[serde(skip_serializing_if = "is_default")]
     pub is_assigned: bool,
+    /// The lower amounts of callbacks, in spite of which an operator has assigned it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub overruled: Vec<Money>,
     #[serde(skip_serializing_if = "is_default")]
     pub word: Option<OrderWord>,
 }
@@ -89,7 +92,9 @@ impl Record {
     /// Notes which orders would care about the change since `before`.
     pub(super) fn link_to_order(&mut self, before: &Self, now: Timestamp) {
         let (was, is) = (before.order_reference(), self.order_reference());
-        if was == is && before.share() == self.share() && before.order.moving_to == self.order.moving_to {
+        // The walk after an upgrade marks every payment of a provider, and must not make all their orders count.
+        let earlier = Share { moves_whole_units: self.moves_whole_units, ..before.share() };
+        if was == is && earlier == self.share() && before.order.moving_to == self.order.moving_to {
             return;
         }
         // An order may have counted the earlier change under the revision that its check would have given.
@@ -103,8 +108,13 @@ impl Record {
         }
     }
 
-    /// An operator names `order` as the payment's own.
+    /// An operator names `order` as the payment's own, and so accepts its recorded amount.
     pub(super) fn assign(&mut self, order: &Reference, now: Timestamp) {
+        for said in self.amounts_in_question().collect::<Vec<_>>() {
+            self.order.overruled.push(said);
+            let note = format!("accepted as recorded, although a callback gives the amount as {said}");
+            self.history.note(now, NoteKind::Operator, &note);
+        }
         if self.order_reference().as_ref() != Some(order) {
             self.order.moving_to = Some(order.clone());
             return;

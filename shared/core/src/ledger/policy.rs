@@ -44,6 +44,8 @@ pub struct SourcePolicy {
     pub default_start: Option<Timestamp>,
     /// What only the shop can say of its payments.
     pub registration_needs: RegistrationNeeds,
+    /// Whether its provider moves only whole units, such as shillings with no cents.
+    pub moves_whole_units: bool,
     /// Whether the provider can be asked about this payment.
     pub lookups: Lookups,
     /// When a collected payment is checked again, counted from the last news of it.
@@ -77,6 +79,11 @@ impl Policy {
     /// What only the shop can say of the payment.
     pub(super) fn registration_needs(&self) -> RegistrationNeeds {
         self.source.as_ref().map(|source| source.registration_needs).unwrap_or_default()
+    }
+
+    /// Whether the payment's provider is known to move only whole units.
+    pub(super) fn moves_whole_units(&self) -> bool {
+        self.source.as_ref().is_some_and(|source| source.moves_whole_units)
     }
 
     /// The start of the payment's source, whether it is given or the default.

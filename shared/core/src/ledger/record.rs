@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Facts, History, Movement, Outbox, Registration, Schedule, approval::Approval, claims::Claims,
-    concerns::Concerns, is_default, order_link::OrderLink,
+    Facts, History, Movement, Outbox, Registration, Schedule, amount_check::AmountCheck, approval::Approval,
+    claims::Claims, concerns::Concerns, is_default, order_link::OrderLink,
 };
 use crate::{
     Key, Mode, ProviderName, Timestamp, TransactionId,
@@ -40,6 +40,11 @@ pub struct Record {
     /// What the shop has said.
     #[serde(default, skip_serializing_if = "is_default")]
     pub registration: Option<Registration>,
+    /// Whether its provider moves only whole units. Its order relies on this even after its source is removed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) moves_whole_units: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) amount_check: AmountCheck,
     /// The reference under which the shop has been told of money, or which an operator has assigned.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) fixed_reference: Option<String>,
@@ -84,11 +89,10 @@ pub enum Standing {
 impl Record {
     /// Where it stands. `mismatched` is derived here, so registering before or after the webhook ends the same.
     pub fn status(&self) -> Status {
-        let falls_short = || self.registration.as_ref().is_some_and(|r| r.is_not_met_by(self.facts.amount));
         match self.facts.outcome() {
             Outcome::Pending => Status::Pending,
             Outcome::Failed | Outcome::Corrected => Status::Failed,
-            Outcome::Approved if falls_short() => Status::Mismatched,
+            Outcome::Approved if self.misses_registration() => Status::Mismatched,
             Outcome::Approved => Status::Approved,
             Outcome::Reversed => Status::Reversed,
         }

@@ -115,14 +115,6 @@ impl Registration {
         agree(&mut self.metadata, &later.metadata, differs("metadata"))
     }
 
-    /// Paying more is no mismatch: providers may pass their fee on to the payer.
-    pub(super) fn is_not_met_by(&self, paid: Option<Money>) -> bool {
-        paid.is_some_and(|paid| {
-            self.currency.is_some_and(|currency| currency != paid.currency)
-                || self.amount_minor.is_some_and(|least| paid.minor < least)
-        })
-    }
-
     pub(super) fn expected(&self) -> Option<Expected> {
         let currency = self.currency?;
         let amount = self.amount_minor.map(|minor| currency.format(minor));

@@ -28,6 +28,14 @@ pub struct Share {
     pub(super) revision: u32,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) fee_minor: Option<i64>,
+    /// The part of its amount that is a fee which the payer bore.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) payer_fee_minor: Option<i64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) moves_whole_units: bool,
+    /// The lower amount that a callback gives, until an operator accepts the payment.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) amount_in_question: Option<Money>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) settled_at: Option<Timestamp>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -78,10 +86,18 @@ impl Share {
 impl fmt::Display for Share {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{} is {}", self.key, self.status)?;
-        match self.balance_minor.zip(self.currency).filter(|_| self.status.is_collected()) {
-            Some((minor, currency)) => write!(f, ", with a balance of {}", Money { minor, currency }),
-            None => Ok(()),
+        let Some(currency) = self.currency.filter(|_| self.status.is_collected()) else { return Ok(()) };
+        if let Some(minor) = self.balance_minor {
+            write!(f, ", with a balance of {}", Money { minor, currency })?;
         }
+        if let Some(minor) = self.payer_fee_minor {
+            write!(
+                f,
+                "; the payer bore a fee of {}, which pays nothing of the order",
+                Money { minor, currency }
+            )?;
+        }
+        Ok(())
     }
 }
 
@@ -107,6 +123,9 @@ impl Record {
             created_at: self.created_at,
             revision: self.order.revision_once_checked(),
             fee_minor: self.facts.details.fee_minor,
+            payer_fee_minor: self.facts.details.payer_fee_minor,
+            moves_whole_units: self.moves_whole_units,
+            amount_in_question: self.amounts_in_question().min_by_key(|money| money.minor),
             settled_at: self.facts.settled_at(),
             clearance,
             is_assigned: self.order.is_assigned,
@@ -114,17 +133,5 @@ impl Record {
             is_short: self.is_short(),
             word: self.order.word,
         }
-    }
-
-    /// How much less was paid than was registered, if that is its only mismatch.
-    pub fn shortfall(&self) -> Option<Money> {
-        let (paid, expected) = (self.facts.amount?, self.registration.as_ref()?.money()?);
-        self.is_short().then_some(Money { minor: expected.minor - paid.minor, ..paid })
-    }
-
-    /// Whether it is mismatched only by being less than was registered.
-    pub(super) fn is_short(&self) -> bool {
-        let expected = self.registration.as_ref().and_then(|registration| registration.currency);
-        self.status() == Status::Mismatched && expected == self.facts.amount.map(|money| money.currency)
     }
 }

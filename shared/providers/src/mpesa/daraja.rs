@@ -22,6 +22,7 @@ pub(super) fn profile(mode: Mode) -> Profile {
         // The sandbox allows five queries a minute.
         sandbox_pace: Some(Pace::new(20_000, 2)),
         only_currency: Some(Currency::KES),
+        moves_whole_units: true,
         ..Profile::PLAIN
     }
 }

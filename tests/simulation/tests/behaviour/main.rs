@@ -18,6 +18,7 @@ mod mutations;
 mod odd_bodies;
 mod order_api;
 mod order_properties;
+mod order_sums;
 mod orders;
 mod phones;
 mod polling;

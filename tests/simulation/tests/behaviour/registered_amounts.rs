@@ -10,6 +10,7 @@ fn a_registration_must_say_what_the_provider_will_not() {
         ("airtel", json!({ "currency": "UGX" }), "amount: missing"),
         ("orange", json!({ "lookup_token": "t" }), "amount: missing"),
         ("daraja", json!({ "amount": "0", "currency": "KES" }), "amount: must be above 0"),
+        ("daraja", json!({ "amount": "1499.40", "currency": "KES" }), "amount: mpesa moves only whole units"),
         ("daraja", json!({ "amount": "9", "currency": "GHS" }), "currency: daraja is paid only in KES"),
         ("airtel", json!({ "amount": "9", "currency": "KES" }), "currency: airtel is paid only in UGX"),
         (

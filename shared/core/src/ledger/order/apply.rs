@@ -96,6 +96,7 @@ impl OrderRecord {
             active_at: now,
             terms: terms.clone(),
             previous_amount_minor: None,
+            rules: Default::default(),
             shares: Vec::new(),
             paid_at: None,
             told: Default::default(),

@@ -26,17 +26,23 @@ impl OrderRecord {
             let detail = "it is covered again after order.refunded, and order.paid is not sent twice";
             causes.push((ConcernKind::PaidAgain, detail.into()));
         }
-        causes.extend(self.shares.iter().filter_map(|share| self.cause_in(share)));
+        for share in &self.shares {
+            // Assigning a payment that is too old also accepts its amount, so a person must see both reasons first.
+            let mut reasons = Vec::from_iter(self.left_out(share));
+            reasons.extend(share.amount_in_question.map(LeftOut::InQuestion));
+            reasons.dedup();
+            causes.extend(reasons.into_iter().filter_map(|why| self.cause_in(share, why)));
+        }
         causes
     }
 
-    fn cause_in(&self, share: &Share) -> Option<(ConcernKind, String)> {
-        let why = self.left_out(share)?;
+    fn cause_in(&self, share: &Share, why: LeftOut) -> Option<(ConcernKind, String)> {
         let kind = match why {
             LeftOut::OtherCurrency => ConcernKind::OtherCurrency,
             LeftOut::TooOld => ConcernKind::TooOld,
             LeftOut::Withheld if self.paid_at.is_none() => ConcernKind::Withheld,
             LeftOut::Withheld => return None,
+            LeftOut::InQuestion(_) => ConcernKind::InQuestion,
         };
         Some((kind, format!("{} is not counted, because {why}: the payment {}", share.held()?, share.key)))
     }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::OrderRecord;
+use super::{OrderRecord, rules::Rules};
 use crate::{
     Key, Reference, Timestamp,
     ledger::{ConcernKind, NoteKind, OrderWord, Record, Share, Standing, share::Clearance},
@@ -55,14 +55,15 @@ impl OrderRecord {
     pub fn has_counted(&self, payment: &Record) -> bool {
         let share = payment.share();
         let belongs = payment.order_reference().as_ref() == Some(&self.reference);
-        belongs && !share.is_leaving && self.shares.contains(&share)
+        belongs && !share.is_leaving && self.shares.contains(&self.as_listed(share))
     }
 
     /// What the order has to tell those payments of `count` that do not know it yet.
     pub fn words_owed(&self, count: &Count) -> Vec<(Key, Option<OrderWord>)> {
         let listed = count.shares().filter(|share| self.lists(&share.key));
+        let listed = listed.map(|share| self.as_listed(share.clone()));
         let untold = listed.filter(|share| share.word != self.word_for(share));
-        untold.map(|share| (share.key.clone(), self.word_for(share))).collect()
+        untold.map(|share| (share.key.clone(), self.word_for(&share))).collect()
     }
 
     pub(super) fn word_for(&self, share: &Share) -> Option<OrderWord> {
@@ -74,11 +75,22 @@ impl OrderRecord {
     }
 
     pub(super) fn take_count(&mut self, count: &Count, now: Timestamp) {
+        if self.rules == Rules::Format2 {
+            let mut as_before = self.clone();
+            as_before.list_payments(count, now);
+            if as_before.paid_minor() != self.paid_minor() {
+                self.rules.on_change();
+            }
+        }
+        self.list_payments(count, now);
+    }
+
+    fn list_payments(&mut self, count: &Count, now: Timestamp) {
         let before = self.clone();
         // A payment that was not found has expired, and its money is still the shop's.
         self.shares.retain(|share| !count.read.contains_key(&share.key));
-        self.shares
-            .extend(count.shares().filter(|share| !share.is_leaving || before.lists(&share.key)).cloned());
+        let its_own = count.shares().filter(|share| !share.is_leaving || before.lists(&share.key));
+        self.shares.extend(its_own.map(|share| before.as_listed(share.clone())));
         self.keep_within_limit(&before, now);
         self.shares.sort_by_key(|share| (share.created_at, share.key.clone()));
         self.give_up_those_leaving();
@@ -105,13 +117,10 @@ impl OrderRecord {
 
     /// An order that has been paid may have shipped, so it gives up only what it can do without.
     fn give_up_those_leaving(&mut self) {
-        let mut spare = self.paid_minor() - self.terms.amount.minor;
-        for share in std::mem::take(&mut self.shares) {
-            let added = self.added_by(&share);
-            if share.is_leaving && (self.paid_at.is_none() || added <= spare) {
-                spare -= added;
-            } else {
-                self.shares.push(share);
+        let leaving = self.shares.iter().filter(|share| share.is_leaving);
+        for key in leaving.map(|share| share.key.clone()).collect::<Vec<_>>() {
+            if self.paid_at.is_none() || self.is_covered_without(&key) {
+                self.shares.retain(|share| share.key != key);
             }
         }
     }

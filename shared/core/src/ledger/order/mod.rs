@@ -5,7 +5,7 @@
 //!
 //! [`apply`] takes the input in: `terms` what the shop says, and `count` the payments. Then everything else is
 //! derived: `sums` what is paid, `announce` the events, `causes` what a person should look at, and `schedule` when
-//! to count again.
+//! to count again. `rules` keeps an order from changing merely because it is counted in a new way.
 
 mod announce;
 mod apply;
@@ -13,6 +13,7 @@ mod causes;
 mod count;
 mod forget;
 mod record;
+mod rules;
 mod schedule;
 mod sums;
 mod terms;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{OrderInput, Terms, announce::Told, schedule::Keeping};
+use super::{OrderInput, Terms, announce::Told, rules::Rules, schedule::Keeping};
 use crate::{
     Mode, Reference, Timestamp,
     ledger::{
@@ -28,6 +28,8 @@ pub struct OrderRecord {
     /// What its amount was before the latest change, by which a repeat of that change is known.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) previous_amount_minor: Option<i64>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) rules: Rules,
     /// Its payments as they were last counted, oldest first.
     #[serde(default, skip_serializing_if = "is_default")]
     pub shares: Vec<Share>,
@@ -87,10 +89,11 @@ impl Kept for OrderRecord {
     const NOUN: &'static str = "order";
 
     fn decode(format: u32, text: &str) -> Result<Self, InvalidRecord> {
-        if format > FORMAT {
-            return Err(InvalidRecord::Newer(format));
+        match format {
+            ..=2 => Ok(Self { rules: Rules::Format2, ..serde_json::from_str(text)? }),
+            FORMAT => Ok(serde_json::from_str(text)?),
+            later => Err(InvalidRecord::Newer(later)),
         }
-        Ok(serde_json::from_str(text)?)
     }
 
     fn key(&self) -> &Reference {

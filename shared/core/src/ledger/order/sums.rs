@@ -2,9 +2,11 @@
 
 use std::{fmt, time::Duration};
 
-use super::OrderRecord;
+use super::{OrderRecord, rules::Rules};
 use crate::{
+    Key,
     ledger::{Share, share::Clearance},
+    money::Money,
     time::DAY,
 };
 
@@ -20,15 +22,18 @@ pub enum LeftOut {
     TooOld,
     /// The shop may not be told of it.
     Withheld,
+    /// A callback gives this lower amount.
+    InQuestion(Money),
 }
 
 impl fmt::Display for LeftOut {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::OtherCurrency => "it is in another currency",
-            Self::TooOld => "it was paid more than 24 hours before the order was registered",
-            Self::Withheld => "it is withheld",
-        })
+        match self {
+            Self::OtherCurrency => f.write_str("it is in another currency"),
+            Self::TooOld => f.write_str("it was paid more than 24 hours before the order was registered"),
+            Self::Withheld => f.write_str("it is withheld"),
+            Self::InQuestion(said) => write!(f, "its amount is in question (a callback gives {said})"),
+        }
     }
 }
 
@@ -43,16 +48,17 @@ impl OrderRecord {
         } else if share.clearance != Clearance::Cleared {
             Some(LeftOut::Withheld)
         } else {
-            None
+            share.amount_in_question.map(LeftOut::InQuestion)
         }
     }
 
-    /// What `share` adds, in minor units.
+    /// What `share` adds, in minor units. A refund comes out of that before it touches a fee that the payer bore.
     pub(super) fn added_by(&self, share: &Share) -> i64 {
-        share.held().filter(|_| self.left_out(share).is_none()).map_or(0, |held| held.minor)
+        let Some(held) = share.held().filter(|_| self.left_out(share).is_none()) else { return 0 };
+        (held.minor - share.payer_fee_minor.unwrap_or(0)).max(0)
     }
 
-    pub(super) fn counted(&self) -> impl Iterator<Item = &Share> {
+    pub(super) fn counted(&self) -> impl Iterator<Item = &Share> + Clone {
         self.shares.iter().filter(|share| self.added_by(share) > 0)
     }
 
@@ -61,17 +67,47 @@ impl OrderRecord {
     }
 
     pub(super) fn is_covered(&self) -> bool {
-        self.due_minor() == 0
+        self.is_covered_by(self.counted())
+    }
+
+    pub(super) fn is_covered_without(&self, payment: &Key) -> bool {
+        self.is_covered_by(self.counted().filter(|share| share.key != *payment))
+    }
+
+    fn is_covered_by<'a>(&self, counted: impl Iterator<Item = &'a Share> + Clone) -> bool {
+        let paid: i64 = counted.clone().map(|share| self.added_by(share)).sum();
+        paid + self.rounding_minor(counted) >= self.terms.amount.minor
+    }
+
+    /// How far the `counted` payments may miss the amount, either way, because one of them could only be whole.
+    fn rounding_minor<'a>(&self, mut counted: impl Iterator<Item = &'a Share>) -> i64 {
+        if self.rules == Rules::Present && counted.any(|share| share.moves_whole_units) {
+            self.terms.amount.currency.whole_unit_minor() - 1
+        } else {
+            0
+        }
     }
 
     pub(super) fn due_minor(&self) -> i64 {
-        (self.terms.amount.minor - self.paid_minor()).max(0)
+        if self.is_covered() { 0 } else { self.terms.amount.minor - self.paid_minor() }
     }
 
-    /// Some providers add their fee to what the payer pays, and that is not owed back.
+    /// The whole surplus, unless rounding and fees explain it.
     pub(super) fn excess_minor(&self) -> i64 {
         let surplus = self.paid_minor() - self.terms.amount.minor;
-        let fees: i64 = self.counted().filter_map(|share| share.fee_minor).sum();
-        if surplus > fees { surplus } else { 0 }
+        let unexplained = surplus - self.rounding_minor(self.counted());
+        if unexplained > 0 && !self.may_be_fees(unexplained) { surplus } else { 0 }
+    }
+
+    /// Some providers add their fee to what the payer pays without saying so, and that is not owed back. But a
+    /// payment that the order can do without is no fee.
+    fn may_be_fees(&self, surplus_minor: i64) -> bool {
+        // A fee that the payer is known to have borne is already left out of what is paid.
+        let other_fee =
+            |share: &Share| (share.fee_minor.unwrap_or(0) - share.payer_fee_minor.unwrap_or(0)).max(0);
+        if surplus_minor > self.counted().map(other_fee).sum() {
+            return false;
+        }
+        self.rules == Rules::Format2 || !self.counted().any(|share| self.is_covered_without(&share.key))
     }
 }

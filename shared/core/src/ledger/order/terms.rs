@@ -49,6 +49,7 @@ impl OrderRecord {
             return Err(Contradiction::PreviousAmount(present));
         }
         self.terms.amount = later.amount;
+        self.rules.on_change();
         self.previous_amount_minor = Some(previous_minor);
         self.history.note(
             now,

@@ -10,6 +10,8 @@ mod events;
 mod facts;
 mod order_links;
 mod order_rules;
+mod order_sums;
+mod order_upgrade;
 mod order_upkeep;
 mod outbox;
 mod registered_amounts;
@@ -121,6 +123,7 @@ impl Case {
             first_poll_after: Default::default(),
             is_list_read_again: false,
             registration_needs: Default::default(),
+            moves_whole_units: false,
             key_variable: "SIKA_SHOP_API_KEY".into(),
         };
         Self {

@@ -43,7 +43,7 @@ fn each_story_gives_its_events_state_and_concerns() {
         ),
         (&[PayWithFee(102, 2)], &["paid 102"], "paid 102 0 0", &[]),
         (&[PayWithFee(103, 2)], &["paid 103", "overpaid 103"], "paid 103 0 3", &["overpaid"]),
-        (&[PayWithFee(100, 2), Pay(1)], &["paid 100", "updated 101"], "paid 101 0 0", &[]),
+        (&[PayWithFee(100, 2), Pay(1)], &["paid 100", "overpaid 101"], "paid 101 0 1", &["overpaid"]),
         (&[Pay(80), Refund(80)], &["underpaid 80", "updated 0"], "unpaid 0 100 0", &[]),
         (&[Pay(100), Refund(30)], &["paid 100", "refunded 70"], "refunded 70 30 0", &[]),
         (

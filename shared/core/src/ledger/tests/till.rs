@@ -4,6 +4,7 @@ use super::*;
 use crate::{
     Reference,
     ledger::order::{self, Count, OrderContext, OrderInput, OrderRecord, Terms},
+    observation::CallbackDetails,
 };
 
 pub const REFERENCE: &str = "order-1";
@@ -22,6 +23,18 @@ pub struct Till {
     pub payments: Vec<Case>,
     pub now: Timestamp,
     pub retention: Duration,
+}
+
+/// A payment of `minor`, of which `fee_minor` is a fee that the payer bore.
+pub fn paid_with_payer_fee(minor: i64, fee_minor: i64) -> Observation {
+    Observation { fee_minor: Some(fee_minor), payer_fee_minor: Some(fee_minor), ..paid(minor) }
+}
+
+/// An unsigned callback that gives the amount as `minor`.
+pub fn callback_of(minor: i64) -> Input {
+    let said = CallbackDetails { amount: Some(cedis(minor)), ..Default::default() };
+    let facts = Observation { callback_details: Some(said), ..Default::default() };
+    Input::Report { facts: facts.into(), claim: Some(SUCCESS), via: Via::Webhook(start()) }
 }
 
 impl Till {
