@@ -25,15 +25,39 @@ const SECRET_NAMES: [&str; 12] = [
 
 /// `text` without the values of its secret fields, in JSON, a form or a URL, and without the token in `source`'s own URL.
 pub fn secrets(text: &str, source: &SourceName) -> String {
+    replace(text, places_of_secrets(text, source), |_| MASK)
+}
+
+fn places_of_secrets(text: &str, source: &SourceName) -> Vec<Range<usize>> {
     let lower = text.to_ascii_lowercase();
-    let ends_of = |part: &str| lower.match_indices(part).map(|(at, _)| at + part.len()).collect::<Vec<_>>();
-    let mut spans: Vec<Range<usize>> =
-        SECRET_NAMES.into_iter().flat_map(ends_of).filter_map(|end| value_after(&lower, end)).collect();
-    for slash in ["/", "\\/", "%2f"] {
-        let tokens = ends_of(&format!("webhooks{slash}{source}{slash}"));
-        spans.extend(tokens.into_iter().map(|start| bare_value(&lower, start)));
+    let mut places = Vec::new();
+    for name in SECRET_NAMES {
+        places.extend(values_after_each(&lower, name, |end| value_after(&lower, end)));
     }
-    replace(text, spans, |_| MASK)
+    for slash in ["/", "\\/", "%2f"] {
+        let path = format!("webhooks{slash}{source}{slash}");
+        places.extend(values_after_each(&lower, &path, |end| Some(bare_value(&lower, end))));
+    }
+    places
+}
+
+/// The value that `value_at` finds after each `marker` in `text`.
+///
+/// A marker inside the value before it is passed over. That value is masked whole, and searching its rest again for each
+/// marker would take a time that grows with the square of its length.
+fn values_after_each(
+    text: &str,
+    marker: &str,
+    value_at: impl Fn(usize) -> Option<Range<usize>>,
+) -> Vec<Range<usize>> {
+    let mut values: Vec<Range<usize>> = Vec::new();
+    for (at, _) in text.match_indices(marker) {
+        let end = at + marker.len();
+        if values.last().is_none_or(|value| end >= value.end) {
+            values.extend(value_at(end));
+        }
+    }
+    values
 }
 
 /// `text` with each of `spans`, which may overlap, replaced by what `with` gives for its start.
@@ -95,6 +119,22 @@ mod tests {
             (r#"{"notif_token":"cut sho"#, r#"{"notif_token":"***"#),
         ] {
             assert_eq!(super::secrets(sent, &"momo".parse().unwrap()), kept);
+        }
+    }
+
+    #[test]
+    fn a_repeated_name_does_not_make_the_rest_of_the_body_be_searched_again() {
+        for (piece, kept) in [
+            ("token=", "token=***"),
+            ("secret%3D", "secret%3D***"),
+            ("password]=", "password]=***"),
+            ("webhooks/momo/", "webhooks/momo/***"),
+        ] {
+            let (body, source) = (piece.repeat(1000), "momo".parse().unwrap());
+            let searched: usize =
+                super::places_of_secrets(&body, &source).iter().map(|place| place.len()).sum();
+            assert_eq!(searched, piece.len() * 999, "{piece}");
+            assert_eq!(super::secrets(&body, &source), kept);
         }
     }
 
