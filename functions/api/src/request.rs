@@ -50,7 +50,16 @@ pub(crate) fn body_with<'a>(body: &'a [u8], fields: &[&str]) -> Result<Object<'a
     if let Some(repeated) = body.repeated_key() {
         return Err(bad(repeated, "given twice"));
     }
+    if let Some(padded) = body.keys().find(|key| is_padded_with_controls(&body, key)) {
+        return Err(bad(padded, "must not begin or end with a control character"));
+    }
     Ok(body)
+}
+
+/// Reading a field drops such characters. From the shop they are a mistake that it should hear of.
+fn is_padded_with_controls(body: &Object<'_>, key: &str) -> bool {
+    let sent = body.raw(key).and_then(|raw| serde_json::from_str::<String>(raw.get()).ok());
+    sent.is_some_and(|sent| sent.trim() != text::trimmed(&sent))
 }
 
 /// Refuses a field of `names` that is there and says nothing.

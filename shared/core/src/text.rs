@@ -12,6 +12,11 @@ pub fn tidy(text: &str, max_bytes: usize) -> String {
     text[..text.floor_char_boundary(max_bytes)].replace(char::is_control, " ")
 }
 
+/// `text` without the spaces and control characters at its ends. Gateways pad fixed-width fields with either.
+pub fn trimmed(text: &str) -> &str {
+    text.trim_matches(|c: char| c.is_whitespace() || c.is_control())
+}
+
 /// Whether `c` shows nothing itself, and can hide or reorder the text around it. Joiners, which scripts need, are not.
 fn is_hidden(c: char) -> bool {
     matches!(

@@ -163,8 +163,8 @@ impl Authentication {
             Self::UrlToken => {
                 let mut slashes = path.match_indices('/').map(|(at, _)| at).take(MAX_SLASHES);
                 let end = slashes.find(|&at| is_secret(&path.as_bytes()[..at])).ok_or(Rejection::BadToken)?;
-                path_id =
-                    Some(text::tidy(&path[end + 1..], text::MAX_TEXT_BYTES)).filter(|id| !id.is_empty());
+                path_id = Some(text::tidy(text::trimmed(&path[end + 1..]), text::MAX_TEXT_BYTES))
+                    .filter(|id| !id.is_empty());
             }
         }
         let secrets_at = places_of(secrets, &String::from_utf8_lossy(body));

@@ -11,7 +11,7 @@ use self::fields::{Fields, Text};
 use crate::{
     Timestamp, TransactionId,
     money::{Currency, InvalidMoney, Money, Unit},
-    text::is_digits,
+    text::{is_digits, trimmed},
 };
 
 /// Why a body cannot be understood. It names the field and never repeats the body.
@@ -100,14 +100,14 @@ impl<'a> Object<'a> {
         keys.iter().find(|key| self.text(key).is_some()).or(keys.first()).copied().unwrap_or_default()
     }
 
-    /// A trimmed string, or a number as it was written. Blank counts as absent.
+    /// A [`trimmed`] string, or a number as it was written. Blank counts as absent.
     pub fn text(&self, key: &str) -> Option<String> {
         let raw = self.raw(key)?.get();
         if raw.starts_with(|c: char| c == '-' || c.is_ascii_digit()) {
             return Some(raw.to_owned());
         }
         let Text(text) = serde_json::from_str(raw).ok()?;
-        Some(text.trim().to_owned()).filter(|text| !text.is_empty())
+        Some(trimmed(&text).to_owned()).filter(|text| !text.is_empty())
     }
 
     /// Text that must be there.

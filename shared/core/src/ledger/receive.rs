@@ -127,7 +127,8 @@ impl Record {
         let is_known = [Some(fixed), details.reference.as_ref(), details.fallback_reference.as_ref()]
             .into_iter()
             .flatten()
-            .any(|known| known.eq_ignore_ascii_case(&named));
+            // A reference that an earlier version stored can have a space in place of a control character at its end.
+            .any(|known| known.trim().eq_ignore_ascii_case(named.trim()));
         // The provider's first value is often its own, beside the one that the shop registered.
         let is_first_beside_registered =
             details.reference().is_none() && self.registered_reference().is_some();

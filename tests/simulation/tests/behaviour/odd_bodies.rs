@@ -2,6 +2,8 @@
 
 use sika_core::money::Money;
 
+use std::collections::BTreeSet;
+
 use crate::support::*;
 
 /// `text` with `from` replaced by bytes that need not be UTF-8.
@@ -200,5 +202,25 @@ fn an_id_with_a_character_that_queues_refuse_is_delivered() {
         let hint = sika_core::message::Hint { key, due: world.now(), unwritten: None };
         let message = sika_core::message::Message::from(sika_core::message::Task::Lookup(hint));
         assert!(!message.encode().contains(character));
+    });
+}
+
+#[test]
+fn control_characters_and_spaces_around_a_provider_s_texts_are_trimmed() {
+    let with_reference =
+        rows().iter().filter(|row| row.reference.is_some() && !row.format.has(Feature::NoAmounts));
+    let paddings = [("", r"\u0000"), (r"\u001f ", r" \u0000\u00a0\u007f")];
+    for_each(pairs(with_reference.map(|row| row.source), paddings), |(source, (before, after))| {
+        let row = row_of(source);
+        let pad = |text: String, value: &str| {
+            text.replace(&format!("\"{value}\""), &format!("\"{before}{value}{after}\""))
+        };
+        let values =
+            BTreeSet::from_iter([row.reference, row.provider_reference, Some(row.id)].into_iter().flatten());
+        let world = row.play(&["approved"], &|text| values.iter().copied().fold(text.to_owned(), pad));
+        assert_has(
+            &world.payment(&row.key()),
+            json!({ "status": "approved", "reference": row.reference, "provider_reference": row.provider_reference }),
+        );
     });
 }

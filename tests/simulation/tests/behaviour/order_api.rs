@@ -24,6 +24,7 @@ fn bad_input_gets_400_that_names_the_field_and_stores_nothing() {
         (json!({ "amount": -1 }), "amount: \"-1\" is negative"),
         (json!({ "amount": "1.005" }), "amount: \"1.005\" is too precise"),
         (json!({ "amount": "1,50" }), "amount: \"1,50\" is not a number"),
+        (json!({ "reference": "a\0" }), "reference: must not begin or end with a control character"),
         (json!({ "amount": "1e40" }), "amount: \"1e40\" is too large"),
         (json!({ "amount_minor": 101 }), "amount_minor: differs"),
         (json!({ "currency": null }), "currency: missing"),
