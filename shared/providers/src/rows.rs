@@ -3,6 +3,7 @@
 use sika_core::{
     Timestamp, TransactionId,
     json::{Object, Unreadable},
+    money::{Money, Unit},
     observation::{Adjustment, AdjustmentKind, Observation},
     report::{Claim, Reading, Subject},
     text,
@@ -25,6 +26,13 @@ pub(crate) fn with_status(mut seen: Observation, status: &str) -> Observation {
         seen.unclear = Some(unknown_status("it", status));
     }
     seen
+}
+
+/// The fee as the part of `amount` that the shop does not receive, if the field `net_key` says what it receives.
+/// A net of 0 is not settled yet, and one above the amount is not of this sale alone.
+pub(crate) fn fee_from_net(object: &Object<'_>, amount: Money, net_key: &str) -> Option<i64> {
+    let net = object.fee(net_key, Some(amount.currency), Unit::Major)?;
+    (1..=amount.minor).contains(&net).then(|| amount.minor - net)
 }
 
 /// Reads each row of the array `key`. One that `read` fails on is still reported against the payment that `id_of`

@@ -3,14 +3,14 @@
 use sika_core::{
     InvalidId, TransactionId,
     json::{Object, Unreadable},
-    money::{Currency, Unit},
+    money::{Currency, Money, Unit},
     observation::{Adjustment, AdjustmentKind, AdjustmentState, Observation, Outcome},
     payment::ReasonCode,
     report::{Claim, Reading, Subject},
     text,
 };
 
-use crate::rows::{Row, unknown_state, with_status};
+use crate::rows::{Row, fee_from_net, unknown_state, with_status};
 
 /// How a refund or a chargeback names its payment.
 pub(super) const PAYMENT_ID: &[&str] = &["transaction_id", "TransactionId", "tx_id"];
@@ -96,10 +96,11 @@ pub(super) fn outcome(data: &Object<'_>) -> Option<Outcome> {
 
 pub(super) fn transaction(data: &Object<'_>) -> Result<Observation, Unreadable> {
     let currency = data.currency("currency")?;
+    let amount = data.amount("amount", currency, Unit::Major)?;
     let seen = Observation {
         outcome: outcome(data),
-        amount: data.amount("amount", currency, Unit::Major)?,
-        fee_minor: data.fee("app_fee", currency, Unit::Major),
+        amount,
+        fee_minor: amount.and_then(|amount| fee(data, amount)),
         reason_code: ReasonCode::from_words(&data.word("processor_response")),
         reason: data.text("processor_response"),
         reference: data.text("tx_ref"),
@@ -111,6 +112,17 @@ pub(super) fn transaction(data: &Object<'_>) -> Result<Observation, Unreadable> 
         ..Default::default()
     };
     Ok(with_status(seen, &data.word("status")))
+}
+
+/// What Flutterwave keeps of `amount`. `app_fee` is the second choice, because it leaves out tax.
+fn fee(data: &Object<'_>, amount: Money) -> Option<i64> {
+    if let Some(fee) = fee_from_net(data, amount, "amount_settled") {
+        return Some(fee);
+    }
+    let minor = |key| data.fee(key, Some(amount.currency), Unit::Major);
+    // A fee that is passed on to the payer is charged on top of the amount, and costs the shop nothing.
+    let passed_on = minor("charged_amount").map_or(0, |charged| (charged - amount.minor).max(0));
+    Some((minor("app_fee")? - passed_on).max(0))
 }
 
 #[cfg(test)]

@@ -53,10 +53,13 @@ fn status(sale: &Sale) -> (&'static str, &'static str) {
 
 fn transaction(sale: &Sale) -> Value {
     let (status, response) = status(sale);
+    // A fifteenth of what is kept is tax, which `app_fee` leaves out.
+    let app_fee = sale.part(sale.fee().minor - sale.fee().minor / 15);
     json!({
         "id": id(sale), "tx_ref": sale.reference, "status": status, "processor_response": response,
         "flw_ref": if sale.state == State::Pending { "N/A".into() } else { flw_ref(sale) },
-        "amount": number(sale.money, Major), "app_fee": number(sale.fee(), Major), "currency": sale.money.currency,
+        "amount": number(sale.money, Major), "app_fee": number(app_fee, Major), "currency": sale.money.currency,
+        "charged_amount": number(sale.money, Major), "amount_settled": sale.settled_at.map(|_| number(sale.net(), Major)),
         "created_at": sale.shown(sale.created_at), "customer": { "phone_number": sale.phone },
     })
 }
