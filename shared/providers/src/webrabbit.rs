@@ -200,11 +200,13 @@ fn transaction(object: &Object<'_>, announced: &str) -> Result<Observation, Unre
         "failed" => Some(Outcome::Failed),
         _ => None,
     };
+    let is_taken_back = outcome >= Some(Outcome::Reversed);
     let currency = object.currency("currency")?.or(Some(Currency::GHS));
     let seen = Observation {
         outcome,
         amount: object.amount("gross_amount", currency, Unit::Major)?,
-        fee_minor: object.fee("fee_amount", currency, Unit::Major),
+        // Web Rabbit keeps no fee of a sale that it takes back, and an answer need not have amounts.
+        fee_minor: object.fee("fee_amount", currency, Unit::Major).or(is_taken_back.then_some(0)),
         reason_code,
         reason: object.text("reason"),
         code: object.text("code"),
@@ -239,10 +241,10 @@ mod tests {
                     json!({ "status": "approved", "gross_amount": 9, "fee_amount": "1.35" }),
                     "approved, 900, fee 135",
                 ),
-                (json!({ "status": "pending", "resolved_status": "reversed" }), "reversed"),
+                (json!({ "status": "pending", "resolved_status": "reversed" }), "reversed, fee 0"),
                 (json!({ "status": "failed", "correction": null }), "failed"),
-                (json!({ "status": "failed", "correction": {} }), "corrected"),
-                (json!({ "status": "failed", "reason_code": "settled_in_error" }), "corrected"),
+                (json!({ "status": "failed", "correction": {} }), "corrected, fee 0"),
+                (json!({ "status": "failed", "reason_code": "settled_in_error" }), "corrected, fee 0"),
                 (json!({ "status": "held" }), "unclear"),
             ],
         );
