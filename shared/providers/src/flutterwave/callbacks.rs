@@ -12,7 +12,7 @@ use sika_core::{
 
 use super::{
     Flutterwave,
-    objects::{outcome, read_id, state, subject_of},
+    objects::{failed_payout, outcome, read_id, state, subject_of},
 };
 use crate::webhooks::Callbacks;
 
@@ -46,10 +46,10 @@ impl Callbacks for Flutterwave {
                 id: data.text("id").filter(|id| text::is_digits(id)),
                 state,
             };
-            return Ok(Some((
-                subject_of(&data)?,
-                state(AdjustmentKind::Refund, &data.word("status")).map_or(Claim::MoneyMoved, claim),
-            )));
+            // A claim of a state that the ledger has already would cause no lookup.
+            let state = state(AdjustmentKind::Refund, &data.word("status"))
+                .filter(|_| failed_payout(&data).is_none());
+            return Ok(Some((subject_of(&data)?, state.map_or(Claim::MoneyMoved, claim))));
         }
         if event == "charge.completed" || body.raw("txRef").is_some() || body.raw("flwRef").is_some() {
             return Ok(Some((
@@ -84,7 +84,7 @@ mod tests {
             ("id=12&txRef=a+b&status=successful", "12: ask if it is approved"),
             (
                 r#"{"id":4,"AmountRefunded":3,"status":"completed","TransactionId":12}"#,
-                "12: ask if refund 4 is under way",
+                "12: ask if refund 4 was made",
             ),
             (
                 r#"{"event":"chargeback.lost","data":{"flw_ref":"F-1"}}"#,

@@ -8,7 +8,7 @@ use sika_core::{
 
 use super::{
     data_of, has_page_after,
-    objects::{adjustment, subject_of},
+    objects::{adjustment, failed_payout, subject_of},
 };
 use crate::{
     api::{Api, CallError},
@@ -38,8 +38,8 @@ pub(super) async fn add_returns(api: &Api<'_>, found: &mut Found, refund_ids: &[
         let is_listed =
             found.facts.adjustments.iter().any(|held| held.kind == AdjustmentKind::Refund && held.id == *id);
         if !is_listed {
-            let row = one_refund(api, id, found).await;
-            found.or_gap(row).flatten().into_iter().for_each(|row| add(&mut found.facts, row));
+            let rows = one_refund(api, id, found).await;
+            found.or_gap(rows).into_iter().flatten().for_each(|row| add(&mut found.facts, row));
         }
     }
 }
@@ -51,13 +51,13 @@ async fn rows_of(
     payment: &Found,
 ) -> Result<Vec<Row>, CallError> {
     let Some(flw_ref) = &payment.facts.provider_reference else { return Ok(Vec::new()) };
-    let (mut rows, currency) = (Vec::new(), payment.facts.amount.map(|amount| amount.currency));
+    let mut rows = Vec::new();
     for page in 1..=MAX_PAGES {
         let response =
             api.send_with_key(api.get(&["v3", path]).query("flw_ref", flw_ref).query("page", page)).await?;
         let body = api.body(&response)?;
         for row in body.need_objects("data")?.iter().filter(|row| is_of(row, payment)) {
-            rows.push(adjustment(kind, row, currency)?);
+            rows.extend(read(kind, row, payment)?);
         }
         if !has_page_after(&body, page)? {
             return Ok(rows);
@@ -66,8 +66,17 @@ async fn rows_of(
     Err(Unreadable(format!("the list of {path} runs past {MAX_PAGES} pages")).into())
 }
 
-async fn one_refund(api: &Api<'_>, id: &str, payment: &Found) -> Result<Option<Row>, CallError> {
+async fn one_refund(api: &Api<'_>, id: &str, payment: &Found) -> Result<Vec<Row>, CallError> {
     let response = api.send_with_key(api.get(&["v3", "refunds", id])).await?;
-    let Some(data) = data_of(api, &response)?.filter(|data| is_of(data, payment)) else { return Ok(None) };
-    Ok(Some(adjustment(AdjustmentKind::Refund, &data, payment.facts.amount.map(|amount| amount.currency))?))
+    let Some(data) = data_of(api, &response)?.filter(|data| is_of(data, payment)) else {
+        return Ok(Vec::new());
+    };
+    Ok(read(AdjustmentKind::Refund, &data, payment)?)
+}
+
+/// The refund or the chargeback, and then words for a person if its payout failed.
+fn read(kind: AdjustmentKind, row: &Object<'_>, payment: &Found) -> Result<Vec<Row>, Unreadable> {
+    let mut rows = vec![adjustment(kind, row, payment.facts.amount.map(|amount| amount.currency))?];
+    rows.extend(failed_payout(row).map(Err));
+    Ok(rows)
 }

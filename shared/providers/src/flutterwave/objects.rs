@@ -38,9 +38,9 @@ pub(super) fn subject_of(row: &Object<'_>) -> Result<Subject, Unreadable> {
 pub(super) fn state(kind: AdjustmentKind, status: &str) -> Option<AdjustmentState> {
     use AdjustmentKind::{Dispute, Refund};
     match (kind, status.split_once('-').map_or(status, |(word, _)| word)) {
-        (Refund, "completed") if status != "completed" => Some(AdjustmentState::Done),
-        // Plain "completed" means only that the refund has started.
-        (Refund, "completed" | "pending" | "processing" | "new") => Some(AdjustmentState::Pending),
+        // At plain "completed" the payer may still wait for the money, but it has left the shop's balance.
+        (Refund, "completed") => Some(AdjustmentState::Done),
+        (Refund, "pending" | "processing" | "new") => Some(AdjustmentState::Pending),
         (Refund, "failed") => Some(AdjustmentState::Undone),
         // "Declined" is the shop's answer, and not yet the bank's.
         (Dispute, "initiated" | "pending" | "declined") => Some(AdjustmentState::Pending),
@@ -50,15 +50,26 @@ pub(super) fn state(kind: AdjustmentKind, status: &str) -> Option<AdjustmentStat
     }
 }
 
+/// Words for a person, if `row` is a refund that took the shop's money and did not reach the payer.
+pub(super) fn failed_payout(row: &Object<'_>) -> Option<String> {
+    // `meta` is usually JSON inside a string.
+    let text = row.text("meta").unwrap_or_default();
+    let meta = row.object("meta").or_else(|| Object::parse(text.as_bytes()).ok())?;
+    let is_counted = state(AdjustmentKind::Refund, &row.word("status")) == Some(AdjustmentState::Done);
+    let id = row.text("id")?;
+    (is_counted && meta.word("disburse_status") == "failed").then(|| {
+        format!("refund {id} has left your balance, but Flutterwave failed to pay it out; ask Flutterwave to pay it again")
+    })
+}
+
 /// A row of the list of refunds or of chargebacks. It has no currency, so a lookup reads its amount.
 pub(super) fn returns_row(kind: AdjustmentKind, row: &Object<'_>) -> Result<Reading, Unreadable> {
     let (id, status) = (row.need_text("id")?, row.word("status"));
     let mut facts =
         Observation { stated_at: row.time(row.any_of(&["created_at", "createdAt"])), ..Default::default() };
     let claim = state(kind, &status).map(|state| Claim::Adjustment { kind, id: Some(id.clone()), state });
-    if claim.is_none() {
-        facts.unclear = Some(unknown_state(kind, &id, &status));
-    }
+    facts.unclear =
+        if claim.is_none() { Some(unknown_state(kind, &id, &status)) } else { failed_payout(row) };
     Ok(Reading::of(subject_of(row)?, facts, claim))
 }
 
@@ -147,14 +158,14 @@ mod tests {
     }
 
     #[test]
-    fn a_refund_is_made_only_when_its_status_says_by_what_way() {
+    fn a_refund_is_made_once_it_is_completed_in_any_way() {
         let row = |status| json!({ "id": 4, "amount_refunded": 3, "status": status });
         assert_reads(
             |row| adjustment(AdjustmentKind::Refund, row, Some(Currency::GHS)),
             &[
                 (row("completed-momo"), "refund 4 done 300"),
                 (row("completed-bank-transfer"), "refund 4 done 300"),
-                (row("completed"), "refund 4 pending 300"),
+                (row("completed"), "refund 4 done 300"),
                 (row("pending-momo"), "refund 4 pending 300"),
                 (row("failed"), "refund 4 undone 300"),
                 (row("on-hold"), "unclear"),

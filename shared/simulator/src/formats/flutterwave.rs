@@ -83,10 +83,11 @@ fn form(sale: &Sale) -> Value {
     encoded.join("&").into()
 }
 
-/// Plain `completed` means only that it has begun.
+/// Many refunds stay at plain `completed`, which they get once the money has left the balance.
 fn refund_status(refund: &Refund) -> &'static str {
     match refund.state {
-        RefundState::Pending => "completed",
+        RefundState::Pending => "processing",
+        RefundState::Done if (refund.number / NUMBERS_PER_SALE).is_multiple_of(2) => "completed",
         RefundState::Done => "completed-momo",
         RefundState::Failed => "failed",
     }

@@ -80,7 +80,7 @@ fn a_refund_that_reads_as_under_way_again_stays_refunded() {
         (
             "flutterwave",
             "/refunds",
-            json!({ "id": 5_200_000_000_000_u64, "tx_id": 1, "amount_refunded": 40, "status": "completed" }),
+            json!({ "id": 5_200_000_000_000_u64, "tx_id": 1, "amount_refunded": 40, "status": "processing" }),
         ),
         (
             "paystack",
