@@ -91,7 +91,12 @@ impl Provider for Wave {
         let (date, after) = cursor.and_then(|cursor| cursor.split_once(' ')).unwrap_or_default();
         let day = date.parse::<Timestamp>().unwrap_or(window.from).start_of_day();
         let after = Some(after).filter(|after| !after.is_empty());
-        let request = api.get(&["v1", "transactions"]).query("date", day.date()).query_if("after", after);
+        // A head office's list has its cashiers' rows only if it is asked for them.
+        let request = api
+            .get(&["v1", "transactions"])
+            .query("date", day.date())
+            .query("include_subaccounts", true)
+            .query_if("after", after);
         let response = send(api, request).await?;
         let body = api.body(&response)?;
         let now = api.caller.now();

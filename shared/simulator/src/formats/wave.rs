@@ -98,11 +98,16 @@ fn row(account: &Account, &(at, place, refund): &(Timestamp, usize, Option<Refun
     let (id, money, fee) = match refund {
         None => (wallet_id(sale), sale.net(), sale.fee()),
         Some(_) if is_reversal => (wallet_id(sale), sale.part(-sale.net().minor), sale.fee()),
+        // A whole refund hands the fee back.
+        Some(refund) if refund.minor == sale.collected => {
+            (format!("T{}", refund.number), sale.part(-sale.net().minor), sale.part(-sale.fee().minor))
+        }
         Some(refund) => (format!("T{}", refund.number), sale.part(-refund.minor), sale.part(0)),
     };
     let mut row = json!({
         "transaction_id": id, "timestamp": sale.shown(at).to_the_second(),
         "amount": amount(money, Major), "fee": amount(fee, Major), "currency": money.currency,
+        "counterparty_mobile": format!("+{}", sale.phone),
     });
     if !account.has(Quirk::UntypedRows) {
         let kind = match (sale.style, refund) {
@@ -120,6 +125,11 @@ fn row(account: &Account, &(at, place, refund): &(Timestamp, usize, Option<Refun
         row["checkout_api_session_id"] = json!(sale.id);
     }
     row
+}
+
+/// Whether it was paid to a cashier's sub-account, whose rows the list leaves out unless it is asked for them.
+fn is_to_cashier(sale: &Sale) -> bool {
+    sale.style == Style::Direct && sale.number.is_multiple_of(3)
 }
 
 fn is_signed(account: &Account, call: &Call<'_>) -> bool {
@@ -152,8 +162,11 @@ fn answer(account: &Account, call: &Call<'_>) -> Answer {
             let place_of = |at| account.movements.partition_point(|movement| movement.0 < at);
             let (first, end) = (call.cursor("after").unwrap_or(place_of(day.from)), place_of(day.to));
             let last = end.min(first + account.page_size);
-            let items =
-                account.movements.get(first..last)?.iter().map(|movement| row(account, movement)).collect();
+            let has_subaccounts = call.query("include_subaccounts") == Some("true");
+            let movements = account.movements.get(first..last)?.iter();
+            let shown =
+                movements.filter(|movement| has_subaccounts || !is_to_cashier(&account.sales()[movement.1]));
+            let items = shown.map(|movement| row(account, movement)).collect();
             let page_info = json!({ "end_cursor": last.to_string(), "has_next_page": last < end });
             Some((200, object([("items", items), ("page_info", page_info)])))
         }
