@@ -69,7 +69,12 @@ impl Hubtel {
 #[async_trait]
 impl Provider for Hubtel {
     fn profile(&self, _: Mode) -> Profile {
-        Profile { base_url: "https://api-txnstatus.hubtel.com", rechecks: RECHECKS, ..Profile::PLAIN }
+        Profile {
+            base_url: "https://api-txnstatus.hubtel.com",
+            rechecks: RECHECKS,
+            rechecks_after_failure: Profile::IN_CASE_OF_LATE_SUCCESS,
+            ..Profile::PLAIN
+        }
     }
 
     fn webhooks(&self) -> Webhooks<'_> {

@@ -64,6 +64,7 @@ impl Provider for MtnMomo {
             },
             // The limit is 10 lookups a second.
             pace: Pace::new(200, 4),
+            rechecks_after_failure: Profile::IN_CASE_OF_LATE_SUCCESS,
             ..Profile::PLAIN
         }
     }

@@ -112,6 +112,7 @@ impl Record {
         let of_provider = source.map(|source| match facts.reported {
             Outcome::Pending => &[],
             Outcome::Failed if self.is_past(source.rechecks_after_failure, context.now) => &[],
+            Outcome::Failed if self.has_outlived(source.rechecks_after_failure, context.now) => &[],
             Outcome::Failed => source.rechecks_after_failure,
             Outcome::Approved | Outcome::Reversed | Outcome::Corrected => source.rechecks,
         });
@@ -146,6 +147,13 @@ impl Record {
     fn is_past(&self, rechecks: &[Duration], now: Timestamp) -> bool {
         let has_ended = self.schedule.due().is_none() && self.schedule.waits_for_key_until().is_none();
         has_ended && rechecks.iter().all(|&after| self.schedule.since() + after < now)
+    }
+
+    /// Whether it has no lookup planned, and the time of the last of `rechecks` is over. A failure that an earlier version
+    /// took as final is then left alone. Otherwise an upgrade would ask about every old one, and could ship an old order.
+    fn has_outlived(&self, rechecks: &[Duration], now: Timestamp) -> bool {
+        let has_lookup = self.schedule.due().is_some() || self.schedule.waits_for_key_until().is_some();
+        !has_lookup && rechecks.iter().all(|&after| self.schedule.since() + after < now)
     }
 
     /// Whether `input` is the provider's last "no record" for an id that nothing worth keeping has named.

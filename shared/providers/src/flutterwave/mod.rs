@@ -69,6 +69,7 @@ impl Provider for Flutterwave {
     fn profile(&self, _: Mode) -> Profile {
         Profile {
             base_url: "https://api.flutterwave.com",
+            rechecks_after_failure: Profile::IN_CASE_OF_LATE_SUCCESS,
             lists: &[List::Payments, List::Refunds, List::Disputes],
             // The list goes by creation time and may leave out a payment until it succeeds.
             list_overlap: HOUR,

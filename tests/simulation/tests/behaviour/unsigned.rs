@@ -195,14 +195,31 @@ fn a_failure_has_the_provider_s_reason() {
 
 #[test]
 fn a_success_after_a_failure_is_found_with_no_callback_where_a_failure_may_not_be_final() {
-    for_each(["daraja", "airtel", "flutterwave4"], |source| {
+    for_each(["momo", "daraja", "airtel", "flutterwave", "flutterwave4"], |source| {
         let mut world = world_of(&[source]);
         let key = world.open(source, PRICE);
         world.register_for(&key, PRICE, None);
         world.tell(&key, Step::Fail);
-        world.run_for(MINUTE * 30);
+        // Sweeps no longer reach back to it after this long.
+        world.run_for(HOUR * 2);
         world.happen(&key, Step::Approve);
-        world.run_for(MINUTE * 32);
+        world.tick_for(HOUR * 23, MINUTE * 10);
+        assert_eq!(world.events(&key), ["failed 0", "approved 9000"]);
+    });
+}
+
+#[test]
+fn a_payment_that_hubtel_s_status_check_calls_failed_is_rechecked() {
+    for_each(["Failed", "Expired"], |status| {
+        let mut world = world_of(&["hubtel"]);
+        let key = world.open("hubtel", PRICE);
+        world
+            .answer("/status", json!({ "responseCode": "0000", "data": { "status": status, "amount": 90 } }));
+        world.register_for(&key, PRICE, None);
+        world.run_for(MINUTE);
+        world.stop_scripts();
+        world.happen(&key, Step::Approve);
+        world.run_for(MINUTE * 12);
         assert_eq!(world.events(&key), ["failed 0", "approved 9000"]);
     });
 }

@@ -416,6 +416,16 @@ fn a_failure_that_may_not_be_final_is_rechecked() {
 }
 
 #[test]
+fn a_failure_that_was_stored_as_final_is_rechecked_only_while_its_rechecks_would_still_be_going_on() {
+    for (age, due_in) in [(HOUR * 2, Some(Duration::ZERO)), (DAY * 2, None)] {
+        let mut case = Case::new();
+        case.register(order("a")).look_up(says(Outcome::Failed)).wait(age);
+        case.source().rechecks_after_failure = &[HOUR, DAY];
+        assert_eq!(case.input(Input::Review).due_in(), due_in);
+    }
+}
+
+#[test]
 fn a_question_about_a_payment_that_the_provider_cannot_tell_of_is_not_asked_for_ever() {
     let mut case = Case::sold();
     assert!(case.callback(Claim::Changed).is_asking());
