@@ -15,7 +15,8 @@ const db = new Database(process.env.SHOP_DB ?? join(import.meta.dirname, "shop.d
 db.exec(`
   CREATE TABLE IF NOT EXISTS orders (reference TEXT PRIMARY KEY, amount TEXT NOT NULL, currency TEXT NOT NULL);
   CREATE TABLE IF NOT EXISTS events (id TEXT PRIMARY KEY, type TEXT NOT NULL);
-  CREATE TABLE IF NOT EXISTS shipments (reference TEXT NOT NULL);`);
+  CREATE TABLE IF NOT EXISTS shipments (reference TEXT NOT NULL);
+  CREATE INDEX IF NOT EXISTS shipments_by_reference ON shipments (reference);`);
 
 /** @type {(message: string) => never} */
 function fail(message) {
@@ -55,6 +56,8 @@ class UnknownOrder extends Error {}
 const takeEvent = db.transaction((/** @type {SikaEvent} */ { id, type, data }) => {
   const isNew = db.prepare("INSERT OR IGNORE INTO events VALUES (?, ?)").run(id, type).changes;
   if (!isNew || type !== "order.paid") return false;
+  // After Sika is restored from a backup, an order that has shipped can be announced again.
+  if (db.prepare("SELECT 1 FROM shipments WHERE reference = ?").get(data.reference)) return false;
   const ship = db.prepare("INSERT INTO shipments SELECT reference FROM orders WHERE reference = ?");
   if (ship.run(data.reference).changes) return true;
   // The event can arrive before placeOrder has saved the order. Refuse it, and Sika sends it again.

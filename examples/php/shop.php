@@ -21,7 +21,8 @@ function connect(): PDO
     $db->exec('
         CREATE TABLE IF NOT EXISTS orders (reference TEXT PRIMARY KEY, amount TEXT NOT NULL, currency TEXT NOT NULL);
         CREATE TABLE IF NOT EXISTS events (id TEXT PRIMARY KEY, type TEXT NOT NULL);
-        CREATE TABLE IF NOT EXISTS shipments (reference TEXT NOT NULL);');
+        CREATE TABLE IF NOT EXISTS shipments (reference TEXT NOT NULL);
+        CREATE INDEX IF NOT EXISTS shipments_by_reference ON shipments (reference);');
     return $db;
 }
 

@@ -29,7 +29,8 @@ def connect() -> sqlite3.Connection:
     db.executescript("""
         CREATE TABLE IF NOT EXISTS orders (reference TEXT PRIMARY KEY, amount TEXT NOT NULL, currency TEXT NOT NULL);
         CREATE TABLE IF NOT EXISTS events (id TEXT PRIMARY KEY, type TEXT NOT NULL);
-        CREATE TABLE IF NOT EXISTS shipments (reference TEXT NOT NULL);""")
+        CREATE TABLE IF NOT EXISTS shipments (reference TEXT NOT NULL);
+        CREATE INDEX IF NOT EXISTS shipments_by_reference ON shipments (reference);""")
     return db
 
 
@@ -56,6 +57,9 @@ def take_event(event: dict[str, Any]) -> int:
         if not is_new or event["type"] != "order.paid":
             return 204
         reference = event["data"]["reference"]
+        # After Sika is restored from a backup, an order that has shipped can be announced again.
+        if db.execute("SELECT 1 FROM shipments WHERE reference = ?", (reference,)).fetchone():
+            return 204
         ship = db.execute("INSERT INTO shipments SELECT reference FROM orders WHERE reference = ?", (reference,))
         if not ship.rowcount:
             # The event can arrive before place_order has saved the order. Refuse it, and Sika sends it again.

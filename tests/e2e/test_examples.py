@@ -1,6 +1,7 @@
 """The example shops, run as a user runs them: against `sika dev`, and with events that another library signed."""
 
 import json
+import sqlite3
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -8,6 +9,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from standardwebhooks.webhooks import Webhook
 
+from harness.pages import Page
 from harness.processes import free_port, until
 from harness.project import EXAMPLES, SECRETS
 from harness.web import Server, request
@@ -174,6 +176,28 @@ def test_copies_that_come_at_once_ship_once(project, shop):
     with ThreadPoolExecutor(20) as pool:
         assert list(pool.map(lambda _: deliver(project, event()), range(20))) == [(204, b"")] * 20
     assert project.shipped() == ["order-1"]
+
+
+def test_a_reference_that_has_shipped_does_not_ship_again_under_another_event_id(project, shop):
+    # An existing database may hold a reference twice.
+    project.in_shop("INSERT INTO orders VALUES ('old', '5.00', 'GHS')")
+    project.in_shop("INSERT INTO shipments VALUES ('old'), ('old')")
+    bodies = [event().replace(b"evt_order.paid", b"evt_%d" % number) for number in range(10)]
+    with ThreadPoolExecutor(10) as pool:
+        assert list(pool.map(lambda body: deliver(project, body), bodies)) == [(204, b"")] * 10
+    assert deliver(project, event(reference="old")) == (204, b"")
+    assert project.shipped() == ["old", "old", "order-1"]
+
+
+def test_the_readme_s_handler_ships_each_reference_once():
+    shipped, db = [], sqlite3.connect(":memory:")
+    db.execute("CREATE TABLE events (id TEXT UNIQUE)")
+    names = {"SIKA_DESTINATION_SECRET": SECRET, "db": db, "ship": shipped.append}
+    (source,) = Page(EXAMPLES.parent / "README.md").code("python")
+    exec(source, names)
+    for body in [event("payment.approved"), event(), event(), event().replace(b"evt_order.paid", b"evt_other")]:
+        assert names["handle"](body, signed(body)) == 204
+    assert shipped == ["order-1"]
 
 
 def test_a_failed_shipment_leaves_the_event_to_be_taken_again(project, shop):

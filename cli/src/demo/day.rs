@@ -173,7 +173,7 @@ impl Day<'_> {
     /// If money went back sooner, the order might rightly never ship.
     async fn wait_until_shipped(&self, reference: &str) -> Result<()> {
         let began = Instant::now();
-        while !self.shop.books().shipments.contains_key(reference) {
+        while !self.shop.books().shipped.contains(reference) {
             ensure!(began.elapsed() < GIVE_UP_AFTER, "{reference} did not ship");
             sleep(SECOND / 10).await;
         }

@@ -46,7 +46,7 @@ pub async fn run() -> Result<()> {
         "A shop takes {ORDERS} orders through Web Rabbit, MTN MoMo, Stripe, Wave and M-Pesa, all simulated."
     );
     say!(
-        "Its handler needs {} s for each event, and ships on every order.paid that it gets.\n",
+        "Its handler needs {} s for each event, and ships each reference once, on order.paid.\n",
         HANDLER_TAKES.as_secs()
     );
     let client = sika_runtime::client_builder().build()?;
@@ -130,18 +130,15 @@ fn print_sent(tally: &Tally) {
 
 /// Whether it is all as it should be.
 fn print_received(books: &Books, sales: &[Sale]) -> bool {
-    let shipped = |number: u64| books.shipments.get(&reference_of(number)).copied().unwrap_or(0);
-    let orders = |wanted: fn(usize) -> bool| (0..ORDERS).filter(|&number| wanted(shipped(number))).count();
+    let never = (0..ORDERS).filter(|&number| !books.shipped.contains(&reference_of(number))).count();
+    // The shop's own check must not hide a repeat by Sika, so one counts as a second shipment.
+    let twice = books.announced_again.len();
+    let once = books.shipped.len() - twice;
     say!("What the shop received");
     for (kind, count) in &books.events {
         say!("  {count:>4} {kind}");
     }
-    say!(
-        "  {:>4} orders shipped once, {} twice, {} never",
-        orders(|n| n == 1),
-        orders(|n| n > 1),
-        orders(|n| n == 0)
-    );
+    say!("  {once:>4} orders shipped once, {twice} twice, {never} never");
 
     for order in books.orders.values().filter(|order| order.excess_minor > 0) {
         let excess = Money { minor: order.excess_minor, currency: order.currency };
@@ -169,9 +166,7 @@ fn print_received(books: &Books, sales: &[Sale]) -> bool {
     for (ours, theirs) in totals.values() {
         say!("       {ours} in the shop's books, {theirs} at the providers");
     }
-    let shipments: usize = books.shipments.values().sum();
-    orders(|n| n == 1) == ORDERS as usize
-        && shipments == ORDERS as usize
+    (once, twice, never) == (ORDERS as usize, 0, 0)
         && ["order.overpaid", "order.refunded", "payment.refunded", "payment.disputed"]
             .iter()
             .all(|&kind| books.events.contains_key(kind))

@@ -1,7 +1,7 @@
-//! The demo's shop. It is slow, and it does not defend itself against repeats, so any repeat would show.
+//! The demo's shop. It is slow, and ships each reference once. It counts every event, so a repeat would still show.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, BTreeSet},
     sync::{Arc, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
@@ -23,8 +23,10 @@ pub const HANDLER_TAKES: Duration = Duration::from_secs(6);
 pub struct Books {
     /// Deliveries by event type.
     pub events: BTreeMap<String, usize>,
-    /// How many times each order was shipped.
-    pub shipments: BTreeMap<String, usize>,
+    /// The references that have shipped.
+    pub shipped: BTreeSet<String>,
+    /// The references for which `order.paid` came again, and would have shipped twice at a less careful shop.
+    pub announced_again: BTreeSet<String>,
     /// Each order as its latest event showed it.
     pub orders: BTreeMap<String, Order>,
     /// Each payment as its latest event showed it.
@@ -76,8 +78,8 @@ async fn receive(State(shop): State<Shop>, headers: HeaderMap, body: Bytes) -> S
     let mut books = shop.books();
     match data {
         Data::Order(order) => {
-            if r#type == "order.paid" {
-                *books.shipments.entry(order.reference.to_string()).or_default() += 1;
+            if r#type == "order.paid" && !books.shipped.insert(order.reference.to_string()) {
+                books.announced_again.insert(order.reference.to_string());
             }
             books.orders.insert(order.reference.to_string(), order);
         }

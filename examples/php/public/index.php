@@ -30,13 +30,21 @@ function isAuthentic(string $body): bool
     return false;
 }
 
+/** After Sika is restored from a backup, an order that has shipped can be announced again. */
+function hasShipped(PDO $db, string $reference): bool
+{
+    $statement = $db->prepare('SELECT 1 FROM shipments WHERE reference = ?');
+    $statement->execute([$reference]);
+    return (bool) $statement->fetchColumn();
+}
+
 /** The event's id and the shipment are committed together, so a repeat finds the id and ships nothing. */
 function takeEvent(stdClass $event): int
 {
     $db = connect();
     $db->beginTransaction();
     $isNew = write($db, 'INSERT OR IGNORE INTO events VALUES (?, ?)', $event->id, $event->type);
-    if (!$isNew || $event->type !== 'order.paid') {
+    if (!$isNew || $event->type !== 'order.paid' || hasShipped($db, $event->data->reference)) {
         $db->commit();
         return 204;
     }
