@@ -19,13 +19,28 @@ use crate::{
 pub(crate) const BATCH: usize = 100;
 /// The most items in one `BatchWriteItem`.
 const WRITE_BATCH: usize = 25;
-/// The milliseconds before each try at what a batch has left undone.
+/// The milliseconds before each try at a batch of which the last try did nothing.
 const THROTTLED_PAUSES: [u64; 4] = [25, 100, 400, 1600];
 
-async fn pause(millis: Option<u64>) -> Result<(), PortError> {
-    let millis = millis.ok_or_else(|| PortError("DynamoDB: a batch was throttled five times".into()))?;
-    tokio::time::sleep(Duration::from_millis(millis)).await;
-    Ok(())
+/// The waits between tries at what a batch has left undone. DynamoDB also answers in part when a batch is too large,
+/// so only tries that get nothing done count towards giving up.
+#[derive(Default)]
+struct Pauses {
+    fruitless_tries: usize,
+}
+
+impl Pauses {
+    /// Waits after a try at `asked` items, of which `left` were not done.
+    async fn after(&mut self, asked: usize, left: usize) -> Result<(), PortError> {
+        self.fruitless_tries = if left < asked { 0 } else { self.fruitless_tries + 1 };
+        if left > 0 {
+            let millis = THROTTLED_PAUSES.get(self.fruitless_tries.saturating_sub(1));
+            let millis =
+                millis.ok_or_else(|| PortError("DynamoDB: a batch was throttled five times".into()))?;
+            tokio::time::sleep(Duration::from_millis(*millis)).await;
+        }
+        Ok(())
+    }
 }
 
 /// DynamoDB refuses a batch that names an item twice, and an index lists one twice while its entry is moving.
@@ -47,9 +62,10 @@ impl DynamoStore {
             let put = PutRequest::builder().set_item(Some(item)).build().map_err(failed)?;
             left.push(WriteRequest::builder().put_request(put).build());
         }
-        let mut pauses = THROTTLED_PAUSES.into_iter();
+        let mut pauses = Pauses::default();
         while !left.is_empty() {
             let batch = left.split_off(left.len().saturating_sub(WRITE_BATCH));
+            let asked = batch.len();
             let output = self
                 .client
                 .batch_write_item()
@@ -59,10 +75,8 @@ impl DynamoStore {
                 .map_err(failed)?;
             let unwritten: Vec<_> =
                 output.unprocessed_items.into_iter().flat_map(HashMap::into_values).flatten().collect();
-            if !unwritten.is_empty() {
-                left.extend(unwritten);
-                pause(pauses.next()).await?;
-            }
+            pauses.after(asked, unwritten.len()).await?;
+            left.extend(unwritten);
         }
         Ok(())
     }
@@ -78,8 +92,9 @@ impl DynamoStore {
         let mut items = Vec::new();
         let wanted = KeysAndAttributes::builder().set_keys(Some(keys.to_vec()));
         let mut wanted = wanted.consistent_read(read == Read::Latest).build().map_err(failed)?;
-        let mut pauses = THROTTLED_PAUSES.into_iter();
+        let mut pauses = Pauses::default();
         loop {
+            let asked = wanted.keys.len();
             let output = self
                 .client
                 .batch_get_item()
@@ -92,7 +107,7 @@ impl DynamoStore {
                 Some(left) if !left.keys.is_empty() => wanted = left,
                 _ => return Ok(items),
             }
-            pause(pauses.next()).await?;
+            pauses.after(asked, wanted.keys.len()).await?;
         }
     }
 }
