@@ -112,6 +112,24 @@ def test_restarts_do_not_multiply_the_backlog(project, inbox):
     until(lambda: len({event["id"] for event in inbox.events()}) == 50)
 
 
+def test_a_burst_of_large_webhooks_is_recorded_and_logged(project, inbox):
+    dev = project.dev()
+    # The processor then finds them all waiting at its start, and takes them in whole batches.
+    in_data_file(
+        project,
+        "queues.db",
+        "CREATE TRIGGER hold AFTER INSERT ON messages BEGIN UPDATE messages SET queue = 'held' WHERE id = new.id; END",
+    )
+    assert [project.post_rabbit(number, padding=os.urandom(125_000).hex()) for number in range(20)] == [200] * 20
+    dev.kill()
+    in_data_file(project, "queues.db", "DROP TRIGGER hold")
+    in_data_file(project, "queues.db", "UPDATE messages SET queue = 'inbox'")
+    dev = project.dev()
+    until(lambda: "unexpected token" in dev.output() or len(project.sika("webhooks", "--json").splitlines()) == 20)
+    assert "unexpected token" not in dev.output()
+    assert len(project.payments()) == 20
+
+
 def test_a_short_disk_fault_hides_no_message(project, inbox):
     dev = project.dev()
     fail = "BEGIN SELECT RAISE(FAIL, 'disk fault'); END"

@@ -13,7 +13,7 @@ use aws_sdk_sqs::config::Credentials;
 use axum::{
     Router,
     body::Bytes,
-    extract::State,
+    extract::{DefaultBodyLimit, State},
     http::{HeaderMap, StatusCode, header},
     response::IntoResponse,
     routing::post,
@@ -43,6 +43,8 @@ use crate::{
 pub const STACK: &str = "sika-dev";
 /// Its region, which no stack on AWS can have.
 pub const REGION: &str = "local";
+/// What DynamoDB allows. A batch of large webhooks is written to the log in one request.
+const MAX_REQUEST_BYTES: usize = 16 * 1024 * 1024;
 const SETTINGS_FILE: &str = "settings.json";
 
 /// A data folder that no other `sika dev` is using.
@@ -189,7 +191,8 @@ impl Backend {
             parameters: OnceLock::new(),
             key: Secret::new(&access.key).context("an empty key")?,
         });
-        port.serve(Router::new().route("/", post(answer)).with_state(services.clone()));
+        let router = Router::new().route("/", post(answer)).layer(DefaultBodyLimit::max(MAX_REQUEST_BYTES));
+        port.serve(router.with_state(services.clone()));
         Ok((access, deployment, services))
     }
 

@@ -54,8 +54,8 @@ impl Function {
     }
 }
 
-/// Starts feeding both queues, and ticking. Only the dispatcher waits for the unfinished work to be taken up again,
-/// because that frees the leases of the last one.
+/// Starts feeding both queues, and ticking. The dispatcher waits until the leases of the last one are freed.
+/// Lookups can be many, so nothing waits for them to be taken up again.
 pub async fn start(
     backend: &Backend,
     engine: &Engine,
@@ -65,8 +65,14 @@ pub async fn start(
     let services = &backend.services;
     tokio::spawn(feed(services.clone(), INBOX, function(Role::Processor), PROCESSOR_MESSAGES_AT_ONCE));
     tokio::spawn(tick(services.clone(), pace.tick()));
-    engine.resume().await?;
+    engine.resume_deliveries().await?;
     tokio::spawn(feed(services.clone(), OUTBOX, function(Role::Dispatcher), pace.max_deliveries as usize));
+    let engine = engine.clone();
+    tokio::spawn(async move {
+        if let Err(error) = engine.resume_work().await {
+            error!(%error, "unfinished lookups are left to the ticks");
+        }
+    });
     Ok(())
 }
 

@@ -132,29 +132,30 @@ impl Engine {
         Ok(())
     }
 
-    /// Frees every lease and hints at all work due before the next tick.
+    /// Frees every lease and hints at every delivery that is due before the next tick.
     /// Only for a caller who knows that no dispatcher is running, as `sika dev` does when it starts.
-    pub async fn resume(&self) -> Result<(), Error> {
-        self.resume_all::<Record>().await?;
-        self.resume_all::<OrderRecord>().await
+    pub async fn resume_deliveries(&self) -> Result<(), Error> {
+        self.resume::<Record>(Queue::Outbox, Partition::waiting()).await?;
+        self.resume::<OrderRecord>(Queue::Outbox, Partition::waiting()).await
     }
 
-    async fn resume_all<T: Handled>(&self) -> Result<(), Error> {
+    /// Hints at every count of an order and every lookup that is due before the next tick.
+    pub async fn resume_work(&self) -> Result<(), Error> {
+        self.resume::<OrderRecord>(Queue::Inbox, Index::LookupDue.whole()).await?;
+        self.resume::<Record>(Queue::Inbox, Index::LookupDue.whole()).await
+    }
+
+    async fn resume<T: Handled>(&self, queue: Queue, partition: Partition) -> Result<(), Error> {
         let soon = Window::between(None, Some(self.now() + MINUTE * 2));
-        for (queue, partition) in
-            [(Queue::Outbox, Partition::waiting()), (Queue::Inbox, Index::LookupDue.whole())]
-        {
-            let (index, mut pages) = (partition.index, self.pages::<T>(Range::of(partition, soon)));
-            while let Some(page) = pages.next_stored().await? {
-                for stored in page {
-                    let (key, lease) = (stored.value.key().clone(), stored.value.outbox().lease);
-                    if let Some(lease) =
-                        lease.filter(|lease| queue == Queue::Outbox && lease.until > self.now())
-                    {
-                        T::write(self, &key, stored.into(), &Sending::EndLease(lease.owner).into()).await?;
-                    } else if let Some((_, due)) = stored.value.position(index) {
-                        self.hint::<T>(queue, &key, due).await;
-                    }
+        let (index, mut pages) = (partition.index, self.pages::<T>(Range::of(partition, soon)));
+        while let Some(page) = pages.next_stored().await? {
+            for stored in page {
+                let (key, lease) = (stored.value.key().clone(), stored.value.outbox().lease);
+                if let Some(lease) = lease.filter(|lease| queue == Queue::Outbox && lease.until > self.now())
+                {
+                    T::write(self, &key, stored.into(), &Sending::EndLease(lease.owner).into()).await?;
+                } else if let Some((_, due)) = stored.value.position(index) {
+                    self.hint::<T>(queue, &key, due).await;
                 }
             }
         }

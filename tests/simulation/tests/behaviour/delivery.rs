@@ -149,3 +149,22 @@ fn after_two_days_without_the_table_the_webhook_is_recorded_and_nothing_is_a_dea
     assert_eq!(world.events(&later), ["approved 2000"]);
     assert_eq!(world.state().dead_letters, []);
 }
+
+#[test]
+fn taking_up_deliveries_after_a_restart_spends_no_call_on_pending_payments() {
+    let mut world = still_world("momo");
+    world.state().faults.lost_hint = 10_000;
+    for _ in 0..500 {
+        world.register_for(&world.open("momo", 9000), 9000, None);
+    }
+    let paid = world.open("momo", 9000);
+    world.learn(&paid, Step::Approve, Way::Refresh);
+    assert_eq!(world.events(&paid), [""; 0]);
+
+    world.state().faults.lost_hint = 0;
+    let (engine, sends) = (world.engine(), world.calls("send"));
+    world.run(async move { engine.resume_deliveries().await.unwrap() });
+    assert_eq!(world.calls("send") - sends, 1);
+    world.run_for(SECOND);
+    assert_eq!(world.events(&paid), ["approved 9000"]);
+}
