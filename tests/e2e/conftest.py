@@ -1,10 +1,12 @@
 import json
 import threading
 import time
+from contextlib import ExitStack
 
 import pytest
 
 from harness.browser import Console, chromium
+from harness.fakes.account import connect
 from harness.processes import until
 from harness.project import Project
 from harness.web import Server
@@ -20,6 +22,21 @@ def _clear_of_midnight():
 def project(tmp_path):
     with Project(tmp_path) as project:
         yield project
+
+
+@pytest.fixture
+def start(project):
+    """Opens an account of one kind, as the only source of a running `sika dev`."""
+    with ExitStack() as running:
+
+        def start(kind, *options):
+            account = running.enter_context(kind("till"))
+            connect(project, account)
+            account.dev = project.dev("--json-logs", *options)
+            running.callback(account.dev.kill)
+            return account
+
+        yield start
 
 
 class Inbox:

@@ -22,21 +22,6 @@ CHECKOUT, DEPOSIT = "ws_CO_05102026123000001700000001", "0b6f3c52-8d1e-4a77-9c40
 KINDS = [Stk, C2b, Airtel, Orange, PawaPay, FlutterwaveV4]
 
 
-@pytest.fixture
-def start(project):
-    """Opens an account of one kind, as the only source of a running `sika dev`."""
-    with ExitStack() as running:
-
-        def start(kind, *options):
-            account = running.enter_context(kind("till"))
-            connect(project, account)
-            account.dev = project.dev("--json-logs", *options)
-            running.callback(account.dev.kill)
-            return account
-
-        yield start
-
-
 def approval(project, inbox, sale):
     """The payment as the shop was told of it, by one signed event."""
 

@@ -2,8 +2,20 @@
 
 use anyhow::{Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
-use sika_core::{SourceName, money::Money, text};
-use sika_engine::reconcile::{Difference, Observer};
+use sika_core::{
+    SourceName,
+    ledger::{Index, order::OrderRecord},
+    money::Money,
+    order::OrderStatus,
+    text,
+    time::Window,
+};
+use sika_engine::{
+    Engine,
+    ports::Range,
+    reconcile::{Difference, Kind, Observer},
+};
+use sika_providers::Source;
 use sika_settings::Role;
 
 use super::{Period, report_unreadable};
@@ -37,15 +49,41 @@ struct Report<'a> {
     source: &'a SourceName,
     as_json: bool,
     bar: ProgressBar,
-    open: usize,
+    counts: Counts,
+}
+
+#[derive(Default)]
+struct Counts {
+    compared: usize,
+    /// The differences that remain.
+    differing: usize,
     applied: usize,
+    unchecked: usize,
+}
+
+impl Counts {
+    fn add(&mut self, difference: Option<&Difference>) {
+        match difference {
+            Some(Difference { kind: Kind::Unchecked, .. }) => return self.unchecked += 1,
+            Some(Difference { applied: true, .. }) => self.applied += 1,
+            Some(_) => self.differing += 1,
+            None => {}
+        }
+        self.compared += 1;
+    }
+
+    fn summary(&self) -> String {
+        let Self { compared, differing, applied, unchecked } = self;
+        let unchecked = if *unchecked == 0 { String::new() } else { format!(", {unchecked} unchecked") };
+        format!("{compared} compared, {differing} differ, {applied} recorded{unchecked}.")
+    }
 }
 
 impl Observer for Report<'_> {
     fn compared(&mut self, difference: Option<Difference>) {
         self.bar.inc(1);
+        self.counts.add(difference.as_ref());
         let Some(difference) = difference else { return };
-        *(if difference.applied { &mut self.applied } else { &mut self.open }) += 1;
         let line = if self.as_json { self.json(&difference) } else { self.line(&difference) };
         self.bar.suspend(|| say!("{line}"));
     }
@@ -102,40 +140,65 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
     let chosen = args.source.as_deref().map(|name| engine.settings().source(name)).transpose()?;
     let say = |line: String| if args.json { aside!("{line}") } else { say!("{line}") };
     let (mut compared_any, mut open) = (false, 0);
-    for source in engine
-        .settings()
-        .sources
-        .values()
-        .filter(|source| chosen.is_none_or(|chosen| chosen.name == source.name))
-    {
+    let is_chosen = |source: &&Source| chosen.is_none_or(|chosen| chosen.name == source.name);
+    let sources: Vec<&Source> = engine.settings().sources.values().filter(is_chosen).collect();
+    for &source in &sources {
         if !source.has_api() {
             say(format!("{}: not compared, as Sika has no API key for it.", source.name));
             continue;
         }
         let bar =
             ProgressBar::new_spinner().with_style(ProgressStyle::with_template("{spinner} {pos} compared")?);
-        let mut report = Report { source: &source.name, as_json: args.json, bar, open: 0, applied: 0 };
+        let mut report = Report { source: &source.name, as_json: args.json, bar, counts: Counts::default() };
         let result = engine.reconcile(source, window, args.apply && !args.dry_run, &mut report).await;
-        let (count, how) = (
-            report.bar.position(),
-            if source.can_list() {
-                ""
-            } else {
-                " It has no list, so payments unknown to Sika cannot be found."
-            },
-        );
         report.bar.finish_and_clear();
+        let counts = report.counts;
+        let how = if source.can_list() {
+            ""
+        } else {
+            " It has no list, so payments unknown to Sika cannot be found."
+        };
         match &result {
-            Ok(()) => say(format!(
-                "{}: {count} compared, {} differ, {} recorded.{how}",
-                source.name, report.open, report.applied
-            )),
-            Err(error) => say(format!("{}: stopped after {count}: {error}", source.name)),
+            Ok(()) => say(format!("{}: {}{how}", source.name, counts.summary())),
+            Err(error) => say(format!("{}: stopped after {}: {error}", source.name, counts.compared)),
         }
         compared_any = true;
-        open += report.open + usize::from(result.is_err());
+        open += counts.differing + counts.unchecked + usize::from(result.is_err());
     }
+    name_waiting_orders(&engine, &sources, window, say).await?;
     ensure!(compared_any, "nothing was compared: no source has an API key");
     report_unreadable(&engine)?;
     if open == 0 { Ok(()) } else { Err(Findings.into()) }
+}
+
+/// With no list, the only trace of a payment that Sika has missed is an order that still waits. Most such orders were
+/// simply never paid, so they are not counted as differences.
+async fn name_waiting_orders(
+    engine: &Engine,
+    sources: &[&Source],
+    window: Window,
+    say: impl Fn(String),
+) -> Result<()> {
+    let unlisted: Vec<&str> =
+        sources.iter().filter(|source| !source.can_list()).map(|source| source.name.as_str()).collect();
+    if unlisted.is_empty() {
+        return Ok(());
+    }
+    let (mut pages, mut count) = (engine.pages::<OrderRecord>(Range::of(Index::Created.whole(), window)), 0);
+    while let Some(records) = pages.next_records().await? {
+        for order in records.iter().map(OrderRecord::order) {
+            if matches!(order.status, OrderStatus::Unpaid | OrderStatus::Underpaid) {
+                let due = Money { minor: order.due_minor, currency: order.currency };
+                say(format!("waiting    {}  {}, {due} due", order.reference, order.status));
+                count += 1;
+            }
+        }
+    }
+    if count > 0 {
+        say(format!(
+            "{count} order(s) of this period still wait. Sika cannot list the payments of {}, so look for these in the provider's statement.",
+            unlisted.join(", ")
+        ));
+    }
+    Ok(())
 }

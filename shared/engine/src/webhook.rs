@@ -77,8 +77,12 @@ impl Engine {
     }
 
     async fn ignore(&self, source: &Source, webhook: &Verified, why: Ignored) -> Result<(), Error> {
-        info!(source = %source.name, why = text::word(&why), reason = why.reason(), "webhook ignored");
+        let (why, reason) = match source.other_kind(webhook.body()) {
+            Some(other) => ("other_kind".to_owned(), other.reason),
+            None => (text::word(&why), why.reason()),
+        };
+        info!(source = %source.name, why, reason, "webhook ignored");
         self.ports.metrics.count(Metric::Ignored);
-        self.log_webhook(source, webhook, Fate::Ignored(why.reason())).await
+        self.log_webhook(source, webhook, Fate::Ignored(reason)).await
     }
 }

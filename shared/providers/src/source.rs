@@ -21,7 +21,7 @@ use crate::{
     kind::{Kind, OwnSettings, read_country},
     profile::Profile,
     provider::Provider,
-    webhooks::{UrlFit, Webhooks},
+    webhooks::{OtherKind, UrlFit, Webhooks},
 };
 
 /// One `[sources.NAME]` table.
@@ -176,6 +176,18 @@ impl Source {
                 None => Reading::Ignored(Ignored::NotAPayment),
             }),
         }
+    }
+
+    /// The payment that an ignored callback tells of, if it is of a kind that this source does not record.
+    pub fn other_kind(&self, body: &[u8]) -> Option<OtherKind> {
+        let Webhooks::Unsigned(reader) = self.provider.webhooks() else { return None };
+        reader.other_kind(&Object::parse(String::from_utf8_lossy(body).as_bytes()).ok()?)
+    }
+
+    /// What to do about an empty list, if that may be a list that is not switched on, and nothing else confirms a payment.
+    pub fn advice_on_empty_list(&self) -> Option<&'static str> {
+        let Webhooks::Unsigned(reader) = self.provider.webhooks() else { return None };
+        reader.advice_on_empty_list()
     }
 
     /// Whether the provider can be asked how this payment stands.

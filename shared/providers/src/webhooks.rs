@@ -3,6 +3,7 @@
 use serde_json::Value;
 use sika_core::{
     json::{Object, Unreadable},
+    money::Money,
     observation::CallbackDetails,
     report::{Claim, Reading, Subject},
     signature::Scheme,
@@ -51,6 +52,19 @@ pub enum UrlFit {
     Refused(String),
 }
 
+/// A payment that a callback tells of, of a kind that its source does not record.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct OtherKind {
+    /// What the callback is, for the log.
+    pub reason: &'static str,
+    /// What to do if the ledger does not have the same payment under another id.
+    pub advice: &'static str,
+    /// The provider's reference, which such a payment in the ledger would have.
+    pub provider_reference: String,
+    /// How much was paid.
+    pub amount: Option<Money>,
+}
+
 /// The reader of a provider whose callbacks are not trusted. It has no way to return a fact.
 pub trait Callbacks {
     /// How a callback shows that it has the secret.
@@ -71,6 +85,16 @@ pub trait Callbacks {
     /// Reads a callback: which payment to ask about, and why. `None` if it is about no payment.
     /// `path_id` is what followed the secret in the URL.
     fn read(&self, body: &str, path_id: Option<&str>) -> Result<Option<(Subject, Claim)>, Unreadable>;
+
+    /// The payment that a callback tells of, if [`Self::read`] passes over it only because of its kind.
+    fn other_kind(&self, _body: &Object<'_>) -> Option<OtherKind> {
+        None
+    }
+
+    /// What to do about an empty list, where only the list confirms a callback, and looks empty until it is switched on.
+    fn advice_on_empty_list(&self) -> Option<&'static str> {
+        None
+    }
 
     /// What else a callback says, if a lookup leaves that out. A value that cannot be read is passed over.
     fn callback_details(&self, _body: &Object<'_>) -> Option<CallbackDetails> {

@@ -4,6 +4,7 @@
 
 mod alarms;
 mod backlog;
+mod callbacks;
 mod fit;
 mod functions;
 mod secrets;
@@ -225,6 +226,7 @@ async fn check_running(report: &mut Report, target: &Target) {
     );
     report.add(shop::check_queue_or_bus(target).await);
     report.add_checked("the webhook log", webhooks::check_log(target).await);
+    report.add_checked("the callbacks", callbacks::check(&target.engine).await);
     report.add_checked("the queues", backlog::check_queues(target).await);
     report.add_checked("the payments", backlog::check_ledger(target).await);
 }

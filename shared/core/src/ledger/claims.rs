@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Facts, is_default, returns::MAX_ADJUSTMENTS};
+use super::{Facts, Record, is_default, returns::MAX_ADJUSTMENTS};
 use crate::{
     observation::{AdjustmentKind, AdjustmentState, Outcome},
     report::Claim,
@@ -124,6 +124,18 @@ impl Claim {
                 }
             }
         }
+    }
+}
+
+impl Record {
+    /// Whether something has said that it is paid, and the provider has not confirmed that.
+    pub fn has_claim_of_success(&self) -> bool {
+        self.claims.iter().any(Claim::is_of_success)
+    }
+
+    /// Whether it has a claim about money that the provider has had every chance to confirm.
+    pub fn has_claim_in_doubt(&self) -> bool {
+        self.claims.in_doubt(&self.facts).next().is_some()
     }
 }
 

@@ -200,6 +200,21 @@ impl<'a> Comparison<'a> {
         Ok(())
     }
 
+    /// A payment that a callback calls paid, unless the list has shown it. An empty answer may be from a list that is not
+    /// switched on, so it does not show that the callback was false.
+    pub fn report_unconfirmed(&mut self, record: &Record) {
+        let id = &record.key.transaction_id;
+        if !self.agreed.contains(id) && !self.differing.contains(id) {
+            let problem = "a callback says that it is paid, but the list does not show it; run `sika doctor`";
+            self.report(
+                Kind::Unchecked,
+                id,
+                Some(record).filter(|record| record.is_confirmed()),
+                problem.into(),
+            );
+        }
+    }
+
     /// A row that Sika has no kind of payment for.
     pub fn report_unrecorded(&mut self, row: &Report) {
         if let Subject::Id(id) = &row.subject {

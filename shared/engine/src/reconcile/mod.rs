@@ -1,6 +1,7 @@
 //! Comparing a day of the ledger with the provider's own account of it. This part chooses what to compare.
 
 mod compare;
+mod unconfirmed;
 
 use std::time::Duration;
 
@@ -77,6 +78,14 @@ impl Engine {
         for &list in source.profile.lists.iter().filter(|_| source.can_list()) {
             for window in windows(list, day, source, self.now()) {
                 self.compare_list(&mut comparison, source, list, window, day).await?;
+            }
+        }
+        if source.advice_on_empty_list().is_some() {
+            for stored in self.claimed_paid(source).await? {
+                let times = stored.value.claimed_times();
+                if day.contains(times.first().copied().unwrap_or(stored.value.created_at)) {
+                    comparison.report_unconfirmed(&stored.value);
+                }
             }
         }
         let revised = Range::of(Index::Revised.whole(), Window::between(Some(day.from), None));

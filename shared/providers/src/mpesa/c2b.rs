@@ -28,6 +28,11 @@ use crate::{
 /// Safaricom refuses a C2B URL that holds one of these, in any letter case.
 const BANNED_WORDS: [&str; 8] = ["mpesa", "m-pesa", "m_pesa", "safaricom", "exe", "cmd", "sql", "query"];
 
+/// A request for validation has the body of a confirmation, with a blank balance, and comes before any money moves.
+pub(super) fn is_validation(body: &Object<'_>) -> bool {
+    body.raw("OrgAccountBalance").is_some() && body.text("OrgAccountBalance").is_none()
+}
+
 #[derive(Debug)]
 pub(super) struct C2b {
     pub shortcode: String,
@@ -124,13 +129,16 @@ impl Callbacks for C2b {
                 None => Ok(None),
             };
         }
-        // A request for validation has the same body, with a blank balance, and comes before any money moves.
-        let is_validation =
-            body.raw("OrgAccountBalance").is_some() && body.text("OrgAccountBalance").is_none();
         Ok(Some((
             Subject::Id(read_receipt(&body, "TransID")?),
-            if is_validation { Claim::Changed } else { paid },
+            if is_validation(&body) { Claim::Changed } else { paid },
         )))
+    }
+
+    fn advice_on_empty_list(&self) -> Option<&'static str> {
+        Some(
+            "switch Pull on for the shortcode with POST /pulltransactions/v1/register, and check the shortcode; without Pull, M-Pesa lists nothing",
+        )
     }
 
     fn callback_details(&self, body: &Object<'_>) -> Option<CallbackDetails> {

@@ -25,6 +25,8 @@ const MISSES_BEFORE_READING_ALL: u32 = 2;
 const MAX_PAGES: usize = 10;
 const TOO_LONG: &str =
     "M-Pesa's list is too long to search for one receipt; `sika reconcile` reads all of it";
+const NOT_IN_REACH: &str = "M-Pesa lists only the last 48 hours, and this receipt is not among them; \
+    check an earlier payment against your M-Pesa statement";
 
 /// What reading one window showed.
 enum Searched {
@@ -56,9 +58,14 @@ pub(super) async fn look_up(
     if !reads_all {
         return Ok(None);
     }
+    let may_be_older = likely.is_empty() || query.claimed_times.iter().any(|&at| at < reach.from);
     match search(api, shortcode, &query.id, reach).await? {
         Searched::Found(found) => Ok(Some(*found)),
         Searched::TooLong if !is_routine => Err(CallError::CannotAsk(TOO_LONG)),
+        Searched::NotThere if may_be_older && !is_routine => Err(CallError::CannotAsk(NOT_IN_REACH)),
+        Searched::Unsure(doubt) if may_be_older && !is_routine => {
+            Err(CallError::Unavailable(format!("{doubt}; {}", pull::OUT_OF_REACH)))
+        }
         // A shortcode that nobody pays can answer so for ever, so the question ends when no likely time is in reach.
         Searched::Unsure(doubt) if !likely.is_empty() || !is_routine => {
             Err(CallError::Unavailable(doubt.into()))

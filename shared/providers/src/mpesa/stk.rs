@@ -14,14 +14,18 @@ use sika_core::{
     wire::Response,
 };
 
-use super::daraja::{self, error_code, is_other_result, item, local_time, stk_callback};
+use super::{
+    c2b::is_validation,
+    daraja::{self, error_code, is_other_result, item, local_time, stk_callback},
+    pull::read_receipt,
+};
 use crate::{
     account::Credential,
     api::{Api, CallError, error_body, own_id},
     profile::Profile,
     provider::{Found, Provider, Query},
     rows::with_status,
-    webhooks::{Callbacks, Webhooks},
+    webhooks::{Callbacks, OtherKind, Webhooks},
 };
 
 #[derive(Debug)]
@@ -146,6 +150,17 @@ impl Callbacks for Stk {
         let outcome = callback.text("ResultCode").and_then(|code| meaning(&code));
         let claim = outcome.map_or(Claim::Changed, |(outcome, _)| Claim::Outcome(outcome));
         Ok(Some((Subject::Id(callback.need_id("CheckoutRequestID")?), claim)))
+    }
+
+    fn other_kind(&self, body: &Object<'_>) -> Option<OtherKind> {
+        let receipt = read_receipt(body, "TransID").ok().filter(|_| !is_validation(body))?;
+        Some(OtherKind {
+            reason: "it is a C2B confirmation of a payment to you; an stk source has that payment only if it was one of your pushes",
+            advice: "customers pay this shortcode without a push, which only a source with payments = \"c2b\" records; \
+                the M-Pesa page of the docs says how to switch",
+            provider_reference: receipt.to_string(),
+            amount: body.amount("TransAmount", Some(Currency::KES), Unit::Major).ok().flatten(),
+        })
     }
 
     fn callback_details(&self, body: &Object<'_>) -> Option<CallbackDetails> {
