@@ -2,7 +2,7 @@
 //!
 //! The export's rows, its summary and the console's sales are all [`Line`]s added to [`Totals`], so they cannot differ.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use sika_core::{
     Key, SourceName, Timestamp,
@@ -137,21 +137,48 @@ impl<G: Ord> Summary<G> {
 pub struct Movements<'a> {
     window: Window,
     collected: Pages<'a>,
-    revised: Pages<'a>,
+    revised: Revised<'a>,
+}
+
+/// Reads each payment that has changed since a time, once.
+///
+/// A payment moves in that index when it changes again. It nearly always moves to the newest end, where a reader that
+/// began at the oldest still meets it. A second pass over the keys finds one that has moved the other way, or that
+/// the index did not show while it moved.
+struct Revised<'a> {
+    engine: &'a Engine,
+    passes: Vec<Pages<'a>>,
+    seen: BTreeSet<Key>,
+}
+
+impl Revised<'_> {
+    async fn next_records(&mut self) -> Result<Option<Vec<Record>>, Error> {
+        while let Some(pass) = self.passes.last_mut() {
+            let Some(entries) = pass.next_entries().await? else {
+                self.passes.pop();
+                continue;
+            };
+            let mut keys: Vec<Key> = entries.into_iter().map(|entry| entry.key).collect();
+            keys.retain(|key| self.seen.insert(key.clone()));
+            let stored = self.engine.load::<Record>(&keys).await?;
+            return Ok(Some(stored.into_iter().map(|stored| stored.value).collect()));
+        }
+        Ok(None)
+    }
 }
 
 impl<'a> Movements<'a> {
     /// The movements that fall in `window`.
     pub fn new(engine: &'a Engine, window: Window) -> Self {
-        let pages = |index: Index, window, newest_first| {
-            engine.pages(Range { newest_first, limit: PAGE, ..Range::of(index.whole(), window) })
-        };
+        let pages =
+            |index: Index, window| engine.pages(Range { limit: PAGE, ..Range::of(index.whole(), window) });
         // That index knows only a payment's latest change, which may have come after the period.
         let since = Window::between(Some(window.from), None);
+        let passes = vec![pages(Index::Revised, since), pages(Index::Revised, since)];
         Self {
             window,
-            collected: pages(Index::Collected, window, false),
-            revised: pages(Index::Revised, since, true),
+            collected: pages(Index::Collected, window),
+            revised: Revised { engine, passes, seen: BTreeSet::new() },
         }
     }
 

@@ -67,7 +67,7 @@ pub struct Pages<'a, T: Handled = Record> {
 }
 
 impl<T: Handled> Pages<'_, T> {
-    async fn next_entries(&mut self) -> Result<Option<Vec<Entry<T>>>, Error> {
+    pub(crate) async fn next_entries(&mut self) -> Result<Option<Vec<Entry<T>>>, Error> {
         let Some(range) = self.range.take().filter(|range| range.window.from < range.window.to) else {
             return Ok(None);
         };

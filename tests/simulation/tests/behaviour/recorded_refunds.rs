@@ -94,3 +94,34 @@ fn a_recorded_refund_is_not_counted_again_when_the_source_gains_a_refunded_field
     world.send("generic", &edit(&fixture("generic", "approved"), "{", r#"{"refunded":"10.00","#));
     assert_eq!(world.events(&key), ["approved 7550", "refunded 6550"]);
 }
+
+#[test]
+fn a_payment_that_gains_a_refund_while_a_long_export_is_read_has_each_earlier_refund_in_it_once() {
+    use sika_engine::books::{Line, Movements};
+
+    let mut world = still_world("momo");
+    let keys: Vec<Key> = (0..520).map(|_| world.paid("momo", 9000)).collect();
+    world.wait_until("2026-10-06T09:00:00Z");
+    for key in &keys {
+        assert_eq!(world.record_refund(key, "first", 100).0, 201);
+    }
+    let window = sika_core::time::Window::day_of(world.now());
+    world.wait_until("2026-10-07T09:00:00Z");
+
+    // Whichever end the export starts from, one of these has been read and the other has not.
+    let (engine, ends) = (world.engine(), [keys[0].clone(), keys[519].clone()]);
+    let mut refunded = world.run(async move {
+        let (mut movements, mut refunded) = (Movements::new(&engine, window), Vec::new());
+        while movements.next(|line: Line<'_>| refunded.push(line.record.key.clone())).await.unwrap() {
+            for key in ends.iter().filter(|_| !refunded.is_empty()) {
+                let money = sika_core::money::Money { minor: 100, currency: "GHS".parse().unwrap() };
+                engine.record_refund(key, "second", money).await.unwrap();
+            }
+        }
+        refunded
+    });
+    refunded.sort();
+    let mut expected = keys;
+    expected.sort();
+    assert!(refunded == expected, "{} refunds in place of 520", refunded.len());
+}
