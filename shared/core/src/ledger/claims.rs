@@ -53,6 +53,13 @@ impl Claim {
         match self {
             Self::Outcome(Outcome::Approved) | Self::PaidAskFirst => facts.was_reported_paid(),
             Self::FailedUnlessPaid => facts.reported != Outcome::Pending,
+            // There is no room to keep it by its id, so the provider's total is all the answer that there can be.
+            Self::Adjustment { kind: AdjustmentKind::Refund, state: AdjustmentState::Done, .. }
+            | Self::RefundMade { .. }
+                if facts.returns.counts_more_than_it_keeps(facts.amount) =>
+            {
+                true
+            }
             Self::Adjustment { kind, id: None, state } => {
                 facts.returns.adjustments.iter().any(|held| held.kind == *kind && held.state >= *state)
             }

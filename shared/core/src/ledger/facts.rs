@@ -265,7 +265,9 @@ impl Facts {
         verdict: &mut Verdict,
     ) {
         for adjustment in &seen.adjustments {
-            self.returns.merge(adjustment, authority, at, verdict);
+            if seen.refund_total.is_none() || !self.returns.is_left_to_total(adjustment) {
+                self.returns.merge(adjustment, authority, at, verdict);
+            }
         }
         let Some(total) = seen.refund_total else { return };
         if let Some(paid) = self.amount.filter(|paid| paid.currency != total.currency) {

@@ -148,6 +148,18 @@ impl Returns {
         }
     }
 
+    /// Whether `seen` is a plain refund for which there is no room. A total that comes with it counts it all the same.
+    pub fn is_left_to_total(&self, seen: &Adjustment) -> bool {
+        let is_plain_refund = seen.kind == Refund && seen.state == Done && seen.dispute.is_none();
+        let is_full = self.adjustments.len() >= MAX_ADJUSTMENTS;
+        is_plain_refund && is_full && self.find(Refund, &text::tidy(&seen.id, MAX_TEXT_BYTES)).is_none()
+    }
+
+    /// Whether it has no room left, and the provider's total counts further refunds.
+    pub fn counts_more_than_it_keeps(&self, paid: Option<Money>) -> bool {
+        self.adjustments.len() >= MAX_ADJUSTMENTS && self.total_minor > self.refunds_made(paid, |_| true)
+    }
+
     /// Takes word of one refund or dispute. It moves forward or not at all, so no order of arrival matters.
     pub fn merge(&mut self, seen: &Adjustment, authority: Authority, at: Timestamp, verdict: &mut Verdict) {
         let tidy = |id: &String| text::tidy(id, MAX_TEXT_BYTES);
@@ -163,7 +175,7 @@ impl Returns {
                 self.put(seen);
             } else {
                 verdict.disagree(format!(
-                    "over {MAX_ADJUSTMENTS} refunds and disputes; the rest are not counted"
+                    "it has over {MAX_ADJUSTMENTS} refunds and disputes; the rest count only if the provider's refunded total includes them"
                 ));
             }
             return;

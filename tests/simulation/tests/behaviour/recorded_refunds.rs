@@ -125,3 +125,33 @@ fn a_payment_that_gains_a_refund_while_a_long_export_is_read_has_each_earlier_re
     expected.sort();
     assert!(refunded == expected, "{} refunds in place of 520", refunded.len());
 }
+
+/// A payment of 900.00 that has had 120 refunds, of 72.60 in all. The last five are announced.
+fn refunded_120_times(source: &str) -> (World, Key) {
+    let mut world = still_world(source);
+    world.state().account(source).page_size = 100;
+    let key = world.paid(source, 90_000);
+    for minor in 1..=115 {
+        world.happen(&key, Step::Refund(minor));
+    }
+    world.sweep();
+    for minor in 116..=120 {
+        world.tell(&key, Step::Refund(minor));
+    }
+    world.tick_for(MINUTE * 7, MINUTE);
+    (world, key)
+}
+
+#[test]
+fn refunds_past_the_hundredth_that_the_provider_s_total_counts_leave_no_concern() {
+    for_each(["stripe", "paystack"], |source| {
+        let (world, key) = refunded_120_times(source);
+        assert_eq!((&world.payment(&key)["balance_minor"], world.concerns(&key)), (&json!(82_740), vec![]));
+    });
+}
+
+#[test]
+fn refunds_past_the_hundredth_that_no_total_counts_are_a_concern() {
+    let (world, key) = refunded_120_times("flutterwave");
+    assert!(world.concerns(&key).iter().any(|concern| concern.contains("over 100 refunds")));
+}

@@ -266,7 +266,12 @@ fn past_a_hundred_refunds_the_rest_are_a_concern() {
     let mut case = Case::sold();
     let refunds: Vec<_> = (0..101).map(|number| refund(&number.to_string(), Done, 10)).collect();
     assert_eq!(case.webhook(with(paid(9000), refunds)).state(), "approved 8000");
-    assert_eq!(case.concern_details(), ["over 100 refunds and disputes; the rest are not counted"]);
+    assert_eq!(
+        case.concern_details(),
+        [
+            "it has over 100 refunds and disputes; the rest count only if the provider's refunded total includes them"
+        ]
+    );
     let one_more = Input::Refund { id: "x".into(), money: cedis(1) };
     assert_eq!(case.try_input(one_more), Err(Contradiction::TooManyRefunds(100)));
 }
