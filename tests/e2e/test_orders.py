@@ -12,11 +12,12 @@ from scenarios import listed_orders, pay, place_order, shown_order, wait_for_sto
 from bench.rig import rig
 from bench.usage import deliver_and_replay
 from harness import soak
+from harness.fakes.mpesa import Stk
 from harness.items import record_text, with_record
 from harness.local_aws import LocalAws
 from harness.pipeline import signed_event, webhook_event
 from harness.processes import FUNCTIONS, until
-from harness.web import RecordingShop, Server, generic_body
+from harness.web import RecordingShop, Server, generic_body, request
 
 
 @pytest.fixture
@@ -333,3 +334,22 @@ def test_a_shop_with_no_orders_pays_one_more_read_for_a_payment_with_a_reference
     assert calls(first) == [2, 3, 1, 6, 1]
     # A replay is one write, whose condition fails, and its entry in the log.
     assert calls(again) == calls(plain_replay) == [0, 1, 1, 2, 0]
+
+
+def test_the_simulated_mpesa_pays_an_order_with_cents_only_in_whole_shillings(project, inbox):
+    account, base_url = project.enter_context(Stk("daraja")), f"http://127.0.0.1:{project.provider_port}/daraja"
+    project.configure(sources={}, extra=account.section().replace(account.url, base_url), **account.variables())
+    project.simulate()
+    project.dev()
+    place_order(project, "A", "1499.40", currency="KES")
+
+    refusal = project.run("send", "daraja", "--simulated", "--amount", "1499.40", status=2).stderr
+    assert "--amount: mpesa moves only whole units, so not KES 1499.40" in refusal
+    money = {"minor": 149940, "currency": "KES"}
+    sale = {"id": "ws_CO_1", "reference": "A", "money": money, "phone": "254712345678", "created_at": "2026-01-01"}
+    answer = request("POST", f"{base_url}/_simulator", json.dumps({"play": [sale, "approve"]}))
+    assert answer == (400, b"mpesa moves only whole units, so not KES 1499.40")
+
+    project.send("daraja", "--simulated", "--amount", "1499", "--reference", "A")
+    paid = until(lambda: [event["data"] for event in inbox.events() if event["type"] == "order.paid"])
+    assert [(order["paid_minor"], order["due_minor"]) for order in paid] == [(149900, 0)]

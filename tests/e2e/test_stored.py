@@ -8,10 +8,12 @@ import scenarios
 
 from harness import stored
 from harness.fakes.mpesa import C2b
+from harness.items import record_text
+from harness.local_aws import LocalAws
 from harness.processes import until
 from harness.web import RecordingShop, Server
 
-VERSIONS = ["v1", "v2"]
+VERSIONS = sorted(folder.name for folder in stored.FIXTURES.iterdir())
 
 
 def history(project):
@@ -27,6 +29,27 @@ def test_a_data_folder_opens_with_the_same_payments_and_orders_and_sends_only_wh
         orders = [json.loads(line) for line in stored.read_lines(version, "orders.jsonl")]
         bodies += stored.read_lines(version, "order_events.jsonl")
     stored.check_opens_whole(project, inbox.deliveries, [json.loads(line) for line in payments], bodies, orders)
+
+
+def test_the_walk_after_an_upgrade_rewrites_what_differs_and_changes_no_payment_order_or_concern(project, inbox):
+    stored.restore(project, "v2")
+    project.dev("--json-logs").wait_for('"Ticks":1')
+    items = {
+        item["transactionId"]["S"]: item
+        for item in LocalAws(project).call("dynamodb", "Scan", TableName="payments")["Items"]
+    }
+    review = json.loads(record_text(items["#review/all"]))
+    assert (review["format"], review["walk"], review["orders"]) == (3, "done", "done")
+    assert items[stored.STK_PAID]["format"] == {"N": "3"}
+    assert json.loads(record_text(items[stored.STK_PAID]))["moves_whole_units"]
+
+    assert project.sika("orders", "--json").splitlines() == stored.read_lines("v2", "orders.jsonl")
+    assert stored.open_concerns(project) == [
+        ("000000000004", "mismatch"),
+        ("cos-9h31kq77d2", "withheld"),
+        ("flagged", "cannot_ask"),
+        ("order order-4", "underpaid"),
+    ]
 
 
 def test_a_stored_order_keeps_its_concern_and_its_payments_and_is_paid_only_once(project):

@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from contextlib import closing
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -44,6 +45,10 @@ PAID_ORDER, UNDERPAID_ORDER, WAITING_ORDER = "order-1", "order-4", "flagged"
 STK_PAID, ORANGE_PENDING = "ws_CO_05102026123000001700000001", "order-7"
 # Also since format 2: Paystack payments whose payers gave an e-mail address.
 MIXED_CASE, KEPT_EMAIL, FORGOTTEN = "Basket-8", "ama@example.com", "basket-9"
+# Since format 3: M-Pesa payments for an order with cents, and with a callback of less, of which one is assigned.
+STK_WHOLE, STK_QUESTIONED, STK_ASSIGNED = (f"ws_CO_0510202612300000170000000{number}" for number in (2, 3, 4))
+# The settings have had this format since the records had it.
+SETTINGS_FOLDER = "v2"
 
 
 def configure(project, *accounts, **more_sources):
@@ -199,8 +204,49 @@ def take_mobile_money(project, daraja, orange):
     project.sika("refresh", ORANGE_PENDING)
 
 
-def fill_data_folder(project, version="v1"):
-    """Runs `sika dev` twice, the second time without the source `retired`. Gives the running process and the shop."""
+def vary_the_sums(project, daraja):
+    """Leaves orders whose sums depend on whole units, a callback's amount or a fee. Format 3 adds these up anew."""
+
+    def settle(transaction_id):
+        until(lambda: project.payments(transaction_id) and "delivered" in project.sika("list", transaction_id))
+
+    def place(reference, amount, currency, payments=1):
+        body = {"reference": reference, "amount": amount, "currency": currency}
+        status, order = project.api("POST", body=body, under="orders")
+        assert (status, len(order["payments"])) == (201, payments), order
+
+    for transaction_id, reference, price, pushed, claimed in [
+        (STK_WHOLE, "cents", "1499.40", 1499, 1499),
+        (STK_QUESTIONED, "questioned", "4500", 4500, 450),
+        (STK_ASSIGNED, "assigned", "4500", 4500, 450),
+    ]:
+        sale = daraja.sell(transaction_id, pushed, reference)
+        daraja.register(project, sale)
+        assert daraja.notify(project, replace(sale, amount=claimed))[0] == 200
+        until(lambda receipt=sale.receipt: project.payments(receipt))
+        settle(transaction_id)
+        place(reference, price, "KES")
+    project.sika("assign", STK_ASSIGNED, "--order", "assigned")
+
+    for transaction_id, reference, figures in [
+        ("with-fee", "payer-fee", {"amount": 40333, "requested_amount": 30050, "fees": 10283}),
+        ("exact", "spare", {"amount": 100000, "fees": 2000}),
+        ("more", "spare", {"amount": 2000}),
+    ]:
+        project.register("nokey", transaction_id, reference)
+        charge = {"domain": "live", "status": "success", "reference": transaction_id, "currency": "GHS", **figures}
+        post_signed(project, "nokey", "paystack", {"event": "charge.success", "data": charge})
+        settle(transaction_id)
+    place("payer-fee", "400", "GHS")
+    place("spare", "1000", "GHS", payments=2)
+    until(lambda: "sending" not in project.sika("list") + project.sika("orders"))
+
+
+def fill_data_folder(project, version):
+    """Runs `sika dev` twice, the second time without the source `retired`. Gives the running process and the shop.
+
+    The folder gets all that the fixtures of `version` have.
+    """
     shop = Shop()
     with Server(shop.answer, project.shop_port):
         configure(project, retired="webrabbit")
@@ -218,6 +264,8 @@ def fill_data_folder(project, version="v1"):
                 take_mobile_money(project, *accounts)
                 place_orders(project)
                 serve_customers(project)
+            if version not in ("v1", "v2"):
+                vary_the_sums(project, accounts[0])
     return dev, shop
 
 
@@ -226,7 +274,7 @@ def capture(binaries, into):
         project.use(binaries)
         dev, shop = fill_data_folder(project, into.name)
         aws, data = LocalAws(project), project.folder / ".sika"
-        prefix, files = "/sika/sika-dev" if into.name == "v1" else f"/sika/sika-dev/{into.name}", {}
+        prefix, files = "/sika/sika-dev" if into.name == "v1" else f"/sika/sika-dev/{SETTINGS_FOLDER}", {}
         for name in FUNCTIONS if into.name == "v1" else [*FUNCTIONS, "support"]:
             files[f"ssm/{name}.json"] = aws.call("ssm", "GetParameter", Name=f"{prefix}/{name}")["Parameter"]["Value"]
         items = aws.call("dynamodb", "Scan", TableName="payments")["Items"]
@@ -273,6 +321,16 @@ def restore(project, version):
     return accounts
 
 
+def open_concerns(project):
+    """Each open concern, with the payment or the order that has it."""
+    lines = project.sika("list", "--attention", "--json") + project.sika("orders", "--attention", "--json")
+    return sorted(
+        (needy.get("transaction_id") or f"order {needy['reference']}", concern["kind"])
+        for needy in map(json.loads, lines.splitlines())
+        for concern in needy["concerns"]
+    )
+
+
 def check_opens_whole(project, deliveries, payments, bodies, orders=()):
     """Starts `sika dev` on a folder that held `payments` and `orders`, and whose shop was sent the events `bodies`."""
     with closing(sqlite3.connect(project.folder / ".sika/queues.db")) as queues, queues:
@@ -283,6 +341,9 @@ def check_opens_whole(project, deliveries, payments, bodies, orders=()):
     until(lambda: all("delivered" in project.sika("list", owed) for owed in (waiting, queued)), 120)
     if orders:
         until(lambda: "event 1 accepted" in project.sika("show", "--order", WAITING_ORDER), 120)
+    for order in orders:
+        # A status call counts the order again.
+        assert project.api("GET", f"/{order['reference']}", under="orders")[0] == 200
 
     def received():
         """Once a fixture is 72 hours old, polling ends for its pending payment, as it would without an upgrade."""

@@ -145,7 +145,7 @@ def check_answers(stack, traffic):
 
 def unread_by_old_functions(stack):
     """How often an old function met what a new one had written. Its message is then tried again."""
-    return stack.emulator.output().count("format 2, but")
+    return stack.emulator.output().count("format 3, but")
 
 
 def replace_by_deploys(stack, old, new, traffic):
@@ -172,6 +172,12 @@ def replace_code_first(stack, old, new, traffic):
     traffic.go_on()
 
 
+def configs(stack):
+    """The settings that each function has. Both versions keep them in the same parameters."""
+    parameters = stack.parameters(f"/sika/sika/{stored.SETTINGS_FOLDER}")
+    return {name: json.loads(text)["config"] for name, text in parameters.items()}
+
+
 def upgrade_stack(project, binaries, template, mode, replace):
     project.configure(mode, {"rabbit": "webrabbit"}, SIKA_RABBIT_API_KEY="wr_test_key" if mode == "test" else "")
     project.set_delivery_timeout(5)
@@ -181,7 +187,7 @@ def upgrade_stack(project, binaries, template, mode, replace):
         project.simulate()
     project.use(binaries)
     stack.deploy("--release", old, "--alarm-email", "oncall@example.com")
-    old_settings = stack.parameters("/sika/sika")
+    old_configs = configs(stack)
     with Server(shop.answer, project.shop_port):
         traffic = Traffic(project, mode)
         try:
@@ -200,7 +206,7 @@ def upgrade_stack(project, binaries, template, mode, replace):
     assert not shop.faults, shop.faults
     assert len(stack.items()) == payments
     assert [event_id for event_id in settled if shop.accepted.count(event_id) != settled[event_id]] == []
-    assert stack.parameters("/sika/sika") == old_settings
+    assert configs(stack) == old_configs
     assert "0 dead letter(s)" in project.sika("redrive", "--dry-run")
     for payment in project.payments():
         number = int(payment["transaction_id"])
@@ -222,8 +228,11 @@ def delivered_events(project, shop, at_least):
 
 def upgrade_data_folder(project, binaries):
     project.use(binaries)
-    dev, shop = stored.fill_data_folder(project)
-    payments, deliveries = project.payments(), []
+    # The released version also gets the orders that this one adds up in another way.
+    dev, shop = stored.fill_data_folder(project, "v3")
+    payments, concerns, deliveries = project.payments(), stored.open_concerns(project), []
+    orders = [json.loads(line) for line in project.sika("orders", "--json").splitlines()]
+    bodies = [*shop.bodies.values(), *shop.order_bodies.values()]
     dev.kill()
 
     def accept(method, path, headers, body):
@@ -232,8 +241,9 @@ def upgrade_data_folder(project, binaries):
 
     project.use(TARGET / "debug")
     with Server(accept, project.shop_port):
-        stored.check_opens_whole(project, deliveries, payments, list(shop.bodies.values()))
-    return f"payments={len(payments)} events={len(shop.bodies)} changed=0 sent_anew=0"
+        stored.check_opens_whole(project, deliveries, payments, bodies, orders)
+    assert stored.open_concerns(project) == concerns
+    return f"payments={len(payments)} orders={len(orders)} events={len(bodies)} changed=0 sent_anew=0"
 
 
 if __name__ == "__main__":

@@ -174,7 +174,9 @@ fn each_formats_unfinished_work_and_concerns_are_kept() {
         assert_eq!(ids(|record| record.outbox.head().is_some()), ["000000000002"]);
         assert_eq!(ids(|record| record.withheld().is_some()), ["cos-9h31kq77d2"]);
         let has_concern = |record: &Record| record.concerns().next().is_some() && record.withheld().is_none();
-        assert_eq!(ids(has_concern), ["000000000004", "flagged"]);
+        let in_question = (format >= 3).then_some("ws_CO_05102026123000001700000003");
+        let expected: Vec<_> = ["000000000004", "flagged"].into_iter().chain(in_question).collect();
+        assert_eq!(ids(has_concern), expected);
     }
 }
 
