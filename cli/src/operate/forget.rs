@@ -1,6 +1,6 @@
 //! `sika forget`.
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use indicatif::{ProgressBar, ProgressStyle};
 use sika_settings::Role;
 
@@ -17,12 +17,15 @@ pub struct Args {
 }
 
 pub async fn run(project: &Project, args: Args) -> Result<()> {
-    let target = args.target.connect_as(project, Role::Support).await?;
+    let target = args.target.connect_as(project, Role::Processor).await?;
+    let key = target.engine.settings().ledger_key.as_ref().context(
+        "these settings are from an earlier Sika, and have no key for an erasure's marks; finish the upgrade first",
+    )?;
     // A number is often typed with its spaces and no quotes.
     let person = target.engine.identify(&args.payer.join(" ")).await?;
     let bar =
         ProgressBar::new_spinner().with_style(ProgressStyle::with_template("{spinner} {pos} items read")?);
-    let erasure = target.engine.forget(&person, &|count| bar.inc(count as u64)).await?;
+    let erasure = target.engine.forget(&person, key, &|count| bar.inc(count as u64)).await?;
     bar.finish_and_clear();
 
     match (erasure.payments.len(), erasure.orders.len(), erasure.webhooks) {
@@ -40,7 +43,8 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
     }
     if let count @ 1.. = target.dead_letters().await? {
         say!(
-            "Not searched: {count} dead letter(s), kept for 14 days. `sika redrive --dry-run --json` shows them."
+            "Not searched: {count} dead letter(s), kept for 14 days. `sika redrive --dry-run --json` shows them. \
+             A redrive does not bring the payer back."
         );
     }
     for item in &erasure.unreadable {

@@ -6,7 +6,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::{
-    Mode, ProviderName, SourceName, Timestamp, TransactionId, contact::Contacts, money::Currency, text,
+    Mode, ProviderName, SourceName, Timestamp, TransactionId,
+    contact::{self, Contacts},
+    money::Currency,
+    text,
 };
 
 /// A payment. Every field is always written; what is unknown is null.
@@ -199,11 +202,9 @@ impl Metadata {
         Self(RawValue::from_string(compact).unwrap_or_else(|_| raw.to_owned()))
     }
 
-    /// Takes `contacts` out of it. If what is left is no longer JSON, nothing is kept.
+    /// Takes `contacts` out of it.
     pub(crate) fn erase(&mut self, contacts: &Contacts) {
-        let erased = RawValue::from_string(contacts.erased_from_json(self.as_str()));
-        self.0 =
-            erased.unwrap_or_else(|_| RawValue::from_string("{}".into()).expect("an empty object is JSON"));
+        self.0 = contact::erased_from_json(&self.0, contacts);
     }
 
     /// The JSON text.

@@ -85,6 +85,14 @@ impl Country {
     }
 }
 
+/// Whether people put `c` between a number's digits: any space or dash, a dot, a slash, a bracket, or something that
+/// cannot be seen.
+pub(crate) fn is_punctuation(c: char) -> bool {
+    let is_dash = matches!(c, '-' | '_' | '\u{2010}'..='\u{2015}' | '\u{2212}');
+    let is_unseen = matches!(c, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}');
+    c.is_whitespace() || is_dash || is_unseen || ".\u{b7}/()".contains(c)
+}
+
 /// A number without its punctuation.
 enum Digits {
     /// They begin with a calling code.
@@ -96,7 +104,6 @@ impl Digits {
     fn read(text: &str) -> Option<Self> {
         // With its calling code, a number is longer than this. Without, it is no longer or begins with 0.
         const LONGEST_NATIONAL: usize = 10;
-        let is_punctuation = |c: char| c.is_whitespace() || "-\u{2010}\u{2011}\u{2013}.()".contains(c);
         let compact = text::as_meant(text).replace("(0)", "").replace(is_punctuation, "");
         let after_prefix = compact.strip_prefix('+').or_else(|| compact.strip_prefix("00"));
         let digits = after_prefix.unwrap_or(&compact).to_owned();

@@ -240,8 +240,8 @@ pub trait Log: Send + Sync {
     /// Keeps the marks of an erased payer until `expires_at`.
     async fn put_marks(&self, marks: &[Mark], expires_at: Timestamp) -> Result<(), PortError>;
 
-    /// Whether one of `marks` is kept.
-    async fn has_any_mark(&self, marks: &[Mark]) -> Result<bool, PortError>;
+    /// Those of `marks` that are kept, each with its expiry to the second, in any order.
+    async fn get_marks(&self, marks: &[Mark]) -> Result<Vec<(Mark, Timestamp)>, PortError>;
 
     /// The latest `limit` entries of one payment among `places`, newest first.
     async fn logged_for(

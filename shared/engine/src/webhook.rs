@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use sika_core::{
-    ledger::{Purpose, Via},
+    ledger::{Input, Purpose, Via},
     message::{Message, Task},
     metric::Metric,
     report::{Claim, Ignored, Reading, Report, Subject},
@@ -14,14 +14,14 @@ use sika_core::{
 use sika_providers::Source;
 use tracing::{error, info};
 
-use crate::{Engine, Error, ports::Queue, webhook_log::Fate, write::Known};
+use crate::{Engine, Error, forget::Marks, ports::Queue, webhook_log::Fate, write::Known};
 
 impl Engine {
     pub(crate) async fn record_webhook(&self, webhook: &Verified) -> Result<(), Error> {
         let name = webhook.source();
         let source = self.settings.sources.get(name).ok_or_else(|| Error::UnknownSource(name.to_string()))?;
         self.wake_sweeps(name).await;
-        let Report { subject, facts, claim } = match source.read(webhook) {
+        let Report { subject, mut facts, claim } = match source.read(webhook) {
             Ok(Reading::Report(report)) => *report,
             Ok(Reading::Ignored(why)) => return self.ignore(source, webhook, why).await,
             Err(reason) => return self.keep_as_dead_letter(source, webhook, reason.to_string()).await,
@@ -49,10 +49,19 @@ impl Engine {
         }
         // What is said of one of several payments is no claim about each.
         let claim = if named.is_certain { claim } else { Some(Claim::Changed) };
+        let body = webhook.masked_text(&source.secret_credentials());
+        let erased = Marks::of(self).erased_in_webhook(&body, &facts, webhook.received_at()).await?;
+        erased.erase_from_facts(&mut facts);
         for key in named.keys {
             let via = Via::Webhook(webhook.received_at());
-            match self.record_report(&key, Known::Nothing, facts.clone(), claim.clone(), via).await?.record()
-            {
+            let mut written =
+                self.record_report(&key, Known::Nothing, facts.clone(), claim.clone(), via).await?;
+            if let Some(stored) = written.stored.take_if(|_| !erased.is_empty()) {
+                // From now on, lookups and the log leave the payer out too.
+                let payment = stored.value.key.clone();
+                written = self.write(&payment, stored.into(), &Input::Forget(erased.clone())).await?;
+            }
+            match written.record() {
                 Some(record) => {
                     info!(source = %name, transaction_id = %record.key.transaction_id, status = %record.status(), "webhook recorded");
                     self.log_webhook(source, webhook, Fate::Recorded(&record)).await?;

@@ -5,7 +5,6 @@ use std::{cmp::Reverse, time::Duration};
 use futures::{StreamExt, TryStreamExt, stream};
 use sika_core::{
     Key, SourceName, TransactionId,
-    contact::Mark,
     ledger::{Kept, Record},
     logged::{LogKey, Logged, Outcome, Place, Refusal},
     time::{DAY, Window, days},
@@ -13,7 +12,7 @@ use sika_core::{
 };
 use sika_providers::Source;
 
-use crate::{Engine, Error};
+use crate::{Engine, Error, forget::Marks};
 
 /// `sika doctor` needs the refusals, which hold no body, for this long. Providers give up within it.
 pub const REFUSALS_KEPT: Duration = days(3);
@@ -84,7 +83,7 @@ impl Engine {
         let is_erased = match fate {
             Fate::Recorded(record) => record.is_forgotten(),
             Fate::Ignored(_) | Fate::Unreadable(_) => {
-                self.ports.log.has_any_mark(&Mark::all_in(entry.body.as_deref().unwrap_or_default())).await?
+                !Marks::of(self).erased_in(entry.body.as_deref().unwrap_or_default()).await?.is_empty()
             }
         };
         Ok(self.log_with_batch(if is_erased { entry.erased() } else { entry }).await?)

@@ -11,6 +11,7 @@ use tracing::warn;
 
 use crate::{
     Engine, Error, Handled,
+    forget::Marks,
     handled::log_about,
     orders::Registered,
     ports::{Put, Stored},
@@ -76,6 +77,7 @@ impl Engine {
             let expected = current.as_ref().map(|stored| stored.version);
             current = match (ledger::apply(before, input, &context)?, expected) {
                 (Change::Write(mut record), _) => {
+                    Marks::of(self).keep_out_of(&mut record, before, input, &context).await?;
                     // A guess may be a replay, which must not pay for these calls, or point to a payer who is erased.
                     if !(is_guess && record.is_written_again_soon(self.now())) {
                         if is_guess && !record.terms().is_empty() {

@@ -24,6 +24,7 @@ use crate::{
 };
 
 const PREFIX: &str = "#webhook/";
+const MARK_PREFIX: &str = "#erased/";
 const BODY: &str = "body";
 
 fn partition(source: Option<&SourceName>, id: Option<&TransactionId>) -> String {
@@ -43,7 +44,13 @@ fn key_of(key: &LogKey) -> Item {
 }
 
 fn mark_key(mark: &Mark) -> Item {
-    item::key_attributes(format!("#erased/{}", mark.0), NO_SOURCE)
+    item::key_attributes(format!("{MARK_PREFIX}{}", mark.0), NO_SOURCE)
+}
+
+fn to_mark(item: &Item) -> Result<(Mark, Timestamp), PortError> {
+    let mark = item::string(item, item::TRANSACTION_ID)?.trim_start_matches(MARK_PREFIX);
+    let seconds = item.get(item::EXPIRES_AT).and_then(|value| value.as_n().ok()?.parse().ok());
+    Ok((Mark(mark.into()), Timestamp::from_seconds(seconds.ok_or_else(|| malformed(item::EXPIRES_AT))?)))
 }
 
 pub(crate) fn is_entry(item: &Item) -> bool {
@@ -117,8 +124,12 @@ impl Log for DynamoStore {
         Ok(())
     }
 
-    async fn has_any_mark(&self, marks: &[Mark]) -> Result<bool, PortError> {
-        Ok(!self.get_items(marks.iter().map(mark_key).collect(), Read::Latest).await?.is_empty())
+    async fn get_marks(&self, marks: &[Mark]) -> Result<Vec<(Mark, Timestamp)>, PortError> {
+        self.get_items(marks.iter().map(mark_key).collect(), Read::Latest)
+            .await?
+            .iter()
+            .map(to_mark)
+            .collect()
     }
 
     async fn logged_for(

@@ -128,12 +128,11 @@ async fn entries_and_marks(log: &dyn Log) -> Result<(), PortError> {
     let keys = log.query_log(None, logged::Outcome::Refused, Place::within(Window::ALWAYS), 9).await?;
     assert_eq!(log.get_logged(&keys).await?, [refused]);
 
-    let marks = Mark::all_in("ama@example.com, 024 000 0001");
-    log.put_marks(&marks[..1], Timestamp::MAX).await?;
-    assert_eq!(
-        [log.has_any_mark(&marks).await?, log.has_any_mark(&marks[1..]).await?, log.has_any_mark(&[]).await?],
-        [true, false, false]
-    );
+    let (marks, expires_at) =
+        ([Mark("kept".into()), Mark("other".into())], Timestamp::from_seconds(4_000_000_000));
+    log.put_marks(&marks[..1], expires_at).await?;
+    assert_eq!(log.get_marks(&marks).await?, [(marks[0].clone(), expires_at)]);
+    assert_eq!(log.get_marks(&[]).await?, []);
     Ok(())
 }
 

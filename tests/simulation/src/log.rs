@@ -51,12 +51,16 @@ impl Log for Connections {
             .await
     }
 
-    async fn put_marks(&self, marks: &[Mark], _: Timestamp) -> Result<(), PortError> {
-        self.write("put in log", |state| state.marks.extend(marks.iter().cloned())).await
+    async fn put_marks(&self, marks: &[Mark], expires_at: Timestamp) -> Result<(), PortError> {
+        let kept = marks.iter().map(|mark| (mark.clone(), Timestamp::from_seconds(expires_at.seconds())));
+        self.write("put in log", |state| state.marks.extend(kept.clone())).await
     }
 
-    async fn has_any_mark(&self, marks: &[Mark]) -> Result<bool, PortError> {
-        self.call_aws("get marks", |state| marks.iter().any(|mark| state.marks.contains(mark))).await
+    async fn get_marks(&self, marks: &[Mark]) -> Result<Vec<(Mark, Timestamp)>, PortError> {
+        self.call_aws("get marks", |state| {
+            marks.iter().filter_map(|mark| Some((mark.clone(), *state.marks.get(mark)?))).collect()
+        })
+        .await
     }
 
     async fn logged_for(

@@ -1,15 +1,11 @@
 //! A whole deployment and everything around it.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-    time::Duration,
-};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use futures::{FutureExt, executor::LocalPool, task::LocalSpawnExt};
 use serde_json::{Value, json};
 use sika_core::{
-    Key, Reference, SourceName, Timestamp,
+    Key, LedgerKey, Reference, SourceName, Timestamp,
     contact::Mark,
     ledger::{Record, Term, order::OrderRecord},
     logged::{LogKey, Logged},
@@ -65,7 +61,9 @@ pub fn settings(change: impl FnOnce(&mut Value, &mut BTreeMap<String, String>)) 
     change(&mut file, &mut secrets);
     let checked =
         Config::from_json(file).and_then(|config| Settings::new(config, &Variables(secrets), Role::Operator));
-    checked.expect("the simulation's settings are valid")
+    let mut settings = checked.expect("the simulation's settings are valid");
+    settings.ledger_key = Some(LedgerKey::new([7; 32], Timestamp::MIN));
+    settings
 }
 
 /// Everything outside the engine. Tests read it and change it freely.
@@ -90,8 +88,8 @@ pub struct State {
     pub orders: Table<OrderRecord>,
     /// The payments that each term points to, with each pointer's expiry.
     pub pointers: BTreeMap<Term, BTreeMap<(Timestamp, Key), Option<Timestamp>>>,
-    /// The marks of erased payers.
-    pub marks: BTreeSet<Mark>,
+    /// The marks of erased payers, each with its expiry.
+    pub marks: BTreeMap<Mark, Timestamp>,
     /// Its webhook log.
     pub log: BTreeMap<LogKey, Logged>,
     /// Each source's own state.
@@ -219,7 +217,7 @@ impl World {
             table: Table::default(),
             orders: Table::default(),
             pointers: BTreeMap::new(),
-            marks: BTreeSet::new(),
+            marks: BTreeMap::new(),
             log: BTreeMap::new(),
             slots: BTreeMap::new(),
             fixed_index_lag: None,

@@ -1,18 +1,20 @@
 //! Finding one payer's phone number and e-mail address in any text, in order to erase them.
 
+mod in_json;
+mod mark;
+mod written;
+
 use std::{collections::BTreeSet, ops::Range};
 
-use sha2::{Digest, Sha256};
+use crate::{mask, observation::Observation, payment::Payer, phone};
 
-use crate::{mask, payment::Payer, phone};
+pub(crate) use in_json::erased_from_json;
+pub use mark::Mark;
 
 /// What stands in the place of a number or an address.
 pub const ERASED: &str = "[erased]";
-/// What can stand between a number's digits. In a form, a plus sign is a space.
-const PUNCTUATION: &[u8] = b" -.()+";
-/// A mark holds only this much of a number: enough to know it again, and not enough to call it.
-const MARKED_DIGITS: usize = 8;
-const MAX_MARKS: usize = 1000;
+/// Each costs a read of the table.
+const MAX_POSSIBLE_SPELLINGS: usize = 1000;
 
 /// A payer's numbers and addresses, in each way that they can be written.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -23,31 +25,19 @@ pub struct Contacts {
     addresses: BTreeSet<String>,
 }
 
-/// A hash by which an erased number or address is known when it comes again.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Mark(pub String);
-
-impl Mark {
-    fn of(text: &str) -> Self {
-        Self(hex::encode(&Sha256::digest(text)[..16]))
+/// Everything in `text` that could be one of some payer's [spellings](Contacts::spellings).
+pub fn possible_spellings(text: &str) -> BTreeSet<String> {
+    let lower = text.to_lowercase().replace("%40", "@").replace("\\u0040", "@");
+    let words = lower.split(|c: char| c != '@' && !is_in_address(c)).filter(|word| word.contains('@'));
+    let addresses = words.map(|word| word.trim_matches('.').to_owned());
+    let numbers = written::numbers_in(text).into_iter().map(|number| number.digits);
+    let mut spellings = BTreeSet::new();
+    for spelling in addresses.chain(numbers) {
+        if spellings.len() < MAX_POSSIBLE_SPELLINGS {
+            spellings.insert(spelling);
+        }
     }
-
-    fn of_number(digits: &str) -> Self {
-        Self::of(&digits[digits.len().saturating_sub(MARKED_DIGITS)..])
-    }
-
-    /// The marks of everything in `text` that could be a number or an address.
-    pub fn all_in(text: &str) -> Vec<Self> {
-        let text = text.to_lowercase().replace("%40", "@").replace("\\u0040", "@");
-        let words = text.split(|c: char| c != '@' && !is_in_address(c)).filter(|word| word.contains('@'));
-        let addresses = words.map(|word| Self::of(word.trim_matches('.')));
-        let runs =
-            text.split(|c: char| !c.is_ascii_digit() && !PUNCTUATION.iter().any(|&own| c == char::from(own)));
-        let digits = runs.map(|run| run.replace(|c: char| !c.is_ascii_digit(), ""));
-        let numbers =
-            digits.filter(|digits| (7..=17).contains(&digits.len())).map(|digits| Self::of_number(&digits));
-        addresses.chain(numbers).take(MAX_MARKS).collect::<BTreeSet<_>>().into_iter().collect()
-    }
+    spellings
 }
 
 impl Contacts {
@@ -106,37 +96,44 @@ impl Contacts {
         *text = mask::replace(text, self.places_in(text), |_| ERASED);
     }
 
-    /// The same for JSON, where a number can stand outside any string.
-    pub(crate) fn erased_from_json(&self, json: &str) -> String {
-        let is_in_string =
-            |at: usize| json[..at].replace("\\\\", "").replace("\\\"", "").matches('"').count() % 2 == 1;
-        mask::replace(json, self.places_in(json), |at| if is_in_string(at) { ERASED } else { "\"[erased]\"" })
+    /// Takes them out of what a provider says. Somebody else's details stay.
+    pub fn erase_from_facts(&self, facts: &mut Observation) {
+        if self.are_of(&Payer { phone: facts.phone.clone(), email: facts.email.clone() }) {
+            (facts.phone, facts.email) = (None, None);
+        }
+        facts.reason.iter_mut().for_each(|reason| self.erase_from(reason));
+        if let Some(said) = &mut facts.callback_details {
+            said.phone.take_if(|phone| self.are_in(phone));
+        }
     }
 
-    /// Their marks.
-    pub fn marks(&self) -> Vec<Mark> {
-        let addresses = self
-            .addresses
-            .iter()
-            .filter(|address| address.contains('@'))
-            .map(|address| Mark::of(&address.to_lowercase()));
-        let marks: BTreeSet<Mark> =
-            addresses.chain(self.numbers.iter().map(|number| Mark::of_number(number))).collect();
-        marks.into_iter().collect()
+    /// Each address in lower case, and the digits of each way to dial each number.
+    pub fn spellings(&self) -> impl Iterator<Item = &str> {
+        let addresses = self.addresses.iter().filter(|address| address.contains('@'));
+        addresses.chain(&self.numbers).map(String::as_str)
+    }
+
+    /// Adds one such spelling.
+    pub fn add_spelling(&mut self, spelling: &str) {
+        if spelling.contains('@') {
+            self.add_address(spelling);
+        } else {
+            self.numbers.insert(spelling.to_owned());
+        }
+    }
+
+    /// Whether there are none.
+    pub fn is_empty(&self) -> bool {
+        self.numbers.is_empty() && self.addresses.is_empty()
     }
 
     fn places_in(&self, text: &str) -> Vec<Range<usize>> {
-        let (lower, bytes) = (text.to_ascii_lowercase(), text.as_bytes());
+        let lower = text.to_ascii_lowercase();
         let addresses = self.addresses.iter().flat_map(|address| lower.match_indices(address));
         let mut places: Vec<_> = addresses.map(|(at, found)| at..at + found.len()).collect();
         places.retain(|place| is_whole_address(text, place));
-        let begins_run =
-            |&at: &usize| bytes[at].is_ascii_digit() && (at == 0 || !bytes[at - 1].is_ascii_digit());
-        for start in (0..bytes.len()).filter(begins_run) {
-            let end = self.numbers.iter().filter_map(|number| end_of_number(bytes, start, number)).max();
-            let sign = usize::from(text[..start].ends_with('+'));
-            places.extend(end.map(|end| start - sign..end));
-        }
+        let numbers = written::numbers_in(text).into_iter();
+        places.extend(numbers.filter(|found| self.numbers.contains(&found.digits)).map(|found| found.place));
         places
     }
 }
@@ -151,16 +148,6 @@ fn is_whole_address(text: &str, place: &Range<usize>) -> bool {
     let follows_escape = ["\\n", "\\t", "%20"].iter().any(|escape| before.ends_with(escape));
     let goes_on = text[place.end..].trim_start_matches(['.', '-']).starts_with(char::is_alphanumeric);
     (follows_escape || !before.ends_with(is_in_address)) && !goes_on
-}
-
-/// Where `number` ends, if it is written from `start` on with any punctuation, and no digit follows it.
-fn end_of_number(text: &[u8], start: usize, number: &str) -> Option<usize> {
-    let mut at = start;
-    for digit in number.bytes() {
-        at += text[at..].iter().take(2).take_while(|byte| PUNCTUATION.contains(byte)).count();
-        at = (text.get(at) == Some(&digit)).then_some(at + 1)?;
-    }
-    text.get(at).is_none_or(|next| !next.is_ascii_digit()).then_some(at)
 }
 
 #[cfg(test)]
@@ -185,11 +172,18 @@ mod tests {
             "240000001",
             "+233 (0)24 000-0001",
             "024.000.0001",
+            "+233.240000001",
+            "233240000001.0",
+            "+233 (24) - 000 - 0001",
+            "024\u{200b}000\u{2009}0001",
+            "٠٢٤٠٠٠٠٠٠١",
+            "%2B233%20240000001",
             "AMA@Example.com",
             "ama%40example.com",
         ] {
             let mut text = format!("é={written}, b");
-            assert!(Mark::all_in(&text).iter().any(|mark| ama().marks().contains(mark)), "{written}");
+            let possible = possible_spellings(&text);
+            assert!(ama().spellings().any(|spelling| possible.contains(spelling)), "{written}");
             ama().erase_from(&mut text);
             assert_eq!(text, "é=[erased], b");
         }
@@ -201,6 +195,7 @@ mod tests {
             "+254240000001",
             "02400000012",
             "1240000001",
+            "024\n0000001",
             "mama@example.com",
             "k.ama@example.com",
             "ama@example.com.gh",
@@ -213,7 +208,7 @@ mod tests {
     fn json_stays_json() {
         let json = r#"{"a":"\\","b":233240000001,"c":"\"024 000 0001\" or\nama@example.com."}"#;
         assert_eq!(
-            ama().erased_from_json(json),
+            erased_from_json(serde_json::from_str(json).unwrap(), &ama()).get(),
             r#"{"a":"\\","b":"[erased]","c":"\"[erased]\" or\n[erased]."}"#
         );
     }

@@ -11,6 +11,14 @@ impl Record {
         erased != *self
     }
 
+    /// What its provider has said that can name a payer, a line for each.
+    pub fn text_about_payer(&self) -> String {
+        let details = &self.facts.details;
+        let claimed = self.callback_details.iter().map(|said| &said.phone);
+        let texts = [&details.payer.phone, &details.payer.email, &details.reason].into_iter().chain(claimed);
+        texts.flatten().map(String::as_str).collect::<Vec<_>>().join("\n")
+    }
+
     pub(super) fn forget(&mut self, contacts: &Contacts, now: Timestamp) {
         self.erase(contacts);
         if !self.is_forgotten {

@@ -3,17 +3,18 @@
 //! A number can stand where no index shows it: in a callback, an earlier attempt, the shop's metadata or a webhook
 //! that was ignored. So the whole table is read.
 
+mod marks;
 mod payer;
 
-use std::{collections::BTreeSet, time::Duration};
+use std::collections::BTreeSet;
 
 use futures::future::try_join_all;
 use sika_core::{
-    Key, Reference,
+    Key, LedgerKey, Reference,
     contact::Contacts,
     ledger::{Input, Record, order::OrderInput},
     logged::{Logged, Place},
-    time::{Window, days},
+    time::Window,
 };
 
 use crate::{
@@ -22,10 +23,9 @@ use crate::{
     write::Known,
 };
 
+pub(crate) use marks::Marks;
 pub use payer::{Contact, Person, Unclear};
 
-/// Longer than a provider lets anybody send a webhook again.
-const MARKS_KEPT: Duration = days(90);
 const PAGE: usize = 100;
 
 /// What an erasure did, and what it could not do.
@@ -97,20 +97,31 @@ impl Traces {
 }
 
 impl Engine {
-    /// Erases `person`. `progress` is told how many more items have been read. If it is cut short, doing it again ends it.
-    pub async fn forget(&self, person: &Person, progress: &(dyn Fn(usize) + Sync)) -> Result<Erasure, Error> {
+    /// Erases `person`, and marks them with the ledger's `key`. `progress` is told how many more items have been
+    /// read. If it is cut short, doing it again ends it.
+    pub async fn forget(
+        &self,
+        person: &Person,
+        key: &LedgerKey,
+        progress: &(dyn Fn(usize) + Sync),
+    ) -> Result<Erasure, Error> {
         let contacts = &person.contacts;
-        self.ports.log.put_marks(&contacts.marks(), self.now() + MARKS_KEPT).await?;
+        let marks = Marks::of(self);
+        marks.put_contacts(contacts, key).await?;
+        self.ports.clock.sleep(marks::WAIT_AFTER_MARKING).await;
         let Traces { mut erasure, own, logged } = self.trace(contacts, progress).await?;
 
         for reference in &erasure.orders {
             self.write_order(reference, Known::Nothing, &OrderInput::Forget(contacts.clone())).await?;
         }
         // Each step goes before the one that would leave a second run no way to find it.
-        for key in erasure.payments.difference(&own).chain(&own) {
-            erasure.webhooks += self.forget_in_payment(key, contacts).await?;
+        for payment in erasure.payments.difference(&own).chain(&own) {
+            erasure.webhooks += self.forget_in_payment(payment, contacts).await?;
         }
         for entry in logged.into_iter().filter(|entry| entry.key.payment().is_none()) {
+            if let Some(body) = &entry.body {
+                marks.put_body(body, key).await?;
+            }
             self.ports.log.put_logged(&[entry.erased()]).await?;
             erasure.webhooks += 1;
         }

@@ -1,5 +1,7 @@
-use sika_core::json;
-use sika_engine::forget::Erasure;
+use std::time::Duration;
+
+use sika_core::{LedgerKey, Timestamp, contact::Mark, json};
+use sika_engine::{forget::Erasure, ports::Queue};
 
 use crate::support::*;
 
@@ -10,7 +12,8 @@ fn forget(world: &mut World, typed: &str) -> Result<Erasure, String> {
     let (engine, typed) = (world.engine(), typed.to_owned());
     world.run(async move {
         let person = engine.identify(&typed).await.map_err(|error| error.to_string())?;
-        Ok(engine.forget(&person, &|_| ()).await.unwrap())
+        let key = engine.settings().ledger_key.as_ref().unwrap();
+        Ok(engine.forget(&person, key, &|_| ()).await.unwrap())
     })
 }
 
@@ -183,4 +186,188 @@ fn a_number_that_only_a_callback_s_body_has_is_erased_and_stays_so() {
     assert_eq!(forget(&mut world, "0240000001").unwrap().webhooks, 1);
     world.send("hubtel", &body);
     assert!(!everything(&world).contains(DIGITS));
+}
+
+/// An order's metadata after the simulated customer has been erased, byte for byte.
+fn metadata_after_erasure(metadata: &str) -> String {
+    let mut world = world_without_keys();
+    let order = format!(r#"{{"reference":"order-1","amount":"5","currency":"GHS","metadata":{metadata}}}"#);
+    assert_eq!(world.call("POST", "/v1/orders", "writer", &order).0, 201);
+    forget(&mut world, "+233240000001").unwrap();
+    let outside = Outside::clone(&world);
+    let (_, body) = world.run(async move { outside.api("GET", "/v1/orders/order-1", "reader", "").await });
+    let fields = json::Object::parse(body.as_bytes()).unwrap();
+    fields.raw("metadata").unwrap().get().to_owned()
+}
+
+#[test]
+fn metadata_loses_only_the_number_and_keeps_every_other_byte() {
+    for (before, after) in [
+        (r#"{"tel":233240000001.0,"sku":"A1"}"#, r#"{"tel":"[erased]","sku":"A1"}"#),
+        (
+            r#"{"z":[2.33240000001e11,1.50,true],"id":123456789012345678901234567890,"a":"\u00c9\/"}"#,
+            r#"{"z":["[erased]",1.50,true],"id":123456789012345678901234567890,"a":"\u00c9\/"}"#,
+        ),
+        (r#"{"0240000001":{"note":"call\n0240000001"}}"#, r#"{"[erased]":{"note":"call\n[erased]"}}"#),
+        (r#"{"tel":"\u0030240000001","n":1e300}"#, r#"{"tel":"[erased]","n":1e300}"#),
+    ] {
+        assert_eq!(metadata_after_erasure(before), after);
+    }
+}
+
+#[test]
+fn a_quantity_or_a_foreign_number_with_the_same_digits_stays() {
+    for metadata in [
+        r#"{"lat":5.240000001}"#,
+        r#"{"lat":24.0000001,"sum":240000001.5,"change":-240000001}"#,
+        r#"{"place":"5.240000001 -0.240000001","tel":"+254 240 000 001"}"#,
+    ] {
+        assert_eq!(metadata_after_erasure(metadata), metadata);
+    }
+}
+
+#[test]
+fn the_number_is_erased_with_any_spaces_dashes_or_slashes() {
+    for written in
+        ["024\u{a0}000\u{202f}0001", "024 - 000 - 0001", "024/000/0001", "024\u{2013}000\u{2013}0001"]
+    {
+        let metadata = format!(r#"{{"note":"call {written} at 5"}}"#);
+        assert_eq!(metadata_after_erasure(&metadata), r#"{"note":"call [erased] at 5"}"#);
+    }
+}
+
+#[test]
+fn a_body_that_has_the_number_in_escapes_is_erased_and_stays_so() {
+    for written in [r"024\/000\/0001", r"024\u00a0000\u00a00001", "tel%3A024%20000%C2%A00001"] {
+        let mut world = world_without_keys();
+        let body = format!(r#"{{"event":"transfer.success","data":{{"domain":"live","to":"{written}"}}}}"#);
+        world.send("paystack", &body);
+        assert_eq!(forget(&mut world, "024/000/0001").unwrap().webhooks, 1, "{written}");
+        world.send("paystack", &body);
+        assert_eq!(world.state().log.values().filter(|entry| entry.body.is_none()).count(), 2, "{written}");
+    }
+}
+
+fn redrive(world: &mut World) {
+    let letters = std::mem::take(&mut world.state().dead_letters);
+    for letter in letters {
+        world.enqueue(Queue::Inbox, letter, Duration::ZERO);
+    }
+    world.run_for(MINUTE);
+}
+
+/// A payment whose webhooks are dead letters, because the processor did not know their source.
+fn paid_with_dead_letters(source: &str) -> (World, Key) {
+    let mut world = still_world(source);
+    let key = world.open(source, 9000);
+    for callback in world.happen(&key, Step::Approve) {
+        assert_eq!(world.post(source, &callback), 200);
+    }
+    let without_it = sika_simulation::settings(|file, _| {
+        file["sources"].as_object_mut().unwrap().remove(source);
+    });
+    let settings = std::mem::replace(&mut world.state().settings, without_it.into());
+    world.run_for(HOUR * 3);
+    world.state().settings = settings;
+    (world, key)
+}
+
+#[test]
+fn at_every_provider_a_dead_letter_from_before_the_erasure_records_the_money_and_not_the_payer() {
+    let mut known_at = Vec::new();
+    for row in rows() {
+        let [(mut control, key), (mut world, _)] = [(); 2].map(|()| paid_with_dead_letters(row.source));
+        redrive(&mut control);
+        if everything(&control).contains(DIGITS) {
+            known_at.push(row.source);
+        }
+
+        forget(&mut world, "+233240000001").unwrap();
+        redrive(&mut world);
+        let left = everything(&world);
+        assert!(!left.contains(DIGITS), "{}: {left}", row.source);
+        assert_eq!(world.events(&key), control.events(&key), "{}", row.source);
+    }
+    assert!(
+        ["rabbit", "stripe", "paystack", "momo", "daraja"].iter().all(|name| known_at.contains(name)),
+        "{known_at:?}"
+    );
+}
+
+#[test]
+fn a_payment_from_before_the_erasure_has_no_payer_however_late_it_is_found_and_a_new_one_has() {
+    for way in WAYS {
+        let mut world = still_world("paystack");
+        world.sweep();
+        let old = world.open("paystack", 9000);
+        world.run_for(MINUTE);
+        forget(&mut world, "+233240000001").unwrap();
+        world.learn(&old, Step::Approve, way);
+        assert_has(
+            &world.payment(&old),
+            json!({ "status": "approved", "payer": { "phone": null, "email": null } }),
+        );
+        assert!(!everything(&world).contains(DIGITS));
+
+        let new = world.open("paystack", 9000);
+        world.run_for(MINUTE);
+        world.learn(&new, Step::Approve, way);
+        assert_eq!(world.payment(&new)["payer"]["phone"], "+233240000001");
+    }
+}
+
+#[test]
+fn a_dead_letter_with_no_time_in_it_stays_erased_when_the_provider_sends_it_again() {
+    let body =
+        |id: &str| json!({ "transactionId": id, "status": "success", "amount": "5", "tel": "+233240000001" });
+    let mut world = still_world("generic");
+    world.send("generic", &body("a").to_string());
+    assert_eq!(world.state().dead_letters.len(), 1);
+    forget(&mut world, "+233240000001").unwrap();
+
+    world.deploy(|file, _| {
+        file["sources"]["generic"]["currency"] = "GHS".into();
+        file["sources"]["generic"]["fields"] = json!({ "phone": "/tel" });
+    });
+    world.send("generic", &body("a").to_string());
+    assert_eq!(world.events(&key("generic", "a")), ["approved 500"]);
+    assert!(!everything(&world).contains(DIGITS));
+    world.send("generic", &body("b").to_string());
+    assert_eq!(world.payment(&key("generic", "b"))["payer"]["phone"], "+233240000001");
+}
+
+/// The SHA-256 of the number's last eight digits, as format 2 kept it.
+const UNKEYED_MARK: &str = "aa85cedb7e100467bf9ae3bef64e0ada";
+
+fn give_key(world: &World, key: Option<LedgerKey>) {
+    let mut state = world.state();
+    let mut settings = sika_settings::Settings::clone(&state.settings);
+    settings.ledger_key = key;
+    state.settings = settings.into();
+}
+
+#[test]
+fn a_mark_cannot_be_made_without_the_ledger_s_key() {
+    let [first, second] = [1, 2].map(|byte| {
+        let mut world = world_without_keys();
+        give_key(&world, Some(LedgerKey::new([byte; 32], Timestamp::MIN)));
+        forget(&mut world, "+233240000001").unwrap();
+        world.state().marks.keys().map(|mark| mark.0.clone()).collect::<Vec<_>>()
+    });
+    assert_eq!(first.len(), 6);
+    assert_eq!(first.iter().filter(|mark| second.contains(mark)).collect::<Vec<_>>(), ["latest"]);
+}
+
+#[test]
+fn a_mark_of_format_2_keeps_its_payer_out_of_a_dead_letter_during_the_upgrade_and_after_it() {
+    for has_key in [false, true] {
+        let (mut world, key) = paid_with_dead_letters("paystack");
+        let expires_at = world.now() + DAY * 90;
+        world.state().marks.insert(Mark(UNKEYED_MARK.into()), expires_at);
+        world.run_for(HOUR);
+        give_key(&world, has_key.then(|| LedgerKey::new([1; 32], world.now())));
+        redrive(&mut world);
+        assert_eq!(world.events(&key), ["approved 9000"]);
+        assert!(!everything(&world).contains(DIGITS));
+    }
 }

@@ -1,0 +1,161 @@
+//! Keeping an erased payer out of whatever arrives later and is older than the erasure: a dead letter, a webhook
+//! that was queued or is sent again, a lookup, or a row of a list.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use sika_core::{
+    LedgerKey, Timestamp,
+    contact::{self, Contacts, Mark},
+    ledger::{self, Answer, Change, Context, Input, Record},
+    observation::Observation,
+    time::{SECOND, days},
+};
+
+use crate::{
+    Engine, Error,
+    ports::{Log, PortError},
+};
+
+/// Longer than a provider lets anybody send a webhook again. A mark's expiry, less this, is the time of its erasure.
+const KEPT_FOR: Duration = days(90);
+/// News that is younger than this is recorded without a look at the marks, which saves a read for most payments.
+const TOO_YOUNG_TO_CHECK: Duration = Duration::from_secs(2);
+/// So an erasure waits this long before it reads the table, and then finds whatever was recorded in that way.
+pub(super) const WAIT_AFTER_MARKING: Duration = Duration::from_secs(3);
+
+/// The marks of erased payers.
+pub(crate) struct Marks<'a> {
+    log: &'a dyn Log,
+    /// There is none while a function still runs on the settings of format 2.
+    key: Option<&'a LedgerKey>,
+    now: Timestamp,
+}
+
+impl<'a> Marks<'a> {
+    pub fn of(engine: &'a Engine) -> Self {
+        Self { log: &*engine.ports.log, key: engine.settings.ledger_key.as_ref(), now: engine.now() }
+    }
+
+    /// Marks `contacts` as erased now.
+    pub async fn put_contacts(&self, contacts: &Contacts, key: &LedgerKey) -> Result<(), PortError> {
+        let mut marks: Vec<Mark> = contacts.spellings().map(|text| Mark::of_contact(text, key)).collect();
+        marks.push(Mark::of_latest_erasure());
+        self.log.put_marks(&marks, self.expiry()).await
+    }
+
+    /// Marks the `body` of a webhook that was erased before it could be recorded.
+    pub async fn put_body(&self, body: &str, key: &LedgerKey) -> Result<(), PortError> {
+        self.log.put_marks(&[Mark::of_body(body, key)], self.expiry()).await
+    }
+
+    /// The table keeps an expiry in whole seconds, and its rounding must not make the erasure seem earlier.
+    fn expiry(&self) -> Timestamp {
+        self.now + SECOND + KEPT_FOR
+    }
+
+    /// The erased payers in `text`, whenever they were erased.
+    pub async fn erased_in(&self, text: &str) -> Result<Contacts, PortError> {
+        self.read(text, Timestamp::MIN).await
+    }
+
+    /// The payers in `text` who were erased after `made_at`. Whoever pays again after an erasure is recorded as usual.
+    async fn erased_since(&self, text: &str, made_at: Timestamp) -> Result<Contacts, PortError> {
+        if self.now.since(made_at) < TOO_YOUNG_TO_CHECK {
+            return Ok(Contacts::default());
+        }
+        if !self.may_be_in_format_2(made_at) {
+            let latest = self.log.get_marks(&[Mark::of_latest_erasure()]).await?;
+            if !latest.iter().any(|(_, expires_at)| made_at < *expires_at - KEPT_FOR) {
+                return Ok(Contacts::default());
+            }
+        }
+        self.read(text, made_at).await
+    }
+
+    /// The payers who were erased after a webhook was made, which has `body` and `facts`.
+    pub async fn erased_in_webhook(
+        &self,
+        body: &str,
+        facts: &Observation,
+        received_at: Timestamp,
+    ) -> Result<Contacts, PortError> {
+        if let Some(stated) = earliest_time(facts) {
+            return self.erased_since(body, stated.min(received_at)).await;
+        }
+        // With no time in it, only its body can show that it is being sent again.
+        if let Some(key) = self.key
+            && !self.log.get_marks(&[Mark::of_body(body, key)]).await?.is_empty()
+        {
+            return self.erased_in(body).await;
+        }
+        self.erased_since(body, received_at).await
+    }
+
+    /// Takes out of `record` any payer whom `input` has brought into it, and who was erased after it was made. This
+    /// comes before the record is stored, so no event can carry them to the shop.
+    pub async fn keep_out_of(
+        &self,
+        record: &mut Record,
+        before: Option<&Record>,
+        input: &Input,
+        context: &Context<'_>,
+    ) -> Result<(), Error> {
+        let text = record.text_about_payer();
+        let is_unchanged = before.is_some_and(|before| before.text_about_payer() == text);
+        if is_unchanged || contact::possible_spellings(&text).is_empty() {
+            return Ok(());
+        }
+        let stated = match input {
+            Input::Report { facts, .. }
+            | Input::Lookup {
+                answer: Answer::Found(facts) | Answer::Partial(facts, _) | Answer::Overruling(facts),
+                ..
+            } => earliest_time(facts),
+            _ => None,
+        };
+        let made_at = stated.map_or(record.created_at, |stated| stated.min(record.created_at));
+        let erased = self.erased_since(&text, made_at).await?;
+        if !erased.is_empty()
+            && let Change::Write(without) = ledger::apply(Some(record), &Input::Forget(erased), context)?
+        {
+            *record = *without;
+        }
+        Ok(())
+    }
+
+    /// Whether an erasure after `made_at` can have been made before the ledger had its key.
+    fn may_be_in_format_2(&self, made_at: Timestamp) -> bool {
+        self.key.is_none_or(|key| made_at < key.made_at)
+    }
+
+    async fn read(&self, text: &str, made_at: Timestamp) -> Result<Contacts, PortError> {
+        let mut spellings: BTreeMap<Mark, Vec<String>> = BTreeMap::new();
+        for spelling in contact::possible_spellings(text) {
+            let keyed = self.key.map(|key| Mark::of_contact(&spelling, key));
+            let unkeyed = self.may_be_in_format_2(made_at).then(|| Mark::of_contact_in_format_2(&spelling));
+            for mark in keyed.into_iter().chain(unkeyed) {
+                spellings.entry(mark).or_default().push(spelling.clone());
+            }
+        }
+        let mut erased = Contacts::default();
+        if spellings.is_empty() {
+            return Ok(erased);
+        }
+        let marks: Vec<Mark> = spellings.keys().cloned().collect();
+        for (mark, expires_at) in self.log.get_marks(&marks).await? {
+            if made_at < expires_at - KEPT_FOR {
+                spellings.get(&mark).into_iter().flatten().for_each(|text| erased.add_spelling(text));
+            }
+        }
+        Ok(erased)
+    }
+}
+
+/// The earliest time that a provider gives for a payment.
+fn earliest_time(facts: &Observation) -> Option<Timestamp> {
+    let claimed = facts.callback_details.as_ref().and_then(|said| said.paid_at);
+    [facts.created_at, facts.attempted_at, facts.settled_at, facts.stated_at, claimed]
+        .into_iter()
+        .flatten()
+        .min()
+}
