@@ -2,6 +2,7 @@
 //! DynamoDB and the HTTP client live in `sika-runtime`, so that ingest does not link them.
 
 pub mod gateway;
+mod log_mask;
 pub mod proxy;
 pub mod sdk;
 pub mod settings;

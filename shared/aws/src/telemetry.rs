@@ -9,6 +9,8 @@ use sika_core::{metric::Metric, text};
 use tracing::Level;
 use tracing_subscriber::{filter::Targets, layer::SubscriberExt, util::SubscriberInitExt};
 
+use crate::log_mask;
+
 /// Lambda's own variable for how much a function logs. At `DEBUG`, each lookup's answer is logged too.
 pub const LEVEL_VARIABLE: &str = "AWS_LAMBDA_LOG_LEVEL";
 
@@ -32,9 +34,10 @@ pub fn start_with(level: Level, sink: impl Fn(&[u8]) + Send + Sync + 'static) {
     tracing_subscriber::registry().with(layer.with_writer(|| ToSink)).with(filter).init();
 }
 
+/// Every line of every function passes here.
 fn log(line: &[u8]) {
     if let Some(sink) = SINK.get() {
-        sink(line);
+        sink(log_mask::without_payers(&String::from_utf8_lossy(line)).as_bytes());
     }
 }
 
