@@ -1,7 +1,7 @@
 """Who can use the console, and what outside text can do in it."""
 
 import json
-from urllib.parse import urlencode
+from urllib.parse import urlencode, urljoin
 
 import scenarios
 from playwright.sync_api import expect
@@ -97,6 +97,25 @@ def test_another_site_can_neither_read_nor_drive_it(project, inbox, open_console
         page.get_by_role("button").click()
         expect(page.locator("body")).to_contain_text("only its own pages")
     assert "redelivery" not in project.sika("show", f"{7:012}")
+
+
+def test_another_server_on_this_machine_never_receives_the_cookie(project, inbox, open_console):
+    project.dev()
+    console, cookies = open_console(), []
+
+    def answer(method, path, headers, body):
+        cookies.append(headers.get("Cookie"))
+        return 200, b"<p>another server</p>", {"Content-Type": "text/html"}
+
+    with Server(answer) as other:
+        for path in ("/", "/payments"):
+            console.page.goto(other.url + path)
+        assert console.page.evaluate("document.cookie") == ""
+    assert set(cookies) == {None}
+    assert console.go("/payments").status == 200
+    # Nor can it learn the cookie's path from the console.
+    status, body = request("GET", urljoin(console.origin, "/"))
+    assert (status, body.startswith(b"Open the whole address")) == (403, True)
 
 
 def test_the_keyboard_alone_reaches_the_search_a_payment_and_its_raw_webhook(project, inbox, open_console):

@@ -130,7 +130,7 @@ pub(super) async fn page(visit: Visit) -> Answer {
             div.heading {
                 (tabs("Show", show, &choices, |show| Params::default().with("show", show).at("/attention")))
                 @if failing > 1 && visit.engine().settings().destination().is_some() {
-                    (post_form(&visit, "/redeliver-all", html! { button.primary { "Redeliver all " (failing) } }))
+                    (post_form(&visit, "./redeliver-all", html! { button.primary { "Redeliver all " (failing) } }))
                 }
             }
             @if chosen.is_empty() { p.empty { "Nothing here needs attention." } }

@@ -11,6 +11,7 @@ use axum::{
 
 use super::{Console, visit::Params};
 
+const COOKIE: &str = "sika_console";
 const HEADERS: [(&str, &str); 6] = [
     (
         "content-security-policy",
@@ -28,17 +29,16 @@ pub(super) async fn only_the_owner(
     request: Request,
     next: Next,
 ) -> Response {
-    // Every port of a host shares its cookies, and two consoles must not replace each other's.
-    let cookie_name = format!("sika_console_{}", console.port);
     let key = Params::parse(request.uri().query().unwrap_or_default().as_bytes());
-    let mut response = if !is_from_this_site(&request, console.port) {
+    let mut response = if !is_from_this_site(&request, &console) {
         (StatusCode::FORBIDDEN, "The console answers only its own pages, on 127.0.0.1.").into_response()
     } else if console.key.matches(key.text("key").as_bytes()) {
         // The redirect takes the key out of the address bar.
-        let cookie = format!("{cookie_name}={}; Path=/; HttpOnly; SameSite=Lax", console.session.expose());
-        ([(header::SET_COOKIE, cookie)], Redirect::to("/")).into_response()
+        let (session, folder) = (console.session.expose(), &console.folder);
+        let cookie = format!("{COOKIE}={session}; Path={folder}; HttpOnly; SameSite=Lax");
+        ([(header::SET_COOKIE, cookie)], Redirect::to(folder)).into_response()
     } else if cookies(&request)
-        .any(|(name, value)| name == cookie_name && console.session.matches(value.as_bytes()))
+        .any(|(name, value)| name == COOKIE && console.session.matches(value.as_bytes()))
     {
         next.run(request).await
     } else {
@@ -61,7 +61,8 @@ fn cookies(request: &Request) -> impl Iterator<Item = (&str, &str)> {
     lines.flat_map(|line| line.split(';')).filter_map(|cookie| cookie.trim().split_once('='))
 }
 
-fn is_from_this_site(request: &Request, port: u16) -> bool {
+fn is_from_this_site(request: &Request, console: &Console) -> bool {
+    let port = console.port;
     let header = |name: &str| request.headers().get(name).map(|value| value.to_str().unwrap_or_default());
     // A site that points its own name at 127.0.0.1 still sends that name as the host.
     let Some(host) = header("host").filter(|host| {
@@ -70,7 +71,7 @@ fn is_from_this_site(request: &Request, port: u16) -> bool {
         return false;
     };
     let is_link_home = request.method() == Method::GET
-        && request.uri().path() == "/"
+        && request.uri().path() == console.folder
         && header("sec-fetch-dest") == Some("document");
     header("origin").is_none_or(|origin| origin.strip_prefix("http://") == Some(host))
         && (matches!(header("sec-fetch-site"), None | Some("same-origin" | "none")) || is_link_home)

@@ -50,21 +50,21 @@ fn frame(visit: Option<&Visit>, title: &str, progress: Progress, content: Markup
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 @if progress == Progress::Waiting { meta http-equiv="refresh" content="1"; }
                 title { (title) " · Sika" }
-                link rel="stylesheet" href="/style.css";
+                link rel="stylesheet" href="./style.css";
             }
             body {
                 a.skip href="#content" { "Skip to the content" }
                 header {
                     div.bar {
-                        a.brand href="/" { "Sika" }
+                        a.brand href="./" { "Sika" }
                         @if visit.is_some_and(|visit| visit.engine().settings().config.mode == Mode::Test) { span.mode { "Test mode" } }
-                        form action="/search" role="search" {
+                        form action="./search" role="search" {
                             input type="search" name="q" value=(typed) accesskey="/" aria-label="Search" placeholder="Phone, e-mail, reference or id";
                             button { "Search" }
                         }
                     }
                     nav aria-label="Pages" {
-                        @for (path, name) in MENU { a href=(path) aria-current=[is_current(path).then_some("page")] { (name) } }
+                        @for (path, name) in MENU { a href={ "." (path) } aria-current=[is_current(path).then_some("page")] { (name) } }
                     }
                 }
                 main #content tabindex="-1" { h1 { (title) } (content) }
@@ -134,7 +134,7 @@ pub(super) fn so_many(count: usize, thing: &str) -> String {
 /// A form of `fields` that narrows this page. It keeps the values called `kept`.
 pub(super) fn filters(visit: &Visit, kept: &[&str], fields: Markup) -> Markup {
     html! {
-        form.filters action=(visit.path) aria-label="Filters" {
+        form.filters action={ "." (visit.path) } aria-label="Filters" {
             @for name in kept.iter().filter(|name| !visit.params.text(name).is_empty()) {
                 input type="hidden" name=(name) value=(text::as_meant(visit.params.text(name)));
             }

@@ -39,7 +39,7 @@ pub(super) async fn payments(visit: Visit) -> Answer {
                 li { "Some providers give no phone number. Try the order's reference, or the id on the customer's receipt." }
             }
             li { "Take away a filter, or choose more days." }
-            li { "Look under " a href="/webhooks" { "Webhooks" } " for one that was refused or could not be read." }
+            li { "Look under " a href="./webhooks" { "Webhooks" } " for one that was refused or could not be read." }
             li { "If the customer has a receipt, ask your developer to run " code { "sika reconcile" } " for that day." }
         }
     };

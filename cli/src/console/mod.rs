@@ -48,6 +48,11 @@ pub struct Args {
 struct Console {
     connection: Connection,
     port: u16,
+    /// The path that every page is in, such as `/3f9c…/`.
+    ///
+    /// A browser sends a cookie to every port of its host, but only within the cookie's path. Another server on this
+    /// machine cannot guess this one, so it cannot lead the browser to send it the cookie.
+    folder: String,
     /// In the address that is printed.
     key: Secret,
     /// In the cookie that the key earns.
@@ -66,6 +71,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
     let console = Arc::new(Console {
         connection,
         port: port.number,
+        folder: format!("/{}/", &random_token()?[..32]),
         key: secret()?,
         session: secret()?,
         form_token: secret()?,
@@ -73,9 +79,9 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
         needs: Default::default(),
         sales: Default::default(),
     });
-    say!("The console is at {}/?key={}", port.url(), console.key.expose());
+    say!("The console is at {}{}?key={}", port.url(), console.folder, console.key.expose());
     say!("Whoever has that address can see and change payments, until this command ends.");
-    let router = Router::new()
+    let pages = Router::new()
         .route("/", get(overview::page))
         .route("/payments", get(lists::payments))
         .route("/search", get(lists::payments))
@@ -91,7 +97,11 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
         .route("/redeliver-all", post(actions::redeliver_all))
         .route("/style.css", get(([(header::CONTENT_TYPE, "text/css")], include_str!("style.css"))))
         .fallback(async || Problem::not_found("The console has no page at this address."))
-        .method_not_allowed_fallback(async || Problem::not_found("This address is only for a button's form."))
+        .method_not_allowed_fallback(async || {
+            Problem::not_found("This address is only for a button's form.")
+        });
+    let router = Router::new()
+        .nest(&console.folder, pages)
         .layer(middleware::from_fn_with_state(console.clone(), guard::only_the_owner));
     port.serve(router.with_state(console));
     until_stopped().await

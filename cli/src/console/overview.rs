@@ -33,13 +33,13 @@ pub(super) async fn page(visit: Visit) -> Answer {
                     p.quiet { (needs.failing().count()) " not delivered to the shop, " (needs.concerning().count()) " with a concern" }
                 }
                 (age_of(&visit, &needs))
-                p { a href="/attention" { "Work through the list" } }
+                p { a href="./attention" { "Work through the list" } }
             }
             section #today {
                 h2 { "Sales today" }
                 @if let Some(sales) = sales.value() { (sales.figures(days, None)) }
                 (age_of(&visit, &sales))
-                p { a href="/sales" { "See days, weeks and months" } }
+                p { a href="./sales" { "See days, weeks and months" } }
             }
         }
         section #payments {

@@ -45,10 +45,11 @@ impl Params {
         packed.0.iter().fold(self.with(name, ""), |params, (name, value)| params.with(name, value))
     }
 
-    /// The address of `path` with these values.
+    /// The address of `path` with these values. Like every address in a page, it is relative, because the pages are
+    /// in a folder whose name is new at each start.
     pub fn at(&self, path: &str) -> String {
         let query = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.0).finish();
-        if query.is_empty() { path.to_owned() } else { format!("{path}?{query}") }
+        if query.is_empty() { format!(".{path}") } else { format!(".{path}?{query}") }
     }
 
     fn read<T>(&self, name: &str, parse: impl FnOnce(&str) -> Result<T, String>) -> Answer<Option<T>> {
@@ -155,7 +156,7 @@ impl<E: Into<anyhow::Error>> From<E> for Problem {
 
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
-        let content = html! { section { p { (self.words) } p { a href="/" { "Go to the overview" } } } };
+        let content = html! { section { p { (self.words) } p { a href="./" { "Go to the overview" } } } };
         (self.status, layout::bare_page(self.title, content)).into_response()
     }
 }
