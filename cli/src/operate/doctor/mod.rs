@@ -5,6 +5,7 @@
 mod alarms;
 mod backlog;
 mod callbacks;
+mod disk;
 mod fit;
 mod functions;
 mod secrets;
@@ -49,15 +50,28 @@ fn warn(what: impl Into<String>, fix: impl Into<String>) -> Finding {
 }
 
 fn fail(what: impl Into<String>, fix: impl Into<String>) -> Finding {
-    Finding::Fail(what.into(), fix.into())
+    let what = what.into();
+    // A check's own advice is for its usual causes, such as a wrong key. Any check can meet a full disk instead.
+    let fix = if disk::is_cause_of(&what) { disk::MAKE_ROOM.into() } else { fix.into() };
+    Finding::Fail(what, fix)
 }
 
-#[derive(Default)]
 struct Report {
     failures: usize,
+    /// What to do when a check cannot be made.
+    fix_for_no_answer: &'static str,
 }
 
 impl Report {
+    fn on_aws() -> Self {
+        let fix = "check your connection, and that your AWS credentials have the stack's operator policy";
+        Self { failures: 0, fix_for_no_answer: fix }
+    }
+
+    fn on_this_machine() -> Self {
+        Self { failures: 0, fix_for_no_answer: "read what `sika dev` has printed, and restart it" }
+    }
+
     fn add(&mut self, findings: impl IntoIterator<Item = Finding>) {
         for finding in findings {
             match finding {
@@ -75,16 +89,17 @@ impl Report {
     fn add_checked(&mut self, subject: &str, checked: Result<Vec<Finding>>) {
         self.add(checked.unwrap_or_else(|error| {
             let what = format!("{subject} could not be checked: {}", explain(&error));
-            vec![fail(
-                what,
-                "check your connection, and that your AWS credentials have the stack's operator policy",
-            )]
+            vec![fail(what, self.fix_for_no_answer)]
         }));
     }
 }
 
 pub async fn run(project: &Project, args: target::Args) -> Result<()> {
-    let mut report = Report::default();
+    let mut report = if args.stack.is_some() { Report::on_aws() } else { Report::on_this_machine() };
+    let data = project.data_dir(args.data.as_deref());
+    if args.stack.is_none() && data.is_dir() {
+        report.add(disk::check(&data));
+    }
     let running = args.connect(project).await;
     let has_files = project.has_config() || (running.is_err() && args.stack.is_none());
     let local = has_files.then(|| check_files(&mut report, project, &args)).flatten();
@@ -124,7 +139,6 @@ pub async fn run(project: &Project, args: target::Args) -> Result<()> {
             }]);
             if let Some(settings) = local {
                 if args.stack.is_none() && !has_never_run {
-                    let data = project.data_dir(args.data.as_deref());
                     report.add(fit::check_stopped(&data, &settings).await.map(|why| mistake(why, &args)));
                 }
                 // Calls to a provider go through a budget, which needs a table to live in.
@@ -180,7 +194,7 @@ async fn check_outside(report: &mut Report, engine: &Engine) {
 
 /// The last step of a deploy: it calls the functions, and the URL.
 pub async fn check_after_deploy(sdk: &SdkConfig, deployment: &Deployment, settings: &Settings) -> Result<()> {
-    let mut report = Report::default();
+    let mut report = Report::on_aws();
     report.add(functions::check(sdk, &deployment.resources.stack, settings).await);
     report.add([match functions::check_gateway(sdk, deployment).await {
         // A domain can be pointed at the stack only after the deploy that adds it.
