@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from harness.pages import Page
 from harness.processes import ROOT, TOOLS
 from harness.stack import Stack, stand_in
 
@@ -43,6 +44,11 @@ def test_deploy_builds_for_lambda_s_glibc_with_the_zig_that_pipx_hides(project, 
     env = {**project.env, "PATH": as_pipx_installs}
     unaided = subprocess.run(["cargo", "lambda", "build"], cwd=project.folder, env=env, capture_output=True, text=True)
     assert "install_options" in unaided.stdout
+
+
+def test_the_documented_build_of_one_function_names_the_stack_s_cpu():
+    (block,) = [code for code in Page(ROOT / "docs/deploy.md").code("sh") if "cargo lambda build" in code]
+    assert re.findall(r"--target (\S+)", block) == ["x86_64-unknown-linux-gnu.2.34"]
 
 
 def test_the_release_script_does_the_same_and_packs_only_tracked_files(project, as_pipx_installs):
