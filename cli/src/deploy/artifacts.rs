@@ -13,6 +13,8 @@ use crate::{project, tools};
 
 /// Where the template is, in a checkout and in the staged folder alike.
 pub const TEMPLATE: &str = "infra/template.yaml";
+/// Where the template expects the zips, in the staged folder.
+const ZIPS: &str = "target/lambda";
 /// That of Lambda's `provided.al2023`. A function that is built for a later one does not start.
 const GLIBC: &str = "2.34";
 
@@ -52,19 +54,21 @@ impl Artifacts {
     /// A folder with the template, and the zips where its `CodeUri`s expect them.
     pub async fn stage(&self, architecture: &str) -> Result<TempDir> {
         let staged = tempfile::tempdir()?;
-        let zips = staged.path().join("target/lambda");
         match self {
             Self::Release(release) => {
                 for role in Role::FUNCTIONS {
-                    let to = zips.join(format!("sika-{}/bootstrap.zip", role.name()));
-                    copy(&released_zip(release, architecture, role), &to)?;
+                    copy(&released_zip(release, architecture, role), &staged_zip(staged.path(), role))?;
                 }
             }
-            Self::Checkout(checkout) => build(checkout, &zips, architecture).await?,
+            Self::Checkout(checkout) => build(checkout, &staged.path().join(ZIPS), architecture).await?,
         }
         copy(&self.template_path(), &staged.path().join(TEMPLATE))?;
         Ok(staged)
     }
+}
+
+pub fn staged_zip(staged: &Path, role: Role) -> PathBuf {
+    staged.join(ZIPS).join(format!("sika-{}/bootstrap.zip", role.name()))
 }
 
 pub fn released_zip(release: &Path, architecture: &str, role: Role) -> PathBuf {

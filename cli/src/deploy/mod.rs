@@ -6,6 +6,7 @@ pub mod account;
 pub mod addresses;
 pub mod alarms;
 mod artifacts;
+mod code;
 pub mod parameters;
 mod plan;
 mod preview;
@@ -130,6 +131,7 @@ impl Deploy {
                 Turn::AfterTheCode => None,
             };
             stack::sam_deploy(sdk, name, staged, &plan.overrides).await?;
+            code::replace_foreign(sdk, name, staged).await?;
             match early {
                 Some(settings) => Ok(settings),
                 None => self.write_settings(survey).await,

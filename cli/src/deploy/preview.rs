@@ -1,25 +1,19 @@
 //! `sika deploy --dry-run`: what would change. Secrets appear only by their names.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    fs,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use aws_config::SdkConfig;
-use base64::{Engine, engine::general_purpose::STANDARD};
-use ring::digest::{SHA256, digest};
 use serde_json::{Value, json};
-use sika_aws::Error;
 use sika_settings::{Role, Saved, Settings};
 use url::{Position, Url};
 
 use super::{
     artifacts::{Artifacts, released_zip},
+    code::{Function, read_zip},
     plan::Plan,
     survey::{Origin, Survey},
 };
-use crate::deployment::function_name;
 
 type Values = BTreeMap<String, String>;
 
@@ -65,19 +59,14 @@ async fn code(sdk: &SdkConfig, stack: &str, survey: &Survey, plan: &Plan) -> Res
             return Ok(vec![format!("built from {}, and replaced where it differs", folder.display())]);
         }
     };
-    let (lambda, mut lines) = (aws_sdk_lambda::Client::new(sdk), Vec::new());
+    let mut lines = Vec::new();
     for role in Role::FUNCTIONS {
-        let (function, zip) =
-            (function_name(stack, role), released_zip(release, plan.after.get("Architecture"), role));
-        let bytes = fs::read(&zip).with_context(|| format!("reading {}", zip.display()))?;
+        let function = Function::new(sdk, stack, role);
+        let zip = read_zip(&released_zip(release, plan.after.get("Architecture"), role))?;
         if survey.stack.is_none() {
-            lines.push(format!("add {function}"));
-            continue;
-        }
-        let running = lambda.get_function_configuration().function_name(&function).send().await;
-        let running = running.map_err(|error| Error::during(&format!("reading {function}"), &error))?;
-        if running.code_sha256 != Some(STANDARD.encode(digest(&SHA256, &bytes))) {
-            lines.push(format!("replace {function}"));
+            lines.push(format!("add {}", function.name));
+        } else if !function.runs(&zip).await? {
+            lines.push(format!("replace {}", function.name));
         }
     }
     Ok(lines)

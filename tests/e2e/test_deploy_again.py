@@ -1,0 +1,34 @@
+"""A stack's second and later deploys. The tests share one ministack, and run in order."""
+
+import io
+import zipfile
+
+import pytest
+
+from harness.project import Project
+from harness.stack import Stack, pack_release
+
+
+@pytest.fixture(scope="module")
+def stack(tmp_path_factory):
+    with Project(tmp_path_factory.mktemp("again")) as project:
+        stack = Stack(project)
+        project.configure("test", {"rabbit": "webrabbit"})
+        stack.release = pack_release(project.folder / "release")
+        stack.deploy("--release", stack.release, "--alarm-email", "oncall@example.com")
+        yield stack
+
+
+def test_a_deploy_of_the_release_that_the_stack_had_replaces_code_that_was_uploaded_since(stack):
+    stack.deploy("--release", stack.release)
+    released = stack.code()
+    # As `cargo lambda deploy` does.
+    code = io.BytesIO((stack.release / "functions/x86_64/sika-ingest.zip").read_bytes())
+    with zipfile.ZipFile(code, "a") as archive:
+        archive.writestr("changed", "by hand")
+    stack.client("lambda").update_function_code(FunctionName="sika-ingest", ZipFile=code.getvalue())
+    preview = stack.project.run("deploy", "--dry-run", "--release", stack.release).stdout
+    assert "Code:\n  replace sika-ingest\n\n" in preview
+
+    stack.deploy("--release", stack.release)
+    assert stack.code() == released
