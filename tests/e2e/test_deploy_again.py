@@ -6,7 +6,7 @@ import zipfile
 import pytest
 
 from harness.project import Project
-from harness.stack import Stack, pack_release
+from harness.stack import Stack, doomed_release, pack_release
 
 
 @pytest.fixture(scope="module")
@@ -17,6 +17,17 @@ def stack(tmp_path_factory):
         stack.release = pack_release(project.folder / "release")
         stack.deploy("--release", stack.release, "--alarm-email", "oncall@example.com")
         yield stack
+
+
+def test_a_second_deploy_that_fails_late_leaves_the_table_protected_and_the_tick_s_alarm_on(stack):
+    doomed = doomed_release(stack.release, after=["Table", "TickAlarm"])
+    stack.project.run("deploy", "--release", doomed, status=2)
+    status, parameters, _ = stack.describe()
+    (table,) = stack.state()["tables"]
+    (alarm,) = stack.client("cloudwatch").describe_alarms(AlarmNames=["sika-missing-tick"])["MetricAlarms"]
+    assert (table["DeletionProtectionEnabled"], alarm["ActionsEnabled"]) == (True, True)
+    assert (status, parameters["FirstDeploy"]) == ("UPDATE_ROLLBACK_COMPLETE", "false")
+    assert parameters["AlarmEmail"] == "oncall@example.com"
 
 
 def test_a_deploy_of_the_release_that_the_stack_had_replaces_code_that_was_uploaded_since(stack):

@@ -7,6 +7,7 @@ pub mod addresses;
 pub mod alarms;
 mod artifacts;
 mod code;
+mod first_deploy;
 pub mod parameters;
 mod plan;
 mod preview;
@@ -126,6 +127,9 @@ impl Deploy {
     async fn replace(&self, survey: &Survey, plan: &Plan, staged: &Path) -> Result<Settings> {
         let (sdk, name) = (&self.sdk, self.args.stack.as_str());
         let change = async {
+            if plan.before.get("FirstDeploy") == "true" {
+                first_deploy::end(sdk, name, &survey.table).await?;
+            }
             let early = match Turn::given(survey.saved.as_ref()) {
                 Turn::BeforeTheCode => Some(self.write_settings(survey).await?),
                 Turn::AfterTheCode => None,
