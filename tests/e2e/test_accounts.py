@@ -75,6 +75,13 @@ def test_paystack_s_key_is_the_same_key_when_it_is_given_only_to_check_webhooks(
     assert refusal(project).startswith("sources.first and sources.second have the same API key")
 
 
+def test_two_gateways_may_share_a_signing_secret_and_doctor_warns_of_it(project, inbox):
+    same = source("generic", WEBHOOK_SECRET="whsec_c2hhcmVk")
+    configure(project, first=same, second=same)
+    project.dev()
+    assert "warn  first and second have the same signing secret" in project.sika("doctor", status=None)
+
+
 def test_one_key_may_serve_sources_whose_payments_a_setting_keeps_apart(project):
     pairs = [
         ("mpesa", 'shortcode = "600100"', 'shortcode = "600200"'),

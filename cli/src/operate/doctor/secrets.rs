@@ -27,8 +27,32 @@ pub(super) fn check(settings: &Settings) -> Vec<Finding> {
         }
     }
     findings.extend(settings.sources.values().filter_map(check_length));
+    findings.extend(check_sharing(settings));
     if settings.config.mode == Mode::Test {
         findings.push(ok("mode is test: live payments are ignored"));
+    }
+    findings
+}
+
+/// Two gateways may have been given one secret, so such sources are allowed. But each takes the other's webhooks.
+fn check_sharing(settings: &Settings) -> Vec<Finding> {
+    let signed: Vec<&Source> = settings.sources.values().filter(|source| source.is_signed()).collect();
+    let mut findings = Vec::new();
+    for (index, source) in signed.iter().enumerate() {
+        let is_own =
+            |secret: &Secret| source.webhook_secrets.iter().any(|own| own.expose() == secret.expose());
+        let twin = signed[..index]
+            .iter()
+            .find(|other| other.kind == source.kind && other.webhook_secrets.iter().any(is_own));
+        if let Some(other) = twin {
+            findings.push(warn(
+                format!(
+                    "{} and {} have the same signing secret, so a webhook that reaches both counts twice",
+                    other.name, source.name
+                ),
+                "keep one source for each account, and give each a secret of its own",
+            ));
+        }
     }
     findings
 }
