@@ -125,6 +125,11 @@ pub trait Provider: Debug + Send + Sync {
         None
     }
 
+    /// A host that this account is reported to need, in place of the one in its [`Profile`].
+    fn reported_host(&self, _mode: Mode) -> Option<String> {
+        None
+    }
+
     /// The id that a shop typed, as the ledger keeps it. It refuses one that this provider never issues.
     fn parse_id(&self, text: &str) -> Result<TransactionId, InvalidId> {
         text.parse()

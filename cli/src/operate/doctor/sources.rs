@@ -1,6 +1,6 @@
 //! Whether Sika can learn of a source's payments, and ask about them.
 
-use sika_core::ledger::RegistrationNeeds;
+use sika_core::{Mode, ledger::RegistrationNeeds};
 use sika_engine::Engine;
 use sika_providers::{CallError, Credential, Source, UrlFit};
 use sika_simulator::sample_id;
@@ -11,7 +11,10 @@ pub(super) async fn check(engine: &Engine, source: &Source) -> Vec<Finding> {
     let mut findings = check_settings(engine, source);
     let name = &source.name;
     if source.has_api() {
-        findings.extend(check_api(engine, source).await);
+        let of_api = check_api(engine, source).await;
+        let has_failed = of_api.iter().any(|finding| matches!(finding, Finding::Fail(..)));
+        findings.extend(of_api);
+        findings.extend(check_host(source, has_failed));
     } else if source.needs.is_empty() {
         findings.push(ok(format!("{name} takes webhooks only")));
     } else if source.is_signed() {
@@ -50,6 +53,21 @@ fn check_settings(engine: &Engine, source: &Source) -> Vec<Finding> {
     findings
 }
 
+/// Names the host that the source is reported to need, if it calls the provider's usual one or its calls fail.
+fn check_host(source: &Source, has_failed: bool) -> Option<Finding> {
+    let (name, called) = (&source.name, source.base_url.as_ref()?.host_str()?);
+    let reported = source.provider.reported_host(source.mode).filter(|reported| reported != called)?;
+    let is_usual = source.profile.base_url.strip_prefix("https://") == Some(called);
+    let live = source.provider.reported_host(Mode::Live).filter(|live| *live != reported);
+    let when_live = live.map(|live| format!(", or {live} when live")).unwrap_or_default();
+    (is_usual || has_failed).then(|| {
+        warn(
+            format!("{name} calls {called}, but its country is reported to use {reported}{when_live}"),
+            format!("if your developer portal shows that host, set sources.{name}.base_url = \"https://{reported}\""),
+        )
+    })
+}
+
 async fn check_api(engine: &Engine, source: &Source) -> Vec<Finding> {
     let name = &source.name;
     let Ok(unused_id) = sample_id(source, 0).parse() else { return Vec::new() };
@@ -77,7 +95,14 @@ async fn check_api(engine: &Engine, source: &Source) -> Vec<Finding> {
                 "{name}: its list of {} cannot be read, so Sika may miss a payment whose webhook is lost: {error}",
                 list.name()
             );
-            findings.push(warn(what, "let the API key read that list"));
+            let fix = match error {
+                CallError::Refused(_) => "let the API key read that list",
+                CallError::TooLarge(_) => {
+                    "send the provider less metadata with each payment, so that its rows are smaller"
+                }
+                _ => "check the provider's status page, and run this again",
+            };
+            findings.push(warn(what, fix));
         }
     }
     findings

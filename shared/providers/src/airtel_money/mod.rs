@@ -43,7 +43,7 @@ pub(crate) const KIND: Kind = Kind {
     webhook_secret: WebhookSecret::Chosen,
     starter_name: "airtel",
     starter_settings: "country = \"UG\"  # one source for each country\ncurrency = \"UGX\"\n\
-        # base_url = \"https://openapi.airtel.co.zm\"  # if your country has a host of its own\n",
+        # base_url = \"https://openapi.airtel.ug\"  # your country's own host; openapiuat.airtel.ug in test mode\n",
 };
 
 #[derive(Deserialize)]
@@ -88,6 +88,18 @@ impl Provider for AirtelMoney {
 
     fn separating_settings(&self) -> Vec<String> {
         vec![self.country.to_string(), self.currency.to_string()]
+    }
+
+    fn reported_host(&self, mode: Mode) -> Option<String> {
+        let domain = match self.country.to_string().as_str() {
+            "CG" => "airtel.cg",
+            "KE" => "airtelkenya.com",
+            "MG" => "airtel.mg",
+            "UG" => "airtel.ug",
+            "ZM" => "airtel.co.zm",
+            _ => return None,
+        };
+        Some(format!("{}.{domain}", if mode == Mode::Live { "openapi" } else { "openapiuat" }))
     }
 
     fn reports_refunds(&self) -> bool {
