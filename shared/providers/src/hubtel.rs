@@ -19,7 +19,7 @@ use crate::{
     kind::{Configured, Kind, OwnSettings, WebhookSecret, read_number},
     profile::Profile,
     provider::{Found, Provider, Query},
-    rows::with_status,
+    rows::{fee_from_net, with_status},
     webhooks::{Callbacks, Webhooks},
 };
 
@@ -153,10 +153,13 @@ fn status(data: &Object<'_>) -> Result<Observation, Unreadable> {
         _ => None,
     };
     let currency = data.currency("currencyCode")?.or(Some(Currency::GHS));
+    let amount = data.amount("amount", currency, Unit::Major)?;
+    // Charges that the payer bore may be inside `amount` or on top of it.
+    let taken_out = amount.and_then(|amount| fee_from_net(data, amount, "amountAfterCharges"));
     let mut seen = Observation {
         outcome,
-        amount: data.amount("amount", currency, Unit::Major)?,
-        fee_minor: data.fee("charges", currency, Unit::Major),
+        amount,
+        fee_minor: taken_out.or_else(|| data.fee("charges", currency, Unit::Major)),
         reference: data.text("clientReference"),
         provider_reference: data.text("transactionId"),
         created_at: data.time("date"),
