@@ -5,6 +5,7 @@
 mod account;
 mod api;
 mod kind;
+mod paging;
 mod profile;
 mod provider;
 mod rows;

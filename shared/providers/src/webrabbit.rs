@@ -20,6 +20,7 @@ use crate::{
     account::{Account, Credential},
     api::{Api, CallError},
     kind::{Kind, WebhookSecret},
+    paging::fitting,
     profile::{List, Pace, Profile},
     provider::{Found, Page, Provider, Query},
     rows::{read_rows, with_status},
@@ -91,18 +92,17 @@ impl Provider for WebRabbit {
         cursor: Option<&str>,
     ) -> Result<Page, CallError> {
         let within = |window: Window| {
-            let request =
-                api.get(&["v1", "transactions"]).query("type", "collection").query("limit", PAGE_SIZE);
+            let request = api.get(&["v1", "transactions"]).query("type", "collection");
             request.query("from", window.from).query("to", window.to)
         };
-        let mut page = read_page(api, within(window).query_if("cursor", cursor)).await?;
+        let (mut page, _) = read_page(api, within(window).query_if("cursor", cursor)).await?;
         // The cursor is a creation time, and the next page starts strictly before it. Rows that share it
         // would fall between the two pages, so that instant is read on its own.
         if let Some(edge) = page.next.as_deref().and_then(|cursor| cursor.parse::<Timestamp>().ok()) {
-            let tied =
+            let (tied, size) =
                 read_page(api, within(Window { from: edge, to: edge + Duration::from_millis(1) })).await?;
-            if tied.next.is_some() && tied.rows.len() >= PAGE_SIZE {
-                page.rows.push(Err(Unreadable(format!("over {PAGE_SIZE} payments share the time {edge}"))));
+            if tied.next.is_some() && tied.rows.len() >= size {
+                page.rows.push(Err(Unreadable(format!("over {size} payments share the time {edge}"))));
             }
             let unseen: Vec<_> = tied.rows.into_iter().filter(|item| !page.rows.contains(item)).collect();
             page.rows.extend(unseen);
@@ -111,7 +111,8 @@ impl Provider for WebRabbit {
     }
 
     async fn find_by_idempotency_key(&self, api: &Api<'_>, key: &str) -> Result<Option<Reading>, CallError> {
-        let page = read_page(api, api.get(&["v1", "transactions"]).query("idempotency_key", key)).await?;
+        let (page, _) =
+            read_page(api, api.get(&["v1", "transactions"]).query("idempotency_key", key)).await?;
         Ok(page.rows.into_iter().next().transpose()?)
     }
 }
@@ -141,12 +142,14 @@ impl SignedWebhooks for WebRabbit {
     }
 }
 
-async fn read_page(api: &Api<'_>, request: Request) -> Result<Page, CallError> {
-    let response = api.send_with_key(request).await?;
+/// A page, and how many rows were asked for.
+async fn read_page(api: &Api<'_>, request: Request) -> Result<(Page, usize), CallError> {
+    let (response, size) =
+        fitting(PAGE_SIZE, |size| api.send_with_key(request.clone().query("limit", size))).await?;
     let page = api.body(&response)?;
     let id_of = |row: &Object<'_>| read_id(row, "provider_transaction_id").ok();
     let rows = read_rows(&page, "items", id_of, |row| list_row(api, row))?;
-    Ok(Page { rows, next: page.text("next_cursor"), ..Default::default() })
+    Ok((Page { rows, next: page.text("next_cursor"), ..Default::default() }, size))
 }
 
 /// A list calls the payment's own id `provider_transaction_id`, which everywhere else is the upstream reference.

@@ -25,6 +25,7 @@ use crate::{
     api::{Api, CallError, is_unauthorised, own_id},
     flutterwave::has_page_after,
     kind::{Configured, Kind, OwnSettings, WebhookSecret, read_settings},
+    paging::NumberedPage,
     profile::{List, Profile},
     provider::{Found, Page, Provider, Query},
     rows::{is_outside, read_rows},
@@ -34,7 +35,7 @@ use crate::{
 const TOKEN_HOST: &str = "https://idp.flutterwave.com";
 const TOKEN_PATH: [&str; 5] = ["realms", "flutterwave", "protocol", "openid-connect", "token"];
 /// The largest that is known to work.
-const PAGE_SIZE: u32 = 50;
+const PAGE_SIZE: usize = 50;
 
 pub(crate) const KIND: Kind = Kind {
     name: "flutterwave-v4",
@@ -88,15 +89,14 @@ impl FlutterwaveV4 {
         api: &Api<'_>,
         path: &str,
         window: Window,
-        page: u64,
-    ) -> Result<Response, CallError> {
+        page: NumberedPage,
+    ) -> Result<(Response, NumberedPage), CallError> {
         let request = api
             .get(&[path])
             .query("from", window.from.to_the_second())
-            .query("to", (window.to + SECOND).to_the_second())
-            .query("page", page)
-            .query("size", PAGE_SIZE);
-        self.send(api, request).await
+            .query("to", (window.to + SECOND).to_the_second());
+        page.fetch(|page| self.send(api, request.clone().query("page", page.number).query("size", page.size)))
+            .await
     }
 }
 
@@ -158,8 +158,7 @@ impl Provider for FlutterwaveV4 {
             List::Disputes => ("chargebacks", "charge_id"),
             List::Unrecorded => return Err(CallError::Unsupported),
         };
-        let page = cursor.and_then(|page| page.parse().ok()).unwrap_or(1);
-        let response = self.page(api, path, window, page).await?;
+        let (response, page) = self.page(api, path, window, NumberedPage::at(cursor, PAGE_SIZE)).await?;
         let (body, now) = (api.body(&response)?, api.caller.now());
         let read = |row: &Object<'_>| match list {
             _ if is_outside(window, row.time("created_datetime"), now) => {
@@ -170,7 +169,7 @@ impl Provider for FlutterwaveV4 {
             _ => Ok(Reading::facts(read_id(row, "id")?, charge(row)?)),
         };
         let rows = read_rows(&body, "data", |row| read_id(row, id_field).ok(), read)?;
-        let next = has_page_after(&body, page)?.then(|| (page + 1).to_string());
+        let next = has_page_after(&body, page.number)?.then(|| page.next().to_string());
         Ok(Page { rows, next, ..Default::default() })
     }
 }

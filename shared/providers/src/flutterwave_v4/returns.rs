@@ -7,10 +7,11 @@ use sika_core::{
     time::Window,
 };
 
-use super::{FlutterwaveV4, data_of, objects::adjustment};
+use super::{FlutterwaveV4, PAGE_SIZE, data_of, objects::adjustment};
 use crate::{
     api::{Api, CallError},
     flutterwave::has_page_after,
+    paging::NumberedPage,
     provider::{Found, Query},
     rows::{Row, add},
 };
@@ -88,17 +89,19 @@ impl FlutterwaveV4 {
     async fn search(&self, api: &Api<'_>, place: Place, found: &mut Found) -> Result<(), CallError> {
         let now = api.caller.now();
         let window = Window::between(found.facts.created_at.filter(|&at| at <= now), Some(now));
-        for page in 1..=MAX_PAGES {
-            let response = self.page(api, place.path, window, page).await?;
+        let mut next = NumberedPage::first(PAGE_SIZE);
+        for _ in 0..MAX_PAGES {
+            let (response, page) = self.page(api, place.path, window, next).await?;
             let body = api.body(&response)?;
             for row in body.need_objects("data")? {
                 if !place.has(found, |id| row.text("id").as_deref() == Some(id)) {
                     place.read(&row, found)?.into_iter().for_each(|row| add(&mut found.facts, row));
                 }
             }
-            if !has_page_after(&body, page)? {
+            if !has_page_after(&body, page.number)? {
                 return Ok(());
             }
+            next = page.next();
         }
         found.facts.unclear =
             Some(format!("the list of {} is too long to search for all of its own", place.path));

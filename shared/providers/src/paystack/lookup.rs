@@ -9,12 +9,12 @@ use sika_core::{
 };
 
 use super::{
-    PAGE_SIZE, has_page_after,
+    PAGE_SIZE, fetch_page, has_page_after,
     objects::{number_of, payment_of},
-    send,
 };
 use crate::{
     api::{Api, CallError},
+    paging::NumberedPage,
     provider::{Depth, Found},
     rows::Row,
 };
@@ -55,10 +55,9 @@ pub(super) async fn rows_of(
     };
     // By id, since a new row can push another onto the next page as well.
     let mut found = BTreeMap::new();
-    for page in 1..=MAX_PAGES {
-        let request =
-            api.get(&[path]).query("transaction", number).query("perPage", PAGE_SIZE).query("page", page);
-        let response = send(api, request).await?;
+    let mut next = NumberedPage::first(PAGE_SIZE);
+    for _ in 0..MAX_PAGES {
+        let (response, page) = fetch_page(api, api.get(&[path]).query("transaction", number), next).await?;
         let body = api.body(&response)?;
         let rows = body.need_objects("data")?;
         for row in rows.iter().filter(is_ours) {
@@ -67,6 +66,7 @@ pub(super) async fn rows_of(
         if !has_page_after(&body, page, rows.len())? {
             return Ok(found.into_values().collect());
         }
+        next = page.next();
     }
     Err(Unreadable(format!("the {path} list runs past {MAX_PAGES} pages")).into())
 }

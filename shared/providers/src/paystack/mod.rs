@@ -25,6 +25,7 @@ use crate::{
     account::Credential,
     api::{Api, CallError, error_body, own_id},
     kind::{Kind, WebhookSecret},
+    paging::{NumberedPage, fitting},
     profile::{List, Pace, Profile},
     provider::{Depth, Found, Page, Provider, Query},
     rows::{add, check_page, read_rows},
@@ -98,7 +99,7 @@ impl Provider for Paystack {
         Ok(Some(found))
     }
 
-    /// The cursor is Paystack's own for payments, and a page's number for the other lists.
+    /// The cursor is Paystack's own for payments, and a [`NumberedPage`] for the other lists.
     async fn list(
         &self,
         api: &Api<'_>,
@@ -106,28 +107,29 @@ impl Provider for Paystack {
         window: Window,
         cursor: Option<&str>,
     ) -> Result<Page, CallError> {
-        let within = |path| {
-            api.get(&[path]).query("from", window.from).query("to", window.to).query("perPage", PAGE_SIZE)
-        };
-        let page = cursor.and_then(|cursor| cursor.parse().ok()).unwrap_or(1);
-        let request = match list {
-            List::Payments => within("transaction")
-                .query("per_page", PAGE_SIZE)
-                .query("use_cursor", true)
-                .query_if("next", cursor),
-            List::Refunds => within("refund").query("page", page),
-            List::Disputes => within("dispute").query("page", page),
+        let path = match list {
+            List::Payments => "transaction",
+            List::Refunds => "refund",
+            List::Disputes => "dispute",
             List::Unrecorded => return Err(CallError::Unsupported),
         };
-        let response = send(api, request).await?;
+        let request = api.get(&[path]).query("from", window.from).query("to", window.to);
+        let (response, page) = if list == List::Payments {
+            let request = request.query("use_cursor", true).query_if("next", cursor);
+            let of_size = |size| send(api, request.clone().query("perPage", size).query("per_page", size));
+            (fitting(PAGE_SIZE, of_size).await?.0, None)
+        } else {
+            let (response, page) = fetch_page(api, request, NumberedPage::at(cursor, PAGE_SIZE)).await?;
+            (response, Some(page))
+        };
         let body = api.body(&response)?;
         let id_of = |row: &Object<'_>| {
             if list == List::Payments { row.need_id("reference").ok() } else { payment_of(row).ok() }
         };
         let rows = read_rows(&body, "data", id_of, |row| list_row(api.account, list, row))?;
-        let next = match list {
-            List::Payments => body.text("/meta/next"),
-            _ => has_page_after(&body, page, rows.len())?.then(|| (page + 1).to_string()),
+        let next = match page {
+            None => body.text("/meta/next"),
+            Some(page) => has_page_after(&body, page, rows.len())?.then(|| page.next().to_string()),
         };
         Ok(Page { rows, next, ..Default::default() })
     }
@@ -151,6 +153,14 @@ async fn send(api: &Api<'_>, request: Request) -> Result<Response, CallError> {
     Ok(response)
 }
 
+async fn fetch_page(
+    api: &Api<'_>,
+    request: Request,
+    page: NumberedPage,
+) -> Result<(Response, NumberedPage), CallError> {
+    page.fetch(|page| send(api, request.clone().query("perPage", page.size).query("page", page.number))).await
+}
+
 fn data_of<'r>(api: &Api<'_>, response: &'r Response) -> Result<Option<Object<'r>>, CallError> {
     let error = error_body(response);
     let message = error.word("message");
@@ -162,7 +172,7 @@ fn data_of<'r>(api: &Api<'_>, response: &'r Response) -> Result<Option<Object<'r
     Ok(Some(api.body(response)?.need_object("data")?))
 }
 
-fn has_page_after(body: &Object<'_>, page: u64, rows: usize) -> Result<bool, Unreadable> {
-    check_page(body, "/meta/page", page)?;
-    Ok(rows > 0 && body.count("/meta/pageCount").map_or(rows >= PAGE_SIZE, |pages| page < pages))
+fn has_page_after(body: &Object<'_>, page: NumberedPage, rows: usize) -> Result<bool, Unreadable> {
+    check_page(body, "/meta/page", page.number)?;
+    Ok(rows > 0 && body.count("/meta/pageCount").map_or(rows >= page.size, |pages| page.number < pages))
 }

@@ -21,12 +21,14 @@ use crate::{
     account::{Account, Credential},
     api::{Api, CallError},
     kind::{Kind, WebhookSecret},
+    paging::fitting,
     profile::{List, Pace, Profile},
     provider::{Found, Page, Provider, Query},
     rows::read_rows,
     webhooks::{SignedWebhooks, Webhooks},
 };
 
+const PAGE_SIZE: usize = 100;
 /// The lists show refunds and disputes. This is for any that a sweep could not read.
 const RECHECKS: &[Duration] = &[days(7)];
 
@@ -105,12 +107,17 @@ impl Provider for Stripe {
         let request = request
             .query("created[gte]", window.from.seconds())
             .query("created[lt]", (window.to.millis() + 999) / 1000)
-            .query("limit", 100)
             .query_if("starting_after", cursor);
-        let response = match list {
-            List::Payments => lookup::send_expanded(api, request, "data.latest_charge").await?,
-            _ => lookup::send(api, request).await?,
+        let of_size = |size| {
+            let request = request.clone().query("limit", size);
+            async move {
+                match list {
+                    List::Payments => lookup::send_expanded(api, request, "data.latest_charge").await,
+                    _ => lookup::send(api, request).await,
+                }
+            }
         };
+        let (response, _) = fitting(PAGE_SIZE, of_size).await?;
         let body = api.body(&response)?;
         let rows = read_rows(
             &body,
