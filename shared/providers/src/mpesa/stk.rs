@@ -24,7 +24,6 @@ use crate::{
     api::{Api, CallError, error_body, own_id},
     profile::Profile,
     provider::{Found, Provider, Query},
-    rows::with_status,
     webhooks::{Callbacks, OtherKind, Webhooks},
 };
 
@@ -106,33 +105,39 @@ fn waiting() -> Observation {
     }
 }
 
-/// What a `ResultCode` means. One that is not listed leaves the payment pending.
-fn meaning(code: &str) -> Option<(Outcome, ReasonCode)> {
+/// What a `ResultCode` means, with its `ResultDesc` in lower case. Safaricom keeps adding codes, and all are failures.
+fn meaning(code: &str, words: &str) -> (Outcome, ReasonCode) {
+    if code.parse() == Ok(0_u64) {
+        return (Outcome::Approved, ReasonCode::Approved);
+    }
+    // Code 1001 says "already in process" of another push, which has made this one fail.
+    let is_waiting = ["still under processing", "still processing", "being processed"]
+        .iter()
+        .any(|said| words.contains(said));
     let failure = match code {
-        "0" => return Some((Outcome::Approved, ReasonCode::Approved)),
-        "4999" => return Some((Outcome::Pending, ReasonCode::PromptSent)),
+        "4999" => return (Outcome::Pending, ReasonCode::PromptSent),
         "1" => ReasonCode::InsufficientFunds,
         "1019" | "1037" => ReasonCode::PromptExpired,
         "1032" => ReasonCode::Cancelled,
         "1025" => ReasonCode::UpstreamError,
         // Limits, a repeat, a wrong or locked PIN, and a till that is wrongly set up.
         "2" | "3" | "4" | "8" | "17" | "2001" | "8006" | "2028" | "SFC_IC0003" => ReasonCode::Declined,
-        _ => return None,
+        _ if is_waiting => return (Outcome::Pending, ReasonCode::PromptSent),
+        _ => ReasonCode::Failed,
     };
-    Some((Outcome::Failed, failure))
+    (Outcome::Failed, failure)
 }
 
 fn result(body: &Object<'_>) -> Result<Observation, Unreadable> {
     let code = body.need_text("ResultCode")?;
-    let (outcome, reason_code) = meaning(&code).unzip();
-    let seen = Observation {
-        outcome,
-        reason_code,
+    let (outcome, reason_code) = meaning(&code, &body.word("ResultDesc"));
+    Ok(Observation {
+        outcome: Some(outcome),
+        reason_code: Some(reason_code),
         reason: body.text("ResultDesc"),
-        code: Some(code.clone()),
+        code: Some(code),
         ..Default::default()
-    };
-    Ok(with_status(seen, &code))
+    })
 }
 
 impl Callbacks for Stk {
@@ -147,7 +152,7 @@ impl Callbacks for Stk {
             return Ok(None);
         }
         let callback = body.need_object("/Body/stkCallback")?;
-        let outcome = callback.text("ResultCode").and_then(|code| meaning(&code));
+        let outcome = callback.text("ResultCode").map(|code| meaning(&code, &callback.word("ResultDesc")));
         let claim = outcome.map_or(Claim::Changed, |(outcome, _)| Claim::Outcome(outcome));
         Ok(Some((Subject::Id(callback.need_id("CheckoutRequestID")?), claim)))
     }
@@ -193,7 +198,7 @@ mod tests {
                 (body("4999".into()), "pending"),
                 (body("1032".into()), "failed"),
                 (body("SFC_IC0003".into()), "failed"),
-                (body("1001".into()), "unclear"),
+                (body("1001".into()), "failed"),
                 (body(Value::Null), "unreadable"),
             ],
         );
@@ -226,7 +231,7 @@ mod tests {
         let cases = [
             (push(0), "ws_1: ask if it is approved"),
             (push(1037), "ws_1: ask if it is failed"),
-            (push(9999), "ws_1: ask if something changed"),
+            (push(9999), "ws_1: ask if it is failed"),
             (r#"{"TransID":"UJ5A","TransAmount":"9"}"#.into(), "not_a_payment"),
             (r#"{"Result":{"ResultCode":0}}"#.into(), "not_a_payment"),
             (r#"{"Body":{"stkCallback":{"ResultCode":0}}}"#.into(), "unreadable"),

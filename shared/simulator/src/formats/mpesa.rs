@@ -12,7 +12,7 @@ use sika_core::{
 use sika_providers::Credential;
 
 use super::{Answer, Format, amount, number, setting};
-use crate::{Account, Cause, Fault, Feature, Quirk, Sale, State, Step, call::Call};
+use crate::{Account, Cause, Fault, Feature, Oddity, Quirk, Sale, State, Step, call::Call};
 
 const PULL_REACH: Duration = Duration::from_hours(48);
 
@@ -82,6 +82,10 @@ fn digits(at: Timestamp) -> String {
 fn result(sale: &Sale) -> (u32, &'static str) {
     match (sale.state, sale.number % 3) {
         (State::Pending, _) => (4999, "The transaction is still under processing"),
+        // Only a failure gets a code that no document has.
+        (State::Failed, _) if sale.oddity == Some(Oddity::UnknownStatus) => {
+            (2029, "Failed due to an unresolved reason type")
+        }
         (State::Failed, 0) => (1, "The balance is insufficient for the transaction"),
         (State::Failed, 1) => (1032, "Request cancelled by user"),
         (State::Failed, _) => (1037, "DS timeout user cannot be reached"),
@@ -165,7 +169,7 @@ fn query(account: &Account, body: &Value) -> Answer {
         200,
         json!({
             "ResponseCode": "0", "ResponseDescription": "The service request has been accepted successfully",
-            "CheckoutRequestID": sale.id, "ResultCode": sale.said(&code.to_string()), "ResultDesc": words,
+            "CheckoutRequestID": sale.id, "ResultCode": code.to_string(), "ResultDesc": words,
         }),
     ))
 }
