@@ -105,6 +105,20 @@ def test_a_provider_that_gives_no_answer_is_blamed_for_the_right_thing(project, 
     assert ([cause for cause in causes if cause not in failure], not_the_cause in failure) == ([], False), failure
 
 
+@pytest.mark.parametrize("payments", ["stk", "c2b"])
+def test_mpesa_keys_whose_token_is_refused_for_every_query_work_and_lack_a_product(project, inbox, payments):
+    def daraja(_method, path, *_):
+        if "oauth" in path:
+            return 200, b'{"access_token":"token","expires_in":"3599"}'
+        return 404, b'{"errorCode":"404.001.03","errorMessage":"Invalid Access Token"}'
+
+    keys = {f"SIKA_DARAJA_{name}": f"daraja-{name}-for-tests" for name in ["API_USER", "API_KEY", "PASSKEY"]}
+    project.configure(sources={"daraja": "mpesa"}, extra=f'shortcode = "174379"\npayments = "{payments}"\n', **keys)
+    with Server(daraja, project.provider_port):
+        (failure,) = failures(project)
+    assert ("the keys work" in failure, "products" in failure, "SIKA_DARAJA" in failure) == (True, True, False), failure
+
+
 @pytest.mark.parametrize(("end", "cause"), [("stalls", "came too slowly"), ("closes", "broke off")])
 def test_a_provider_whose_answer_never_ends(project, inbox, end, cause):
     project.configure(sources=MOMO)

@@ -99,17 +99,32 @@ impl Api<'_> {
         token_request: Request,
         is_rejection: fn(&Response) -> bool,
     ) -> Result<Response, CallError> {
+        let response = self.try_with_token(request, token_request, is_rejection).await?;
+        if is_rejection(&response) {
+            let refused = self.refused(&response);
+            return Err(CallError::Refused(format!(
+                "{refused}, which do get a token, so their app may lack this API"
+            )));
+        }
+        Ok(response)
+    }
+
+    /// The same, but a rejection of the newer token too comes back as a response. The credentials did get that token.
+    pub(crate) async fn try_with_token(
+        &self,
+        request: Request,
+        token_request: Request,
+        is_rejection: fn(&Response) -> bool,
+    ) -> Result<Response, CallError> {
         let mut rejected = None;
         loop {
             let token = self.caller.token(token_request.clone(), rejected.as_ref()).await?;
             let bearer = format!("Bearer {}", token.expose());
             let response = self.caller.send(request.clone().header("authorization", bearer)).await?;
-            if !is_rejection(&response) {
+            if !is_rejection(&response) || rejected.is_some() {
                 return Ok(response);
             }
-            if rejected.replace(token).is_some() {
-                return Err(self.refused(&response));
-            }
+            rejected = Some(token);
         }
     }
 

@@ -37,9 +37,10 @@ pub(super) async fn post(api: &Api<'_>, path: &[&str], body: &Value) -> Result<R
         .get(&["oauth", "v1", "generate"])
         .query("grant_type", "client_credentials")
         .header("authorization", api.basic());
-    let response = api.send_with_token(api.get(path).post_json(body), token_request, rejects_token).await?;
+    let response = api.try_with_token(api.get(path).post_json(body), token_request, rejects_token).await?;
     match error_code(&response).as_str() {
         "500.003.02" | "500.003.03" => Err(api.caller.hold_off().await),
+        _ if rejects_token(&response) => Err(lacks_product(&response)),
         _ if blames_shortcode(&response) => {
             let setting = format!("sources.{}.shortcode", api.account.name);
             Err(CallError::Refused(format!("{} and {setting}", api.refused(&response))))
@@ -51,6 +52,17 @@ pub(super) async fn post(api: &Api<'_>, path: &[&str], body: &Value) -> Result<R
 fn rejects_token(response: &Response) -> bool {
     is_unauthorised(response)
         || matches!(error_code(response).as_str(), "404.001.03" | "400.003.01" | "401.001")
+}
+
+/// Daraja gives a token to any app, and calls it invalid for an API that is not among that app's products.
+fn lacks_product(response: &Response) -> CallError {
+    let code =
+        Some(error_code(response)).filter(|code| !code.is_empty()).unwrap_or(response.status.to_string());
+    CallError::Refused(format!(
+        "the keys work, but M-Pesa refuses their token for this call ({}); check the app's products at Daraja: \
+         stk needs Lipa na M-Pesa Online (M-Pesa Express), and c2b needs Pull Transactions. No other program may use the app",
+        text::tidy(&code, 20)
+    ))
 }
 
 pub(super) fn error_code(response: &Response) -> String {
