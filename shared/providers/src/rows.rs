@@ -43,6 +43,15 @@ pub(crate) fn read_rows(
     id_of: impl Fn(&Object<'_>) -> Option<TransactionId>,
     read: impl Fn(&Object<'_>) -> Result<Reading, Unreadable>,
 ) -> Result<Vec<Result<Reading, Unreadable>>, Unreadable> {
+    Ok(read_each(body.need_rows(key)?, id_of, read))
+}
+
+/// The same, for rows that are already taken out of their array.
+pub(crate) fn read_each(
+    rows: Vec<Result<Object<'_>, Unreadable>>,
+    id_of: impl Fn(&Object<'_>) -> Option<TransactionId>,
+    read: impl Fn(&Object<'_>) -> Result<Reading, Unreadable>,
+) -> Vec<Result<Reading, Unreadable>> {
     let read_one = |row: Result<Object<'_>, Unreadable>| {
         let row = row?;
         read(&row).or_else(|reason| {
@@ -54,7 +63,7 @@ pub(crate) fn read_rows(
             Ok(Reading::of(Subject::Id(id), facts, Some(Claim::Changed)))
         })
     };
-    Ok(body.need_rows(key)?.into_iter().map(read_one).collect())
+    rows.into_iter().map(read_one).collect()
 }
 
 /// For a list that can only be asked for whole days. A row with no usable time belongs to every window.

@@ -81,14 +81,22 @@ impl<'a> Object<'a> {
 
     /// The same, where one item that is no object does not spoil the others.
     pub fn need_rows(&self, key: &str) -> Result<Vec<Result<Self, Unreadable>>, Unreadable> {
-        let items = self.raw(key).and_then(|raw| serde_json::from_str::<Vec<&RawValue>>(raw.get()).ok());
-        let items = items.ok_or_else(|| self.fault(key, "missing, or not an array"))?;
-        Ok(items
-            .into_iter()
-            .map(|item| {
-                self.nested(item, key).ok_or_else(|| self.fault(key, "holds a row that is not an object"))
-            })
-            .collect())
+        Ok(self.need_items(key)?.into_iter().map(|item| self.row(item, key)).collect())
+    }
+
+    /// The same, where an item may itself be an array of rows.
+    pub fn need_flattened_rows(&self, key: &str) -> Result<Vec<Result<Self, Unreadable>>, Unreadable> {
+        let flattened =
+            self.need_items(key)?.into_iter().flat_map(|item| items_of(item).unwrap_or(vec![item]));
+        Ok(flattened.map(|item| self.row(item, key)).collect())
+    }
+
+    fn need_items(&self, key: &str) -> Result<Vec<&'a RawValue>, Unreadable> {
+        self.raw(key).and_then(items_of).ok_or_else(|| self.fault(key, "missing, or not an array"))
+    }
+
+    fn row(&self, item: &'a RawValue, key: &str) -> Result<Self, Unreadable> {
+        self.nested(item, key).ok_or_else(|| self.fault(key, "holds a row that is not an object"))
     }
 
     fn nested(&self, raw: &'a RawValue, key: &str) -> Option<Self> {
@@ -213,9 +221,13 @@ impl<'a> Object<'a> {
     }
 }
 
+fn items_of(array: &RawValue) -> Option<Vec<&RawValue>> {
+    serde_json::from_str(array.get()).ok()
+}
+
 fn child<'a>(value: &'a RawValue, step: &str) -> Option<&'a RawValue> {
     if value.get().starts_with('[') {
-        serde_json::from_str::<Vec<&RawValue>>(value.get()).ok()?.get(step.parse::<usize>().ok()?).copied()
+        items_of(value)?.get(step.parse::<usize>().ok()?).copied()
     } else {
         serde_json::from_str::<Fields<'_>>(value.get()).ok()?.values.remove(step)
     }
@@ -263,6 +275,20 @@ mod tests {
         let body = object(r#"{"a":1791192600.25,"b":"1791192600.2507","c":1791192600250,"d":1791192600}"#);
         let millis = ["a", "b", "c", "d"].map(|key| body.time(key).unwrap().millis() - 1_791_192_600_000);
         assert_eq!(millis, [250, 250, 250, 0]);
+    }
+
+    #[test]
+    fn rows_are_found_however_they_are_wrapped() {
+        let body = object(r#"{"a":[[{"n":1},{"n":2}],[],[{"n":3}]],"b":[{"n":1}],"c":[]}"#);
+        let numbers = |key| {
+            body.need_flattened_rows(key)
+                .unwrap()
+                .iter()
+                .flatten()
+                .map(|row| row.word("n"))
+                .collect::<String>()
+        };
+        assert_eq!(["a", "b", "c"].map(numbers), ["123", "1", ""]);
     }
 
     #[test]

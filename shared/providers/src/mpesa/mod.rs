@@ -5,6 +5,7 @@ mod daraja;
 mod pull;
 mod search;
 mod stk;
+mod zone;
 
 use std::sync::Arc;
 

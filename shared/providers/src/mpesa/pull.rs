@@ -13,11 +13,14 @@ use sika_core::{
     wire::Response,
 };
 
-use super::daraja::{self, AHEAD_OF_UTC, local_time};
+use super::{
+    daraja::{self, local_time},
+    zone::Zone,
+};
 use crate::{
-    api::{Api, CallError},
+    api::{Api, CallError, error_body},
     provider::Page,
-    rows::{read_rows, unknown_status},
+    rows::{read_each, unknown_status},
 };
 
 /// 48 hours, less the time that it can take to read a window's pages.
@@ -55,23 +58,28 @@ struct Cursor {
     offset: usize,
     /// The first receipt of the page before, by which one that comes again is known.
     first_before: String,
+    /// The list's time zone, if an earlier page has shown it.
+    zone: Option<Zone>,
 }
 
 impl Cursor {
     fn parse(text: &str) -> Option<Self> {
-        let mut parts = text.splitn(3, ' ');
+        let zone = Zone::BOTH.into_iter().find(|zone| text.starts_with(zone.name()));
+        let mut parts = text.trim_start_matches(zone.map_or("", Zone::name)).trim_start().splitn(3, ' ');
         Some(Self {
             from: parts.next()?.parse().ok()?,
             offset: parts.next()?.parse().ok()?,
             first_before: parts.next()?.to_owned(),
+            zone,
         })
     }
 
     /// The cursor after a page of `count` rows, of which `first` is the first receipt.
-    fn after(&self, count: usize, first: &str) -> Option<String> {
+    fn after(&self, count: usize, first: &str, zone: Option<Zone>) -> Option<String> {
         let is_repeat = self.offset > 0 && first == self.first_before;
         let offset = if is_repeat { self.offset } else { self.offset + count.saturating_sub(1) };
-        (count > 1).then(|| format!("{} {offset} {first}", self.from))
+        let zone = zone.map(|zone| format!("{} ", zone.name())).unwrap_or_default();
+        (count > 1).then(|| format!("{zone}{} {offset} {first}", self.from))
     }
 }
 
@@ -82,20 +90,17 @@ pub(super) async fn page(
     cursor: Option<&str>,
 ) -> Result<Page, CallError> {
     let from = window.from.max(reach(api.caller.now()).from);
-    let cursor =
-        cursor.and_then(Cursor::parse).unwrap_or(Cursor { from, offset: 0, first_before: String::new() });
+    let cursor = cursor.and_then(Cursor::parse).unwrap_or(Cursor {
+        from,
+        offset: 0,
+        first_before: String::new(),
+        zone: None,
+    });
     let mut page = Page::default();
     if cursor.from < window.to {
         // The bounds are whole seconds.
         let asked = Window { from: cursor.from, to: window.to + SECOND };
-        let body = json!({
-            "ShortCode": shortcode,
-            "StartDate": local_time(asked.from),
-            "EndDate": local_time(asked.to),
-            "OffSetValue": cursor.offset.to_string(),
-        });
-        let response = daraja::post(api, &["pulltransactions", "v1", "query"], &body).await?;
-        page = read_page(api, &response, &cursor, asked)?;
+        page = read_page(api, shortcode, &cursor, asked).await?;
     }
     if window.from < cursor.from && cursor.offset == 0 && page.doubt.is_none() {
         page.rows.push(Err(Unreadable(OUT_OF_REACH.into())));
@@ -103,7 +108,23 @@ pub(super) async fn page(
     Ok(page)
 }
 
-fn read_page(api: &Api<'_>, response: &Response, cursor: &Cursor, asked: Window) -> Result<Page, CallError> {
+async fn query(api: &Api<'_>, shortcode: &str, asked: Window, offset: usize) -> Result<Response, CallError> {
+    let body = json!({
+        "ShortCode": shortcode,
+        "StartDate": local_time(asked.from),
+        "EndDate": local_time(asked.to),
+        "OffSetValue": offset.to_string(),
+    });
+    daraja::post(api, &["pulltransactions", "v1", "query"], &body).await
+}
+
+async fn read_page(
+    api: &Api<'_>,
+    shortcode: &str,
+    cursor: &Cursor,
+    asked: Window,
+) -> Result<Page, CallError> {
+    let response = &query(api, shortcode, asked, cursor.offset).await?;
     let code = daraja::error_code(response);
     if code == "1001" {
         return Ok(Page::default());
@@ -115,28 +136,55 @@ fn read_page(api: &Api<'_>, response: &Response, cursor: &Cursor, asked: Window)
     if code != "1000" {
         return Err(body.fault("ResponseCode", "neither 1000 nor 1001").into());
     }
-    let (mut rows, mut first) = (Vec::new(), None);
-    for array in arrays(&body) {
-        first = first.or(body.text(&format!("{array}/0/transactionId")));
-        let id_of = |row: &Object<'_>| read_receipt(row, "transactionId").ok();
-        rows.extend(read_rows(&body, &array, id_of, |row| read_row(row, asked))?);
+    // The rows are documented as wrapped in another array.
+    let rows = body.need_flattened_rows("Response")?;
+    let objects: Vec<Object<'_>> = rows.iter().flatten().cloned().collect();
+    let zone = match cursor.zone {
+        None => zone_of(api, shortcode, &objects, asked).await?,
+        known => known,
+    };
+    let first = objects.first().and_then(|row| row.text("transactionId")).unwrap_or_default();
+    let id_of = |row: &Object<'_>| read_receipt(row, "transactionId").ok();
+    let rows = read_each(rows, id_of, |row| read_row(row, zone.unwrap_or(Zone::Utc)));
+    Ok(Page { next: cursor.after(rows.len(), &first, zone), rows, ..Default::default() })
+}
+
+/// The zone of the list that answered with `rows`, if it matters and can be told.
+async fn zone_of(
+    api: &Api<'_>,
+    shortcode: &str,
+    rows: &[Object<'_>],
+    asked: Window,
+) -> Result<Option<Zone>, CallError> {
+    let possible = Window { to: asked.to.min(reach(api.caller.now()).to), ..asked };
+    if let Some(zone) = Zone::that_fits(rows, possible) {
+        return Ok(Some(zone));
     }
-    Ok(Page { next: cursor.after(rows.len(), &first.unwrap_or_default()), rows, ..Default::default() })
+    let readings = |row| Some([Zone::Utc.paid_at(row)?, Zone::Kenyan.paid_at(row)?]);
+    let fits_both = |&[utc, kenyan]: &[Timestamp; 2]| {
+        utc != kenyan && possible.contains(utc) && possible.contains(kenyan)
+    };
+    let Some(times) = rows.iter().filter_map(readings).find(fits_both) else { return Ok(None) };
+    // Pull takes Kenyan times. So of the two moments that this row can mean, only the true one lists it, and the rows of
+    // so short a window fit only one zone.
+    for at in times {
+        let narrow = Window { from: at - MINUTE, to: at + MINUTE };
+        let response = query(api, shortcode, narrow, 0).await?;
+        let listed = error_body(&response).need_flattened_rows("Response").unwrap_or_default();
+        let listed: Vec<Object<'_>> = listed.into_iter().flatten().collect();
+        if let Some(zone) = Zone::that_fits(&listed, narrow) {
+            return Ok(Some(zone));
+        }
+    }
+    Ok(None)
 }
 
-/// The pointers of the arrays that hold the rows. They are documented as wrapped in another array.
-fn arrays(body: &Object<'_>) -> Vec<String> {
-    let is_array = |pointer: &String| body.raw(pointer).is_some_and(|raw| raw.get().starts_with('['));
-    let inner: Vec<String> = (0..).map(|place| format!("/Response/{place}")).take_while(is_array).collect();
-    if inner.is_empty() { vec!["/Response".into()] } else { inner }
-}
-
-fn read_row(row: &Object<'_>, asked: Window) -> Result<Reading, Unreadable> {
+fn read_row(row: &Object<'_>, zone: Zone) -> Result<Reading, Unreadable> {
     let (id, kind) = (read_receipt(row, "transactionId")?, row.word("transactiontype"));
     if kind.contains("settlement") {
         return Ok(Reading::Ignored(Ignored::NotAPayment));
     }
-    let paid_at = paid_at(row, asked);
+    let paid_at = zone.paid_at(row);
     let mut seen = Observation {
         reference: row.text("billreference"),
         provider_reference: Some(id.to_string()),
@@ -154,30 +202,16 @@ fn read_row(row: &Object<'_>, asked: Window) -> Result<Reading, Unreadable> {
     Ok(Reading::facts(id, seen))
 }
 
-/// A time that ends in `Z` may be Kenyan all the same. It is taken so if only then it fits the window that was asked for.
-fn paid_at(row: &Object<'_>, asked: Window) -> Option<Timestamp> {
-    let (text, as_written) = (row.text("trxDate")?, row.time("trxDate")?);
-    let as_kenyan = as_written - AHEAD_OF_UTC;
-    let fits = |at| Window { from: asked.from - SECOND, to: asked.to + SECOND }.contains(at);
-    let is_kenyan =
-        if text.ends_with('Z') { fits(as_kenyan) && !fits(as_written) } else { !text.contains('+') };
-    Some(if is_kenyan { as_kenyan } else { as_written })
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
     use crate::summary::assert_reads;
 
-    fn morning() -> Window {
-        Window { from: "2026-10-05T09:00:00Z".parse().unwrap(), to: "2026-10-05T10:00:00Z".parse().unwrap() }
-    }
-
     #[test]
     fn only_a_customer_s_payment_is_money() {
         let row = |kind| json!({ "transactionId": "UJ5A", "transactiontype": kind, "amount": "450.0" });
         assert_reads(
-            |row| read_row(row, morning()),
+            |row| read_row(row, Zone::Utc),
             &[
                 (row("c2b-pay-bill-debit"), "UJ5A: approved, 45000"),
                 (row("c2b-buy-goods-debit"), "UJ5A: approved, 45000"),
@@ -188,31 +222,5 @@ mod tests {
                 (json!({ "transactionId": "UJ5A" }), "unreadable"),
             ],
         );
-    }
-
-    #[test]
-    fn each_reported_form_of_time_gives_the_same_instant() {
-        for text in [
-            "2026-10-05T12:30:21+03:00",
-            "2026-10-05T09:30:21Z",
-            "2026-10-05T12:30:21Z",
-            "2026-10-05 12:30:21",
-        ] {
-            let row = json!({ "trxDate": text }).to_string();
-            let at = paid_at(&Object::parse(row.as_bytes()).unwrap(), morning());
-            assert_eq!(at.unwrap().to_the_second(), "2026-10-05T09:30:21Z", "{text}");
-        }
-    }
-
-    #[test]
-    fn rows_are_found_however_they_are_wrapped() {
-        for (response, pointers) in [
-            ("[[{}],[{}]]", &["/Response/0", "/Response/1"][..]),
-            ("[{}]", &["/Response"]),
-            ("[]", &["/Response"]),
-        ] {
-            let body = format!(r#"{{"Response":{response}}}"#);
-            assert_eq!(arrays(&Object::parse(body.as_bytes()).unwrap()), pointers);
-        }
     }
 }
