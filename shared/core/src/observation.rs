@@ -74,12 +74,15 @@ pub struct Adjustment {
     /// For a refund that pays a lost dispute: that dispute's id.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub dispute: Option<String>,
+    /// For a refund: how much of the sale's fee the provider hands back with it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fee_returned_minor: Option<i64>,
 }
 
 impl Adjustment {
     /// One of which nothing more is known.
     pub fn new(kind: AdjustmentKind, id: impl Into<String>, state: AdjustmentState) -> Self {
-        Self { kind, id: id.into(), state, amount: None, at: None, dispute: None }
+        Self { kind, id: id.into(), state, amount: None, at: None, dispute: None, fee_returned_minor: None }
     }
 }
 
@@ -157,6 +160,11 @@ impl Observation {
     /// When the provider says the payment was made: its settlement, else its attempt, else its creation.
     pub fn made_at(&self) -> Option<Timestamp> {
         self.settled_at.or(self.attempted_at).or(self.created_at)
+    }
+
+    /// Whether it gives the fee of money that came in, and leaves it to a lookup to say that the payment is approved.
+    pub fn describes_collection(&self) -> bool {
+        self.outcome.is_none() && self.unclear.is_none() && self.fee_minor.is_some()
     }
 
     /// Whether it tells of a refund or a dispute.

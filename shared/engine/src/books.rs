@@ -30,17 +30,17 @@ impl Line<'_> {
         self.movement.kind == MovementKind::Payment
     }
 
-    /// The provider's fee, if this is a sale and the fee is known.
+    /// The fee of a sale, if it is known. For a refund that hands some of that fee back, it is that much below 0.
     pub fn fee(self) -> Option<i64> {
-        self.record
-            .fee()
-            .filter(|fee| self.is_sale() && fee.currency == self.movement.money.currency)
-            .map(|fee| fee.minor)
+        if !self.is_sale() {
+            return self.record.fee_returned_with(self.movement).map(|minor| -minor);
+        }
+        self.record.fee().filter(|fee| fee.currency == self.movement.money.currency).map(|fee| fee.minor)
     }
 
     /// The amount less the fee. That of a sale with no known fee is not known.
     pub fn net(self) -> Option<i64> {
-        let fee = if self.is_sale() { self.fee()? } else { 0 };
+        let fee = if self.is_sale() { self.fee()? } else { self.fee().unwrap_or(0) };
         Some(self.movement.money.minor - fee)
     }
 }

@@ -50,6 +50,19 @@ impl Record {
         Some(Money { minor: self.facts.details.fee_minor?, ..self.facts.amount? })
     }
 
+    /// How much of that fee came back with `movement`, which is one of this record's own.
+    pub fn fee_returned_with(&self, movement: &Movement) -> Option<i64> {
+        // A refund is booked at its own time. If several share a time, the first movement has the fees of them all.
+        let first =
+            self.movements.iter().find(|own| own.kind == MovementKind::Refund && own.at == movement.at)?;
+        if !std::ptr::eq(first, movement) {
+            return None;
+        }
+        let refunds = self.facts.returns.all(AdjustmentKind::Refund, AdjustmentState::Done);
+        let at_that_time = refunds.filter(|refund| refund.at == Some(movement.at));
+        at_that_time.filter_map(|refund| refund.fee_returned_minor).reduce(i64::saturating_add)
+    }
+
     /// Books whatever brings the movements level with the balance. Each refund and dispute goes in at its own
     /// time, and anything else at `at`.
     pub(super) fn book(&mut self, before: &Facts, at: Timestamp) {

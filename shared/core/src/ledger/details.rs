@@ -33,6 +33,9 @@ pub(super) struct Details {
     pub provider_reference: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub payer: Payer,
+    /// The fee and the payer are those of the attempt that paid, although no lookup has approved the payment yet.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_of_collection: bool,
 }
 
 impl Details {

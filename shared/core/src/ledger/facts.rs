@@ -159,6 +159,7 @@ impl Facts {
         self.take_amount(seen, authority, &mut verdict);
         self.take_returns(seen, authority, at, &mut verdict);
         let is_newer = next != was || authority != Authority::Forward;
+        self.note_whose_details(seen);
         self.details.merge(seen, self.reported, is_newer, self.amount);
         self.timing.merge(seen, is_newer);
         if self.outcome() >= Outcome::Approved {
@@ -211,7 +212,7 @@ impl Facts {
             self.trust = Trust::LookupsOnly;
         }
         self.details.forget_reason();
-        if !self.was_reported_paid() {
+        if !self.was_reported_paid() && !self.details.is_of_collection {
             self.details.forget_fees();
             if next >= Outcome::Approved && self.prospect != Prospect::OneAttempt {
                 self.details.forget_attempt();
@@ -220,6 +221,24 @@ impl Facts {
         self.taken_back_at = (next >= Outcome::Reversed).then(|| seen.taken_back_at.unwrap_or(at));
         self.refunded_before_reversal = if next == Outcome::Reversed { self.refunded() } else { 0 };
         self.reported = next;
+    }
+
+    /// An approval drops the fee and the payer of earlier attempts. But a row of a list can give those of the attempt
+    /// that paid just before a lookup approves it, and that lookup may not have them.
+    fn note_whose_details(&mut self, seen: &Observation) {
+        if self.was_reported_paid() {
+            self.details.is_of_collection = false;
+        } else if seen.describes_collection() && !self.details.is_of_collection {
+            self.details.forget_fees();
+            if self.prospect != Prospect::OneAttempt {
+                self.details.forget_attempt();
+            }
+            self.details.is_of_collection = true;
+        } else if seen.outcome.is_some()
+            && (seen.fee_minor.is_some() || seen.phone.is_some() || seen.email.is_some())
+        {
+            self.details.is_of_collection = false;
+        }
     }
 
     fn take_prospect(&mut self, seen: &Observation, was: Outcome, authority: Authority) {

@@ -196,7 +196,13 @@ impl Returns {
             {
                 verdict.disagree(format!("{name} is recorded as {kept}, but the provider also says {other}"));
             }
-            self.put(Adjustment { amount, dispute: held.dispute.or(seen.dispute), ..held });
+            let fee_returned_minor = held.fee_returned_minor.or(seen.fee_returned_minor);
+            self.put(Adjustment {
+                amount,
+                dispute: held.dispute.or(seen.dispute),
+                fee_returned_minor,
+                ..held
+            });
         } else if is_done_again && authority == Authority::Current {
             verdict.disagree(format!(
                 "{name} is recorded as taking no money, but the provider now says that it does"

@@ -54,10 +54,18 @@ impl<'a> Comparison<'a> {
     pub async fn compare_listed(
         &mut self,
         key: Key,
-        stored: Option<Stored<Record>>,
+        mut stored: Option<Stored<Record>>,
         row: Report,
         created_that_day: bool,
     ) -> Result<(), Error> {
+        if self.apply
+            && let Some(held) = &stored
+            && let Some(fees) = fees_lacking(&held.value, &row.facts)
+        {
+            let key = held.value.key.clone();
+            stored =
+                self.engine.record_report(&key, Known::Read(stored), fees, None, Via::List).await?.stored;
+        }
         let record = stored.as_ref().map(|stored| &stored.value);
         let key = record.map_or(key, |record| record.key.clone());
         if agrees_with_row(record, &row) {
@@ -295,6 +303,23 @@ fn agrees_with_row(record: Option<&Record>, row: &Report) -> bool {
         && !differs(record, &row.facts)
 }
 
+/// What a row says of fees that a collected payment lacks, with the payer. That is no difference, but it is worth storing.
+fn fees_lacking(record: &Record, row: &Observation) -> Option<Observation> {
+    if !record.facts.was_collected() || record.facts.differ_from(row) {
+        return None;
+    }
+    let mut fees = Observation::default();
+    if record.fee().is_none()
+        && row.fee_minor.is_some()
+        && row.outcome.is_none_or(|said| said == Outcome::Approved)
+    {
+        (fees.fee_minor, fees.phone) = (row.fee_minor, row.phone.clone());
+    }
+    fees.adjustments
+        .extend(row.adjustments.iter().filter(|refund| refund.fee_returned_minor.is_some()).cloned());
+    (fees != Observation::default()).then_some(fees)
+}
+
 /// What a row says, if no lookup can say more.
 fn trusted_facts(row: Report) -> Observation {
     let is_paid = row.claim == Some(Claim::PaidAskFirst);
@@ -308,6 +333,10 @@ fn add_row(seen: &mut Observation, row: Report, is_lookup_silent: bool) -> Optio
         *seen = trusted_facts(row);
     } else {
         seen.amount = seen.amount.or(row.facts.amount);
+        if row.facts.describes_collection() && seen.outcome == Some(Outcome::Approved) {
+            seen.fee_minor = seen.fee_minor.or(row.facts.fee_minor);
+            seen.phone = seen.phone.take().or(row.facts.phone);
+        }
         for adjustment in row.facts.adjustments {
             if !seen.adjustments.iter().any(|held| {
                 (held.kind, &held.id) == (adjustment.kind, &adjustment.id) && held.state >= adjustment.state

@@ -202,12 +202,8 @@ mod tests {
         let paid = Money::parse("9000", "GHS".parse().unwrap(), Unit::Minor).unwrap();
         for (settled_at, refunded) in [(None, 0), (Some(Timestamp::from_seconds(1_790_000_000)), 9000)] {
             let refund = Adjustment {
-                kind: AdjustmentKind::Refund,
-                id: "re_1".into(),
-                state: AdjustmentState::Done,
                 amount: Some(paid),
-                at: None,
-                dispute: None,
+                ..Adjustment::new(AdjustmentKind::Refund, "re_1", AdjustmentState::Done)
             };
             let mut facts = Observation {
                 outcome: Some(Outcome::Pending),

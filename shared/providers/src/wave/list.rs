@@ -41,8 +41,14 @@ pub(super) fn list_row(row: &Object<'_>) -> Result<Reading, Unreadable> {
     if !is_checkout && (kind == "merchant_payment" || id.as_str().starts_with("b2b-")) {
         return direct(id, row, "timestamp");
     }
-    // A checkout's session says what was paid. Any other row that Sika has no payment for ends as a concern.
-    let facts = Observation { attempted_at: row.time("timestamp"), ..Default::default() };
+    // A checkout's session says what was paid, but not the fee or the payer.
+    // Any other row that Sika has no payment for ends as a concern.
+    let facts = Observation {
+        fee_minor: row.fee("fee", row.currency("currency").unwrap_or_default(), Unit::Major),
+        phone: row.text("counterparty_mobile"),
+        attempted_at: row.time("timestamp"),
+        ..Default::default()
+    };
     Ok(Reading::of(Subject::Id(id), facts, Some(Claim::Outcome(Outcome::Approved))))
 }
 
@@ -55,15 +61,16 @@ fn refund(row: &Object<'_>) -> Result<Observation, Unreadable> {
     };
     let mut sum = size("amount", row.need_text("amount")?.trim_start_matches('-'))?;
     let fee = row.word("fee");
-    if fee.starts_with('-') || (!fee.is_empty() && row.flag("is_reversal") == Some(true)) {
-        sum.minor += size("fee", fee.trim_start_matches('-'))?.minor;
-    }
+    let is_fee_returned = fee.starts_with('-') || (!fee.is_empty() && row.flag("is_reversal") == Some(true));
+    let fee_returned = if is_fee_returned { size("fee", fee.trim_start_matches('-'))?.minor } else { 0 };
+    sum.minor += fee_returned;
     // A refund can have its sale's transaction id, so the time is part of its own.
     let at = row.time("timestamp");
     let id = format!("{} {}", row.need_text("transaction_id")?, at.unwrap_or_default());
     let refund = Adjustment {
         amount: Some(sum),
         at,
+        fee_returned_minor: (fee_returned > 0).then_some(fee_returned),
         ..Adjustment::new(AdjustmentKind::Refund, id, AdjustmentState::Done)
     };
     Ok(Observation { adjustments: vec![refund], ..Default::default() })
@@ -90,10 +97,10 @@ mod tests {
         assert_reads(
             list_row,
             &[
-                (checkout(None, "99", "1"), "cos-1: ask if it is approved"),
-                (checkout(Some("merchant_payment"), "99", "1"), "cos-1: ask if it is approved"),
+                (checkout(None, "99", "1"), "cos-1: fee 1; ask if it is approved"),
+                (checkout(Some("merchant_payment"), "99", "1"), "cos-1: fee 1; ask if it is approved"),
                 (plain(Some("merchant_payment"), "99", "1"), "T1: 100, fee 1; ask if it is paid"),
-                (plain(None, "99", "1"), "T1: ask if it is approved"),
+                (plain(None, "99", "1"), "T1: fee 1; ask if it is approved"),
                 (checkout(Some("api_checkout_refund"), "-99", "-1"), &refund("cos-1", 100)),
                 (checkout(None, "-40", "0"), &refund("cos-1", 40)),
                 (reversal(None, "-99", "1"), &refund("T1", 100)),
