@@ -77,12 +77,24 @@ pub struct Adjustment {
     /// For a refund: how much of the sale's fee the provider hands back with it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fee_returned_minor: Option<i64>,
+    /// For a lost dispute: the provider may also show its money as a refund, which does not name the dispute.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub may_show_as_refund: bool,
 }
 
 impl Adjustment {
     /// One of which nothing more is known.
     pub fn new(kind: AdjustmentKind, id: impl Into<String>, state: AdjustmentState) -> Self {
-        Self { kind, id: id.into(), state, amount: None, at: None, dispute: None, fee_returned_minor: None }
+        Self {
+            kind,
+            id: id.into(),
+            state,
+            amount: None,
+            at: None,
+            dispute: None,
+            fee_returned_minor: None,
+            may_show_as_refund: false,
+        }
     }
 }
 

@@ -18,6 +18,7 @@ use crate::{
     },
     payment,
     text::{self, MAX_TEXT_BYTES},
+    time::DAY,
 };
 
 /// The most refunds and disputes that one payment keeps.
@@ -79,7 +80,7 @@ impl Returns {
     pub fn returned(&self, paid: Option<Money>) -> Returned {
         let cap = |minor: i64| paid.map_or(minor, |paid| minor.min(paid.minor));
         let for_disputes = self.refunds_made(paid, |dispute| dispute.is_some());
-        let refunded = cap(self.all_refunds(paid) - for_disputes);
+        let refunded = cap(self.less_disputes_shown_as_refunds(self.all_refunds(paid) - for_disputes, paid));
         let beyond_refunds = self.all(Dispute, Done).map(|lost| {
             let paid_out = self.refunds_made(paid, |dispute| dispute == Some(&lost.id));
             match size(lost, paid) {
@@ -89,6 +90,26 @@ impl Returns {
             }
         });
         Returned { refunded, chargeback: cap(for_disputes + beyond_refunds.sum::<i64>()) }
+    }
+
+    /// `refunded` without the money of lost disputes that the provider also shows as refunds.
+    fn less_disputes_shown_as_refunds(&self, mut refunded: i64, paid: Option<Money>) -> i64 {
+        for lost in self.all(Dispute, Done).filter(|lost| lost.may_show_as_refund) {
+            let Some(minor) = size(lost, paid) else { continue };
+            // The shop's own refund has another amount. Or it came well before the dispute, and left enough for it.
+            let has_room_for_both = paid.is_some_and(|paid| paid.minor - minor >= minor);
+            let is_shop_s_own = |refund: &&Adjustment| {
+                let is_earlier = refund.at.zip(lost.at).is_some_and(|(made, lost)| made + DAY < lost);
+                refund.dispute.is_none()
+                    && (refund.amount != lost.amount || (is_earlier && has_room_for_both))
+            };
+            let own: i64 =
+                self.all(Refund, Done).filter(is_shop_s_own).filter_map(|refund| size(refund, paid)).sum();
+            if refunded - own >= minor {
+                refunded -= minor;
+            }
+        }
+        refunded
     }
 
     /// Every refund that is made, those that pay disputes included.

@@ -1,6 +1,7 @@
 //! Stripe's objects, as they stand in events, lookups and lists.
 
 use sika_core::{
+    Timestamp,
     json::{Object, Unreadable},
     money::{Currency, Money, Unit},
     observation::{Adjustment, AdjustmentKind, AdjustmentState, Observation, Outcome, Prospect},
@@ -164,7 +165,11 @@ pub(super) fn adjustment(
 ) -> Result<Row, Unreadable> {
     use AdjustmentKind::{Dispute, Refund};
     let (id, status) = (object.need_text("id")?, object.word("status"));
+    let bookings = Bookings::of(object);
+    let is_paid_off = (kind, status.as_str()) == (Dispute, "prevented") && bookings.sum < 0;
     let state = match (kind, status.as_str()) {
+        // A dispute can be prevented by giving the payer the money.
+        _ if is_paid_off => AdjustmentState::Done,
         (Refund, "pending" | "requires_action") => AdjustmentState::Pending,
         (Dispute, "needs_response" | "under_review" | "warning_needs_response" | "warning_under_review") => {
             AdjustmentState::Pending
@@ -180,12 +185,40 @@ pub(super) fn adjustment(
     if is_refund_made && amount.is_none() {
         return Err(object.fault("amount", "missing"));
     }
-    // Stripe takes a refund from the balance as it is created. It gives no time for the other states.
-    Ok(Ok(Adjustment {
-        amount,
-        at: object.time("created").filter(|_| is_refund_made),
-        ..Adjustment::new(kind, id, state)
-    }))
+    let at = match (kind, state) {
+        // Stripe takes a refund from the balance as it is created.
+        _ if is_refund_made => object.time("created"),
+        _ if is_paid_off => bookings.withdrawn_at,
+        (Dispute, AdjustmentState::Undone) => bookings.reinstated_at,
+        // The money of a dispute is withdrawn when that opens, which says nothing of when it was lost.
+        _ => None,
+    };
+    Ok(Ok(Adjustment { amount, at, may_show_as_refund: is_paid_off, ..Adjustment::new(kind, id, state) }))
+}
+
+/// What a dispute's balance transactions did to the shop's balance.
+#[derive(Default)]
+struct Bookings {
+    /// In the account's currency, which need not be the dispute's. So only its sign is of use.
+    sum: i64,
+    withdrawn_at: Option<Timestamp>,
+    reinstated_at: Option<Timestamp>,
+}
+
+impl Bookings {
+    fn of(dispute: &Object<'_>) -> Self {
+        let mut bookings = Self::default();
+        for booking in dispute.need_objects("balance_transactions").unwrap_or_default() {
+            let amount: i64 = booking.word("amount").parse().unwrap_or(0);
+            bookings.sum = bookings.sum.saturating_add(amount);
+            if amount < 0 {
+                bookings.withdrawn_at = bookings.withdrawn_at.max(booking.time("created"));
+            } else if amount > 0 {
+                bookings.reinstated_at = bookings.reinstated_at.max(booking.time("created"));
+            }
+        }
+        bookings
+    }
 }
 
 #[cfg(test)]

@@ -167,10 +167,14 @@ pub(super) fn dispute(sale: &Sale, dispute: &Dispute) -> Value {
         DisputeState::Won => "won",
         DisputeState::Lost | DisputeState::Conceded => "lost",
     };
+    // The money is withdrawn when the dispute opens, and comes back if that is won.
+    let won_at = dispute.closed_at.filter(|_| dispute.state == DisputeState::Won);
+    let booking = |(minor, at)| json!({ "amount": sum(sale, minor), "currency": currency(sale), "created": sale.shown(at).seconds() });
+    let bookings = [(-dispute.minor, dispute.at)].into_iter().chain(won_at.map(|at| (dispute.minor, at)));
     json!({
         "id": dispute_id(dispute), "object": "dispute", "payment_intent": intent_id(sale), "status": status,
         "charge": Charge { sale, failure: None }.id(), "amount": sum(sale, dispute.minor), "currency": currency(sale),
-        "created": sale.shown(dispute.at).seconds(),
+        "created": sale.shown(dispute.at).seconds(), "balance_transactions": bookings.map(booking).collect::<Value>(),
     })
 }
 
