@@ -111,6 +111,9 @@ pub struct CallbackDetails {
     /// The payer's number, likewise.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub phone: Option<String>,
+    /// The payer's e-mail address, likewise.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub email: Option<String>,
     /// When it was paid. That only tells a lookup where to search.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub paid_at: Option<Timestamp>,

@@ -7,7 +7,8 @@ use sika_core::{
     Mode, TransactionId,
     json::{Object, Unreadable},
     money::{Currency, Unit},
-    observation::{Adjustment, AdjustmentKind, AdjustmentState, Observation, Outcome},
+    observation::{Adjustment, AdjustmentKind, AdjustmentState, CallbackDetails, Observation, Outcome},
+    phone::{self, Country},
     report::{Claim, Subject},
     time::{HOUR, days},
     wire::Response,
@@ -128,6 +129,16 @@ impl Callbacks for Hubtel {
             _ => Subject::Id(data.need_id("ClientReference")?),
         };
         Ok(Some((subject, claim)))
+    }
+
+    /// An Online Checkout's callback has the payer's number. That of a failed attempt may be somebody else's.
+    fn callback_details(&self, body: &Object<'_>) -> Option<CallbackDetails> {
+        let data = body.object("Data").filter(|_| response_code(body) == Some(0))?;
+        let number = data.text(data.any_of(&["/PaymentDetails/MobileMoneyNumber", "CustomerPhoneNumber"]))?;
+        Some(CallbackDetails {
+            phone: phone::e164(&number, Country::of(Currency::GHS)),
+            ..Default::default()
+        })
     }
 }
 

@@ -23,6 +23,7 @@ impl Record {
         let said = CallbackDetails {
             provider_reference: said.provider_reference.as_ref().map(|text| text::tidy(text, MAX_TEXT_BYTES)),
             phone: said.phone.as_ref().and_then(|number| phone::e164(number, country)),
+            email: said.email.as_ref().map(|text| text::tidy(text, MAX_TEXT_BYTES)),
             ..*said
         };
         if said == CallbackDetails::default() || self.callback_details.contains(&said) {
@@ -67,6 +68,7 @@ impl Record {
         for said in self.callback_details.iter().rev() {
             take(&mut details.provider_reference, said.provider_reference.clone(), false);
             take(&mut details.payer.phone, said.phone.clone(), false);
+            take(&mut details.payer.email, said.email.clone(), false);
         }
     }
 

@@ -36,7 +36,10 @@ impl Record {
         }
         details.reason.iter_mut().for_each(|reason| contacts.erase_from(reason));
         for said in &mut self.callback_details {
-            said.phone.take_if(|phone| contacts.are_in(phone));
+            // Whoever has one of a callback's two contacts has the other too.
+            if [&said.phone, &said.email].into_iter().flatten().any(|contact| contacts.are_in(contact)) {
+                (said.phone, said.email) = (None, None);
+            }
         }
         if let Some(metadata) =
             self.registration.as_mut().and_then(|registration| registration.metadata.as_mut())
@@ -51,7 +54,7 @@ impl Record {
     pub(super) fn keep_forgotten(&self, seen: &mut Observation) {
         if self.is_forgotten {
             (seen.phone, seen.email, seen.reason) = (None, None, None);
-            seen.callback_details.iter_mut().for_each(|said| said.phone = None);
+            seen.callback_details.iter_mut().for_each(|said| (said.phone, said.email) = (None, None));
         }
     }
 }

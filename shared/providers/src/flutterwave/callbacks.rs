@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use sika_core::{
     json::{self, Object, Unreadable},
-    observation::AdjustmentKind,
+    observation::{AdjustmentKind, CallbackDetails, Outcome},
+    phone::{self, Country},
     report::{Claim, Subject},
     text,
     webhook::Authentication,
@@ -58,6 +59,27 @@ impl Callbacks for Flutterwave {
             )));
         }
         Ok(None)
+    }
+
+    fn callback_details(&self, body: &Object<'_>) -> Option<CallbackDetails> {
+        let data = body.object("data").unwrap_or_else(|| body.clone());
+        let phone = data.text(data.any_of(&["/customer/phone_number", "/customer/phone"]));
+        let is_paid = outcome(&data) == Some(Outcome::Approved);
+        is_paid.then(|| payer_details(&data, phone, data.text("/customer/email")))
+    }
+}
+
+/// The payer of `charge`, in either version. A national number is read by the country of the charge's currency.
+pub(crate) fn payer_details(
+    charge: &Object<'_>,
+    number: Option<String>,
+    email: Option<String>,
+) -> CallbackDetails {
+    let country = charge.currency("currency").unwrap_or_default().and_then(Country::of);
+    CallbackDetails {
+        phone: number.and_then(|number| phone::e164(&number, country)),
+        email,
+        ..Default::default()
     }
 }
 

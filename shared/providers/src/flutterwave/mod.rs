@@ -18,6 +18,7 @@ use sika_core::{
     wire::Response,
 };
 
+pub(crate) use self::callbacks::payer_details;
 use self::{
     lookup::add_returns,
     objects::{FLW_REF, PAYMENT_ID, parse_id, read_id, returns_row, transaction},

@@ -2,7 +2,7 @@
 
 use sika_core::{
     json::{Object, Unreadable},
-    observation::AdjustmentKind,
+    observation::{AdjustmentKind, CallbackDetails, Outcome},
     report::{Claim, Subject},
     signature::{Encoding, Scheme},
     webhook::Authentication,
@@ -10,9 +10,9 @@ use sika_core::{
 
 use super::{
     FlutterwaveV4,
-    objects::{outcome, read_id, state},
+    objects::{email, outcome, phone, read_id, state},
 };
-use crate::webhooks::Callbacks;
+use crate::{flutterwave::payer_details, webhooks::Callbacks};
 
 impl Callbacks for FlutterwaveV4 {
     /// Flutterwave's documents give both forms. The bare secret signs nothing, so neither is trusted.
@@ -50,6 +50,12 @@ impl Callbacks for FlutterwaveV4 {
             Subject::Id(read_id(&data, "charge_id")?),
             state(kind, &data).map_or(Claim::MoneyMoved, claim),
         )))
+    }
+
+    /// A webhook has the customer, where a fetched charge has only the customer's id.
+    fn callback_details(&self, body: &Object<'_>) -> Option<CallbackDetails> {
+        let data = body.object("data").filter(|data| outcome(data) == Some(Outcome::Approved))?;
+        Some(payer_details(&data, phone(&data), email(&data)))
     }
 }
 

@@ -49,7 +49,7 @@ pub(super) fn charge(data: &Object<'_>) -> Result<Observation, Unreadable> {
         code: data.text("/processor_response/code"),
         reference: data.text("reference"),
         phone: phone(data),
-        email: data.text(data.any_of(&["/billing_details/email", "/customer/email"])),
+        email: email(data),
         created_at: data.time("created_datetime"),
         attempted_at: data.time("created_datetime"),
         ..Default::default()
@@ -63,10 +63,18 @@ fn fees(data: &Object<'_>, currency: Option<Currency>) -> Option<i64> {
     fees.iter().try_fold(0, |sum: i64, fee| sum.checked_add(fee.fee("amount", currency, Unit::Major)?))
 }
 
-/// The number of the wallet that paid, else the one on the bill.
-fn phone(data: &Object<'_>) -> Option<String> {
-    let places =
-        ["/payment_method_details/mobile_money", "/payment_method/mobile_money", "/billing_details/phone"];
+pub(super) fn email(data: &Object<'_>) -> Option<String> {
+    data.text(data.any_of(&["/billing_details/email", "/customer/email"]))
+}
+
+/// The number of the wallet that paid, else the one on the bill, else the customer's.
+pub(super) fn phone(data: &Object<'_>) -> Option<String> {
+    let places = [
+        "/payment_method_details/mobile_money",
+        "/payment_method/mobile_money",
+        "/billing_details/phone",
+        "/customer/phone",
+    ];
     places.into_iter().filter_map(|place| data.object(place)).find_map(|phone| {
         let number = phone.text(phone.any_of(&["phone_number", "number"]))?;
         let code = phone.text("country_code").unwrap_or_default().replace('+', "");

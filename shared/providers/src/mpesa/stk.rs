@@ -177,7 +177,7 @@ impl Callbacks for Stk {
             amount,
             provider_reference: text("MpesaReceiptNumber"),
             phone: text("PhoneNumber"),
-            paid_at: None,
+            ..Default::default()
         })
     }
 }

@@ -21,6 +21,7 @@ fn after(steps: &[Step]) -> Case {
                     provider_reference: Some(receipt.into()),
                     phone: Some("0240000001".into()),
                     paid_at: None,
+                    ..Default::default()
                 };
                 let facts = Observation { callback_details: Some(said), ..Default::default() };
                 case.report(facts, Some(SUCCESS), Via::Webhook(start()))
