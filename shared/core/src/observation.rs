@@ -117,6 +117,20 @@ pub struct CallbackDetails {
     /// When it was paid. That only tells a lookup where to search.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub paid_at: Option<Timestamp>,
+    /// Why it failed. That is shown once a lookup has confirmed the failure.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failure: Option<Failure>,
+}
+
+/// Why a payment failed.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Failure {
+    /// In Sika's vocabulary.
+    pub reason_code: Option<ReasonCode>,
+    /// In the provider's words.
+    pub reason: Option<String>,
+    /// The digits of the provider's code.
+    pub code: Option<String>,
 }
 
 /// A statement that can be trusted: a signed webhook, or an answer from the provider's API.

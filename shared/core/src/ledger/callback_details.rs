@@ -4,7 +4,7 @@ use super::{ConcernKind, Record, details::take};
 use crate::{
     Timestamp,
     money::Money,
-    observation::CallbackDetails,
+    observation::{CallbackDetails, Failure, Outcome},
     phone::{self, Country},
     text::{self, MAX_TEXT_BYTES},
 };
@@ -24,6 +24,11 @@ impl Record {
             provider_reference: said.provider_reference.as_ref().map(|text| text::tidy(text, MAX_TEXT_BYTES)),
             phone: said.phone.as_ref().and_then(|number| phone::e164(number, country)),
             email: said.email.as_ref().map(|text| text::tidy(text, MAX_TEXT_BYTES)),
+            failure: said.failure.as_ref().map(|failure| Failure {
+                reason_code: failure.reason_code,
+                reason: failure.reason.as_ref().map(|text| text::tidy(text, MAX_TEXT_BYTES)),
+                code: failure.code.as_ref().map(|code| text::tidy(code, MAX_TEXT_BYTES)),
+            }),
             ..*said
         };
         if said == CallbackDetails::default() || self.callback_details.contains(&said) {
@@ -59,8 +64,13 @@ impl Record {
         self.facts.amount.is_some_and(may_be_less) && !self.order.overruled.contains(&said)
     }
 
-    /// Once the payment is confirmed, the latest callback fills the gaps that the provider's own answers leave.
+    /// Once the outcome is confirmed, the latest callback fills the gaps that the provider's own answers leave.
     pub(super) fn show_callback_details(&mut self) {
+        if self.facts.reported == Outcome::Failed {
+            for failure in self.callback_details.iter().rev().filter_map(|said| said.failure.as_ref()) {
+                self.facts.details.fill_reason(failure);
+            }
+        }
         if !self.facts.was_reported_paid() {
             return;
         }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::is_default;
 use crate::{
     money::Money,
-    observation::{Observation, Outcome},
+    observation::{Failure, Observation, Outcome},
     payment::{Payer, ReasonCode},
     phone::{self, Country},
     text::{self, MAX_REFERENCE_BYTES, MAX_TEXT_BYTES},
@@ -65,6 +65,13 @@ impl Details {
             (Outcome::Reversed, _) => R::Reversed,
             (Outcome::Corrected, _) => R::SettledInError,
         }
+    }
+
+    /// Fills what the provider's own answers have not said of a failure.
+    pub fn fill_reason(&mut self, failure: &Failure) {
+        take(&mut self.reason_code, failure.reason_code, false);
+        take(&mut self.reason, failure.reason.clone(), false);
+        take(&mut self.code, failure.code.clone(), false);
     }
 
     pub fn forget_reason(&mut self) {

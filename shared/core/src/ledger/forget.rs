@@ -36,6 +36,9 @@ impl Record {
         }
         details.reason.iter_mut().for_each(|reason| contacts.erase_from(reason));
         for said in &mut self.callback_details {
+            if let Some(reason) = said.failure.as_mut().and_then(|failure| failure.reason.as_mut()) {
+                contacts.erase_from(reason);
+            }
             // Whoever has one of a callback's two contacts has the other too.
             if [&said.phone, &said.email].into_iter().flatten().any(|contact| contacts.are_in(contact)) {
                 (said.phone, said.email) = (None, None);
@@ -54,7 +57,9 @@ impl Record {
     pub(super) fn keep_forgotten(&self, seen: &mut Observation) {
         if self.is_forgotten {
             (seen.phone, seen.email, seen.reason) = (None, None, None);
-            seen.callback_details.iter_mut().for_each(|said| (said.phone, said.email) = (None, None));
+            seen.callback_details
+                .iter_mut()
+                .for_each(|said| (said.phone, said.email, said.failure) = (None, None, None));
         }
     }
 }

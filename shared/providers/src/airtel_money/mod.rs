@@ -1,5 +1,7 @@
 //! Airtel Money Collections: a callback that is not trusted, and an enquiry that gives the outcome but no amount.
 
+mod failure;
+
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -10,8 +12,7 @@ use sika_core::{
     json::{Object, Unreadable},
     ledger::RegistrationNeeds,
     money::Currency,
-    observation::{Observation, Outcome},
-    payment::ReasonCode,
+    observation::{CallbackDetails, Failure, Observation, Outcome},
     phone::Country,
     report::{Claim, Subject},
     text,
@@ -19,6 +20,7 @@ use sika_core::{
     wire::{Request, Response},
 };
 
+use self::failure::failure;
 use crate::{
     account::Credential,
     api::{Api, CallError, error_body, is_unauthorised, own_id},
@@ -176,37 +178,24 @@ fn outcome(status: &str) -> Option<Outcome> {
     }
 }
 
-/// Only the transaction's own status gives the outcome. Its message is not kept: it can hold the payer's balance.
+/// Only the transaction's own status gives the outcome.
 fn enquiry(body: &Object<'_>) -> Result<Observation, Unreadable> {
     let status = body.need_text("/data/transaction/status")?;
-    let expired = status.eq_ignore_ascii_case("TE").then_some(EXPIRED);
-    let why = body.text("/status/response_code").and_then(|code| failure(&code)).or(expired);
-    let (reason_code, reason) = why.filter(|_| outcome(&status) == Some(Outcome::Failed)).unzip();
+    let Failure { reason_code, reason, code } = if outcome(&status) == Some(Outcome::Failed) {
+        let code = body.text(body.any_of(&["/data/transaction/code", "/status/response_code"]));
+        failure(&status, code, body.text("/data/transaction/message"))
+    } else {
+        Failure::default()
+    };
     let seen = Observation {
         outcome: outcome(&status),
         reason_code,
-        reason: reason.map(str::to_owned),
+        reason,
+        code,
         provider_reference: body.text("/data/transaction/airtel_money_id"),
         ..Default::default()
     };
     Ok(with_status(seen, &status))
-}
-
-const EXPIRED: (ReasonCode, &str) = (ReasonCode::PromptExpired, "The request expired");
-
-/// What a response code says of a failure. Some countries write a shorter prefix.
-fn failure(code: &str) -> Option<(ReasonCode, &'static str)> {
-    Some(match code.strip_prefix("DP00800001").or(code.strip_prefix("DP008001"))? {
-        "002" => (ReasonCode::Declined, "Wrong PIN"),
-        "003" => (ReasonCode::Declined, "Over the wallet's limit"),
-        "004" => (ReasonCode::Declined, "The amount is not allowed"),
-        "005" => (ReasonCode::PromptExpired, "No PIN was entered"),
-        "007" => (ReasonCode::InsufficientFunds, "Not enough in the wallet"),
-        "008" | "009" => (ReasonCode::Declined, "Refused"),
-        "010" => (ReasonCode::Declined, "The payee is barred"),
-        "024" | "029" => EXPIRED,
-        _ => return None,
-    })
 }
 
 impl Callbacks for AirtelMoney {
@@ -214,6 +203,14 @@ impl Callbacks for AirtelMoney {
         let transaction = Object::parse(body.as_bytes())?.need_object("transaction")?;
         let claim = outcome(&transaction.word("status_code")).map_or(Claim::Changed, Claim::Outcome);
         Ok(Some((Subject::Id(transaction.need_id("id")?), claim)))
+    }
+
+    fn callback_details(&self, body: &Object<'_>) -> Option<CallbackDetails> {
+        let transaction = body.object("transaction")?;
+        let status =
+            transaction.text("status_code").filter(|status| outcome(status) == Some(Outcome::Failed))?;
+        let failure = failure(&status, transaction.text("code"), transaction.text("message"));
+        Some(CallbackDetails { failure: Some(failure), ..Default::default() })
     }
 }
 
@@ -246,12 +243,10 @@ mod tests {
     }
 
     #[test]
-    fn a_failure_s_reason_comes_from_its_code_and_never_from_its_message() {
+    fn only_a_failure_s_message_is_kept() {
         for (status, code, reason) in [
-            ("TF", "DP00800001007", Some("Not enough in the wallet")),
-            ("TF", "DP008001002", Some("Wrong PIN")),
-            ("TE", "DP00800001006", Some("The request expired")),
-            ("TF", "DP008001013", None),
+            ("TF", "DP00800001007", Some("Your balance is ***")),
+            ("TE", "DP00800001006", Some("Your balance is ***")),
             ("TS", "DP00800001007", None),
         ] {
             let text = body(status, code).to_string();
