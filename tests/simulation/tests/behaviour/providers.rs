@@ -1,4 +1,11 @@
-//! One table holds every provider to the same rules.
+//! One table holds every provider to the same rules. The modules have what only some providers do.
+
+mod failures;
+mod fees;
+mod flutterwave;
+mod lists;
+mod payers;
+mod stripe_disputes;
 
 use sika_core::Secret;
 
