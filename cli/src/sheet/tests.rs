@@ -108,15 +108,13 @@ fn a_month_with_refunds_chargebacks_two_currencies_and_summer_time_equals_the_pr
     });
 
     assert_eq!(summary.len(), 2);
-    for (line, (source, currency, gives_fees)) in
-        summary.iter().zip([("paystack", "GHS", true), ("stripe", "USD", false)])
-    {
+    for (line, (source, currency)) in summary.iter().zip([("paystack", "GHS"), ("stripe", "USD")]) {
         // New York's clocks go back on 1 November, so the month is an hour longer than 30 days.
         let [payments, collected, returned, fees] =
             providers_own(&world, source, "2026-11-01T04:00:00Z", "2026-12-01T05:00:00Z");
         let in_utc = providers_own(&world, source, "2026-11-01", "2026-12-01");
         assert!(returned > 0 && in_utc[1] != collected, "the month's edges matter");
-        let (fees, net) = (gives_fees.then_some(fees), gives_fees.then_some(collected - returned - fees));
+        let (fees, net) = (Some(fees), Some(collected - returned - fees));
         assert_eq!((line["source"].as_str(), line["currency"].as_str()), (source, currency));
         assert_eq!(
             ["payments", "collected", "returned", "fees", "net"].map(|column| minor(&line[column])),

@@ -147,6 +147,8 @@ pub struct Observation {
     pub fee_minor: Option<i64>,
     /// The part of `amount` that the provider says is a fee which the payer bore, on top of what the shop asked for.
     pub payer_fee_minor: Option<i64>,
+    /// This statement lacks the fee, and a later lookup should have it.
+    pub is_fee_to_come: bool,
     /// At least this much has been refunded.
     pub refund_total: Option<Money>,
     /// Some or all of its refunds and disputes.

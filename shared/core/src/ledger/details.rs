@@ -19,6 +19,9 @@ pub(super) struct Details {
     /// The part of the amount that is a fee which the payer bore.
     #[serde(skip_serializing_if = "is_default")]
     pub payer_fee_minor: Option<i64>,
+    /// The fee is not known, and a later lookup should have it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_fee_to_come: bool,
     #[serde(skip_serializing_if = "is_default")]
     reason_code: Option<ReasonCode>,
     #[serde(skip_serializing_if = "is_default")]
@@ -108,6 +111,10 @@ impl Details {
             take(&mut self.code, short(&seen.code).filter(|code| text::is_digits(code)), overwrite);
             take(&mut self.fee_minor, seen.fee_minor, overwrite);
             take(&mut self.payer_fee_minor, seen.payer_fee_minor, overwrite);
+            if overwrite && seen.outcome.is_some() {
+                self.is_fee_to_come = seen.is_fee_to_come;
+            }
+            self.is_fee_to_come &= self.fee_minor.is_none();
         }
         if said == outcome || said >= Outcome::Approved {
             let phone = seen

@@ -93,8 +93,12 @@ fn session_without_intent(session: &Object<'_>, action: &str) -> Result<Reading,
         || session.word("payment_status") == "no_payment_required";
     if is_free && action == "completed" && matches!(session.word("mode").as_str(), "payment" | "") {
         let amount = session.currency("currency")?.map(|currency| Money { minor: 0, currency });
-        let seen =
-            Observation { outcome: Some(Outcome::Approved), amount, ..objects::session(session, action)? };
+        let seen = Observation {
+            outcome: Some(Outcome::Approved),
+            amount,
+            fee_minor: Some(0),
+            ..objects::session(session, action)?
+        };
         return Ok(Reading::facts(session.need_id("id")?, seen));
     }
     let Some(invoice) = link(session, "invoice").filter(|_| !is_free) else {
@@ -191,7 +195,7 @@ mod tests {
             &[
                 (completed("payment", 900, "payment_intent", Some("pi_1")), "pi_1: approved, 900"),
                 (completed("subscription", 900, "invoice", Some("in_1")), "in_1: ask if it is approved"),
-                (completed("payment", 0, "payment_intent", None), "cs_1: approved, 0"),
+                (completed("payment", 0, "payment_intent", None), "cs_1: approved, 0, fee 0"),
                 (completed("subscription", 0, "invoice", Some("in_1")), "not_a_payment"),
             ],
         );

@@ -55,6 +55,16 @@ fn add_charge_times(seen: &mut Observation, charge: &Object<'_>, is_captured_by_
     seen.settled_at = booked.filter(|&booked| began.is_some_and(|began| booked > began + MINUTE));
 }
 
+/// The fee is on the charge's balance transaction, which is null at first, and only an id in a webhook.
+/// It is in the account's currency, so it is of use only if the sale is in that too.
+fn add_fee(seen: &mut Observation, charge: &Object<'_>) {
+    let booking = charge.object("balance_transaction").unwrap_or_default();
+    let fee = money(&booking, "fee").unwrap_or_default();
+    let paid_in = seen.amount.map(|amount| amount.currency);
+    seen.fee_minor = fee.filter(|fee| Some(fee.currency) == paid_in).map(|fee| fee.minor);
+    seen.is_fee_to_come = booking.raw("fee").is_none();
+}
+
 pub(super) fn intent(object: &Object<'_>) -> Result<Observation, Unreadable> {
     let status = object.word("status");
     let error = object.object("last_payment_error").filter(|_| status == "requires_payment_method");
@@ -89,6 +99,7 @@ pub(super) fn intent(object: &Object<'_>) -> Result<Observation, Unreadable> {
         seen.refund_total = money(object, "/latest_charge/amount_refunded")?;
         let is_by_hand = object.word("capture_method") == "manual" || uncaptured(object, &seen)? > 0;
         add_charge_times(&mut seen, &charge, is_by_hand);
+        add_fee(&mut seen, &charge);
     }
     Ok(with_status(seen, &status))
 }
@@ -124,6 +135,7 @@ pub(super) fn charge(object: &Object<'_>) -> Result<Observation, Unreadable> {
         seen.refund_total = money(object, "amount_refunded")?;
         let is_by_hand = uncaptured(object, &seen)? > 0;
         add_charge_times(&mut seen, object, is_by_hand);
+        add_fee(&mut seen, object);
     }
     Ok(with_status(seen, &status))
 }
@@ -149,6 +161,7 @@ pub(super) fn session(object: &Object<'_>, action: &str) -> Result<Observation, 
         outcome: Some(outcome),
         prospect,
         amount: money(object, "amount_total")?,
+        is_fee_to_come: outcome == Outcome::Approved,
         reason_code: (action == "expired").then_some(ReasonCode::PromptExpired),
         phone: object.text("/customer_details/phone"),
         email: object.text("/customer_details/email"),

@@ -119,7 +119,7 @@ impl Format {
     /// The fee that it now reports for `sale`, if it reports any. A refund or a dispute leaves the fee as it was.
     /// A reversal or a correction makes it 0.
     pub fn fee_of(&self, sale: &Sale) -> Option<Money> {
-        if !self.has(Feature::Fees) || sale.settled_at.is_none() || sale.style == Style::Free {
+        if !self.has(Feature::Fees) || sale.settled_at.is_none() {
             return None;
         }
         let is_taken_back =

@@ -3,7 +3,10 @@
 mod objects;
 
 use serde_json::{Value, json};
-use sika_core::{Mode, Timestamp, time::Window};
+use sika_core::{
+    Mode, Timestamp,
+    time::{HOUR, Window},
+};
 
 use super::{Answer, Format, object};
 use crate::{
@@ -119,7 +122,11 @@ fn expands(call: &Call<'_>, path: &str) -> bool {
 
 fn expanded_charge(account: &Account, call: &Call<'_>, charge: Charge<'_>, fee_path: &str) -> Value {
     let mut shown = charge.show(account, Version::Current);
-    if charge.is_paid() && expands(call, fee_path) {
+    // Stripe works out the fee of every fourth sale an hour after it is paid.
+    let sale = charge.sale;
+    if sale.number % 4 == 3 && sale.settled_at.is_some_and(|at| call.now < at + HOUR) {
+        shown["balance_transaction"] = Value::Null;
+    } else if charge.is_paid() && expands(call, fee_path) {
         shown["balance_transaction"] = objects::balance_transaction(charge.sale);
     }
     shown
