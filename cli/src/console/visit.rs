@@ -41,14 +41,19 @@ impl Params {
 
     /// The same values, with those of the query that the value called `name` holds in its place.
     pub fn unpack(self, name: &str) -> Self {
-        let packed = Self::parse(self.text(name).trim_start_matches('?').as_bytes());
+        let packed = Self::parse(self.text(name).as_bytes());
         packed.0.iter().fold(self.with(name, ""), |params, (name, value)| params.with(name, value))
+    }
+
+    /// The values, encoded as in an address.
+    pub fn query(&self) -> String {
+        url::form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.0).finish()
     }
 
     /// The address of `path` with these values. Like every address in a page, it is relative, because the pages are
     /// in a folder whose name is new at each start.
     pub fn at(&self, path: &str) -> String {
-        let query = url::form_urlencoded::Serializer::new(String::new()).extend_pairs(&self.0).finish();
+        let query = self.query();
         if query.is_empty() { format!(".{path}") } else { format!(".{path}?{query}") }
     }
 

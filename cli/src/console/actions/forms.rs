@@ -85,7 +85,7 @@ pub fn corrections(visit: &Visit, payment: &Record) -> Markup {
                 summary { (words) }
                 // The subject is percent-encoded, since a page would write out a hidden character in its id.
                 form.filters action="./confirm" {
-                    input type="hidden" name="subject" value=(params(&Subject::Payment(payment.key.clone()), action).at(""));
+                    input type="hidden" name="subject" value=(params(&Subject::Payment(payment.key.clone()), action).query());
                     @for (name, label) in fields { div { label for=(name) { (label) } input id=(name) name=(name) required; } }
                     button { "Continue" }
                 }
