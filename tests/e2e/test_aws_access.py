@@ -57,9 +57,8 @@ def test_each_command_reads_only_the_secrets_that_it_needs(project, aws):
             *[["list"], ["show", payment], ["show", payment, "--raw"], ["orders"], ["webhooks"], ["export", *today]],
             *[["redeliver", payment], ["dismiss", payment], ["redrive"], ["assign", payment, "--order", "1"]],
             ["record-refund", payment, "--refund-id", "1", "--amount", "1"],
-            ["forget", "ama@example.com"],
         ],
-        "v2/processor": [["refresh", payment], ["reconcile", *today]],
+        "v2/processor": [["refresh", payment], ["reconcile", *today], ["forget", "ama@example.com"]],
         "v2/ingest": [["send", "rabbit"]],
     }
     for parameter, commands in needs.items():

@@ -45,7 +45,7 @@ fn ten_copies_at_once_give_one_event() {
 }
 
 #[test]
-fn a_payment_takes_three_writes_and_a_replay_one_call_besides_the_log() {
+fn a_payment_takes_three_writes_and_a_late_replay_one_besides_the_log_and_a_look_for_erasures() {
     let mut world = world_without_keys();
     let key = world.sale("rabbit", 1, "42.50");
     let callbacks = world.tell(&key, Step::Approve);
@@ -55,8 +55,8 @@ fn a_payment_takes_three_writes_and_a_replay_one_call_besides_the_log() {
     world.post("rabbit", &callbacks[0]);
     world.run_for(SECOND * 3);
     let after = world.state().counts.clone();
-    let extra: Vec<_> = after.into_iter().filter(|(name, count)| before[name] != *count).collect();
-    assert_eq!(extra, [("put", 4), ("put in log", 2), ("webhook", 2)]);
+    let extra: Vec<_> = after.into_iter().filter(|(name, count)| before.get(name) != Some(count)).collect();
+    assert_eq!(extra, [("get marks", 2), ("put", 4), ("put in log", 2), ("webhook", 2)]);
 }
 
 #[test]
