@@ -14,7 +14,7 @@ impl Record {
     /// What its provider has said that can name a payer, a line for each.
     pub fn text_about_payer(&self) -> String {
         let details = &self.facts.details;
-        let claimed = self.callback_details.iter().map(|said| &said.phone);
+        let claimed = self.callback_details.iter().flat_map(|said| [&said.phone, &said.email]);
         let texts = [&details.payer.phone, &details.payer.email, &details.reason].into_iter().chain(claimed);
         texts.flatten().map(String::as_str).collect::<Vec<_>>().join("\n")
     }
