@@ -38,6 +38,8 @@ pub enum Feature {
     /// A sale that it reported as failed can still succeed. Where a sale has one attempt, this is assumed unless the
     /// provider's documents or its code say that a failure is final.
     LateSuccess,
+    /// Only a webhook says that an attempt failed. Its API calls the sale unpaid.
+    FailsOnlyByWebhook,
     /// A sale that nobody pays ends as a failure.
     Expiry,
     /// It can collect less than was authorised.

@@ -37,19 +37,25 @@ pub enum Check {
     Payer,
     /// The ledger's balance is the provider's.
     LedgerBalance,
-    /// The shop's balance is the provider's.
+    /// The shop's balance is the ledger's, unless the payment is withheld.
     ShopBalance,
+    /// The ledger's status is the provider's, and the shop's is the ledger's.
+    Status,
+    /// So is its fee, wherever the provider reports one.
+    Fee,
+    /// No excuse covers more than its share of a run's payments.
+    Ceiling,
     /// Money is booked on the day it moved.
     Day,
     /// A record's movements add up to its balance.
     Movements,
-    /// An old sale, or one approved while delivery was off, does not ship until it is released.
+    /// An old sale, or one approved while delivery was off, does not ship until it is released. No other is withheld.
     Withheld,
     /// What Sika could not place is a concern, a dead letter or an alarm about that payment.
     NoSilence,
-    /// An open dispute, a mismatch and an unconfirmed success each have a concern.
+    /// A payment or an order has a concern of each kind that has a cause.
     ConcernRaised,
-    /// A payment with nothing wrong has no concern.
+    /// It has no concern of any other kind.
     NoFalseConcern,
     /// A long outage raises its alarm.
     Alarm,

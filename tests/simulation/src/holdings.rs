@@ -92,11 +92,16 @@ impl State {
         self.holdings.by_reference.get(reference).into_iter().flatten().filter_map(held).sum()
     }
 
+    /// Whether they covered it at the time `at`.
+    pub(crate) fn covers(&self, order: &Order, at: Timestamp) -> bool {
+        self.held_for(order, at) >= order.amount_minor
+    }
+
     /// Whether they covered it at some moment from which a write at `now` can have been made.
     fn was_lately_covered(&self, order: &Order, now: Timestamp) -> bool {
         let keys = self.holdings.by_reference.get(order.reference.as_str()).into_iter().flatten();
         let changes = keys.flat_map(|key| &self.holdings.by_payment[key]).map(|(at, _)| *at);
-        changes.map(|at| at.max(now - READ_TO_WRITE)).any(|at| self.held_for(order, at) >= order.amount_minor)
+        changes.map(|at| at.max(now - READ_TO_WRITE)).any(|at| self.covers(order, at))
     }
 
     pub(crate) fn check_order_written(&mut self, reference: &Reference, now: Timestamp) {

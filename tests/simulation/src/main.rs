@@ -52,8 +52,8 @@ struct Args {
     /// Plant a fault; the run should then fail
     #[arg(long, alias = "without", value_enum)]
     plant: Option<Sabotage>,
-    /// How many violations to print
-    #[arg(long, default_value_t = 10)]
+    /// How many violations of each check to print
+    #[arg(long, default_value_t = 3)]
     show: usize,
 }
 
@@ -83,32 +83,39 @@ fn main() -> ExitCode {
 
     let mut reports = reports.into_inner().expect("no world has panicked");
     reports.sort_by_key(|(world, _)| *world);
-    let (mut total, mut by_check) = (Report::default(), BTreeMap::<String, u64>::new());
-    for (world, report) in reports {
-        report.counts.into_iter().for_each(|(name, count)| *total.counts.entry(name).or_default() += count);
-        for violation in &report.violations {
-            *by_check.entry(violation.split(':').next().unwrap_or_default().to_owned()).or_default() += 1;
-        }
-        total
-            .violations
-            .extend(report.violations.into_iter().map(|violation| format!("world {world}: {violation}")));
-        report
-            .unseen
-            .into_iter()
-            .for_each(|(reason, count)| *total.unseen.entry(reason).or_default() += count);
-        total.fingerprint ^= report.fingerprint;
+    let mut total = Report::default();
+    reports.into_iter().for_each(|(world, report)| total.add(world, report));
+    total.check_ceilings();
+    print_violations(&total, args.show);
+    print_counts(&total, args.seed);
+    if total.violations.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
+}
+
+/// The first few of each check, so that a common one cannot hide a rare one.
+fn print_violations(total: &Report, show: usize) {
+    let mut by_check = BTreeMap::<&str, Vec<&String>>::new();
+    for violation in &total.violations {
+        by_check.entry(violation.split(':').next().unwrap_or_default()).or_default().push(violation);
     }
-    total.violations.iter().take(args.show).for_each(|violation| println!("{violation}"));
-    let count = |name: &str| total.counts.get(name).copied().unwrap_or(0);
-    by_check.iter().for_each(|(check, count)| println!("{count:>8} violations of {check}"));
-    let unseen: u64 = total.unseen.values().sum();
+    by_check.values().flat_map(|all| all.iter().take(show)).for_each(|violation| println!("{violation}"));
+    by_check.iter().for_each(|(check, all)| println!("{:>8} violations of {check}", all.len()));
+}
+
+/// Prints the excuses that leave a payment to a person, or the others, and gives how many payments they cover.
+fn print_excuses(total: &Report, is_left_to_a_person: bool, heading: &str) -> u64 {
+    let excuses =
+        || total.excused.iter().filter(|(excuse, _)| excuse.is_left_to_a_person() == is_left_to_a_person);
+    let sum = excuses().map(|(_, count)| count).sum();
+    println!("{sum:>8} {heading}:");
+    excuses().for_each(|(excuse, count)| println!("{count:>12} {excuse}"));
+    sum
+}
+
+fn print_counts(total: &Report, seed: u64) {
+    let count = |name: &str| total.count(name);
     println!("{:>8} payments have the provider's balance", count("agreed"));
-    println!(
-        "{:>8} could not be placed, and each has a concern, a dead letter or an alarm",
-        count("reported")
-    );
-    println!("{unseen:>8} could not be seen:");
-    total.unseen.iter().for_each(|(reason, count)| println!("{count:>12} {reason}"));
+    print_excuses(total, true, "could not be placed, and each has a concern, a dead letter or an alarm");
+    let unseen = print_excuses(total, false, "could not be seen");
     println!(
         "{:>8} orders, of which {} were paid; {} payments assigned, and {} refused",
         count("order"),
@@ -129,8 +136,7 @@ fn main() -> ExitCode {
         count("delivery"),
         FAULTS.iter().map(|name| count(name)).sum::<u64>(),
         total.violations.len(),
-        args.seed,
+        seed,
         total.fingerprint,
     );
-    if total.violations.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }

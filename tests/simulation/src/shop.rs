@@ -42,6 +42,8 @@ pub struct Received {
     pub id: String,
     /// Its type.
     pub kind: String,
+    /// The status in it.
+    pub status: String,
     /// Its balance, or an order's `paid_minor`.
     pub balance: Option<i64>,
     /// Its reference.
@@ -114,6 +116,7 @@ impl Offer {
             event: Received {
                 id: event.text("id")?,
                 kind,
+                status: data.text("status")?,
                 balance: balance.map(|minor| minor as i64),
                 reference: data.text("reference"),
                 settled_at: data.text("settled_at"),

@@ -99,6 +99,8 @@ impl Grammar<'_> {
         let code = self.random.choice(format.currencies).expect("a provider takes some currency");
         let currency: Currency = code.parse().expect("a real currency");
         let minor = if style == Style::Free { 0 } else { self.random.i64(100..200_000) };
+        let unit = if format.has(Feature::WholeUnits) { currency.whole_unit_minor() } else { 1 };
+        let minor = minor / unit * unit;
         let id = format.id(number, style);
         let reference = match style {
             Style::Direct => None,
@@ -135,7 +137,7 @@ impl Grammar<'_> {
             let goes_on = if format.has(Feature::Retries) {
                 70
             } else {
-                20 * u8::from(format.has(Feature::LateSuccess))
+                50 * u8::from(format.has(Feature::LateSuccess))
             };
             if !self.chance(goes_on) {
                 return;

@@ -1,31 +1,35 @@
 //! One world's run: a stormy hour of payments on every provider, calm until every life has ended, then the checks.
 
+mod desk;
+mod diary;
 mod judge;
 mod life;
 mod operator;
 mod orders;
 mod outages;
+mod report;
 mod story;
 
-use std::{collections::BTreeMap, rc::Rc, time::Duration};
+use std::{rc::Rc, time::Duration};
 
 use fastrand::Rng;
 use sika_core::{
     Timestamp,
-    ledger::{Delivery, Record},
+    ledger::Record,
     time::{DAY, HOUR, MINUTE, SECOND},
 };
 use sika_engine::ports::Queue;
 use sika_simulator::Weather;
 
 use crate::{Check, Faults, Outside, Sabotage, World, alarms, world::FIRST_MORNING_SECONDS};
-use judge::{Approval, gather};
+use desk::Desk;
 use life::Grammar;
 use operator::{Choices, Operator};
 use orders::Orders;
 use story::{Player, Story};
 
-pub use judge::Unseen;
+pub use judge::Excuse;
+pub use report::Report;
 
 /// How long payments keep coming, however many there are.
 const RUSH: Duration = Duration::from_mins(50);
@@ -57,20 +61,6 @@ pub enum Span {
     Week,
 }
 
-/// What one run did and found.
-#[derive(Debug, Default, PartialEq, Eq)]
-pub struct Report {
-    /// How many there were of each thing. Of the payments, `agreed` have the provider's balance, and `reported`
-    /// could not be placed and have a concern, a dead letter or an alarm.
-    pub counts: BTreeMap<&'static str, u64>,
-    /// How many payments have another balance because Sika could not see it, by reason.
-    pub unseen: BTreeMap<Unseen, u64>,
-    /// What was wrong. Each starts with the name of its [`Check`].
-    pub violations: Vec<String>,
-    /// The last random number drawn. It depends on every step of the run, so equal runs have equal ones.
-    pub fingerprint: u64,
-}
-
 /// Runs one world.
 pub fn run(plan: Plan) -> Report {
     alarms::listen();
@@ -78,18 +68,21 @@ pub fn run(plan: Plan) -> Report {
     run.storm();
     run.calm();
 
+    let desk = run.world.run(Desk::read(run.world.engine())).expect("the faults have ended");
     let now = run.world.now();
     let state = &mut *run.world.state();
+    let orders = state.shop_orders.values();
+    let paid = orders.filter(|events| events.iter().any(|event| event.kind == "order.paid")).count();
+    state.counts.insert("paid order", paid as u64);
     state.counts.insert("event", state.shop.values().map(|events| events.len() as u64).sum());
     state.counts.insert("payment", run.stories.len() as u64);
     let mut report = Report {
         counts: state.counts.clone(),
-        unseen: BTreeMap::new(),
         violations: std::mem::take(&mut state.violations),
         fingerprint: state.random.u64(..),
+        ..Default::default()
     };
-    judge::judge(state, &run.operator.diary.borrow(), &run.stories, &mut report);
-    orders::judge(state, &run.operator.diary.borrow(), now, &mut report);
+    judge::judge(state, &run.operator.diary.borrow(), &desk, &run.stories, now, &mut report);
     report
 }
 
@@ -169,7 +162,7 @@ impl Run {
         self.world.spawn(player.play(past, present, self.random.fork()));
         self.stories.push(story.clone());
         let latest: Vec<_> = self.stories.iter().rev().take(20).map(|story| &story.key).collect();
-        if let Some(order) = self.orders.plan(&self.world, &story.life, &latest, present) {
+        if let Some(order) = self.orders.plan(&self.operator, &story.life, &latest, present) {
             self.world.spawn(order);
         }
     }
@@ -204,14 +197,14 @@ impl Run {
         self.world.state().faults = Faults::default();
         self.pass(HOUR, MINUTE * 20);
         self.redrive();
-        self.release();
+        self.world.run(self.operator.clone().release());
         self.pass(DAY, HOUR * 6);
         self.pass(DAY * 8, DAY);
         if self.plan.span == Span::Months {
             self.wait_for_the_end();
         }
         self.redrive();
-        self.release();
+        self.world.run(self.operator.clone().release());
         self.pass(HOUR, HOUR);
     }
 
@@ -252,35 +245,5 @@ impl Run {
         let letters = std::mem::take(&mut self.world.state().dead_letters);
         letters.into_iter().for_each(|letter| self.world.enqueue(Queue::Inbox, letter, Duration::ZERO));
         self.world.run_for(MINUTE);
-    }
-
-    /// Releases withheld payments: all that the rules allowed Sika to withhold, but only some of the old sales.
-    /// One that Sika had no right to withhold stays as it is, for the checks to find.
-    fn release(&mut self) {
-        let (state, diary) = (self.world.state(), self.operator.diary.borrow());
-        let mut keys = Vec::new();
-        for case in gather(&state, &diary, &self.stories).0 {
-            let is_withheld = |record: &Record| {
-                record.outbox.events.iter().any(|event| event.delivery == Delivery::Withheld)
-            };
-            let withheld: Vec<_> = case.records.iter().filter(|record| is_withheld(record)).collect();
-            let is_wanted = !withheld.is_empty()
-                && match case.approval() {
-                    Approval::Sent => case.was_withheld_while_off(),
-                    Approval::Withheld => case.story.number % 2 == 0,
-                    Approval::Either => true,
-                };
-            if is_wanted && case.story.released_at.get().is_none() {
-                case.story.released_at.set(Some(self.world.now()));
-                keys.extend(withheld.into_iter().map(|record| record.key.clone()));
-            }
-        }
-        drop((state, diary));
-        let engine = self.world.engine();
-        self.world.run(async move {
-            for key in keys {
-                engine.release(&key).await.expect("the faults have ended");
-            }
-        });
     }
 }

@@ -1,25 +1,22 @@
-//! The operator changes the settings, and a diary keeps what was in force when.
+//! The operator changes the settings, and releases payments that were withheld.
 
 use std::{
     cell::RefCell,
     collections::{BTreeMap, BTreeSet},
     rc::Rc,
-    time::Duration,
 };
 
 use fastrand::Rng;
 use serde_json::json;
 use sika_core::{
-    SourceName, Timestamp,
+    Key, SourceName, Timestamp,
     time::{DAY, MINUTE, SECOND},
 };
 use sika_settings::{History, Settings};
-use sika_simulator::Format;
+use sika_simulator::{Feature, Format};
 
+use super::{desk::Desk, diary::Diary};
 use crate::{Outside, Sabotage, settings};
-
-/// How long a function can go on under settings that have been replaced.
-const LINGERS: Duration = Duration::from_secs(90);
 
 /// The settings that the operator chooses.
 #[derive(Clone, Debug)]
@@ -74,46 +71,6 @@ impl Choices {
     }
 }
 
-/// Each set of choices, from when it took effect. The first is from when Sika was set up.
-#[derive(Default)]
-pub(super) struct Diary(Vec<(Timestamp, Choices)>);
-
-impl Diary {
-    /// When Sika was set up, which is every source's default start.
-    pub fn set_up_at(&self) -> Timestamp {
-        self.0[0].0
-    }
-
-    pub fn latest(&self) -> &Choices {
-        &self.0[self.0.len() - 1].1
-    }
-
-    pub fn all(&self) -> impl Iterator<Item = &Choices> {
-        self.0.iter().map(|(_, choices)| choices)
-    }
-
-    /// Every set of choices under which a write at this time can have been made.
-    pub fn around(&self, at: Timestamp) -> impl Iterator<Item = &Choices> {
-        let first = self.0.partition_point(|(from, _)| *from < at - LINGERS).saturating_sub(1);
-        self.0[first..].iter().take_while(move |(from, _)| *from <= at).map(|(_, choices)| choices)
-    }
-
-    /// From when the provider's lists are sure to have been read, under the present settings.
-    pub fn listed_since(&self, source: &SourceName) -> Timestamp {
-        if let Some(&start) = self.latest().start_at.get(source) {
-            return start;
-        }
-        // A key counts once a tick has run with it. The first tick meets no faults, but later ones can.
-        let had_key = self.0.iter().rposition(|(_, choices)| choices.keyless.contains(source));
-        match self.0[0].1.keyless.contains(source) {
-            true => had_key
-                .and_then(|last| self.0.get(last + 1))
-                .map_or(Timestamp::MAX, |(from, _)| *from + MINUTE * 5),
-            false => self.set_up_at() + SECOND * 5,
-        }
-    }
-}
-
 /// Changes the settings of one world.
 #[derive(Clone)]
 pub(super) struct Operator {
@@ -142,16 +99,14 @@ impl Operator {
     /// The sources that have an API, and can run without its key.
     fn optional_keys(&self) -> Vec<SourceName> {
         let state = self.outside.state();
-        let sources = state.accounts.values().map(|account| &account.source);
-        sources
-            .filter(|source| source.is_signed() && source.has_api())
-            .map(|source| source.name.clone())
-            .collect()
+        let is_optional = |format: &Format| format.has(Feature::Signed) && !format.has(Feature::NoApi);
+        let accounts = state.accounts.iter().filter(|(_, account)| is_optional(account.format));
+        accounts.map(|(name, _)| name.clone()).collect()
     }
 
     fn put_in_force(&self, choices: Choices) {
         let mut diary = self.diary.borrow_mut();
-        diary.0.push((self.outside.now(), choices));
+        diary.settings.push((self.outside.now(), choices));
         let mut state = self.outside.state();
         let settings = if state.sabotage == Some(Sabotage::IgnoredSettings) {
             Choices { retention_days: 90, ..Choices::plain(diary.latest().sources, true) }.settings()
@@ -167,6 +122,19 @@ impl Operator {
         let mut choices = self.diary.borrow().latest().clone();
         change(&mut choices);
         self.put_in_force(choices);
+    }
+
+    /// Releases about half of the withheld payments that a concern asks about. The others stay for the judge.
+    pub async fn release(self) {
+        let engine = self.outside.engine();
+        let desk = Desk::read(engine.clone()).await.expect("the faults have ended");
+        let is_wanted =
+            |key: &&Key| key.transaction_id.as_str().bytes().last().is_some_and(|last| last % 2 == 0);
+        for key in desk.withheld_with_a_concern().filter(is_wanted) {
+            self.diary.borrow_mut().released.entry(key.clone()).or_insert(self.outside.now());
+            self.outside.state().count("release");
+            engine.release(key).await.expect("the faults have ended");
+        }
     }
 
     /// Makes changes at random until `end`. Delivery is on again by then, and a key that went missing is back.

@@ -1,18 +1,17 @@
-//! The shop's orders: which sales pay for them, when the shop registers them, and the final checks.
+//! The shop's orders: which sales pay for them, and what the shop and the operator do about them.
 
 use std::time::Duration;
 
 use fastrand::Rng;
-use serde_json::json;
+use serde_json::{Value, json};
 use sika_core::{
     Key, Reference, Timestamp,
-    ledger::{Index, Kept, Record, order::OrderRecord},
     money::Money,
-    time::{DAY, HOUR, MINUTE, SECOND},
+    time::{DAY, HOUR, MINUTE, SECOND, Window},
 };
 
-use super::{Report, life::Life, operator::Diary};
-use crate::{Check, Outside, State};
+use super::{diary::Placed, life::Life, operator::Operator};
+use crate::Outside;
 
 /// Of the sales with a reference of their own, this many in a hundred get an order.
 const ORDER_PERCENT: u8 = 50;
@@ -52,7 +51,7 @@ impl Orders {
     /// Perhaps makes up an order for `life`, and gives its play. `payments` are those that an operator can assign.
     pub fn plan(
         &mut self,
-        outside: &Outside,
+        operator: &Operator,
         life: &Life,
         payments: &[&Key],
         present: Timestamp,
@@ -85,78 +84,68 @@ impl Orders {
             stray: random.choice(payments).filter(|_| random.u8(..10) == 0).map(|&key| key.clone()),
         };
         self.references.push(reference);
-        Some(plot.play(outside.clone(), random.fork()))
+        Some(plot.play(operator.clone(), random.fork()))
     }
 }
 
 impl Plot {
-    async fn play(self, outside: Outside, mut random: Rng) {
+    async fn play(self, operator: Operator, mut random: Rng) {
+        let outside = &operator.outside;
         outside.sleep_until(self.registered_at).await;
-        let mut body = json!({ "reference": self.reference, "amount_minor": self.amount.minor, "currency": self.amount.currency });
-        outside.post_to_api("/v1/orders", &body).await;
-        outside.state().count("order");
+        self.register(&operator).await;
         outside.sleep(SECOND * random.u32(..120)).await;
-
         if let Some(minor) = self.change_minor {
-            (body["previous_amount_minor"], body["amount_minor"]) = (self.amount.minor.into(), minor.into());
-            outside.post_to_api("/v1/orders", &body).await;
+            self.change_amount(&operator, minor).await;
         }
-        if let Some(key) = self.stray.filter(|key| can_be_assigned(&outside.state(), key)) {
-            let outcome = outside.assign(&key, &self.reference).await;
-            outside.state().count(if outcome.is_ok() { "assignment" } else { "refused assignment" });
+        if let Some(key) = &self.stray
+            && can_be_assigned(outside, key).await
+        {
+            self.assign(&operator, key).await;
         }
         // Most shops never ask, and their orders must end right too.
         if random.u8(..10) == 0 {
             outside.api("GET", &format!("/v1/orders/{}", self.reference), "reader", "").await;
         }
     }
-}
 
-/// An operator assigns a payment once, and only one that holds money.
-fn can_be_assigned(state: &State, key: &Key) -> bool {
-    !state.assignments.contains_key(key)
-        && state.record(key).is_some_and(|record| record.status().is_collected())
-}
+    fn body(&self, minor: i64) -> Value {
+        json!({ "reference": self.reference, "amount_minor": minor, "currency": self.amount.currency })
+    }
 
-/// Checks every order against what its payments ended up holding.
-pub(super) fn judge(state: &State, diary: &Diary, now: Timestamp, report: &mut Report) {
-    for record in state.orders.items.values().map(|stored| &stored.value) {
-        let (order, events) = (record.order(), state.shop_orders.get(&record.reference));
-        let taken = || events.into_iter().flatten().filter(|event| event.is_taken);
-        let has_shipped = taken().any(|event| event.kind == "order.paid");
-        let told = taken().next_back().and_then(|event| event.balance).unwrap_or(0);
-        let held = state.held_for(&order, now);
-        let is_underpaid = !has_shipped && held > 0;
-        let kept_until = order.created_at + DAY * diary.latest().retention_days;
-        *report.counts.entry("paid order").or_default() += u64::from(has_shipped);
-
-        let checks = [
-            (
-                held >= order.amount_minor && !has_shipped,
-                Check::OrderShipped,
-                "the shop never got order.paid",
-            ),
-            (order.paid_minor != held, Check::OrderSum, "the ledger has another sum"),
-            (told != held, Check::OrderSum, "the shop has another sum"),
-            (
-                is_underpaid && record.position(Index::Attention).is_none(),
-                Check::ConcernRaised,
-                "it is underpaid, with no concern",
-            ),
-            (record.expires_at().is_some_and(|at| at < kept_until), Check::Retention, "it expires too soon"),
-        ];
-        for (_, check, how) in checks.into_iter().filter(|(is_broken, ..)| *is_broken) {
-            report.violations.push(format!(
-                "{check}: {how}, where the payments hold {held} for {}",
-                describe(state, record)
-            ));
+    async fn register(&self, Operator { outside, diary }: &Operator) {
+        let from = outside.now();
+        if outside.post_to_api("/v1/orders", &self.body(self.amount.minor)).await < 300 {
+            let placed = Placed { amount: self.amount, registered: Window { from, to: outside.now() } };
+            diary.borrow_mut().orders.entry(self.reference.clone()).or_insert(placed);
+            outside.state().count("order");
         }
+    }
+
+    async fn change_amount(&self, Operator { outside, diary }: &Operator, minor: i64) {
+        let mut body = self.body(minor);
+        body["previous_amount_minor"] = self.amount.minor.into();
+        if outside.post_to_api("/v1/orders", &body).await < 300 {
+            diary
+                .borrow_mut()
+                .orders
+                .entry(self.reference.clone())
+                .and_modify(|order| order.amount.minor = minor);
+        }
+    }
+
+    async fn assign(&self, Operator { outside, diary }: &Operator, key: &Key) {
+        let outcome = outside.assign(key, &self.reference).await;
+        if outcome.is_ok() {
+            diary.borrow_mut().moved.insert(key.clone(), self.reference.clone());
+        }
+        outside.state().count(if outcome.is_ok() { "assignment" } else { "refused assignment" });
     }
 }
 
-fn describe(state: &State, order: &OrderRecord) -> String {
-    let has_reference = |payment: &&Record| payment.reference() == Some(order.reference.as_str());
-    let payments = state.table.items.values().map(|stored| &stored.value).filter(has_reference);
-    let payments: String = payments.map(|payment| format!("\n    {}", json!(payment))).collect();
-    format!("{}{payments}", json!(order))
+/// An operator assigns a payment once, and only one that `sika show` says is paid.
+async fn can_be_assigned(outside: &Outside, key: &Key) -> bool {
+    let found = outside.engine().get_payment(key).await.ok().flatten();
+    let is_paid =
+        found.is_some_and(|stored| stored.value.key == *key && stored.value.status().is_collected());
+    is_paid && !outside.state().assignments.contains_key(key)
 }

@@ -38,8 +38,6 @@ pub(super) struct Story {
     pub bodies: RefCell<Vec<Vec<u8>>>,
     /// When Sika acknowledged the first of them.
     pub first_webhook_at: Cell<Option<Timestamp>>,
-    /// When an operator first released it.
-    pub released_at: Cell<Option<Timestamp>>,
     pub has_ended: Cell<bool>,
 }
 
@@ -65,7 +63,6 @@ impl Story {
             registered: RefCell::default(),
             bodies: RefCell::default(),
             first_webhook_at: Cell::new(None),
-            released_at: Cell::new(None),
             has_ended: Cell::new(false),
         })
     }
@@ -80,8 +77,9 @@ impl Story {
     }
 
     /// The sale that a forger invents beside this one.
-    pub fn invented_id(&self) -> String {
-        self.format.id(self.number + INVENTED, self.life.sale.style)
+    pub fn invented_key(&self) -> Key {
+        let id = self.format.id(self.number + INVENTED, self.life.sale.style);
+        Key { transaction_id: id.parse().expect("a valid id"), ..self.key.clone() }
     }
 }
 
@@ -208,14 +206,19 @@ impl Player {
     /// Claims success for the real sale and for an invented one: without the secret, or with a leaked token.
     fn forge(&self) {
         let mut forger = self.outside.state().account(self.source()).source.clone();
-        if forger.is_signed() {
+        if self.story.format.has(Feature::Signed) {
             forger.webhook_secrets = Secret::list("whsec_Z3Vlc3M");
         }
         let mut account = Account::new(forger.clone());
         let (real, now) = (self.life().sale.clone(), self.outside.now());
-        for sale in
-            [Sale { id: self.story.invented_id(), reference: Some("forged".into()), ..real.clone() }, real]
-        {
+        for sale in [
+            Sale {
+                id: self.story.invented_key().transaction_id.to_string(),
+                reference: Some("forged".into()),
+                ..real.clone()
+            },
+            real,
+        ] {
             let id = sale.id.clone();
             account.open(sale);
             for callback in account.step(&id, Step::Approve, now) {

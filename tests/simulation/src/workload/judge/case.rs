@@ -1,61 +1,79 @@
-//! One real payment at the end of a run: the provider's books, and all that Sika and the shop have of it.
+//! One real payment at the end of a run: the provider's books, what was done about it, and what the shop and the
+//! operator can see of it.
 
 use std::{collections::BTreeMap, fmt, rc::Rc};
 
-use sika_core::{
-    Key,
-    ledger::{Index, Record},
-};
-use sika_providers::Source;
-use sika_simulator::{Oddity, Sale};
+use sika_core::{Key, SourceName, Timestamp, ledger::ConcernKind};
+use sika_simulator::{Feature, Oddity, Quirk, Sale};
 
 use crate::{
     Received, State,
-    workload::{operator::Diary, story::Story},
+    workload::{
+        desk::{Desk, ShownPayment},
+        diary::Diary,
+        story::Story,
+    },
+    writes::Writes,
 };
 
 /// The truth about a payment, beside what became of it.
-pub(in crate::workload) struct Case<'a> {
+pub(super) struct Case<'a> {
     pub state: &'a State,
     pub diary: &'a Diary,
     pub story: &'a Story,
     pub sale: &'a Sale,
-    /// Its records, under all of its ids.
-    pub records: Vec<&'a Record>,
+    /// Every id under which Sika has known it.
+    pub keys: Vec<&'a Key>,
+    /// What the commands show under those ids.
+    pub shown: Vec<&'a ShownPayment>,
 }
 
-/// The case of every story, and the records that belong to no real payment.
-pub(in crate::workload) fn gather<'a>(
+/// The case of every story, and the ids that Sika has stored although no sale has them.
+pub(super) fn gather<'a>(
     state: &'a State,
     diary: &'a Diary,
+    desk: &'a Desk,
     stories: &'a [Rc<Story>],
-) -> (Vec<Case<'a>>, Vec<&'a Record>) {
+) -> (Vec<Case<'a>>, Vec<&'a Key>) {
     let sale_of = |key: &Key| state.accounts[&key.source].sale_behind(key.transaction_id.as_str());
-    let (mut by_sale, mut strays) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
-    for (key, stored) in &state.table.items {
+    let (mut by_sale, mut strays) = (BTreeMap::<(&SourceName, &String), Vec<&Key>>::new(), Vec::new());
+    for key in state.writes.keys() {
         match sale_of(key) {
-            Some(sale) => by_sale.entry((&key.source, &sale.id)).or_default().push(&stored.value),
-            None => strays.push(&stored.value),
+            Some(sale) => by_sale.entry((&key.source, &sale.id)).or_default().push(key),
+            None => strays.push(key),
         }
     }
     let cases = stories.iter().filter_map(|story| {
         let sale = sale_of(&story.key)?;
-        let records = by_sale.remove(&(&story.key.source, &sale.id)).unwrap_or_default();
-        Some(Case { state, diary, story, sale, records })
+        let keys = by_sale.remove(&(&story.key.source, &sale.id)).unwrap_or_default();
+        let shown = keys.iter().filter_map(|key| desk.payments.get(key)).collect();
+        Some(Case { state, diary, story, sale, keys, shown })
     });
     (cases.collect(), strays)
 }
 
 impl<'a> Case<'a> {
-    /// Its source, under the final settings.
-    pub fn source(&self) -> &'a Source {
-        &self.state.settings.sources[&self.story.key.source]
+    pub fn provider_has(&self, feature: Feature) -> bool {
+        self.story.format.has(feature)
     }
 
-    /// Whether its source could call the provider from first to last.
+    pub fn account_has(&self, quirk: Quirk) -> bool {
+        self.state.accounts[&self.story.key.source].has(quirk)
+    }
+
+    /// Whether the operator has left its source without the API key.
+    pub fn lacks_key(&self) -> bool {
+        self.diary.latest().keyless.contains(&self.story.key.source)
+    }
+
+    /// Whether its source can call the provider in the end.
+    pub fn has_api(&self) -> bool {
+        !self.provider_has(Feature::NoApi) && !self.lacks_key()
+    }
+
+    /// Whether it could from first to last.
     pub fn always_had_api(&self) -> bool {
-        self.source().has_api()
-            && self.diary.all().all(|choices| !choices.keyless.contains(&self.story.key.source))
+        self.has_api() && self.diary.all().all(|choices| !choices.keyless.contains(&self.story.key.source))
     }
 
     /// Whether Sika can have learned of the sale from a dispute alone, which does not say when it was paid.
@@ -67,30 +85,69 @@ impl<'a> Case<'a> {
         self.story.life.oddity.is_some_and(|(had, _)| had == oddity)
     }
 
-    fn events_of(&self, record: &Record) -> &'a [Received] {
-        self.state.shop.get(&record.key).map_or(&[], Vec::as_slice)
+    pub fn is_registered(&self) -> bool {
+        !self.story.registered.borrow().is_empty()
+    }
+
+    /// Whether Sika has acknowledged a webhook or a registration of it.
+    pub fn is_announced(&self) -> bool {
+        self.is_registered() || self.story.news.borrow().iter().any(|news| news.arrived > 0)
+    }
+
+    /// Whether Sika has acknowledged a webhook that tells of its collection.
+    pub fn is_success_told(&self) -> bool {
+        self.story.news.borrow().iter().any(|news| news.step.collects() && news.arrived > 0)
+    }
+
+    /// When the operator first released it.
+    pub fn released_at(&self) -> Option<Timestamp> {
+        self.keys.iter().filter_map(|key| self.diary.released.get(key)).min().copied()
+    }
+
+    /// The shop's events, for each id that has any.
+    fn events_by_id(&self) -> impl Iterator<Item = &'a [Received]> {
+        self.keys.iter().filter_map(|key| self.state.shop.get(key)).map(Vec::as_slice)
     }
 
     /// Every event that the shop was offered.
     pub fn events(&self) -> impl Iterator<Item = &'a Received> {
-        self.records.iter().flat_map(|record| self.events_of(record))
+        self.events_by_id().flatten()
+    }
+
+    /// When `sika show` would first have shown each thing, for each id.
+    pub fn writes(&self) -> impl Iterator<Item = &'a Writes> {
+        self.keys.iter().map(|key| &self.state.writes[key])
     }
 
     pub fn ledger_balance(&self) -> i64 {
-        self.records.iter().filter_map(|record| record.payment().balance_minor).sum()
+        self.shown.iter().filter_map(|shown| shown.payment.balance_minor).sum()
     }
 
     /// The sum of the latest balances that the shop took, as a shop adds up an order's payments.
     pub fn shop_balance(&self) -> i64 {
-        let latest = |record: &&Record| self.events_of(record).iter().rfind(|event| event.is_taken)?.balance;
-        self.records.iter().filter_map(latest).sum()
+        self.events_by_id().filter_map(|events| events.iter().rfind(|event| event.is_taken)?.balance).sum()
     }
 
-    pub fn has_concern(&self) -> bool {
-        self.records.iter().any(|record| record.position(Index::Attention).is_some())
+    /// What is shown under the id that has its money, or else under any.
+    pub fn main_entry(&self) -> Option<&'a ShownPayment> {
+        self.shown.iter().max_by_key(|shown| shown.rows.len()).copied()
+    }
+
+    /// Whether `sika show` says that its approval, or its latest event, was not sent.
+    pub fn is_withheld(&self) -> bool {
+        self.shown.iter().any(|shown| shown.is_withheld)
+    }
+
+    pub fn concerns(&self) -> impl Iterator<Item = ConcernKind> {
+        self.shown.iter().flat_map(|shown| &shown.concerns).copied()
+    }
+
+    pub fn has_concern(&self, kind: ConcernKind) -> bool {
+        self.concerns().any(|own| own == kind)
     }
 }
 
+/// For whoever looks into a violation. Only this reads the stored records, and it decides nothing.
 impl fmt::Display for Case<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let (story, sale) = (self.story, self.sale);
@@ -98,12 +155,18 @@ impl fmt::Display for Case<'_> {
         write!(f, "{} ({:?}, {}, {quirks:?}, {:?}", story.key, sale.style, sale.money, story.life.oddity)?;
         let key = if self.always_had_api() {
             "always"
-        } else if self.source().has_api() {
+        } else if self.has_api() {
             "at the end"
         } else {
             "never"
         };
-        write!(f, ", API {key}, forged {}) holds {}", story.life.is_forged, sale.balance())?;
+        let (is_forged, reference) = (story.life.is_forged, &sale.reference);
+        write!(
+            f,
+            ", API {key}, forged {is_forged}) is {:?} and holds {} for {reference:?}",
+            sale.state,
+            sale.balance()
+        )?;
         let starts: Vec<_> =
             self.diary.all().map(|choices| choices.start_at.get(&story.key.source)).collect();
         if starts.iter().any(Option::is_some) {
@@ -119,15 +182,21 @@ impl fmt::Display for Case<'_> {
                 registration.at, registration.id, registration.reference
             )?;
         }
-        for record in &self.records {
-            let has_concern = record.position(Index::Attention).is_some();
+        let events: Vec<_> = self.events().map(|event| (&event.kind, event.balance)).collect();
+        write!(f, "\n    the shop got {events:?}")?;
+        for record in self.keys.iter().filter_map(|key| self.state.record(key)) {
+            let concerns: Vec<_> = record.concerns().map(|concern| concern.kind).collect();
             let movements: Vec<_> =
                 record.movements.iter().map(|moved| (moved.at, moved.money.minor)).collect();
-            let events: Vec<_> =
-                self.events_of(record).iter().map(|event| (&event.kind, event.balance)).collect();
-            write!(f, "\n    {} is {}, concern {has_concern}, {movements:?}", record.key, record.status())?;
-            write!(f, "\n    the shop got {events:?}, withheld: {:?}", record.withheld())?;
-            write!(f, "\n    history: {}", serde_json::json!(record)["history"])?;
+            write!(
+                f,
+                "\n    {} is {} for {:?}, {movements:?}",
+                record.key,
+                record.status(),
+                record.reference()
+            )?;
+            write!(f, "\n    concerns: {concerns:?}, withheld: {:?}", record.withheld())?;
+            write!(f, "\n    history: {}", serde_json::json!(record.history))?;
         }
         Ok(())
     }

@@ -14,7 +14,7 @@ impl Case<'_> {
         let news = self.story.news.borrow();
         self.sale.settled_at.is_some_and(|at| at < self.diary.set_up_at())
             && news.iter().any(|news| matches!(news.step, Step::LoseDispute(_)))
-            && !news.iter().any(|news| news.step.collects() && news.arrived > 0)
+            && !self.is_success_told()
     }
 
     /// How the ledger's days differ from the provider's, if they do.
@@ -23,13 +23,9 @@ impl Case<'_> {
         let (settled_at, collection) = (sale.settled_at?, sale.entries.first()?);
         let is_dated = |cause: Cause| dated.contains(&cause) && self.story.life.oddity.is_none();
         let mut totals = BTreeMap::<Timestamp, i64>::new();
-        for record in &self.records {
-            let writes = self.state.writes.get(&record.key)?;
-            let written: Vec<_> = record
-                .movements
-                .iter()
-                .filter_map(|movement| writes.movements.get(&movement.at).copied())
-                .collect();
+        for shown in &self.shown {
+            let first_shown = |at| self.writes().find_map(|writes| writes.movements.get(&at).copied());
+            let written: Vec<_> = shown.rows.iter().filter_map(|row| first_shown(row.at)).collect();
             // Without the provider's time, a movement lies between the truth and when Sika wrote it. A provider
             // that gives only a sale's beginning is near enough, unless the sale takes days.
             let mut paid = (settled_at, settled_at);
@@ -40,15 +36,15 @@ impl Case<'_> {
                 paid = (if sale.style == Style::SlowDebit { settled_at } else { sale.created_at }, written);
             }
             if let Some(at) =
-                record.payment().settled_at.filter(|&at| !written.is_empty() && !is_within(at, paid))
+                shown.payment.settled_at.filter(|&at| !written.is_empty() && !is_within(at, paid))
             {
                 return Some(format!("settled_at is {at}"));
             }
-            for (place, (movement, &written)) in record.movements.iter().zip(&written).enumerate() {
+            for (place, (movement, &written)) in shown.rows.iter().zip(&written).enumerate() {
                 if !is_within(movement.at, if place == 0 { paid } else { (paid.0, written) }) {
-                    return Some(format!("{} is booked at {}", movement.money.minor, movement.at));
+                    return Some(format!("{} is booked at {}", movement.minor, movement.at));
                 }
-                *totals.entry(movement.at.start_of_day()).or_default() += movement.money.minor;
+                *totals.entry(movement.at.start_of_day()).or_default() += movement.minor;
             }
         }
 
@@ -88,11 +84,7 @@ impl Case<'_> {
         let refunds = self.sale.refunds.iter().filter_map(|refund| refund.done_at);
         let times: Vec<_> =
             refunds.chain(self.sale.disputes.iter().filter_map(|dispute| dispute.closed_at)).collect();
-        let losses = self
-            .records
-            .iter()
-            .flat_map(|record| &record.movements)
-            .filter(|movement| movement.money.minor < 0);
+        let losses = self.shown.iter().flat_map(|shown| &shown.rows).filter(|movement| movement.minor < 0);
         losses.map(|movement| movement.at).find(|&at| !times.iter().any(|&time| is_within(at, (time, time))))
     }
 }

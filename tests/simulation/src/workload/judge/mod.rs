@@ -1,52 +1,66 @@
-//! The final checks, against the providers' books.
+//! The final checks.
+//!
+//! What is expected comes from the providers' own books, from each payment's story, and from the diary of the shop
+//! and the operator. What is checked is what reached the shop, and what the commands show. So no expectation depends
+//! on Sika's settings, profiles or records.
 
+mod balance;
 mod case;
+mod concerns;
 mod days;
+mod events;
 mod excuses;
+mod facts;
+mod orders;
 mod shipping;
 
 use std::rc::Rc;
 
 use sika_core::{
-    Reference,
-    ledger::{ConcernKind, Index, Record},
-    message::Task,
+    Key, Timestamp,
+    ledger::ConcernKind,
     time::{DAY, HOUR},
 };
-use sika_simulator::{DisputeState, Feature, Oddity, Quirk, Step, Style};
+use sika_simulator::Feature;
 
-use super::{Report, operator::Diary, story::Story};
+use super::{Report, desk::Desk, diary::Diary, story::Story};
 use crate::{Check, State};
-use case::Case;
+use balance::Balance;
+use case::{Case, gather};
 
-pub(super) use case::gather;
-pub use excuses::Unseen;
-pub(super) use shipping::Approval;
+pub use excuses::Excuse;
 
-/// Checks every payment, and counts it as agreeing, reported or unseen.
-pub(super) fn judge(state: &State, diary: &Diary, stories: &[Rc<Story>], report: &mut Report) {
-    let (cases, strays) = gather(state, diary, stories);
+/// Checks every payment and order, and counts each payment as agreeing or excused.
+pub(super) fn judge(
+    state: &State,
+    diary: &Diary,
+    desk: &Desk,
+    stories: &[Rc<Story>],
+    now: Timestamp,
+    report: &mut Report,
+) {
+    let (cases, strays) = gather(state, diary, desk, stories);
+    let mut found = Broken::new();
     for case in &cases {
-        let mut broken = case.check_events();
+        let mut broken = [case.check_events(), case.check_reference(), case.check_concerns(desk)].concat();
         broken.extend(case.wrong_day().map(|how| (Check::Day, how)));
-        if case.ledger_agrees() {
-            *report.counts.entry("agreed").or_default() += 1;
-            broken.extend(case.check_agreed());
-        } else if case.could_not_be_placed() && case.is_reported() {
-            *report.counts.entry("reported").or_default() += 1;
-        } else if let Some(reason) = case.unseen() {
-            *report.unseen.entry(reason).or_default() += 1;
-        } else {
-            let check = if case.could_not_be_placed() { Check::NoSilence } else { Check::LedgerBalance };
-            broken.push((check, format!("the ledger has {}", case.ledger_balance())));
+        match case.balance() {
+            Balance::Agreed => {
+                *report.counts.entry("agreed").or_default() += 1;
+                broken.extend(case.check_facts());
+            }
+            Balance::Excused(excuse, _) => *report.excused.entry(excuse).or_default() += 1,
+            Balance::Wrong(check) => {
+                broken.push((check, format!("the ledger has {}", case.ledger_balance())))
+            }
         }
-        report
-            .violations
-            .extend(broken.into_iter().map(|(check, how)| format!("{check}: {how}, for {case}")));
+        found.extend(broken.into_iter().map(|(check, how)| (check, format!("{how}, for {case}"))));
     }
-    let broken =
-        [check_strays(state, &cases, &strays), check_letters(state, &cases), check_retention(state, diary)];
-    report.violations.extend(broken.concat().into_iter().map(|(check, how)| format!("{check}: {how}")));
+    found.extend(orders::check(state, diary, desk, &cases, now));
+    found.extend(check_strays(state, desk, &cases, &strays));
+    found.extend(check_letters(state, &cases));
+    found.extend(check_retention(desk, diary));
+    report.violations.extend(found.into_iter().map(|(check, how)| format!("{check}: {how}")));
 }
 
 type Broken = Vec<(Check, String)>;
@@ -59,165 +73,17 @@ fn broken<const N: usize>(checks: [(bool, Check, &str); N]) -> Broken {
         .collect()
 }
 
-impl Case<'_> {
-    /// Whether the ledger has the provider's balance. Sika must also have heard of a sale that left nothing.
-    fn ledger_agrees(&self) -> bool {
-        let is_recorded = self.records.iter().any(|record| self.was_collected(record));
-        let is_free = self.sale.style == Style::Free;
-        let was_told = self.story.news.borrow().iter().any(|news| news.arrived > 0);
-        self.ledger_balance() == self.sale.balance() && (is_recorded || !(is_free && was_told))
-    }
-
-    fn was_collected(&self, record: &Record) -> bool {
-        self.state.writes.get(&record.key).is_some_and(|writes| writes.collected_at.is_some())
-    }
-
-    /// Whether Sika was told something that it could not understand, or could not ask about.
-    fn could_not_be_placed(&self) -> bool {
-        // A row with neither a type nor a session could be any credit to the wallet.
-        let is_bare_row = self.sale.style == Style::Direct
-            && self.state.accounts[&self.story.key.source].has(Quirk::UntypedRows);
-        let has_no_amount =
-            self.story.format.has(Feature::NoAmounts) && self.story.registered.borrow().is_empty();
-        is_bare_row
-            || has_no_amount
-            || self.had(Oddity::UnknownStatus)
-            || self.diary.latest().keyless.contains(&self.story.key.source)
-    }
-
-    /// Whether a concern, a dead letter or an alarm points to this very payment.
-    fn is_reported(&self) -> bool {
-        let is_dead_letter = self.state.dead_letters.iter().any(|letter| self.sent(&letter.task));
-        // The slow ticks of the quiet days make much work overdue, which says nothing about any payment.
-        let mut alarms = self.state.alarms.iter().filter(|alarm| !alarm.log.contains("overdue"));
-        let names = |log: &str| {
-            let words = log.split(|c: char| !(c.is_ascii_alphanumeric() || c == '-' || c == '_'));
-            let account = &self.state.accounts[&self.story.key.source];
-            words.filter_map(|word| account.sale_behind(word)).any(|sale| sale.id == self.sale.id)
-        };
-        self.has_concern()
-            || is_dead_letter
-            || alarms.any(|alarm| alarm.is_about(self.story.key.source.as_str()) && names(&alarm.log))
-    }
-
-    /// Whether `task` is one of this payment's webhooks.
-    fn sent(&self, task: &Task) -> bool {
-        matches!(task, Task::Webhook(webhook) if self.story.bodies.borrow().iter().any(|body| body == webhook.body()))
-    }
-
-    /// What must hold of the shop's events, whatever Sika could see.
-    fn check_events(&self) -> Broken {
-        let count = |kind: &str| self.events().filter(|event| event.kind == kind).count();
-        let (life, format) = (&self.story.life, self.story.format);
-        // A list shows a correction as a failure.
-        let did_fail = life.steps.iter().any(|&(_, step)| step.fails() || step == Step::Correct)
-            || (format.has(Feature::Expiry) && self.sale.settled_at.is_none());
-        // Each step earns at most one event, and so do each registration, an assignment, a release and a late
-        // reference. The prompt's share goes to `payment.unresolved`.
-        let most_events =
-            life.steps.len() + life.registrations.len() + usize::from(self.assigned_to().is_some()) + 2;
-        let is_early = |at| self.story.released_at.get().is_none_or(|released_at| at < released_at);
-        let has_shipped_early =
-            self.events().any(|event| event.balance > Some(0) && is_early(event.attempts[0]));
-        broken([
-            (count("payment.approved") > 1, Check::ApprovedOnce, "it was approved under two ids"),
-            (count("payment.failed") > 0 && !did_fail, Check::NoInventedFailure, "it never failed"),
-            (self.events().count() > most_events, Check::NoExtraEvent, "it has more events than causes"),
-            (self.events().any(|event| !event.is_taken), Check::Delivered, "the shop never took an event"),
-            (has_shipped_early && self.approval() == Approval::Withheld, Check::Withheld, "it shipped"),
-        ])
-    }
-
-    /// What must hold once the ledger has the right balance.
-    fn check_agreed(&self) -> Broken {
-        let is_withheld = self.approval() == Approval::Withheld && self.story.released_at.get().is_none();
-        let is_shop_wrong = !is_withheld && self.shop_balance() != self.sale.balance();
-        let Some(record) = self.records.iter().find(|record| self.was_collected(record)) else {
-            return broken([
-                (is_shop_wrong, Check::ShopBalance, "the shop has another balance"),
-                (self.has_concern() && !self.may_have_concern(), Check::NoFalseConcern, "it has a concern"),
-            ]);
-        };
-        let reference = record.payment().reference;
-        let registered = self.story.registered.borrow();
-        let is_own = |reference: &String| {
-            let mut given =
-                self.story.life.registrations.iter().flat_map(|own| [own.reference.as_ref(), Some(&own.id)]);
-            self.sale.reference.as_ref() == Some(reference)
-                || self.assigned_to() == Some(reference)
-                || given.any(|own| own == Some(reference))
-        };
-        // Sika looks for the reference only once the provider calls the payment paid.
-        let is_findable = self.always_had_api()
-            && !self.had(Oddity::UnknownStatus)
-            && matches!(self.sale.style, Style::Hosted | Style::Subscription);
-        let is_reference_wrong = reference.as_ref().map_or(is_findable, |reference| !is_own(reference));
-
-        let is_short =
-            registered.iter().filter_map(|own| own.expected).any(|money| money.minor > self.sale.collected);
-        let order = record.order_reference().and_then(|order| self.state.orders.items.get(&order));
-        let is_made_up = order.is_some_and(|order| order.value.paid_at.is_some());
-        let has_cause = self.has_open_dispute() || (is_short && self.sale.balance() > 0 && !is_made_up);
-        let is_sure = self.source().has_api() && !self.had(Oddity::UnknownStatus);
-        broken([
-            (is_shop_wrong, Check::ShopBalance, "the shop has another balance"),
-            (is_reference_wrong, Check::Reference, &format!("its reference is {reference:?}")),
-            (has_cause && is_sure && !self.has_concern(), Check::ConcernRaised, "it has no concern"),
-            (self.has_concern() && !self.may_have_concern(), Check::NoFalseConcern, "it has a concern"),
-        ])
-    }
-
-    /// The order that an operator tried to assign it to.
-    fn assigned_to(&self) -> Option<&str> {
-        self.state.assignments.get(&self.story.key).map(Reference::as_str)
-    }
-
-    fn has_open_dispute(&self) -> bool {
-        self.sale.disputes.iter().any(|dispute| dispute.state == DisputeState::Open)
-    }
-
-    /// Whether anything in its life is a cause for a concern that has not gone away.
-    fn may_have_concern(&self) -> bool {
-        let life = &self.story.life;
-        let is_unusual = life.registrations.iter().any(|own| {
-            let is_short = own
-                .expected
-                .is_some_and(|money| self.sale.settled_at.is_some() && money.minor > self.sale.collected);
-            is_short || (own.reference.is_some() && own.reference != self.sale.reference)
-        });
-        let was_withheld = self.sale.settled_at.is_some() && self.approval() != Approval::Sent;
-        // The provider or the shop can name the payment's own order after an operator has given it another.
-        let mut concerns = self.records.iter().flat_map(|record| record.concerns());
-        let is_contested = self.assigned_to().is_some()
-            && concerns.all(|concern| concern.kind == ConcernKind::ReferenceChanged);
-        // A forger's receipt is not the real one.
-        let is_forgery_noticed = life.is_forged
-            && self
-                .records
-                .iter()
-                .flat_map(|record| record.concerns())
-                .all(|concern| concern.kind == ConcernKind::CallbackDiffers);
-        is_unusual
-            || is_forgery_noticed
-            || is_contested
-            || was_withheld
-            || self.has_open_dispute()
-            || self.could_not_be_placed()
-            || (life.is_forged && self.sale.settled_at.is_none())
-    }
-}
-
-/// The shop never hears of a sale that the provider does not have, and a forged success stays as a concern.
-fn check_strays(state: &State, cases: &[Case<'_>], strays: &[&Record]) -> Broken {
-    let told = strays.iter().filter(|record| state.shop.contains_key(&record.key));
+/// The shop never hears of a sale that the provider does not have, and a forged success is put before a person.
+fn check_strays(state: &State, desk: &Desk, cases: &[Case<'_>], strays: &[&Key]) -> Broken {
+    let told = strays.iter().filter(|key| state.shop.contains_key(key));
     let mut broken: Broken = told
-        .map(|record| (Check::NoInventedMoney, format!("the shop heard of {}, which is no sale", record.key)))
+        .map(|key| (Check::NoInventedMoney, format!("the shop heard of {key}, which is no sale")))
         .collect();
-    for case in cases.iter().filter(|case| case.story.life.is_forged && !case.source().is_signed()) {
-        let id = case.story.invented_id();
-        let mut invented = strays.iter().filter(|record| record.key.transaction_id.as_str() == id);
-        if !invented.any(|record| record.position(Index::Attention).is_some()) {
-            broken.push((Check::ConcernRaised, format!("the forged success of {id} has no concern")));
+    for case in cases.iter().filter(|case| case.story.life.is_forged && !case.provider_has(Feature::Signed)) {
+        let key = case.story.invented_key();
+        let is_shown = |kind| desk.payments.get(&key).is_some_and(|shown| shown.concerns.contains(&kind));
+        if !is_shown(ConcernKind::Unconfirmed) && !is_shown(ConcernKind::CannotAsk) {
+            broken.push((Check::ConcernRaised, format!("the forged success of {key} has no concern")));
         }
     }
     broken
@@ -232,7 +98,7 @@ fn check_letters(state: &State, cases: &[Case<'_>]) -> Broken {
     for letter in &state.dead_letters {
         let reason = letter.reason.as_deref().unwrap_or("too many failures");
         match cases.iter().find(|case| case.sent(&letter.task)) {
-            Some(case) if case.could_not_be_placed() => {}
+            Some(case) if case.excuses().iter().any(|(excuse, _)| excuse.is_left_to_a_person()) => {}
             Some(case) => broken.push((Check::Readable, format!("a dead letter ({reason}), for {case}"))),
             None => broken.push((Check::Readable, format!("a dead letter ({reason}): {}", letter.encode()))),
         }
@@ -240,15 +106,14 @@ fn check_letters(state: &State, cases: &[Case<'_>]) -> Broken {
     broken
 }
 
-fn check_retention(state: &State, diary: &Diary) -> Broken {
+fn check_retention(desk: &Desk, diary: &Diary) -> Broken {
     let retention = DAY * diary.latest().retention_days;
-    let records = state.table.items.values().map(|stored| &stored.value);
-    let mut early = records.filter(|record| {
-        let is_money = !record.movements.is_empty();
-        record.expires_at.is_some_and(|at| is_money && at + HOUR < record.payment().created_at + retention)
+    let early = desk.payments.iter().find(|(_, shown)| {
+        let is_money = !shown.rows.is_empty();
+        shown.expires_at.is_some_and(|at| is_money && at + HOUR < shown.payment.created_at + retention)
     });
-    let how = |record: &Record| {
-        format!("{} expires at {:?}, before {retention:?} are over", record.key, record.expires_at)
-    };
-    early.next().map(|record| (Check::Retention, how(record))).into_iter().collect()
+    let how = early.map(|(key, shown)| {
+        format!("{key} expires at {:?}, before {retention:?} are over", shown.expires_at)
+    });
+    how.map(|how| (Check::Retention, how)).into_iter().collect()
 }

@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use sika_core::{
     Timestamp,
-    ledger::Withheld,
     time::{DAY, SECOND},
 };
 use sika_simulator::{Cause, Feature, Oddity};
@@ -17,8 +16,10 @@ const LATE_NEWS: Duration = Duration::from_mins(15);
 
 /// What the rules say of an approval.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(in crate::workload) enum Approval {
+pub(super) enum Approval {
     Sent,
+    /// It can be withheld at first, until a registration or a success webhook shows that it is wanted.
+    SentOnceKnown,
     Withheld,
     /// The settings were changing, or the provider does not say enough.
     Either,
@@ -27,8 +28,7 @@ pub(in crate::workload) enum Approval {
 impl Case<'_> {
     /// Whether the approval must reach the shop before any release.
     pub fn approval(&self) -> Approval {
-        let writes = self.records.iter().filter_map(|record| self.state.writes.get(&record.key));
-        let Some(decided_at) = writes.filter_map(|writes| writes.collected_at).min() else {
+        let Some(decided_at) = self.writes().filter_map(|writes| writes.collected_at).min() else {
             return Approval::Either;
         };
         let verdicts = self.diary.around(decided_at).map(|choices| self.approval_under(choices));
@@ -47,23 +47,18 @@ impl Case<'_> {
             return self.approval_from(start);
         }
         match self.approval_from(self.diary.set_up_at()) {
-            Approval::Sent => Approval::Sent,
+            sent @ (Approval::Sent | Approval::SentOnceKnown) => sent,
             by_age if self.story.life.registrations.is_empty() => by_age,
             // A registration overrides the default start, unless delivery is off when it comes.
             _ if self.always_had_api()
-                && !self.was_withheld_for_delivery()
-                && !self.story.registered.borrow().is_empty()
+                && !self.diary.had_delivery_off()
+                && self.is_registered()
                 && self.diary.all().all(|choices| !choices.start_at.contains_key(name)) =>
             {
-                Approval::Sent
+                Approval::SentOnceKnown
             }
             _ => Approval::Either,
         }
-    }
-
-    fn was_withheld_for_delivery(&self) -> bool {
-        self.diary.all().any(|choices| !choices.deliver)
-            && self.records.iter().any(|record| record.withheld() == Some(Withheld::DeliveryOff))
     }
 
     fn approval_from(&self, start: Timestamp) -> Approval {
@@ -73,19 +68,17 @@ impl Case<'_> {
         let safely_after = start + SECOND * 3;
         let has_no_time = format.has(Feature::NoTimes) || self.had(Oddity::FarFuture);
         // With no time to go by, a sale that Sika knows only because money went back can be of any age.
-        let was_success_told =
-            self.story.news.borrow().iter().any(|news| news.step.collects() && news.arrived > 0)
-                && !self.had(Oddity::UnknownStatus);
+        let was_success_told = self.is_success_told() && !self.had(Oddity::UnknownStatus);
         // The success lifts that doubt, unless delivery is off when it comes.
-        let is_doubt_lifted = was_success_told && !self.was_withheld_for_delivery();
+        let is_doubt_lifted = was_success_told && !self.diary.had_delivery_off();
         // A refund that is under way or an open dispute raises the doubt too, and leaves no entry if it then fails.
-        let has_any_return = !(sale.refunds.is_empty() && sale.disputes.is_empty());
-        let has_money_going_back = sale.entries.len() > 1 || (has_no_time && has_any_return);
-        if (has_no_time || self.may_be_known_by_dispute()) && !is_doubt_lifted && has_money_going_back {
+        let has_money_going_back = sale.entries.len() > 1 || (has_no_time && self.has_any_return());
+        let is_doubted = (has_no_time || self.may_be_known_by_dispute()) && has_money_going_back;
+        if is_doubted && !is_doubt_lifted {
             return Approval::Either;
         }
         if sale.created_at >= safely_after {
-            return Approval::Sent;
+            return if is_doubted { Approval::SentOnceKnown } else { Approval::Sent };
         }
         if has_no_time {
             return Approval::Either;
@@ -103,14 +96,24 @@ impl Case<'_> {
                 .borrow()
                 .iter()
                 .any(|registration| registration.at.max(start) + DAY < settled_at);
-        if is_dated_after || was_polled_after { Approval::Sent } else { Approval::Either }
+        if is_dated_after || was_polled_after { Approval::SentOnceKnown } else { Approval::Either }
     }
 
-    /// Whether Sika withheld one of its events at a time when delivery may have been off.
-    pub fn was_withheld_while_off(&self) -> bool {
-        let writes = self.records.iter().filter_map(|record| self.state.writes.get(&record.key));
-        writes
-            .flat_map(|writes| &writes.withheld)
-            .any(|&at| self.diary.around(at).any(|choices| !choices.deliver))
+    /// Whether it has had a refund or a dispute, however that ended.
+    pub fn has_any_return(&self) -> bool {
+        !(self.sale.refunds.is_empty() && self.sale.disputes.is_empty())
+    }
+
+    /// Whether the settings give a cause to withhold its approval for good, or any of its events.
+    pub fn may_be_withheld(&self) -> bool {
+        let mut times = self.writes().flat_map(|writes| &writes.withheld);
+        matches!(self.approval(), Approval::Withheld | Approval::Either)
+            || times.any(|&at| self.diary.around(at).any(|choices| !choices.deliver))
+    }
+
+    /// Whether it is withheld, or had to be released, although the settings give no cause.
+    pub fn is_withheld_without_cause(&self) -> bool {
+        let was_released = self.released_at().is_some() && self.approval() == Approval::Sent;
+        (self.is_withheld() || was_released) && !self.may_be_withheld()
     }
 }
