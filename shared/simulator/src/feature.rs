@@ -72,6 +72,8 @@ pub enum Feature {
     /// | Stripe | A lookup and the list, but for some sales only from an hour after collection. Never a webhook |
     /// | Wave | The list, and the webhook of a direct payment. Never a checkout's webhook or a lookup |
     Fees,
+    /// A refund of a whole sale hands its fee back.
+    WholeRefundsReturnFee,
 }
 
 /// How a sale is taken.

@@ -15,6 +15,7 @@ use sika_core::{
     order::Order,
     time::DAY,
 };
+use sika_simulator::Feature;
 
 use crate::{Check, State};
 
@@ -30,7 +31,7 @@ struct Holding {
 }
 
 /// Each payment's holdings, from the time of each write that changed them.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Holdings {
     by_payment: BTreeMap<Key, Vec<(Timestamp, Option<Holding>)>>,
     by_reference: BTreeMap<String, Vec<Key>>,
@@ -45,7 +46,12 @@ fn is_announced(record: &Record, is_assigned: bool) -> bool {
         let body = record.event_body(event);
         let data = Object::parse(body.as_bytes()).ok().and_then(|event| event.object("data"));
         data.is_some_and(|data| {
-            data.count("balance_minor") != Some(0) && (is_assigned || data.text("reference").is_some())
+            let balance = data.count("balance_minor");
+            if is_assigned {
+                balance != Some(0)
+            } else {
+                balance > Some(0) && data.text("reference").is_some()
+            }
         })
     })
 }
@@ -77,24 +83,32 @@ impl State {
         self.assignments.get(key).is_some_and(|order| order.as_str() == reference)
     }
 
-    /// What the recorded payments held for `order` at the time `at`.
-    pub(crate) fn held_for(&self, order: &Order, at: Timestamp) -> i64 {
+    /// The recorded payments that counted for `order` at the time `at`, each with what it held.
+    fn counted_for<'a>(&'a self, order: &'a Order, at: Timestamp) -> impl Iterator<Item = (&'a Key, i64)> {
         let reference = order.reference.as_str();
-        let held = |key: &Key| {
+        let held = move |key: &'a Key| {
             let (_, holding) = self.holdings.by_payment[key].iter().rfind(|(since, _)| *since <= at)?;
             let holding = holding.as_ref().filter(|holding| holding.reference == reference)?;
             let is_old =
                 holding.settled_at.is_some_and(|settled_at| order.created_at.since(settled_at) > DAY);
             let counts =
                 holding.money.currency == order.currency && (!is_old || self.is_assigned(key, reference));
-            counts.then_some(holding.money.minor)
+            counts.then_some((key, holding.money.minor))
         };
-        self.holdings.by_reference.get(reference).into_iter().flatten().filter_map(held).sum()
+        self.holdings.by_reference.get(reference).into_iter().flatten().filter_map(held)
     }
 
-    /// Whether they covered it at the time `at`.
+    /// What they held together.
+    pub(crate) fn held_for(&self, order: &Order, at: Timestamp) -> i64 {
+        self.counted_for(order, at).map(|(_, minor)| minor).sum()
+    }
+
+    /// Whether they covered it. Less than a whole unit may be missing if one of them could only be whole.
     pub(crate) fn covers(&self, order: &Order, at: Timestamp) -> bool {
-        self.held_for(order, at) >= order.amount_minor
+        let is_whole_only = |key: &Key| self.accounts[&key.source].format.has(Feature::WholeUnits);
+        let is_rounded = self.counted_for(order, at).any(|(key, _)| is_whole_only(key));
+        let missing = order.amount_minor - self.held_for(order, at);
+        missing <= 0 || (is_rounded && missing < order.currency.whole_unit_minor())
     }
 
     /// Whether they covered it at some moment from which a write at `now` can have been made.

@@ -4,6 +4,7 @@
 //! Sika's promises are checked throughout, whoever drives it.
 
 mod alarms;
+mod backup;
 mod check;
 pub mod contract;
 mod faults;
@@ -23,6 +24,7 @@ mod writes;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
+pub use backup::Backup;
 pub use check::Check;
 pub use faults::{Faults, Moment};
 pub use outside::Outside;

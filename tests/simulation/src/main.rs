@@ -21,7 +21,7 @@ use sika_simulation::{
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const PAYMENTS_PER_WORLD: u64 = 2000;
-const FAULTS: [&str; 12] = [
+const FAULTS: [&str; 15] = [
     "crash",
     "throttle",
     "lost reply",
@@ -34,6 +34,9 @@ const FAULTS: [&str; 12] = [
     "shop fault",
     "outage",
     "settings change",
+    "flood",
+    "clock jump",
+    "restore",
 ];
 
 /// The real engine under seeded faults. The same arguments replay a run exactly.

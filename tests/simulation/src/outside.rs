@@ -46,6 +46,18 @@ impl Outside {
         self.sleep(at.since(self.now())).await;
     }
 
+    /// Sets every function's clock ahead of the true time by this much, or with a negative number behind it.
+    pub fn set_clock_error(&self, millis: i64) {
+        let mut state = self.state();
+        state.clock_error_millis = millis;
+        state.clock_set_at = Some(self.now());
+    }
+
+    /// Makes every invocation that is under way die at its next step.
+    pub fn kill_invocations(&self) {
+        self.state().killings += 1;
+    }
+
     /// A fresh engine, as the command line has.
     pub fn engine(&self) -> Engine {
         Process::start(self).engine()

@@ -37,7 +37,13 @@ pub(crate) struct Process {
 pub(crate) struct Connections {
     outside: Outside,
     skew_millis: i64,
-    invocation: Mutex<Option<AbortHandle>>,
+    invocation: Mutex<Option<Invocation>>,
+}
+
+struct Invocation {
+    abort: AbortHandle,
+    /// How many times every invocation had been killed when it began.
+    killings: u32,
 }
 
 impl Process {
@@ -66,8 +72,8 @@ impl Process {
 
     /// Runs one invocation. Only an invocation can crash; the operator's commands do not.
     pub async fn unless_it_crashes<T>(&self, work: impl Future<Output = T>) -> Option<T> {
-        let (work, handle) = abortable(work);
-        *lock(&self.ports.invocation) = Some(handle);
+        let ((work, abort), killings) = (abortable(work), self.ports.outside.state().killings);
+        *lock(&self.ports.invocation) = Some(Invocation { abort, killings });
         work.await.ok()
     }
 }
@@ -89,9 +95,11 @@ fn any_fault(random: &mut fastrand::Rng) -> Fault {
 
 impl Connections {
     async fn crash_if(&self, should: bool) {
-        let invocation = lock(&self.invocation).take_if(|_| should);
+        let killings = self.outside.state().killings;
+        let invocation =
+            lock(&self.invocation).take_if(|invocation| should || invocation.killings < killings);
         if let Some(invocation) = invocation {
-            invocation.abort();
+            invocation.abort.abort();
             pending::<()>().await;
         }
     }
@@ -102,8 +110,8 @@ impl Connections {
             let mut state = self.outside.state();
             (most / 5 + state.up_to(most), state.chance("crash", |faults| faults.crash))
         };
-        self.crash_if(crashes).await;
         self.outside.timeline().sleep(wait).await;
+        self.crash_if(crashes).await;
     }
 
     pub async fn call_aws<T: Send>(
@@ -178,7 +186,6 @@ impl Connections {
             let fault = state
                 .chance("provider fault", |faults| faults.provider)
                 .then(|| any_fault(&mut state.random));
-            let name = request.url.host_str().and_then(|host| host.split('.').next()).unwrap_or_default();
             let scripted = state
                 .scripts
                 .iter()
@@ -186,7 +193,7 @@ impl Connections {
                 .find(|(part, _)| request.url.as_str().contains(part))
                 .map(|(_, answer)| answer.clone());
             state.count("provider call");
-            let account = state.account(name);
+            let account = state.account(source_of(&request));
             account.next_faults.extend(fault);
             let mut answer = scripted.or_else(|| account.answer(&request, self.outside.now()));
             if let Some((sabotage, answer)) = state.sabotage.zip(answer.as_mut()) {
@@ -194,7 +201,7 @@ impl Connections {
             }
             answer
         };
-        let slowness = self.outside.state().provider_slowness;
+        let slowness = self.outside.state().slowness_of(&request);
         match answer.filter(|_| slowness < limits.timeout) {
             Some(response) => {
                 self.outside.timeline().sleep(slowness).await;
@@ -398,4 +405,25 @@ impl Metrics for Connections {
             state.alarms.extend(Alarm::raised_by(metric, self.outside.now()));
         }
     }
+}
+
+impl State {
+    /// How much longer than usual the provider takes over `request`.
+    fn slowness_of(&self, request: &Request) -> Duration {
+        let body = String::from_utf8_lossy(request.body.as_deref().unwrap_or_default());
+        let is_named = |id: &String| {
+            request.url.path_segments().into_iter().flatten().any(|part| part == id)
+                || request.url.query_pairs().any(|(_, value)| value == **id)
+                || body.contains(&format!("\"{id}\""))
+        };
+        if self.hanging_ids.iter().any(is_named) {
+            return Duration::MAX;
+        }
+        self.provider_slowness + self.slow_sources.get(source_of(request)).copied().unwrap_or_default()
+    }
+}
+
+/// The name of the source whose provider is called.
+fn source_of(request: &Request) -> &str {
+    request.url.host_str().and_then(|host| host.split('.').next()).unwrap_or_default()
 }

@@ -18,6 +18,10 @@ use crate::{Check, Sabotage, State};
 
 /// What the shop checks signatures with.
 pub(crate) const SHOP_SECRET: &str = "whsec_c2hvcA==";
+/// A little less than Standard Webhooks allows.
+const SIGNATURE_LASTS: Duration = Duration::from_secs(290);
+/// A lease cannot be timed across a jump of the clock, and the longest lasts this long.
+const LONGEST_LEASE: Duration = Duration::from_secs(30);
 const CAPTCHA: &str = "\n<!DOCTYPE html><title>One moment</title>";
 const PHP_ERROR: &str = "<br />\n<b>Fatal error</b>: out of memory";
 
@@ -75,6 +79,11 @@ fn comes_from_the_handler(answer: &Response) -> bool {
     let has_died =
         ["Fatal error", "Parse error"].iter().any(|words| body.find(words).is_some_and(|at| at < 1024));
     answer.is_success() && !is_page && !has_died
+}
+
+fn signed_at(request: &Request) -> Option<Timestamp> {
+    let (_, seconds) = request.headers.iter().find(|(name, _)| name == "webhook-timestamp")?;
+    Some(Timestamp::from_seconds(seconds.parse().ok()?))
 }
 
 /// What an event is about.
@@ -139,6 +148,10 @@ impl State {
     ) -> (Duration, Option<Response>) {
         self.count("delivery");
         let quick = self.up_to(SECOND / 5);
+        let signed_at = signed_at(request).unwrap_or(now);
+        if self.clock_set_at.is_some() && signed_at.since(now).max(now.since(signed_at)) >= SIGNATURE_LASTS {
+            return (quick, Some(Response { status: 400, retry_after: None, body: Vec::new() }));
+        }
         let (mut answer, is_taken) = self.shop_reacts();
         let takes = if answer.is_some() { quick } else { timeout };
         let mut body = request.body.clone().unwrap_or_default();
@@ -161,6 +174,12 @@ impl State {
                     About::Order(reference) => reference.to_string(),
                 };
                 let name = format!("{about} {} #{}", offer.event.kind, offer.sequence);
+                if let Some(check) = self.ships_again(&offer.event, about) {
+                    self.violate(
+                        check,
+                        format!("{name} has another id than the one that the shop shipped on"),
+                    );
+                }
                 for (check, how) in self.take(offer) {
                     self.violate(check, format!("{name} {how}"));
                 }
@@ -202,6 +221,17 @@ impl State {
         Scheme::standard_webhooks().verify(&secrets, &headers, body, now).is_ok()
     }
 
+    /// The check that `event` breaks if a shop that only skips repeated ids would ship on it a second time.
+    fn ships_again(&mut self, event: &Received, about: String) -> Option<Check> {
+        let check = match event.kind.as_str() {
+            "order.paid" => Check::OrderPaidOnce,
+            "payment.approved" => Check::ApprovedOnce,
+            _ => return None,
+        };
+        let first_id = self.shipped_on.entry((event.kind.clone(), about)).or_insert_with(|| event.id.clone());
+        (*first_id != event.id).then_some(check)
+    }
+
     /// Notes an event, and gives what is wrong with it.
     fn take(&mut self, offer: Offer) -> Vec<(Check, &'static str)> {
         let (received, outbox) = match &offer.about {
@@ -216,10 +246,15 @@ impl State {
         let was_accepted = stored
             .iter()
             .any(|stored| stored.id == event.id && matches!(stored.delivery, Delivery::Accepted(_)));
-        let is_overlapping = received.iter().any(|earlier| earlier.open_until > now);
+        let has_clock_jumped = self.clock_set_at.is_some_and(|at| now.since(at) < LONGEST_LEASE);
+        let is_overlapping = !has_clock_jumped && received.iter().any(|earlier| earlier.open_until > now);
         let mut checks = vec![
             (is_overlapping, Check::OneAtATime, "came while another was under way"),
-            (was_accepted, Check::AcceptedOnce, "came again after its acceptance was recorded"),
+            (
+                was_accepted && !has_clock_jumped,
+                Check::AcceptedOnce,
+                "came again after its acceptance was recorded",
+            ),
         ];
         let repeated = received.iter().position(|earlier| earlier.id == event.id);
         if let Some(place) = repeated {

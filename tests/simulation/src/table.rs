@@ -47,6 +47,14 @@ pub(crate) fn replace<K: Ord, T: Clone>(
 }
 
 impl<T: Kept> Table<T> {
+    /// A table of `items`, whose indexes are up to date.
+    pub(crate) fn of(items: BTreeMap<T::Key, Stored<T>>) -> Self {
+        let keys: Vec<T::Key> = items.keys().cloned().collect();
+        let mut table = Self { items, ..Default::default() };
+        keys.iter().for_each(|key| table.reindex(key));
+        table
+    }
+
     /// Brings the indexes up to date with one item.
     pub(crate) fn reindex(&mut self, key: &T::Key) {
         let record = self.items.get(key).map(|stored| &stored.value);

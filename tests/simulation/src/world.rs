@@ -104,6 +104,10 @@ pub struct State {
     pub scripts: Vec<(String, Response)>,
     /// How much longer every provider takes to answer.
     pub provider_slowness: Duration,
+    /// How much longer than that the providers of these sources take.
+    pub slow_sources: BTreeMap<String, Duration>,
+    /// A call that names one of these is never answered.
+    pub hanging_ids: Vec<String>,
     /// How the shop behaves.
     pub mood: Mood,
     /// An answer that replaces the shop's own, whatever its mood. The shop has acted on the event only if this is a
@@ -127,6 +131,12 @@ pub struct State {
     pub violations: Vec<String>,
     /// Acknowledged webhooks that are neither recorded nor dead letters.
     pub unhandled_webhooks: i64,
+    /// When the functions' clocks last jumped.
+    pub(crate) clock_set_at: Option<Timestamp>,
+    /// How many times every invocation has been killed.
+    pub(crate) killings: u32,
+    /// The id of the first event that ships, by its type and its payment or order. A restore does not undo it.
+    pub(crate) shipped_on: BTreeMap<(String, String), String>,
     pub(crate) alarms: Vec<Alarm>,
     /// When Sika wrote what, for each payment.
     pub(crate) writes: BTreeMap<Key, Writes>,
@@ -224,6 +234,8 @@ impl World {
             unreadable: Vec::new(),
             scripts: Vec::new(),
             provider_slowness: Duration::ZERO,
+            slow_sources: BTreeMap::new(),
+            hanging_ids: Vec::new(),
             mood: Mood::Well,
             shop_answer: None,
             shop: BTreeMap::new(),
@@ -235,6 +247,9 @@ impl World {
             counts: BTreeMap::new(),
             violations: Vec::new(),
             unhandled_webhooks: 0,
+            clock_set_at: None,
+            killings: 0,
+            shipped_on: BTreeMap::new(),
             alarms: Vec::new(),
             writes: BTreeMap::new(),
             holdings: Holdings::default(),

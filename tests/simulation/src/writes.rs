@@ -11,7 +11,7 @@ use sika_core::{
 use crate::{Check, State};
 
 /// When Sika wrote the things that the final checks ask about.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Writes {
     /// When it first showed the payment as collected, or as approved in error.
     pub collected_at: Option<Timestamp>,

@@ -127,6 +127,13 @@ impl Format {
         Some(if is_taken_back { sale.part(0) } else { sale.fee() })
     }
 
+    /// What it has kept of that fee.
+    pub fn fee_kept(&self, sale: &Sale) -> Option<Money> {
+        let is_refunded_whole = sale.refunds.iter().any(|refund| refund.minor == sale.collected);
+        let is_handed_back = self.has(Feature::WholeRefundsReturnFee) && is_refunded_whole;
+        self.fee_of(sale).map(|fee| if is_handed_back { sale.part(0) } else { fee })
+    }
+
     /// An id of the form that it gives to a sale of this style, made from `number`.
     pub fn id(&self, number: u64, style: Style) -> String {
         (self.sample_id)(number % 1_000_000_000_000, style)

@@ -25,6 +25,7 @@ pub(super) const FORMAT: Format = Format {
         Feature::PartialRefunds,
         Feature::RefundsOnlyListed,
         Feature::Fees,
+        Feature::WholeRefundsReturnFee,
     ],
     styles: &[Style::Direct, Style::AnnouncedTwice],
     quirks: &[Quirk::UntypedRows, Quirk::ReversalRows],

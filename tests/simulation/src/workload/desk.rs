@@ -33,6 +33,7 @@ pub(super) struct ShownPayment {
 pub(super) struct Row {
     pub at: Timestamp,
     pub minor: i64,
+    pub net: Option<i64>,
 }
 
 /// An order, as `sika orders` prints it.
@@ -66,7 +67,7 @@ impl Desk {
         let mut export = Movements::new(&engine, Window::ALWAYS);
         while export
             .next(|line| {
-                let row = Row { at: line.movement.at, minor: line.movement.money.minor };
+                let row = Row { at: line.movement.at, minor: line.movement.money.minor, net: line.net() };
                 desk.payment(line.record).rows.push(row);
             })
             .await?

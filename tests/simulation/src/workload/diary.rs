@@ -23,6 +23,15 @@ pub(super) struct Diary {
     pub moved: BTreeMap<Key, Reference>,
     /// When each payment was first released.
     pub released: BTreeMap<Key, Timestamp>,
+    pub wrong_clock: Option<WrongClock>,
+}
+
+/// A time in which the functions' clocks were wrong.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct WrongClock {
+    pub during: Window,
+    /// By how much, in either direction.
+    pub error: Duration,
 }
 
 /// An order in the shop's own records.

@@ -268,8 +268,8 @@ impl Grammar<'_> {
             let at = if self.chance(10) { present + self.up_to(MINUTE * 5) } else { present };
             let is_respelt = self.format.has(Feature::AnyCase) && self.chance(20);
             let id = if is_respelt { sale.id.to_uppercase() } else { sale.id.clone() };
-            let expected =
-                Money { minor: sale.money.minor + i64::from(self.chance(2) && gives_amounts), ..sale.money };
+            let extra = if self.chance(2) && gives_amounts { [1, 100][self.random.usize(..2)] } else { 0 };
+            let expected = Money { minor: sale.money.minor + extra, ..sale.money };
             let reference = sale.reference.clone().filter(|_| self.chance(70));
             registrations.push(Registration { at, id, reference, expected: Some(expected) });
         }

@@ -1,13 +1,16 @@
 //! One world's run: a stormy hour of payments on every provider, calm until every life has ended, then the checks.
 
+mod clock;
 mod desk;
 mod diary;
+mod forger;
 mod judge;
 mod life;
 mod operator;
 mod orders;
 mod outages;
 mod report;
+mod restore;
 mod story;
 
 use std::{rc::Rc, time::Duration};
@@ -26,6 +29,7 @@ use desk::Desk;
 use life::Grammar;
 use operator::{Choices, Operator};
 use orders::Orders;
+use restore::Restore;
 use story::{Player, Story};
 
 pub use judge::Excuse;
@@ -120,7 +124,9 @@ impl Run {
             delay_percent: random.u8(..60),
             max_delay: MINUTE * 10,
         };
-        let operator = Operator::set_up(Outside::clone(&world), choices, &mut random);
+        let is_restored = plan.span == Span::Months && random.u8(..6) == 0;
+        let restore = if is_restored { Restore::plan(start, &mut random) } else { Restore::default() };
+        let operator = Operator::set_up(Outside::clone(&world), choices, restore, &mut random);
         let aftermath_percent = if plan.span == Span::Week { 70 } else { random.u8(10..35) };
         Self {
             plan,
@@ -157,8 +163,8 @@ impl Run {
         let story = Story::new(key, number, format, life);
         let past = story.open(&self.world);
         let outside = Outside::clone(&self.world);
-        let player =
-            Player { outside, story: story.clone(), weather: self.weather, resent_within: longest_gap };
+        let (weather, restore) = (self.weather, self.operator.restore);
+        let player = Player { outside, story: story.clone(), weather, resent_within: longest_gap, restore };
         self.world.spawn(player.play(past, present, self.random.fork()));
         self.stories.push(story.clone());
         let latest: Vec<_> = self.stories.iter().rev().take(20).map(|story| &story.key).collect();
@@ -182,7 +188,7 @@ impl Run {
         self.world.state().faults = Faults::varied(&mut self.random);
         let begins_long = self.plan.span == Span::Week || self.random.u8(..3) == 0;
         self.world.spawn(outages::run(self.operator.clone(), self.random.fork(), end, begins_long));
-        self.world.spawn(self.operator.clone().meddle(self.random.fork(), end));
+        self.begin_troubles(end);
         let fresh = self.plan.payments - old;
         for _ in 0..fresh {
             let now = self.world.now();
@@ -190,6 +196,26 @@ impl Run {
             self.world.run_for(RUSH / fresh * self.random.u32(..=2000) / 1000);
         }
         self.world.run_for(end.since(self.world.now()));
+    }
+
+    /// Starts what goes wrong once or twice in a storm that lasts until `end`, besides outages.
+    fn begin_troubles(&mut self, end: Timestamp) {
+        let (operator, outside) = (&self.operator, Outside::clone(&self.world));
+        if operator.restore.is_planned() {
+            // The settings stay as they are, since a restore would have each approval decided again under the new ones.
+            self.world.spawn(operator.restore.run(outside.clone()));
+        } else {
+            self.world.spawn(operator.clone().meddle(self.random.fork(), end));
+        }
+        if self.plan.span == Span::Week {
+            return;
+        }
+        if self.random.u8(..3) == 0 {
+            self.world.spawn(clock::jump(operator.clone(), self.random.fork()));
+        }
+        if self.random.u8(..3) == 0 {
+            self.world.spawn(forger::flood(outside, self.random.fork()));
+        }
     }
 
     /// Ends the faults, does what an operator would, and waits until no work is left.

@@ -15,7 +15,7 @@ use sika_core::{
 use sika_settings::{History, Settings};
 use sika_simulator::{Feature, Format};
 
-use super::{desk::Desk, diary::Diary};
+use super::{desk::Desk, diary::Diary, restore::Restore};
 use crate::{Outside, Sabotage, settings};
 
 /// The settings that the operator chooses.
@@ -76,12 +76,13 @@ impl Choices {
 pub(super) struct Operator {
     pub outside: Outside,
     pub diary: Rc<RefCell<Diary>>,
+    pub restore: Restore,
 }
 
 impl Operator {
     /// Sets Sika up. Some sources get a `start_at`, and some of those that can do without a key have none.
-    pub fn set_up(outside: Outside, mut choices: Choices, random: &mut Rng) -> Self {
-        let operator = Self { outside, diary: Rc::default() };
+    pub fn set_up(outside: Outside, mut choices: Choices, restore: Restore, random: &mut Rng) -> Self {
+        let operator = Self { outside, diary: Rc::default(), restore };
         for name in operator.sources() {
             if random.u8(..4) == 0 {
                 choices.start_at.insert(name, operator.outside.now() - DAY * random.u32(..3));

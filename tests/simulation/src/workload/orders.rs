@@ -66,7 +66,8 @@ impl Orders {
         let price = life.sale.money.minor.max(1);
         let minor = match random.u8(..10) {
             0..6 => price,
-            6..9 => price + random.i64(1..100_000),
+            6 => price + random.i64(1..150),
+            7..9 => price + random.i64(1..100_000),
             _ => random.i64(1..=price),
         };
         let paid_at = life.steps.iter().find(|(_, step)| step.collects()).map_or(present, |(at, _)| *at);
@@ -97,9 +98,7 @@ impl Plot {
         if let Some(minor) = self.change_minor {
             self.change_amount(&operator, minor).await;
         }
-        if let Some(key) = &self.stray
-            && can_be_assigned(outside, key).await
-        {
+        if let Some(key) = &self.stray {
             self.assign(&operator, key).await;
         }
         // Most shops never ask, and their orders must end right too.
@@ -112,19 +111,19 @@ impl Plot {
         json!({ "reference": self.reference, "amount_minor": minor, "currency": self.amount.currency })
     }
 
-    async fn register(&self, Operator { outside, diary }: &Operator) {
-        let from = outside.now();
-        if outside.post_to_api("/v1/orders", &self.body(self.amount.minor)).await < 300 {
+    async fn register(&self, Operator { outside, diary, restore }: &Operator) {
+        let (from, body) = (outside.now(), self.body(self.amount.minor));
+        if restore.repeating(outside, async || outside.post_to_api("/v1/orders", &body).await).await < 300 {
             let placed = Placed { amount: self.amount, registered: Window { from, to: outside.now() } };
             diary.borrow_mut().orders.entry(self.reference.clone()).or_insert(placed);
             outside.state().count("order");
         }
     }
 
-    async fn change_amount(&self, Operator { outside, diary }: &Operator, minor: i64) {
+    async fn change_amount(&self, Operator { outside, diary, restore }: &Operator, minor: i64) {
         let mut body = self.body(minor);
         body["previous_amount_minor"] = self.amount.minor.into();
-        if outside.post_to_api("/v1/orders", &body).await < 300 {
+        if restore.repeating(outside, async || outside.post_to_api("/v1/orders", &body).await).await < 300 {
             diary
                 .borrow_mut()
                 .orders
@@ -133,7 +132,14 @@ impl Plot {
         }
     }
 
-    async fn assign(&self, Operator { outside, diary }: &Operator, key: &Key) {
+    async fn assign(&self, Operator { outside, diary, restore }: &Operator, key: &Key) {
+        // A command that runs through a restore would have read one table and written to another.
+        if restore.undoes(outside.now(), outside.now() + MINUTE * 5) {
+            restore.wait(outside).await;
+        }
+        if !can_be_assigned(outside, key).await {
+            return;
+        }
         let outcome = outside.assign(key, &self.reference).await;
         if outcome.is_ok() {
             diary.borrow_mut().moved.insert(key.clone(), self.reference.clone());

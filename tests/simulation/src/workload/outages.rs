@@ -1,4 +1,4 @@
-//! Takes the shop and the providers down in turn, and checks that a long outage raises its alarm.
+//! Takes the shop and the providers down in turn, or slows a provider, and checks that a long outage raises its alarm.
 
 use std::time::Duration;
 
@@ -17,6 +17,10 @@ const EARLY: Duration = Duration::from_mins(5);
 enum Outage {
     Shop(Mood),
     Provider(SourceName, Fault),
+    /// Every answer takes this much longer.
+    Slow(SourceName, Duration),
+    /// The lookups of its latest sales hang, and all other calls work.
+    HangingIds(SourceName),
 }
 
 impl Outage {
@@ -31,6 +35,10 @@ impl Outage {
             Fault::RepeatedPage,
         ];
         match random.choice(state.accounts.keys()).filter(|_| random.u8(..4) > 0) {
+            Some(source) if random.u8(..4) == 0 => {
+                Self::Slow(source.clone(), SECOND / 10 * random.u32(20..70))
+            }
+            Some(source) if random.u8(..6) == 0 => Self::HangingIds(source.clone()),
             Some(source) => Self::Provider(source.clone(), FAULTS[random.usize(..FAULTS.len())]),
             None => Self::Shop(MOODS[random.usize(..MOODS.len())]),
         }
@@ -42,6 +50,13 @@ impl Outage {
             Self::Provider(source, fault) => {
                 state.account(source.as_str()).standing_fault = is_on.then_some(*fault)
             }
+            Self::Slow(source, by) if is_on => _ = state.slow_sources.insert(source.to_string(), *by),
+            Self::Slow(..) => state.slow_sources.clear(),
+            Self::HangingIds(source) if is_on => {
+                let latest = state.accounts[source].sales().iter().rev().take(15);
+                state.hanging_ids = latest.map(|sale| sale.id.clone()).collect();
+            }
+            Self::HangingIds(_) => state.hanging_ids.clear(),
         }
     }
 
@@ -49,7 +64,9 @@ impl Outage {
     fn calls(&self, state: &State) -> u64 {
         match self {
             Self::Shop(_) => state.counts.get("delivery").copied().unwrap_or(0),
-            Self::Provider(source, _) => state.accounts[source].calls,
+            Self::Provider(source, _) | Self::Slow(source, _) | Self::HangingIds(source) => {
+                state.accounts[source].calls
+            }
         }
     }
 
@@ -58,7 +75,9 @@ impl Outage {
         match self {
             Self::Shop(_) => alarms.any(|alarm| alarm.metric == Metric::DeliveriesFailing),
             // These still give answers that can be right.
-            Self::Provider(_, Fault::Stale | Fault::RepeatedPage) => true,
+            Self::Provider(_, Fault::Stale | Fault::RepeatedPage) | Self::Slow(..) | Self::HangingIds(_) => {
+                true
+            }
             // Its list's 500 can mean that there is nothing to list, so only a lookup can tell.
             Self::Provider(source, Fault::Status(500))
                 if state.accounts[source].format.quirks.contains(&Quirk::EmptyIsAnError) =>
@@ -89,7 +108,9 @@ pub(super) async fn run(operator: Operator, mut random: Rng, end: Timestamp, beg
             // Work waits, and raises no alarm, while delivery is off or a key is missing.
             let was_tried = operator.diary.borrow().all().all(|choices| match &outage {
                 Outage::Shop(_) => choices.deliver,
-                Outage::Provider(source, _) => !choices.keyless.contains(source),
+                Outage::Provider(source, _) | Outage::Slow(source, _) | Outage::HangingIds(source) => {
+                    !choices.keyless.contains(source)
+                }
             });
             let mut state = outside.state();
             if was_met && was_tried && !outage.has_alarmed(&state, began) {

@@ -7,15 +7,19 @@ use std::{
 };
 
 use fastrand::Rng;
-use futures::future::{join_all, join3};
+use futures::future::{join_all, join4};
 use serde_json::json;
 use sika_core::{
-    Key, Secret, Timestamp,
+    Key, Timestamp,
     time::{MINUTE, SECOND},
 };
-use sika_simulator::{Account, Callback, Feature, Format, Sale, Step, Weather};
+use sika_simulator::{Callback, Feature, Format, Sale, Step, Weather};
 
-use super::life::{Life, Registration};
+use super::{
+    forger,
+    life::{Life, Registration},
+    restore::Restore,
+};
 use crate::Outside;
 
 /// The number of a sale that a forger invents is the real one's plus this.
@@ -90,6 +94,7 @@ pub(super) struct Player {
     pub weather: Weather,
     /// How long after a webhook somebody may send it again by hand.
     pub resent_within: Duration,
+    pub restore: Restore,
 }
 
 impl Player {
@@ -97,15 +102,12 @@ impl Player {
     pub async fn play(self, past: Vec<Past>, present: Timestamp, mut random: Rng) {
         self.outside.sleep_until(present).await;
         let life = self.life();
-        if life.is_forged {
-            self.forge();
-        }
         let future = life.steps[past.len()..].iter().map(|&(at, step)| (at, step, None));
         let past = past.into_iter().map(|(at, step, callbacks)| (at, step, Some(callbacks)));
         let steps =
             past.chain(future).map(|(at, step, callbacks)| self.step(at, step, callbacks, random.fork()));
         let registrations = life.registrations.iter().map(|registration| self.register(registration));
-        join3(join_all(steps), join_all(registrations), self.end_oddity()).await;
+        join4(self.forge(), join_all(steps), join_all(registrations), self.end_oddity()).await;
         self.story.has_ended.set(true);
     }
 
@@ -150,11 +152,14 @@ impl Player {
         let has_arrived = Cell::new(false);
         let copies = delays.into_iter().map(async |delay| {
             self.outside.sleep(delay).await;
-            while self.outside.post(self.source(), &callback) != 200 {
-                if self.story.format.has(Feature::SingleDelivery) {
-                    return;
-                }
-                self.outside.sleep(SECOND * 10).await;
+            let began = self.outside.now();
+            if !self.post(&callback).await {
+                return;
+            }
+            // It can wait in a queue for long, so the operator has every earlier webhook sent again after a restore.
+            if self.restore.undoes(began, Timestamp::MAX) {
+                self.restore.wait(&self.outside).await;
+                while !self.post(&callback).await {}
             }
             if !has_arrived.replace(true) {
                 self.story.news.borrow_mut()[place].arrived += 1;
@@ -166,6 +171,17 @@ impl Player {
         if !has_arrived.get() {
             self.outside.state().count("dropped webhook");
         }
+    }
+
+    /// Sends a webhook for as long as its provider would. True if Sika acknowledged it.
+    async fn post(&self, callback: &Callback) -> bool {
+        while self.outside.post(self.source(), callback) != 200 {
+            if self.story.format.has(Feature::SingleDelivery) {
+                return false;
+            }
+            self.outside.sleep(SECOND * 10).await;
+        }
+        true
     }
 
     /// The shop refunds only what it knows was paid, and tells Sika, since the provider will not.
@@ -181,8 +197,15 @@ impl Player {
             "source": key.source, "transaction_id": key.transaction_id, "refund_id": format!("r{}", at.millis()), "amount_minor": minor,
         });
         self.outside.post_to_api("/v1/refunds", &body).await;
+        // It says so twice. After a restore, that has to wait until Sika has the payment again.
         self.outside.sleep(MINUTE).await;
-        self.outside.post_to_api("/v1/refunds", &body).await;
+        self.restore.wait(&self.outside).await;
+        for _ in 0..48 {
+            if self.outside.post_to_api("/v1/refunds", &body).await < 300 {
+                return;
+            }
+            self.outside.sleep(MINUTE * 30).await;
+        }
     }
 
     async fn register(&self, registration: &Registration) {
@@ -196,36 +219,25 @@ impl Player {
             None => json!({ "source": self.source(), "transaction_id": registration.id }),
         };
         body["reference"] = json!(registration.reference);
-        if self.outside.post_to_api("/v1/transactions", &body).await < 300 {
+        let post = async || self.outside.post_to_api("/v1/transactions", &body).await;
+        if self.restore.repeating(&self.outside, post).await < 300 {
             self.story.registered.borrow_mut().push(registration.clone());
         }
         let path = format!("/v1/transactions/{}?source={}", registration.id, self.source());
         self.outside.api("GET", &path, "reader", "").await;
     }
 
-    /// Claims success for the real sale and for an invented one: without the secret, or with a leaked token.
-    fn forge(&self) {
-        let mut forger = self.outside.state().account(self.source()).source.clone();
-        if self.story.format.has(Feature::Signed) {
-            forger.webhook_secrets = Secret::list("whsec_Z3Vlc3M");
+    /// Claims success for the real sale and for an invented one.
+    async fn forge(&self) {
+        if !self.life().is_forged {
+            return;
         }
-        let mut account = Account::new(forger.clone());
-        let (real, now) = (self.life().sale.clone(), self.outside.now());
-        for sale in [
-            Sale {
-                id: self.story.invented_key().transaction_id.to_string(),
-                reference: Some("forged".into()),
-                ..real.clone()
-            },
-            real,
-        ] {
-            let id = sale.id.clone();
-            account.open(sale);
-            for callback in account.step(&id, Step::Approve, now) {
-                self.outside.state().count("forgery");
-                let (path, headers) = (callback.secret_path(&forger), callback.headers(&forger, now));
-                while self.outside.ingest(&forger.name, &path, &headers, &callback.body) == 503 {}
-            }
+        if self.restore.undoes(self.outside.now(), Timestamp::MAX) {
+            self.restore.wait(&self.outside).await;
+        }
+        let (real, id) = (self.life().sale.clone(), self.story.invented_key().transaction_id.to_string());
+        for sale in [Sale { id, reference: Some("forged".into()), ..real.clone() }, real] {
+            forger::claim_success(&self.outside, &self.story.key.source, sale);
         }
     }
 }

@@ -167,11 +167,20 @@ impl fmt::Display for Case<'_> {
             sale.state,
             sale.balance()
         )?;
-        let starts: Vec<_> =
-            self.diary.all().map(|choices| choices.start_at.get(&story.key.source)).collect();
-        if starts.iter().any(Option::is_some) {
-            write!(f, "\n    its source's start_at was {starts:?}")?;
-        }
+        let source = &story.key.source;
+        let mut settings: Vec<_> = (self.diary.settings.iter())
+            .map(|(from, choices)| {
+                (from, (choices.deliver, !choices.keyless.contains(source), choices.start_at.get(source)))
+            })
+            .collect();
+        settings.dedup_by_key(|(_, choices)| *choices);
+        write!(f, "\n    deliver, key and start_at were {settings:?}")?;
+        write!(
+            f,
+            "\n    wrong clock: {:?}, restores: {:?}",
+            self.diary.wrong_clock,
+            self.state.counts.get("restore")
+        )?;
         for news in story.news.borrow().iter() {
             write!(f, "\n    {} {:?}, {} of {} webhooks", news.at, news.step, news.arrived, news.sent)?;
         }

@@ -1,7 +1,7 @@
 //! Whether a payment has a concern of each kind that has a cause, and of no other kind.
 
 use sika_core::ledger::ConcernKind;
-use sika_simulator::{DisputeState, Feature, Oddity};
+use sika_simulator::{DisputeState, Feature};
 
 use super::{Broken, case::Case, shipping::Approval};
 use crate::{Check, workload::desk::Desk};
@@ -10,9 +10,15 @@ impl Case<'_> {
     pub fn check_concerns(&self, desk: &Desk) -> Broken {
         let lacking = self.needed_concerns(desk).filter(|kind| !self.has_concern(*kind));
         let groundless = self.concerns().filter(|kind| !self.may_have_concern(*kind));
+        let expires = self.shown.iter().any(|shown| !shown.concerns.is_empty() && shown.expires_at.is_some());
+        // Only a forger can have given a time at which the provider, which has forgotten the sale, still denies it.
+        let is_made_up = self.story.life.is_forged && self.is_forgotten();
+        let expiry = (expires && !is_made_up)
+            .then(|| (Check::Retention, "it is real and has a concern, but expires".to_owned()));
         lacking
             .map(|kind| (Check::ConcernRaised, format!("it has no {kind:?} concern")))
             .chain(groundless.map(|kind| (Check::NoFalseConcern, format!("it has a {kind:?} concern"))))
+            .chain(expiry)
             .collect()
     }
 
@@ -55,7 +61,7 @@ impl Case<'_> {
             // A forger's receipt is not the real one.
             ConcernKind::CallbackDiffers => life.is_forged,
             ConcernKind::Unconfirmed => (life.is_forged && sale.settled_at.is_none()) || self.is_forgotten(),
-            ConcernKind::Unplaced => self.had(Oddity::UnknownStatus) && self.has_any_return(),
+            ConcernKind::Unplaced => self.has_any_return() && !self.is_in_sight(),
             _ => false,
         }
     }

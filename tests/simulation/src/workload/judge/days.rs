@@ -1,11 +1,15 @@
 //! Whether money is booked on the day it moved.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, time::Duration};
 
-use sika_core::{Timestamp, time::SECOND};
+use sika_core::{
+    Timestamp,
+    time::{MINUTE, SECOND},
+};
 use sika_simulator::{Cause, RefundState, Step, Style};
 
 use super::case::Case;
+use crate::workload::diary::WrongClock;
 
 impl Case<'_> {
     /// Whether it is an old sale whose lost dispute can reach the shop, which fixes `settled_at`, before Sika has
@@ -15,6 +19,22 @@ impl Case<'_> {
         self.sale.settled_at.is_some_and(|at| at < self.diary.set_up_at())
             && news.iter().any(|news| matches!(news.step, Step::LoseDispute(_)))
             && !self.is_success_told()
+    }
+
+    /// How far a time in its books can be off: by a little, or by more if it was booked while the clock was wrong.
+    fn clock_error(&self) -> Duration {
+        let mut booked_at =
+            self.writes().flat_map(|writes| writes.movements.values().chain(&writes.collected_at));
+        let was_used = |clock: &WrongClock| {
+            booked_at.any(|&at| clock.during.from <= at && at < clock.during.to + MINUTE)
+        };
+        SECOND * 3 + self.diary.wrong_clock.filter(was_used).map(|clock| clock.error).unwrap_or_default()
+    }
+
+    /// Whether `at` is on one of the days of `span`.
+    fn is_within(&self, at: Timestamp, span: (Timestamp, Timestamp)) -> bool {
+        let error = self.clock_error();
+        ((span.0 - error).start_of_day()..=(span.1 + error).start_of_day()).contains(&at.start_of_day())
     }
 
     /// How the ledger's days differ from the provider's, if they do.
@@ -36,12 +56,12 @@ impl Case<'_> {
                 paid = (if sale.style == Style::SlowDebit { settled_at } else { sale.created_at }, written);
             }
             if let Some(at) =
-                shown.payment.settled_at.filter(|&at| !written.is_empty() && !is_within(at, paid))
+                shown.payment.settled_at.filter(|&at| !written.is_empty() && !self.is_within(at, paid))
             {
                 return Some(format!("settled_at is {at}"));
             }
             for (place, (movement, &written)) in shown.rows.iter().zip(&written).enumerate() {
-                if !is_within(movement.at, if place == 0 { paid } else { (paid.0, written) }) {
+                if !self.is_within(movement.at, if place == 0 { paid } else { (paid.0, written) }) {
                     return Some(format!("{} is booked at {}", movement.minor, movement.at));
                 }
                 *totals.entry(movement.at.start_of_day()).or_default() += movement.minor;
@@ -62,7 +82,9 @@ impl Case<'_> {
         // Where every entry has its time and none hides or overlaps another, each day's total is known.
         let is_plain = sale.refunded() + sale.charged_back() <= sale.collected
             && sale.refunds.iter().all(|refund| refund.state == RefundState::Done);
-        let is_clear = |at: Timestamp| (at - SECOND * 3).start_of_day() == (at + SECOND * 3).start_of_day();
+        let is_clear = |at: Timestamp| {
+            (at - self.clock_error()).start_of_day() == (at + self.clock_error()).start_of_day()
+        };
         let is_known = is_plain
             && self.always_had_api()
             && self.ledger_balance() == sale.balance()
@@ -85,11 +107,8 @@ impl Case<'_> {
         let times: Vec<_> =
             refunds.chain(self.sale.disputes.iter().filter_map(|dispute| dispute.closed_at)).collect();
         let losses = self.shown.iter().flat_map(|shown| &shown.rows).filter(|movement| movement.minor < 0);
-        losses.map(|movement| movement.at).find(|&at| !times.iter().any(|&time| is_within(at, (time, time))))
+        losses
+            .map(|movement| movement.at)
+            .find(|&at| !times.iter().any(|&time| self.is_within(at, (time, time))))
     }
-}
-
-/// Whether `at` is on one of the days of `span`, with room for a clock that is a little off.
-fn is_within(at: Timestamp, span: (Timestamp, Timestamp)) -> bool {
-    ((span.0 - SECOND * 3).start_of_day()..=(span.1 + SECOND * 3).start_of_day()).contains(&at.start_of_day())
 }

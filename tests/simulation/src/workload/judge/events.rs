@@ -1,6 +1,6 @@
 //! What must hold of the shop's events, whatever Sika could see.
 
-use sika_simulator::{Feature, Step};
+use sika_simulator::Feature;
 
 use super::{Broken, broken, case::Case, shipping::Approval};
 use crate::Check;
@@ -9,9 +9,8 @@ impl Case<'_> {
     pub fn check_events(&self) -> Broken {
         let count = |kind: &str| self.events().filter(|event| event.kind == kind).count();
         let life = &self.story.life;
-        // A list shows a correction as a failure.
-        let did_fail = life.steps.iter().any(|&(_, step)| step.fails() || step == Step::Correct)
-            || (self.provider_has(Feature::Expiry) && self.sale.settled_at.is_none());
+        let did_fail =
+            self.has_ever_failed() || (self.provider_has(Feature::Expiry) && self.sale.settled_at.is_none());
         // Each step earns at most one event, and so do each registration, a move, a release and a late
         // reference. The prompt's share goes to `payment.unresolved`.
         let moves = usize::from(self.diary.moved.contains_key(&self.story.key));

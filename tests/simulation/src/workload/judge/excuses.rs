@@ -107,7 +107,7 @@ impl Case<'_> {
     pub fn excuses(&self) -> Vec<(Excuse, Balances)> {
         let is_bare_row = self.sale.style == Style::Direct && self.account_has(Quirk::UntypedRows);
         let has_no_amount = self.provider_has(Feature::NoAmounts) && !self.is_registered();
-        let needs_a_lookup = |news: &News| news.step.follows_collection() || self.is_untold_without_key(news);
+        let needs_a_lookup = |news: &News| news.step.follows_collection() || news.arrived < news.sent.max(1);
         let excuses = [
             self.had(Oddity::UnknownStatus).then(|| (Excuse::UnknownStatus, self.without(|_| true))),
             has_no_amount.then_some((Excuse::NoAmount, NOTHING)),
@@ -192,11 +192,12 @@ impl Case<'_> {
     fn effect_of(&self, step: Step) -> i64 {
         let sale = self.sale;
         match step {
-            Step::Prompt | Step::Fail | Step::FailStranger | Step::BeginRefund(_) | Step::OpenDispute(_) => 0,
+            Step::Prompt | Step::Fail | Step::FailStranger | Step::OpenDispute(_) => 0,
             Step::Approve | Step::Capture(_) | Step::Restore | Step::FailRefund => sale.collected,
             Step::RejectRefund(place) => sale.refunds[place].minor,
             Step::WinDispute(place) => sale.disputes[place].minor,
-            Step::Refund(minor) | Step::ConcedeDispute(_, minor) => -minor,
+            // Some providers give a refund's amount only when it begins.
+            Step::Refund(minor) | Step::BeginRefund(minor) | Step::ConcedeDispute(_, minor) => -minor,
             Step::FinishRefund(place) => -sale.refunds[place].minor,
             Step::LoseDispute(place) => -sale.disputes[place].minor,
             Step::Reverse | Step::Correct => -sale.collected,

@@ -1,9 +1,13 @@
 //! Whether a payment's status, amount, fee and reference are its sale's.
 
 use sika_core::payment::{Payment, Status};
-use sika_simulator::{Feature, Oddity, State, Style};
+use sika_simulator::{Feature, Oddity, State, Step, Style};
 
-use super::{Broken, broken, case::Case};
+use super::{
+    Broken, broken,
+    case::Case,
+    excuses::{Balances, Excuse},
+};
 use crate::Check;
 
 impl Case<'_> {
@@ -23,27 +27,32 @@ impl Case<'_> {
                     Check::LedgerBalance,
                     &format!("its amount is {amount:?}"),
                 ),
+                (
+                    self.is_in_sight() && !self.has_true_net(),
+                    Check::Fee,
+                    "its net is not what the shop received",
+                ),
                 (!self.may_have_fee(payment), Check::Fee, &format!("its fee is {fee:?}")),
             ]));
         }
         found
     }
 
-    /// Whether Sika can ask about it, and understand all that it is told.
+    /// Whether Sika can ask about it, and has no excuse for missing any step.
     pub fn is_in_sight(&self) -> bool {
         let is_known =
             self.is_announced() || (self.provider_has(Feature::Lists) && !self.is_before_the_sweeps());
-        let is_understood = self.excuses().iter().all(|(excuse, _)| !excuse.is_left_to_a_person());
-        self.has_api()
-            && is_known
-            && is_understood
-            && !self.is_forgotten()
-            && self.sale.style != Style::BareCharge
+        let truth = self.sale.balance();
+        let hides_nothing = |(excuse, balances): &(Excuse, Balances)| {
+            !excuse.is_left_to_a_person() && *balances == (truth..=truth)
+        };
+        let is_out_of_reach = self.is_forgotten() || self.sale.style == Style::BareCharge;
+        self.has_api() && is_known && !is_out_of_reach && self.excuses().iter().all(hides_nothing)
     }
 
     /// `None` stands for a payment that no list shows.
     fn may_have_status(&self, status: Option<Status>) -> bool {
-        let (sale, has_failed) = (self.sale, !self.sale.failures.is_empty());
+        let sale = self.sale;
         let is_true = match (sale.state, status) {
             // A sale that collected nothing leaves no hole in the books, and is on few lists.
             (_, None) if sale.collected == 0 && !self.is_announced() => true,
@@ -62,11 +71,16 @@ impl Case<'_> {
         // Out of sight, it can have stopped at any status that it once had.
         let was_true = match status {
             None | Some(Status::Pending) => true,
-            Some(Status::Failed) => has_failed,
+            Some(Status::Failed) => self.has_ever_failed(),
             Some(Status::Approved | Status::Mismatched) => true,
             Some(Status::Reversed) => !sale.disputes.is_empty(),
         };
         is_true || (sale.settled_at.is_some() && !self.is_in_sight() && was_true)
+    }
+
+    /// A list shows a correction as a failure.
+    pub fn has_ever_failed(&self) -> bool {
+        self.story.life.steps.iter().any(|&(_, step)| step.fails() || step == Step::Correct)
     }
 
     fn can_tell_failure(&self) -> bool {
@@ -78,10 +92,23 @@ impl Case<'_> {
         self.is_in_sight()
     }
 
-    /// Whether the shop registered it for more than was collected.
+    /// Whether the shop registered it for more than was collected, and the payer could have paid that.
     pub fn is_registered_for_more(&self) -> bool {
+        let is_rounded = self.provider_has(Feature::WholeUnits);
+        let smallest = if is_rounded { self.sale.money.currency.whole_unit_minor() } else { 1 };
         let registered = self.story.registered.borrow();
-        registered.iter().filter_map(|own| own.expected).any(|money| money.minor > self.sale.collected)
+        registered
+            .iter()
+            .filter_map(|own| own.expected)
+            .any(|money| money.minor - self.sale.collected >= smallest)
+    }
+
+    /// Whether its rows in the export add up to what the shop has received, wherever they give that.
+    fn has_true_net(&self) -> bool {
+        let rows = self.shown.iter().flat_map(|shown| &shown.rows);
+        let net: Option<i64> = rows.map(|row| row.net).sum();
+        net.zip(self.story.format.fee_kept(self.sale))
+            .is_none_or(|(net, fee)| net == self.sale.balance() - fee.minor)
     }
 
     fn may_have_fee(&self, payment: &Payment) -> bool {
@@ -120,7 +147,8 @@ impl Case<'_> {
         // Its wallet transaction has no reference, and only its session's webhook or a lookup joins the two.
         let is_session_untold =
             self.story.news.borrow().iter().any(|news| news.step.collects() && news.arrived < news.sent);
-        if self.sale.style == Style::AnnouncedTwice && self.lacks_key() && is_session_untold {
+        let is_unjoined = (self.lacks_key() && is_session_untold) || self.had(Oddity::UnknownStatus);
+        if self.sale.style == Style::AnnouncedTwice && is_unjoined {
             references.push(None);
         }
         references

@@ -79,6 +79,14 @@ fn check_strays(state: &State, desk: &Desk, cases: &[Case<'_>], strays: &[&Key])
     let mut broken: Broken = told
         .map(|key| (Check::NoInventedMoney, format!("the shop heard of {key}, which is no sale")))
         .collect();
+    // Orange cannot be asked without the shop's token, and a list of paid sales can be empty for another reason.
+    let can_deny = |key: &&&Key| {
+        let format = state.accounts[&key.source].format;
+        !format.has(Feature::LookupTokens) && !format.has(Feature::OnlyPaid)
+    };
+    let is_kept = |key: &&&Key| desk.payments.get(key).is_some_and(|shown| shown.expires_at.is_none());
+    let kept = strays.iter().filter(can_deny).filter(is_kept);
+    broken.extend(kept.map(|key| (Check::Retention, format!("{key} is made up, and is kept for ever"))));
     for case in cases.iter().filter(|case| case.story.life.is_forged && !case.provider_has(Feature::Signed)) {
         let key = case.story.invented_key();
         let is_shown = |kind| desk.payments.get(&key).is_some_and(|shown| shown.concerns.contains(&kind));
