@@ -65,6 +65,12 @@ impl Timestamp {
         self > now + MINUTE * 15
     }
 
+    /// Whether this, which one of Sika's own functions read from its clock, is later than `now` by more than their
+    /// clocks differ. One of the two clocks is then wrong.
+    pub fn is_ahead_of(self, now: Self) -> bool {
+        self > now + SECOND * 10
+    }
+
     /// The midnight that began this UTC day.
     pub fn start_of_day(self) -> Self {
         Self(self.0 - self.0 % 86_400_000)

@@ -12,7 +12,7 @@ use std::{
 use async_trait::async_trait;
 use sika_core::{
     Secret, SourceName, Timestamp, json,
-    ledger::Purpose,
+    ledger::{Purpose, Record},
     time::{MINUTE, SECOND},
     wire::{Request, Response},
 };
@@ -20,7 +20,7 @@ use sika_providers::{Api, CallError, Caller, Source};
 
 use crate::{
     Engine, Error,
-    budget::{Budget, SLOW},
+    budget::{Budget, Call, Ending, Grant, LaneName, Place},
     ports::{Body, HttpError, Limits, Put, Slot, Stored},
     token::Token,
     write::MAX_CONFLICTS,
@@ -33,6 +33,11 @@ const BUDGET_TRUSTED_FOR: Duration = Duration::from_millis(500);
 const BUDGET_FRESH_FOR: Duration = Duration::from_millis(100);
 /// How long to leave a provider that asks for fewer calls, and does not say for how long.
 const USUAL_WAIT: Duration = Duration::from_secs(10);
+
+/// Leaves the processor time to record the answer before its own time-out.
+const LOOKUP_ALLOWED: Duration = Duration::from_secs(20);
+/// How long a question waits for room in the budget. Putting it off would cost a write, and a second at least.
+const QUESTION_PATIENCE: Duration = Duration::from_millis(600);
 
 /// What this process remembers of each source between calls.
 #[derive(Default)]
@@ -52,7 +57,8 @@ pub(crate) struct Session<'a> {
     pub engine: &'a Engine,
     source: &'a Source,
     pub line: Arc<Line>,
-    purpose: Purpose,
+    /// What its first call is to the budget.
+    first_call: Call,
     deadline: Timestamp,
     /// How long the first call may wait for the budget.
     pub patience: Duration,
@@ -71,11 +77,13 @@ impl Engine {
         purpose: Purpose,
         allowed: Duration,
     ) -> Session<'a> {
+        // A sweep waits inside the tick, which occupies one processor however many lists it reads.
+        let lane = (purpose != Purpose::Sweep).then_some(LaneName::Usual);
         Session {
             engine: self,
             source,
             line: self.line(&source.name),
-            purpose,
+            first_call: Call { purpose, lane, place: Place::Anywhere },
             deadline: self.now() + allowed,
             patience: Duration::ZERO,
             under_way: AtomicBool::new(false),
@@ -84,7 +92,26 @@ impl Engine {
 
     /// A session for a person at a terminal, who would rather wait than be told to try again.
     pub(crate) fn operator_session<'a>(&'a self, source: &'a Source, purpose: Purpose) -> Session<'a> {
-        self.session(source, purpose, MINUTE * 2).waiting(MINUTE)
+        let mut session = self.session(source, purpose, MINUTE * 2).waiting(MINUTE);
+        session.first_call.lane = None;
+        session
+    }
+
+    /// A session for the lookup that `record` has due.
+    pub(crate) fn lookup_session<'a>(&'a self, source: &'a Source, record: &Record) -> Session<'a> {
+        let (purpose, waited) = (record.lookup_purpose(), record.schedule.waited(self.now()));
+        let mut session = self.session(source, purpose, LOOKUP_ALLOWED);
+        if record.schedule.has_hung() {
+            session.first_call.lane = Some(LaneName::Stragglers);
+        } else if purpose == Purpose::Poll {
+            session.first_call.place = Place::InQueue(waited);
+        } else if purpose == Purpose::Urgent {
+            session.patience = QUESTION_PATIENCE;
+        } else if purpose == Purpose::Unregistered && waited.is_zero() {
+            // A flood of these must not keep the processors waiting.
+            session.patience = QUESTION_PATIENCE / 3;
+        }
+        session
     }
 }
 
@@ -102,11 +129,11 @@ impl Session<'_> {
         Api { account: self.source, caller: self }
     }
 
-    /// Changes the shared budget with a conditional put, unless `change` refuses.
+    /// Changes the shared budget with a conditional put, unless `change` leaves it as it is.
     async fn change_budget<T>(
         &self,
-        change: impl Fn(&mut Budget, Timestamp) -> Result<T, Timestamp> + Send,
-    ) -> Result<Result<T, Timestamp>, Error> {
+        change: impl Fn(&mut Budget, Timestamp) -> T + Send,
+    ) -> Result<T, Error> {
         let (ports, name) = (&self.engine.ports, &self.source.name);
         let mut cache = self.line.budget.lock().await;
         for _ in 0..MAX_CONFLICTS {
@@ -115,18 +142,21 @@ impl Session<'_> {
                 None => (ports.store.get_slot(name, Slot::Budget).await?, self.now()),
             };
             let now = self.now();
-            let mut budget =
+            let before: Budget =
                 stored.as_ref().and_then(|s| serde_json::from_str(&s.value).ok()).unwrap_or_default();
+            let mut budget = before.clone().at(now);
             let result = change(&mut budget, now);
-            let age_allowed = if result.is_err() { BUDGET_TRUSTED_FOR } else { BUDGET_FRESH_FOR };
-            if now.since(read_at) > age_allowed {
+            let is_changed = budget != before;
+            let age_allowed = if is_changed { BUDGET_FRESH_FOR } else { BUDGET_TRUSTED_FOR };
+            if now.since(read_at) > age_allowed || read_at.is_ahead_of(now) {
                 continue;
             }
-            if result.is_err() {
+            if !is_changed {
                 *cache = Some((stored, read_at));
                 return Ok(result);
             }
-            let next = Stored { value: json::to_string(&budget), version: ports.clock.random() };
+            let value = json::to_string(&budget.written_at(now));
+            let next = Stored { value, version: ports.clock.random() };
             let put = ports.store.put_slot(name, Slot::Budget, &next, stored.map(|s| s.version)).await?;
             match put.allowing_for_lost_reply(next.version) {
                 Put::Conflict(other) => *cache = Some((other, self.now())),
@@ -141,27 +171,23 @@ impl Session<'_> {
 
     /// The answer in hand matters more than the note, so a failure to store it is only logged.
     async fn note_in_budget(&self, note: impl Fn(&mut Budget, Timestamp) + Send + Sync) {
-        let change = |budget: &mut Budget, now| {
-            note(budget, now);
-            Ok(())
-        };
-        if let Err(error) = self.change_budget(change).await {
+        if let Err(error) = self.change_budget(note).await {
             tracing::warn!(source = %self.source.name, %error, "call budget not updated");
         }
     }
 
     /// Waits, as long as it may, for a place in the budget.
-    async fn take_turn(&self) -> Result<Budget, CallError> {
-        let follows = self.under_way.swap(true, Ordering::Relaxed);
-        // Giving up halfway would waste the calls already made.
-        let patience = if follows { self.patience.max(SECOND * 2) } else { self.patience };
+    async fn take_turn(&self) -> Result<Grant, CallError> {
+        let (mut call, mut patience) = (self.first_call, self.patience);
+        if self.under_way.swap(true, Ordering::Relaxed) {
+            call.place = Place::Following;
+            patience = patience.max(SECOND * 2);
+        }
         let give_up_at = (self.now() + patience).min(self.deadline - SECOND);
         loop {
-            let take = |budget: &mut Budget, now| {
-                budget.take(self.source.profile.pace, self.purpose, follows, now).map(|()| budget.clone())
-            };
+            let take = |budget: &mut Budget, now| budget.take(self.source.profile.pace, call, now);
             match self.change_budget(take).await {
-                Ok(Ok(budget)) => return Ok(budget),
+                Ok(Ok(grant)) => return Ok(grant),
                 Ok(Err(free_at)) if free_at > give_up_at => return Err(CallError::Busy(free_at)),
                 Ok(Err(free_at)) => self.engine.ports.clock.sleep(free_at.since(self.now())).await,
                 Err(error) => {
@@ -184,25 +210,25 @@ impl Caller for Session<'_> {
         if self.deadline.since(self.now()) < SECOND {
             return Err(CallError::Unavailable("the provider's answers took too long in all".into()));
         }
-        let budget = self.take_turn().await?;
+        let grant = self.take_turn().await?;
         let began = self.now();
-        let timeout = budget.timeout().min(self.deadline.since(began));
+        let timeout = grant.timeout.min(self.deadline.since(began));
         let limits = Limits { timeout, body: Body::Whole(MAX_ANSWER_BYTES), proxy: self.source.proxy() };
         let result = self.engine.ports.http.send(request, limits).await;
 
         let now = self.now();
-        let took = (!matches!(result, Err(HttpError::Timeout(_) | HttpError::Unfinished(_))))
-            .then(|| now.since(began));
+        let has_timed_out = matches!(result, Err(HttpError::Timeout(_) | HttpError::Unfinished(_)));
+        let ending = Ending::after(now.since(began), has_timed_out);
         let refused_until = match &result {
             Ok(response) if response.status == 429 => Some(response.wait(now).unwrap_or(USUAL_WAIT)),
             Ok(response) => response.wait(now),
             Err(_) => None,
         }
         .map(|wait| now + wait);
-        let had_turn = budget.is_slow();
-        if had_turn || took.is_none_or(|took| took >= SLOW) || refused_until.is_some() {
+        let lane = self.first_call.lane.filter(|_| grant.was_slow || ending != Ending::Quick);
+        if lane.is_some() || refused_until.is_some() {
             let note = |budget: &mut Budget, now| {
-                budget.note_speed(took, had_turn, now);
+                lane.into_iter().for_each(|lane| budget.note_ending(lane, ending, now));
                 budget.note_refusal(refused_until.unwrap_or_default());
             };
             self.note_in_budget(note).await;

@@ -22,8 +22,6 @@ use crate::{
     write::Known,
 };
 
-/// Leaves the processor time to record the answer before its own time-out.
-const LOOKUP_ALLOWED: Duration = Duration::from_secs(20);
 /// A status call reuses a lookup that is younger than this.
 const REUSE_FOR: Duration = Duration::from_secs(3);
 /// How long a status call waits for the provider before it answers from the ledger.
@@ -112,11 +110,10 @@ impl Engine {
             }
         };
         let Some(due) = due else { return Ok(()) };
-        let purpose = record.schedule.purpose();
+        let purpose = record.lookup_purpose();
         let mut asked = match source {
             Some(source) => {
-                self.ask(&self.session(source, purpose, LOOKUP_ALLOWED), key, Some(record), Depth::Outcome)
-                    .await
+                self.ask(&self.lookup_session(source, record), key, Some(record), Depth::Outcome).await
             }
             None => Asked::given(Some(record), now, Err(CallError::Unsupported)),
         };

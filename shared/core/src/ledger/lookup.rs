@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use super::{
-    Answer, ConcernKind, Context, Input, Lookups, NoteKind, Record, RegistrationNeeds, Standing, Ticket,
+    Answer, ConcernKind, Context, Input, Lookups, NoteKind, Purpose, Record, RegistrationNeeds, Standing,
+    Ticket,
     facts::Authority,
     history::describe,
     schedule::{Meanwhile, Need, Polling},
@@ -80,6 +81,18 @@ impl Record {
     /// Whether something has said that its balance changed, without saying how.
     pub fn has_claim_of_money_moved(&self) -> bool {
         self.claims.has(&Claim::MoneyMoved)
+    }
+
+    /// Why its next lookup is made. Anybody who has seen a callback's URL can name any number of ids. So an id that
+    /// only a callback has named comes after the payments that are known, and after its first lookup it comes last.
+    pub fn lookup_purpose(&self) -> Purpose {
+        if self.is_confirmed() {
+            self.schedule.purpose()
+        } else if self.schedule.is_asking() && !self.schedule.was_tried() {
+            Purpose::Unregistered
+        } else {
+            Purpose::Recheck
+        }
     }
 
     /// Whether the provider can be asked about it.
@@ -171,7 +184,7 @@ impl Record {
 
     pub(super) fn put_off(&mut self, due: Timestamp, until: Timestamp, context: &Context<'_>) {
         if self.schedule.due() == Some(due) {
-            self.schedule.on_put_off(until, context.now, context.jitter);
+            self.schedule.on_put_off(self.lookup_purpose(), until, context.now, context.jitter);
             self.note_silence(context);
         }
     }

@@ -25,6 +25,8 @@ pub(super) const POLL_FOR: Duration = Duration::from_secs(72 * 3600);
 const ABANDONED_AFTER: Duration = Duration::from_secs(10 * 60);
 /// For how long after the last news polls can go unwritten. Later ones are too far apart for each to have a hint.
 const UNWRITTEN_FOR: Duration = Duration::from_secs(10 * 60);
+/// A lookup that fails after this long has hung.
+const HUNG_AFTER: Duration = Duration::from_secs(3);
 
 /// The state of a payment's lookups.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -58,6 +60,9 @@ pub struct Schedule {
     /// How many lookups in a row have found no record.
     #[serde(default, skip_serializing_if = "is_default")]
     misses: u32,
+    /// Whether the latest lookup since the last news waited for seconds, and got no answer.
+    #[serde(default, skip_serializing_if = "is_default")]
+    has_hung: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -144,9 +149,11 @@ pub enum Purpose {
     Urgent,
     /// A routine poll of a payment without an outcome.
     Poll,
+    /// A callback asked for it, about an id that neither the shop nor the provider has named. It may be made up.
+    Unregistered,
     /// A page of the provider's list.
     Sweep,
-    /// A settled payment is checked again.
+    /// A settled payment is checked again, or an id that the provider has not confirmed so far.
     Recheck,
 }
 
@@ -165,6 +172,7 @@ impl Schedule {
             stalled_since: None,
             delays: 0,
             misses: 0,
+            has_hung: false,
         }
     }
 
@@ -206,8 +214,24 @@ impl Schedule {
         self.stalled_since.map_or(Duration::ZERO, |since| now.since(since))
     }
 
-    /// Why the next lookup is made.
-    pub fn purpose(&self) -> Purpose {
+    /// For how long the lookup that is due has been put off.
+    pub fn waited(&self, now: Timestamp) -> Duration {
+        let last_turn = self.tried_at.unwrap_or_default().max(self.since);
+        self.stalled_for(now).min(now.since(last_turn))
+    }
+
+    /// Whether the latest lookup since the last news waited for seconds, and got no answer.
+    pub fn has_hung(&self) -> bool {
+        self.has_hung
+    }
+
+    /// Whether any lookup has begun since the last news.
+    pub(super) fn was_tried(&self) -> bool {
+        self.tried_at >= Some(self.since)
+    }
+
+    /// Why the next lookup is made, if the payment is known to exist.
+    pub(super) fn purpose(&self) -> Purpose {
         match self.phase {
             Phase::Asking | Phase::AskingTwice => Purpose::Urgent,
             Phase::Polling => Purpose::Poll,
@@ -271,6 +295,7 @@ impl Schedule {
         self.since = at;
         self.not_before = None;
         self.delays = 0;
+        self.has_hung = false;
         if self.phase == Phase::Ended {
             self.phase = Phase::Polling;
         }
@@ -297,6 +322,7 @@ impl Schedule {
     pub(super) fn on_lookup(&mut self, began: Timestamp, found_no_record: bool, now: Timestamp) {
         self.ticket.lookups = self.ticket.lookups.wrapping_add(1);
         self.tried_at = Some(began);
+        self.has_hung = false;
         self.misses = if found_no_record { self.misses.saturating_add(1) } else { 0 };
         // The next due time must differ from this one, or nobody would send its hint.
         let was_due = self.due().filter(|&due| due <= began);
@@ -323,27 +349,53 @@ impl Schedule {
 
     /// That lookup got no answer.
     pub(super) fn on_failure(&mut self, now: Timestamp, jitter: u64) {
+        self.has_hung = self.tried_at.is_some_and(|began| now.since(began) >= HUNG_AFTER);
         if self.phase == Phase::Polling {
             // A customer may be waiting, so a poll that fails keeps to the schedule.
             self.stalled_since.get_or_insert(now);
             self.delays = 0;
         } else {
-            self.on_put_off(now, now, jitter);
+            self.back_off(now, now, jitter);
         }
     }
 
+    /// The budget has no room for a lookup of this `purpose` before `until`.
+    pub(super) fn on_put_off(&mut self, purpose: Purpose, until: Timestamp, now: Timestamp, jitter: u64) {
+        if purpose == Purpose::Recheck || self.has_hung {
+            return self.back_off(until, now, jitter);
+        }
+        // Somebody may be waiting, and one who has waited long must not lose their turn by coming back late. The
+        // spread only keeps a crowd from coming back together. A hint can be half a second early.
+        self.stalled_since.get_or_insert(now);
+        let spread = (self.waited(now) / 4).clamp(SECOND / 2, self.longest_wait(now));
+        self.hold_back(until.max(now) + SECOND / 2 + part_of(spread, jitter));
+    }
+
     /// Holds the next lookup back, for twice as long each time in a row, so that a backlog thins itself out.
-    pub(super) fn on_put_off(&mut self, until: Timestamp, now: Timestamp, jitter: u64) {
+    fn back_off(&mut self, until: Timestamp, now: Timestamp, jitter: u64) {
         let stalled_for = now.since(*self.stalled_since.get_or_insert(now));
-        let (least, most) = match self.purpose() {
-            _ if stalled_for >= POLL_FOR => (HOUR, stalled_for / 12),
-            Purpose::Urgent if stalled_for < MINUTE * 5 => (SECOND, SECOND * 10),
-            Purpose::Urgent | Purpose::Poll => (SECOND, (stalled_for / 2).clamp(MINUTE, MINUTE * 10)),
-            Purpose::Sweep | Purpose::Recheck => (MINUTE, HOUR * 6),
+        let shortest = match self.purpose() {
+            _ if stalled_for >= POLL_FOR => HOUR,
+            Purpose::Recheck => MINUTE,
+            _ => SECOND,
         };
-        let wait = (least * (1 << self.delays.min(10))).min(most);
+        let wait = (shortest * (1 << self.delays.min(10))).min(self.longest_wait(now));
         self.delays = self.delays.saturating_add(1);
-        self.not_before = Some(until.max(now) + wait / 2 + wait / 2 * (jitter % 1001) as u32 / 1000);
+        self.hold_back(until.max(now) + wait / 2 + part_of(wait / 2, jitter));
+    }
+
+    fn longest_wait(&self, now: Timestamp) -> Duration {
+        let stalled_for = self.stalled_for(now);
+        match self.purpose() {
+            _ if stalled_for >= POLL_FOR => stalled_for / 12,
+            Purpose::Urgent if stalled_for < MINUTE * 5 => SECOND * 10,
+            Purpose::Recheck => HOUR * 6,
+            _ => (stalled_for / 2).clamp(MINUTE, MINUTE * 10),
+        }
+    }
+
+    fn hold_back(&mut self, until: Timestamp) {
+        self.not_before = Some(until);
         if self.phase == Phase::AskingTwice {
             // The lookup that begins after this wait comes after both questions, unless one is under way already.
             self.ticket.news = self.ticket.news.wrapping_add(1);
@@ -453,4 +505,9 @@ impl Schedule {
         };
         (self.since + age + wait).min(self.since + POLL_FOR)
     }
+}
+
+/// From none of `whole` to all of it, as the random number `jitter` chooses.
+fn part_of(whole: Duration, jitter: u64) -> Duration {
+    whole * (jitter % 1001) as u32 / 1000
 }

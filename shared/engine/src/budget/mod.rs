@@ -1,97 +1,130 @@
 //! One source's call budget, which every function shares through the table.
 //!
-//! It is a leaky bucket kept as a time: each call moves `drained_at` one interval on, and a call is allowed while
-//! that is not too far ahead. Lower purposes tolerate less, so they get only what higher ones leave.
+//! A call has to pass three things:
+//!
+//! - The provider's rate limit. That is a leaky bucket kept as a time: each call moves `drained_at` one interval on,
+//!   and a call is allowed while that is not too far ahead. Lower purposes tolerate less, so they get only what
+//!   higher ones leave.
+//! - Its [`Lane`], which keeps a slow provider from occupying every processor.
+//! - For a routine poll, the [`PollQueue`], which gives polls their turns in order.
+
+mod lane;
+mod poll_queue;
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use sika_core::{
-    Timestamp,
-    ledger::Purpose,
-    time::{MINUTE, SECOND},
-    wire::MAX_RETRY_AFTER,
-};
+use sika_core::{Timestamp, ledger::Purpose, time::MINUTE, wire::MAX_RETRY_AFTER};
 use sika_providers::Pace;
 
-/// An answer that takes longer makes the provider count as slow.
-pub(crate) const SLOW: Duration = Duration::from_secs(2);
-/// How long a call may take while several are allowed at once. It bounds how long a provider that starts to
-/// hang can tie up every processor.
-const USUAL_TIMEOUT: Duration = Duration::from_secs(4);
-/// How long a call may take while it is the only one.
-const PATIENT_TIMEOUT: Duration = Duration::from_secs(10);
+pub(crate) use self::lane::{Ending, LaneName};
+use self::{
+    lane::{Lanes, PATIENT_TIMEOUT},
+    poll_queue::PollQueue,
+};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct Budget {
     drained_at: Timestamp,
-    /// A second, slower bucket that only routine polls fill.
-    polls_drained_at: Timestamp,
     /// The provider's `Retry-After`.
     refused_until: Timestamp,
-    /// While the provider is slow there is one call at a time, and this is when the next may start.
-    turn_at: Option<Timestamp>,
+    polls: PollQueue,
+    lanes: Lanes,
+    /// The writer's time, by which a reader knows that the clock was fast then.
+    written_at: Timestamp,
+}
+
+/// A call that wants a place in the budget.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Call {
+    pub purpose: Purpose,
+    /// None for a call that occupies no processor, or only the tick's.
+    pub lane: Option<LaneName>,
+    pub place: Place,
+}
+
+/// Where a call stands among those of its purpose.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Place {
+    /// It takes any room that there is.
+    Anywhere,
+    /// It is a routine poll, which has been put off for this long.
+    InQueue(Duration),
+    /// It is a later call of a lookup that is under way. Stopping now would waste the earlier ones.
+    Following,
+}
+
+/// Leave to make one call.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Grant {
+    pub timeout: Duration,
+    /// Whether its lane counted as slow, which a quick answer has to correct.
+    pub was_slow: bool,
 }
 
 impl Budget {
-    /// Takes one call, or says when to ask again. `follows` marks a later call of a lookup already under way.
-    pub(crate) fn take(
-        &mut self,
-        pace: Pace,
-        purpose: Purpose,
-        follows: bool,
-        now: Timestamp,
-    ) -> Result<(), Timestamp> {
-        let purpose = if follows && purpose != Purpose::Sweep { Purpose::Urgent } else { purpose };
-        let quarters = match purpose {
-            Purpose::Urgent => 4,
-            Purpose::Poll => 3,
-            Purpose::Sweep => 2,
-            Purpose::Recheck => 1,
-        };
-        let burst = (pace.burst * quarters / 4).saturating_sub(1);
-        let poll_interval = pace.interval * 5 / 3;
-
+    /// A stored budget, as it counts at `now`. One from a fast clock would refuse every call until that time came.
+    pub(crate) fn at(mut self, now: Timestamp) -> Self {
+        // Formats 1 and 2 have no `written_at`, but their `drained_at` was never more than a minute ahead.
+        if self.written_at.max(self.drained_at - MINUTE).is_ahead_of(now) {
+            return Self::default();
+        }
         // Format 1 could store a wait of up to a day.
         if self.refused_until.since(now) > MAX_RETRY_AFTER + MINUTE {
-            self.refused_until = now;
+            self.refused_until = Timestamp::MIN;
         }
-        let mut free_at = (self.drained_at - pace.interval * burst).max(self.refused_until);
+        self
+    }
+
+    pub(crate) fn written_at(self, now: Timestamp) -> Self {
+        Self { written_at: now, ..self }
+    }
+
+    /// Takes one call, or says when to ask again.
+    pub(crate) fn take(&mut self, pace: Pace, call: Call, now: Timestamp) -> Result<Grant, Timestamp> {
+        if self.refused_until > now {
+            return Err(self.refused_until);
+        }
+        let is_following = call.place == Place::Following;
+        let purpose =
+            if is_following && call.purpose != Purpose::Sweep { Purpose::Urgent } else { call.purpose };
+        if let Place::InQueue(waited) = call.place {
+            self.polls.admit(waited, now)?;
+        }
+
+        let burst = tolerated_burst(pace, purpose);
+        let mut free_at = self.drained_at - pace.interval * burst;
         if purpose == Purpose::Poll {
-            free_at = free_at.max(self.polls_drained_at - poll_interval * burst);
+            free_at = free_at.max(self.polls.free_at(pace, burst));
         }
-        if let Some(turn_at) = self.turn_at.filter(|_| !follows) {
-            free_at = free_at.max(turn_at);
+        if let Some(lane) = call.lane.filter(|_| !is_following) {
+            free_at = free_at.max(self.lanes.free_at(lane, purpose));
         }
         if free_at > now {
+            if let Place::InQueue(_) = call.place {
+                self.polls.lengthen(pace, self.lanes.poll_s_turn(), now);
+            }
             return Err(free_at);
         }
+
         self.drained_at = self.drained_at.max(now) + pace.interval;
         if purpose == Purpose::Poll {
-            self.polls_drained_at = self.polls_drained_at.max(now) + poll_interval;
+            self.polls.take(pace, now);
         }
-        self.turn_at = self.turn_at.map(|_| now + PATIENT_TIMEOUT);
-        Ok(())
+        Ok(match call.lane {
+            Some(lane) => self.lanes.take(lane, purpose, now),
+            None => Grant { timeout: PATIENT_TIMEOUT, was_slow: false },
+        })
     }
 
-    pub(crate) fn is_slow(&self) -> bool {
-        self.turn_at.is_some()
-    }
-
-    pub(crate) fn timeout(&self) -> Duration {
-        if self.is_slow() { PATIENT_TIMEOUT } else { USUAL_TIMEOUT }
-    }
-
-    /// Notes how a call ended: after how long, or `None` if it timed out. Only a call that `had_turn` passes the
-    /// turn on, or each of those begun together before the provider was known to be slow would let in another.
-    pub(crate) fn note_speed(&mut self, took: Option<Duration>, had_turn: bool, now: Timestamp) {
-        self.turn_at = match took {
-            _ if !had_turn && took.is_some_and(|took| took < SLOW) => self.turn_at,
-            _ if !had_turn => self.turn_at.max(Some(now + USUAL_TIMEOUT)),
-            Some(took) => (took >= SLOW).then_some(now),
-            None => Some(now + SECOND * 5),
-        };
+    /// Notes how a call in `lane` ended.
+    pub(crate) fn note_ending(&mut self, lane: LaneName, ending: Ending, now: Timestamp) {
+        let was_slow = !self.lanes.poll_s_turn().is_zero();
+        self.lanes.note(lane, ending, now);
+        if was_slow && self.lanes.poll_s_turn().is_zero() {
+            self.polls.start_afresh();
+        }
     }
 
     pub(crate) fn note_refusal(&mut self, until: Timestamp) {
@@ -99,11 +132,13 @@ impl Budget {
     }
 }
 
-#[cfg(test)]
-mod tests {
-    #[test]
-    fn format_1_is_read_whole() {
-        let text = include_str!("../../../tests/fixtures/stored/v1/budget.json").trim();
-        assert_eq!(sika_core::json::to_string(&serde_json::from_str::<super::Budget>(text).unwrap()), text);
-    }
+/// How many calls may already be in the bucket for one of this purpose to join them.
+fn tolerated_burst(pace: Pace, purpose: Purpose) -> u32 {
+    let quarters = match purpose {
+        Purpose::Urgent => 4,
+        Purpose::Poll => 3,
+        Purpose::Unregistered | Purpose::Sweep => 2,
+        Purpose::Recheck => 1,
+    };
+    (pace.burst * quarters / 4).saturating_sub(1)
 }

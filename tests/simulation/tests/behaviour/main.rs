@@ -40,6 +40,7 @@ mod support;
 mod sweeps;
 mod thrift;
 mod tokens;
+mod turns;
 mod unconfirmed;
 mod unsigned;
 mod wave;
