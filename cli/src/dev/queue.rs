@@ -2,7 +2,10 @@
 
 use std::{
     path::Path,
-    sync::{Mutex, MutexGuard, PoisonError},
+    sync::{
+        Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicI64, Ordering},
+    },
     time::Duration,
 };
 
@@ -10,7 +13,10 @@ use anyhow::{Context, Result, bail};
 use rusqlite::{Connection, OptionalExtension, params};
 use serde_json::{Value, json};
 use sika_aws::now;
-use sika_core::message::{Message, Task};
+use sika_core::{
+    Timestamp,
+    message::{Message, Task},
+};
 use sika_engine::retry::MAX_RECEIVES;
 use tokio::sync::watch;
 
@@ -53,6 +59,8 @@ impl Received {
 
 pub struct Queues {
     connection: Mutex<Connection>,
+    /// The time of the latest call.
+    used_at_millis: AtomicI64,
     /// Changes whenever a message may have become ready sooner than was known.
     pub changed: watch::Sender<()>,
 }
@@ -70,7 +78,22 @@ impl Queues {
              CREATE INDEX IF NOT EXISTS by_body ON messages (queue, body) WHERE length(body) < 2000;
              UPDATE messages SET ready_at = sent_at WHERE receives > 0;",
         )?;
-        Ok(Self { connection: Mutex::new(connection), changed: watch::Sender::new(()) })
+        let sql = "SELECT coalesce(max(sent_at), 0) FROM messages";
+        let used_at_millis = AtomicI64::new(connection.query_row(sql, [], |row| row.get(0))?);
+        Ok(Self { connection: Mutex::new(connection), used_at_millis, changed: watch::Sender::new(()) })
+    }
+
+    /// SQS counts delays on a clock of its own. Here a message that was sent while the computer's clock was fast
+    /// would stay hidden until that time really came, so each wait moves back with the clock.
+    fn follow_clock(&self, connection: &Connection) -> Result<()> {
+        let (used_at, now) = (Timestamp::from_millis(self.used_at_millis.load(Ordering::Relaxed)), now());
+        if used_at.is_ahead_of(now) {
+            let sql = "UPDATE messages SET ready_at = max(ready_at - ?1, ?2), sent_at = min(sent_at, ?2) WHERE ready_at > ?2";
+            connection.execute(sql, [used_at.millis() - now.millis(), now.millis()])?;
+            self.changed.send_replace(());
+        }
+        self.used_at_millis.store(now.millis(), Ordering::Relaxed);
+        Ok(())
     }
 
     fn connection(&self, keep: Keep) -> Result<MutexGuard<'_, Connection>> {
@@ -80,6 +103,7 @@ impl Queues {
             Keep::Probably => "NORMAL",
         };
         connection.pragma_update(None, "synchronous", level)?;
+        self.follow_clock(&connection)?;
         Ok(connection)
     }
 
@@ -168,7 +192,7 @@ impl Queues {
         let sql = "SELECT min(ready_at) FROM messages WHERE queue = ?";
         let ready_at: Option<i64> =
             self.connection(Keep::Probably)?.prepare_cached(sql)?.query_row([queue], |row| row.get(0))?;
-        Ok(ready_at.map(|millis| sika_core::Timestamp::from_millis(millis).since(now())))
+        Ok(ready_at.map(|millis| Timestamp::from_millis(millis).since(now())))
     }
 
     /// Answers one SQS call.
@@ -242,6 +266,23 @@ mod tests {
             (0..).take_while(|_| queues.receive(INBOX, 10, Duration::ZERO).unwrap().len() == 1).count();
         assert_eq!(1 + more, 1000);
         assert_eq!(queues.receive("inbox-dead", 10, hour).unwrap()[0].body, "now");
+    }
+
+    #[test]
+    fn a_message_from_a_fast_clock_waits_only_its_own_delay() {
+        let dir = tempfile::tempdir().unwrap();
+        let open = || Queues::open(&dir.path().join("q.db")).unwrap();
+        let (queues, hour) = (open(), Duration::from_secs(3600));
+        queues.send(INBOX, "now", Duration::ZERO).unwrap();
+        queues.send(INBOX, "later", hour / 4).unwrap();
+        let sql = "UPDATE messages SET sent_at = sent_at + 3600000, ready_at = ready_at + 3600000";
+        queues.connection(Keep::Surely).unwrap().execute(sql, []).unwrap();
+
+        let queues = open();
+        let bodies: Vec<_> =
+            queues.receive(INBOX, 10, hour).unwrap().into_iter().map(|ready| ready.body).collect();
+        assert_eq!(bodies, ["now"]);
+        assert!(queues.next_ready_in(INBOX).unwrap() <= Some(hour / 4));
     }
 
     #[test]

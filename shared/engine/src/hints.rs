@@ -27,7 +27,7 @@ impl Engine {
         }
         new.dedup();
         for (queue, due) in new {
-            self.hint::<T>(queue, after.key(), due).await;
+            self.hint(queue, after, due).await;
         }
     }
 
@@ -38,7 +38,7 @@ impl Engine {
             if let Some(due) = due.filter(|&due| due + HINT_LOST_AFTER <= now)
                 && self.is_first_to_hint(T::hint(queue, record.key().clone(), due))
             {
-                self.hint::<T>(queue, record.key(), due).await;
+                self.hint(queue, record, due).await;
             }
         }
     }
@@ -55,8 +55,11 @@ impl Engine {
     }
 
     /// A hint that cannot be sent costs only time: the tick finds the work by its due time.
-    pub(crate) async fn hint<T: Handled>(&self, queue: Queue, key: &T::Key, due: Timestamp) {
-        if let Err(error) = self.send_hint(queue, T::hint(queue, key.clone(), due), due).await {
+    pub(crate) async fn hint<T: Handled>(&self, queue: Queue, record: &T, due: Timestamp) {
+        let key = record.key();
+        // A due time counts from the write that set it, and the clock may have gone back since then.
+        let at = due - record.active_at().since(self.now());
+        if let Err(error) = self.send_hint(queue, T::hint(queue, key.clone(), due), at).await {
             log_about!(warn, T, key, %error, "hint not sent");
         }
     }

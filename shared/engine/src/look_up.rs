@@ -118,7 +118,9 @@ impl Engine {
             None => Asked::given(Some(record), now, Err(CallError::Unsupported)),
         };
         // A hint may come a little early. The schedule must still move on from the time it was for.
-        asked.began = asked.began.max(due);
+        if !record.is_from_a_fast_clock(now) {
+            asked.began = asked.began.max(due);
+        }
 
         let alarm_after = match asked.error() {
             Some(CallError::WrongAddress(_)) => Some(WRONG_ADDRESS_ALARM_AFTER),
@@ -194,7 +196,12 @@ impl Engine {
     pub async fn freshen(&self, stored: Stored<Record>) -> Result<Option<Record>, Error> {
         let key = stored.value.key.clone();
         let is_pending = stored.value.status() == Status::Pending;
-        let is_recent = stored.value.schedule.tried_at().is_some_and(|at| self.now().since(at) < REUSE_FOR);
+        let now = self.now();
+        let is_recent = stored
+            .value
+            .schedule
+            .tried_at()
+            .is_some_and(|at| now.since(at) < REUSE_FOR && !at.is_ahead_of(now));
         let Some(source) = self.askable(&key).filter(|_| is_pending && !is_recent) else {
             return Ok(Some(stored.value));
         };

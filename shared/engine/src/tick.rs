@@ -155,7 +155,7 @@ impl Engine {
                 {
                     T::write(self, &key, stored.into(), &Sending::EndLease(lease.owner).into()).await?;
                 } else if let Some((_, due)) = stored.value.position(index) {
-                    self.hint::<T>(queue, &key, due).await;
+                    self.hint(queue, &stored.value, due).await;
                 }
             }
         }

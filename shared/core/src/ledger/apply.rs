@@ -35,6 +35,7 @@ pub fn apply(
     }
 
     let mut record = before.clone();
+    record.follow_clock(context.now);
     record.take(input, context)?;
     if record != *before {
         record.active_at = context.now;

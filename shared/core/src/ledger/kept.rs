@@ -37,6 +37,9 @@ pub trait Kept: Clone + Debug + Eq + Serialize + Send + Sync + 'static {
     /// When Sika first learned of it.
     fn created_at(&self) -> Timestamp;
 
+    /// When anything last happened to it, by its writer's clock.
+    fn active_at(&self) -> Timestamp;
+
     /// When the table may forget it.
     fn expires_at(&self) -> Option<Timestamp>;
 
@@ -89,6 +92,10 @@ impl Kept for Record {
 
     fn created_at(&self) -> Timestamp {
         self.created_at
+    }
+
+    fn active_at(&self) -> Timestamp {
+        self.active_at
     }
 
     fn expires_at(&self) -> Option<Timestamp> {

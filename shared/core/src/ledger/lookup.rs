@@ -130,7 +130,9 @@ impl Record {
             Outcome::Approved | Outcome::Reversed | Outcome::Corrected => source.rechecks,
         });
         let first_poll_at = match source {
-            Some(source) if !has_claim => self.created_at + source.first_poll_after,
+            Some(source) if !has_claim => {
+                self.created_at.min(self.schedule.since()) + source.first_poll_after
+            }
             _ => Timestamp::MIN,
         };
         let own = if facts.prospect == Prospect::SlowTransfer {

@@ -10,6 +10,7 @@
 //! Then everything else is derived: `approval` decides whether the shop may be told of it, `books` on which days the
 //! money moved, `announce` which events that earns, `schedule` when to ask again, and `causes` which `concerns` a person
 //! should look at. `outbox` sends the events. `unwritten` tells which polls are not worth storing.
+//! Before either half, `clock` corrects the times that a fast clock has left.
 //!
 //! An [`order`] is a record of its own. `share` is what it knows of a payment, and `order_link` keeps that up to date.
 
@@ -22,6 +23,7 @@ mod books;
 mod callback_details;
 mod causes;
 mod claims;
+mod clock;
 mod concerns;
 mod details;
 mod event;

@@ -8,7 +8,7 @@ use std::{collections::BTreeSet, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::{NoteKind, OrderWord, Record, Share, is_default};
+use super::{NoteKind, OrderWord, Record, Share, clock::StepBack, is_default};
 use crate::{Reference, Timestamp, money::Money, time::MINUTE};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -45,6 +45,10 @@ pub struct Debt {
 }
 
 impl OrderLink {
+    pub fn step_back(&mut self, step: StepBack) {
+        self.debt.iter_mut().for_each(|debt| step.past(&mut debt.due));
+    }
+
     /// The revision that it has once its unchecked orders are found to be registered. An order that counts the
     /// payment before that check has then seen the very update which the check makes a debt of.
     pub fn revision_once_checked(&self) -> u32 {

@@ -12,7 +12,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Lookups, is_default};
+use super::{Lookups, clock::StepBack, is_default};
 use crate::{
     Timestamp,
     time::{DAY, HOUR, MINUTE, SECOND},
@@ -25,8 +25,11 @@ pub(super) const POLL_FOR: Duration = Duration::from_secs(72 * 3600);
 const ABANDONED_AFTER: Duration = Duration::from_secs(10 * 60);
 /// For how long after the last news polls can go unwritten. Later ones are too far apart for each to have a hint.
 const UNWRITTEN_FOR: Duration = Duration::from_secs(10 * 60);
+const FAR_TOO_LATE: Duration = Duration::from_secs(2 * 60);
+/// For how long after the last news a customer may still be waiting.
+const YOUNG_FOR: Duration = Duration::from_secs(30 * 60);
 /// A lookup that fails after this long has hung.
-const HUNG_AFTER: Duration = Duration::from_secs(3);
+const HUNG_AFTER: Duration = Duration::from_millis(1500);
 
 /// The state of a payment's lookups.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -63,6 +66,9 @@ pub struct Schedule {
     /// Whether the latest lookup since the last news waited for seconds, and got no answer.
     #[serde(default, skip_serializing_if = "is_default")]
     has_hung: bool,
+    /// When a poll of a young payment came far too late. The clock may have been fast, and the payment still be young.
+    #[serde(default, skip_serializing_if = "is_default")]
+    resumed_at: Option<Timestamp>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -173,6 +179,7 @@ impl Schedule {
             delays: 0,
             misses: 0,
             has_hung: false,
+            resumed_at: None,
         }
     }
 
@@ -296,6 +303,7 @@ impl Schedule {
         self.not_before = None;
         self.delays = 0;
         self.has_hung = false;
+        self.resumed_at = None;
         if self.phase == Phase::Ended {
             self.phase = Phase::Polling;
         }
@@ -327,6 +335,9 @@ impl Schedule {
         // The next due time must differ from this one, or nobody would send its hint.
         let was_due = self.due().filter(|&due| due <= began);
         self.not_before = Some(was_due.map_or(now, |due| due.max(now)) + Duration::from_millis(1));
+        if was_due.is_some_and(|due| began.since(due) >= FAR_TOO_LATE && due.since(self.since) < YOUNG_FOR) {
+            self.resumed_at = Some(began);
+        }
         if self.phase == Phase::Polling && began >= self.since + POLL_FOR {
             self.phase = Phase::Ended;
         }
@@ -401,6 +412,16 @@ impl Schedule {
             self.ticket.news = self.ticket.news.wrapping_add(1);
             self.phase = Phase::Asking;
         }
+    }
+
+    pub(super) fn step_back(&mut self, step: StepBack) {
+        let past = [&mut self.tried_at, &mut self.answered_at, &mut self.stalled_since];
+        past.into_iter().flatten().chain([&mut self.since]).for_each(|at| step.past(at));
+        [&mut self.not_before, &mut self.backstop].into_iter().flatten().for_each(|at| step.planned(at));
+        if let Due::At(at) = &mut self.due {
+            step.planned(at);
+        }
+        self.resumed_at = None;
     }
 
     /// The record has become an alias. It is due at once if it has anything to hand over, and otherwise never.
@@ -503,6 +524,9 @@ impl Schedule {
         } else {
             (age / 2).clamp(SECOND * 30, HOUR * 6)
         };
+        // After a leap in time the waits grow again from 10 seconds. So a poll comes soon after a fast clock is put right.
+        let since_leap = last.zip(self.resumed_at).map(|(tried, resumed)| tried.since(resumed));
+        let wait = since_leap.map_or(wait, |time| wait.min((time * 3).max(SECOND * 10)));
         (self.since + age + wait).min(self.since + POLL_FOR)
     }
 }

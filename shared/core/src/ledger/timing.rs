@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{details::take, is_default};
+use super::{clock::StepBack, details::take, is_default};
 use crate::{
     Timestamp,
     observation::{Observation, Outcome},
@@ -72,6 +72,10 @@ impl Timing {
 
     pub fn note_unpaid(&mut self, at: Timestamp) {
         self.change(|clues| clues.unpaid_at = clues.unpaid_at.max(Some(at)));
+    }
+
+    pub fn step_back(&mut self, step: StepBack) {
+        self.change(|clues| clues.unpaid_at.iter_mut().for_each(|at| step.past(at)));
     }
 
     pub fn note_success_webhook(&mut self, at: Timestamp) {

@@ -49,6 +49,11 @@ struct Shared {
 }
 
 impl Shared {
+    /// A lease that a fast clock took would otherwise last until that time really comes.
+    fn is_leased(&self, now: Timestamp) -> bool {
+        self.leased_until > now && !(self.leased_until - LEASE).is_ahead_of(now)
+    }
+
     fn token(&self, seal: &Seal) -> Option<Token> {
         Some(Token { secret: seal.open(&self.sealed)?, renew_at: self.renew_at, seal: seal.clone() })
     }
@@ -80,7 +85,7 @@ impl Session<'_> {
             if let Some(token) = shared.token(&seal).filter(is_usable) {
                 break token;
             }
-            if shared.leased_until <= self.now() {
+            if !shared.is_leased(self.now()) {
                 let leased = Shared { leased_until: self.now() + LEASE, ..shared.clone() };
                 if let Some(lease) = self.write_shared(&seal, &leased, version).await? {
                     break self.renew(request, &seal, shared, lease).await?;

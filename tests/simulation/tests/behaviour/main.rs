@@ -4,6 +4,7 @@
 mod acceptance;
 mod assigning;
 mod changed_settings;
+mod clock;
 mod concerns;
 mod days;
 mod delivery;

@@ -6,7 +6,7 @@ use super::{Count, OrderRecord, Terms, schedule::Keeping};
 use crate::{
     Mode, Reference, Timestamp,
     contact::Contacts,
-    ledger::{Contradiction, History, NoteKind, Sending},
+    ledger::{Contradiction, History, NoteKind, Sending, clock::StepBack},
 };
 
 /// Something that happened to an order.
@@ -69,6 +69,7 @@ pub fn apply(
         });
     };
     let mut record = before.clone();
+    record.follow_clock(context.now);
     record.take(input, context)?;
     if record != *before {
         record.active_at = context.now;
@@ -108,6 +109,13 @@ impl OrderRecord {
             keeping: Keeping::Until(now + context.retention),
         };
         Self { recount_at: record.recount_after(now), ..record }
+    }
+
+    fn follow_clock(&mut self, now: Timestamp) {
+        let Some(step) = StepBack::since(self.active_at, now) else { return };
+        step.past(&mut self.active_at);
+        self.recount_at.iter_mut().for_each(|at| step.planned(at));
+        self.outbox.step_back(step);
     }
 
     fn take(&mut self, input: &OrderInput, context: &OrderContext<'_>) -> Result<(), Contradiction> {

@@ -117,6 +117,10 @@ impl Kept for OrderRecord {
         self.created_at
     }
 
+    fn active_at(&self) -> Timestamp {
+        self.active_at
+    }
+
     fn expires_at(&self) -> Option<Timestamp> {
         let is_finished = self.outbox.head().is_none() && self.concerns().next().is_none();
         is_finished.then(|| self.keeping.expires_at())

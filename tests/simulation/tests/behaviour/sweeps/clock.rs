@@ -18,8 +18,6 @@ fn tick_on_fast_clock(world: &mut World, ahead: Duration, later: Duration) {
     world.run_for(later);
     tick(world);
     world.state().clock_error_millis = 0;
-    // The call budget has its own tests.
-    world.state().slots.retain(|(_, slot), _| *slot != sika_engine::ports::Slot::Budget);
 }
 
 fn paid_in_silence(world: &World, source: &str) -> Key {
@@ -106,7 +104,6 @@ fn a_slow_clock_does_not_move_the_start_of_sweeps_back() {
         stop_deliveries(&world);
         world.sweep();
         world.state().clock_error_millis = -3_600_000;
-        world.state().slots.retain(|(_, slot), _| *slot != sika_engine::ports::Slot::Budget);
         let key = paid_in_silence(&world, source);
         world.tick_for(HOUR * 2, MINUTE);
         assert_eq!(

@@ -1,0 +1,63 @@
+//! A record that was last written by a clock that ran fast.
+//!
+//! Its work is then due at times that lie in the future, and would wait until they really come. So the next write
+//! moves them back. What the shop has been told, and the times in the books, stay as they are.
+
+use std::time::Duration;
+
+use super::{Delivery, Outbox, Record};
+use crate::Timestamp;
+
+/// How far the clock has gone back since a record was written.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct StepBack {
+    now: Timestamp,
+    length: Duration,
+}
+
+impl StepBack {
+    /// The step since a write at `written_at`, if the clock has made one.
+    pub fn since(written_at: Timestamp, now: Timestamp) -> Option<Self> {
+        written_at.is_ahead_of(now).then(|| Self { now, length: written_at.since(now) })
+    }
+
+    /// Corrects the time of something that has happened.
+    pub fn past(self, at: &mut Timestamp) {
+        *at = self.now.min(*at);
+    }
+
+    /// Corrects the time of something that is planned. It keeps its distance from the last write.
+    pub fn planned(self, at: &mut Timestamp) {
+        *at = (*at - self.length).max(self.now).min(*at);
+    }
+}
+
+impl Record {
+    /// Whether the times in it come from a clock that was ahead of `now`.
+    pub fn is_from_a_fast_clock(&self, now: Timestamp) -> bool {
+        StepBack::since(self.active_at, now).is_some()
+    }
+
+    pub(super) fn follow_clock(&mut self, now: Timestamp) {
+        let Some(step) = StepBack::since(self.active_at, now) else { return };
+        step.past(&mut self.active_at);
+        self.facts.timing.step_back(step);
+        self.schedule.step_back(step);
+        self.outbox.step_back(step);
+        self.order.step_back(step);
+    }
+}
+
+impl Outbox {
+    pub(super) fn step_back(&mut self, step: StepBack) {
+        if let Some(lease) = &mut self.lease {
+            step.planned(&mut lease.until);
+        }
+        for event in &mut self.events {
+            if let Delivery::Waiting { due, failing_since, .. } = &mut event.delivery {
+                step.planned(due);
+                failing_since.iter_mut().for_each(|since| step.past(since));
+            }
+        }
+    }
+}
