@@ -304,6 +304,7 @@ fn query(key: &Key, record: Option<&Record>, depth: Depth) -> Query {
         dispute_ids: ids_of(AdjustmentKind::Dispute),
         refunded_minor: record.map_or(0, |record| record.facts.refunded()),
         settled_at: record.and_then(|record| record.payment().settled_at),
+        is_claimed_paid: record.is_some_and(Record::has_claim_of_success),
         claimed_times: record.map(Record::claimed_times).unwrap_or_default(),
         heard_at: record.map(|record| record.created_at),
         misses: record.map_or(0, |record| record.schedule.misses()),

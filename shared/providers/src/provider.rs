@@ -37,6 +37,8 @@ pub struct Query {
     pub refunded_minor: i64,
     /// When the ledger has it as collected.
     pub settled_at: Option<Timestamp>,
+    /// Whether a callback says that it was collected, and no lookup has confirmed that.
+    pub is_claimed_paid: bool,
     /// When its callbacks say that it was.
     pub claimed_times: Vec<Timestamp>,
     /// When the ledger first learned of it.

@@ -63,7 +63,8 @@ fn how_stuck(record: &Record) -> Option<&'static str> {
     if is_owed && has_ttl {
         return Some("owes an event, and has a TTL");
     }
-    if has_ttl && is_in(Index::Attention) {
+    // A made-up id, which no list of payments has, may expire.
+    if has_ttl && is_in(Index::Attention) && is_in(Index::Created) {
         return Some("has a concern, and a TTL");
     }
     if !is_owed && !has_ttl && !is_in(Index::LookupDue) && !is_in(Index::Attention) {

@@ -30,11 +30,13 @@ pub fn apply(
     if before.alias_of().is_some() && !input.applies_to_alias() {
         return Ok(Change::None);
     }
-    if before.is_disowned_by(input, context.now) {
+    let is_denied = before.is_denied_by(input, context.now);
+    if is_denied && before.can_be_dropped() {
         return Ok(Change::Drop);
     }
 
     let mut record = before.clone();
+    record.is_denied |= is_denied;
     record.follow_clock(context.now);
     record.take(input, context)?;
     if record != *before {
@@ -63,6 +65,7 @@ impl Record {
             updated_at: context.now,
             active_at: context.now,
             standing: Standing::Unconfirmed,
+            is_denied: false,
             facts: Facts::default(),
             claims: Default::default(),
             callback_details: Vec::new(),
@@ -135,7 +138,8 @@ impl Record {
             || self.debt().is_some()
             || self.outbox.head().is_some()
             || self.concerns().next().is_some();
-        let expiry = (!is_unfinished).then(|| self.active_at + context.policy.retention);
+        let when_finished = (!is_unfinished).then(|| self.active_at + context.policy.retention);
+        let expiry = self.expiry_as_denied().or(when_finished);
         // Retention is in whole days. A review that wrote for less would write every record that it read.
         let is_close =
             expiry.zip(self.expires_at).is_some_and(|(new, old)| new.since(old).max(old.since(new)) < HOUR);

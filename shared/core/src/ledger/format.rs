@@ -135,6 +135,7 @@ impl Record1 {
             updated_at: self.updated_at,
             active_at: self.updated_at.max(last_note_at.max(self.watch.tried_at).unwrap_or_default()),
             standing: if self.unconfirmed { Standing::Unconfirmed } else { Standing::Confirmed },
+            is_denied: false,
             facts,
             claims: Default::default(),
             callback_details: Vec::new(),

@@ -18,6 +18,8 @@ use crate::{
 
 /// How long an id that only a callback has named may go unknown to the provider.
 const DROP_UNCONFIRMED_AFTER: Duration = Duration::from_secs(5 * 60);
+/// How long such an id stays in front of a person, if its callback told of money. Polling ends well before that.
+const DENIED_KEPT_FOR: Duration = days(7);
 /// "No record" is trusted only after this many in a row, so that a stray one at the end of an outage ends nothing.
 const MISSES_TRUSTED: u32 = 10;
 const MISSES_FOR_CONCERN: u32 = 3;
@@ -171,17 +173,29 @@ impl Record {
         !has_lookup && rechecks.iter().all(|&after| self.schedule.since() + after < now)
     }
 
-    /// Whether `input` is the provider's last "no record" for an id that nothing worth keeping has named.
-    pub(super) fn is_disowned_by(&self, input: &Input, now: Timestamp) -> bool {
+    /// Whether `input` is one more of several "no record" answers for an id that only a callback has named.
+    pub(super) fn is_denied_by(&self, input: &Input, now: Timestamp) -> bool {
         let Input::Lookup { ticket, answer: Answer::NotFound, .. } = input else { return false };
-        let is_worth_keeping = self.facts.has_money_going_back()
-            || self.claims.about_money(&self.facts).next().is_some()
-            || self.concerns().next().is_some();
         self.standing == Standing::Unconfirmed
-            && !is_worth_keeping
+            && !self.facts.has_money_going_back()
             && self.schedule.meanwhile(*ticket) == Meanwhile::Nothing
-            && self.schedule.misses() >= MISSES_TRUSTED
+            && self.schedule.misses() >= MISSES_FOR_CONCERN
             && now.since(self.schedule.since()) >= DROP_UNCONFIRMED_AFTER
+    }
+
+    /// Whether a denied id can go at once: the denial is sure, and there is nothing that a person should see.
+    pub(super) fn can_be_dropped(&self) -> bool {
+        let is_worth_showing =
+            self.claims.about_money(&self.facts).next().is_some() || self.concerns().next().is_some();
+        self.schedule.misses() >= MISSES_TRUSTED && !is_worth_showing
+    }
+
+    /// When it expires although it has a concern, if the provider has denied it. Anybody who has seen a callback's
+    /// URL could otherwise fill the table for good.
+    pub(super) fn expiry_as_denied(&self) -> Option<Timestamp> {
+        let is_denied =
+            self.is_denied && self.standing == Standing::Unconfirmed && !self.facts.has_money_going_back();
+        is_denied.then(|| self.schedule.since() + DENIED_KEPT_FOR)
     }
 
     pub(super) fn put_off(&mut self, due: Timestamp, until: Timestamp, context: &Context<'_>) {

@@ -30,6 +30,9 @@ pub struct Record {
     /// Whether it is known to be a payment.
     #[serde(default, skip_serializing_if = "is_default")]
     pub standing: Standing,
+    /// Whether the provider has said again and again that it has no such payment. It counts only while unconfirmed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) is_denied: bool,
     /// What is known to be true.
     pub facts: Facts,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -68,7 +71,7 @@ pub struct Record {
     pub(super) pointers: Option<u32>,
     /// What was received and tried.
     pub history: History,
-    /// When the table may forget it. Never set while work is unfinished.
+    /// When the table may forget it. Never set while work is unfinished, unless the provider has denied it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub expires_at: Option<Timestamp>,
 }

@@ -25,13 +25,17 @@ const MISSES_BEFORE_READING_ALL: u32 = 2;
 const MAX_PAGES: usize = 10;
 const TOO_LONG: &str =
     "M-Pesa's list is too long to search for one receipt; `sika reconcile` reads all of it";
+const NO_ROWS: &str = "M-Pesa's list has no rows at all, which says nothing of this receipt";
 const NOT_IN_REACH: &str = "M-Pesa lists only the last 48 hours, and this receipt is not among them; \
     check an earlier payment against your M-Pesa statement";
 
 /// What reading one window showed.
 enum Searched {
     Found(Box<Found>),
+    /// It has rows, but not this one.
     NotThere,
+    /// It has no rows. Pull also answers so when it is not set up for the shortcode.
+    Empty,
     Unsure(&'static str),
     TooLong,
 }
@@ -52,17 +56,16 @@ pub(super) async fn look_up(
         match search(api, shortcode, &query.id, window).await? {
             Searched::Found(found) => return Ok(Some(*found)),
             Searched::Unsure(_) => reads_all = true,
-            Searched::NotThere | Searched::TooLong => {}
+            Searched::NotThere | Searched::Empty | Searched::TooLong => {}
         }
     }
     if !reads_all {
         return Ok(None);
     }
-    let may_be_older = likely.is_empty() || query.claimed_times.iter().any(|&at| at < reach.from);
+    let may_be_older = may_be_older(query, reach);
     match search(api, shortcode, &query.id, reach).await? {
         Searched::Found(found) => Ok(Some(*found)),
         Searched::TooLong if !is_routine => Err(CallError::CannotAsk(TOO_LONG)),
-        Searched::NotThere if may_be_older && !is_routine => Err(CallError::CannotAsk(NOT_IN_REACH)),
         Searched::Unsure(doubt) if may_be_older && !is_routine => {
             Err(CallError::Unavailable(format!("{doubt}; {}", pull::OUT_OF_REACH)))
         }
@@ -70,8 +73,18 @@ pub(super) async fn look_up(
         Searched::Unsure(doubt) if !likely.is_empty() || !is_routine => {
             Err(CallError::Unavailable(doubt.into()))
         }
-        _ => Ok(None),
+        _ if is_routine && !query.is_claimed_paid => Ok(None),
+        // Money is at stake from here on. These errors end the run of misses before it can be taken for a denial.
+        _ if may_be_older => Err(CallError::CannotAsk(NOT_IN_REACH)),
+        Searched::Empty | Searched::Unsure(_) => Err(CallError::CannotAsk(NO_ROWS)),
+        Searched::NotThere | Searched::TooLong => Ok(None),
     }
+}
+
+/// Whether the payment can be from before the time that Pull lists.
+fn may_be_older(query: &Query, reach: Window) -> bool {
+    let times = || query.settled_at.iter().chain(&query.claimed_times);
+    times().any(|&at| at < reach.from) || !times().any(|&at| reach.contains(at - NEAR_PAYMENT))
 }
 
 fn likely_windows(query: &Query, reach: Window) -> Vec<Window> {
@@ -98,6 +111,9 @@ async fn search(
         let page = pull::page(api, shortcode, window, cursor.as_deref()).await?;
         if let Some(doubt) = page.doubt {
             return Ok(Searched::Unsure(doubt));
+        }
+        if cursor.is_none() && page.rows.iter().all(Result::is_err) {
+            return Ok(Searched::Empty);
         }
         for row in page.rows.into_iter().flatten() {
             if let Reading::Report(report) = row

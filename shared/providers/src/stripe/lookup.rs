@@ -218,6 +218,7 @@ mod tests {
                 lookup_token: None,
                 claimed_times: Vec::new(),
                 heard_at: None,
+                is_claimed_paid: false,
                 misses: 0,
                 depth: Depth::KnownReturns,
                 refund_ids: Vec::new(),

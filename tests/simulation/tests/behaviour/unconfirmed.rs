@@ -87,8 +87,83 @@ fn a_success_callback_that_the_provider_never_confirms_is_a_concern() {
         world.post_all(source, &elsewhere.happen(&key, Step::Approve));
         world.tick_for(DAY * 4, HOUR * 3);
         assert_eq!((world.approvals(), world.concern_kinds(&key)), (0, vec!["unconfirmed".into()]));
-        assert_eq!(world.state().record(&key).unwrap().expires_at, None);
+        assert_eq!(world.state().record(&key).unwrap().expires_at.is_none(), provider_knows_it);
     });
+}
+
+/// Sends the success callback of a sale that exists only in another world, and gives its key.
+fn make_up(world: &mut World, source: &str) -> Key {
+    let elsewhere = still_world(source);
+    let key = elsewhere.sale(source, 7000, "10");
+    world.post_all(source, &elsewhere.happen(&key, Step::Approve));
+    key
+}
+
+/// After how many whole days it expires.
+fn days_kept(world: &World, key: &Key) -> Option<u64> {
+    let state = world.state();
+    let record = state.record(key).unwrap();
+    record.expires_at.map(|at| at.since(record.created_at).as_secs() / DAY.as_secs())
+}
+
+#[test]
+fn a_made_up_id_that_a_working_lookup_denies_expires_after_a_week() {
+    let sources = ["momo", "daraja", "paybill", "airtel", "pawapay", "hubtel", "flutterwave", "flutterwave4"];
+    for_each(sources, |source| {
+        let mut world = world_of(&[source]);
+        world.paid(source, 9000);
+        world.run_for(MINUTE * 5);
+        let key = make_up(&mut world, source);
+        world.run_for(MINUTE * 10);
+        assert_eq!(
+            (days_kept(&world, &key), world.concern_kinds(&key)),
+            (Some(7), vec!["unconfirmed".into()])
+        );
+        world.tick_for(DAY * 4, HOUR * 3);
+        assert_eq!(days_kept(&world, &key), Some(7));
+    });
+}
+
+#[test]
+fn an_empty_pull_or_a_lookup_that_fails_denies_nothing() {
+    for_each(
+        [("paybill", None), ("momo", Some(Fault::Status(500))), ("momo", Some(Fault::HtmlNotFound))],
+        |(source, fault)| {
+            let mut world = world_of(&[source]);
+            world.state().account(source).standing_fault = fault;
+            let key = make_up(&mut world, source);
+            world.tick_for(DAY * 4, HOUR * 3);
+            assert_eq!(
+                (days_kept(&world, &key), world.concern_kinds(&key)),
+                (None, vec!["unconfirmed".into()])
+            );
+        },
+    );
+}
+
+#[test]
+fn a_working_pull_does_not_deny_a_receipt_that_is_older_than_it_lists() {
+    for_each([true, false], |is_empty_an_error| {
+        let mut world = world_of(&["paybill"]);
+        if is_empty_an_error {
+            world.give_quirk("paybill", Quirk::EmptyIsAnError);
+        }
+        let (key, callbacks) = world.old_sale("paybill", 9000, DAY * 3);
+        world.paid("paybill", 9000);
+        world.post_all("paybill", &callbacks);
+        world.tick_for(DAY * 4, HOUR);
+        assert_eq!((days_kept(&world, &key), world.concern_kinds(&key)), (None, vec!["unconfirmed".into()]));
+    });
+}
+
+#[test]
+fn a_denied_id_that_turns_out_to_be_real_is_kept_like_any_payment() {
+    let mut world = world_of(&["momo"]);
+    let key = make_up(&mut world, "momo");
+    world.run_for(MINUTE * 10);
+    world.sale("momo", 7000, "10");
+    world.tell(&key, Step::Approve);
+    assert_eq!((world.events(&key), days_kept(&world, &key)), (vec!["approved 1000".into()], Some(400)));
 }
 
 #[test]
