@@ -2,7 +2,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import cost, functions, ledger, load, usage
+from bench import cost, functions, ledger, load, turns, usage
 from harness.project import Project
 
 PARTS = {
@@ -12,6 +12,10 @@ PARTS = {
     "scale": functions.scale,
     "load": load.acknowledgements,
     "orders": load.orders,
+    "crowded": turns.crowded,
+    "slow": turns.slow,
+    "hanging": turns.hanging,
+    "flooded": turns.flooded,
     "ledger": ledger.streaming,
     "cost": cost.monthly_bill,
 }
