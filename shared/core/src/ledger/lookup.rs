@@ -51,6 +51,8 @@ const WHILE_UNDECIDED: &[Duration] = &[
 ];
 /// After money has gone back: a refund can fail, and a lost dispute be won, weeks later.
 const AFTER_MONEY_WENT_BACK: &[Duration] = &[HOUR, days(1), days(7), days(30)];
+/// Until a fee is known that the provider works out after the sale, which can take an hour. A sweep usually has it first.
+const UNTIL_FEE_IS_KNOWN: &[Duration] = &[MINUTE.saturating_mul(5), MINUTE.saturating_mul(70), days(1)];
 /// After an answer that is unclear or contradicts the ledger, since it may only have been stale.
 const WHILE_IN_DOUBT: &[Duration] = &[MINUTE, HOUR, days(1)];
 /// While a bank transfer is under way, once polling has ended.
@@ -127,7 +129,6 @@ impl Record {
         let of_provider = source.map(|source| match facts.reported {
             Outcome::Pending => &[],
             Outcome::Failed if self.is_past(source.rechecks_after_failure, context.now) => &[],
-            Outcome::Failed if self.has_outlived(source.rechecks_after_failure, context.now) => &[],
             Outcome::Failed => source.rechecks_after_failure,
             Outcome::Approved | Outcome::Reversed | Outcome::Corrected => source.rechecks,
         });
@@ -143,6 +144,8 @@ impl Record {
             WHILE_UNDECIDED
         } else if facts.returns.takes_money() {
             AFTER_MONEY_WENT_BACK
+        } else if facts.details.is_fee_to_come {
+            UNTIL_FEE_IS_KNOWN
         } else {
             &[]
         };
@@ -164,13 +167,6 @@ impl Record {
     fn is_past(&self, rechecks: &[Duration], now: Timestamp) -> bool {
         let has_ended = self.schedule.due().is_none() && self.schedule.waits_for_key_until().is_none();
         has_ended && rechecks.iter().all(|&after| self.schedule.since() + after < now)
-    }
-
-    /// Whether it has no lookup planned, and the time of the last of `rechecks` is over. A failure that an earlier version
-    /// took as final is then left alone. Otherwise an upgrade would ask about every old one, and could ship an old order.
-    fn has_outlived(&self, rechecks: &[Duration], now: Timestamp) -> bool {
-        let has_lookup = self.schedule.due().is_some() || self.schedule.waits_for_key_until().is_some();
-        !has_lookup && rechecks.iter().all(|&after| self.schedule.since() + after < now)
     }
 
     /// Whether `input` is one more of several "no record" answers for an id that only a callback has named.

@@ -79,6 +79,39 @@ fn lookups_of(world: &World, key: &Key) -> u64 {
     json!(world.state().record(key).unwrap().schedule.ticket())["lookups"].as_u64().unwrap()
 }
 
+/// Stripe's answer about `pi_1`, a sale of GHS 90.00 whose charge has this balance transaction.
+fn answer_with_booking(world: &World, booking: Value) {
+    let charge = json!({ "id": "ch_1", "amount_refunded": 0, "balance_transaction": booking });
+    let intent = json!({ "id": "pi_1", "status": "succeeded", "amount": 9000, "currency": "ghs", "latest_charge": charge });
+    world.answer("payment_intents/pi_1", intent);
+}
+
+#[test]
+fn a_stripe_sale_that_came_only_by_webhook_gets_its_fee_an_hour_late_with_two_reads_and_no_event() {
+    let mut world = still_world("stripe");
+    answer_with_booking(&world, Value::Null);
+    // The sweeps do not see the sale, as with an intent that was created long before it was paid.
+    world.answer("payment_intents?", json!({ "data": [], "has_more": false }));
+    let key = world.paid("stripe", 9000);
+    world.tick_for(MINUTE * 50, MINUTE * 5);
+    assert_eq!(world.payment(&key)["fee_minor"], Value::Null);
+
+    answer_with_booking(&world, json!({ "id": "txn_1", "fee": 291, "currency": "ghs" }));
+    world.tick_for(DAY * 2, MINUTE * 20);
+    assert_eq!(fees_and_net(&mut world), (Some(291), Some(8709)));
+    assert_eq!((world.events(&key), lookups_of(&world, &key)), (vec!["approved 9000".into()], 2));
+}
+
+#[test]
+fn a_fee_in_another_currency_stays_unknown_and_is_asked_for_once() {
+    let mut world = still_world("stripe");
+    answer_with_booking(&world, json!({ "id": "txn_1", "fee": 47, "currency": "usd" }));
+    world.answer("payment_intents?", json!({ "data": [], "has_more": false }));
+    let key = world.paid("stripe", 9000);
+    world.tick_for(DAY * 2, MINUTE * 20);
+    assert_eq!((fees_and_net(&mut world), lookups_of(&world, &key)), ((None, None), 1));
+}
+
 #[test]
 fn a_fee_that_stripe_s_list_shows_costs_no_lookup() {
     let mut world = world_of(&["stripe"]);
