@@ -173,9 +173,11 @@ impl Record {
             return;
         }
         if claim == Claim::PaidAskFirst && lookups != Lookups::Possible {
-            return self.let_claim_stand(Outcome::Approved, context);
+            // The question stays open: a key that comes later can still show whose alias this id is.
+            self.let_claim_stand(Outcome::Approved, context);
+        } else {
+            self.claims.add(claim);
         }
-        self.claims.add(claim);
         if lookups != Lookups::Never {
             self.schedule.on_question(context.now);
         }

@@ -207,6 +207,21 @@ fn a_checkout_announced_twice_with_no_key_is_approved_once_and_names_its_order()
 }
 
 #[test]
+fn a_checkout_that_was_approved_as_a_direct_payment_finds_its_order_once_the_key_is_there() {
+    let mut world = still_world_with("wave", false);
+    let (_, webhooks) = announced_twice(&world);
+    world.post_all("wave", &webhooks[..1]);
+    world.run_for(HOUR);
+    world.deploy(|_, _| ());
+    world.tick_for(MINUTE * 2, MINUTE);
+    let (_, found) = world.call("GET", "/v1/transactions?reference=order-1", "reader", "");
+    assert_eq!((found["items"][0]["balance_minor"].as_i64(), world.approvals()), (Some(1000), 1));
+
+    world.post_all("wave", &webhooks[1..]);
+    assert_eq!(world.approvals(), 1);
+}
+
+#[test]
 fn a_registered_checkout_keeps_its_amount_check_when_its_direct_payment_comes_first() {
     for_each([true, false], |has_key| {
         let mut world = still_world_with("wave", has_key);
