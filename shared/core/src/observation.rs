@@ -146,6 +146,7 @@ pub struct Observation {
     /// What the provider keeps of `amount`.
     pub fee_minor: Option<i64>,
     /// The part of `amount` that the provider says is a fee which the payer bore, on top of what the shop asked for.
+    /// It is 0 where the payer is known to bear none.
     pub payer_fee_minor: Option<i64>,
     /// This statement lacks the fee, and a later lookup should have it.
     pub is_fee_to_come: bool,

@@ -52,7 +52,7 @@ impl Summary for Observation {
             self.outcome.map(|outcome| word(&outcome)),
             self.amount.map(|amount| amount.minor.to_string()),
             self.fee_minor.map(|fee| format!("fee {fee}")),
-            self.payer_fee_minor.map(|fee| format!("payer's fee {fee}")),
+            self.payer_fee_minor.filter(|&fee| fee > 0).map(|fee| format!("payer's fee {fee}")),
             self.refund_total.map(|total| format!("refunded {}", total.minor)),
             self.unclear.as_ref().map(|_| "unclear".into()),
         ];

@@ -90,7 +90,7 @@ impl fmt::Display for Share {
         if let Some(minor) = self.balance_minor {
             write!(f, ", with a balance of {}", Money { minor, currency })?;
         }
-        if let Some(minor) = self.payer_fee_minor {
+        if let Some(minor) = self.payer_fee_minor.filter(|&minor| minor > 0) {
             write!(
                 f,
                 "; the payer bore a fee of {}, which pays nothing of the order",

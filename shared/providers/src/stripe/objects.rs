@@ -62,6 +62,8 @@ fn add_fee(seen: &mut Observation, charge: &Object<'_>) {
     let fee = money(&booking, "fee").unwrap_or_default();
     let paid_in = seen.amount.map(|amount| amount.currency);
     seen.fee_minor = fee.filter(|fee| Some(fee.currency) == paid_in).map(|fee| fee.minor);
+    // Stripe adds nothing to the price.
+    seen.payer_fee_minor = seen.fee_minor.map(|_| 0);
     seen.is_fee_to_come = booking.raw("fee").is_none();
 }
 

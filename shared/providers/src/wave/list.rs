@@ -8,7 +8,7 @@ use sika_core::{
     report::{Claim, Ignored, Reading, Subject},
 };
 
-use super::objects::direct;
+use super::objects::{NO_FEE_FOR_THE_PAYER, direct};
 
 /// A row that names a checkout is about that checkout, whatever its type.
 pub(super) fn payment_of(row: &Object<'_>) -> Result<TransactionId, Unreadable> {
@@ -45,6 +45,7 @@ pub(super) fn list_row(row: &Object<'_>) -> Result<Reading, Unreadable> {
     // Any other row that Sika has no payment for ends as a concern.
     let facts = Observation {
         fee_minor: row.fee("fee", row.currency("currency").unwrap_or_default(), Unit::Major),
+        payer_fee_minor: NO_FEE_FOR_THE_PAYER,
         phone: row.text("counterparty_mobile"),
         attempted_at: row.time("timestamp"),
         ..Default::default()

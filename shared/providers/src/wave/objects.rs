@@ -12,6 +12,9 @@ use sika_core::{
 use super::Wave;
 use crate::{provider::Provider, rows::with_status};
 
+/// Wave takes its fee from the shop, and adds nothing to the price.
+pub(super) const NO_FEE_FOR_THE_PAYER: Option<i64> = Some(0);
+
 /// `event` is the type of the webhook that brought it, if one did.
 pub(super) fn session(data: &Object<'_>, event: &str) -> Result<Observation, Unreadable> {
     let (payment, checkout) = (data.word("payment_status"), data.word("checkout_status"));
@@ -56,6 +59,7 @@ pub(super) fn direct(id: TransactionId, data: &Object<'_>, time_field: &str) -> 
     let seen = Observation {
         amount: net.map(|net| Money { minor: net.minor + fee_minor.unwrap_or(0), ..net }),
         fee_minor,
+        payer_fee_minor: NO_FEE_FOR_THE_PAYER,
         reference: data.text("client_reference"),
         phone: data.text(data.any_of(&["sender_mobile", "counterparty_mobile"])),
         settled_at: data.time(time_field),

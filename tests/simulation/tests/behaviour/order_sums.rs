@@ -122,6 +122,19 @@ fn a_fee_that_the_payer_bore_pays_nothing_of_the_order() {
 }
 
 #[test]
+fn the_fee_of_a_provider_that_adds_none_to_the_price_hides_no_excess() {
+    for_each(["stripe", "wave"], |source| {
+        let mut world = world_of(&[source]);
+        place_at(&mut world, source, 100_000);
+        let key = open(&world, source, 101_000);
+        world.tell(&key, Step::Approve);
+        world.run_for(HOUR * 2);
+        assert_eq!(world.payment(&key)["fee_minor"], 2020);
+        assert_eq!(world.order("A")["excess_minor"], 1000);
+    });
+}
+
+#[test]
 fn a_fee_excuses_no_payment_that_the_order_did_not_need() {
     let mut world = world_without_keys();
     world.place("A", 100_000);

@@ -34,8 +34,8 @@ impl OrderRecord {
     pub(super) fn as_listed(&self, mut share: Share) -> Share {
         let earlier = self.counted().find(|earlier| earlier.key == share.key);
         if self.rules == Rules::Format2 {
-            // A lookup can now read a lower fee than format 2 did, which would uncover a surplus.
-            share.fee_minor = share.fee_minor.max(earlier.and_then(|earlier| earlier.fee_minor));
+            // A lookup can now read another fee than format 2 did, which would uncover a surplus or hide one.
+            share.fee_minor = earlier.map_or(share.fee_minor, |earlier| earlier.fee_minor);
             return Share {
                 payer_fee_minor: None,
                 moves_whole_units: false,

@@ -102,10 +102,9 @@ impl OrderRecord {
     /// Some providers add their fee to what the payer pays without saying so, and that is not owed back. But a
     /// payment that the order can do without is no fee.
     fn may_be_fees(&self, surplus_minor: i64) -> bool {
-        // A fee that the payer is known to have borne is already left out of what is paid.
-        let other_fee =
-            |share: &Share| (share.fee_minor.unwrap_or(0) - share.payer_fee_minor.unwrap_or(0)).max(0);
-        if surplus_minor > self.counted().map(other_fee).sum() {
+        // Where it is known what the payer bore, that is already left out of what is paid.
+        let may_be_added = |share: &Share| share.fee_minor.filter(|_| share.payer_fee_minor.is_none());
+        if surplus_minor > self.counted().filter_map(may_be_added).sum() {
             return false;
         }
         self.rules == Rules::Format2 || !self.counted().any(|share| self.is_covered_without(&share.key))
