@@ -47,6 +47,12 @@ pub enum Sabotage {
     FalseSuccess,
     /// The provider reports pending payments as failed.
     FalseFailure,
+    /// The provider reports failed payments as pending.
+    HiddenFailures,
+    /// The provider gives another fee than it took.
+    WrongFee,
+    /// The provider leaves out the shop's reference.
+    NoReference,
     /// The provider gives a refund a new id each time that it is shown.
     ChangingRefundIds,
     /// The provider dates payments a month early.
@@ -105,6 +111,9 @@ impl Sabotage {
             Self::EndlessDisputes => replace(body, r#""won""#, r#""needs_response""#),
             Self::FalseSuccess => replace(body, r#""status":"FAILED""#, r#""status":"SUCCESSFUL""#),
             Self::FalseFailure => replace(body, r#""status":"PENDING""#, r#""status":"FAILED""#),
+            Self::HiddenFailures => replace(body, r#""status":"FAILED""#, r#""status":"PENDING""#),
+            Self::WrongFee => replace(body, r#""fee_amount":"#, r#""fee_amount":1"#),
+            Self::NoReference => replace(body, r#""externalId""#, r#""note""#),
             Self::ChangingRefundIds => replace(body, r#""re_"#, &format!(r#""re_{}"#, now.millis())),
             Self::WrongMonth => replace(body, r#""2026-10-0"#, r#""2026-09-0"#),
             Self::WrongDetails => {

@@ -3,7 +3,7 @@
 use clap::ValueEnum;
 use sika_simulation::{
     Check, Sabotage, contract,
-    workload::{self, Plan, Span},
+    workload::{self, Excuse, Plan, Report, Span},
 };
 
 use crate::support::*;
@@ -12,6 +12,7 @@ use crate::support::*;
 const GENERIC: Plan = small(2, 40, &["generic"]);
 const HUBTEL: Plan = small(2, 25, &["hubtel"]);
 const MOMO: Plan = small(5, 15, &["momo"]);
+const RABBIT: Plan = small(2, 8, &["rabbit"]);
 const STRIPE: Plan = small(35, 10, &["stripe"]);
 const WAVE: Plan = small(2, 30, &["wave"]);
 const FEW_AT_STRIPE: Plan = Plan { payments: 3, ..STRIPE };
@@ -23,7 +24,7 @@ const fn small(seed: u64, payments: u32, sources: &'static [&'static str]) -> Pl
 
 #[test]
 fn with_nothing_planted_no_check_fails() {
-    for plan in [GENERIC, HUBTEL, MOMO, STRIPE, WAVE, FEW_AT_STRIPE, MONTHS_AT_GENERIC] {
+    for plan in [GENERIC, HUBTEL, MOMO, RABBIT, STRIPE, WAVE, FEW_AT_STRIPE, MONTHS_AT_GENERIC] {
         assert_eq!(workload::run(plan).violations, [""; 0], "{plan:?}");
     }
 }
@@ -58,7 +59,7 @@ macro_rules! caught {
 
         #[test]
         fn every_check_has_a_planted_fault() {
-            let shown = [$($(Check::$check),+),+];
+            let shown = [Check::Ceiling, $($(Check::$check),+),+];
             let left_out: Vec<_> = Check::value_variants().iter().filter(|check| !shown.contains(check)).collect();
             assert!(left_out.is_empty(), "{left_out:?}");
         }
@@ -77,6 +78,9 @@ caught! {
     one_payment_under_two_ids_is_caught: HiddenAliases at WAVE => ApprovedOnce;
     an_approval_of_money_never_collected_is_caught: FalseSuccess at MOMO => NoInventedMoney;
     a_failure_that_never_happened_is_caught: FalseFailure at MOMO => NoInventedFailure;
+    a_failure_that_stays_pending_is_caught: HiddenFailures at MOMO => Status;
+    a_wrong_fee_is_caught: WrongFee at RABBIT => Fee;
+    a_sale_that_never_finds_its_order_is_caught: NoReference at MOMO => Reference, OrderSum;
     a_refund_counted_again_at_each_sight_is_caught: ChangingRefundIds at FEW_AT_STRIPE => NoExtraEvent;
     a_reference_or_time_that_changes_is_caught: ChangingFacts at GENERIC => FixedReference, FixedSettledAt;
     another_reference_or_payer_is_caught: WrongDetails at STRIPE => Reference, Payer;
@@ -95,6 +99,19 @@ caught! {
     an_order_paid_by_money_that_is_not_there_is_caught: PhantomPayment at GENERIC => OrderCovered;
     an_order_that_misses_an_earlier_payment_is_caught: BlindIndex at GENERIC => OrderShipped, OrderSum;
     a_late_refund_that_never_reaches_its_order_is_caught: HiddenOrders at MONTHS_AT_GENERIC => OrderSum;
+}
+
+#[test]
+fn an_excuse_that_covers_more_than_its_share_is_caught() {
+    let violations = |excused| {
+        let mut report = Report::default();
+        report.counts.insert("payment", 100_000);
+        report.excused.insert(Excuse::NeverAnnounced, excused);
+        report.check_ceilings();
+        report.violations
+    };
+    assert_eq!(violations(4000), [""; 0]);
+    assert!(violations(4001)[0].starts_with("ceiling: 4001 payments"));
 }
 
 #[test]

@@ -62,18 +62,18 @@ impl Excuse {
     /// The most payments in 10,000 that it may cover. Each is about twice what long runs show.
     pub fn ceiling(self) -> u64 {
         match self {
-            Self::UnknownStatus => 10_000,
-            Self::NoAmount => 10_000,
-            Self::CannotAsk => 10_000,
-            Self::BareRow => 10_000,
-            Self::NeverAnnounced => 10_000,
-            Self::BeforeTheSweeps => 10_000,
-            Self::NoApi => 10_000,
-            Self::NoKey => 10_000,
-            Self::AfterLastRecheck => 10_000,
-            Self::RefundBeforeTheSweeps => 10_000,
-            Self::Forgotten => 10_000,
-            Self::BareCharge => 10_000,
+            Self::UnknownStatus => 80,
+            Self::NoAmount => 250,
+            Self::CannotAsk => 25,
+            Self::BareRow => 35,
+            Self::NeverAnnounced => 400,
+            Self::BeforeTheSweeps => 45,
+            Self::NoApi => 220,
+            Self::NoKey => 100,
+            Self::AfterLastRecheck => 6,
+            Self::RefundBeforeTheSweeps => 12,
+            Self::Forgotten => 45,
+            Self::BareCharge => 35,
         }
     }
 }
