@@ -1042,4 +1042,4 @@ Outputs:
     Value: !GetAtt DispatcherRole.Arn
   Version:
     Description: The version of Sika that this template belongs to.
-    Value: "0.2.0"
+    Value: "0.3.0-dev"
