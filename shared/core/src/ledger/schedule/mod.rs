@@ -8,28 +8,26 @@
 //!                            AskingTwice     Rechecking
 //! ```
 
+mod plan;
+mod waits;
+
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Lookups, clock::StepBack, is_default};
+use super::{clock::StepBack, is_default};
 use crate::{
     Timestamp,
-    time::{DAY, HOUR, MINUTE, SECOND},
+    time::{DAY, SECOND},
 };
 
 /// How long a payment without an outcome is polled.
 pub(super) const POLL_FOR: Duration = Duration::from_secs(72 * 3600);
 
-/// When a checkout that somebody was waiting for counts as abandoned.
-const ABANDONED_AFTER: Duration = Duration::from_secs(10 * 60);
-/// For how long after the last news polls can go unwritten. Later ones are too far apart for each to have a hint.
-const UNWRITTEN_FOR: Duration = Duration::from_secs(10 * 60);
+/// A poll that is later than this was not only slow to come: Sika was stopped, or the clock has jumped.
 const FAR_TOO_LATE: Duration = Duration::from_secs(2 * 60);
 /// For how long after the last news a customer may still be waiting.
 const YOUNG_FOR: Duration = Duration::from_secs(30 * 60);
-/// A lookup that fails after this long has hung.
-const HUNG_AFTER: Duration = Duration::from_millis(1500);
 
 /// The state of a payment's lookups.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -358,62 +356,6 @@ impl Schedule {
         }
     }
 
-    /// That lookup got no answer.
-    pub(super) fn on_failure(&mut self, now: Timestamp, jitter: u64) {
-        self.has_hung = self.tried_at.is_some_and(|began| now.since(began) >= HUNG_AFTER);
-        if self.phase == Phase::Polling {
-            // A customer may be waiting, so a poll that fails keeps to the schedule.
-            self.stalled_since.get_or_insert(now);
-            self.delays = 0;
-        } else {
-            self.back_off(now, now, jitter);
-        }
-    }
-
-    /// The budget has no room for a lookup of this `purpose` before `until`.
-    pub(super) fn on_put_off(&mut self, purpose: Purpose, until: Timestamp, now: Timestamp, jitter: u64) {
-        if purpose == Purpose::Recheck || self.has_hung {
-            return self.back_off(until, now, jitter);
-        }
-        // Somebody may be waiting, and one who has waited long must not lose their turn by coming back late. The
-        // spread only keeps a crowd from coming back together. A hint can be half a second early.
-        self.stalled_since.get_or_insert(now);
-        let spread = (self.waited(now) / 4).clamp(SECOND / 2, self.longest_wait(now));
-        self.hold_back(until.max(now) + SECOND / 2 + part_of(spread, jitter));
-    }
-
-    /// Holds the next lookup back, for twice as long each time in a row, so that a backlog thins itself out.
-    fn back_off(&mut self, until: Timestamp, now: Timestamp, jitter: u64) {
-        let stalled_for = now.since(*self.stalled_since.get_or_insert(now));
-        let shortest = match self.purpose() {
-            _ if stalled_for >= POLL_FOR => HOUR,
-            Purpose::Recheck => MINUTE,
-            _ => SECOND,
-        };
-        let wait = (shortest * (1 << self.delays.min(10))).min(self.longest_wait(now));
-        self.delays = self.delays.saturating_add(1);
-        self.hold_back(until.max(now) + wait / 2 + part_of(wait / 2, jitter));
-    }
-
-    fn longest_wait(&self, now: Timestamp) -> Duration {
-        let stalled_for = self.stalled_for(now);
-        match self.purpose() {
-            _ if stalled_for >= POLL_FOR => stalled_for / 12,
-            Purpose::Urgent if stalled_for < MINUTE * 5 => SECOND * 10,
-            Purpose::Recheck => HOUR * 6,
-            _ => (stalled_for / 2).clamp(MINUTE, MINUTE * 10),
-        }
-    }
-
-    fn hold_back(&mut self, until: Timestamp) {
-        self.not_before = Some(until);
-        if self.phase == Phase::AskingTwice {
-            // The lookup that begins after this wait comes after both questions, unless one is under way already.
-            self.ticket.news = self.ticket.news.wrapping_add(1);
-            self.phase = Phase::Asking;
-        }
-    }
-
     pub(super) fn step_back(&mut self, step: StepBack) {
         let past = [&mut self.tried_at, &mut self.answered_at, &mut self.stalled_since];
         past.into_iter().flatten().chain([&mut self.since]).for_each(|at| step.past(at));
@@ -448,90 +390,4 @@ impl Schedule {
         };
         self.backstop.is_some() && *self == moved_on
     }
-
-    /// Sets the phase and the due time from what the payment needs and what the settings allow today.
-    pub(super) fn plan(&mut self, need: Need, lookups: Lookups, now: Timestamp) {
-        let keeps_asking = self.is_asking() && !matches!(lookups, Lookups::Never | Lookups::NoToken);
-        self.phase = match need.polling {
-            _ if keeps_asking => self.phase,
-            None => Phase::Rechecking,
-            Some(_) if self.phase == Phase::Ended => Phase::Ended,
-            Some(_) => Phase::Polling,
-        };
-        let due = match (lookups, self.next_lookup(need)) {
-            (Lookups::Possible, Some(at)) => Due::At(at.max(self.not_before.unwrap_or(at))),
-            (Lookups::NoKey | Lookups::NoSource, Some(_)) => Due::WithKey,
-            // Which rechecks a removed source's provider needs is not known until it is back.
-            (Lookups::NoSource, None) if self.due != Due::Never => Due::WithKey,
-            (Lookups::Never | Lookups::NoToken, _) if self.phase == Phase::Polling => {
-                Due::At(self.since + POLL_FOR)
-            }
-            _ => Due::Never,
-        };
-        if due == self.due {
-            return;
-        }
-        if matches!(due, Due::At(at) if at < now) {
-            // Nobody has been late with it, so it must not look overdue.
-            self.not_before = Some(now);
-            self.due = Due::At(now);
-        } else {
-            self.due = due;
-        }
-        let is_routine = self.phase == Phase::Polling
-            && lookups == Lookups::Possible
-            && need.polling != Some(Polling::Confirmation);
-        let soon = self.due().filter(|&due| is_routine && due <= self.since + UNWRITTEN_FOR);
-        self.backstop = soon.map(|due| self.backstop_for(due));
-    }
-
-    /// The backstop stays while it can, because moving it in the index costs two writes.
-    fn backstop_for(&self, due: Timestamp) -> Timestamp {
-        let latest = due + due.since(self.since).max(SECOND * 30);
-        self.backstop.filter(|held| (due..=latest).contains(held)).unwrap_or(latest)
-    }
-
-    fn next_lookup(&self, need: Need) -> Option<Timestamp> {
-        let last_poll: &[Duration] = match (self.phase, need.polling) {
-            (Phase::Asking | Phase::AskingTwice, _) => return Some(self.since),
-            (Phase::Polling, Some(polling)) => {
-                return Some(self.next_poll(polling, need.is_watched_on_list).max(need.first_poll_at));
-            }
-            (Phase::Ended, _) => &[POLL_FOR],
-            _ => &[],
-        };
-        let times = need.rechecks.into_iter().flatten().chain(last_poll).map(|&after| self.since + after);
-        times.filter(|&at| self.answered_at < Some(at)).min()
-    }
-
-    fn next_poll(&self, polling: Polling, is_watched_on_list: bool) -> Timestamp {
-        let last = self.tried_at.filter(|&tried| tried >= self.since);
-        let age = last.map_or(Duration::ZERO, |tried| tried.since(self.since));
-        let is_eager = polling == Polling::Outcome && self.is_awaited();
-        let is_abandoned = is_watched_on_list && (!self.is_awaited() || age >= ABANDONED_AFTER);
-        let wait = if is_eager && last.is_none() {
-            SECOND
-        } else if is_eager && age < MINUTE {
-            SECOND * 3
-        } else if is_eager && age < MINUTE * 5 {
-            SECOND * 10
-        } else if polling == Polling::Confirmation {
-            (age / 2).clamp(SECOND * 2, HOUR * 6)
-        } else if is_abandoned && age < HOUR {
-            HOUR - age
-        } else if is_abandoned {
-            POLL_FOR
-        } else {
-            (age / 2).clamp(SECOND * 30, HOUR * 6)
-        };
-        // After a leap in time the waits grow again from 10 seconds. So a poll comes soon after a fast clock is put right.
-        let since_leap = last.zip(self.resumed_at).map(|(tried, resumed)| tried.since(resumed));
-        let wait = since_leap.map_or(wait, |time| wait.min((time * 3).max(SECOND * 10)));
-        (self.since + age + wait).min(self.since + POLL_FOR)
-    }
-}
-
-/// From none of `whole` to all of it, as the random number `jitter` chooses.
-fn part_of(whole: Duration, jitter: u64) -> Duration {
-    whole * (jitter % 1001) as u32 / 1000
 }
