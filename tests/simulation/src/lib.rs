@@ -10,6 +10,7 @@ pub mod contract;
 mod faults;
 mod holdings;
 mod log;
+mod network;
 mod outside;
 mod process;
 mod queues;

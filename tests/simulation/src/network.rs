@@ -1,0 +1,117 @@
+//! The HTTP port: calls to the simulated providers and to the shop.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use sika_core::{
+    time::{MINUTE, SECOND},
+    wire::{Request, Response},
+};
+use sika_engine::ports::{Http, HttpError, Limits};
+use sika_simulator::Fault;
+
+use crate::{Moment, Sabotage, State, process::Connections};
+
+#[async_trait]
+impl Http for Connections {
+    async fn send(&self, request: Request, limits: Limits) -> Result<Response, HttpError> {
+        match request.url.host_str() {
+            Some("shop.test") => self.call_shop(request, limits).await,
+            _ => self.call_provider(request, limits).await,
+        }
+    }
+}
+
+impl Connections {
+    async fn call_provider(&self, request: Request, limits: Limits) -> Result<Response, HttpError> {
+        let began = self.outside.now();
+        self.travel(SECOND / 10).await;
+        let answer = {
+            let state = &mut *self.outside.state();
+            let fault = state
+                .chance("provider fault", |faults| faults.provider)
+                .then(|| any_fault(&mut state.random));
+            let scripted = state
+                .scripts
+                .iter()
+                .rev()
+                .find(|(part, _)| request.url.as_str().contains(part))
+                .map(|(_, answer)| answer.clone());
+            state.count("provider call");
+            let account = state.account(source_of(&request));
+            account.next_faults.extend(fault);
+            let mut answer = scripted.or_else(|| account.answer(&request, self.outside.now()));
+            if let Some((sabotage, answer)) = state.sabotage.zip(answer.as_mut()) {
+                sabotage.distort_answer(&request, answer, self.outside.now());
+            }
+            answer
+        };
+        let slowness = self.outside.state().slowness_of(&request);
+        match answer.filter(|_| slowness < limits.timeout) {
+            Some(response) => {
+                self.outside.timeline().sleep(slowness).await;
+                self.travel(SECOND / 10).await;
+                Ok(response)
+            }
+            None => {
+                self.outside.timeline().sleep((began + limits.timeout).since(self.outside.now())).await;
+                Err(HttpError::Timeout(limits.timeout))
+            }
+        }
+    }
+
+    async fn call_shop(&self, request: Request, limits: Limits) -> Result<Response, HttpError> {
+        let dies = self.outside.state().strikes(Moment::CrashBeforeShop);
+        self.crash_if(dies).await;
+        self.travel(SECOND / 50).await;
+        let (takes, answer) =
+            self.outside.state().shop_receives(&request, limits.timeout, self.outside.now());
+        if self.outside.state().sabotage == Some(Sabotage::Echo) {
+            let outside = self.outside.clone();
+            self.outside
+                .timeline()
+                .after(MINUTE, move || _ = outside.state().shop_receives(&request, SECOND, outside.now()));
+        }
+        self.outside.timeline().sleep(takes).await;
+        let dies = self.outside.state().strikes(Moment::CrashAfterShop);
+        self.crash_if(dies).await;
+        self.travel(SECOND / 50).await;
+        answer.ok_or(HttpError::Timeout(limits.timeout))
+    }
+}
+
+/// A long wait holds up a whole source, so it is the rarest.
+fn any_fault(random: &mut fastrand::Rng) -> Fault {
+    match random.u8(..200) {
+        0 => Fault::LongWait,
+        1..20 => Fault::Status(404),
+        20..40 => Fault::Status(429),
+        40..60 => Fault::Status(500),
+        60..80 => Fault::Html,
+        80..100 => Fault::HtmlNotFound,
+        100..120 => Fault::Hang,
+        120..140 => Fault::RepeatedPage,
+        _ => Fault::Stale,
+    }
+}
+
+impl State {
+    /// How much longer than usual the provider takes over `request`.
+    fn slowness_of(&self, request: &Request) -> Duration {
+        let body = String::from_utf8_lossy(request.body.as_deref().unwrap_or_default());
+        let is_named = |id: &String| {
+            request.url.path_segments().into_iter().flatten().any(|part| part == id)
+                || request.url.query_pairs().any(|(_, value)| value == **id)
+                || body.contains(&format!("\"{id}\""))
+        };
+        if self.hanging_ids.iter().any(is_named) {
+            return Duration::MAX;
+        }
+        self.provider_slowness + self.slow_sources.get(source_of(request)).copied().unwrap_or_default()
+    }
+}
+
+/// The name of the source whose provider is called.
+fn source_of(request: &Request) -> &str {
+    request.url.host_str().and_then(|host| host.split('.').next()).unwrap_or_default()
+}
