@@ -84,7 +84,11 @@ pub(super) async fn look_up(
 /// Whether the payment can be from before the time that Pull lists.
 fn may_be_older(query: &Query, reach: Window) -> bool {
     let times = || query.settled_at.iter().chain(&query.claimed_times);
-    times().any(|&at| at < reach.from) || !times().any(|&at| reach.contains(at - NEAR_PAYMENT))
+    // A receipt exists only once it is paid, whatever time was recorded for it.
+    let was_heard_before = query.heard_at.is_some_and(|at| at - NEAR_FIRST_WORD < reach.from);
+    was_heard_before
+        || times().any(|&at| at < reach.from)
+        || !times().any(|&at| reach.contains(at - NEAR_PAYMENT))
 }
 
 fn likely_windows(query: &Query, reach: Window) -> Vec<Window> {

@@ -87,3 +87,20 @@ fn a_token_s_lease_from_a_fast_clock_does_not_outlast_its_holder() {
     let key = world.paid("momo", 9000);
     assert_eq!(world.events(&key), ["approved 9000"]);
 }
+
+#[test]
+fn a_receipt_dated_by_a_fast_clock_is_not_denied_once_pull_no_longer_lists_it() {
+    let mut world = still_world("paybill");
+    let key = world.open_with("paybill", 9000, |sale| sale.oddity = Some(Oddity::FarFuture));
+    world.register_for(&key, 9000, None);
+    with_wrong_clock(&mut world, 3600, MINUTE * 5, |world| {
+        world.happen(&key, Step::Approve);
+        world.refresh(&key);
+    });
+    world.run_for(DAY * 2 + MINUTE * 10);
+    assert_eq!(world.events(&key), ["approved 9000"]);
+    world.paid("paybill", 9000);
+    assert_eq!(world.record_refund(&key, "r1", 1000).0, 201);
+    world.tick_for(MINUTE * 30, MINUTE);
+    assert_eq!(world.concerns(&key), Vec::<String>::new());
+}
