@@ -21,14 +21,18 @@ impl Case<'_> {
             && !self.is_success_told()
     }
 
-    /// How far a time in its books can be off: by a little, or by more if it was booked while the clock was wrong.
-    fn clock_error(&self) -> Duration {
+    /// The wrong clock, if any of its money was booked by that clock.
+    pub fn booked_by_wrong_clock(&self) -> Option<WrongClock> {
         let mut booked_at =
             self.writes().flat_map(|writes| writes.movements.values().chain(&writes.collected_at));
-        let was_used = |clock: &WrongClock| {
-            booked_at.any(|&at| clock.during.from <= at && at < clock.during.to + MINUTE)
-        };
-        SECOND * 3 + self.diary.wrong_clock.filter(was_used).map(|clock| clock.error).unwrap_or_default()
+        self.diary
+            .wrong_clock
+            .filter(|clock| booked_at.any(|&at| clock.during.from <= at && at < clock.during.to + MINUTE))
+    }
+
+    /// How far a time in its books can be off: by a little, or by more if it was booked while the clock was wrong.
+    fn clock_error(&self) -> Duration {
+        SECOND * 3 + self.booked_by_wrong_clock().map(|clock| clock.error).unwrap_or_default()
     }
 
     /// Whether `at` is on one of the days of `span`.

@@ -116,12 +116,15 @@ fn check_letters(state: &State, cases: &[Case<'_>]) -> Broken {
 
 fn check_retention(desk: &Desk, diary: &Diary) -> Broken {
     let retention = DAY * diary.latest().retention_days;
+    // A payment's first and last write can be on different clocks.
+    let margin = HOUR + diary.wrong_clock.map(|clock| clock.error).unwrap_or_default();
     let early = desk.payments.iter().find(|(_, shown)| {
         let is_money = !shown.rows.is_empty();
-        shown.expires_at.is_some_and(|at| is_money && at + HOUR < shown.payment.created_at + retention)
+        shown.expires_at.is_some_and(|at| is_money && at + margin < shown.payment.created_at + retention)
     });
     let how = early.map(|(key, shown)| {
-        format!("{key} expires at {:?}, before {retention:?} are over", shown.expires_at)
+        let created_at = shown.payment.created_at;
+        format!("{key} of {created_at} expires at {:?}, before {retention:?} are over", shown.expires_at)
     });
     how.map(|how| (Check::Retention, how)).into_iter().collect()
 }

@@ -66,7 +66,10 @@ impl Case<'_> {
         let Some(settled_at) = sale.settled_at else { return Approval::Either };
         // Clocks differ, and some times are in whole seconds.
         let safely_after = start + SECOND * 3;
-        let has_no_time = format.has(Feature::NoTimes) || self.had(Oddity::FarFuture);
+        // To a slow clock, the provider's times are in the future too.
+        let has_no_time = format.has(Feature::NoTimes)
+            || self.had(Oddity::FarFuture)
+            || self.booked_by_wrong_clock().is_some();
         // With no time to go by, a sale that Sika knows only because money went back can be of any age.
         let was_success_told = self.is_success_told() && !self.had(Oddity::UnknownStatus);
         // The success lifts that doubt, unless delivery is off when it comes.
