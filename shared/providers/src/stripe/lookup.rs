@@ -114,7 +114,9 @@ fn leave_out_uncaptured(
         Some(Outcome::Approved) => objects::uncaptured(intent, facts)?,
         // The intent was paid, so this answer about it is stale, and its refunds are real.
         Some(Outcome::Pending) if query.settled_at.is_some() => 0,
-        _ => paid.minor,
+        // A status that Sika does not know is no sign that nothing was captured.
+        None => 0,
+        Some(_) => paid.minor,
     };
     let total = facts.refund_total.map_or(uncaptured, |total| total.minor);
     if uncaptured == 0 || total < uncaptured {
@@ -198,19 +200,18 @@ mod tests {
     use crate::provider::Depth;
 
     #[test]
-    fn a_stale_pending_answer_does_not_make_a_real_refund_an_uncaptured_amount() {
+    fn a_stale_or_unknown_status_does_not_make_a_real_refund_an_uncaptured_amount() {
         let paid = Money::parse("9000", "GHS".parse().unwrap(), Unit::Minor).unwrap();
-        for (settled_at, refunded) in [(None, 0), (Some(Timestamp::from_seconds(1_790_000_000)), 9000)] {
+        let (pending, settled) = (Some(Outcome::Pending), Some(Timestamp::from_seconds(1_790_000_000)));
+        for (outcome, settled_at, refunded) in
+            [(pending, None, 0), (pending, settled, 9000), (None, None, 9000)]
+        {
             let refund = Adjustment {
                 amount: Some(paid),
                 ..Adjustment::new(AdjustmentKind::Refund, "re_1", AdjustmentState::Done)
             };
-            let mut facts = Observation {
-                outcome: Some(Outcome::Pending),
-                amount: Some(paid),
-                adjustments: vec![refund],
-                ..Default::default()
-            };
+            let mut facts =
+                Observation { outcome, amount: Some(paid), adjustments: vec![refund], ..Default::default() };
             let query = Query {
                 id: "pi_1".parse().unwrap(),
                 has_reference: true,
