@@ -82,7 +82,9 @@ impl Record {
             let claim = if claim.is_of_success() { Claim::Outcome(Outcome::Approved) } else { claim.clone() };
             self.record_claim(claim, context);
         }
-        if !self.facts.was_reported_paid() && !self.schedule.is_asking() {
+        // The answer that joined the two is lost if its function dies now, and may have had the outcome or the reference.
+        let lacks_something = !self.facts.was_reported_paid() || self.reference().is_none();
+        if lacks_something && !self.schedule.is_asking() {
             self.record_claim(Claim::Changed, context);
         }
     }

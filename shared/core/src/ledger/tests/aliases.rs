@@ -83,6 +83,14 @@ fn a_payment_takes_over_its_alias_s_registration_refunds_and_questions() {
 }
 
 #[test]
+fn a_paid_payment_with_no_reference_asks_again_when_it_gains_an_alias() {
+    let mut payment = heir(Case::sold(), Case::new().callback(SUCCESS));
+    assert!(payment.is_asking());
+    assert_eq!(payment.look_up(named("A", paid(9000))).record().reference(), Some("A"));
+    assert!(!payment.is_asking());
+}
+
+#[test]
 fn an_alias_s_word_of_success_must_be_confirmed_for_its_payment() {
     let mut payment = heir(
         Case::new(),
