@@ -7,8 +7,9 @@ use sika_core::{
     ledger::{ALARM_AFTER, Answer, Context, Input, Lookups, Purpose, Record, Ticket, Unwritten, Via},
     message::{Hint, Task},
     metric::Metric,
-    observation::AdjustmentKind,
+    observation::{AdjustmentKind, Observation, Outcome},
     payment::Status,
+    report::Claim,
     text,
     time::{MINUTE, Window},
 };
@@ -182,14 +183,22 @@ impl Engine {
                 false => self.make_alias(key, &found.id).await?,
             };
             if is_alias {
-                // The ticket was another record's, so the answer has only a list's authority there.
-                return Ok(self
-                    .record_report(key, Known::Nothing, found.facts.clone(), None, Via::List)
-                    .await?
-                    .record());
+                return self.record_alias_s_answer(key, found.facts.clone()).await;
             }
         }
         Ok(self.write(key, Known::Read(stored), &asked.into_input(on_disagreement)).await?.record())
+    }
+
+    /// The ticket was the alias's, so the answer has only a list's authority at the payment.
+    async fn record_alias_s_answer(
+        &self,
+        alias: &Key,
+        mut facts: Observation,
+    ) -> Result<Option<Record>, Error> {
+        // Some providers say "reversed" for any refund, and this lookup knew nothing of the payment's refunds.
+        let reversal = facts.outcome.take_if(|outcome| *outcome == Outcome::Reversed);
+        let question = reversal.map(|_| Claim::Changed);
+        Ok(self.record_report(alias, Known::Nothing, facts, question, Via::List).await?.record())
     }
 
     /// A payment as it stands after a lookup, if it is pending, a lookup is possible and none is recent.

@@ -21,6 +21,21 @@ fn a_paystack_payment_that_reads_reversed_before_its_refund_is_listed_ends_refun
 }
 
 #[test]
+fn a_lookup_under_another_spelling_does_not_take_a_known_refund_for_a_reversal() {
+    let mut world = still_world("paystack");
+    world.give_quirk("paystack", Quirk::PartialRefundReadsReversed);
+    let paid = world.paid("paystack", 9000);
+    world.tell(&paid, Step::Refund(1000));
+    world.answer("/refund?", json!({ "data": [] }));
+    let in_capitals = key("paystack", &paid.transaction_id.as_str().to_uppercase());
+    world.register_for(&in_capitals, 9000, None);
+    world.run_for(MINUTE);
+    world.stop_scripts();
+    world.run_for(MINUTE * 10);
+    assert_eq!(world.events(&paid), ["approved 9000", "refunded 8000"]);
+}
+
+#[test]
 fn a_paystack_payment_that_reads_reversed_is_not_reversed_while_a_list_is_down() {
     for_each(pairs(["/refund?", "/dispute?"], [Way::Webhook, Way::Sweep, Way::Reconcile]), |(list, way)| {
         let mut world = still_world("paystack");
