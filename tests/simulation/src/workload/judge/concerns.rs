@@ -1,7 +1,7 @@
 //! Whether a payment has a concern of each kind that has a cause, and of no other kind.
 
 use sika_core::ledger::ConcernKind;
-use sika_simulator::{DisputeState, Feature};
+use sika_simulator::{DisputeState, Feature, Oddity};
 
 use super::{Broken, case::Case, shipping::Approval};
 use crate::{Check, workload::desk::Desk};
@@ -62,6 +62,12 @@ impl Case<'_> {
             ConcernKind::CallbackDiffers => life.is_forged,
             ConcernKind::Unconfirmed => (life.is_forged && sale.settled_at.is_none()) || self.is_forgotten(),
             ConcernKind::Unplaced => self.has_any_return() && !self.is_in_sight(),
+            // With no time for a receipt, Sika cannot tell that its provider has merely stopped listing it.
+            ConcernKind::Disagreement => {
+                self.story.format.forgets_after.is_some()
+                    && self.had(Oddity::FarFuture)
+                    && self.has_any_return()
+            }
             _ => false,
         }
     }

@@ -78,7 +78,8 @@ impl Case<'_> {
         let mut held = 0;
         for (day, total) in &totals {
             held += total;
-            if held > sale.collected {
+            // A slow clock can date money that came back before the day on which it went.
+            if held > sale.collected && self.booked_by_wrong_clock().is_none() {
                 return Some(format!("the books hold {held} at the end of {}", day.date()));
             }
         }
