@@ -169,11 +169,16 @@ impl Record {
         has_ended && rechecks.iter().all(|&after| self.schedule.since() + after < now)
     }
 
+    /// Whether the provider itself has said nothing of it, not even something that Sika could not understand.
+    fn may_be_made_up(&self) -> bool {
+        let is_unclear = self.concerns().any(|concern| concern.kind == ConcernKind::Unclear);
+        self.standing == Standing::Unconfirmed && !self.facts.has_money_going_back() && !is_unclear
+    }
+
     /// Whether `input` is one more of several "no record" answers for an id that only a callback has named.
     pub(super) fn is_denied_by(&self, input: &Input, now: Timestamp) -> bool {
         let Input::Lookup { ticket, answer: Answer::NotFound, .. } = input else { return false };
-        self.standing == Standing::Unconfirmed
-            && !self.facts.has_money_going_back()
+        self.may_be_made_up()
             && self.schedule.meanwhile(*ticket) == Meanwhile::Nothing
             && self.schedule.misses() >= MISSES_FOR_CONCERN
             && now.since(self.schedule.since()) >= DROP_UNCONFIRMED_AFTER
@@ -189,9 +194,7 @@ impl Record {
     /// When it expires although it has a concern, if the provider has denied it. Anybody who has seen a callback's
     /// URL could otherwise fill the table for good.
     pub(super) fn expiry_as_denied(&self) -> Option<Timestamp> {
-        let is_denied =
-            self.is_denied && self.standing == Standing::Unconfirmed && !self.facts.has_money_going_back();
-        is_denied.then(|| self.schedule.since() + DENIED_KEPT_FOR)
+        (self.is_denied && self.may_be_made_up()).then(|| self.schedule.since() + DENIED_KEPT_FOR)
     }
 
     pub(super) fn put_off(&mut self, due: Timestamp, until: Timestamp, context: &Context<'_>) {

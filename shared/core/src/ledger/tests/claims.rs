@@ -216,6 +216,18 @@ fn an_id_that_the_provider_does_not_know_is_dropped_unless_money_was_claimed() {
 }
 
 #[test]
+fn a_denied_id_expires_unless_the_provider_has_listed_it_with_an_unknown_status() {
+    let expires = |case: &mut Case| {
+        for _ in 0..12 {
+            case.wait(MINUTE).answer(Answer::NotFound);
+        }
+        case.record().expires_at.is_some()
+    };
+    assert!(expires(Case::new().callback(SUCCESS)));
+    assert!(!expires(Case::new().row(Observation { unclear: Some("odd".into()), ..Default::default() })));
+}
+
+#[test]
 fn an_id_is_dropped_only_after_ten_misses_in_a_row_and_five_minutes() {
     let mut case = Case::new();
     case.callback(Claim::Changed);
