@@ -41,7 +41,6 @@ fn retries_double_to_15_minutes_with_one_at_the_alarm_and_end_parked_after_a_wee
     }
     assert_eq!(waits, [3, 6, 12, 24, 48, 96, 192, 384, 136, 900, 900]);
     assert_eq!(case.record().position(Index::DeliveryDue), Some((Partition::waiting(), case.now)));
-    case.now = start() + ALARM_AFTER;
     assert_eq!(next_attempt_in(case.attempt(false, None)), MINUTE * 15);
     assert_eq!(
         deliveries(case.clone().wait(days(9)).attempt(false, None)),
@@ -60,6 +59,17 @@ fn retries_double_to_15_minutes_with_one_at_the_alarm_and_end_parked_after_a_wee
         (Some((Partition::parked(), case.now)), None)
     );
     assert_eq!(case.notes().iter().filter(|note| *note == "event 1 failed: HTTP").count(), 20);
+}
+
+#[test]
+fn an_attempt_at_the_very_time_of_the_alarm_is_followed_by_the_longest_wait() {
+    let mut case = Case::sold();
+    for _ in 0..9 {
+        let wait = next_attempt_in(case.attempt(false, None));
+        case.wait(wait);
+    }
+    case.now = start() + ALARM_AFTER;
+    assert_eq!(next_attempt_in(case.attempt(false, None)), MINUTE * 15);
 }
 
 #[test]

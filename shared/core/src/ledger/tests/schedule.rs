@@ -47,11 +47,20 @@ fn an_awaited_payment_is_polled_fast_then_ever_slower_and_ends_unresolved() {
 #[test]
 fn the_pace_changes_at_one_minute_and_at_five() {
     for (age, wait) in [(MINUTE, 10), (MINUTE * 5, 150)] {
-        assert_eq!(
-            Case::new().register(order("A")).wait(age).answer(Answer::NotFound).due_in(),
-            Some(SECOND * wait)
-        );
+        let mut case = Case::new();
+        case.register(order("A"));
+        while case.now < start() + age {
+            case.wait(SECOND * 10).answer(Answer::NotFound);
+        }
+        assert_eq!(case.due_in(), Some(SECOND * wait));
     }
+}
+
+#[test]
+fn a_young_payment_whose_poll_comes_far_too_late_is_polled_again_soon() {
+    let mut case = Case::new();
+    case.register(order("A")).wait(MINUTE * 5).answer(Answer::NotFound);
+    assert_eq!(case.due_in(), Some(SECOND * 10));
 }
 
 #[test]
@@ -211,9 +220,10 @@ fn a_lookup_that_is_put_off_waits_by_its_purpose() {
     let mut poll = Case::new();
     poll.register(order("A"));
     for (case, jitter, first, tenth) in [
-        (&poll, 0, 500, 30_000),
-        (&poll, 1000, 1000, 60_000),
-        (&poll, 1501, 750, 45_000),
+        // A poll that came back later each time would lose its turn.
+        (&poll, 0, 500, 500),
+        (&poll, 1000, 1000, 1000),
+        (&poll, 1501, 750, 750),
         (&recheck, 0, 30_000, 10_800_000),
     ] {
         let mut case = Case { jitter, ..case.clone() };
