@@ -192,7 +192,8 @@ impl Player {
         let (Step::Refund(minor), true) = (step, is_paid) else { return };
         let at = self.outside.now();
         self.outside.happen(key, step);
-        self.story.news.borrow_mut().push(News { at, step, sent: 1, arrived: 1 });
+        let place = self.story.news.borrow().len();
+        self.story.news.borrow_mut().push(News { at, step, sent: 1, arrived: 0 });
         let body = json!({
             "source": key.source, "transaction_id": key.transaction_id, "refund_id": format!("r{}", at.millis()), "amount_minor": minor,
         });
@@ -202,6 +203,7 @@ impl Player {
         self.restore.wait(&self.outside).await;
         for _ in 0..48 {
             if self.outside.post_to_api("/v1/refunds", &body).await < 300 {
+                self.story.news.borrow_mut()[place].arrived = 1;
                 return;
             }
             self.outside.sleep(MINUTE * 30).await;
