@@ -137,9 +137,13 @@ impl Case<'_> {
             return vec![Some(order.to_string())];
         }
         let registered = self.story.registered.borrow();
-        let (direct, respelt): (Vec<_>, Vec<_>) =
-            registered.iter().filter(|own| own.reference.is_some()).partition(|own| own.id == self.sale.id);
-        // One under another spelling reaches the payment later, when its reference may be fixed.
+        let mut paid = self.shown.iter().filter(|shown| !shown.rows.is_empty());
+        let is_under_its_own_id = paid.all(|shown| shown.payment.transaction_id.as_str() == self.sale.id);
+        let (direct, respelt): (Vec<_>, Vec<_>) = registered
+            .iter()
+            .filter(|own| own.reference.is_some())
+            .partition(|own| own.id == self.sale.id && is_under_its_own_id);
+        // One under another id or spelling reaches the payment later, when its reference may be fixed.
         let mut references: Vec<_> = direct.iter().chain(&respelt).map(|own| own.reference.clone()).collect();
         if direct.is_empty() {
             references.extend(self.provider_s_references());

@@ -80,9 +80,10 @@ fn check_strays(state: &State, desk: &Desk, cases: &[Case<'_>], strays: &[&Key])
         .map(|key| (Check::NoInventedMoney, format!("the shop heard of {key}, which is no sale")))
         .collect();
     // Orange cannot be asked without the shop's token, and a list of paid sales can be empty for another reason.
+    // Nobody makes up an id where webhooks are signed: a stray there is a real row that names no sale.
     let can_deny = |key: &&&Key| {
         let format = state.accounts[&key.source].format;
-        !format.has(Feature::LookupTokens) && !format.has(Feature::OnlyPaid)
+        ![Feature::LookupTokens, Feature::OnlyPaid, Feature::Signed].into_iter().any(|has| format.has(has))
     };
     let is_kept = |key: &&&Key| desk.payments.get(key).is_some_and(|shown| shown.expires_at.is_none());
     let kept = strays.iter().filter(can_deny).filter(is_kept);
