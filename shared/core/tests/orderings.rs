@@ -60,7 +60,8 @@ fn run(inputs: &[Input], mut record: Option<Record>) -> Option<Record> {
         key_variable: String::new(),
     };
     let policy = Policy { mode: Mode::Live, deliver: true, retention: DAY * 400, source: Some(source) };
-    for (input, second) in inputs.iter().zip(1..) {
+    let begins_at = record.as_ref().map_or(1, |record| record.active_at().seconds() + 1);
+    for (input, second) in inputs.iter().zip(begins_at..) {
         let context = Context { key: &key, policy: &policy, now: Timestamp::from_seconds(second), jitter: 0 };
         if let Change::Write(changed) = apply(record.as_ref(), input, &context).unwrap() {
             record = Some(*changed);
