@@ -114,20 +114,20 @@ fn a_month_with_refunds_chargebacks_two_currencies_and_summer_time_equals_the_pr
             providers_own(&world, source, "2026-11-01T04:00:00Z", "2026-12-01T05:00:00Z");
         let in_utc = providers_own(&world, source, "2026-11-01", "2026-12-01");
         assert!(returned > 0 && in_utc[1] != collected, "the month's edges matter");
-        let (fees, net) = (Some(fees), Some(collected - returned - fees));
+        let net = collected - returned - fees;
         assert_eq!((line["source"].as_str(), line["currency"].as_str()), (source, currency));
         assert_eq!(
             ["payments", "collected", "returned", "fees", "net"].map(|column| minor(&line[column])),
-            [Some(payments), Some(collected), Some(returned), fees, net]
+            [payments, collected, returned, fees, net].map(Some)
         );
 
         let (totals, own): (Vec<_>, Vec<_>) =
             rows.iter().filter(|row| row["currency"] == currency).partition(|row| row["kind"] == "total");
         let sum = |column: &str| own.iter().map(|row| minor(&row[column])).sum::<Option<i64>>();
-        assert_eq!([sum("amount"), sum("net")], [Some(collected - returned), net]);
+        assert_eq!([sum("amount"), sum("net")], [collected - returned, net].map(Some));
         assert_eq!(
             ["amount", "fee", "net"].map(|column| minor(&totals[0][column])),
-            [sum("amount"), fees, net]
+            [collected - returned, fees, net].map(Some)
         );
         for kind in ["payment", "refund", "reversal"] {
             assert!(own.iter().any(|row| row["kind"] == kind), "{source} has a {kind}");
