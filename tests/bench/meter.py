@@ -6,6 +6,7 @@ from collections import Counter
 from math import ceil
 
 FREE_OF_UNITS = {"GetParameter", "GetQueueAttributes"}
+LATEST_ERASURE = "#erased/latest"
 
 
 def size(item):
@@ -35,6 +36,10 @@ class Meter:
         if action == "PutItem":
             old = self.item({name: call["Item"][name] for name in ("transactionId", "source")})
         status, reply = self.aws.relay(headers["X-Amz-Target"], body)
+        if action == "BatchGetItem" and LATEST_ERASURE.encode() in body:
+            # Whether a processor makes this read depends on the time since its last, so it is kept out of the calls.
+            self.counts.update({"looks for an erasure": 1, "read units": 1})
+            return status, reply
         self.counts[{"AmazonSQS": "sqs calls", "AmazonSSM": "ssm calls"}.get(service, "dynamodb calls")] += 1
         match action:
             case "SendMessage":

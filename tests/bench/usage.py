@@ -33,6 +33,7 @@ def calls(project):
         ("Writes for a payment delivered at once", first["writes"], 3),
         ("Reads for a payment delivered at once", plain["reads"], 1),
         ("Reads for one with a reference, whose order is looked for", first["reads"], 2),
+        ("More reads, for erased payers, after 2 s with none", plain["looks for an erasure"], 1),
     ]:
         yield figure, count, f"at most {most}", 0 < count <= most
 

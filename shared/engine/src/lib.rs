@@ -83,6 +83,7 @@ pub struct Engine {
     /// The overdue work that replays have made this process hint at lately.
     hinted: Arc<Mutex<VecDeque<Task>>>,
     counting: Arc<orders::Turns>,
+    latest_erasure: Arc<forget::LatestErasure>,
     /// Held while the stored payments are reviewed.
     walking: Arc<futures::lock::Mutex<()>>,
     /// Why the first few records that could not be read were left out.
@@ -100,6 +101,7 @@ impl Engine {
             lines: Arc::default(),
             hinted: Arc::default(),
             counting: Arc::default(),
+            latest_erasure: Arc::default(),
             walking: Arc::default(),
             unreadable: Arc::default(),
             batch: None,

@@ -11,21 +11,21 @@ use sika_core::{
     time::{SECOND, days},
 };
 
+use super::latest::{LatestErasure, UNNOTICED_FOR};
 use crate::{
     Engine, Error,
     ports::{Log, PortError},
 };
 
-/// Longer than a provider lets anybody send a webhook again. A mark's expiry, less this, is the time of its erasure.
+/// Longer than a provider lets anybody send a webhook again.
 const KEPT_FOR: Duration = days(90);
-/// News that is younger than this is recorded without a look at the marks, which saves a read for most payments.
-const TOO_YOUNG_TO_CHECK: Duration = Duration::from_secs(2);
-/// So an erasure waits this long before it reads the table, and then finds whatever was recorded in that way.
-pub(super) const WAIT_AFTER_MARKING: Duration = Duration::from_secs(3);
+/// How long an erasure waits before it reads the table.
+pub(super) const WAIT_AFTER_MARKING: Duration = UNNOTICED_FOR.saturating_add(SECOND);
 
 /// The marks of erased payers.
 pub(crate) struct Marks<'a> {
     log: &'a dyn Log,
+    latest: &'a LatestErasure,
     /// There is none while a function still runs on the settings of format 2.
     key: Option<&'a LedgerKey>,
     now: Timestamp,
@@ -33,7 +33,12 @@ pub(crate) struct Marks<'a> {
 
 impl<'a> Marks<'a> {
     pub fn of(engine: &'a Engine) -> Self {
-        Self { log: &*engine.ports.log, key: engine.settings.ledger_key.as_ref(), now: engine.now() }
+        Self {
+            log: &*engine.ports.log,
+            latest: &engine.latest_erasure,
+            key: engine.settings.ledger_key.as_ref(),
+            now: engine.now(),
+        }
     }
 
     /// Marks `contacts` as erased now.
@@ -60,16 +65,18 @@ impl<'a> Marks<'a> {
 
     /// The payers in `text` who were erased after `made_at`. Whoever pays again after an erasure is recorded as usual.
     async fn erased_since(&self, text: &str, made_at: Timestamp) -> Result<Contacts, PortError> {
-        if self.now.since(made_at) < TOO_YOUNG_TO_CHECK {
+        if self.now.since(made_at) < UNNOTICED_FOR {
             return Ok(Contacts::default());
         }
-        if !self.may_be_in_format_2(made_at) {
-            let latest = self.log.get_marks(&[Mark::of_latest_erasure()]).await?;
-            if !latest.iter().any(|(_, expires_at)| made_at < *expires_at - KEPT_FOR) {
-                return Ok(Contacts::default());
-            }
+        // Format 2 had no mark of the latest erasure.
+        if self.may_be_in_format_2(made_at) || self.is_latest_erasure_after(made_at).await? {
+            return self.read(text, made_at).await;
         }
-        self.read(text, made_at).await
+        Ok(Contacts::default())
+    }
+
+    async fn is_latest_erasure_after(&self, time: Timestamp) -> Result<bool, PortError> {
+        Ok(self.latest.time(self.log, self.now).await?.is_some_and(|at| time < at))
     }
 
     /// The payers who were erased after a webhook was made, which has `body` and `facts`.
@@ -79,16 +86,20 @@ impl<'a> Marks<'a> {
         facts: &Observation,
         received_at: Timestamp,
     ) -> Result<Contacts, PortError> {
-        if let Some(stated) = earliest_time(facts) {
-            return self.erased_since(body, stated.min(received_at)).await;
+        match earliest_time(facts) {
+            Some(stated) => self.erased_since(body, stated.min(received_at)).await,
+            // With no time in it, only its body can show that it is being sent again.
+            None if self.is_erased_body(body).await? => self.erased_in(body).await,
+            None => self.erased_since(body, received_at).await,
         }
-        // With no time in it, only its body can show that it is being sent again.
-        if let Some(key) = self.key
-            && !self.log.get_marks(&[Mark::of_body(body, key)]).await?.is_empty()
-        {
-            return self.erased_in(body).await;
+    }
+
+    async fn is_erased_body(&self, body: &str) -> Result<bool, PortError> {
+        let Some(key) = self.key else { return Ok(false) };
+        if !self.is_latest_erasure_after(Timestamp::MIN).await? {
+            return Ok(false);
         }
-        self.erased_since(body, received_at).await
+        Ok(!self.log.get_marks(&[Mark::of_body(body, key)]).await?.is_empty())
     }
 
     /// Takes out of `record` any payer whom `input` has brought into it, and who was erased after it was made. This
@@ -143,12 +154,17 @@ impl<'a> Marks<'a> {
         }
         let marks: Vec<Mark> = spellings.keys().cloned().collect();
         for (mark, expires_at) in self.log.get_marks(&marks).await? {
-            if made_at < expires_at - KEPT_FOR {
+            if made_at < erased_at(expires_at) {
                 spellings.get(&mark).into_iter().flatten().for_each(|text| erased.add_spelling(text));
             }
         }
         Ok(erased)
     }
+}
+
+/// When the mark was made that has this `expiry`.
+pub(super) fn erased_at(expiry: Timestamp) -> Timestamp {
+    expiry - KEPT_FOR
 }
 
 /// The earliest time that a provider gives for a payment.

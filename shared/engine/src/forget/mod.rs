@@ -3,6 +3,7 @@
 //! A number can stand where no index shows it: in a callback, an earlier attempt, the shop's metadata or a webhook
 //! that was ignored. So the whole table is read.
 
+mod latest;
 mod marks;
 mod payer;
 
@@ -23,6 +24,7 @@ use crate::{
     write::Known,
 };
 
+pub(crate) use latest::LatestErasure;
 pub(crate) use marks::Marks;
 pub use payer::{Contact, Person, Unclear};
 

@@ -259,6 +259,11 @@ fn redrive(world: &mut World) {
 /// A payment whose webhooks are dead letters, because the processor did not know their source.
 fn paid_with_dead_letters(source: &str) -> (World, Key) {
     let mut world = still_world(source);
+    let key = pay_with_dead_letters(&mut world, source);
+    (world, key)
+}
+
+fn pay_with_dead_letters(world: &mut World, source: &str) -> Key {
     let key = world.open(source, 9000);
     for callback in world.happen(&key, Step::Approve) {
         assert_eq!(world.post(source, &callback), 200);
@@ -269,7 +274,41 @@ fn paid_with_dead_letters(source: &str) -> (World, Key) {
     let settings = std::mem::replace(&mut world.state().settings, without_it.into());
     world.run_for(HOUR * 3);
     world.state().settings = settings;
-    (world, key)
+    key
+}
+
+#[test]
+fn a_processor_that_has_just_found_no_erasure_keeps_out_a_payer_who_is_erased_next() {
+    for millis in [0, 1500, 2500, 3500] {
+        let (mut world, _) = paid_with_dead_letters("paystack");
+        let key = pay_with_dead_letters(&mut world, "paystack");
+        let [before, meanwhile] = std::mem::take(&mut world.state().dead_letters).try_into().unwrap();
+        let (processor, outside) = (world.engine(), world.clone());
+        let processor =
+            world.run(async move { processor.handle(&before).await.map(|()| processor) }).unwrap();
+        world.spawn(async move {
+            outside.sleep(Duration::from_millis(millis)).await;
+            processor.handle(&meanwhile).await.unwrap();
+        });
+        forget(&mut world, "+233240000001").unwrap();
+        world.run_for(MINUTE);
+        assert_eq!(world.events(&key), ["approved 9000"]);
+        assert!(!everything(&world).contains(DIGITS), "after {millis} ms");
+    }
+}
+
+#[test]
+fn a_busy_processor_looks_for_erasures_once_in_two_seconds() {
+    let (mut world, _) = paid_with_dead_letters("paystack");
+    let letter = world.state().dead_letters.remove(0);
+    let processor = world.engine();
+    let looks_after = |wait| {
+        let (letter, processor) = (letter.clone(), processor.clone());
+        world.run_for(wait);
+        world.run(async move { processor.handle(&letter).await }).unwrap();
+        world.calls("get marks")
+    };
+    assert_eq!([Duration::ZERO, SECOND, SECOND].map(looks_after), [1, 1, 2]);
 }
 
 #[test]

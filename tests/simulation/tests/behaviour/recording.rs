@@ -56,7 +56,7 @@ fn a_payment_takes_three_writes_and_a_late_replay_one_besides_the_log_and_a_look
     world.run_for(SECOND * 3);
     let after = world.state().counts.clone();
     let extra: Vec<_> = after.into_iter().filter(|(name, count)| before.get(name) != Some(count)).collect();
-    assert_eq!(extra, [("get marks", 2), ("put", 4), ("put in log", 2), ("webhook", 2)]);
+    assert_eq!(extra, [("get marks", 1), ("put", 4), ("put in log", 2), ("webhook", 2)]);
 }
 
 #[test]
