@@ -92,7 +92,7 @@ impl Record {
     pub fn lookup_purpose(&self) -> Purpose {
         if self.is_confirmed() {
             self.schedule.purpose()
-        } else if self.schedule.is_asking() && !self.schedule.was_tried() {
+        } else if self.schedule.is_asking() && self.schedule.tried_since_news().is_none() {
             Purpose::Unregistered
         } else {
             Purpose::Recheck

@@ -230,9 +230,9 @@ impl Schedule {
         self.has_hung
     }
 
-    /// Whether any lookup has begun since the last news.
-    pub(super) fn was_tried(&self) -> bool {
-        self.tried_at >= Some(self.since)
+    /// When the latest lookup began, if any has since the last news.
+    pub(super) fn tried_since_news(&self) -> Option<Timestamp> {
+        self.tried_at.filter(|&tried| tried >= self.since)
     }
 
     /// Why the next lookup is made, if the payment is known to exist.

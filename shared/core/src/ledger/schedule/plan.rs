@@ -71,7 +71,7 @@ impl Schedule {
     }
 
     fn next_poll(&self, polling: Polling, is_watched_on_list: bool) -> Timestamp {
-        let last = self.tried_at.filter(|&tried| tried >= self.since);
+        let last = self.tried_since_news();
         let age = last.map_or(Duration::ZERO, |tried| tried.since(self.since));
         let is_eager = polling == Polling::Outcome && self.is_awaited();
         let is_abandoned = is_watched_on_list && (!self.is_awaited() || age >= ABANDONED_AFTER);
