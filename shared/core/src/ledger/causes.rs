@@ -12,6 +12,11 @@ impl Record {
         self.concerns.open()
     }
 
+    /// Whether a concern of this `kind` is open.
+    pub fn has_concern(&self, kind: ConcernKind) -> bool {
+        self.concerns().any(|concern| concern.kind == kind)
+    }
+
     /// Brings the derived concerns up to date.
     pub(super) fn review_concerns(&mut self, before: &Self, context: &Context<'_>) {
         let causes = self.causes(context);

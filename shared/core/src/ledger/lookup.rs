@@ -149,9 +149,8 @@ impl Record {
         } else {
             &[]
         };
-        let is_in_doubt = self
-            .concerns()
-            .any(|concern| matches!(concern.kind, ConcernKind::Disagreement | ConcernKind::Unclear));
+        let is_in_doubt =
+            self.has_concern(ConcernKind::Disagreement) || self.has_concern(ConcernKind::Unclear);
         let for_doubt = if is_in_doubt { WHILE_IN_DOUBT } else { &[] };
         let need = Need {
             polling,
@@ -171,7 +170,7 @@ impl Record {
 
     /// Whether the provider itself has said nothing of it, not even something that Sika could not understand.
     fn may_be_made_up(&self) -> bool {
-        let is_unclear = self.concerns().any(|concern| concern.kind == ConcernKind::Unclear);
+        let is_unclear = self.has_concern(ConcernKind::Unclear);
         self.standing == Standing::Unconfirmed && !self.facts.has_money_going_back() && !is_unclear
     }
 

@@ -21,9 +21,8 @@ impl Engine {
         let now = self.now();
         // A claim becomes a concern within five minutes. Until then it is only among the lookups that are due.
         let is_open = |record: &Record| {
-            let has_concern = record.concerns().any(|concern| concern.kind == ConcernKind::Unconfirmed);
             let is_new = now.since(record.created_at) < MINUTE * 5 && !record.has_claim_in_doubt();
-            record.has_claim_of_success() && (has_concern || is_new)
+            record.has_claim_of_success() && (record.has_concern(ConcernKind::Unconfirmed) || is_new)
         };
         let mut found = BTreeMap::new();
         for range in [
