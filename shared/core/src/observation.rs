@@ -204,6 +204,11 @@ impl Observation {
         !self.adjustments.is_empty() || self.refund_total.is_some_and(|total| total.minor > 0)
     }
 
+    /// Takes out the outcome if it is "reversed", which some providers say for any refund. It tells whether it did.
+    pub fn take_reversal(&mut self) -> bool {
+        self.outcome.take_if(|outcome| *outcome == Outcome::Reversed).is_some()
+    }
+
     /// The same without its times that are yet to come, which can only be mistakes.
     pub fn without_future_times(mut self, now: Timestamp) -> Self {
         let own = [

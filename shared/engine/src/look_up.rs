@@ -7,7 +7,7 @@ use sika_core::{
     ledger::{ALARM_AFTER, Answer, Context, Input, Lookups, Purpose, Record, Ticket, Unwritten, Via},
     message::{Hint, Task},
     metric::Metric,
-    observation::{AdjustmentKind, Observation, Outcome},
+    observation::{AdjustmentKind, Observation},
     payment::Status,
     report::Claim,
     text,
@@ -195,9 +195,8 @@ impl Engine {
         alias: &Key,
         mut facts: Observation,
     ) -> Result<Option<Record>, Error> {
-        // Some providers say "reversed" for any refund, and this lookup knew nothing of the payment's refunds.
-        let reversal = facts.outcome.take_if(|outcome| *outcome == Outcome::Reversed);
-        let question = reversal.map(|_| Claim::Changed);
+        // This lookup knew nothing of the payment's refunds.
+        let question = facts.take_reversal().then_some(Claim::Changed);
         Ok(self.record_report(alias, Known::Nothing, facts, question, Via::List).await?.record())
     }
 

@@ -282,10 +282,9 @@ impl Record {
     /// `seen` without what would take money that may not be gone. The lookup that follows settles the rest.
     fn sure_part(&self, seen: &Observation, answer: &Answer, meanwhile: Meanwhile) -> Observation {
         let mut sure = seen.clone();
-        // Some providers say "reversed" for any refund, and this lookup may have begun before one was known.
-        let may_mean_a_refund = meanwhile == Meanwhile::News && self.may_have_money_going_back();
-        if seen.outcome == Some(Outcome::Reversed) && may_mean_a_refund {
-            sure.outcome = None;
+        // This lookup may have begun before a refund was known.
+        if meanwhile == Meanwhile::News && self.may_have_money_going_back() {
+            sure.take_reversal();
         }
         if let Answer::Partial(..) = answer {
             sure.refund_total =
