@@ -51,7 +51,7 @@ pub(super) async fn look_up(
     }
     let likely = likely_windows(query, reach);
     let is_routine = query.depth == Depth::Outcome;
-    let mut reads_all = likely.is_empty() || !is_routine || query.misses == MISSES_BEFORE_READING_ALL;
+    let mut reads_all = likely.is_empty() || !is_routine || is_time_to_read_all(query);
     for &window in &likely {
         match search(api, shortcode, &query.id, window).await? {
             Searched::Found(found) => return Ok(Some(*found)),
@@ -79,6 +79,12 @@ pub(super) async fn look_up(
         Searched::Empty | Searched::Unsure(_) => Err(CallError::CannotAsk(NO_ROWS)),
         Searched::NotThere | Searched::TooLong => Ok(None),
     }
+}
+
+/// All is read once in a run of misses. A receipt with no time may be about to leave the list, so it does not wait.
+fn is_time_to_read_all(query: &Query) -> bool {
+    let has_time = query.settled_at.is_some() || !query.claimed_times.is_empty();
+    query.misses == if has_time { MISSES_BEFORE_READING_ALL } else { 0 }
 }
 
 /// Whether the payment can be from before the time that Pull lists.

@@ -203,6 +203,20 @@ fn a_receipt_that_the_shop_registers_is_found_however_long_the_list_is() {
 }
 
 #[test]
+fn a_registered_receipt_that_pull_is_about_to_drop_is_found_by_the_first_lookup_that_gets_an_answer() {
+    let mut world = world_of(&["paybill"]);
+    let (key, _lost) = world.old_sale("paybill", 9000, HOUR * 44);
+    world.script("pulltransactions", 503, "{}");
+    world.register_for(&key, 9000, None);
+    world.run_for(HOUR * 2);
+    assert!(world.events(&key).is_empty());
+
+    world.stop_scripts();
+    world.run_for(DAY);
+    assert_eq!(world.payment(&key)["status"], "approved");
+}
+
+#[test]
 fn what_is_older_than_pull_reaches_is_unchecked_and_never_called_extra() {
     let mut world = still_world("paybill");
     let key = world.paid("paybill", 9000);
