@@ -119,14 +119,14 @@ def streaming(project):
 def console(project):
     address = urlsplit(project.console())
     connection, slowest = http.client.HTTPConnection(address.netloc), dict.fromkeys(PAGES, 0)
-    connection.request("GET", f"/?{address.query}")
+    connection.request("GET", f"{address.path}?{address.query}")
     welcome = connection.getresponse()
     cookie = {"Cookie": welcome.getheader("Set-Cookie").partition(";")[0]}
     welcome.read()
 
     def load(path):
         began = time.perf_counter()
-        connection.request("GET", path, headers=cookie)
+        connection.request("GET", address.path + path.removeprefix("/"), headers=cookie)
         answer = connection.getresponse()
         text = answer.read().decode()
         assert answer.status == 200, (path, text)
