@@ -25,9 +25,13 @@ fn interval(pace: Pace) -> Duration {
     pace.interval * 5 / 3
 }
 
+/// How much shorter the queue gets for each second in which the share goes unused. A poll can find no room several
+/// times before it gets its place, and adds a turn each time. At 1, polls wait long beside a share that has room.
+const SHRINKS_BY: u32 = 3;
+
 impl PollQueue {
     fn length_at(&self, now: Timestamp) -> Duration {
-        self.length.saturating_sub(now.since(self.drained_at))
+        self.length.saturating_sub(now.since(self.drained_at) * SHRINKS_BY)
     }
 
     fn catch_up(&mut self, now: Timestamp) {
