@@ -81,28 +81,31 @@ pub(super) async fn look_up(
     }
 }
 
+/// When the ledger or a callback says that it was paid.
+fn times(query: &Query) -> impl Iterator<Item = Timestamp> {
+    query.settled_at.iter().chain(&query.claimed_times).copied()
+}
+
 /// All is read once in a run of misses. A receipt with no time may be about to leave the list, so it does not wait.
 fn is_time_to_read_all(query: &Query) -> bool {
-    let has_time = query.settled_at.is_some() || !query.claimed_times.is_empty();
+    let has_time = times(query).next().is_some();
     query.misses == if has_time { MISSES_BEFORE_READING_ALL } else { 0 }
 }
 
 /// Whether the payment can be from before the time that Pull lists.
 fn may_be_older(query: &Query, reach: Window) -> bool {
-    let times = || query.settled_at.iter().chain(&query.claimed_times);
     // A receipt exists only once it is paid, whatever time was recorded for it.
     let was_heard_before = query.heard_at.is_some_and(|at| at - NEAR_FIRST_WORD < reach.from);
     was_heard_before
-        || times().any(|&at| at < reach.from)
-        || !times().any(|&at| reach.contains(at - NEAR_PAYMENT))
+        || times(query).any(|at| at < reach.from)
+        || !times(query).any(|at| reach.contains(at - NEAR_PAYMENT))
 }
 
 fn likely_windows(query: &Query, reach: Window) -> Vec<Window> {
     let around = |at: Timestamp, near| {
         Some(Window { from: at - near, to: at + near }).filter(|window| reach.contains(window.from))
     };
-    let times = query.settled_at.iter().chain(&query.claimed_times);
-    let mut windows: Vec<Window> = times.filter_map(|&at| around(at, NEAR_PAYMENT)).collect();
+    let mut windows: Vec<Window> = times(query).filter_map(|at| around(at, NEAR_PAYMENT)).collect();
     windows.dedup();
     if windows.is_empty() {
         windows.extend(query.heard_at.and_then(|at| around(at, NEAR_FIRST_WORD)));
