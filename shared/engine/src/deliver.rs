@@ -9,7 +9,7 @@ use sika_core::{
 };
 use sika_settings::Destination;
 
-use crate::{Engine, Error, Handled, handled::log_about, shop::Outgoing, write::Known};
+use crate::{Engine, Error, Handled, handled::log_about, shop::Outgoing};
 
 /// The time allowed for taking the lease.
 const LEASE_WRITE_ALLOWED: Duration = Duration::from_secs(5);
@@ -25,7 +25,7 @@ impl Engine {
         let needed = self.settings.delivery_timeout() + LEASE_MARGIN;
         let (owner, until) = (self.ports.clock.random(), self.now() + LEASE_WRITE_ALLOWED + needed);
         let lease = Sending::Lease { owner, until, hint };
-        let leased = T::write(self, key, stored.into(), &lease.into()).await?.stored;
+        let leased = T::write_over(self, key, Some(stored), &lease.into()).await?.stored;
         let Some(stored) =
             leased.filter(|stored| stored.value.outbox().lease.is_some_and(|l| l.owner == owner))
         else {
@@ -35,7 +35,7 @@ impl Engine {
             Some(event) => Sending::Attempted(self.attempt(to, &stored.value, event, owner).await),
             None => Sending::EndLease(owner),
         };
-        T::write(self, key, stored.into(), &end.into()).await.map(drop)
+        T::write_over(self, key, Some(stored), &end.into()).await.map(drop)
     }
 
     async fn attempt<T: Handled>(
@@ -76,6 +76,7 @@ impl Engine {
 
     /// Queues a record's waiting and parked events now, and with `accepted_too` the accepted ones as well.
     pub async fn redeliver<T: Handled>(&self, key: &T::Key, accepted_too: bool) -> Result<(), Error> {
-        T::write(self, key, Known::Nothing, &Sending::Redeliver { accepted_too }.into()).await.map(drop)
+        let current = T::records(&self.ports).get(key).await?;
+        T::write_over(self, key, current, &Sending::Redeliver { accepted_too }.into()).await.map(drop)
     }
 }

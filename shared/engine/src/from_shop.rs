@@ -11,10 +11,7 @@ use sika_core::{
 use sika_providers::{CallError, Source};
 use tracing::info;
 
-use crate::{
-    Engine, Error,
-    write::{Known, Written},
-};
+use crate::{Engine, Error, write::Written};
 
 /// When something that the shop sent was first recorded.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,7 +30,7 @@ fn added(written: Written, holds: impl Fn(&Record) -> bool) -> Option<(Record, A
 impl Engine {
     /// Records what the shop expects of a payment.
     pub async fn register(&self, key: &Key, registration: Registration) -> Result<(Record, Added), Error> {
-        let written = self.write(key, Known::Nothing, &Input::Register(registration)).await?;
+        let written = self.write(key, &Input::Register(registration)).await?;
         info!(source = %key.source, transaction_id = %key.transaction_id, "payment registered");
         self.wake_sweeps(&key.source).await;
         added(written, |record| record.registration.is_some())
@@ -60,19 +57,20 @@ impl Engine {
             return Err(Contradiction::ProviderReportsRefunds(source.kind.provider_name()).into());
         }
         let key = stored.value.key.clone();
-        let written = self.write(&key, stored.into(), &Input::Refund { id: id.to_owned(), money }).await?;
+        let written =
+            self.write_over(&key, Some(stored), &Input::Refund { id: id.to_owned(), money }).await?;
         info!(source = %key.source, transaction_id = %key.transaction_id, "refund recorded");
         Ok(added(written, |record| record.has_refund(id)))
     }
 
     /// Closes a payment's concerns. The history keeps `note`.
     pub async fn dismiss(&self, key: &Key, note: Option<String>) -> Result<Option<Record>, Error> {
-        Ok(self.write(key, Known::Nothing, &Input::Dismiss(note)).await?.record())
+        Ok(self.write(key, &Input::Dismiss(note)).await?.record())
     }
 
     /// Sends the shop one event with the present state of a payment that is [withheld](Record::withheld).
     pub async fn release(&self, key: &Key) -> Result<Option<Record>, Error> {
-        Ok(self.write(key, Known::Nothing, &Input::Release).await?.record())
+        Ok(self.write(key, &Input::Release).await?.record())
     }
 
     /// Asks the provider for the payment whose creation reply was lost, and records it.
@@ -87,7 +85,9 @@ impl Engine {
         // The shop is waiting for a pending one, so it is polled like a registered payment.
         let claim =
             claim.or(facts.outcome.filter(|outcome| *outcome == Outcome::Pending).map(Claim::Outcome));
-        match self.record_report(&source.key(id), Known::Nothing, facts, claim, Via::List).await?.stored {
+        let key = source.key(id);
+        let stored = self.ports.store.get(&key).await?;
+        match self.record_report(&key, stored, facts, claim, Via::List).await?.stored {
             Some(stored) if !stored.value.is_confirmed() => self.freshen(stored).await,
             stored => Ok(stored.map(|stored| stored.value)),
         }

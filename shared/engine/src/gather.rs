@@ -1,5 +1,5 @@
-//! The messages of one batch send their hints in one call, and write their entries of the log in another.
-//! Each call costs the same time and money, however little it carries.
+//! The messages of one batch read their payments in one call, send their hints in another, and write their entries
+//! of the log in a third. Each call costs the same time and money, however little it carries.
 
 use std::{
     mem::take,
@@ -12,51 +12,55 @@ use futures::{
     channel::oneshot,
     future::{Either, select},
 };
-use sika_core::{logged::Logged, message::Message};
+use sika_core::{Key, ledger::Record, logged::Logged, message::Message};
 
 use crate::{
     Engine,
-    ports::{Clock, PortError, Queue},
+    ports::{Clock, Loaded, PortError, Queue, Stored, key_of},
 };
 
 /// How long the last to come waits for another. Nothing waits for a message that is busy with a slow provider.
 const LINGER: Duration = Duration::from_millis(20);
+/// The same for the read that a message begins with. The messages begin together.
+const READ_LINGER: Duration = Duration::from_millis(1);
 
-type Outcome = Result<(), PortError>;
+type Outcome<R = ()> = Result<R, PortError>;
 
 /// What the messages of one batch have gathered so far.
 pub(crate) struct Batch {
+    payments: Gathering<Key, Arc<[Loaded]>>,
     inbox: Gathering<(Message, Duration)>,
     outbox: Gathering<(Message, Duration)>,
     log: Gathering<Logged>,
 }
 
-/// Items that wait to go in one call.
-struct Gathering<T> {
+/// Items that wait to go in one call, whose result is an `R`.
+struct Gathering<T, R = ()> {
     /// So many need not wait for more.
     full: usize,
-    waiting: Mutex<Waiting<T>>,
+    linger: Duration,
+    waiting: Mutex<Waiting<T, R>>,
 }
 
-struct Waiting<T> {
-    items: Vec<(T, oneshot::Sender<Outcome>)>,
+struct Waiting<T, R> {
+    items: Vec<(T, oneshot::Sender<Outcome<R>>)>,
     /// How many have ever come.
     arrivals: usize,
 }
 
-impl<T> Gathering<T> {
-    fn new(full: usize) -> Self {
-        Self { full, waiting: Mutex::new(Waiting { items: Vec::new(), arrivals: 0 }) }
+impl<T, R: Clone> Gathering<T, R> {
+    fn new(full: usize, linger: Duration) -> Self {
+        Self { full, linger, waiting: Mutex::new(Waiting { items: Vec::new(), arrivals: 0 }) }
     }
 
-    fn waiting(&self) -> MutexGuard<'_, Waiting<T>> {
+    fn waiting(&self) -> MutexGuard<'_, Waiting<T, R>> {
         self.waiting.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// Ends when `item` has gone, as that call did. The last to come makes the `call` for all.
-    async fn join<F>(&self, item: T, clock: &dyn Clock, call: impl FnOnce(Vec<T>) -> F) -> Outcome
+    async fn join<F>(&self, item: T, clock: &dyn Clock, call: impl FnOnce(Vec<T>) -> F) -> Outcome<R>
     where
-        F: Future<Output = Outcome>,
+        F: Future<Output = Outcome<R>>,
     {
         let (sender, mut receiver) = oneshot::channel();
         let (place, is_full) = {
@@ -65,7 +69,8 @@ impl<T> Gathering<T> {
             waiting.arrivals += 1;
             (waiting.arrivals, waiting.items.len() >= self.full)
         };
-        if !is_full && let Either::Left((outcome, _)) = select(&mut receiver, pin!(clock.sleep(LINGER))).await
+        if !is_full
+            && let Either::Left((outcome, _)) = select(&mut receiver, pin!(clock.sleep(self.linger))).await
         {
             return outcome.unwrap_or_else(given_up);
         }
@@ -82,7 +87,7 @@ impl<T> Gathering<T> {
     }
 }
 
-fn given_up(_: oneshot::Canceled) -> Outcome {
+fn given_up<R>(_: oneshot::Canceled) -> Outcome<R> {
     Err(PortError("another message of the batch was stopped while it made the call".into()))
 }
 
@@ -90,11 +95,20 @@ impl Engine {
     /// The same engine, for `size` messages that are handled at once.
     pub fn for_batch(&self, size: usize) -> Self {
         let batch = (size > 1).then(|| Batch {
-            inbox: Gathering::new(size),
-            outbox: Gathering::new(size),
-            log: Gathering::new(size),
+            payments: Gathering::new(size, READ_LINGER),
+            inbox: Gathering::new(size, LINGER),
+            outbox: Gathering::new(size, LINGER),
+            log: Gathering::new(size, LINGER),
         });
         Self { batch: batch.map(Arc::new), ..self.clone() }
+    }
+
+    pub(crate) async fn read_with_batch(&self, key: &Key) -> Outcome<Option<Stored<Record>>> {
+        let Some(batch) = &self.batch else { return self.ports.store.get(key).await };
+        let read = |keys: Vec<Key>| async move { Ok(self.ports.store.get_many(&keys).await?.into()) };
+        let all = batch.payments.join(key.clone(), &*self.ports.clock, read).await?;
+        let own = all.iter().find(|loaded| key_of(loaded) == key).cloned();
+        own.transpose().map_err(|unreadable| PortError(unreadable.to_string()))
     }
 
     pub(crate) async fn send_with_batch(&self, queue: Queue, hint: Message, delay: Duration) -> Outcome {

@@ -12,7 +12,7 @@ use sika_core::{
 use crate::{
     Engine, Error,
     ports::{Ports, Queue, Records, Stored},
-    write::{Known, Written},
+    write::Written,
 };
 
 /// A kind of record that the engine writes, sends events for, and finds the overdue work of.
@@ -20,11 +20,11 @@ pub trait Handled: Kept {
     /// Where they are kept.
     fn records(ports: &Ports) -> &dyn Records<Self>;
 
-    /// Applies `input` to the record `key`.
-    fn write(
+    /// Applies `input` to the record `key`, which has just been read as `current`.
+    fn write_over(
         engine: &Engine,
         key: &Self::Key,
-        known: Known<Self>,
+        current: Option<Stored<Self>>,
         input: &Self::Input,
     ) -> impl Future<Output = Result<Written<Self>, Error>> + Send;
 
@@ -68,14 +68,19 @@ impl Handled for Record {
         &*ports.store
     }
 
-    async fn write(engine: &Engine, key: &Key, known: Known, input: &Input) -> Result<Written, Error> {
-        engine.write(key, known, input).await
+    async fn write_over(
+        engine: &Engine,
+        key: &Key,
+        current: Option<Stored<Self>>,
+        input: &Input,
+    ) -> Result<Written, Error> {
+        engine.write_over(key, current, input).await
     }
 
     /// A payment that lacks only its pointers is not written again for them.
     async fn review(engine: &Engine, stored: Stored<Self>) -> Result<(), Error> {
         let key = stored.value.key.clone();
-        match engine.write(&key, stored.into(), &Input::Review).await?.record() {
+        match engine.write_over(&key, Some(stored), &Input::Review).await?.record() {
             Some(mut record) => engine.store_pointers(&mut record).await,
             None => Ok(()),
         }
@@ -104,18 +109,18 @@ impl Handled for OrderRecord {
         &*ports.orders
     }
 
-    async fn write(
+    async fn write_over(
         engine: &Engine,
         key: &Reference,
-        known: Known<Self>,
+        current: Option<Stored<Self>>,
         input: &OrderInput,
     ) -> Result<Written<Self>, Error> {
-        engine.write_order(key, known, input).await
+        engine.write_order_over(key, current, input).await
     }
 
     async fn review(engine: &Engine, stored: Stored<Self>) -> Result<(), Error> {
         engine
-            .write_order(&stored.value.reference.clone(), stored.into(), &OrderInput::Review)
+            .write_order_over(&stored.value.reference.clone(), Some(stored), &OrderInput::Review)
             .await
             .map(drop)
     }

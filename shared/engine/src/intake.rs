@@ -14,7 +14,7 @@ use crate::{
     Engine, Error,
     call::Session,
     ports::{Range, Stored},
-    write::{Known, Written},
+    write::Written,
 };
 
 /// The payments that a report may be about.
@@ -71,20 +71,20 @@ impl Engine {
         Ok(Named { keys: id.into_iter().map(|id| source.key(id)).collect(), is_certain: true })
     }
 
-    /// Records a webhook or a row of a list.
+    /// Records a webhook or a row of a list, about the payment that has just been read as `current`.
     pub(crate) async fn record_report(
         &self,
         key: &Key,
-        mut known: Known,
+        mut current: Option<Stored<Record>>,
         mut facts: Observation,
         claim: Option<Claim>,
         via: Via,
     ) -> Result<Written, Error> {
-        let has_joined = self.join_by_provider_reference(key, &known).await?;
+        let has_joined = current.is_none() && self.join_by_provider_reference(key).await?;
         if self.secure_alias(key, &mut facts).await? || has_joined {
-            known = Known::Nothing;
+            current = self.ports.store.get(key).await?;
         }
-        self.write(key, known, &Input::Report { facts: facts.into(), claim, via }).await
+        self.write_over(key, current, &Input::Report { facts: facts.into(), claim, via }).await
     }
 
     /// Makes sure that the money in `facts` is not also approved under its other id. True if it already is, and
@@ -107,7 +107,7 @@ impl Engine {
 
     /// Makes `key` another name for `payment`, unless it has held money of its own. True if it is now an alias.
     pub(crate) async fn make_alias(&self, key: &Key, payment: &TransactionId) -> Result<bool, Error> {
-        let written = self.write(key, Known::Nothing, &Input::AliasOf(payment.clone())).await?;
+        let written = self.write(key, &Input::AliasOf(payment.clone())).await?;
         let Some(alias) = written.stored.filter(|stored| stored.value.alias_of().is_some()) else {
             return Ok(false);
         };
@@ -122,8 +122,8 @@ impl Engine {
             return Ok(());
         };
         let payment = Key { transaction_id: payment.clone(), ..key.clone() };
-        self.write(&payment, Known::Nothing, &Input::Inherit(alias.value.clone().into())).await?;
-        self.write(&key, alias.into(), &Input::HandedOver).await.map(drop)
+        self.write(&payment, &Input::Inherit(alias.value.clone().into())).await?;
+        self.write_over(&key, Some(alias), &Input::HandedOver).await.map(drop)
     }
 
     /// The record under `key`, or that of the payment that it is an alias of.
@@ -149,19 +149,15 @@ impl Engine {
     }
 
     /// A payment that format 1 stored left no pointer under its alias, and neither does one whose pointer has expired.
-    async fn join_by_provider_reference(&self, key: &Key, known: &Known) -> Result<bool, Error> {
-        let may_be_alias = self
-            .settings
-            .sources
-            .get(&key.source)
-            .is_some_and(|source| source.provider.may_be_alias(&key.transaction_id));
-        if !may_be_alias || matches!(known, Known::Read(Some(_))) {
-            return Ok(false);
+    async fn join_by_provider_reference(&self, key: &Key) -> Result<bool, Error> {
+        let source = self.settings.sources.get(&key.source);
+        if source.is_some_and(|source| source.provider.may_be_alias(&key.transaction_id))
+            && let Some(payment) =
+                self.with_provider_reference(&key.source, key.transaction_id.as_str()).await?
+        {
+            return self.make_alias(key, &payment).await;
         }
-        match self.with_provider_reference(&key.source, key.transaction_id.as_str()).await? {
-            Some(payment) => self.make_alias(key, &payment).await,
-            None => Ok(false),
-        }
+        Ok(false)
     }
 
     async fn with_provider_reference(

@@ -20,7 +20,6 @@ use crate::{
     Engine, Error,
     call::Session,
     ports::{Queue, Stored},
-    write::Known,
 };
 
 /// A status call reuses a lookup that is younger than this.
@@ -102,7 +101,7 @@ impl Engine {
         let source = self.askable(key);
         let due = match record.schedule.waits_for_key_until() {
             Some(_) if matches!(self.policy(key).lookups(), Lookups::Possible | Lookups::Never) => {
-                return self.write(key, stored.into(), &Input::Review).await.map(drop);
+                return self.write_over(key, Some(stored), &Input::Review).await.map(drop);
             }
             Some(until) => Some(until).filter(|&until| until <= now),
             None if stored_due == Some(hint.due) => record.lookup_due(),
@@ -151,7 +150,7 @@ impl Engine {
         }
         match asked.result {
             Err(CallError::Busy(until)) => {
-                self.write(key, stored.into(), &Input::PutOff { due, until }).await.map(drop)
+                self.write_over(key, Some(stored), &Input::PutOff { due, until }).await.map(drop)
             }
             _ => self.record_lookup(key, Some(stored), asked, OnDisagreement::RaiseConcern).await.map(drop),
         }
@@ -186,7 +185,7 @@ impl Engine {
                 return self.record_alias_s_answer(key, found.facts.clone()).await;
             }
         }
-        Ok(self.write(key, Known::Read(stored), &asked.into_input(on_disagreement)).await?.record())
+        Ok(self.write_over(key, stored, &asked.into_input(on_disagreement)).await?.record())
     }
 
     /// The ticket was the alias's, so the answer has only a list's authority at the payment.
@@ -197,7 +196,8 @@ impl Engine {
     ) -> Result<Option<Record>, Error> {
         // This lookup knew nothing of the payment's refunds.
         let question = facts.take_reversal().then_some(Claim::Changed);
-        Ok(self.record_report(alias, Known::Nothing, facts, question, Via::List).await?.record())
+        let stored = self.ports.store.get(alias).await?;
+        Ok(self.record_report(alias, stored, facts, question, Via::List).await?.record())
     }
 
     /// A payment as it stands after a lookup, if it is pending, a lookup is possible and none is recent.

@@ -62,6 +62,14 @@ pub struct Stored<T> {
 /// One of several records that were read together.
 pub type Loaded<T = Record> = Result<Stored<T>, UnreadableItem<T>>;
 
+/// Which record that is, whether or not it could be read.
+pub(crate) fn key_of<T: Kept>(loaded: &Loaded<T>) -> &T::Key {
+    match loaded {
+        Ok(stored) => stored.value.key(),
+        Err(unreadable) => &unreadable.key,
+    }
+}
+
 /// An item that this build cannot read. It does not spoil the others on its page.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the {} {key} cannot be read: {reason}", T::NOUN)]

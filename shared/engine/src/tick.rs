@@ -153,7 +153,7 @@ impl Engine {
                 let (key, lease) = (stored.value.key().clone(), stored.value.outbox().lease);
                 if let Some(lease) = lease.filter(|lease| queue == Queue::Outbox && lease.until > self.now())
                 {
-                    T::write(self, &key, stored.into(), &Sending::EndLease(lease.owner).into()).await?;
+                    T::write_over(self, &key, Some(stored), &Sending::EndLease(lease.owner).into()).await?;
                 } else if let Some((_, due)) = stored.value.position(index) {
                     self.hint(queue, &stored.value, due).await;
                 }

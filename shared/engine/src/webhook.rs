@@ -14,7 +14,7 @@ use sika_core::{
 use sika_providers::Source;
 use tracing::{error, info};
 
-use crate::{Engine, Error, forget::Marks, ports::Queue, webhook_log::Fate, write::Known};
+use crate::{Engine, Error, forget::Marks, ports::Queue, webhook_log::Fate};
 
 impl Engine {
     pub(crate) async fn record_webhook(&self, webhook: &Verified) -> Result<(), Error> {
@@ -54,12 +54,12 @@ impl Engine {
         erased.erase_from_facts(&mut facts);
         for key in named.keys {
             let via = Via::Webhook(webhook.received_at());
-            let mut written =
-                self.record_report(&key, Known::Nothing, facts.clone(), claim.clone(), via).await?;
+            let stored = self.read_with_batch(&key).await?;
+            let mut written = self.record_report(&key, stored, facts.clone(), claim.clone(), via).await?;
             if let Some(stored) = written.stored.take_if(|_| !erased.is_empty()) {
                 // From now on, lookups and the log leave the payer out too.
                 let payment = stored.value.key.clone();
-                written = self.write(&payment, stored.into(), &Input::Forget(erased.clone())).await?;
+                written = self.write_over(&payment, Some(stored), &Input::Forget(erased.clone())).await?;
             }
             match written.record() {
                 Some(record) => {

@@ -1,4 +1,4 @@
-//! The one write path: apply, put on condition, apply again on conflict, then hint at whatever became due.
+//! The one write path: read, apply, put on condition, apply again on conflict, then hint at whatever became due.
 
 use sika_core::{
     Key,
@@ -13,26 +13,11 @@ use crate::{
     Engine, Error, Handled,
     forget::Marks,
     handled::log_about,
-    orders::Registered,
-    ports::{Put, Stored},
+    ports::{Put, Stored, key_of},
 };
 
 /// Each conflict means that another writer succeeded, so only an extraordinary crowd reaches this.
 pub(crate) const MAX_CONFLICTS: u32 = 50;
-
-/// What a writer knows of the stored record.
-pub enum Known<T = Record> {
-    /// Nothing. It tries a first write, whose failure returns the record at no further cost.
-    Nothing,
-    /// What it has just read.
-    Read(Option<Stored<T>>),
-}
-
-impl<T> From<Stored<T>> for Known<T> {
-    fn from(stored: Stored<T>) -> Self {
-        Self::Read(Some(stored))
-    }
-}
 
 /// The result of a write.
 pub struct Written<T = Record> {
@@ -62,13 +47,18 @@ pub(crate) enum Tried<T> {
 
 impl Engine {
     /// Applies `input` to the payment `key`, or to the payment that it is an alias of.
-    pub(crate) async fn write(&self, key: &Key, known: Known, input: &Input) -> Result<Written, Error> {
+    pub(crate) async fn write(&self, key: &Key, input: &Input) -> Result<Written, Error> {
+        self.write_over(key, self.ports.store.get(key).await?, input).await
+    }
+
+    /// The same, for a writer that has just read the payment as `current`.
+    pub(crate) async fn write_over(
+        &self,
+        key: &Key,
+        mut current: Option<Stored<Record>>,
+        input: &Input,
+    ) -> Result<Written, Error> {
         let (store, mut key) = (&self.ports.store, key.clone());
-        let (mut current, mut is_guess) = match known {
-            Known::Nothing => (None, true),
-            Known::Read(stored) => (stored, false),
-        };
-        let mut registered = Registered::default();
         for _ in 0..MAX_CONFLICTS {
             let policy = self.policy(&key);
             let context =
@@ -78,17 +68,10 @@ impl Engine {
             current = match (ledger::apply(before, input, &context)?, expected) {
                 (Change::Write(mut record), _) => {
                     Marks::of(self).keep_out_of(&mut record, before, input, &context).await?;
-                    // A guess may be a replay, which must not pay for these calls, or point to a payer who is erased.
-                    if !(is_guess && record.is_written_again_soon(self.now())) {
-                        if is_guess && !record.terms().is_empty() {
-                            (current, is_guess) = (store.get(&key).await?, false);
-                            continue;
-                        }
-                        self.check_orders(&mut record, &mut registered).await;
-                        // That must not hold the payment up. Its next write tries again.
-                        if let Err(error) = self.store_pointers(&mut record).await {
-                            warn!(source = %key.source, transaction_id = %key.transaction_id, %error, "search terms not stored");
-                        }
+                    self.owe_orders(&mut record, before).await;
+                    // That must not hold the payment up. Its next write tries again.
+                    if let Err(error) = self.store_pointers(&mut record).await {
+                        warn!(source = %key.source, transaction_id = %key.transaction_id, %error, "search terms not stored");
                     }
                     match self.commit(current, *record).await? {
                         Tried::Done(written) => return Ok(written),
@@ -107,7 +90,6 @@ impl Engine {
                     key.transaction_id = payment;
                     store.get(&key).await?
                 }
-                _ if is_guess => store.get(&key).await?,
                 _ => {
                     let is_replay = matches!(
                         input,
@@ -121,9 +103,21 @@ impl Engine {
                     return Ok(Written { stored: current, replaced: None });
                 }
             };
-            is_guess = false;
         }
         Err(Error::Contended(MAX_CONFLICTS))
+    }
+
+    /// Makes `payment` owe an update to each registered order that its change since `before` affects.
+    async fn owe_orders(&self, payment: &mut Record, before: Option<&Record>) {
+        let mut orders = payment.orders_affected(before);
+        if !orders.is_empty() && !payment.is_moving() {
+            match self.ports.orders.get_many(&Vec::from_iter(orders.clone())).await {
+                Ok(found) => orders = found.iter().map(|order| key_of(order).clone()).collect(),
+                // That must not hold the payment up, and a debt to an order that is not there simply ends.
+                Err(error) => log_about!(warn, Record, &payment.key, %error, "its order could not be read"),
+            }
+        }
+        payment.owe_update(orders, self.now());
     }
 
     /// Stores the pointers that `record` lacks, and notes that in it.

@@ -129,7 +129,6 @@ impl Record {
         if is_payment {
             self.announce(self.is_newly_assigned(before), context);
         }
-        self.link_to_order(before, context.now);
         self.set_expiry(input, context);
     }
 

@@ -20,7 +20,7 @@ use super::{
     timing::{Clues, Timing},
 };
 use crate::{
-    Key, Mode, ProviderName, Timestamp,
+    Key, Mode, ProviderName, Reference, Timestamp,
     money::Money,
     observation::{Adjustment, AdjustmentKind, AdjustmentState, Outcome, Prospect},
     report::Claim,
@@ -45,7 +45,11 @@ impl Record {
     pub fn decode(format: u32, text: &str) -> Result<Self, InvalidRecord> {
         match format {
             1 => Ok(serde_json::from_str::<Record1>(text)?.upgrade()?.upgrade_from_format_2()),
-            2 => Ok(serde_json::from_str::<Self>(text)?.upgrade_from_format_2()),
+            2 => {
+                let mut record = serde_json::from_str::<Self>(text)?.upgrade_from_format_2();
+                record.owe_update(serde_json::from_str::<Record2>(text)?.order.unchecked, record.active_at);
+                Ok(record)
+            }
             FORMAT => Ok(serde_json::from_str(text)?),
             later => Err(InvalidRecord::Newer(later)),
         }
@@ -59,6 +63,20 @@ impl Record {
         }
         self
     }
+}
+
+/// What only format 2 had.
+#[derive(Deserialize)]
+struct Record2 {
+    #[serde(default)]
+    order: OrderLink2,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct OrderLink2 {
+    /// The orders that its next write was to look for. A debt to an order that is not there simply ends.
+    unchecked: BTreeSet<Reference>,
 }
 
 #[derive(Deserialize)]

@@ -1,22 +1,19 @@
 //! A payment's side of its order: the update that it owes, and its move to another order.
 //!
 //! A change of a payment's [share](super::Share) is a debt to its order. Most shops have no order under most
-//! references, so the writer first reads whether there is one. If not, the debt ends in the write that made it, and
-//! an order that is registered later finds the payment by itself.
+//! references, so the writer first reads whether there is one. If not, there is no debt, and an order that is
+//! registered later finds the payment by itself.
 
 use std::{collections::BTreeSet, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
 use super::{NoteKind, OrderWord, Record, Share, clock::StepBack, is_default};
-use crate::{Reference, Timestamp, money::Money, time::MINUTE};
+use crate::{Reference, Timestamp, money::Money};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct OrderLink {
-    /// The orders that would be owed an update if they were registered.
-    #[serde(skip_serializing_if = "is_default")]
-    unchecked: BTreeSet<Reference>,
     #[serde(skip_serializing_if = "is_default")]
     debt: Option<Debt>,
     /// How many times a debt has fallen due.
@@ -48,19 +45,6 @@ impl OrderLink {
     pub fn step_back(&mut self, step: StepBack) {
         self.debt.iter_mut().for_each(|debt| step.past(&mut debt.due));
     }
-
-    /// The revision that it has once its unchecked orders are found to be registered. An order that counts the
-    /// payment before that check has then seen the very update which the check makes a debt of.
-    pub fn revision_once_checked(&self) -> u32 {
-        self.revision + u32::from(!self.unchecked.is_empty())
-    }
-
-    fn owe(&mut self, orders: impl IntoIterator<Item = Reference>, now: Timestamp) {
-        let debt = self.debt.get_or_insert(Debt { orders: BTreeSet::new(), due: Timestamp::MIN });
-        debt.orders.extend(orders);
-        debt.due = now.max(debt.due + Duration::from_millis(1));
-        self.revision += 1;
-    }
 }
 
 impl Record {
@@ -74,42 +58,34 @@ impl Record {
         self.order.revision
     }
 
-    /// The references for which its writer must find out whether an order is registered.
-    pub fn unchecked_orders(&self) -> Vec<Reference> {
-        self.order.unchecked.iter().cloned().collect()
-    }
-
-    /// Whether a delivery or a lookup is about to write it again. That write can then do the check.
-    pub fn is_written_again_soon(&self, now: Timestamp) -> bool {
-        [self.outbox.due(), self.lookup_due()].into_iter().flatten().any(|due| due <= now + MINUTE)
-    }
-
-    /// Of the [unchecked orders](Self::unchecked_orders), these are `registered`.
-    pub fn note_orders(&mut self, registered: Vec<Reference>, now: Timestamp) {
-        self.order.unchecked.clear();
-        if !registered.is_empty() {
-            self.order.owe(registered, now);
-            self.expires_at = None;
-        }
-    }
-
-    /// Notes which orders would care about the change since `before`.
-    pub(super) fn link_to_order(&mut self, before: &Self, now: Timestamp) {
+    /// The orders that would care about the change since `before`, should they be registered.
+    pub fn orders_affected(&self, before: Option<&Self>) -> BTreeSet<Reference> {
+        let Some(before) = before else { return self.order_reference().into_iter().collect() };
         let (was, is) = (before.order_reference(), self.order_reference());
         // The walk after an upgrade marks every payment of a provider, and must not make all their orders count.
         let earlier = Share { moves_whole_units: self.moves_whole_units, ..before.share() };
         if was == is && earlier == self.share() && before.order.moving_to == self.order.moving_to {
+            return BTreeSet::new();
+        }
+        was.into_iter().chain(is).collect()
+    }
+
+    /// Makes a debt to these [affected orders](Self::orders_affected), if there are any.
+    pub fn owe_update(&mut self, orders: BTreeSet<Reference>, now: Timestamp) {
+        if orders.is_empty() {
             return;
         }
-        // An order may have counted the earlier change under the revision that its check would have given.
-        self.order.revision = self.order.revision_once_checked();
-        let orders = was.into_iter().chain(is);
-        if self.order.moving_to.is_some() {
-            // A check before this write could miss an order that is registered, and paid, just after it.
-            self.order.owe(orders, now);
-        } else {
-            self.order.unchecked.extend(orders);
-        }
+        let debt = self.order.debt.get_or_insert(Debt { orders: BTreeSet::new(), due: Timestamp::MIN });
+        debt.orders.extend(orders);
+        debt.due = now.max(debt.due + Duration::from_millis(1));
+        self.order.revision += 1;
+        self.expires_at = None;
+    }
+
+    /// Whether it is on its way to another order. It then owes every change to its order, registered or not: a check
+    /// before its write could miss an order that is registered, and paid, just after it.
+    pub fn is_moving(&self) -> bool {
+        self.order.moving_to.is_some()
     }
 
     /// An operator names `order` as the payment's own, and so accepts its recorded amount.

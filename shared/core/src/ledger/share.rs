@@ -121,7 +121,7 @@ impl Record {
             currency: self.facts.amount.map(|money| money.currency),
             balance_minor: self.facts.balance(),
             created_at: self.created_at,
-            revision: self.order.revision_once_checked(),
+            revision: self.order.revision,
             fee_minor: self.facts.details.fee_minor,
             payer_fee_minor: self.facts.details.payer_fee_minor,
             moves_whole_units: self.moves_whole_units,

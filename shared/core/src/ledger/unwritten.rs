@@ -52,6 +52,6 @@ impl Record {
         let is_nothing_new = expected == *after
             && after.schedule.has_only_polled_since(&self.schedule)
             && was_unpaid_since_start(&after) == was_unpaid_since_start(self);
-        (is_nothing_new && self.unchecked_orders().is_empty()).then_some(unwritten)
+        (is_nothing_new && after.orders_affected(Some(self)).is_empty()).then_some(unwritten)
     }
 }

@@ -21,7 +21,6 @@ use sika_core::{
 use crate::{
     Engine, Error,
     ports::{SCAN_PARTS, Scanned},
-    write::Known,
 };
 
 pub(crate) use latest::LatestErasure;
@@ -114,7 +113,7 @@ impl Engine {
         let Traces { mut erasure, own, logged } = self.trace(contacts, progress).await?;
 
         for reference in &erasure.orders {
-            self.write_order(reference, Known::Nothing, &OrderInput::Forget(contacts.clone())).await?;
+            self.write_order(reference, &OrderInput::Forget(contacts.clone())).await?;
         }
         // Each step goes before the one that would leave a second run no way to find it.
         for payment in erasure.payments.difference(&own).chain(&own) {
@@ -155,9 +154,9 @@ impl Engine {
         let mut count = 0;
         for key in payment.iter().chain([key]) {
             // First nothing new may come in. The details go last, since a second run finds the payment by them.
-            self.write(key, Known::Nothing, &Input::Forget(Contacts::default())).await?;
+            self.write(key, &Input::Forget(Contacts::default())).await?;
             count += self.erase_webhooks_of(key).await?;
-            self.write(key, Known::Nothing, &Input::Forget(contacts.clone())).await?;
+            self.write(key, &Input::Forget(contacts.clone())).await?;
         }
         Ok(count)
     }

@@ -15,7 +15,7 @@ use sika_core::{
 use crate::{
     Engine, Error,
     ports::{PortError, Range, Stored},
-    write::{Known, MAX_CONFLICTS, Tried, Written},
+    write::{MAX_CONFLICTS, Tried, Written},
 };
 
 /// The most payments that one count takes from the index, latest first.
@@ -105,7 +105,7 @@ impl Engine {
 
     async fn tell_payments(&self, order: &OrderRecord, count: &Count) -> Result<(), Error> {
         for (key, word) in order.words_owed(count) {
-            self.write(&key, Known::Nothing, &Input::Word(order.reference.clone(), word)).await?;
+            self.write(&key, &Input::Word(order.reference.clone(), word)).await?;
         }
         Ok(())
     }

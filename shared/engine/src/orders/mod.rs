@@ -22,11 +22,10 @@ use crate::{
     Added, Engine, Error,
     pages::Found,
     ports::{Entry, Range, Stored},
-    write::{Known, MAX_CONFLICTS, Tried, Written},
+    write::{MAX_CONFLICTS, Tried, Written},
 };
 use count::Occasion;
 
-pub(crate) use debt::Registered;
 pub(crate) use turns::Turns;
 
 /// The most pending payments that one status call looks up, latest first.
@@ -61,7 +60,7 @@ impl Engine {
     ) -> Result<(OrderRecord, Added), Error> {
         self.note_that_orders_are_used().await?;
         // If there is one after all, the failed write returns it.
-        let written = self.write_order(reference, Known::Read(None), &OrderInput::Register(terms)).await?;
+        let written = self.write_order_over(reference, None, &OrderInput::Register(terms)).await?;
         let added = if written.brought_about(|_| true) { Added::Now } else { Added::Earlier };
         let stored = written.stored.ok_or_else(|| Contradiction::NoOrder(reference.clone()))?;
         info!(order = %reference, "order registered");
@@ -145,20 +144,25 @@ impl Engine {
         reference: &Reference,
         note: Option<String>,
     ) -> Result<Option<OrderRecord>, Error> {
-        Ok(self.write_order(reference, Known::Nothing, &OrderInput::Dismiss(note)).await?.record())
+        Ok(self.write_order(reference, &OrderInput::Dismiss(note)).await?.record())
     }
 
     /// Applies `input`, which must hold no count: one of those has to be made again after a conflict.
     pub(crate) async fn write_order(
         &self,
         reference: &Reference,
-        known: Known<OrderRecord>,
         input: &OrderInput,
     ) -> Result<Written<OrderRecord>, Error> {
-        let mut current = match known {
-            Known::Nothing => self.ports.orders.get(reference).await?,
-            Known::Read(stored) => stored,
-        };
+        self.write_order_over(reference, self.ports.orders.get(reference).await?, input).await
+    }
+
+    /// The same, for a writer that has just read the order as `current`.
+    pub(crate) async fn write_order_over(
+        &self,
+        reference: &Reference,
+        mut current: Option<Stored<OrderRecord>>,
+        input: &OrderInput,
+    ) -> Result<Written<OrderRecord>, Error> {
         for _ in 0..MAX_CONFLICTS {
             match self.try_order(reference, current, input).await? {
                 Tried::Done(written) => return Ok(written),

@@ -17,7 +17,6 @@ use crate::{
     Engine, Error,
     look_up::{Asked, OnDisagreement},
     ports::Stored,
-    write::Known,
 };
 
 pub(super) struct Comparison<'a> {
@@ -63,8 +62,7 @@ impl<'a> Comparison<'a> {
             && let Some(fees) = fees_lacking(&held.value, &row.facts)
         {
             let key = held.value.key.clone();
-            stored =
-                self.engine.record_report(&key, Known::Read(stored), fees, None, Via::List).await?.stored;
+            stored = self.engine.record_report(&key, stored, fees, None, Via::List).await?.stored;
         }
         let record = stored.as_ref().map(|stored| &stored.value);
         let key = record.map_or(key, |record| record.key.clone());
@@ -196,12 +194,9 @@ impl<'a> Comparison<'a> {
             return Ok(());
         }
         let after = match self.apply {
-            true => Some(
-                self.engine
-                    .record_report(key, Known::Read(stored), seen.clone(), None, Via::List)
-                    .await?
-                    .record(),
-            ),
+            true => {
+                Some(self.engine.record_report(key, stored, seen.clone(), None, Via::List).await?.record())
+            }
             false => None,
         };
         self.report_difference(id, record, &seen, after);

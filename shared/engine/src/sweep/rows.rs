@@ -15,7 +15,7 @@ use sika_providers::{CallError, List};
 use tracing::error;
 
 use super::list_progress::Scope;
-use crate::{Error, call::Session, ports::Stored, write::Known};
+use crate::{Error, call::Session, ports::Stored};
 
 /// What became of a page's rows.
 #[derive(Default)]
@@ -124,8 +124,7 @@ impl Recorder<'_> {
             let created_at = if self.list == List::Payments { facts.made_at() } else { facts.stated_at };
             if self.scope.takes(created_at, stored.as_ref().map(|stored| &stored.value)) {
                 let key = stored.as_ref().map_or(&key, |stored| &stored.value.key).clone();
-                stored =
-                    engine.record_report(&key, Known::Read(stored), facts, claim, Via::List).await?.stored;
+                stored = engine.record_report(&key, stored, facts, claim, Via::List).await?.stored;
             }
         }
         Ok(())

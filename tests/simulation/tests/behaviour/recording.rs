@@ -21,7 +21,7 @@ fn the_event_has_every_field_of_the_public_shape() {
             "chargeback_minor": 0, "dispute": null, "balance_minor": 7550,
             "expected": { "amount": "75.50", "amount_minor": 7550, "currency": "GHS" },
             "payer": { "phone": "+233550000007", "email": null }, "metadata": { "cart": [1] },
-            "created_at": "2026-10-05T09:00:05.000Z", "updated_at": data["updated_at"], "settled_at": data["settled_at"],
+            "created_at": "2026-10-05T09:00:05.010Z", "updated_at": data["updated_at"], "settled_at": data["settled_at"],
             "reversed_at": null, "correction": null,
         },
     });
@@ -45,7 +45,7 @@ fn ten_copies_at_once_give_one_event() {
 }
 
 #[test]
-fn a_payment_takes_three_writes_and_a_late_replay_one_besides_the_log_and_a_look_for_erasures() {
+fn a_payment_takes_three_writes_and_a_late_replay_one_read_besides_the_log_and_a_look_for_erasures() {
     let mut world = world_without_keys();
     let key = world.sale("rabbit", 1, "42.50");
     let callbacks = world.tell(&key, Step::Approve);
@@ -56,7 +56,7 @@ fn a_payment_takes_three_writes_and_a_late_replay_one_besides_the_log_and_a_look
     world.run_for(SECOND * 3);
     let after = world.state().counts.clone();
     let extra: Vec<_> = after.into_iter().filter(|(name, count)| before.get(name) != Some(count)).collect();
-    assert_eq!(extra, [("get marks", 1), ("put", 4), ("put in log", 2), ("webhook", 2)]);
+    assert_eq!(extra, [("get", 3), ("get marks", 1), ("put in log", 2), ("webhook", 2)]);
 }
 
 #[test]

@@ -152,12 +152,14 @@ fn handle_in_batch(world: &mut World, count: usize) -> Vec<Key> {
 }
 
 #[test]
-fn a_batch_sends_its_hints_in_one_call_and_logs_its_webhooks_in_another_without_waiting_for_the_rest() {
+fn a_batch_reads_sends_hints_and_logs_in_one_call_each_without_waiting_for_the_rest() {
     for count in [10, 3] {
         let mut world = still_world("generic");
         let began = world.now();
         let keys = handle_in_batch(&mut world, count);
         assert!(world.now().since(began) < SECOND / 5);
+        // The other reads look for each payment's order.
+        assert_eq!(world.calls("get"), 1 + count as u64);
         assert_eq!((world.calls("send"), world.calls("put in log")), (1, 1));
         assert_eq!(world.state().log.len(), count);
         world.run_for(SECOND * 2);

@@ -4,11 +4,12 @@ use super::{till::*, *};
 use crate::ledger::order::OrderInput;
 
 impl Case {
-    /// The writer finds every order registered. It gives those that it had to ask about.
-    fn find_orders(&mut self) -> Vec<String> {
-        let record = self.stored.as_mut().unwrap();
-        let orders = record.unchecked_orders();
-        record.note_orders(orders.clone(), self.now);
+    /// Makes `change`, whose writer finds every order registered. Gives those that it had to ask about.
+    fn find_orders(&mut self, change: impl FnOnce(&mut Self) -> &mut Self) -> Vec<String> {
+        let (before, now) = (self.stored.clone(), self.now);
+        let record = change(self).stored.as_mut().unwrap();
+        let orders = record.orders_affected(before.as_ref());
+        record.owe_update(orders.clone(), now);
         orders.iter().map(ToString::to_string).collect()
     }
 
@@ -20,50 +21,39 @@ impl Case {
 #[test]
 fn only_a_change_that_an_order_would_see_makes_the_writer_ask() {
     let mut case = Case::new();
-    assert_eq!(case.webhook(says(Outcome::Pending)).find_orders(), NOTHING);
-    assert_eq!(case.webhook(named("a", says(Outcome::Pending))).find_orders(), ["a"]);
-    assert_eq!(case.wait(MINUTE).look_up(says(Outcome::Pending)).find_orders(), NOTHING);
-    assert_eq!(case.register(order("b")).find_orders(), ["a", "b"]);
-    assert_eq!(case.webhook(paid(9000)).find_orders(), ["b"]);
-    assert_eq!(case.deliver().webhook(paid(9000)).find_orders(), NOTHING);
-    assert_eq!(case.webhook(only(dispute("d1", Pending, 100))).find_orders(), NOTHING);
-    assert_eq!(case.webhook(only(dispute("d1", Done, 100))).find_orders(), ["b"]);
+    assert_eq!(case.find_orders(|case| case.webhook(says(Outcome::Pending))), NOTHING);
+    assert_eq!(case.find_orders(|case| case.webhook(named("a", says(Outcome::Pending)))), ["a"]);
+    assert_eq!(case.find_orders(|case| case.wait(MINUTE).look_up(says(Outcome::Pending))), NOTHING);
+    assert_eq!(case.find_orders(|case| case.register(order("b"))), ["a", "b"]);
+    assert_eq!(case.find_orders(|case| case.webhook(paid(9000))), ["b"]);
+    assert_eq!(case.find_orders(|case| case.deliver().webhook(paid(9000))), NOTHING);
+    assert_eq!(case.find_orders(|case| case.webhook(only(dispute("d1", Pending, 100)))), NOTHING);
+    assert_eq!(case.find_orders(|case| case.webhook(only(dispute("d1", Done, 100)))), ["b"]);
 }
 
 #[test]
 fn with_no_order_the_stored_payment_has_no_trace_of_the_check() {
     let mut case = Case::new();
-    case.webhook(named("a", paid(9000))).stored.as_mut().unwrap().note_orders(Vec::new(), start());
+    case.webhook(named("a", paid(9000))).stored.as_mut().unwrap().owe_update([].into(), start());
     assert_eq!(json!(case.record()).get("order"), None);
-}
-
-#[test]
-fn the_check_can_wait_only_for_a_delivery_or_a_poll_that_is_about_to_come() {
-    let is_written_soon = |case: &mut Case| case.record().is_written_again_soon(case.now);
-    assert!(is_written_soon(&mut Case::sold()));
-    assert!(is_written_soon(Case::new().register(order("a"))));
-    assert!(!is_written_soon(Case::with(Lookups::Never).register(order("a"))));
-    let mut rechecked = Case::new();
-    rechecked.source().rechecks = &[HOUR];
-    assert!(!is_written_soon(rechecked.webhook(paid(9000)).deliver()));
 }
 
 #[test]
 fn a_debt_is_due_work_until_the_latest_change_is_counted() {
     let mut case = Case::with(Lookups::Never);
-    case.webhook(named("a", paid(9000))).deliver().find_orders();
+    case.find_orders(|case| case.webhook(named("a", paid(9000))).deliver());
     let first = Input::Counted { revision: case.record().revision(), is_listed: true };
     assert_eq!(
         (case.record().position(Index::LookupDue), case.record().expires_at),
         (Some((Index::LookupDue.whole(), start())), None)
     );
 
-    case.webhook(total(100)).deliver().find_orders();
+    case.find_orders(|case| case.webhook(total(100)).deliver());
     assert!(case.input(first.clone()).record().debt().unwrap().due > start());
     assert_eq!(case.counted(true).record().position(Index::LookupDue), None);
     assert!(case.record().expires_at.is_some());
 
-    case.webhook(total(200)).find_orders();
+    case.find_orders(|case| case.webhook(total(200)));
     assert_eq!(
         case.input(first).record().debt().unwrap().due,
         start(),
@@ -74,19 +64,19 @@ fn a_debt_is_due_work_until_the_latest_change_is_counted() {
 #[test]
 fn a_payment_that_becomes_an_alias_leaves_its_order() {
     let mut till = Till::owed(100);
-    till.add(says(Outcome::Pending)).payments[0].find_orders();
-    assert_eq!(till.tell(0, Input::AliasOf("other".parse().unwrap())).record().shares, []);
-    assert_eq!(till.payments[0].find_orders(), [REFERENCE]);
+    let payment = &mut till.add(says(Outcome::Pending)).payments[0];
+    assert_eq!(payment.find_orders(|case| case.input(Input::AliasOf("other".parse().unwrap()))), [REFERENCE]);
+    assert_eq!(till.count().record().shares, []);
     assert_eq!(till.payments[0].counted(false).record().debt(), None);
 }
 
 #[test]
 fn a_debt_always_writes_its_order_so_that_an_older_count_cannot_follow_it() {
     let mut till = Till::owed(100);
-    till.pay(100).payments[0]
-        .webhook(only(refund("r1", Done, 30)))
-        .webhook(only(refund("r1", Undone, 30)))
-        .find_orders();
+    till.pay(100);
+    for state in [Done, Undone] {
+        till.payments[0].find_orders(|case| case.webhook(only(refund("r1", state, 30))));
+    }
     let debtor = till.payments[0].key.clone();
     assert_eq!(
         till.try_input(OrderInput::Count(till.read_payments(Some(&debtor)))),
@@ -146,7 +136,7 @@ fn an_assigned_reference_is_fixed_and_announced_once() {
     {
         let mut case = Case::new();
         case.webhook(first.clone()).input(Input::Assign(reference("b")));
-        if case.record().debt().is_some() {
+        if case.record().is_moving() {
             case.counted(false);
         }
         case.input(Input::Assign(reference("b"))).look_up(first);

@@ -94,16 +94,24 @@ fn a_payment_keeps_the_status_that_its_registered_amount_gave_it() {
     let upgraded = |expected_minor, seen| {
         let mut case = Case::new();
         case.register(expecting(cedis(expected_minor))).webhook(named(REFERENCE, seen));
-        case.stored.as_mut().unwrap().note_orders(Vec::new(), start());
         case.stored = Some(Record::decode(2, &crate::json::to_string(case.record())).unwrap());
         case
     };
     let mut short = upgraded(1040, paid(1000));
     short.source().moves_whole_units = true;
+    let before = short.stored.clone();
     assert_eq!(short.input(Input::Review).events(), ["mismatched 1000"]);
-    assert_eq!(short.record().unchecked_orders(), [], "the walk makes no order count");
+    assert_eq!(short.record().orders_affected(before.as_ref()), [].into(), "the walk makes no order count");
 
     let mut met = upgraded(1000, with_fee(1010, 20));
     assert_eq!(met.look_up(paid_with_payer_fee(1010, 20)).events(), ["approved 1010"]);
     assert_eq!(json!(met.record())["amount_check"], "plain");
+}
+
+#[test]
+fn an_order_that_a_payment_had_yet_to_look_for_is_owed_an_update() {
+    let mut payment = json!(Case::new().webhook(named(REFERENCE, paid(100))).record());
+    payment["order"] = json!({ "unchecked": [REFERENCE] });
+    let upgraded = Record::decode(2, &payment.to_string()).unwrap();
+    assert_eq!(upgraded.debt(), Some(&Debt { orders: [reference(REFERENCE)].into(), due: start() }));
 }
