@@ -46,7 +46,7 @@ impl Story for Record {
             ("metadata", payment.metadata.as_ref().map(shorten)),
             ("shop", Some(shop_state(self).into())),
             ("withheld", self.withheld().map(|why| why.to_string())),
-            ("next lookup", self.lookup_due_by().map(|at| format!("by {}", calendar.clock(at)))),
+            ("next lookup", self.lookup_due().map(|at| calendar.clock(at))),
         ];
         filled(fields).collect()
     }

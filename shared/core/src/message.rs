@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Key, Reference, Timestamp, json, ledger::Unwritten, logged::Refusal, webhook::Verified};
+use crate::{Key, Reference, Timestamp, json, logged::Refusal, webhook::Verified};
 
 /// The latest message format. Only the tasks that it added are written in it, so that format 1 can read the others.
 pub const FORMAT: u32 = 2;
@@ -35,9 +35,6 @@ pub struct Hint {
     pub key: Key,
     /// The due time it was sent for. While the table agrees, the work is due whatever the reader's clock says.
     pub due: Timestamp,
-    /// The polls that have followed that due time, and that the table does not know of.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub unwritten: Option<Unwritten>,
 }
 
 /// The same as a [`Hint`], for an order.
@@ -128,7 +125,7 @@ mod tests {
     fn an_id_with_characters_that_sqs_refuses_travels_escaped() {
         let key =
             Key { source: "shop".parse().unwrap(), transaction_id: "a\u{fffe}b\u{ffff}".parse().unwrap() };
-        let message = Message::from(Task::Lookup(Hint { key, due: Timestamp::MIN, unwritten: None }));
+        let message = Message::from(Task::Lookup(Hint { key, due: Timestamp::MIN }));
         assert!(message.encode().is_ascii());
         assert_eq!(Message::decode(&message.encode()).unwrap(), message);
     }

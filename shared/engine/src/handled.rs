@@ -91,7 +91,7 @@ impl Handled for Record {
     }
 
     fn hint(queue: Queue, key: Key, due: Timestamp) -> Task {
-        let hint = Hint { key, due, unwritten: None };
+        let hint = Hint { key, due };
         if queue == Queue::Outbox { Task::Deliver(hint) } else { Task::Lookup(hint) }
     }
 

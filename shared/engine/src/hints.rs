@@ -7,7 +7,7 @@ use sika_core::{Timestamp, message::Task, time::SECOND};
 use crate::{
     Engine, Handled,
     handled::log_about,
-    ports::{MAX_DELAY, PortError, Queue},
+    ports::{MAX_DELAY, Queue},
 };
 
 /// Work overdue by this much has probably lost its hint, with the writer that was about to send it.
@@ -59,18 +59,14 @@ impl Engine {
         let key = record.key();
         // A due time counts from the write that set it, and the clock may have gone back since then.
         let at = due - record.active_at().since(self.now());
-        if let Err(error) = self.send_hint(queue, T::hint(queue, key.clone(), due), at).await {
+        let delay = Duration::from_secs((at.since(self.now()) + SECOND / 2).as_secs());
+        // Work that is too far off for a queue is left to the tick.
+        if delay <= MAX_DELAY
+            && let Err(error) =
+                self.send_with_batch(queue, T::hint(queue, key.clone(), due).into(), delay).await
+        {
             log_about!(warn, T, key, %error, "hint not sent");
         }
-    }
-
-    /// Sends `hint` so that it arrives at `at`. If that is too far off for a queue, the work is left to the tick.
-    pub(crate) async fn send_hint(&self, queue: Queue, hint: Task, at: Timestamp) -> Result<(), PortError> {
-        let delay = Duration::from_secs((at.since(self.now()) + SECOND / 2).as_secs());
-        if delay > MAX_DELAY {
-            return Ok(());
-        }
-        self.send_with_batch(queue, hint.into(), delay).await
     }
 }
 

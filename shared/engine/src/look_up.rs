@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use sika_core::{
     Key, Timestamp,
-    ledger::{ALARM_AFTER, Answer, Context, Input, Lookups, Purpose, Record, Ticket, Unwritten, Via},
-    message::{Hint, Task},
+    ledger::{ALARM_AFTER, Answer, Input, Lookups, Purpose, Record, Ticket, Via},
+    message::Hint,
     metric::Metric,
     observation::{AdjustmentKind, Observation},
     payment::Status,
@@ -16,11 +16,7 @@ use sika_core::{
 use sika_providers::{CallError, Depth, Found, List, Query, Source};
 use tracing::{debug, error, warn};
 
-use crate::{
-    Engine, Error,
-    call::Session,
-    ports::{Queue, Stored},
-};
+use crate::{Engine, Error, call::Session, ports::Stored};
 
 /// A status call reuses a lookup that is younger than this.
 const REUSE_FOR: Duration = Duration::from_secs(3);
@@ -82,36 +78,17 @@ impl Asked {
 }
 
 impl Engine {
-    pub(crate) async fn look_up_when_due(
-        &self,
-        mut stored: Stored<Record>,
-        hint: &Hint,
-    ) -> Result<(), Error> {
-        let (key, stored_due) = (&hint.key, stored.value.lookup_due());
-        match &hint.unwritten {
-            Some(unwritten) if stored_due == Some(hint.due) => stored.value.catch_up(unwritten),
-            // Whoever moved the due time has sent another hint.
-            Some(_) => return Ok(()),
-            None => {}
-        }
-        let (record, now) = (&stored.value, self.now());
+    pub(crate) async fn look_up_when_due(&self, stored: Stored<Record>, hint: &Hint) -> Result<(), Error> {
+        let (key, record, now) = (&hint.key, &stored.value, self.now());
         if record.alias_of().is_some() {
             return self.hand_over(stored).await;
         }
-        let source = self.askable(key);
-        let due = match record.schedule.waits_for_key_until() {
-            Some(_) if matches!(self.policy(key).lookups(), Lookups::Possible | Lookups::Never) => {
-                return self.write_over(key, Some(stored), &Input::Review).await.map(drop);
-            }
-            Some(until) => Some(until).filter(|&until| until <= now),
-            None if stored_due == Some(hint.due) => record.lookup_due(),
-            None => {
-                stored_due.filter(|_| record.lookup_due_by().is_some_and(|by| by == hint.due || by <= now))
-            }
-        };
-        let Some(due) = due else { return Ok(()) };
-        let purpose = record.lookup_purpose();
-        let mut asked = match source {
+        let needs_no_key = matches!(self.policy(key).lookups(), Lookups::Possible | Lookups::Never);
+        if record.schedule.waits_for_key_until().is_some() && needs_no_key {
+            return self.write_over(key, Some(stored), &Input::Review).await.map(drop);
+        }
+        let Some(due) = record.lookup_called_for(hint.due, now) else { return Ok(()) };
+        let mut asked = match self.askable(key) {
             Some(source) => {
                 self.ask(&self.lookup_session(source, record), key, Some(record), Depth::Outcome).await
             }
@@ -121,32 +98,9 @@ impl Engine {
         if !record.is_from_a_fast_clock(now) {
             asked.began = asked.began.max(due);
         }
-
-        let alarm_after = match asked.error() {
-            Some(CallError::WrongAddress(_)) => Some(WRONG_ADDRESS_ALARM_AFTER),
-            Some(CallError::Busy(_)) if purpose == Purpose::Recheck => None,
-            Some(
-                CallError::Busy(_)
-                | CallError::Unavailable(_)
-                | CallError::TooLarge(_)
-                | CallError::Unreadable(_),
-            ) => Some(ALARM_AFTER),
-            _ => None,
-        };
-        if alarm_after.is_some_and(|after| record.schedule.stalled_for(now) >= after) {
-            let error = asked.error().map(ToString::to_string);
-            error!(source = %key.source, transaction_id = %key.transaction_id, error, "lookups keep failing");
+        if let Some(error) = asked.error().filter(|error| is_alarming(error, record, now)) {
+            error!(source = %key.source, transaction_id = %key.transaction_id, %error, "lookups keep failing");
             self.ports.metrics.count(Metric::ProviderTrouble);
-        }
-        if let Some((due, unwritten)) = stored_due.zip(self.as_unwritten(record, &asked)) {
-            let unwritten = unwritten.following(hint.unwritten);
-            let next = Task::Lookup(Hint { key: key.clone(), due, unwritten: Some(unwritten) });
-            match self.send_hint(Queue::Inbox, next, unwritten.next).await {
-                Ok(()) => return Ok(()),
-                Err(error) => {
-                    warn!(source = %key.source, transaction_id = %key.transaction_id, %error, "hint not sent")
-                }
-            }
         }
         match asked.result {
             Err(CallError::Busy(until)) => {
@@ -154,18 +108,6 @@ impl Engine {
             }
             _ => self.record_lookup(key, Some(stored), asked, OnDisagreement::RaiseConcern).await.map(drop),
         }
-    }
-
-    /// What stands for a poll of `record`, if it need not be written.
-    fn as_unwritten(&self, record: &Record, asked: &Asked) -> Option<Unwritten> {
-        let key = &record.key;
-        let Ok(Some(Found { id, facts, gap: None })) = &asked.result else { return None };
-        if *id != key.transaction_id || facts.alias.is_some() {
-            return None;
-        }
-        let answer = Answer::Found(facts.clone().into());
-        let context = Context { key, policy: &self.policy(key), now: self.now(), jitter: 0 };
-        record.as_unwritten(&Input::Lookup { ticket: asked.ticket, began: asked.began, answer }, &context)
     }
 
     /// Records the end of a lookup of `key`, and gives the payment as it then stands.
@@ -289,6 +231,17 @@ impl Engine {
             }
         }
         asked
+    }
+}
+
+/// Whether the lookups of `record` have met such an `error` for so long that a person must be told.
+fn is_alarming(error: &CallError, record: &Record, now: Timestamp) -> bool {
+    let stalled_for = record.schedule.stalled_for(now);
+    match error {
+        CallError::WrongAddress(_) => stalled_for >= WRONG_ADDRESS_ALARM_AFTER,
+        CallError::Busy(_) if record.lookup_purpose() == Purpose::Recheck => false,
+        CallError::Refused(_) | CallError::CannotAsk(_) | CallError::Unsupported => false,
+        _ => stalled_for >= ALARM_AFTER,
     }
 }
 

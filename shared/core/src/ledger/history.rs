@@ -66,10 +66,6 @@ impl NotedAttempt<'_> {
 }
 
 impl Note {
-    fn repeat(&mut self, more: u32, at: Timestamp) {
-        self.repeated = Some((self.repeated.map_or(more, |(times, _)| times.saturating_add(more)), at));
-    }
-
     /// The attempt that it tells of, if it is about a delivery.
     pub fn attempt(&self) -> Option<NotedAttempt<'_>> {
         let rest = self.text.strip_prefix("event ").filter(|_| self.kind == NoteKind::Delivery)?;
@@ -107,19 +103,12 @@ impl History {
         self.notes.iter_mut().for_each(|note| contacts.erase_from(&mut note.text));
     }
 
-    /// The latest lookup has had the same answer so many more `times`, last of all at `at`.
-    pub(super) fn repeat_lookup(&mut self, times: u32, at: Timestamp) {
-        if let Some(note) = self.notes.iter_mut().rfind(|note| note.kind == NoteKind::Lookup) {
-            note.repeat(times, at);
-        }
-    }
-
     pub(super) fn note(&mut self, at: Timestamp, kind: NoteKind, detail: &str) {
         let room = if kind == NoteKind::Operator { MAX_OPERATOR_NOTE_BYTES } else { MAX_NOTE_BYTES };
         let text = text::tidy(detail, room);
         match self.notes.last_mut() {
             Some(last) if kind != NoteKind::Delivery && (last.kind, &last.text) == (kind, &text) => {
-                last.repeat(1, at);
+                last.repeated = Some((last.repeated.map_or(1, |(times, _)| times.saturating_add(1)), at));
             }
             _ => self.notes.push(Note { at, kind, text, repeated: None }),
         }

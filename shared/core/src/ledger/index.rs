@@ -111,7 +111,7 @@ impl Record {
                 Some(until) if debt_due.is_none() => {
                     Some((Partition::waiting_for_key(&self.key.source), until))
                 }
-                _ => whole(self.lookup_due_by().into_iter().chain(debt_due).min()),
+                _ => whole(self.schedule.due_by().into_iter().chain(debt_due).min()),
             },
             Index::DeliveryDue => self.outbox.position(),
             Index::Collected => whole(self.movements.first().map(|movement| movement.at)),

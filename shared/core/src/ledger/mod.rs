@@ -9,7 +9,7 @@
 //!
 //! Then everything else is derived: `approval` decides whether the shop may be told of it, `books` on which days the
 //! money moved, `announce` which events that earns, `schedule` when to ask again, and `causes` which `concerns` a person
-//! should look at. `outbox` sends the events. `unwritten` tells which polls are not worth storing.
+//! should look at. `outbox` sends the events.
 //! Before either half, `clock` corrects the times that a fast clock has left.
 //!
 //! An [`order`] is a record of its own. `share` is what it knows of a payment, and `order_link` keeps that up to date.
@@ -51,7 +51,6 @@ mod terms;
 #[cfg(test)]
 mod tests;
 mod timing;
-mod unwritten;
 
 pub use apply::{Change, apply};
 pub use approval::Withheld;
@@ -72,7 +71,6 @@ pub use registration::{Contradiction, Registration, RegistrationNeeds};
 pub use schedule::{Purpose, Schedule, Ticket};
 pub use share::{OrderWord, Share};
 pub use terms::{Pointers, Term};
-pub use unwritten::Unwritten;
 
 /// Leaves unset fields out of the stored JSON: DynamoDB charges each write by the kilobyte.
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

@@ -121,9 +121,13 @@ impl Record {
         self.schedule.due()
     }
 
-    /// When that will have happened at the latest. Polls that learn nothing are not written, so it can be later.
-    pub fn lookup_due_by(&self) -> Option<Timestamp> {
-        self.schedule.due_by()
+    /// The due time of the lookup that a hint for the time `hinted` calls for, if it calls for one.
+    pub fn lookup_called_for(&self, hinted: Timestamp, now: Timestamp) -> Option<Timestamp> {
+        if let Some(until) = self.schedule.waits_for_key_until() {
+            return (until <= now).then_some(until);
+        }
+        let is_named = self.schedule.due() == Some(hinted) || self.schedule.due_by() == Some(hinted);
+        self.schedule.due().filter(|&due| is_named || due <= now)
     }
 
     /// The public form.

@@ -105,17 +105,9 @@ impl Timing {
         }
     }
 
-    /// The latest time at which the provider reported it unpaid.
-    pub fn unpaid_at(&self) -> Option<Timestamp> {
-        match self {
-            Self::Open(clues) => clues.unpaid_at,
-            Self::Closed(_) => None,
-        }
-    }
-
     /// Whether the provider has reported it unpaid at `start` or later.
     pub fn was_unpaid_since(&self, start: Timestamp) -> bool {
-        self.unpaid_at() >= Some(start)
+        matches!(self, Self::Open(clues) if clues.unpaid_at >= Some(start))
     }
 
     /// When it was collected, if it was. That was no later than when money first went back.

@@ -199,7 +199,7 @@ fn an_id_with_a_character_that_queues_refuse_is_delivered() {
         let key = key("generic", &format!("gw-{character}"));
         world.send("generic", &edit(&fixture("generic", "approved"), "3318", character));
         assert_eq!(world.events(&key), ["approved 7550"]);
-        let hint = sika_core::message::Hint { key, due: world.now(), unwritten: None };
+        let hint = sika_core::message::Hint { key, due: world.now() };
         let message = sika_core::message::Message::from(sika_core::message::Task::Lookup(hint));
         assert!(!message.encode().contains(character));
     });

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures::future::try_join_all;
 use sika_core::{
-    ledger::NoteKind,
+    ledger::{Index, NoteKind},
     message::{Message, Task},
 };
 
@@ -29,13 +29,13 @@ fn registered(source: &str) -> (World, Key) {
 }
 
 #[test]
-fn polls_that_learn_nothing_write_nothing_and_are_still_counted_in_the_history() {
+fn early_polls_leave_the_index_alone_and_are_counted_in_the_history() {
     let (mut world, key) = registered("hubtel");
-    world.run_for(SECOND * 3);
-    let (puts, calls) = (world.calls("put"), world.calls("provider call"));
-    world.run_for(SECOND * 20);
-    assert!(world.calls("provider call") >= calls + 6);
-    assert_eq!(world.calls("put"), puts);
+    let place = |world: &World| world.state().record(&key).unwrap().position(Index::LookupDue);
+    let first_place = place(&world);
+    world.run_for(SECOND * 23);
+    assert!(world.calls("provider call") >= 7);
+    assert_eq!(place(&world), first_place);
 
     world.happen(&key, Step::Approve);
     world.run_for(SECOND * 4);
@@ -44,7 +44,7 @@ fn polls_that_learn_nothing_write_nothing_and_are_still_counted_in_the_history()
 }
 
 #[test]
-fn when_the_hint_of_an_unwritten_poll_is_lost_the_tick_steps_in() {
+fn when_the_hint_of_an_early_poll_is_lost_the_tick_steps_in() {
     for seconds in [10, 100, 400, 900] {
         let (mut world, key) = registered("hubtel");
         world.run_for(SECOND * seconds);
@@ -62,7 +62,7 @@ fn when_the_hint_of_an_unwritten_poll_is_lost_the_tick_steps_in() {
 }
 
 #[test]
-fn a_hint_that_comes_twice_doubles_the_polls_only_until_one_is_written() {
+fn a_hint_that_comes_twice_does_not_double_the_polls_for_long() {
     let (mut world, _) = registered("hubtel");
     world.run_for(SECOND * 5);
     world.state().faults.repeated_message = ALWAYS;
@@ -75,7 +75,7 @@ fn a_hint_that_comes_twice_doubles_the_polls_only_until_one_is_written() {
 }
 
 #[test]
-fn a_webhook_ends_the_unwritten_polls() {
+fn a_webhook_ends_the_polls() {
     let (mut world, key) = registered("rabbit");
     world.state().tick_every = DAY;
     world.run_for(SECOND * 12);
@@ -158,8 +158,7 @@ fn a_batch_reads_sends_hints_and_logs_in_one_call_each_without_waiting_for_the_r
         let began = world.now();
         let keys = handle_in_batch(&mut world, count);
         assert!(world.now().since(began) < SECOND / 5);
-        // The other reads look for each payment's order.
-        assert_eq!(world.calls("get"), 1 + count as u64);
+        assert_eq!(world.calls("payment in a batch read"), count as u64);
         assert_eq!((world.calls("send"), world.calls("put in log")), (1, 1));
         assert_eq!(world.state().log.len(), count);
         world.run_for(SECOND * 2);

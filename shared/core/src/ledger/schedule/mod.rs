@@ -37,7 +37,7 @@ pub struct Schedule {
     since: Timestamp,
     #[serde(default, skip_serializing_if = "is_default")]
     due: Due,
-    /// Polls up to this time need not be written, so `due` can be behind. It is when the tick steps in.
+    /// When the tick steps in, if the hint of an early poll is lost. The index holds it in place of `due`.
     #[serde(default, skip_serializing_if = "is_default")]
     backstop: Option<Timestamp>,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -189,7 +189,7 @@ impl Schedule {
         }
     }
 
-    /// When a lookup will have been written, unless its hint was lost.
+    /// When the tick finds the next lookup, should its hint be lost.
     pub(super) fn due_by(&self) -> Option<Timestamp> {
         self.backstop.or(self.due())
     }
@@ -371,23 +371,5 @@ impl Schedule {
         self.phase = Phase::Asking;
         self.due = hand_over_at.map_or(Due::Never, Due::At);
         self.backstop = None;
-    }
-
-    /// Polls have been made that were not written, and the next is due at `next`.
-    pub(super) fn on_unwritten_polls(&mut self, next: Timestamp) {
-        self.due = Due::At(next);
-    }
-
-    /// Whether all that has happened since `before` is one answered poll, with the next still before the backstop.
-    pub(super) fn has_only_polled_since(&self, before: &Self) -> bool {
-        let moved_on = Self {
-            due: self.due,
-            ticket: Ticket { lookups: self.ticket.lookups, ..before.ticket },
-            tried_at: self.tried_at,
-            answered_at: self.tried_at,
-            not_before: self.not_before,
-            ..before.clone()
-        };
-        self.backstop.is_some() && *self == moved_on
     }
 }

@@ -11,8 +11,8 @@ use crate::{
 
 /// When a checkout that somebody was waiting for counts as abandoned.
 const ABANDONED_AFTER: Duration = Duration::from_secs(10 * 60);
-/// For how long after the last news polls can go unwritten. Later ones are too far apart for each to have a hint.
-const UNWRITTEN_FOR: Duration = Duration::from_secs(10 * 60);
+/// For how long after the last news polls share a backstop. Later ones are too far apart for each to have a hint.
+const BACKSTOP_FOR: Duration = Duration::from_secs(10 * 60);
 
 impl Schedule {
     /// Sets the phase and the due time from what the payment needs and what the settings allow today.
@@ -47,7 +47,7 @@ impl Schedule {
         let is_routine = self.phase == Phase::Polling
             && lookups == Lookups::Possible
             && need.polling != Some(Polling::Confirmation);
-        let soon = self.due().filter(|&due| is_routine && due <= self.since + UNWRITTEN_FOR);
+        let soon = self.due().filter(|&due| is_routine && due <= self.since + BACKSTOP_FOR);
         self.backstop = soon.map(|due| self.backstop_for(due));
     }
 
