@@ -20,7 +20,7 @@ use sika_providers::{Api, CallError, Caller, Source};
 
 use crate::{
     Engine, Error,
-    budget::{Budget, Call, Ending, Grant, LaneName, Place},
+    budget::{Budget, Call, Ending, Grant, LaneName, OwnShare, Place},
     ports::{Body, HttpError, Limits, Put, Slot, Stored},
     token::Token,
     write::MAX_CONFLICTS,
@@ -47,6 +47,7 @@ pub(crate) struct Lines(Mutex<BTreeMap<SourceName, Arc<Line>>>);
 #[derive(Default)]
 pub(crate) struct Line {
     budget: futures::lock::Mutex<Option<(Option<Stored<String>>, Timestamp)>>,
+    share: OwnShare,
     pub token: futures::lock::Mutex<Option<Token>>,
     /// Held while the source's lists are swept.
     pub sweep: futures::lock::Mutex<()>,
@@ -83,7 +84,7 @@ impl Engine {
             engine: self,
             source,
             line: self.line(&source.name),
-            first_call: Call { purpose, lane, place: Place::Anywhere },
+            first_call: Call { purpose, lane, place: Place::Anywhere, has_own_share: false },
             deadline: self.now() + allowed,
             patience: Duration::ZERO,
             under_way: AtomicBool::new(false),
@@ -101,6 +102,7 @@ impl Engine {
     pub(crate) fn lookup_session<'a>(&'a self, source: &'a Source, record: &Record) -> Session<'a> {
         let (purpose, waited) = (record.lookup_purpose(), record.schedule.waited(self.now()));
         let mut session = self.session(source, purpose, LOOKUP_ALLOWED);
+        session.first_call.has_own_share = session.line.share.take(source.profile.pace, self.now());
         if record.schedule.has_hung() {
             session.first_call.lane = Some(LaneName::Stragglers);
         } else if purpose == Purpose::Poll {
@@ -180,7 +182,7 @@ impl Session<'_> {
     async fn take_turn(&self) -> Result<Grant, CallError> {
         let (mut call, mut patience) = (self.first_call, self.patience);
         if self.under_way.swap(true, Ordering::Relaxed) {
-            call.place = Place::Following;
+            call = Call { place: Place::Following, has_own_share: false, ..call };
             patience = patience.max(SECOND * 2);
         }
         let give_up_at = (self.now() + patience).min(self.deadline - SECOND);

@@ -7,11 +7,17 @@
 //!   higher ones leave.
 //! - Its [`Lane`], which keeps a slow provider from occupying every processor.
 //! - For a routine poll, the [`PollQueue`], which gives polls their turns in order.
+//!
+//! Writing the budget costs as much as writing a payment. So each processor has a small [`OwnShare`] of calls, which it
+//! makes without a write as long as the bucket is empty.
 
 mod lane;
 mod poll_queue;
 
-use std::time::Duration;
+use std::{
+    sync::atomic::{AtomicI64, Ordering},
+    time::Duration,
+};
 
 use serde::{Deserialize, Serialize};
 use sika_core::{Timestamp, ledger::Purpose, time::MINUTE, wire::MAX_RETRY_AFTER};
@@ -42,6 +48,8 @@ pub(crate) struct Call {
     /// None for a call that occupies no processor, or only the tick's.
     pub lane: Option<LaneName>,
     pub place: Place,
+    /// Whether its process has its [`OwnShare`] to spare for it.
+    pub has_own_share: bool,
 }
 
 /// Where a call stands among those of its purpose.
@@ -53,6 +61,19 @@ pub(crate) enum Place {
     InQueue(Duration),
     /// It is a later call of a lookup that is under way. Stopping now would waste the earlier ones.
     Following,
+}
+
+/// One process's quarter of a provider's pace, as the time of its latest lookup. Whoever needs more writes the
+/// budget, which then has something in its bucket, and so stops every process from using its share.
+#[derive(Default)]
+pub(crate) struct OwnShare(AtomicI64);
+
+impl OwnShare {
+    /// Takes it for one call, unless the process has just made one.
+    pub fn take(&self, pace: Pace, now: Timestamp) -> bool {
+        let used_at = Timestamp::from_millis(self.0.swap(now.millis(), Ordering::Relaxed));
+        now.since(used_at) >= pace.interval * 4
+    }
 }
 
 /// Leave to make one call.
@@ -108,9 +129,12 @@ impl Budget {
             return Err(free_at);
         }
 
-        self.drained_at = self.drained_at.max(now) + pace.interval;
-        if purpose == Purpose::Poll {
-            self.polls.take(pace, now);
+        let is_idle = self.drained_at.max(self.polls.free_at(pace, 0)) <= now;
+        if !(is_idle && call.has_own_share) {
+            self.drained_at = self.drained_at.max(now) + pace.interval;
+            if purpose == Purpose::Poll {
+                self.polls.take(pace, now);
+            }
         }
         Ok(match call.lane {
             Some(lane) => self.lanes.take(lane, purpose, now),

@@ -44,6 +44,25 @@ fn early_polls_leave_the_index_alone_and_are_counted_in_the_history() {
 }
 
 #[test]
+fn polls_write_the_call_budget_only_when_several_come_together() {
+    let (mut world, _) = registered("hubtel");
+    world.stop_ticks();
+    world.run_for(SECOND * 5);
+    let writes = world.calls("put slot");
+    world.run_for(MINUTE);
+    assert_eq!(world.calls("put slot"), writes);
+
+    for _ in 0..30 {
+        let key = world.open("hubtel", 1000);
+        world.register_for(&key, 1000, None);
+    }
+    let calls = world.calls("provider call");
+    world.run_for(MINUTE);
+    // Polls have three calls a second, and a burst of seven.
+    assert!((100..=190).contains(&(world.calls("provider call") - calls)));
+}
+
+#[test]
 fn when_the_hint_of_an_early_poll_is_lost_the_tick_steps_in() {
     for seconds in [10, 100, 400, 900] {
         let (mut world, key) = registered("hubtel");
