@@ -54,6 +54,7 @@ fn run(inputs: &[Input], mut record: Option<Record>) -> Option<Record> {
         rechecks: &[],
         rechecks_after_failure: &[],
         first_poll_after: Default::default(),
+        few_polls: None,
         is_list_read_again: false,
         registration_needs: Default::default(),
         moves_whole_units: false,

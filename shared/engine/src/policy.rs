@@ -23,6 +23,7 @@ impl Engine {
             rechecks: source.profile.rechecks,
             rechecks_after_failure: source.profile.rechecks_after_failure,
             first_poll_after: source.profile.first_poll_after,
+            few_polls: source.profile.few_polls,
             is_list_read_again: !source.profile.read_again_at.is_empty(),
             key_variable: source.variable(Credential::ApiKey.suffix()),
         });

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use sika_core::{
     ledger::RegistrationNeeds,
     money::Currency,
-    time::{HOUR, MINUTE, days},
+    time::{HOUR, MINUTE, SECOND, days},
 };
 
 /// What a provider's API is like.
@@ -24,6 +24,8 @@ pub struct Profile {
     pub rechecks_after_failure: &'static [Duration],
     /// How long it wants a new payment left alone before it is polled.
     pub first_poll_after: Duration,
+    /// When a payment that somebody waits for is polled, if it needs fewer polls than a PIN prompt does.
+    pub few_polls: Option<&'static [Duration]>,
     /// What only the shop can say of its payments.
     pub registration_needs: RegistrationNeeds,
     /// The one currency of this account, if it has only one.
@@ -48,6 +50,18 @@ impl Profile {
     /// For a provider that does not say whether a failure is final.
     pub(crate) const IN_CASE_OF_LATE_SUCCESS: &[Duration] = &[MINUTE.saturating_mul(10), HOUR, days(1)];
 
+    /// For checkouts on the provider's own page. It signs its webhooks, its list shows a payment whose webhook is
+    /// lost, and the shop's status call asks at once when the payer is back. Polling ends with one more.
+    pub(crate) const FOR_HOSTED_CHECKOUTS: &[Duration] = &[
+        SECOND,
+        SECOND.saturating_mul(5),
+        SECOND.saturating_mul(14),
+        SECOND.saturating_mul(40),
+        MINUTE.saturating_mul(2),
+        MINUTE.saturating_mul(10),
+        HOUR,
+    ];
+
     /// For a provider that lists every checkout from the moment it opens. Most of those that are left stay unpaid.
     pub(crate) const WHILE_CHECKOUTS_STAY_OPEN: &[Duration] = &[
         MINUTE.saturating_mul(10),
@@ -66,6 +80,7 @@ impl Profile {
         rechecks: &[],
         rechecks_after_failure: &[],
         first_poll_after: Duration::ZERO,
+        few_polls: None,
         registration_needs: RegistrationNeeds::Nothing,
         only_currency: None,
         moves_whole_units: false,

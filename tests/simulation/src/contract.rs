@@ -40,6 +40,7 @@ fn payment(source: &str, id: &str, second: i64, version: u64) -> Stored<Record> 
         rechecks: &[],
         rechecks_after_failure: &[],
         first_poll_after: Default::default(),
+        few_polls: None,
         is_list_read_again: false,
         registration_needs: Default::default(),
         moves_whole_units: false,

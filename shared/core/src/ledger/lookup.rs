@@ -155,6 +155,7 @@ impl Record {
         let need = Need {
             polling,
             is_watched_on_list,
+            few_polls: source.and_then(|source| source.few_polls),
             first_poll_at,
             rechecks: [of_provider.unwrap_or_default(), own, for_doubt],
         };

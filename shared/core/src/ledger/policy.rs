@@ -54,6 +54,8 @@ pub struct SourcePolicy {
     pub rechecks_after_failure: &'static [Duration],
     /// How long a new payment is left alone, unless something calls for a lookup.
     pub first_poll_after: Duration,
+    /// When a payment that somebody waits for is polled, if its provider needs fewer polls than a PIN prompt does.
+    pub few_polls: Option<&'static [Duration]>,
     /// Whether sweeps come back to the older rows of its list, and so see a checkout that is paid late.
     pub is_list_read_again: bool,
     /// The variable that holds its API key.

@@ -59,6 +59,7 @@ impl Provider for Paystack {
             // The limit is 600 calls a minute, and 100 in test mode.
             pace: if mode == Mode::Live { Pace::new(110, 20) } else { Pace::new(800, 20) },
             rechecks: RECHECKS,
+            few_polls: Some(Profile::FOR_HOSTED_CHECKOUTS),
             lists: &[List::Payments, List::Refunds, List::Disputes],
             read_again_at: Profile::WHILE_CHECKOUTS_STAY_OPEN,
             ..Profile::PLAIN

@@ -59,6 +59,7 @@ impl Provider for Stripe {
             // The limit is 25 calls a second for one endpoint.
             pace: Pace::new(80, 10),
             rechecks: RECHECKS,
+            few_polls: Some(Profile::FOR_HOSTED_CHECKOUTS),
             lists: &[List::Payments, List::Refunds, List::Disputes, List::Unrecorded],
             read_again_at: Profile::WHILE_CHECKOUTS_STAY_OPEN,
             longest_rests: LONGEST_RESTS,

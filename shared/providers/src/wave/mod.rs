@@ -51,6 +51,7 @@ impl Provider for Wave {
         // A session never shows its refund. The list does, and goes by the time at which money moved.
         Profile {
             base_url: "https://api.wave.com",
+            few_polls: Some(Profile::FOR_HOSTED_CHECKOUTS),
             lists: &[List::Payments],
             settles_within: Duration::ZERO,
             ..Profile::PLAIN

@@ -9,7 +9,8 @@ fn polled() -> Vec<&'static str> {
 
 #[test]
 fn with_every_callback_dropped_a_registered_payment_is_delivered_within_4_s_of_settling() {
-    for source in polled() {
+    let often = sources_where(|source| source.profile.few_polls.is_none());
+    for source in polled().into_iter().filter(|source| often.contains(source)) {
         let mut world = world_of(&[source]);
         for after_millis in (0..60_000).step_by(1370) {
             let key = world.open(source, 1000);
@@ -20,6 +21,20 @@ fn with_every_callback_dropped_a_registered_payment_is_delivered_within_4_s_of_s
             assert_eq!(world.events(&key).len(), 1, "{source}, settled after {after_millis} ms");
         }
     }
+}
+
+#[test]
+fn with_its_webhook_lost_a_hosted_checkout_is_delivered_by_the_next_poll_or_sweep() {
+    let settled_after = [(0, 2), (3, 3), (8, 7), (30, 11), (200, 62), (700, 2100)];
+    for_each(pairs(["paystack", "stripe", "wave"], settled_after), |(source, (age, within))| {
+        let mut world = world_of(&[source]);
+        let key = world.open(source, 1000);
+        world.register_for(&key, 1000, None);
+        world.run_for(SECOND * age);
+        world.happen(&key, Step::Approve);
+        world.run_for(SECOND * within);
+        assert_eq!(world.approvals(), 1);
+    });
 }
 
 #[test]

@@ -112,13 +112,19 @@ fn open_checkout(world: &World, source: &str) -> Key {
 }
 
 #[test]
-fn a_registered_checkout_is_polled_twice_more_after_its_first_quarter_of_an_hour() {
-    let (mut world, key) = registered("paystack");
-    world.state().tick_every = MINUTE * 4;
-    world.run_for(MINUTE * 15);
-    let lookups = lookups_noted(&world, &key);
-    world.run_for(HOUR * 73);
-    assert_eq!((lookups_noted(&world, &key) - lookups, world.events(&key)), (2, vec!["unresolved 0".into()]));
+fn a_registered_checkout_gets_eight_polls_and_three_of_them_in_its_first_15_seconds() {
+    // Wave ends a checkout after half an hour.
+    let cases = [("paystack", 8, "unresolved 0"), ("stripe", 8, "unresolved 0"), ("wave", 7, "failed 0")];
+    for_each(cases, |(source, polls, end)| {
+        let mut world = world_of(&[source]);
+        world.state().tick_every = MINUTE * 4;
+        let key = open_checkout(&world, source);
+        world.register_for(&key, 1000, None);
+        world.run_for(SECOND * 15);
+        assert_eq!(lookups_noted(&world, &key), 3);
+        world.run_for(HOUR * 73);
+        assert_eq!((lookups_noted(&world, &key), world.events(&key)), (polls, vec![end.into()]));
+    });
 }
 
 #[test]

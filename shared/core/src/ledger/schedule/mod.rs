@@ -111,6 +111,8 @@ pub(super) struct Need {
     pub polling: Option<Polling>,
     /// Whether it is an open checkout whose row the sweeps read again. Once it is abandoned, polls are a safeguard.
     pub is_watched_on_list: bool,
+    /// The ages at which it is polled while somebody waits for its outcome, if its provider names them.
+    pub few_polls: Option<&'static [Duration]>,
     /// No routine poll comes before this.
     pub first_poll_at: Timestamp,
     /// Times after the last news at which to look again. The provider, the money and the concerns each have a list.

@@ -48,11 +48,15 @@ impl Schedule {
             && lookups == Lookups::Possible
             && need.polling != Some(Polling::Confirmation);
         let soon = self.due().filter(|&due| is_routine && due <= self.since + BACKSTOP_FOR);
-        self.backstop = soon.map(|due| self.backstop_for(due));
+        self.backstop = soon.map(|due| self.backstop_for(due, need));
     }
 
     /// The backstop stays while it can, because moving it in the index costs two writes.
-    fn backstop_for(&self, due: Timestamp) -> Timestamp {
+    fn backstop_for(&self, due: Timestamp, need: Need) -> Timestamp {
+        if need.few_polls.is_some() && self.is_awaited() {
+            // Such a provider has a list, which is swept sooner than the tick could step in.
+            return self.since + BACKSTOP_FOR;
+        }
         let latest = due + due.since(self.since).max(SECOND * 30);
         self.backstop.filter(|held| (due..=latest).contains(held)).unwrap_or(latest)
     }
@@ -61,7 +65,7 @@ impl Schedule {
         let last_poll: &[Duration] = match (self.phase, need.polling) {
             (Phase::Asking | Phase::AskingTwice, _) => return Some(self.since),
             (Phase::Polling, Some(polling)) => {
-                return Some(self.next_poll(polling, need.is_watched_on_list).max(need.first_poll_at));
+                return Some(self.next_poll(polling, need).max(need.first_poll_at));
             }
             (Phase::Ended, _) => &[POLL_FOR],
             _ => &[],
@@ -70,12 +74,14 @@ impl Schedule {
         times.filter(|&at| self.answered_at < Some(at)).min()
     }
 
-    fn next_poll(&self, polling: Polling, is_watched_on_list: bool) -> Timestamp {
+    fn next_poll(&self, polling: Polling, need: Need) -> Timestamp {
         let last = self.tried_since_news();
         let age = last.map_or(Duration::ZERO, |tried| tried.since(self.since));
         let is_eager = polling == Polling::Outcome && self.is_awaited();
-        let is_abandoned = is_watched_on_list && (!self.is_awaited() || age >= ABANDONED_AFTER);
-        let wait = if is_eager && last.is_none() {
+        let is_abandoned = need.is_watched_on_list && (!self.is_awaited() || age >= ABANDONED_AFTER);
+        let wait = if let Some(ages) = need.few_polls.filter(|_| is_eager) {
+            ages.iter().find(|&&next| next > age).map_or(POLL_FOR, |&next| next - age)
+        } else if is_eager && last.is_none() {
             SECOND
         } else if is_eager && age < MINUTE {
             SECOND * 3

@@ -45,6 +45,22 @@ fn an_awaited_payment_is_polled_fast_then_ever_slower_and_ends_unresolved() {
 }
 
 #[test]
+fn a_provider_that_names_its_polls_gets_those_and_the_last_one() {
+    let mut case = Case::new();
+    case.source().few_polls = Some(const { &[SECOND, MINUTE, HOUR] });
+    let mut listed = case.clone();
+    assert_eq!(
+        case.register(order("A")).record().position(Index::LookupDue).unwrap().1,
+        start() + MINUTE * 10
+    );
+    assert_eq!(seconds(&lookups(&mut case, found(says(Outcome::Pending)))), [1, 60, 3600, 72 * 3600]);
+    assert_eq!(case.events(), ["unresolved 0"]);
+
+    let (_, backstop) = listed.row(says(Outcome::Pending)).record().position(Index::LookupDue).unwrap();
+    assert_eq!((listed.due_in(), backstop), (Some(SECOND * 30), start() + MINUTE), "nobody waits for it");
+}
+
+#[test]
 fn the_pace_changes_at_one_minute_and_at_five() {
     for (age, wait) in [(MINUTE, 10), (MINUTE * 5, 150)] {
         let mut case = Case::new();
