@@ -2,13 +2,13 @@
 
 use std::{cmp::Reverse, collections::BTreeSet, sync::PoisonError};
 
-use serde::de::DeserializeOwned;
-use sika_core::{SourceName, ledger::Record, metric::Metric};
+use serde::{Serialize, de::DeserializeOwned};
+use sika_core::{SourceName, json, ledger::Record, metric::Metric};
 
 use crate::{
     Engine, Error, Handled,
     handled::log_about,
-    ports::{Entry, Loaded, PortError, Range, Slot, Stored},
+    ports::{Entry, Loaded, PortError, Put, Range, Slot, Stored, Version},
 };
 
 /// The most index entries that one search reads. A rare status can leave a page short, with a cursor to go on from.
@@ -126,6 +126,19 @@ impl Engine {
             value: serde_json::from_str(&stored.value).map_err(unreadable)?,
             version: stored.version,
         }))
+    }
+
+    /// Gives the version that it wrote, or `None` if somebody else has written since `expected`.
+    pub(crate) async fn write_slot(
+        &self,
+        source: &SourceName,
+        slot: Slot,
+        value: &impl Serialize,
+        expected: Option<Version>,
+    ) -> Result<Option<Version>, Error> {
+        let item = Stored { value: json::to_string(value), version: self.ports.clock.random() };
+        let put = self.ports.store.put_slot(source, slot, &item, expected).await?;
+        Ok((put.allowing_for_lost_reply(item.version) == Put::Written).then_some(item.version))
     }
 
     /// The first few records that were left out of a page, each with why it cannot be read.

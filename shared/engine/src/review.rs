@@ -8,7 +8,7 @@ use std::time::Duration;
 use futures::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 use sika_core::{
-    Key, Reference, SourceName, Timestamp, json,
+    Key, Reference, SourceName, Timestamp,
     ledger::{FORMAT, Index, Record, order::OrderRecord},
     time::Window,
 };
@@ -16,8 +16,7 @@ use tracing::info;
 
 use crate::{
     Engine, Error, Handled,
-    ports::{Entry, Put, Range, Slot, Stored, Version},
-    write::MAX_CONFLICTS,
+    ports::{Entry, Range, Slot},
 };
 
 /// No page is begun after this long. The next tick goes on from there.
@@ -26,9 +25,9 @@ const WALKING_ALLOWED: Duration = Duration::from_secs(8);
 const SETTINGS_SPREAD_WITHIN: Duration = Duration::from_secs(5 * 60);
 
 /// The settings that the last tick saw, and how far the table has followed them.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 struct Review {
-    /// The format of the records that the last tick wrote. Formats before 3 did not store it.
+    /// The format of the records that the last tick wrote. It is 0 before the first tick of format 3.
     #[serde(default)]
     format: u32,
     retention_days: u32,
@@ -37,74 +36,40 @@ struct Review {
     repeat_at: Option<Timestamp>,
     /// Since when `deliver` has been true, if it is.
     delivering_since: Option<Timestamp>,
-    /// The walk over the orders. There is none until an order is registered, and until then the tick looks for none.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    orders: Option<Walk<Reference>>,
-}
-
-impl Default for Review {
-    /// No settings have this retention, so the first tick begins a walk.
-    fn default() -> Self {
-        Self {
-            format: FORMAT,
-            retention_days: 0,
-            walk: Walk::Done,
-            repeat_at: None,
-            delivering_since: Some(Timestamp::MIN),
-            orders: None,
-        }
-    }
+    /// The walk over the orders. Format 2 had none until an order was registered.
+    #[serde(default)]
+    orders: Walk<Reference>,
 }
 
 impl Review {
     fn begin_walks(&mut self) {
-        self.walk = Walk::AtStart;
-        if let Some(walk) = &mut self.orders {
-            *walk = Walk::AtStart;
-        }
+        (self.walk, self.orders) = (Walk::AtStart, Walk::AtStart);
     }
-
-    fn findings(&self) -> Findings {
-        Findings {
-            delivering_since: self.delivering_since.unwrap_or_default(),
-            has_orders: self.orders.is_some(),
-        }
-    }
-}
-
-/// What the rest of the tick needs to know.
-#[derive(Clone, Copy)]
-pub(crate) struct Findings {
-    /// Since when events have been sent.
-    pub delivering_since: Timestamp,
-    /// Whether an order has ever been registered.
-    pub has_orders: bool,
-}
-
-impl Findings {
-    /// What to assume when the review has failed, so that no work is missed.
-    pub const UNKNOWN: Self = Self { delivering_since: Timestamp::MIN, has_orders: true };
 }
 
 fn owner() -> SourceName {
     "all".parse().expect("a valid name")
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 enum Walk<K = Key> {
     AtStart,
     After(Timestamp, K),
+    #[default]
     Done,
 }
 
 impl Engine {
-    /// Goes on with any walk that the settings or an upgrade call for.
-    pub(crate) async fn review(&self) -> Result<Findings, Error> {
+    /// Goes on with any walk that the settings or an upgrade call for. Gives the time since when events are sent.
+    pub(crate) async fn review(&self) -> Result<Option<Timestamp>, Error> {
         let (config, now) = (&self.settings.config, self.now());
-        let (saved, version) = self.read_review().await?;
+        let (saved, version) = match self.read_slot::<Review>(&owner(), Slot::Review).await? {
+            Some(stored) => (stored.value, Some(stored.version)),
+            None => (Review { delivering_since: Some(Timestamp::MIN), ..Default::default() }, None),
+        };
         // Ticks can overlap, and a second walk would only repeat the first.
-        let Some(_walking) = self.walking.try_lock() else { return Ok(saved.findings()) };
+        let Some(_walking) = self.walking.try_lock() else { return Ok(saved.delivering_since) };
         let mut review = saved.clone();
         if review.format != FORMAT || review.retention_days != config.retention_days {
             review.format = FORMAT;
@@ -113,45 +78,18 @@ impl Engine {
             review.begin_walks();
         }
         review.delivering_since = config.destination.deliver.then(|| review.delivering_since.unwrap_or(now));
-        let is_done =
-            review.walk == Walk::Done && review.orders.as_ref().is_none_or(|walk| *walk == Walk::Done);
+        let is_done = review.walk == Walk::Done && review.orders == Walk::Done;
         if is_done && review.repeat_at.take_if(|at| *at <= now).is_some() {
             review.begin_walks();
         }
         let until = now + WALKING_ALLOWED;
-        let mut walked = self.walk::<Record>(&mut review.walk, until).await;
-        if let Some(walk) = &mut review.orders {
-            walked = walked.and(self.walk::<OrderRecord>(walk, until).await);
-        }
+        let payments = self.walk::<Record>(&mut review.walk, until).await;
+        let orders = self.walk::<OrderRecord>(&mut review.orders, until).await;
         if review != saved {
             // If an overlapping tick has saved meanwhile, its progress is as good as this.
-            let _: Put<String> = self.save_review(&review, version).await?;
+            self.write_slot(&owner(), Slot::Review, &review, version).await?;
         }
-        walked.map(|()| review.findings())
-    }
-
-    /// Makes the tick look after orders from now on.
-    pub(crate) async fn note_that_orders_are_used(&self) -> Result<(), Error> {
-        for _ in 0..MAX_CONFLICTS {
-            let (review, version) = self.read_review().await?;
-            if review.orders.is_some() {
-                return Ok(());
-            }
-            // The next read shows whether this write was the one that got through.
-            let _: Put<String> =
-                self.save_review(&Review { orders: Some(Walk::Done), ..review }, version).await?;
-        }
-        Err(Error::Contended(MAX_CONFLICTS))
-    }
-
-    async fn read_review(&self) -> Result<(Review, Option<Version>), Error> {
-        let saved = self.read_slot(&owner(), Slot::Review).await?;
-        Ok(saved.map(|stored| (stored.value, Some(stored.version))).unwrap_or_default())
-    }
-
-    async fn save_review(&self, review: &Review, expected: Option<Version>) -> Result<Put<String>, Error> {
-        let item = Stored { value: json::to_string(review), version: self.ports.clock.random() };
-        Ok(self.ports.store.put_slot(&owner(), Slot::Review, &item, expected).await?)
+        payments.and(orders).map(|()| review.delivering_since)
     }
 
     /// The oldest go first, since they are the first to expire.

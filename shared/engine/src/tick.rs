@@ -15,7 +15,6 @@ use crate::{
     Engine, Error, Handled,
     handled::log_about,
     ports::{Entry, Queue, Range},
-    review::Findings,
 };
 
 /// Work that fell due more recently than this probably has its hint on the way.
@@ -33,12 +32,10 @@ impl Engine {
         let events_and_orders = async {
             // A failed review must not hold up the rest.
             let reviewed = self.review().await;
-            let findings = reviewed.as_ref().copied().unwrap_or(Findings::UNKNOWN);
-            self.watch_deliveries::<Record>(due, findings.delivering_since).await?;
-            if findings.has_orders {
-                self.watch_deliveries::<OrderRecord>(due, findings.delivering_since).await?;
-                self.watch_work::<OrderRecord>(due).await?;
-            }
+            let delivering_since = reviewed.as_ref().ok().copied().flatten().unwrap_or(Timestamp::MIN);
+            self.watch_deliveries::<Record>(due, delivering_since).await?;
+            self.watch_deliveries::<OrderRecord>(due, delivering_since).await?;
+            self.watch_work::<OrderRecord>(due).await?;
             reviewed.map(drop)
         };
         let lookups = async {

@@ -58,7 +58,6 @@ impl Engine {
         reference: &Reference,
         terms: Terms,
     ) -> Result<(OrderRecord, Added), Error> {
-        self.note_that_orders_are_used().await?;
         // If there is one after all, the failed write returns it.
         let written = self.write_order_over(reference, None, &OrderInput::Register(terms)).await?;
         let added = if written.brought_about(|_| true) { Added::Now } else { Added::Earlier };

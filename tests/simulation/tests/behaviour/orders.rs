@@ -142,7 +142,7 @@ fn a_payment_that_cannot_be_read_holds_its_order_back_and_raises_the_alarm() {
 }
 
 #[test]
-fn a_shop_with_no_orders_pays_one_read_for_a_change_and_nothing_for_a_replay_or_a_tick() {
+fn a_shop_with_no_orders_pays_one_read_for_a_change_and_nothing_for_a_replay() {
     let calls = |has_reference: bool| {
         let source = json!({ "provider": "generic", "fields": { "refunded": "/refunded" } });
         let mut world = world_with(|file, _| file["sources"] = json!({ "generic": source }));
@@ -159,16 +159,6 @@ fn a_shop_with_no_orders_pays_one_read_for_a_change_and_nothing_for_a_replay_or_
         calls(true),
         calls(false).map(|[gets, queries, puts, sends]| [gets + 1, queries, puts, sends])
     );
-
-    let mut world = world_of(&["generic"]);
-    let mut queries_of_a_tick = |order: Option<&str>| {
-        order.map(|order| world.place(order, 100));
-        world.run_for(HOUR);
-        world.state().counts.clear();
-        world.run_for(MINUTE);
-        world.calls("query")
-    };
-    assert_eq!([queries_of_a_tick(None), queries_of_a_tick(Some("A"))], [4, 7]);
 }
 
 #[test]
