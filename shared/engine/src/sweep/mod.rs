@@ -16,7 +16,7 @@ use self::{
 };
 use futures::future::join_all;
 use sika_core::{
-    SourceName, Timestamp, json,
+    SourceName, Timestamp,
     report::Reading,
     time::{DAY, MINUTE, Window},
 };
@@ -26,7 +26,7 @@ use tracing::warn;
 use crate::{
     Engine, Error,
     pager::{Next, Pager},
-    ports::{Put, Slot, Stored, Version},
+    ports::{Slot, Version},
     write::MAX_CONFLICTS,
 };
 
@@ -44,14 +44,15 @@ impl Engine {
         let lists: Vec<List> =
             source.profile.lists.iter().copied().filter(|list| *list != List::Unrecorded).collect();
         let (saved, mut version) = self.sweep_progress(source, &lists).await?;
-        let mut progress = saved.clone().unwrap_or_else(|| Progress::new(self.first_sweep_from(source)));
+        let saved = saved.unwrap_or_else(|| Progress::new(self.first_sweep_from(source)));
         if version.is_none() {
             // Saved before any call, or a sweep that dies waiting for the provider would move the start.
-            version = self.save_progress(source, &progress, None).await?;
+            version = self.write_slot(&source.name, Slot::Lists, &saved, None).await?;
             if version.is_none() {
                 return Ok(());
             }
         }
+        let mut progress = saved.clone();
         if progress.has_clock_gone_back(began) && progress.switched_on_at > began {
             progress.switched_on_at = self.true_start(source, progress.switched_on_at).await;
         }
@@ -63,9 +64,9 @@ impl Engine {
             ListSweep::new(list::session(self, source), *list, progress, began, active_at).run()
         });
         progress.active_at = join_all(sweeps).await.into_iter().max();
-        if saved.is_none_or(|saved| progress.is_worth_saving_over(&saved)) {
+        if progress.is_worth_saving_over(&saved) {
             // If an overlapping tick has saved meanwhile, its progress is as good as this.
-            self.save_progress(source, &progress, version).await?;
+            self.write_slot(&source.name, Slot::Lists, &progress, version).await?;
         }
         Ok(())
     }
@@ -90,7 +91,7 @@ impl Engine {
             }
             let mut progress = stored.value;
             progress.active_at = Some(self.now());
-            if self.save_progress(source, &progress, Some(stored.version)).await?.is_some() {
+            if self.write_slot(&source.name, Slot::Lists, &progress, Some(stored.version)).await?.is_some() {
                 return Ok(());
             }
         }
@@ -125,18 +126,6 @@ impl Engine {
             let Next::Page = pager.advance(page) else { break };
         }
         false
-    }
-
-    /// Gives the version that it wrote, or `None` if another tick has saved since `expected`.
-    async fn save_progress(
-        &self,
-        source: &Source,
-        progress: &Progress,
-        expected: Option<Version>,
-    ) -> Result<Option<Version>, Error> {
-        let item = Stored { value: json::to_string(progress), version: self.ports.clock.random() };
-        let put = self.ports.store.put_slot(&source.name, Slot::Lists, &item, expected).await?;
-        Ok(matches!(put, Put::Written).then_some(item.version))
     }
 
     /// Now, or the moment when the source was set up if this is the first tick after that.

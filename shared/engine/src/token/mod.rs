@@ -10,7 +10,7 @@ use std::time::Duration;
 use futures::lock::MutexGuard;
 use serde::{Deserialize, Serialize};
 use sika_core::{
-    Secret, Timestamp, json,
+    Secret, Timestamp,
     time::{DAY, SECOND},
     wire::Request,
 };
@@ -20,7 +20,7 @@ use tracing::warn;
 use self::seal::Seal;
 use crate::{
     call::Session,
-    ports::{PortError, Put, Slot, Stored, Version},
+    ports::{Slot, Version},
 };
 
 /// How long a lookup waits for the token that another is fetching. If that call hangs, the rest must not hang too.
@@ -59,7 +59,7 @@ impl Shared {
     }
 }
 
-fn out_of_reach(error: PortError) -> CallError {
+fn out_of_reach(error: impl std::error::Error) -> CallError {
     CallError::Unavailable(format!("the shared token cannot be read or written: {error}"))
 }
 
@@ -165,11 +165,6 @@ impl Session<'_> {
         shared: &Shared,
         expected: Option<Version>,
     ) -> Result<Option<Version>, CallError> {
-        let ports = &self.engine.ports;
-        let item = Stored { value: json::to_string(shared), version: ports.clock.random() };
-        let put =
-            ports.store.put_slot(&seal.name(), Slot::Token, &item, expected).await.map_err(out_of_reach)?;
-        let is_written = put.allowing_for_lost_reply(item.version) == Put::Written;
-        Ok(is_written.then_some(item.version))
+        self.engine.write_slot(&seal.name(), Slot::Token, shared, expected).await.map_err(out_of_reach)
     }
 }
