@@ -24,7 +24,7 @@ const MAX_NOMINATED: usize = 3 * MAX_PAYMENTS;
 /// Why an order's payments are counted.
 #[derive(Clone, Copy)]
 pub(super) enum Occasion<'a> {
-    /// Somebody is waiting for the order.
+    /// Somebody is waiting for the order, or it is new.
     Asked,
     /// A count was due at this time.
     Due(Timestamp),
@@ -50,10 +50,9 @@ pub(super) struct Counted {
 impl Engine {
     pub(crate) async fn count_order_when_due(&self, hint: &OrderHint) -> Result<(), Error> {
         let Some(stored) = self.ports.orders.get(&hint.reference).await? else { return Ok(()) };
-        match stored.value.count_due().filter(|&due| due == hint.due || due <= self.now()) {
-            Some(due) => self.count_order(stored, Occasion::Due(due)).await.map(drop),
-            None => Ok(()),
-        }
+        let is_stored = stored.value.count_due() == Some(hint.due);
+        let occasion = if is_stored { Occasion::Due(hint.due) } else { Occasion::Asked };
+        self.count_order(stored, occasion).await.map(drop)
     }
 
     pub(super) async fn count_order(

@@ -5,6 +5,8 @@ mod count;
 mod debt;
 mod turns;
 
+use std::time::Duration;
+
 use futures::future::try_join_all;
 use sika_core::{
     Reference,
@@ -21,7 +23,7 @@ use tracing::{info, warn};
 use crate::{
     Added, Engine, Error,
     pages::Found,
-    ports::{Entry, Range, Stored},
+    ports::{Entry, Queue, Range, Stored},
     write::{MAX_CONFLICTS, Tried, Written},
 };
 use count::Occasion;
@@ -30,6 +32,10 @@ pub(crate) use turns::Turns;
 
 /// The most pending payments that one status call looks up, latest first.
 const MAX_LOOKUPS: usize = 10;
+
+/// An index usually shows a payment within a second, so an order looks again this long after it was registered.
+/// Nothing is stored of that: if the hint is lost, the order's own later recount finds the payment.
+const EARLY_RECOUNT_AFTER: Duration = Duration::from_secs(3);
 
 /// Which orders to look for. Every part that is set must match.
 #[derive(Clone, Debug)]
@@ -63,6 +69,9 @@ impl Engine {
         let added = if written.brought_about(|_| true) { Added::Now } else { Added::Earlier };
         let stored = written.stored.ok_or_else(|| Contradiction::NoOrder(reference.clone()))?;
         info!(order = %reference, "order registered");
+        if added == Added::Now {
+            self.hint(Queue::Inbox, &stored.value, self.now() + EARLY_RECOUNT_AFTER).await;
+        }
         match self.count_order(stored.clone(), Occasion::Asked).await {
             Ok(counted) => Ok((counted.order.value, added)),
             Err(error) => {

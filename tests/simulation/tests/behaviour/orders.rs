@@ -51,7 +51,7 @@ fn a_payment_at_the_same_instant_as_its_order_is_counted_whatever_the_index_show
         });
         world.run_for(Duration::from_millis(millis));
         world.place("A", 100);
-        world.run_for(lag.map_or(SECOND * 3, |_| SECOND * 31));
+        world.run_for(lag.map_or(SECOND * 4, |_| MINUTE * 11));
         assert_eq!(world.order_events("A"), ["paid 100"]);
     });
 }
@@ -59,7 +59,7 @@ fn a_payment_at_the_same_instant_as_its_order_is_counted_whatever_the_index_show
 #[test]
 fn a_payment_that_a_stale_index_hides_is_found_with_no_call_from_the_shop() {
     for_each(
-        [(SECOND * 8, SECOND * 11), (SECOND * 80, SECOND * 91), (HOUR * 5, DAY + HOUR)],
+        [(SECOND * 5, SECOND * 4), (SECOND * 80, MINUTE * 11), (HOUR * 5, DAY + HOUR)],
         |(lag, found_by)| {
             let mut world = world_of(&["generic"]);
             world.state().fixed_index_lag = Some(lag);
@@ -96,7 +96,7 @@ fn with_every_hint_lost_the_tick_pays_the_debt_counts_and_delivers() {
     let key = world.open_for("late", "generic", 100);
     world.register(&key, json!({ "reference": "late" }));
     world.tell(&key, Step::Approve);
-    world.run_for(MINUTE);
+    world.run_for(MINUTE * 10);
     assert_eq!([world.order_events("early"), world.order_events("late")], [NOTHING; 2]);
 
     world.state().faults = Faults::default();

@@ -11,15 +11,8 @@ use crate::{
 };
 
 /// A payment that was written before its order, or in the same moment, owes it nothing. The order finds it through
-/// an index that can lag, and so looks again this long after it was registered.
-const RECOUNTS: [Duration; 6] = [
-    Duration::from_secs(2),
-    Duration::from_secs(10),
-    Duration::from_secs(30),
-    Duration::from_secs(90),
-    Duration::from_mins(10),
-    DAY,
-];
+/// an index that can lag, and so looks again this long after it was registered. Once it is paid, one look is enough.
+const RECOUNTS: [Duration; 2] = [Duration::from_mins(10), DAY];
 /// How much longer an order is kept each time that it finds one of its payments still in the table.
 const EXTENSION: Duration = days(30);
 
@@ -67,7 +60,7 @@ impl OrderRecord {
 
     pub(super) fn plan_after(&mut self, count: &Count, now: Timestamp) {
         if self.recount_at.is_some_and(|at| at <= count.began) {
-            self.recount_at = self.recount_after(count.began);
+            self.recount_at = self.recount_after(count.began).filter(|_| self.paid_at.is_none());
         }
         if !self.words_owed(count).is_empty() {
             // This count's writer tells the payments next, but may not live to.

@@ -98,11 +98,13 @@ fn count_when_due(till: &mut Till) -> Duration {
 }
 
 #[test]
-fn it_looks_for_earlier_payments_six_times_whatever_else_counts_meanwhile() {
-    let mut till = Till::owed(100);
-    till.pay(100);
-    let times: Vec<_> = (0..7).map(|_| count_when_due(&mut till).as_secs()).collect();
-    assert_eq!(times, [2, 10, 30, 90, 600, 86_400, 400 * 86_400]);
+fn it_looks_for_earlier_payments_once_whatever_else_counts_meanwhile_and_twice_while_it_is_not_paid() {
+    for (minor, expected) in [(100, &[600, 400 * 86_400][..]), (99, &[600, 86_400, 400 * 86_400])] {
+        let mut till = Till::owed(100);
+        till.pay(minor);
+        let times: Vec<_> = expected.iter().map(|_| count_when_due(&mut till).as_secs()).collect();
+        assert_eq!(times, expected);
+    }
 }
 
 #[test]
