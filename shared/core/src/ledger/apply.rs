@@ -103,7 +103,7 @@ impl Record {
             Input::Release => self.release(now),
             Input::Assign(order) => self.assign(order, now),
             Input::Counted { revision, is_listed } => self.end_debt(*revision, *is_listed, now),
-            Input::Word(order, word) => self.take_word(order, *word),
+            Input::MadeUp(order) => self.note_made_up(order),
             Input::Sending(sending) => self.outbox.take(sending, &mut self.history, now, context.jitter),
         }
         Ok(())
@@ -119,7 +119,7 @@ impl Record {
                 self.updated_at = context.now.max(self.updated_at);
             }
             if self.reference() != before.reference() {
-                self.order.word = None;
+                self.order.is_made_up = false;
             }
             self.book(&before.facts, moved_at(input, context.now));
             self.decide_approval(context);

@@ -57,14 +57,6 @@ impl Record {
         }
     }
 
-    /// Why its approval is withheld, unless that is known to be because of `deliver = false`.
-    pub(super) fn withheld_by_start(&self) -> Option<Withheld> {
-        match self.approval {
-            Approval::Withheld(why) if why != Withheld::DeliveryOff => Some(why),
-            _ => None,
-        }
-    }
-
     fn is_last_event_withheld(&self) -> bool {
         self.outbox.events.last().is_some_and(|event| event.delivery == Delivery::Withheld)
     }

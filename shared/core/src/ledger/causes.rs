@@ -1,8 +1,7 @@
 //! Why a person should look at a payment.
 
 use super::{
-    Concern, ConcernKind, Context, Lookups, OrderWord, Record, RegistrationNeeds, Withheld,
-    approval::Approval,
+    Concern, ConcernKind, Context, Lookups, Record, RegistrationNeeds, Withheld, approval::Approval,
 };
 use crate::{observation::Outcome, report::Claim, text};
 
@@ -25,7 +24,7 @@ impl Record {
 
     fn causes(&self, context: &Context<'_>) -> Vec<(ConcernKind, String)> {
         let facts = &self.facts;
-        let is_made_up = self.is_short() && self.order.word == Some(OrderWord::IsPaid);
+        let is_made_up = self.is_short() && self.order.is_made_up;
         let mismatch = self.mismatch().filter(|_| !is_made_up);
         let mut causes: Vec<_> = mismatch.map(|detail| (ConcernKind::Mismatch, detail)).into_iter().collect();
         for open in facts.returns.open_disputes() {
@@ -49,12 +48,6 @@ impl Record {
             causes.push((ConcernKind::Unplaced, "money went back, but no sale is recorded".into()));
         }
         causes.extend(self.doubtful_withholding().map(|detail| (ConcernKind::Withheld, detail)));
-        if let Some(why) = self.withheld_by_start().filter(|_| self.order.word == Some(OrderWord::Waits)) {
-            causes.push((
-                ConcernKind::Withheld,
-                format!("an order waits for it, but the approval is withheld: {why}"),
-            ));
-        }
         causes.extend(self.callback_causes());
         causes.extend(self.doubts(context));
         causes

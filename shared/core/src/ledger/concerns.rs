@@ -46,8 +46,8 @@ pub enum ConcernKind {
     CannotAsk,
     /// A refund or a dispute does not fit any sale.
     Unplaced,
-    /// Its source's start withheld the approval, although a success webhook brought it, its time is unknown or an
-    /// order waits for it. An order has this concern while it waits for a payment that is withheld for any reason.
+    /// Its source's start withheld the approval, although a success webhook brought it or its time is unknown.
+    /// An order has this concern while it waits for a payment that is withheld for any reason.
     Withheld,
     /// An order has been paid in part.
     Underpaid,

@@ -47,7 +47,9 @@ impl Record {
             1 => Ok(serde_json::from_str::<Record1>(text)?.upgrade()?.upgrade_from_format_2()),
             2 => {
                 let mut record = serde_json::from_str::<Self>(text)?.upgrade_from_format_2();
-                record.owe_update(serde_json::from_str::<Record2>(text)?.order.unchecked, record.active_at);
+                let link = serde_json::from_str::<Record2>(text)?.order;
+                record.order.is_made_up = link.word.as_deref() == Some("is_paid");
+                record.owe_update(link.unchecked, record.active_at);
                 Ok(record)
             }
             FORMAT => Ok(serde_json::from_str(text)?),
@@ -77,6 +79,8 @@ struct Record2 {
 struct OrderLink2 {
     /// The orders that its next write was to look for. A debt to an order that is not there simply ends.
     unchecked: BTreeSet<Reference>,
+    /// What its order had told it.
+    word: Option<String>,
 }
 
 #[derive(Deserialize)]

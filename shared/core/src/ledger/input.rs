@@ -1,6 +1,6 @@
 //! Everything that can happen to a payment.
 
-use super::{OrderWord, Record, Registration, Sending, Ticket};
+use super::{Record, Registration, Sending, Ticket};
 use crate::{
     Reference, Timestamp, TransactionId, contact::Contacts, money::Money, observation::Observation,
     report::Claim,
@@ -66,8 +66,8 @@ pub enum Input {
         /// Whether its present order lists it.
         is_listed: bool,
     },
-    /// This order has something to tell it, or takes back what it said.
-    Word(Reference, Option<OrderWord>),
+    /// It was short, but other payments have made that up, and this order is paid.
+    MadeUp(Reference),
     /// Something happened to the sending of its events.
     Sending(Sending),
 }

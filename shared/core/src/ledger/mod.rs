@@ -69,7 +69,7 @@ pub use policy::{Context, Lookups, Policy, SourcePolicy};
 pub use record::{Record, Standing};
 pub use registration::{Contradiction, Registration, RegistrationNeeds};
 pub use schedule::{Purpose, Schedule, Ticket};
-pub use share::{OrderWord, Share};
+pub use share::Share;
 pub use terms::{Pointers, Term};
 
 /// Leaves unset fields out of the stored JSON: DynamoDB charges each write by the kilobyte.

@@ -8,7 +8,7 @@ use std::{collections::BTreeSet, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::{NoteKind, OrderWord, Record, Share, clock::StepBack, is_default};
+use super::{NoteKind, Record, Share, clock::StepBack, is_default};
 use crate::{Reference, Timestamp, money::Money};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -28,8 +28,9 @@ pub(super) struct OrderLink {
     /// The lower amounts of callbacks, in spite of which an operator has assigned it.
     #[serde(skip_serializing_if = "is_default")]
     pub overruled: Vec<Money>,
+    /// Whether the present order is paid although this payment was short, which is then no concern.
     #[serde(skip_serializing_if = "is_default")]
-    pub word: Option<OrderWord>,
+    pub is_made_up: bool,
 }
 
 /// The updates that a payment owes.
@@ -133,9 +134,7 @@ impl Record {
         self.order.is_assigned && (!before.order.is_assigned || self.reference() != before.reference())
     }
 
-    pub(super) fn take_word(&mut self, order: &Reference, word: Option<OrderWord>) {
-        if self.order_reference().as_ref() == Some(order) {
-            self.order.word = word;
-        }
+    pub(super) fn note_made_up(&mut self, order: &Reference) {
+        self.order.is_made_up |= self.order_reference().as_ref() == Some(order);
     }
 }

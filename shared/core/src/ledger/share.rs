@@ -46,11 +46,9 @@ pub struct Share {
     /// An operator wants it for another order.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) is_leaving: bool,
-    /// It is mismatched only by being less than was registered.
+    /// It is mismatched only by being less than was registered, and has not heard that its order is paid all the same.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) is_short: bool,
-    #[serde(default, skip_serializing_if = "is_default")]
-    pub(super) word: Option<OrderWord>,
 }
 
 /// Whether a payment's money may ship an order.
@@ -60,20 +58,9 @@ pub(super) enum Clearance {
     /// Its approval is not withheld, and its reference is fixed, so it can pay for no other order.
     #[default]
     Cleared,
-    /// Its source's start has withheld the approval.
-    BeforeStart,
-    /// It is not approved, or `deliver = false` has withheld the approval or the reference.
+    /// It is not approved, or its approval or its reference is withheld.
+    #[serde(alias = "before_start")]
     NotYet,
-}
-
-/// What an order has told one of its payments, for the sake of that payment's concerns.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum OrderWord {
-    /// The order is paid, so it no longer matters that this payment was short.
-    IsPaid,
-    /// The order is not paid, and this payment's approval is withheld.
-    Waits,
 }
 
 impl Share {
@@ -108,13 +95,7 @@ impl Record {
     }
 
     pub(super) fn share(&self) -> Share {
-        let clearance = if self.approval == Approval::Allowed && self.fixed_reference.is_some() {
-            Clearance::Cleared
-        } else if self.withheld_by_start().is_some() {
-            Clearance::BeforeStart
-        } else {
-            Clearance::NotYet
-        };
+        let is_cleared = self.approval == Approval::Allowed && self.fixed_reference.is_some();
         Share {
             key: self.key.clone(),
             status: self.status(),
@@ -127,11 +108,10 @@ impl Record {
             moves_whole_units: self.moves_whole_units,
             amount_in_question: self.amounts_in_question().min_by_key(|money| money.minor),
             settled_at: self.facts.settled_at(),
-            clearance,
+            clearance: if is_cleared { Clearance::Cleared } else { Clearance::NotYet },
             is_assigned: self.order.is_assigned,
             is_leaving: self.order.moving_to.is_some(),
-            is_short: self.is_short(),
-            word: self.order.word,
+            is_short: self.is_short() && !self.order.is_made_up,
         }
     }
 }

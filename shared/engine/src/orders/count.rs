@@ -82,7 +82,9 @@ impl Engine {
             };
             match self.try_order(&reference, Some(order), &input).await? {
                 Tried::Done(Written { stored: Some(order), .. }) => {
-                    self.tell_payments(&order.value, &count).await?;
+                    for key in order.value.made_up(&count) {
+                        self.write(key, &Input::MadeUp(reference.clone())).await?;
+                    }
                     return Ok(Counted { order, payments });
                 }
                 Tried::Overtaken(Some(other)) if occasion.is_met_by(&other.value) => {
@@ -100,12 +102,5 @@ impl Engine {
         let keys: Vec<Key> = keys.iter().cloned().collect();
         let loaded = self.load_each::<Record>(&keys).await?.into_iter().collect::<Result<_, _>>();
         Ok(loaded.map_err(|unreadable| PortError(unreadable.to_string()))?)
-    }
-
-    async fn tell_payments(&self, order: &OrderRecord, count: &Count) -> Result<(), Error> {
-        for (key, word) in order.words_owed(count) {
-            self.write(&key, &Input::Word(order.reference.clone(), word)).await?;
-        }
-        Ok(())
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{OrderRecord, rules::Rules};
 use crate::{
     Key, Reference, Timestamp,
-    ledger::{ConcernKind, NoteKind, OrderWord, Record, Share, Standing, share::Clearance},
+    ledger::{ConcernKind, NoteKind, Record, Share, Standing},
 };
 
 /// The most payments that an order lists. Each of its events holds the list, and its item must stay under 400 KB.
@@ -58,20 +58,12 @@ impl OrderRecord {
         belongs && !share.is_leaving && self.shares.contains(&self.as_listed(share))
     }
 
-    /// What the order has to tell those payments of `count` that do not know it yet.
-    pub fn words_owed(&self, count: &Count) -> Vec<(Key, Option<OrderWord>)> {
-        let listed = count.shares().filter(|share| self.lists(&share.key));
-        let listed = listed.map(|share| self.as_listed(share.clone()));
-        let untold = listed.filter(|share| share.word != self.word_for(share));
-        untold.map(|share| (share.key.clone(), self.word_for(&share))).collect()
-    }
-
-    pub(super) fn word_for(&self, share: &Share) -> Option<OrderWord> {
-        if self.paid_at.is_some() {
-            (share.is_short && self.added_by(share) > 0).then_some(OrderWord::IsPaid)
-        } else {
-            (share.clearance == Clearance::BeforeStart && share.held().is_some()).then_some(OrderWord::Waits)
-        }
+    /// The short payments of `count` that have yet to hear that this order is paid all the same.
+    pub fn made_up<'a>(&self, count: &'a Count) -> Vec<&'a Key> {
+        let is_counted = |share: &Share| self.counted().any(|counted| counted.key == share.key);
+        let short =
+            count.shares().filter(|share| self.paid_at.is_some() && share.is_short && is_counted(share));
+        short.map(|share| &share.key).collect()
     }
 
     pub(super) fn take_count(&mut self, count: &Count, now: Timestamp) {

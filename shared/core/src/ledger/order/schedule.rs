@@ -62,7 +62,7 @@ impl OrderRecord {
         if self.recount_at.is_some_and(|at| at <= count.began) {
             self.recount_at = self.recount_after(count.began).filter(|_| self.paid_at.is_none());
         }
-        if !self.words_owed(count).is_empty() {
+        if !self.made_up(count).is_empty() {
             // This count's writer tells the payments next, but may not live to.
             self.recount_at = self.recount_at.into_iter().chain([now + MINUTE]).min();
         }

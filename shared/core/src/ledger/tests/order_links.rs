@@ -1,4 +1,4 @@
-//! What a payment owes its order, what the order tells it, and its move to another order.
+//! What a payment owes its order, and its move to another order.
 
 use super::{till::*, *};
 use crate::ledger::order::OrderInput;
@@ -150,13 +150,13 @@ fn an_assigned_reference_is_fixed_and_announced_once() {
     }
 }
 
-/// The order tells its payments what it has to.
-fn pass_words(till: &mut Till) {
-    for (key, word) in till.record().words_owed(&till.read_payments(None)) {
-        let place = till.payments.iter().position(|payment| payment.key == key).unwrap();
-        till.tell(place, Input::Word(reference(REFERENCE), word));
+/// The order tells its short payments if it is paid.
+fn tell_made_up(till: &mut Till) {
+    for key in till.record().made_up(&till.read_payments(None)) {
+        let place = till.payments.iter().position(|payment| payment.key == *key).unwrap();
+        till.tell(place, Input::MadeUp(reference(REFERENCE)));
     }
-    assert_eq!(till.record().words_owed(&till.read_payments(None)), []);
+    assert!(till.record().made_up(&till.read_payments(None)).is_empty());
 }
 
 #[test]
@@ -167,27 +167,33 @@ fn a_paid_order_closes_the_concern_that_a_payment_was_short_and_no_other() {
     till.open(Observation { amount: Some(dollars(5)), ..paid(5) }, |case| {
         _ = case.register(expecting(dollars(9)))
     });
-    pass_words(till.adjust(0, dispute("d1", Pending, 5)));
+    tell_made_up(till.adjust(0, dispute("d1", Pending, 5)));
     assert_eq!(till.payments[0].concerns(), ["mismatch", "open_dispute"]);
 
     till.now = start() + days(2);
     assert_eq!(till.pay(10).record().count_due(), Some(till.now + MINUTE), "in case its writer dies");
-    pass_words(&mut till);
+    tell_made_up(&mut till);
     assert_eq!(till.payments[0].concerns(), ["open_dispute"]);
     assert_eq!(till.payments[1].concerns(), ["mismatch"], "it is in another currency than was registered");
     assert_eq!(till.payments[2].concerns(), ["mismatch"], "the order does not count it");
 }
 
 #[test]
-fn a_payment_that_its_start_withheld_has_a_concern_while_an_order_waits_for_it() {
+fn a_short_payment_has_its_concern_again_in_another_order_and_heeds_only_its_own() {
+    let mut case = Case::new();
+    case.register(expecting(cedis(100))).webhook(named("a", paid(80)));
+    assert_eq!(case.input(Input::MadeUp(reference("b"))).concerns(), ["mismatch"]);
+    assert_eq!(case.input(Input::MadeUp(reference("a"))).concerns(), NOTHING);
+    assert_eq!(case.input(Input::Assign(reference("b"))).counted(false).concerns(), ["mismatch"]);
+}
+
+#[test]
+fn the_concern_that_an_order_waits_for_a_withheld_payment_is_the_order_s() {
     let mut till = Till::owed(100);
     till.open(Observation::default(), |case| {
         case.source().start_at = Some(start());
         case.row(Observation { settled_at: Some(start() - HOUR), ..paid(100) });
     });
-    assert_eq!(till.payments[0].concerns(), NOTHING);
-    pass_words(till.count());
-    assert_eq!(till.payments[0].concerns(), ["withheld"]);
-    pass_words(till.pay(100));
-    assert_eq!((till.payments[0].concerns(), till.concerns()), (vec![], vec![]));
+    assert_eq!((till.count().concerns(), till.payments[0].concerns()), (vec!["withheld".into()], vec![]));
+    assert_eq!(till.pay(100).concerns(), NOTHING);
 }

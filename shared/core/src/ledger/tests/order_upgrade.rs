@@ -115,3 +115,14 @@ fn an_order_that_a_payment_had_yet_to_look_for_is_owed_an_update() {
     let upgraded = Record::decode(2, &payment.to_string()).unwrap();
     assert_eq!(upgraded.debt(), Some(&Debt { orders: [reference(REFERENCE)].into(), due: start() }));
 }
+
+#[test]
+fn a_short_payment_whose_order_was_paid_gets_no_concern() {
+    for (word, concerns) in [("is_paid", 0), ("waits", 1)] {
+        let mut case = Case::new();
+        let mut payment = json!(case.register(expecting(cedis(100))).webhook(paid(80)).record());
+        (payment["order"], payment["concerns"]) = (json!({ "word": word }), json!([]));
+        case.stored = Some(Record::decode(2, &payment.to_string()).unwrap());
+        assert_eq!(case.input(Input::Review).concerns().len(), concerns);
+    }
+}
