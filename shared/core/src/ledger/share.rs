@@ -24,7 +24,7 @@ pub struct Share {
     /// What the shop holds of it.
     pub balance_minor: Option<i64>,
     pub(super) created_at: Timestamp,
-    /// It makes every update of an order a write, so that no count from before the update can be stored after it.
+    /// By it an order knows which update it has counted, even if a later one brings the balance back to what it was.
     pub(super) revision: u32,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) fee_minor: Option<i64>,

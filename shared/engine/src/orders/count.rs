@@ -73,12 +73,13 @@ impl Engine {
         for _ in 0..MAX_CONFLICTS {
             keys.extend(order.value.shares.iter().map(|share| share.key.clone()));
             let payments = self.read_all(&keys).await?;
-            let count = Count::new(&reference, payments.iter().map(|stored| &stored.value), debtor, began);
+            let count = Count::new(&reference, payments.iter().map(|stored| &stored.value), began);
             let input = match occasion {
                 Occasion::NewAmount { terms, previous_minor } => {
                     OrderInput::ChangeAmount { terms: terms.clone(), previous_minor, count: count.clone() }
                 }
-                _ => OrderInput::Count(count.clone()),
+                Occasion::Debt(_) => OrderInput::Count(count.clone().paying_debt()),
+                Occasion::Asked | Occasion::Due(_) => OrderInput::Count(count.clone()),
             };
             match self.try_order(&reference, Some(order), &input).await? {
                 Tried::Done(Written { stored: Some(order), .. }) => {

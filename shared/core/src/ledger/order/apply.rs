@@ -82,7 +82,8 @@ pub fn apply(
         record.plan_after(count, context.now);
     }
     record.keeping.follow(record.active_at + context.retention, context.now);
-    Ok((record != *before).then_some(record))
+    let must_be_stored = matches!(input, OrderInput::Count(count) if count.must_be_stored);
+    Ok((record != *before || must_be_stored).then_some(record))
 }
 
 impl OrderRecord {

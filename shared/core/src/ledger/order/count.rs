@@ -18,8 +18,9 @@ pub struct Count {
     pub(super) began: Timestamp,
     /// Each payment that was read, with its share if it has this order's reference.
     read: BTreeMap<Key, Option<Share>>,
-    /// The payment whose debt this count pays.
-    debtor: Option<Key>,
+    /// Whether it must be stored even if it changes nothing. A count that pays a debt must: its write makes the
+    /// condition fail for every slower count, which may have read the payment as it was before.
+    pub(super) must_be_stored: bool,
 }
 
 impl Count {
@@ -27,7 +28,6 @@ impl Count {
     pub fn new<'a>(
         order: &Reference,
         payments: impl IntoIterator<Item = &'a Record>,
-        debtor: Option<&Key>,
         began: Timestamp,
     ) -> Self {
         // A callback can make such a record under the id of a payment that has expired, and says nothing of its money.
@@ -36,7 +36,12 @@ impl Count {
             let belongs = payment.order_reference().as_ref() == Some(order);
             (payment.key.clone(), belongs.then(|| payment.share()))
         });
-        Self { began, read: read.collect(), debtor: debtor.cloned() }
+        Self { began, read: read.collect(), must_be_stored: false }
+    }
+
+    /// The same count, as the one that pays a payment's debt.
+    pub fn paying_debt(self) -> Self {
+        Self { must_be_stored: true, ..self }
     }
 
     pub(super) fn shares(&self) -> impl Iterator<Item = &Share> {
@@ -86,7 +91,7 @@ impl OrderRecord {
         self.keep_within_limit(&before, now);
         self.shares.sort_by_key(|share| (share.created_at, share.key.clone()));
         self.give_up_those_leaving();
-        self.note_changes(&before, count, now);
+        self.note_changes(&before, now);
     }
 
     /// Money that counts goes first, and a payment that has a place keeps it from any that is no better.
@@ -117,15 +122,12 @@ impl OrderRecord {
         }
     }
 
-    fn note_changes(&mut self, before: &Self, count: &Count, now: Timestamp) {
+    fn note_changes(&mut self, before: &Self, now: Timestamp) {
         let old: Vec<String> = before.shares.iter().map(Share::to_string).collect();
         let mut notes: Vec<String> =
             self.shares.iter().map(Share::to_string).filter(|new| !old.contains(new)).collect();
-        // For a debtor this note also forces a write, as a listed payment's revision does.
-        let mut gone: Vec<&Key> = before.shares.iter().map(|share| &share.key).chain(&count.debtor).collect();
-        gone.retain(|key| !self.lists(key));
-        gone.dedup();
-        notes.extend(gone.into_iter().map(|key| format!("{key} is left out of the order")));
+        let gone = before.shares.iter().filter(|share| !self.lists(&share.key));
+        notes.extend(gone.map(|share| format!("{} is left out of the order", share.key)));
         for note in notes {
             self.history.note(now, NoteKind::Payment, &note);
         }

@@ -74,23 +74,19 @@ fn a_payment_that_becomes_an_alias_leaves_its_order() {
 fn a_debt_always_writes_its_order_so_that_an_older_count_cannot_follow_it() {
     let mut till = Till::owed(100);
     till.pay(100);
+    assert_eq!(till.try_input(OrderInput::Count(till.read_payments())), Ok(false));
+    assert_eq!(till.try_input(OrderInput::Count(till.read_payments().paying_debt())), Ok(true));
+}
+
+#[test]
+fn an_order_has_counted_a_payment_only_until_that_owes_another_update() {
+    let mut till = Till::owed(100);
+    till.pay(100);
+    assert!(till.record().has_counted(till.payments[0].record()));
     for state in [Done, Undone] {
         till.payments[0].find_orders(|case| case.webhook(only(refund("r1", state, 30))));
     }
-    let debtor = till.payments[0].key.clone();
-    assert_eq!(
-        till.try_input(OrderInput::Count(till.read_payments(Some(&debtor)))),
-        Ok(true),
-        "its balance is as it was"
-    );
-
-    till.open(says(Outcome::Pending), |_| ()).payments[1].register(order("another"));
-    let debtor = till.payments[1].key.clone();
-    assert_eq!(
-        till.try_input(OrderInput::Count(till.read_payments(Some(&debtor)))),
-        Ok(true),
-        "it was never listed"
-    );
+    assert!(!till.record().has_counted(till.payments[0].record()), "although its balance is as it was");
 }
 
 #[test]
@@ -152,11 +148,11 @@ fn an_assigned_reference_is_fixed_and_announced_once() {
 
 /// The order tells its short payments if it is paid.
 fn tell_made_up(till: &mut Till) {
-    for key in till.record().made_up(&till.read_payments(None)) {
+    for key in till.record().made_up(&till.read_payments()) {
         let place = till.payments.iter().position(|payment| payment.key == *key).unwrap();
         till.tell(place, Input::MadeUp(reference(REFERENCE)));
     }
-    assert!(till.record().made_up(&till.read_payments(None)).is_empty());
+    assert!(till.record().made_up(&till.read_payments()).is_empty());
 }
 
 #[test]

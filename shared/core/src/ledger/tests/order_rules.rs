@@ -185,7 +185,7 @@ fn change(till: &mut Till, previous_minor: i64, minor: i64) -> Result<bool, Cont
     till.try_input(OrderInput::ChangeAmount {
         terms: terms(minor),
         previous_minor,
-        count: till.read_payments(None),
+        count: till.read_payments(),
     })
 }
 

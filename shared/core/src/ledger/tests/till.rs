@@ -64,16 +64,16 @@ impl Till {
         self
     }
 
-    pub fn read_payments(&self, debtor: Option<&Key>) -> Count {
-        Count::new(&reference(REFERENCE), self.payments.iter().map(Case::record), debtor, self.now)
+    pub fn read_payments(&self) -> Count {
+        Count::new(&reference(REFERENCE), self.payments.iter().map(Case::record), self.now)
     }
 
     /// Counts, and checks that the record survives storage and that counting again changes nothing.
     pub fn count(&mut self) -> &mut Self {
-        self.input(OrderInput::Count(self.read_payments(None)));
+        self.input(OrderInput::Count(self.read_payments()));
         let text = crate::json::to_string(self.record());
         assert_eq!(OrderRecord::decode(FORMAT, &text).unwrap(), *self.record());
-        assert_eq!(self.try_input(OrderInput::Count(self.read_payments(None))), Ok(false));
+        assert_eq!(self.try_input(OrderInput::Count(self.read_payments())), Ok(false));
         self
     }
 
