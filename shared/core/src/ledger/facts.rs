@@ -57,9 +57,10 @@ pub(super) enum Trust {
 /// How far an observation is trusted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Authority {
-    /// It may be old: a webhook, a row of a list or an overtaken lookup. It can only move the payment forward.
+    /// It may be old: a webhook, a row of a list, or a lookup that was overtaken or is not whole. It can only move the
+    /// payment forward.
     Forward,
-    /// A lookup that nothing overtook.
+    /// A whole lookup that nothing overtook.
     Current,
     /// A current answer that the operator has told Sika to record.
     Operator,

@@ -219,7 +219,7 @@ impl Record {
         }
         self.schedule.on_lookup(began, matches!(answer, Answer::NotFound), now);
         if let Some(seen) = &seen {
-            self.record_answer(seen, answer, meanwhile, began, context);
+            self.record_answer(seen.clone(), answer, meanwhile, began, context);
         }
         match answer {
             Answer::Found(_) | Answer::Overruling(_) => self.close_question(began, meanwhile, context),
@@ -253,7 +253,7 @@ impl Record {
 
     fn record_answer(
         &mut self,
-        seen: &Observation,
+        mut seen: Observation,
         answer: &Answer,
         meanwhile: Meanwhile,
         began: Timestamp,
@@ -261,14 +261,17 @@ impl Record {
     ) {
         let (authority, note_kind) = match (answer, meanwhile) {
             (Answer::Overruling(_), Meanwhile::Nothing) => (Authority::Operator, NoteKind::Operator),
-            (_, Meanwhile::Nothing) => (Authority::Current, NoteKind::Lookup),
+            (Answer::Found(_), Meanwhile::Nothing) => (Authority::Current, NoteKind::Lookup),
             _ => (Authority::Forward, NoteKind::Lookup),
         };
-        self.history.note(context.now, note_kind, &describe(seen, None));
-        let sure = self.sure_part(seen, answer, meanwhile);
-        let verdict = self.record_facts(&sure, authority, context.now, context);
-        self.note_unpaid(seen, began, true, context);
-        let is_whole = authority != Authority::Forward && !matches!(answer, Answer::Partial(..));
+        self.history.note(context.now, note_kind, &describe(&seen, None));
+        if meanwhile == Meanwhile::News && self.may_have_money_going_back() {
+            // This lookup may have begun before a refund was known. The next one decides.
+            seen.take_reversal();
+        }
+        let verdict = self.record_facts(&seen, authority, context.now, context);
+        self.note_unpaid(&seen, began, true, context);
+        let is_whole = authority != Authority::Forward;
         if is_whole && (seen.outcome.is_some() || seen.unclear.is_some()) {
             self.standing = Standing::Confirmed;
             self.concerns.keep_only(ConcernKind::Disagreement, &verdict.disagreements);
@@ -278,20 +281,6 @@ impl Record {
         if is_whole && seen.outcome == Some(Outcome::Pending) && self.claims.has(&Claim::FailedUnlessPaid) {
             self.let_claim_stand(Outcome::Failed, context);
         }
-    }
-
-    /// `seen` without what would take money that may not be gone. The lookup that follows settles the rest.
-    fn sure_part(&self, seen: &Observation, answer: &Answer, meanwhile: Meanwhile) -> Observation {
-        let mut sure = seen.clone();
-        // This lookup may have begun before a refund was known.
-        if meanwhile == Meanwhile::News && self.may_have_money_going_back() {
-            sure.take_reversal();
-        }
-        if let Answer::Partial(..) = answer {
-            sure.refund_total =
-                seen.refund_total.map(|total| self.facts.returns.without_doubtful_rise(total));
-        }
-        sure
     }
 
     fn record_no_record(&mut self, began: Timestamp, meanwhile: Meanwhile, context: &Context<'_>) {

@@ -262,12 +262,6 @@ impl Returns {
         Money { minor: total.minor.min(sure), ..total }
     }
 
-    /// A total whose list of refunds could not be read rises only by what failed refunds cannot explain.
-    pub fn without_doubtful_rise(&self, total: Money) -> Money {
-        let highest = self.without_failed(total).minor.max(self.total_minor);
-        Money { minor: total.minor.min(highest), ..total }
-    }
-
     /// Takes a total that may be old. Once a refund has failed it could still include that one, and only a lookup can tell.
     pub fn merge_old_total(&mut self, total: Money, may_be_outdated: bool, verdict: &mut Verdict) {
         let held = self.all_refunds(Some(total));

@@ -145,13 +145,12 @@ fn a_stale_total_does_not_count_a_failed_refund_again() {
 
 #[test]
 fn a_total_whose_refunds_could_not_be_read_does_not_count_a_failed_refund_again() {
-    for (said, expected) in [(300, "approved 8700"), (2800, "approved 8700"), (2900, "approved 8600")] {
+    let partial = |minor| Answer::Partial(total(minor).into(), "the provider answered 500".into());
+    assert_eq!(Case::sold().answer(partial(2800)).state(), "approved 6200", "none has failed");
+    for said in [300, 2800, 2900] {
         let mut case = Case::sold();
         case.webhook(total(2800)).look_up(with(total(300), [refund("a", Undone, 2500)]));
-        assert_eq!(
-            case.answer(Answer::Partial(total(said).into(), "the provider answered 500".into())).state(),
-            expected
-        );
+        assert_eq!((case.answer(partial(said)).state(), case.is_asking()), ("approved 8700".into(), true));
     }
 }
 
