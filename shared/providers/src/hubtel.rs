@@ -9,7 +9,7 @@ use sika_core::{
     money::{Currency, Unit},
     observation::{Adjustment, AdjustmentKind, AdjustmentState, CallbackDetails, Observation, Outcome},
     phone::{self, Country},
-    report::{Claim, Subject},
+    report::Subject,
     time::{HOUR, days},
     wire::Response,
 };
@@ -21,7 +21,7 @@ use crate::{
     profile::Profile,
     provider::{Found, Provider, Query},
     rows::{fee_from_net, with_status},
-    webhooks::{Callbacks, Webhooks},
+    webhooks::{CallbackClaim, Callbacks, Webhooks},
 };
 
 /// Hubtel allows a refund for 45 days, and has no list of them.
@@ -104,23 +104,26 @@ impl Provider for Hubtel {
 
 impl Callbacks for Hubtel {
     /// A payment's callback is in PascalCase, and a refund's in camelCase.
-    fn read(&self, body: &str, _: Option<&str>) -> Result<Option<(Subject, Claim)>, Unreadable> {
+    fn read(&self, body: &str, _: Option<&str>) -> Result<Option<(Subject, CallbackClaim)>, Unreadable> {
         let callback = Object::parse(body.as_bytes())?;
         let code = response_code(&callback);
         if let Some(order_id) = callback.text("/data/orderId") {
-            let made =
-                Claim::Adjustment { kind: AdjustmentKind::Refund, id: None, state: AdjustmentState::Done };
-            let claim = if code == Some(0) { made } else { Claim::Changed };
+            let made = CallbackClaim::Adjustment {
+                kind: AdjustmentKind::Refund,
+                id: None,
+                state: AdjustmentState::Done,
+            };
+            let claim = if code == Some(0) { made } else { CallbackClaim::Changed };
             return Ok(Some((Subject::ProviderReference(order_id), claim)));
         }
         let data = callback.need_object("Data")?;
         let words = [callback.word("Message"), callback.word("Status"), data.word("Status")];
         let claim = if code == Some(2001) || words.contains(&"failed".into()) {
-            Claim::FailedUnlessPaid
+            CallbackClaim::FailedUnlessPaid
         } else if code == Some(0) {
-            Claim::Outcome(Outcome::Approved)
+            CallbackClaim::Outcome(Outcome::Approved)
         } else {
-            Claim::Changed
+            CallbackClaim::Changed
         };
         let subject = match data.text(data.any_of(&["TransactionId", "OrderId"])) {
             Some(reference) if data.text("ClientReference").is_none() => {

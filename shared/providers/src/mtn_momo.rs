@@ -10,7 +10,7 @@ use sika_core::{
     money::Unit,
     observation::{Observation, Outcome},
     payment::ReasonCode,
-    report::{Claim, Subject},
+    report::Subject,
     wire::Request,
 };
 
@@ -21,7 +21,7 @@ use crate::{
     profile::{Pace, Profile},
     provider::{Found, Provider, Query},
     rows::with_status,
-    webhooks::{Callbacks, Webhooks},
+    webhooks::{CallbackClaim, Callbacks, Webhooks},
 };
 
 pub(crate) const KIND: Kind = Kind {
@@ -104,9 +104,14 @@ impl Provider for MtnMomo {
 }
 
 impl Callbacks for MtnMomo {
-    fn read(&self, body: &str, path_id: Option<&str>) -> Result<Option<(Subject, Claim)>, Unreadable> {
+    fn read(
+        &self,
+        body: &str,
+        path_id: Option<&str>,
+    ) -> Result<Option<(Subject, CallbackClaim)>, Unreadable> {
         let body = Object::parse(body.as_bytes());
-        let claim = body.as_ref().ok().and_then(outcome).map_or(Claim::Changed, Claim::Outcome);
+        let claim =
+            body.as_ref().ok().and_then(outcome).map_or(CallbackClaim::Changed, CallbackClaim::Outcome);
         // A URL that names the payment is reason enough to ask, whatever the body.
         if let Some(id) = path_id.and_then(|id| self.parse_id(id).ok()) {
             return Ok(Some((Subject::Id(id), claim)));
@@ -116,7 +121,7 @@ impl Callbacks for MtnMomo {
             Some(reference) => {
                 Ok(Some((Subject::Reference { otherwise: self.parse_id(&reference).ok(), reference }, claim)))
             }
-            None if claim.is_of_success() => {
+            None if claim == CallbackClaim::Outcome(Outcome::Approved) => {
                 Err(body.fault("externalId", "missing, and the URL does not end in the X-Reference-Id"))
             }
             None => Ok(None),

@@ -12,7 +12,7 @@ use sika_core::{
     money::Money,
     observation::{Observation, Outcome},
     payment::ReasonCode,
-    report::{Claim, Subject},
+    report::Subject,
     wire::Request,
 };
 
@@ -23,7 +23,7 @@ use crate::{
     profile::Profile,
     provider::{Found, Provider, Query},
     rows::with_status,
-    webhooks::{Callbacks, UrlFit, Webhooks},
+    webhooks::{CallbackClaim, Callbacks, UrlFit, Webhooks},
 };
 
 const SANDBOX: &str = "dev";
@@ -175,14 +175,21 @@ impl Callbacks for OrangeMoney {
     }
 
     /// A URL that names the payment is reason enough to ask, whatever the body.
-    fn read(&self, body: &str, path_id: Option<&str>) -> Result<Option<(Subject, Claim)>, Unreadable> {
+    fn read(
+        &self,
+        body: &str,
+        path_id: Option<&str>,
+    ) -> Result<Option<(Subject, CallbackClaim)>, Unreadable> {
         let id = path_id.ok_or_else(|| {
             Unreadable("the URL does not end in the order_id, and the body has none".into())
         })?;
         let id = self.parse_id(id).map_err(|error| Unreadable(format!("the end of the URL: {error}")))?;
         let meaning = Object::parse(body.as_bytes()).ok().and_then(|body| meaning(&body));
         // Orange tells only of outcomes, so a status that is not understood may be money.
-        Ok(Some((Subject::Id(id), meaning.map_or(Claim::MoneyMoved, |(outcome, _)| Claim::Outcome(outcome)))))
+        Ok(Some((
+            Subject::Id(id),
+            meaning.map_or(CallbackClaim::MoneyMoved, |(outcome, _)| CallbackClaim::Outcome(outcome)),
+        )))
     }
 }
 

@@ -11,7 +11,7 @@ use sika_core::{
     money::Unit,
     observation::{CallbackDetails, Observation, Outcome},
     payment::ReasonCode,
-    report::{Claim, Subject},
+    report::Subject,
 };
 
 use crate::{
@@ -21,7 +21,7 @@ use crate::{
     profile::Profile,
     provider::{Found, Provider, Query},
     rows::with_status,
-    webhooks::{Callbacks, Webhooks},
+    webhooks::{CallbackClaim, Callbacks, Webhooks},
 };
 
 /// The ids of the things that are not deposits. Each attempt of a checkout is a deposit, with a callback of its own.
@@ -78,7 +78,7 @@ impl Provider for Pawapay {
 }
 
 impl Callbacks for Pawapay {
-    fn read(&self, body: &str, _: Option<&str>) -> Result<Option<(Subject, Claim)>, Unreadable> {
+    fn read(&self, body: &str, _: Option<&str>) -> Result<Option<(Subject, CallbackClaim)>, Unreadable> {
         let body = Object::parse(body.as_bytes())?;
         let is_deposit = body.raw("depositId").is_some() && body.raw("refundId").is_none();
         if !is_deposit && OTHER_IDS.iter().any(|name| body.raw(name).is_some()) {
@@ -86,7 +86,7 @@ impl Callbacks for Pawapay {
         }
         let id =
             self.parse_id(&body.need_text("depositId")?).map_err(|error| body.fault("depositId", error))?;
-        Ok(Some((Subject::Id(id), outcome(&body).map_or(Claim::Changed, Claim::Outcome))))
+        Ok(Some((Subject::Id(id), outcome(&body).map_or(CallbackClaim::Changed, CallbackClaim::Outcome))))
     }
 
     /// Version 1 can tell of a deposit that was less than requested, where the lookup gives only what was requested.

@@ -171,7 +171,11 @@ impl Source {
                 Some((subject, claim)) => {
                     let callback_details =
                         Object::parse(body.as_bytes()).ok().and_then(|body| reader.callback_details(&body));
-                    Reading::of(subject, Observation { callback_details, ..Default::default() }, Some(claim))
+                    Reading::of(
+                        subject,
+                        Observation { callback_details, ..Default::default() },
+                        Some(claim.into()),
+                    )
                 }
                 None => Reading::Ignored(Ignored::NotAPayment),
             }),

@@ -81,7 +81,9 @@ impl Summary for Reading {
 /// Reads `body` as a callback with nothing after the secret in its URL.
 pub(crate) fn callback(reader: &dyn crate::Callbacks, body: &str) -> String {
     match reader.read(body, None) {
-        Ok(Some((subject, claim))) => Reading::of(subject, Observation::default(), Some(claim)).summary(),
+        Ok(Some((subject, claim))) => {
+            Reading::of(subject, Observation::default(), Some(claim.into())).summary()
+        }
         Ok(None) => "not_a_payment".into(),
         Err(_) => "unreadable".into(),
     }

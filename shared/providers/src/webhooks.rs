@@ -4,7 +4,7 @@ use serde_json::Value;
 use sika_core::{
     json::{Object, Unreadable},
     money::Money,
-    observation::CallbackDetails,
+    observation::{AdjustmentKind, AdjustmentState, CallbackDetails, Outcome},
     report::{Claim, Reading, Subject},
     signature::Scheme,
     webhook::Authentication,
@@ -65,6 +65,40 @@ pub struct OtherKind {
     pub amount: Option<Money>,
 }
 
+/// What an unsigned callback can say. Sika asks the provider about each, and none approves a payment by itself.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum CallbackClaim {
+    /// Something changed.
+    Changed,
+    /// The balance changed.
+    MoneyMoved,
+    /// The payment has this outcome.
+    Outcome(Outcome),
+    /// It failed, at a provider whose lookup can only call it unpaid.
+    FailedUnlessPaid,
+    /// One of its refunds or disputes has this state.
+    Adjustment {
+        /// Which of the two.
+        kind: AdjustmentKind,
+        /// Its id, if that is given.
+        id: Option<String>,
+        /// The state.
+        state: AdjustmentState,
+    },
+}
+
+impl From<CallbackClaim> for Claim {
+    fn from(claim: CallbackClaim) -> Self {
+        match claim {
+            CallbackClaim::Changed => Self::Changed,
+            CallbackClaim::MoneyMoved => Self::MoneyMoved,
+            CallbackClaim::Outcome(outcome) => Self::Outcome(outcome),
+            CallbackClaim::FailedUnlessPaid => Self::FailedUnlessPaid,
+            CallbackClaim::Adjustment { kind, id, state } => Self::Adjustment { kind, id, state },
+        }
+    }
+}
+
 /// The reader of a provider whose callbacks are not trusted. It has no way to return a fact.
 pub trait Callbacks {
     /// How a callback shows that it has the secret.
@@ -84,7 +118,8 @@ pub trait Callbacks {
 
     /// Reads a callback: which payment to ask about, and why. `None` if it is about no payment.
     /// `path_id` is what followed the secret in the URL.
-    fn read(&self, body: &str, path_id: Option<&str>) -> Result<Option<(Subject, Claim)>, Unreadable>;
+    fn read(&self, body: &str, path_id: Option<&str>)
+    -> Result<Option<(Subject, CallbackClaim)>, Unreadable>;
 
     /// The payment that a callback tells of, if [`Self::read`] passes over it only because of its kind.
     fn other_kind(&self, _body: &Object<'_>) -> Option<OtherKind> {

@@ -14,7 +14,7 @@ use sika_core::{
     money::Currency,
     observation::{CallbackDetails, Failure, Observation, Outcome},
     phone::Country,
-    report::{Claim, Subject},
+    report::Subject,
     text,
     time::MINUTE,
     wire::{Request, Response},
@@ -28,7 +28,7 @@ use crate::{
     profile::Profile,
     provider::{Found, Provider, Query},
     rows::with_status,
-    webhooks::{Callbacks, Webhooks},
+    webhooks::{CallbackClaim, Callbacks, Webhooks},
 };
 
 const NOT_FOUND: [&str; 2] = ["DP00800001025", "ESB000045"];
@@ -199,9 +199,10 @@ fn enquiry(body: &Object<'_>) -> Result<Observation, Unreadable> {
 }
 
 impl Callbacks for AirtelMoney {
-    fn read(&self, body: &str, _: Option<&str>) -> Result<Option<(Subject, Claim)>, Unreadable> {
+    fn read(&self, body: &str, _: Option<&str>) -> Result<Option<(Subject, CallbackClaim)>, Unreadable> {
         let transaction = Object::parse(body.as_bytes())?.need_object("transaction")?;
-        let claim = outcome(&transaction.word("status_code")).map_or(Claim::Changed, Claim::Outcome);
+        let claim =
+            outcome(&transaction.word("status_code")).map_or(CallbackClaim::Changed, CallbackClaim::Outcome);
         Ok(Some((Subject::Id(transaction.need_id("id")?), claim)))
     }
 

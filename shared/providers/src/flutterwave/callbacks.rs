@@ -6,7 +6,7 @@ use sika_core::{
     json::{self, Object, Unreadable},
     observation::{AdjustmentKind, CallbackDetails, Outcome},
     phone::{self, Country},
-    report::{Claim, Subject},
+    report::Subject,
     text,
     webhook::Authentication,
 };
@@ -15,24 +15,24 @@ use super::{
     Flutterwave,
     objects::{failed_payout, outcome, read_id, state, subject_of},
 };
-use crate::webhooks::Callbacks;
+use crate::webhooks::{CallbackClaim, Callbacks};
 
 impl Callbacks for Flutterwave {
     fn authentication(&self) -> Authentication {
         Authentication::HeaderToken("verif-hash")
     }
 
-    fn read(&self, body: &str, _: Option<&str>) -> Result<Option<(Subject, Claim)>, Unreadable> {
+    fn read(&self, body: &str, _: Option<&str>) -> Result<Option<(Subject, CallbackClaim)>, Unreadable> {
         let form = form_as_json(body);
         let body = Object::parse(form.as_deref().unwrap_or(body).as_bytes())?;
         // The older format has no envelope.
         let data = body.object("data").unwrap_or_else(|| body.clone());
         let event = body.word("event");
         if let Some(status) = event.strip_prefix("chargeback.") {
-            let claim = |state| Claim::Adjustment { kind: AdjustmentKind::Dispute, id: None, state };
+            let claim = |state| CallbackClaim::Adjustment { kind: AdjustmentKind::Dispute, id: None, state };
             return Ok(Some((
                 subject_of(&data)?,
-                state(AdjustmentKind::Dispute, status).map_or(Claim::MoneyMoved, claim),
+                state(AdjustmentKind::Dispute, status).map_or(CallbackClaim::MoneyMoved, claim),
             )));
         }
         if body.word("type").ends_with(".completed") {
@@ -42,7 +42,7 @@ impl Callbacks for Flutterwave {
             ));
         }
         if event.starts_with("refund.") || data.raw("AmountRefunded").is_some() {
-            let claim = |state| Claim::Adjustment {
+            let claim = |state| CallbackClaim::Adjustment {
                 kind: AdjustmentKind::Refund,
                 id: data.text("id").filter(|id| text::is_digits(id)),
                 state,
@@ -50,12 +50,12 @@ impl Callbacks for Flutterwave {
             // A claim of a state that the ledger has already would cause no lookup.
             let state = state(AdjustmentKind::Refund, &data.word("status"))
                 .filter(|_| failed_payout(&data).is_none());
-            return Ok(Some((subject_of(&data)?, state.map_or(Claim::MoneyMoved, claim))));
+            return Ok(Some((subject_of(&data)?, state.map_or(CallbackClaim::MoneyMoved, claim))));
         }
         if event == "charge.completed" || body.raw("txRef").is_some() || body.raw("flwRef").is_some() {
             return Ok(Some((
                 Subject::Id(read_id(&data, &["id"])?),
-                outcome(&data).map_or(Claim::Changed, Claim::Outcome),
+                outcome(&data).map_or(CallbackClaim::Changed, CallbackClaim::Outcome),
             )));
         }
         Ok(None)

@@ -3,7 +3,7 @@
 use sika_core::{
     json::{Object, Unreadable},
     observation::{AdjustmentKind, CallbackDetails, Outcome},
-    report::{Claim, Subject},
+    report::Subject,
     signature::{Encoding, Scheme},
     webhook::Authentication,
 };
@@ -12,7 +12,10 @@ use super::{
     FlutterwaveV4,
     objects::{email, outcome, phone, read_id, state},
 };
-use crate::{flutterwave::payer_details, webhooks::Callbacks};
+use crate::{
+    flutterwave::payer_details,
+    webhooks::{CallbackClaim, Callbacks},
+};
 
 impl Callbacks for FlutterwaveV4 {
     /// Flutterwave's documents give both forms. The bare secret signs nothing, so neither is trusted.
@@ -23,7 +26,7 @@ impl Callbacks for FlutterwaveV4 {
         )
     }
 
-    fn read(&self, body: &str, _: Option<&str>) -> Result<Option<(Subject, Claim)>, Unreadable> {
+    fn read(&self, body: &str, _: Option<&str>) -> Result<Option<(Subject, CallbackClaim)>, Unreadable> {
         let body = Object::parse(body.as_bytes())?;
         if body.raw("type").is_none() && body.raw("event").is_some() {
             return Err(body.fault(
@@ -41,14 +44,17 @@ impl Callbacks for FlutterwaveV4 {
         let Some(kind) = kind else {
             return Ok(Some((
                 Subject::Id(read_id(&data, "id")?),
-                outcome(&data).map_or(Claim::Changed, Claim::Outcome),
+                outcome(&data).map_or(CallbackClaim::Changed, CallbackClaim::Outcome),
             )));
         };
-        let claim =
-            |state| Claim::Adjustment { kind, id: data.need_id("id").ok().map(|id| id.to_string()), state };
+        let claim = |state| CallbackClaim::Adjustment {
+            kind,
+            id: data.need_id("id").ok().map(|id| id.to_string()),
+            state,
+        };
         Ok(Some((
             Subject::Id(read_id(&data, "charge_id")?),
-            state(kind, &data).map_or(Claim::MoneyMoved, claim),
+            state(kind, &data).map_or(CallbackClaim::MoneyMoved, claim),
         )))
     }
 

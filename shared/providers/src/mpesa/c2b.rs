@@ -8,7 +8,7 @@ use sika_core::{
     InvalidId, Mode, TransactionId,
     json::{Object, Unreadable},
     observation::{CallbackDetails, Outcome},
-    report::{Claim, Subject},
+    report::Subject,
     time::{MINUTE, Window, days},
 };
 
@@ -22,7 +22,7 @@ use crate::{
     api::{Api, CallError},
     profile::{List, Profile},
     provider::{Found, Page, Provider, Query},
-    webhooks::{Callbacks, UrlFit, Webhooks},
+    webhooks::{CallbackClaim, Callbacks, UrlFit, Webhooks},
 };
 
 /// Safaricom refuses a C2B URL that holds one of these, in any letter case.
@@ -114,8 +114,8 @@ impl Callbacks for C2b {
         }
     }
 
-    fn read(&self, body: &str, _: Option<&str>) -> Result<Option<(Subject, Claim)>, Unreadable> {
-        let (body, paid) = (Object::parse(body.as_bytes())?, Claim::Outcome(Outcome::Approved));
+    fn read(&self, body: &str, _: Option<&str>) -> Result<Option<(Subject, CallbackClaim)>, Unreadable> {
+        let (body, paid) = (Object::parse(body.as_bytes())?, CallbackClaim::Outcome(Outcome::Approved));
         if is_other_result(&body) {
             return Ok(None);
         }
@@ -131,7 +131,7 @@ impl Callbacks for C2b {
         }
         Ok(Some((
             Subject::Id(read_receipt(&body, "TransID")?),
-            if is_validation(&body) { Claim::Changed } else { paid },
+            if is_validation(&body) { CallbackClaim::Changed } else { paid },
         )))
     }
 

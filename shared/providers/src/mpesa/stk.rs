@@ -10,7 +10,7 @@ use sika_core::{
     money::{Currency, Unit},
     observation::{CallbackDetails, Observation, Outcome},
     payment::ReasonCode,
-    report::{Claim, Subject},
+    report::Subject,
     wire::Response,
 };
 
@@ -24,7 +24,7 @@ use crate::{
     api::{Api, CallError, error_body, own_id},
     profile::Profile,
     provider::{Found, Provider, Query},
-    webhooks::{Callbacks, OtherKind, Webhooks},
+    webhooks::{CallbackClaim, Callbacks, OtherKind, Webhooks},
 };
 
 #[derive(Debug)]
@@ -145,7 +145,7 @@ impl Callbacks for Stk {
         Some(daraja::acknowledgement())
     }
 
-    fn read(&self, body: &str, _: Option<&str>) -> Result<Option<(Subject, Claim)>, Unreadable> {
+    fn read(&self, body: &str, _: Option<&str>) -> Result<Option<(Subject, CallbackClaim)>, Unreadable> {
         let body = Object::parse(body.as_bytes())?;
         // A push can also raise a C2B confirmation, which does not name it.
         if body.raw("TransID").is_some() || is_other_result(&body) {
@@ -153,7 +153,7 @@ impl Callbacks for Stk {
         }
         let callback = body.need_object("/Body/stkCallback")?;
         let outcome = callback.text("ResultCode").map(|code| meaning(&code, &callback.word("ResultDesc")));
-        let claim = outcome.map_or(Claim::Changed, |(outcome, _)| Claim::Outcome(outcome));
+        let claim = outcome.map_or(CallbackClaim::Changed, |(outcome, _)| CallbackClaim::Outcome(outcome));
         Ok(Some((Subject::Id(callback.need_id("CheckoutRequestID")?), claim)))
     }
 
