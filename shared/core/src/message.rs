@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Key, Reference, Timestamp, json, logged::Refusal, webhook::Verified};
 
-/// The latest message format. Only the tasks that it added are written in it, so that format 1 can read the others.
+/// The format of messages, which have not changed since format 2.
 pub const FORMAT: u32 = 2;
 
 /// One piece of work.
@@ -95,11 +95,7 @@ impl Message {
 
 impl From<Task> for Message {
     fn from(task: Task) -> Self {
-        let format = match task {
-            Task::Webhook(_) | Task::Lookup(_) | Task::Deliver(_) | Task::Tick => 1,
-            Task::Refusal(_) | Task::CountOrder(_) | Task::DeliverOrder(_) => 2,
-        };
-        Self { format, task, reason: None }
+        Self { format: FORMAT, task, reason: None }
     }
 }
 

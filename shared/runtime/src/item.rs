@@ -82,7 +82,6 @@ impl Layout for Record {
     }
 }
 
-/// Format 1 fails a whole page of an index on a key that is no payment's, so orders have partitions of their own.
 impl Layout for OrderRecord {
     const PARTITION_PREFIX: &'static str = "order/";
 
@@ -140,14 +139,9 @@ pub(crate) fn millis(at: Timestamp) -> AttributeValue {
     N(at.millis().to_string())
 }
 
-/// A slot as an item. It has the earliest format that can read it, so that old and new functions can share it during
-/// an upgrade, and after one that failed.
+/// A slot as an item. It has the format in which its kind last changed.
 pub(crate) fn from_slot(source: &SourceName, slot: Slot, stored: &Stored<String>) -> Item {
-    let format = match slot {
-        Slot::Budget | Slot::Sweep => 1,
-        Slot::Review | Slot::Token => 2,
-        _ => FORMAT,
-    };
+    let format = if slot == Slot::Lists { FORMAT } else { 2 };
     with_document(slot_key(source, slot), format, S(stored.value.clone()), stored.version)
 }
 
