@@ -275,7 +275,7 @@ Resources:
       ScheduleExpression: rate(1 minute)
       State: ENABLED
       Targets:
-        - { Id: inbox, Arn: !GetAtt Inbox.Arn, Input: '{"format":1,"kind":"tick"}' }
+        - { Id: inbox, Arn: !GetAtt Inbox.Arn, Input: '{"format":2,"kind":"tick"}' }
 
   TickPermission:
     Type: AWS::SQS::QueuePolicy
@@ -291,7 +291,7 @@ Resources:
             Condition: { ArnEquals: { aws:SourceArn: !GetAtt Tick.Arn } }
 
   # ---- The functions ----
-  # Each role reads only its own function's settings and secrets: those of format 2, or until they exist, of format 1.
+  # Each role reads only its own function's settings and secrets.
   # On AWS, sqs:SendMessage* is the one action sqs:SendMessage. ministack has a second one for batches.
 
   # Lambda attaches a function to a VPC with its role, and needs these on every resource.
@@ -347,9 +347,7 @@ Resources:
                 Resource: !GetAtt IngestLogs.Arn
               - Effect: Allow
                 Action: [ssm:GetParameter]
-                Resource:
-                  - !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/sika/${AWS::StackName}/v2/ingest
-                  - !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/sika/${AWS::StackName}/ingest
+                Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/sika/${AWS::StackName}/v2/ingest
               - Effect: Allow
                 Action: [sqs:SendMessage]
                 Resource: !GetAtt Inbox.Arn
@@ -397,9 +395,7 @@ Resources:
                 Resource: !GetAtt ProcessorLogs.Arn
               - Effect: Allow
                 Action: [ssm:GetParameter]
-                Resource:
-                  - !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/sika/${AWS::StackName}/v2/processor
-                  - !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/sika/${AWS::StackName}/processor
+                Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/sika/${AWS::StackName}/v2/processor
               - Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility, sqs:GetQueueAttributes]
                 Resource: !GetAtt Inbox.Arn
@@ -466,9 +462,7 @@ Resources:
                 Resource: !GetAtt DispatcherLogs.Arn
               - Effect: Allow
                 Action: [ssm:GetParameter]
-                Resource:
-                  - !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/sika/${AWS::StackName}/v2/dispatcher
-                  - !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/sika/${AWS::StackName}/dispatcher
+                Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/sika/${AWS::StackName}/v2/dispatcher
               - Effect: Allow
                 Action: [sqs:ReceiveMessage, sqs:DeleteMessage, sqs:ChangeMessageVisibility, sqs:GetQueueAttributes, sqs:SendMessage*]
                 Resource: !GetAtt Outbox.Arn
@@ -521,9 +515,7 @@ Resources:
                 Resource: !GetAtt ApiLogs.Arn
               - Effect: Allow
                 Action: [ssm:GetParameter]
-                Resource:
-                  - !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/sika/${AWS::StackName}/v2/api
-                  - !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/sika/${AWS::StackName}/api
+                Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/sika/${AWS::StackName}/v2/api
               - Effect: Allow
                 Action: [sqs:SendMessage*]
                 Resource:

@@ -9,7 +9,11 @@ use aws_config::{
     profile::ProfileFileRegionProvider,
 };
 use futures::future::try_join_all;
-use sika_aws::{proxy::HttpsProxy, settings::read_settings, sqs::SqsQueue};
+use sika_aws::{
+    proxy::HttpsProxy,
+    settings::{read_parameter, settings_name},
+    sqs::SqsQueue,
+};
 use sika_engine::{Engine, ports::Ports};
 use sika_runtime::HttpClient;
 use sika_settings::{Role, Saved, Settings};
@@ -72,28 +76,27 @@ pub const WRITING_ORDER: [Role; 5] =
 
 /// The settings that `stack`'s functions hold, if it has any.
 pub async fn deployed_settings(ssm: &aws_sdk_ssm::Client, stack: &str) -> Result<Option<Saved>> {
-    let texts = try_join_all(WRITING_ORDER.map(|role| read_settings(ssm, stack, role))).await?;
+    read_as_one(ssm, &WRITING_ORDER.map(|role| settings_name(stack, role))).await
+}
+
+/// The settings in those of the parameters `names` that exist.
+pub async fn read_as_one(ssm: &aws_sdk_ssm::Client, names: &[String]) -> Result<Option<Saved>> {
+    let texts = try_join_all(names.iter().map(|name| read_parameter(ssm, name))).await?;
     Ok(Saved::merge(&texts.into_iter().flatten().collect::<Vec<_>>())?)
 }
 
-/// The settings that hold the secrets of `role`, and the role as which to read them.
-async fn settings_for(ssm: &aws_sdk_ssm::Client, stack: &str, role: Role) -> Result<(Saved, Role)> {
-    let read = async {
-        if role != Role::Operator
-            && let Some(text) = read_settings(ssm, stack, role).await?
-        {
-            return Ok((Saved::parse(&text)?, role));
-        }
-        // A stack of format 1 has no settings for support.
-        let saved = deployed_settings(ssm, stack).await?;
-        Ok((saved.context("there are no settings; run `sika deploy`")?, Role::Operator))
+/// The settings that hold the secrets of `role`.
+async fn settings_for(ssm: &aws_sdk_ssm::Client, stack: &str, role: Role) -> Result<Saved> {
+    let read = match role {
+        Role::Operator => deployed_settings(ssm, stack).await,
+        _ => read_as_one(ssm, &[settings_name(stack, role)]).await,
     };
-    read.await.map_err(|error: anyhow::Error| {
-        if role != Role::Support && is_not_allowed(&error) {
-            return error.context("this needs secrets, which the stack's operator policy can read and its support policy cannot");
-        }
-        error
-    })
+    match read {
+        Err(error) if role != Role::Support && is_not_allowed(&error) => Err(error.context(
+            "this needs secrets, which the stack's operator policy can read and its support policy cannot",
+        )),
+        read => read?.context("the stack has no settings that this Sika can read; run `sika deploy`"),
+    }
 }
 
 /// Whether IAM has refused the call that failed.
@@ -192,14 +195,7 @@ impl Target {
             let region = sdk.region().map(ToString::to_string).unwrap_or_default();
             format!("there is no Sika stack named {stack} in {region}; check AWS_REGION and AWS_PROFILE, or run `sika deploy`")
         })?;
-        let (saved, role) = settings_for(&ssm, stack, role).await?;
-        if saved.history.is_none() {
-            aside!(
-                "Warning: {stack} was set up by an earlier Sika, which cannot read what this one writes. \
-                 Upgrade it before you change any payment."
-            );
-        }
-        let settings = Settings::from_saved(saved, role)?;
+        let settings = Settings::from_saved(settings_for(&ssm, stack, role).await?, role)?;
         let ports = match role {
             Role::Support => deployment.resources.ports_with(&sdk, Arc::new(HttpClient::closed())),
             _ => ports(&deployment, &sdk)?,

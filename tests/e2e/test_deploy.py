@@ -79,15 +79,14 @@ def test_settings_over_8_kb_are_refused_before_any_is_written(stack):
     assert stack.parameters("/sika/sika/v2") == before
 
 
-def test_format_1_settings_are_read_and_left_alone_and_their_sources_start_before_their_payments(stack):
+def test_a_deploy_reads_format_1_settings_and_starts_their_sources_before_their_payments(stack):
     project = stack.project
     delete_settings(stack, "/sika/sika/v2")
     for name, text in FORMAT_1.items():
         stack.client("ssm").put_parameter(Name=f"/sika/sika/{name}", Value=text, Type="SecureString")
     for line in stored.read_lines("v1", "table.jsonl"):
         stack.client("dynamodb").put_item(TableName="sika-payments", Item=json.loads(line))
-    listing = project.run("list", "--source", "stripe", *project.target)
-    assert ("pi_disputed" in listing.stdout, "an earlier Sika" in listing.stderr) == (True, True)
+    assert "run `sika deploy`" in project.run("list", *project.target, status=2).stderr
 
     stored.configure(project, retired="stripe")
     assert "holds webrabbit payments under that name" in project.run("deploy", *stack.options, status=2).stderr

@@ -84,7 +84,7 @@ def parameters_in(policy):
 @pytest.mark.parametrize("function", FUNCTIONS)
 def test_each_role_reads_only_its_own_secrets_and_has_no_wildcard(function):
     (policy,) = role(function)["Policies"]
-    assert parameters_in(policy) == [f"v2/{function}", function]
+    assert parameters_in(policy) == [f"v2/{function}"]
     assert "*" not in json.dumps(policy).replace("/index/*", "").replace("sqs:SendMessage*", "")
     assert ("dynamodb" in json.dumps(policy)) == (function != "ingest")
     assert ("DestinationArn" in json.dumps(policy)) == (function == "dispatcher")
@@ -125,7 +125,7 @@ def test_the_template_names_this_version():
 def test_the_schedule_sends_a_tick_every_minute():
     tick = RESOURCES["Tick"]["Properties"]
     assert (tick["ScheduleExpression"], tick["State"]) == ("rate(1 minute)", "ENABLED")
-    assert json.loads(tick["Targets"][0]["Input"]) == {"format": 1, "kind": "tick"}
+    assert json.loads(tick["Targets"][0]["Input"]) == {"format": 2, "kind": "tick"}
 
 
 def test_every_alarm_is_mailed_watches_a_real_metric_and_has_a_runbook_entry():

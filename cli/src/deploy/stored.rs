@@ -8,7 +8,7 @@ use aws_sdk_ssm::{
 use sika_aws::settings::{parameter_name, read_parameter, settings_name};
 use sika_settings::{Role, Saved, Settings};
 
-use crate::target::WRITING_ORDER;
+use crate::target::{WRITING_ORDER, deployed_settings, read_as_one};
 
 /// The most that an SSM parameter holds.
 const MAX_PARAMETER_BYTES: usize = 8192;
@@ -31,6 +31,14 @@ impl Turn {
             _ => Self::BeforeTheCode,
         }
     }
+}
+
+/// The settings that `stack` has run under. Format 1 kept them under other names, which only a deploy reads.
+pub async fn read_settings(ssm: &Client, stack: &str) -> Result<Option<Saved>> {
+    if let Some(saved) = deployed_settings(ssm, stack).await? {
+        return Ok(Some(saved));
+    }
+    read_as_one(ssm, &Role::FUNCTIONS.map(|role| parameter_name(stack, role.name()))).await
 }
 
 /// The text of each parameter. Refuses settings that do not fit.

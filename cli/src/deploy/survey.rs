@@ -15,7 +15,6 @@ use super::{
 use crate::{
     deployment::Deployment,
     history::{ANOTHER_STACK, Ledger, Past},
-    target,
 };
 
 /// Where the table that the stack is to use comes from.
@@ -79,7 +78,7 @@ impl Survey {
         // With no table, the settings of an earlier try have recorded nothing, and bind neither the mode nor a start.
         let saved = match origin {
             Origin::New => None,
-            _ => target::deployed_settings(&ssm, &args.stack).await?,
+            _ => stored::read_settings(&ssm, &args.stack).await?,
         };
         let past = Past::recall(ledger, saved.clone(), settings, ANOTHER_STACK).await?;
         let survey = Self { stack, wreck, deployment, table, origin, lacks, saved, past };

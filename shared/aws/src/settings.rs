@@ -33,15 +33,9 @@ pub fn settings_name(stack: &str, role: Role) -> String {
     parameter_name(stack, &format!("v{}/{}", sika_settings::FORMAT, role.name()))
 }
 
-/// Where format 1 kept a function's settings. They are read while there are no later ones, and never written.
-fn format_1_name(stack: &str, role: Role) -> String {
-    parameter_name(stack, role.name())
-}
-
 /// Why a parameter was not read.
 enum Unread {
     Missing,
-    Denied(Error),
     Throttled(Error),
     Failed(Error),
 }
@@ -50,7 +44,7 @@ impl Unread {
     fn into_error(self, name: &str) -> Error {
         match self {
             Self::Missing => Error(format!("{name} is not in SSM; run `sika deploy`")),
-            Self::Denied(error) | Self::Throttled(error) | Self::Failed(error) => error,
+            Self::Throttled(error) | Self::Failed(error) => error,
         }
     }
 }
@@ -63,7 +57,6 @@ async fn get(client: &Client, name: &str, decrypt: bool) -> Result<Parameter, Un
     let error = Error::during(&format!("reading {name} from SSM"), &failure);
     Err(match failure.code() {
         Some("ParameterNotFound") => Unread::Missing,
-        Some("AccessDeniedException" | "AccessDenied") => Unread::Denied(error),
         Some("ThrottlingException") => Unread::Throttled(error),
         _ => Unread::Failed(error),
     })
@@ -78,14 +71,6 @@ pub async fn read_parameter(client: &Client, name: &str) -> Result<Option<String
     }
 }
 
-/// The text of a function's settings, in the latest format that `stack` has.
-pub async fn read_settings(client: &Client, stack: &str, role: Role) -> Result<Option<String>, Error> {
-    match read_parameter(client, &settings_name(stack, role)).await? {
-        Some(text) => Ok(Some(text)),
-        None => read_parameter(client, &format_1_name(stack, role)).await,
-    }
-}
-
 /// The last good copy of a function's settings.
 pub struct LiveSettings {
     origin: Origin,
@@ -95,15 +80,14 @@ pub struct LiveSettings {
 /// Where a function's settings come from.
 struct Origin {
     client: Client,
-    stack: String,
+    name: String,
     role: Role,
 }
 
 #[derive(Clone)]
 struct Held {
     settings: Arc<Settings>,
-    /// The name and version of the parameter that they were read from.
-    name: String,
+    /// The version of the parameter that they were read from.
     version: i64,
     stale_at: Timestamp,
 }
@@ -111,9 +95,17 @@ struct Held {
 impl LiveSettings {
     /// Reads `stack`'s settings for `role`. A function cannot start without them.
     pub async fn load(sdk: &SdkConfig, stack: &str, role: Role) -> Result<Self, Error> {
-        let origin = Origin { client: Client::new(sdk), stack: stack.to_owned(), role };
-        let (name, parameter) = origin.latest(None).await?;
-        Ok(Self { held: Mutex::new(origin.hold(name, parameter)?), origin })
+        let origin = Origin { client: Client::new(sdk), name: settings_name(stack, role), role };
+        let began = Instant::now();
+        loop {
+            match get(&origin.client, &origin.name, true).await {
+                Ok(parameter) => return Ok(Self { held: Mutex::new(origin.hold(parameter)?), origin }),
+                // Many functions start together when webhooks come in a burst.
+                Err(Unread::Throttled(_)) if began.elapsed() < START_ALLOWED => {}
+                Err(unread) => return Err(unread.into_error(&origin.name)),
+            }
+            tokio::time::sleep(START_PAUSE).await;
+        }
     }
 
     fn held(&self) -> MutexGuard<'_, Held> {
@@ -137,61 +129,23 @@ impl LiveSettings {
         held.settings
     }
 
+    /// KMS charges for each decryption, so only a new version is decrypted.
     async fn refresh(&self, held: &Held) -> Result<Held, Error> {
-        let (name, parameter) = self.origin.latest(Some(held)).await?;
-        if name == held.name && parameter.version == held.version {
+        let Origin { client, name, .. } = &self.origin;
+        let read = async |decrypt| get(client, name, decrypt).await.map_err(|unread| unread.into_error(name));
+        if read(false).await?.version == held.version {
             return Ok(Held { stale_at: now() + FRESH_FOR, ..held.clone() });
         }
-        let parameter =
-            get(&self.origin.client, &name, true).await.map_err(|unread| unread.into_error(&name))?;
-        self.origin.hold(name, parameter)
+        self.origin.hold(read(true).await?)
     }
 }
 
 impl Origin {
-    /// The parameter that counts, and its name. KMS charges for each decryption, so it is decrypted only if no
-    /// copy is `held`.
-    ///
-    /// During an upgrade a function's code can arrive before the new parameter, or before its role may read that.
-    /// It then takes the one of format 1. Once it has had the new one, it never goes back.
-    async fn latest(&self, held: Option<&Held>) -> Result<(String, Parameter), Error> {
-        let name = settings_name(&self.stack, self.role);
-        let began = Instant::now();
-        let get = async |name: &str| loop {
-            match get(&self.client, name, held.is_none()).await {
-                // Many functions start together when webhooks come in a burst.
-                Err(Unread::Throttled(_)) if held.is_none() && began.elapsed() < START_ALLOWED => {}
-                result => return result,
-            }
-            tokio::time::sleep(START_PAUSE).await;
-        };
-        let unread = match get(&name).await {
-            Ok(parameter) => return Ok((name, parameter)),
-            Err(unread) => unread,
-        };
-        if matches!(unread, Unread::Throttled(_) | Unread::Failed(_))
-            || held.is_some_and(|held| held.name == name)
-        {
-            return Err(unread.into_error(&name));
-        }
-        let earlier = format_1_name(&self.stack, self.role);
-        match get(&earlier).await {
-            Ok(parameter) => Ok((earlier, parameter)),
-            Err(Unread::Throttled(error) | Unread::Failed(error)) => Err(error),
-            Err(_) => Err(unread.into_error(&name)),
-        }
-    }
-
-    fn hold(&self, name: String, parameter: Parameter) -> Result<Held, Error> {
+    fn hold(&self, parameter: Parameter) -> Result<Held, Error> {
         let settings = Saved::parse(parameter.value().unwrap_or_default())
             .and_then(|saved| Settings::from_saved(saved, self.role))
-            .map_err(|error| Error(format!("{name}: {error}")))?;
-        Ok(Held {
-            settings: Arc::new(settings),
-            name,
-            version: parameter.version,
-            stale_at: now() + FRESH_FOR,
-        })
+            .map_err(|error| Error(format!("{}: {error}", self.name)))?;
+        Ok(Held { settings: Arc::new(settings), version: parameter.version, stale_at: now() + FRESH_FOR })
     }
 }
 
@@ -218,20 +172,18 @@ mod tests {
     const DENIED: Answer = Refuses("AccessDeniedException");
 
     struct Ssm {
-        new: Answer,
-        old: Answer,
+        answer: Answer,
         /// Whether each call asked for decryption.
         decryptions: Vec<bool>,
     }
 
-    async fn answer(State(ssm): State<Arc<Mutex<Ssm>>>, call: String) -> (StatusCode, String) {
+    async fn serve(State(ssm): State<Arc<Mutex<Ssm>>>, call: String) -> (StatusCode, String) {
         let call: Value = serde_json::from_str(&call).unwrap();
         let answer = {
             let mut ssm = ssm.lock().unwrap();
             ssm.decryptions.push(call["WithDecryption"] == true);
             match call["Name"].as_str().unwrap() {
-                "/sika/shop/v2/processor" => ssm.new,
-                "/sika/shop/processor" => ssm.old,
+                "/sika/shop/v2/processor" => ssm.answer,
                 _ => MISSING,
             }
         };
@@ -247,11 +199,11 @@ mod tests {
         }
     }
 
-    async fn start(new: Answer, old: Answer) -> (Arc<Mutex<Ssm>>, Result<LiveSettings, Error>) {
-        let ssm = Arc::new(Mutex::new(Ssm { new, old, decryptions: Vec::new() }));
+    async fn start(answer: Answer) -> (Arc<Mutex<Ssm>>, Result<LiveSettings, Error>) {
+        let ssm = Arc::new(Mutex::new(Ssm { answer, decryptions: Vec::new() }));
         let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap();
         let endpoint = format!("http://{}", listener.local_addr().unwrap());
-        let router = Router::new().route("/", post(answer)).with_state(ssm.clone());
+        let router = Router::new().route("/", post(serve)).with_state(ssm.clone());
         tokio::spawn(axum::serve(listener, router).into_future());
         let credentials = Credentials::new("a", "b", None, None, "test");
         let sdk = crate::sdk::for_endpoint(&endpoint, Region::new("local"), credentials);
@@ -267,12 +219,12 @@ mod tests {
 
     #[tokio::test]
     async fn a_refresh_decrypts_only_a_new_version() {
-        let (ssm, live) = start(Gives(1, 100), MISSING).await;
+        let (ssm, live) = start(Gives(1, 100)).await;
         let live = live.unwrap();
-        for (new, days, decryptions) in
+        for (answer, days, decryptions) in
             [(Gives(1, 100), 100, vec![false]), (Gives(2, 200), 200, vec![false, true])]
         {
-            *ssm.lock().unwrap() = Ssm { new, old: MISSING, decryptions: Vec::new() };
+            *ssm.lock().unwrap() = Ssm { answer, decryptions: Vec::new() };
             assert_eq!(refreshed(&live).await, Some(days));
             assert_eq!(ssm.lock().unwrap().decryptions, decryptions);
         }
@@ -280,10 +232,10 @@ mod tests {
 
     #[tokio::test]
     async fn the_last_good_copy_outlives_bad_settings_and_a_hanging_ssm() {
-        let (ssm, live) = start(Gives(1, 100), MISSING).await;
+        let (ssm, live) = start(Gives(1, 100)).await;
         let live = live.unwrap();
-        for new in [Gives(2, 1), Hangs] {
-            ssm.lock().unwrap().new = new;
+        for answer in [Gives(2, 1), Hangs] {
+            ssm.lock().unwrap().answer = answer;
             live.held().stale_at = Timestamp::MIN;
             let began = now();
             assert_eq!(live.current().await.config.retention_days, 100);
@@ -292,29 +244,13 @@ mod tests {
     }
 
     #[tokio::test]
-    async fn format_1_settings_serve_until_the_new_ones_can_be_read_and_never_again() {
-        for absent in [MISSING, DENIED] {
-            let (ssm, live) = start(absent, Gives(1, 100)).await;
-            let live = live.unwrap();
-            assert_eq!(refreshed(&live).await, Some(100));
-            ssm.lock().unwrap().old = Gives(2, 150);
-            assert_eq!(refreshed(&live).await, Some(150));
-            // The two names count their versions apart.
-            ssm.lock().unwrap().new = Gives(2, 200);
-            assert_eq!(refreshed(&live).await, Some(200));
-            ssm.lock().unwrap().new = absent;
-            assert_eq!(refreshed(&live).await, None);
-        }
-    }
-
-    #[tokio::test]
-    async fn a_function_that_cannot_start_names_the_new_parameter_and_the_cause() {
-        for (new, old, cause) in [
-            (MISSING, MISSING, "is not in SSM"),
-            (DENIED, MISSING, "AccessDenied"),
-            (Refuses("InternalServerError"), Gives(1, 100), "InternalServerError"),
+    async fn a_function_that_cannot_start_names_the_parameter_and_the_cause() {
+        for (answer, cause) in [
+            (MISSING, "is not in SSM"),
+            (DENIED, "AccessDenied"),
+            (Refuses("InternalServerError"), "InternalServerError"),
         ] {
-            let error = start(new, old).await.1.err().unwrap().0;
+            let error = start(answer).await.1.err().unwrap().0;
             assert!(error.contains("/sika/shop/v2/processor") && error.contains(cause), "{error}");
         }
     }

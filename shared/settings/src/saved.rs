@@ -50,11 +50,10 @@ impl Saved {
 
     /// Reads several functions' settings as one. `None` if there are none.
     ///
-    /// They differ only after a deploy that was cut short. The first of the latest format then counts, and no
+    /// They differ only after a deploy that was cut short. The first then counts, and no
     /// source that any of them knows is forgotten.
     pub fn merge(texts: &[String]) -> Result<Option<Self>, ConfigError> {
-        let mut parts = texts.iter().map(|text| Self::parse(text)).collect::<Result<Vec<_>, _>>()?;
-        parts.sort_by_key(|part| part.history.is_none());
+        let parts = texts.iter().map(|text| Self::parse(text)).collect::<Result<Vec<_>, _>>()?;
         Ok(parts.into_iter().reduce(|mut whole, part| {
             if let (Some(history), Some(more)) = (&mut whole.history, &part.history) {
                 history.add(more);

@@ -266,7 +266,7 @@ fn a_deploy_that_was_cut_short_forgets_no_start() {
     let earlier = with_sources(&[("cards", "stripe")]).with_history(History::default(), first).unwrap();
     let later = with_sources(&[("wallet", "wave")]).with_history(earlier.history.clone(), second).unwrap();
     let [earlier_text, later_text] = [&earlier, &later].map(|s| s.to_parameter(Role::Dispatcher).unwrap());
-    let merged = Saved::merge(&[stored("v1", "ssm/api"), earlier_text, later_text]).unwrap().unwrap();
+    let merged = Saved::merge(&[earlier_text, later_text]).unwrap().unwrap();
     assert_eq!((merged.config, merged.history), (earlier.config, Some(later.history)));
 }
 
