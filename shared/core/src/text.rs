@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use icu_normalizer::ComposingNormalizerBorrowed;
+
 /// The most bytes kept of a provider's free text.
 pub const MAX_TEXT_BYTES: usize = 200;
 /// The most bytes in a reference: room for 255 characters of any script.
@@ -46,9 +48,10 @@ pub fn quoted(text: &str) -> String {
     format!("\"{}\"", tidy(text, 40))
 }
 
-/// Whether `text` has both capital and small letters.
-pub fn is_mixed_case(text: &str) -> bool {
-    text != text.to_lowercase() && text != text.to_uppercase()
+/// What is left of a reference however it is typed: its letters and digits, in NFKC and in lower case.
+pub fn plain_form(reference: &str) -> String {
+    let normal = ComposingNormalizerBorrowed::new_nfkc().normalize(reference);
+    normal.to_lowercase().chars().filter(|c| c.is_alphanumeric()).collect()
 }
 
 /// Whether `text` is one or more ASCII digits.
@@ -84,6 +87,12 @@ mod tests {
     fn json_means_the_same_once_it_is_visible() {
         let text = "a\u{202e}\u{2028}\u{7f}\r\n";
         assert_eq!(serde_json::from_str::<String>(&visible(&crate::json::to_string(&text))).unwrap(), text);
+    }
+
+    #[test]
+    fn a_plain_form_has_only_letters_and_digits() {
+        let typed = ["INV-1042", " inv 10.42", "ＩＮＶ＃１０４２", "Ord_E\u{301}a", "طلب ٧", "#✓"];
+        assert_eq!(typed.map(plain_form), ["inv1042", "inv1042", "inv1042", "ordéa", "طلب٧", ""]);
     }
 
     #[test]

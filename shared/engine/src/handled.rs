@@ -77,11 +77,11 @@ impl Handled for Record {
         engine.write_over(key, current, input).await
     }
 
-    /// A payment that lacks only its pointers is not written again for them.
+    /// A payment that lacks only its pointer is not written again for that.
     async fn review(engine: &Engine, stored: Stored<Self>) -> Result<(), Error> {
         let key = stored.value.key.clone();
         match engine.write_over(&key, Some(stored), &Input::Review).await?.record() {
-            Some(mut record) => engine.store_pointers(&mut record).await,
+            Some(mut record) => engine.store_pointer(&mut record).await,
             None => Ok(()),
         }
     }

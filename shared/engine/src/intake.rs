@@ -181,12 +181,11 @@ impl Engine {
         reference: &str,
         otherwise: Option<Key>,
     ) -> Result<Named, Error> {
-        let partition = Index::Reference.under(&text::tidy(reference, text::MAX_REFERENCE_BYTES));
-        let range = Range { newest_first: true, limit: 25, ..Range::of(partition, Window::ALWAYS) };
-        let entries = self.ports.store.query(&range).await?;
-        let keys: Vec<Key> =
-            entries.into_iter().map(|entry| entry.key).filter(|key| key.source == *source).collect();
-        let records = self.load::<Record>(&keys).await?;
+        let reference = text::tidy(reference, text::MAX_REFERENCE_BYTES);
+        let mut keys = self.nominated_for(&reference, 25).await?;
+        keys.retain(|key| key.source == *source);
+        let mut records = self.load::<Record>(&Vec::from_iter(keys)).await?;
+        records.retain(|stored| stored.value.reference() == Some(&reference));
         let standing = |outcome| {
             let matching = records.iter().filter(move |stored| stored.value.facts.outcome() == outcome);
             matching.map(|stored| stored.value.key.clone()).collect::<Vec<_>>()

@@ -3,7 +3,12 @@
 use std::{cmp::Reverse, collections::BTreeSet, sync::PoisonError};
 
 use serde::{Serialize, de::DeserializeOwned};
-use sika_core::{SourceName, json, ledger::Record, metric::Metric};
+use sika_core::{
+    Key, SourceName, json,
+    ledger::{Partition, Record},
+    metric::Metric,
+    time::Window,
+};
 
 use crate::{
     Engine, Error, Handled,
@@ -144,6 +149,17 @@ impl Engine {
     /// The first few records that were left out of a page, each with why it cannot be read.
     pub fn unreadable(&self) -> Vec<String> {
         self.unreadable.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    /// The latest `limit` payments that may have exactly this `reference`, by an index that can lag.
+    pub(crate) async fn nominated_for(&self, reference: &str, limit: usize) -> Result<BTreeSet<Key>, Error> {
+        let mut keys = BTreeSet::new();
+        // One after the other, since a payment can move from the first to the second.
+        for partition in Partition::with_payments_for(reference) {
+            let range = Range { newest_first: true, limit, ..Range::of(partition, Window::ALWAYS) };
+            keys.extend(self.ports.store.query(&range).await?.into_iter().map(|entry| entry.key));
+        }
+        Ok(keys)
     }
 
     /// The pages of `range`.

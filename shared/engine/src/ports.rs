@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use sika_core::{
     Key, SourceName, Timestamp, TransactionId,
     contact::Mark,
-    ledger::{Kept, Partition, Pointers, Record, Term, order::OrderRecord},
+    ledger::{Kept, Partition, Pointer, Record, Term, order::OrderRecord},
     logged::{LogKey, Logged, Outcome, Place},
     message::Message,
     metric::Metric,
@@ -175,8 +175,8 @@ pub trait Store: Records<Record> {
     /// Removes a payment if its version is `expected`.
     async fn delete(&self, key: &Key, expected: Version) -> Result<Put<Record>, PortError>;
 
-    /// Writes a payment's pointers, in the place of any that it has under the same terms.
-    async fn put_pointers(&self, pointers: &Pointers) -> Result<(), PortError>;
+    /// Writes a payment's pointer, in the place of any that it has under the same term.
+    async fn put_pointer(&self, pointer: &Pointer) -> Result<(), PortError>;
 
     /// The payments of `window` that `term` points to, newest first, from after the entry `after`.
     /// A payment may have lost the term since.

@@ -50,18 +50,16 @@ impl Default for Filter {
 }
 
 impl Filter {
-    fn values(&self) -> impl Iterator<Item = (Index, &str)> {
-        [(Index::ProviderReference, &self.provider_reference), (Index::Reference, &self.reference)]
-            .into_iter()
-            .filter_map(|(index, value)| Some((index, value.as_deref()?)))
-    }
-
     /// The partitions that together hold every match.
     fn partitions(&self) -> Vec<Partition> {
-        match (self.values().next(), &self.payer) {
-            (Some((index, value)), _) => vec![index.under(value)],
-            (None, Some(numbers)) => numbers.iter().map(|number| Index::Payer.under(number)).collect(),
-            (None, None) => vec![Index::Created.whole()],
+        if let Some(reference) = &self.provider_reference {
+            vec![Index::ProviderReference.under(reference)]
+        } else if let Some(reference) = &self.reference {
+            Partition::with_payments_for(reference).into()
+        } else if let Some(numbers) = &self.payer {
+            numbers.iter().map(|number| Index::Payer.under(number)).collect()
+        } else {
+            vec![Index::Created.whole()]
         }
     }
 
@@ -72,19 +70,33 @@ impl Filter {
 
     /// Whether `record` is one of the payments looked for.
     pub fn matches(&self, record: &Record) -> bool {
-        let value_in = |index| record.position(index).map(|(partition, _)| partition.value);
+        let payment = record.payment();
         let is_payer =
-            |numbers: &BTreeSet<String>| value_in(Index::Payer).is_some_and(|own| numbers.contains(&own));
+            |numbers: &BTreeSet<String>| payment.payer.phone.is_some_and(|own| numbers.contains(&own));
         self.may_match(&entry_of(record))
             && self.window.contains(record.created_at)
-            && self.values().all(|(index, value)| value_in(index).as_deref() == Some(value))
+            && (self.reference.is_none() || self.reference == payment.reference)
+            && (self.provider_reference.is_none() || self.provider_reference == payment.provider_reference)
             && self.payer.as_ref().is_none_or(is_payer)
+            && record.alias_of().is_none()
     }
 }
 
 impl Engine {
     /// Up to `limit` matches that come after the entry `after`.
     pub async fn search(&self, filter: &Filter, after: Option<Entry>, limit: usize) -> Result<Found, Error> {
+        self.search_in(filter.partitions(), filter, |_| true, after, limit).await
+    }
+
+    /// The same among the payments of `partitions` that pass `is_meant`.
+    pub(crate) async fn search_in(
+        &self,
+        partitions: Vec<Partition>,
+        filter: &Filter,
+        is_meant: impl Fn(&Record) -> bool,
+        after: Option<Entry>,
+        limit: usize,
+    ) -> Result<Found, Error> {
         let is_sieved = filter.status.is_some() || filter.source.is_some();
         let batch = if is_sieved { 1000 } else { limit + 1 };
         let search_in = |partition| {
@@ -95,9 +107,14 @@ impl Engine {
                 after: after.clone(),
                 limit: batch,
             };
-            self.sieve(range, limit, |entry| filter.may_match(entry), |record| filter.matches(record))
+            self.sieve(
+                range,
+                limit,
+                |entry| filter.may_match(entry),
+                |record| filter.matches(record) && is_meant(record),
+            )
         };
-        let pages = stream::iter(filter.partitions()).map(search_in).buffered(PARTITIONS_AT_ONCE);
+        let pages = stream::iter(partitions).map(search_in).buffered(PARTITIONS_AT_ONCE);
         Ok(Found::merge(pages.try_collect().await?, limit))
     }
 

@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use futures::{FutureExt, future::try_join_all};
 use sika_core::{
     Reference,
-    ledger::{Partition, Record, Term, order::OrderRecord},
+    ledger::{Index, Partition, Record, Term, order::OrderRecord},
+    payment::Payment,
     phone, text,
     time::Window,
 };
@@ -17,21 +18,53 @@ use crate::{
     search::Filter,
 };
 
-/// The ways in which what was typed may be stored. People add or leave out the `#` of an order's number, and a cell of
-/// an export can start with an apostrophe.
-fn spellings(typed: &str) -> BTreeSet<String> {
-    let meant = text::as_meant(typed);
-    let bare = meant.trim_start_matches(['#', '\'']).trim_start().to_owned();
-    let as_typed = text::tidy(typed.trim(), text::MAX_REFERENCE_BYTES);
-    [as_typed, meant, format!("#{bare}"), bare]
-        .into_iter()
-        .filter(|text| !matches!(text.as_str(), "" | "#"))
-        .collect()
+/// What a person typed, in each of the ways in which it may be stored.
+struct Typed {
+    /// People add or leave out the `#` of an order's number, and a cell of an export can start with an apostrophe.
+    spellings: BTreeSet<String>,
+    /// Those, also in lower and in upper case.
+    in_each_case: BTreeSet<String>,
+    /// The phone numbers that it can mean.
+    numbers: BTreeSet<String>,
 }
 
-fn in_each_case(spellings: &BTreeSet<String>) -> BTreeSet<String> {
-    let cases = spellings.iter().flat_map(|text| [text.clone(), text.to_lowercase(), text.to_uppercase()]);
-    cases.filter(|text| text.len() <= text::MAX_REFERENCE_BYTES).collect()
+impl Typed {
+    fn read(typed: &str) -> Self {
+        let meant = text::as_meant(typed);
+        let bare = meant.trim_start_matches(['#', '\'']).trim_start().to_owned();
+        let as_typed = text::tidy(typed.trim(), text::MAX_REFERENCE_BYTES);
+        let mut spellings = BTreeSet::from([as_typed, meant, format!("#{bare}"), bare]);
+        spellings.retain(|text| !matches!(text.as_str(), "" | "#"));
+        let cases =
+            spellings.iter().flat_map(|text| [text.clone(), text.to_lowercase(), text.to_uppercase()]);
+        let in_each_case = cases.filter(|text| text.len() <= text::MAX_REFERENCE_BYTES).collect();
+        let numbers = spellings.iter().find_map(|text| phone::readings(text)).unwrap_or_default();
+        Self { spellings, in_each_case, numbers }
+    }
+
+    /// The partitions that hold the payments which it can mean.
+    fn partitions(&self) -> BTreeSet<Partition> {
+        let mut partitions =
+            BTreeSet::from_iter(self.numbers.iter().map(|number| Index::Payer.under(number)));
+        for text in &self.in_each_case {
+            partitions.extend(Partition::with_payments_for(text));
+            partitions.extend((!text.starts_with('#')).then(|| Index::ProviderReference.under(text)));
+        }
+        partitions
+    }
+
+    fn is_reference(&self, reference: &str) -> bool {
+        self.spellings.iter().any(|text| Partition::of_reference(text) == Partition::of_reference(reference))
+    }
+
+    fn means(&self, record: &Record) -> bool {
+        let Payment { reference, provider_reference, payer, .. } = record.payment();
+        let is_address = |own: String| self.spellings.iter().any(|text| Term::of(text) == Term::of(&own));
+        reference.is_some_and(|own| self.is_reference(&own))
+            || provider_reference.is_some_and(|own| self.in_each_case.contains(&own))
+            || payer.phone.is_some_and(|own| self.numbers.contains(&own))
+            || payer.email.is_some_and(is_address)
+    }
 }
 
 impl Engine {
@@ -47,24 +80,13 @@ impl Engine {
         if typed.trim().is_empty() {
             return self.search(filter, after, limit).await;
         }
-        let spellings = spellings(typed);
-        let mut readings = Vec::new();
-        for text in in_each_case(&spellings) {
-            if filter.provider_reference.is_none() && !text.starts_with('#') {
-                readings.push(Filter { provider_reference: Some(text.clone()), ..filter.clone() });
-            }
-            if filter.reference.is_none() {
-                readings.push(Filter { reference: Some(text), ..filter.clone() });
-            }
-        }
-        let numbers =
-            spellings.iter().find_map(|text| phone::readings(text)).filter(|_| filter.payer.is_none());
-        readings.extend(numbers.map(|numbers| Filter { payer: Some(numbers), ..filter.clone() }));
-
-        let mut searches = Vec::new();
-        searches.extend(readings.iter().map(|reading| self.search(reading, after.clone(), limit).boxed()));
-        for text in &spellings {
-            searches.push(self.search_term(Term::of(text), filter, after.clone(), limit).boxed());
+        let typed = Typed::read(typed);
+        let is_meant = |record: &Record| typed.means(record);
+        let partitions = Vec::from_iter(typed.partitions());
+        let mut searches = vec![self.search_in(partitions, filter, is_meant, after.clone(), limit).boxed()];
+        for text in &typed.spellings {
+            // Format 2 also had pointers for references in mixed case.
+            searches.push(self.search_term(Term::of(text), filter, is_meant, after.clone(), limit).boxed());
             searches.push(self.search_id(text, filter, after.clone(), limit).boxed());
         }
         Ok(Found::merge(try_join_all(searches).await?, limit))
@@ -85,6 +107,7 @@ impl Engine {
         &self,
         term: Term,
         filter: &Filter,
+        is_meant: impl Fn(&Record) -> bool,
         after: Option<Entry>,
         limit: usize,
     ) -> Result<Found, Error> {
@@ -94,20 +117,25 @@ impl Engine {
         entries.truncate(limit);
         let keys: BTreeSet<_> = entries.iter().map(|entry| entry.key.clone()).collect();
         let loaded = self.load::<Record>(&Vec::from_iter(keys)).await?.into_iter().map(|stored| stored.value);
-        let matches = loaded.filter(|record| record.terms().contains(&term) && filter.matches(record));
+        let matches = loaded.filter(|record| is_meant(record) && filter.matches(record));
         Ok(Found { next: entries.pop().filter(|_| has_more), ..Found::among(matches, None, limit) })
     }
 
     /// The orders whose reference `typed` can mean, and those that `payments` belong to.
     pub async fn orders_for(&self, typed: &str, payments: &[Record]) -> Result<Vec<OrderRecord>, Error> {
-        let spellings = spellings(typed);
-        let named = in_each_case(&spellings).into_iter().filter_map(|text| Reference::try_from(text).ok());
-        let ranges: Vec<_> =
-            spellings.iter().map(|text| Range::of(Partition::orders_named(text), Window::ALWAYS)).collect();
-        let entries = try_join_all(ranges.iter().map(|range| self.ports.orders.query(range))).await?;
-        let in_mixed_case = entries.into_iter().flatten().map(|entry| entry.key);
-        let references: BTreeSet<Reference> =
-            named.chain(in_mixed_case).chain(payments.iter().filter_map(Record::order_reference)).collect();
+        let typed = Typed::read(typed);
+        let mut references: BTreeSet<Reference> =
+            payments.iter().filter_map(Record::order_reference).collect();
+        // Format 2 left an order out of the index if its reference was in one letter case.
+        references.extend(typed.in_each_case.iter().filter_map(|text| text.parse().ok()));
+        let partitions = typed
+            .spellings
+            .iter()
+            .flat_map(|text| [Partition::orders_in_format_2(text), Partition::of_reference(text)]);
+        for partition in BTreeSet::from_iter(partitions) {
+            let entries = self.ports.orders.query(&Range::of(partition, Window::ALWAYS)).await?;
+            references.extend(entries.into_iter().map(|entry| entry.key));
+        }
         let orders = self.load(&Vec::from_iter(references)).await?.into_iter().map(|stored| stored.value);
         Ok(Found::among(orders, None, usize::MAX).records)
     }

@@ -70,8 +70,8 @@ impl Engine {
                     Marks::of(self).keep_out_of(&mut record, before, input, &context).await?;
                     self.owe_orders(&mut record, before).await;
                     // That must not hold the payment up. Its next write tries again.
-                    if let Err(error) = self.store_pointers(&mut record).await {
-                        warn!(source = %key.source, transaction_id = %key.transaction_id, %error, "search terms not stored");
+                    if let Err(error) = self.store_pointer(&mut record).await {
+                        warn!(source = %key.source, transaction_id = %key.transaction_id, %error, "search pointer not stored");
                     }
                     match self.commit(current, *record).await? {
                         Tried::Done(written) => return Ok(written),
@@ -120,11 +120,11 @@ impl Engine {
         payment.owe_update(orders, self.now());
     }
 
-    /// Stores the pointers that `record` lacks, and notes that in it.
-    pub(crate) async fn store_pointers(&self, record: &mut Record) -> Result<(), Error> {
-        if let Some(pointers) = record.missing_pointers(DAY * self.settings.config.retention_days) {
-            self.ports.store.put_pointers(&pointers).await?;
-            record.note_pointers(&pointers);
+    /// Stores the pointer that `record` lacks, and notes that in it.
+    pub(crate) async fn store_pointer(&self, record: &mut Record) -> Result<(), Error> {
+        if let Some(pointer) = record.missing_pointer(DAY * self.settings.config.retention_days) {
+            self.ports.store.put_pointer(&pointer).await?;
+            record.note_pointer(&pointer);
         }
         Ok(())
     }

@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use aws_sdk_dynamodb::types::AttributeValue::{self, N, S};
 use sika_core::{
     Key, Timestamp,
-    ledger::{FORMAT, Pointers, Term},
+    ledger::{FORMAT, Pointer, Term},
     time::Window,
 };
 use sika_engine::ports::{Entry, PortError};
@@ -29,13 +29,11 @@ pub(crate) fn key_of(term: &Term, at: Timestamp, key: &Key) -> Item {
     item::key_attributes(partition(term), &sort_key(at, key))
 }
 
-pub(crate) fn items(pointers: &Pointers) -> impl Iterator<Item = Item> {
-    pointers.terms.iter().map(|term| {
-        let mut item = key_of(term, pointers.created_at, &pointers.key);
-        item.insert(item::FORMAT_NAME.into(), N(FORMAT.to_string()));
-        item.extend(pointers.expires_at.map(item::expiry));
-        item
-    })
+pub(crate) fn to_item(pointer: &Pointer) -> Item {
+    let mut item = key_of(&pointer.term, pointer.created_at, &pointer.key);
+    item.insert(item::FORMAT_NAME.into(), N(FORMAT.to_string()));
+    item.extend(pointer.expires_at.map(item::expiry));
+    item
 }
 
 /// The sort keys of `window`, up to and including that of `after`. `None` if there are none.

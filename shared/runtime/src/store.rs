@@ -13,7 +13,7 @@ use aws_sdk_dynamodb::{
 use futures::future::try_join_all;
 use sika_core::{
     Key, SourceName, TransactionId,
-    ledger::{Pointers, Record, Term},
+    ledger::{Pointer, Record, Term},
     time::Window,
 };
 use sika_engine::ports::{
@@ -232,8 +232,8 @@ impl Store for DynamoStore {
         }
     }
 
-    async fn put_pointers(&self, pointers: &Pointers) -> Result<(), PortError> {
-        try_join_all(pointers::items(pointers).map(|item| self.overwrite(item))).await.map(drop)
+    async fn put_pointer(&self, pointer: &Pointer) -> Result<(), PortError> {
+        self.overwrite(pointers::to_item(pointer)).await
     }
 
     async fn query_term(

@@ -58,9 +58,14 @@ fn take_record(item: &mut Item) -> Map<String, Value> {
     serde_json::from_str(&text).expect("JSON")
 }
 
-/// A record of an earlier format may gain fields. Nothing else may change but the format's number.
+/// A record of an earlier format may gain fields, and moves in the index of references. Nothing else may change but
+/// the format's number.
 fn assert_written_back_whole<T: Layout>(mut old: Item, format: u32) {
     let mut new = from_record(&to_record::<T>(&old).expect("a readable item"));
+    if format < FORMAT {
+        let was_indexed = old.remove("reference").is_some();
+        assert!(new.remove("reference").is_some() || !was_indexed);
+    }
     assert_eq!(old.remove("format"), Some(N(format.to_string())));
     assert_eq!(new.remove("format"), Some(N(FORMAT.to_string())));
     let (was, mut is) = (take_record(&mut old), take_record(&mut new));
@@ -73,11 +78,12 @@ fn records(format: u32) -> Vec<Record> {
 }
 
 #[test]
-fn format_1_items_keep_their_keys_indexes_and_expiry_when_they_are_written_back() {
+fn format_1_items_keep_their_keys_other_indexes_and_expiry_when_they_are_written_back() {
     for mut old in first_items().into_iter().chain(items(1)) {
         let stored = to_record::<Record>(&old).unwrap();
         let mut new = from_record(&stored);
-        assert_eq!(to_record(&new).unwrap(), stored);
+        assert_eq!(json!(to_record::<Record>(&new).unwrap().value), json!(stored.value));
+        assert_eq!(new.remove("reference").is_some(), old.remove("reference").is_some());
         for item in [&mut old, &mut new] {
             item.retain(|name, _| name != "record" && name != "format");
         }

@@ -5,8 +5,8 @@ use sika_core::{
     Key, Mode, Timestamp,
     contact::Mark,
     ledger::{
-        self, Change, Context, Index, Input, Lookups, Partition, Pointers, Policy, Record, SourcePolicy,
-        Term, Via,
+        self, Change, Context, Index, Input, Lookups, Partition, Pointer, Policy, Record, SourcePolicy, Term,
+        Via,
         order::{OrderContext, OrderInput, OrderRecord, Terms},
     },
     logged::{self, LogKey, Logged, Place},
@@ -80,9 +80,7 @@ async fn pointers(store: &dyn Store) -> Result<(), PortError> {
         (0..6).map(|number| payment("generic", &format!("a/{number} ✓"), number / 2, 1).value).collect();
     for record in all.iter().chain(&all) {
         let (key, created_at) = (record.key.clone(), record.created_at);
-        store
-            .put_pointers(&Pointers { terms: vec![term.clone()], key, created_at, expires_at: None })
-            .await?;
+        store.put_pointer(&Pointer { term: term.clone(), key, created_at, expires_at: None }).await?;
     }
     let window = Window { from: all[0].created_at, to: all[4].created_at };
     let mut entries = store.query_term(&term, window, None, 3).await?;
@@ -184,7 +182,7 @@ async fn orders_beside_payments(
 
     let mixed = order("Order 8", 2, 4);
     orders.put(&mixed, None).await?;
-    let entries = orders.query(&Range::of(Partition::orders_named("ORDER 8"), Window::ALWAYS)).await?;
+    let entries = orders.query(&Range::of(Partition::of_reference("ORDER-8"), Window::ALWAYS)).await?;
     assert!(entries.iter().map(|entry| &entry.key).eq([&mixed.value.reference]));
     assert_eq!(store.find(&"#order/order 7 ✓".parse().expect("a valid id")).await?, []);
     Ok(())
@@ -279,7 +277,7 @@ async fn indexes(store: &dyn Store) -> Result<(), PortError> {
     let count = async |partition: Partition| {
         store.query(&Range { limit: 1000, ..Range::of(partition, Window::ALWAYS) }).await.map(|e| e.len())
     };
-    assert_eq!(count(Index::Reference.under("order 7 ✓")).await?, 3);
+    assert_eq!(count(Partition::of_reference("order 7 ✓")).await?, 3);
     assert_eq!(count(Index::Attention.whole()).await?, 0, "indexes are sparse");
     assert_eq!(count(Partition::waiting()).await?, 120);
     let mut finished = all[0].clone();

@@ -11,7 +11,7 @@ use async_trait::async_trait;
 use futures::future::{AbortHandle, abortable};
 use sika_core::{
     Key, SourceName, Timestamp, TransactionId,
-    ledger::{Index, Pointers, Record, Term},
+    ledger::{Index, Pointer, Record, Term},
     message::Message,
     metric::Metric,
     time::{SECOND, Window},
@@ -220,12 +220,10 @@ impl Store for Connections {
         self.write("delete", |state| self.change(state, key, None, Some(expected))).await
     }
 
-    async fn put_pointers(&self, pointers: &Pointers) -> Result<(), PortError> {
+    async fn put_pointer(&self, pointer: &Pointer) -> Result<(), PortError> {
         let put = |state: &mut State| {
-            for term in &pointers.terms {
-                let place = (pointers.created_at, pointers.key.clone());
-                state.pointers.entry(term.clone()).or_default().insert(place, pointers.expires_at);
-            }
+            let place = (pointer.created_at, pointer.key.clone());
+            state.pointers.entry(pointer.term.clone()).or_default().insert(place, pointer.expires_at);
         };
         self.write("put pointers", put).await
     }

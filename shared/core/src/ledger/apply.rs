@@ -45,6 +45,7 @@ pub fn apply(
         return Ok(Change::None);
     }
     record.derive(before, input, context);
+    record.needs_indexing = false;
     Ok(if record == *before { Change::None } else { Change::Write(Box::new(record)) })
 }
 
@@ -81,6 +82,7 @@ impl Record {
             concerns: Default::default(),
             is_forgotten: false,
             pointers: None,
+            needs_indexing: false,
             history: Default::default(),
             expires_at: None,
         })

@@ -63,6 +63,7 @@ impl Record {
         if has_registered_amount && self.facts.was_reported_paid() {
             self.amount_check = AmountCheck::Plain;
         }
+        self.needs_indexing = self.reference().is_some();
         self
     }
 }
@@ -173,6 +174,7 @@ impl Record1 {
             concerns: Default::default(),
             is_forgotten: false,
             pointers: None,
+            needs_indexing: false,
             history: self.history,
             expires_at: self.expires_at,
         };

@@ -1,14 +1,14 @@
 //! The sparse indexes that a record appears in. Each has a text partition and is sorted by a time.
 
 use super::{Delivery, Outbox, Record, Term};
-use crate::{SourceName, Timestamp};
+use crate::{SourceName, Timestamp, text};
 
 /// A secondary index of the table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Index {
     /// Every record, by when it was first known.
     Created,
-    /// By the shop's reference.
+    /// By the plain form of the shop's reference.
     Reference,
     /// By the provider's reference.
     ProviderReference,
@@ -71,8 +71,20 @@ impl Partition {
         Index::LookupDue.under(&format!("no-key/{source}"))
     }
 
-    /// Orders whose reference is `text` in mixed case. No reference has a tab, so no payment can stand among them.
-    pub fn orders_named(text: &str) -> Self {
+    /// Records whose reference has the plain form of `reference`. Those that have none do not crowd together.
+    pub fn of_reference(reference: &str) -> Self {
+        let plain = text::plain_form(reference);
+        Index::Reference.under(Term::of(if plain.is_empty() { reference } else { &plain }).as_str())
+    }
+
+    /// The same, and before that where formats 1 and 2 have a payment with exactly this `reference`. Its next write
+    /// moves it from there.
+    pub fn with_payments_for(reference: &str) -> [Self; 2] {
+        [Index::Reference.under(reference), Self::of_reference(reference)]
+    }
+
+    /// Where format 2 has an order whose reference is `text` in mixed case. It kept no other order in this index.
+    pub fn orders_in_format_2(text: &str) -> Self {
         Index::Reference.under(&format!("\t{}", Term::of(text).as_str()))
     }
 
@@ -104,7 +116,7 @@ impl Record {
         }
         match index {
             Index::Created => whole(self.is_confirmed().then_some(self.created_at)),
-            Index::Reference => by_value(self.reference()),
+            Index::Reference => Some((Partition::of_reference(self.reference()?), self.created_at)),
             Index::ProviderReference => by_value(self.facts.details.provider_reference.as_deref()),
             Index::Payer => by_value(self.facts.details.payer.phone.as_deref()),
             Index::LookupDue => match self.schedule.waits_for_key_until() {

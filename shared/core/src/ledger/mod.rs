@@ -70,7 +70,7 @@ pub use record::{Record, Standing};
 pub use registration::{Contradiction, Registration, RegistrationNeeds};
 pub use schedule::{Purpose, Schedule, Ticket};
 pub use share::Share;
-pub use terms::{Pointers, Term};
+pub use terms::{Pointer, Term};
 
 /// Leaves unset fields out of the stored JSON: DynamoDB charges each write by the kilobyte.
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

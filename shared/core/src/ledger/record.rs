@@ -66,9 +66,12 @@ pub struct Record {
     pub(super) concerns: Concerns,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) is_forgotten: bool,
-    /// A digest of the pointers that were last stored for it.
+    /// A digest of the pointer that was last stored for it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) pointers: Option<u32>,
+    /// It was read in an earlier format, whose index of references is another. So a review must write it.
+    #[serde(skip)]
+    pub(super) needs_indexing: bool,
     /// What was received and tried.
     pub history: History,
     /// When the table may forget it. Never set while work is unfinished, unless the provider has denied it.

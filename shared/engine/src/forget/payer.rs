@@ -137,7 +137,10 @@ impl Engine {
         loop {
             let found = match contact {
                 Contact::Email(address) => {
-                    self.search_term(Term::of(address), &Filter::default(), after, PAGE).await?
+                    let is_theirs = |record: &Record| {
+                        record.payment().payer.email.is_some_and(|own| own.to_lowercase() == *address)
+                    };
+                    self.search_term(Term::of(address), &Filter::default(), is_theirs, after, PAGE).await?
                 }
                 Contact::Phone(number) => {
                     let filter = Filter { payer: Some([number.clone()].into()), ..Default::default() };

@@ -5,16 +5,15 @@ use std::collections::BTreeSet;
 use sika_core::{
     Key, Timestamp,
     ledger::{
-        Contradiction, Index, Input, Record,
+        Contradiction, Input, Record,
         order::{Count, MAX_PAYMENTS, OrderInput, OrderRecord, Terms},
     },
     message::OrderHint,
-    time::Window,
 };
 
 use crate::{
     Engine, Error,
-    ports::{PortError, Range, Stored},
+    ports::{PortError, Stored},
     write::{MAX_CONFLICTS, Tried, Written},
 };
 
@@ -63,12 +62,10 @@ impl Engine {
         let reference = order.value.reference.clone();
         // A hint may come a little early. The schedule must still move on from the time it was for.
         let began = if let Occasion::Due(due) = occasion { self.now().max(due) } else { self.now() };
-        let debtor = if let Occasion::Debt(payment) = occasion { Some(&payment.key) } else { None };
-        let partition = Index::Reference.under(reference.as_str());
-        let range =
-            Range { newest_first: true, limit: MAX_NOMINATED, ..Range::of(partition, Window::ALWAYS) };
-        let nominated = self.ports.store.query(&range).await?.into_iter().map(|entry| entry.key);
-        let mut keys: BTreeSet<Key> = nominated.chain(debtor.cloned()).collect();
+        let mut keys = self.nominated_for(reference.as_str(), MAX_NOMINATED).await?;
+        if let Occasion::Debt(payment) = occasion {
+            keys.insert(payment.key.clone());
+        }
 
         for _ in 0..MAX_CONFLICTS {
             keys.extend(order.value.shares.iter().map(|share| share.key.clone()));

@@ -38,6 +38,8 @@ fn a_payment_is_found_however_its_details_are_typed_or_pasted() {
         ("ord-2001", "a"),
         ("Ord-2001", "a"),
         ("#order-77", "b"),
+        ("ORDER 77", "b"),
+        ("order-7", ""),
         (" ORDER-77\u{200b}", "b"),
         ("ord-éA9", "c"),
         ("1042", "d"),
@@ -62,6 +64,25 @@ fn a_payment_that_several_readings_find_comes_once_and_in_order() {
     for typed in ["Ab", "ama@example.com"] {
         assert_eq!(pages(&mut world, typed), [vec!["5", "4"], vec!["ab", "2"], vec!["1"]]);
     }
+}
+
+#[test]
+fn references_with_one_plain_form_stay_apart_in_an_exact_search_and_in_orders() {
+    let mut world = still_world("generic");
+    let references = ["A-11", "a1-1", "✓", "✓✓"];
+    for (reference, minor) in references.into_iter().zip([100, 200, 300, 400]) {
+        world.pay_for(reference, "generic", minor);
+    }
+    assert_eq!(
+        references.map(|reference| world.place(reference, 900)["paid_minor"].clone()),
+        [100, 200, 300, 400]
+    );
+    let (_, list) = world.call("GET", "/v1/transactions?reference=A-11", "reader", "");
+    assert_eq!(
+        list["items"].as_array().unwrap().iter().map(|item| &item["amount_minor"]).collect::<Vec<_>>(),
+        [100]
+    );
+    assert_eq!([pages(&mut world, "a11").concat().len(), pages(&mut world, "✓").concat().len()], [2, 1]);
 }
 
 #[test]
@@ -109,8 +130,6 @@ fn the_first_ticks_after_an_upgrade_give_old_payments_their_pointers() {
         state.slots.clear();
     }
     assert!(pages(&mut world, "ama@example.com").concat().is_empty());
-    let writes = world.calls("put");
     world.sweep();
     assert_eq!([pages(&mut world, "AMA@example.com"), pages(&mut world, "oRD-1")], [[["a"]], [["a"]]]);
-    assert_eq!(world.calls("put"), writes, "the payment itself is left as it is");
 }

@@ -82,6 +82,7 @@ pub fn apply(
         record.plan_after(count, context.now);
     }
     record.keeping.follow(record.active_at + context.retention, context.now);
+    record.needs_indexing = false;
     let must_be_stored = matches!(input, OrderInput::Count(count) if count.must_be_stored);
     Ok((record != *before || must_be_stored).then_some(record))
 }
@@ -107,6 +108,7 @@ impl OrderRecord {
             history,
             recount_at: None,
             is_forgotten: false,
+            needs_indexing: false,
             keeping: Keeping::Until(now + context.retention),
         };
         Self { recount_at: record.recount_after(now), ..record }

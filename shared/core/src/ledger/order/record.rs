@@ -10,7 +10,6 @@ use crate::{
         concerns::Concerns, is_default,
     },
     order::{Order, OrderPayment, OrderStatus},
-    text,
 };
 
 /// Everything known about one order. State and outbox are one value, so they change in one write.
@@ -49,6 +48,9 @@ pub struct OrderRecord {
     pub(super) keeping: Keeping,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) is_forgotten: bool,
+    /// It was read in an earlier format, whose index of references is another. So a review must write it.
+    #[serde(skip)]
+    pub(super) needs_indexing: bool,
 }
 
 impl OrderRecord {
@@ -90,7 +92,7 @@ impl Kept for OrderRecord {
 
     fn decode(format: u32, text: &str) -> Result<Self, InvalidRecord> {
         match format {
-            ..=2 => Ok(Self { rules: Rules::Format2, ..serde_json::from_str(text)? }),
+            ..=2 => Ok(Self { rules: Rules::Format2, needs_indexing: true, ..serde_json::from_str(text)? }),
             FORMAT => Ok(serde_json::from_str(text)?),
             later => Err(InvalidRecord::Newer(later)),
         }
@@ -132,14 +134,10 @@ impl Kept for OrderRecord {
             Index::LookupDue => self.count_due()?,
             Index::DeliveryDue => return self.outbox.position(),
             Index::Attention => self.concerns.latest()?,
-            Index::Reference if text::is_mixed_case(self.reference.as_str()) => {
-                return Some((Partition::orders_named(self.reference.as_str()), self.created_at));
+            Index::Reference => {
+                return Some((Partition::of_reference(self.reference.as_str()), self.created_at));
             }
-            Index::Reference
-            | Index::ProviderReference
-            | Index::Payer
-            | Index::Collected
-            | Index::Revised => return None,
+            Index::ProviderReference | Index::Payer | Index::Collected | Index::Revised => return None,
         };
         Some((index.whole(), at))
     }

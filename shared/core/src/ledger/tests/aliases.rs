@@ -140,7 +140,8 @@ fn a_payment_is_in_the_indexes_that_its_values_call_for() {
     ];
     let expected = [
         ("-", start()),
-        ("A", start()),
+        // The start of the SHA-256 of "a".
+        ("ca978112ca1bbdcafac231b39a23dc4d", start()),
         ("N", start()),
         ("+233240000001", start()),
         ("-", start()),

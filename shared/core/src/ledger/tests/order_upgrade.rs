@@ -58,6 +58,13 @@ fn counting_an_order_again_under_the_new_sums_changes_nothing() {
 }
 
 #[test]
+fn the_walk_writes_an_order_once_for_the_index() {
+    let mut till = stored(1000, &[]);
+    assert_eq!([(); 2].map(|()| till.try_input(OrderInput::Review)), [Ok(true), Ok(false)]);
+    assert_eq!(till.record().position(Index::Reference), Some((Partition::of_reference("ORDER 1"), start())));
+}
+
+#[test]
 fn new_money_brings_the_new_sums_but_no_rounding() {
     let mut questioned = stored(1000, &[paid(600)]);
     assert_eq!(questioned.tell(0, callback_of(60)).pay(400).state(), "underpaid 400 600 0");

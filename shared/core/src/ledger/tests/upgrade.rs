@@ -44,12 +44,14 @@ fn sale(more: Value, watch: Value) -> Case {
 }
 
 #[test]
-fn a_review_of_a_settled_payment_writes_nothing_and_its_reference_and_time_are_fixed() {
+fn a_review_of_a_settled_payment_writes_it_once_for_the_index_and_its_reference_and_time_are_fixed() {
     let mut case = sale(json!({ "refunded_minor": 1000 }), json!({}));
     case.source().lookups = Lookups::Never;
-    assert_eq!((case.input(Input::Review).writes, case.state()), (0, "approved 8000".into()));
+    let payment = case.payment();
+    assert_eq!((case.input(Input::Review).input(Input::Review).writes, case.payment()), (1, payment));
+    assert_eq!(sale(json!({ "reference": null }), json!({})).input(Input::Review).writes, 0);
     assert_eq!(case.try_input(Input::Register(order("B"))), Err(Contradiction::ReferenceFixed("A".into())));
-    assert_eq!(case.webhook(Observation { settled_at: Some(at("01")), ..total(1000) }).writes, 0);
+    assert_eq!(case.webhook(Observation { settled_at: Some(at("01")), ..total(1000) }).writes, 1);
     assert!(sale(json!({ "reference": null }), json!({})).try_input(Input::Register(order("B"))).is_ok());
     assert!(
         sale(json!({ "refunded_minor": 9000 }), json!({})).try_input(Input::Register(order("B"))).is_ok()
