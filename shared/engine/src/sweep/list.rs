@@ -1,4 +1,4 @@
-//! One tick's reading of one list: the newest rows, then older gaps, then the periods that were set aside.
+//! One tick's reading of one list: the newest rows, and then the queue of other periods.
 
 use std::time::Duration;
 
@@ -7,7 +7,7 @@ use sika_core::{
     ledger::{ALARM_AFTER, Purpose},
     metric::Metric,
     report::Reading,
-    time::SECOND,
+    time::{SECOND, Window},
 };
 use sika_providers::{CallError, List, Source};
 use tracing::{error, warn};
@@ -35,13 +35,14 @@ pub(super) struct ListSweep<'a> {
 }
 
 /// How a turn at reading a period ended.
+#[derive(PartialEq, Eq)]
 enum Turn {
-    /// The period was read to its end, or has gone to the back. Another can follow.
-    Over,
-    /// It cannot go on for now, and waits at the back or in the backlog. The next period would likely fare the same.
-    Failed,
-    /// The time or the call budget ran out.
-    Paused(Period),
+    /// The period was read to its end.
+    Done,
+    /// It cannot be read whole for now, and has gone to the back.
+    SetBack,
+    /// The time or the call budget ran out. The period keeps its place.
+    Paused,
 }
 
 impl<'a> ListSweep<'a> {
@@ -57,72 +58,52 @@ impl<'a> ListSweep<'a> {
 
     /// Reads for as long as it may, and gives the source's last sign of activity.
     pub async fn run(mut self) -> Timestamp {
-        self.read_recent().await;
-        let is_down = self.has_failed && !self.has_answered;
-        if !is_down && self.progress.recent.is_none() {
-            self.read_older().await;
-            if self.progress.older.is_none() {
-                self.read_set_aside().await;
-            }
+        if self.read_newest().await {
+            self.queue_rows_come_of_age();
+            self.read_queue().await;
         }
-        if self.has_answered && !self.has_failed && self.progress.set_aside.is_empty() {
+        if self.has_answered && !self.has_failed {
             self.progress.failing_since = None;
         }
         self.active_at
     }
 
-    async fn read_recent(&mut self) {
-        let (began, profile) = (self.began, self.session.source().profile);
-        if let Some(late) = self.progress.recent.take_if(|held| began.since(held.window().to) >= ALARM_AFTER)
-        {
-            self.raise_alarm("its latest rows have gone unread for 15 minutes");
-            self.progress.set_aside.push(late);
+    /// False if no other period need be tried: there is no time or budget left, or the provider is down.
+    async fn read_newest(&mut self) -> bool {
+        let profile = self.session.source().profile;
+        let rest = profile.rest_of(self.list, self.began.since(self.active_at));
+        let Some(newest) = self.progress.take_newest(self.began, profile.list_overlap, rest) else {
+            return true;
+        };
+        if self.read(newest).await == Turn::Paused {
+            self.note_failure("its latest rows have gone unread", ALARM_AFTER);
+            return false;
         }
-        let rest = profile.rest_of(self.list, began.since(self.active_at));
-        while self.has_time()
-            && let Some(period) = self.progress.take_recent(began, profile.list_overlap, rest)
-        {
-            if let Turn::Paused(period) = self.read(period).await {
-                self.progress.recent = Some(period);
-                return;
-            }
-        }
-    }
-
-    async fn read_older(&mut self) {
-        while self.has_time()
-            && let Some(period) = self.progress.take_older().or_else(|| self.take_come_of_age())
-        {
-            match self.read(period).await {
-                Turn::Over => {}
-                Turn::Failed => return,
-                Turn::Paused(period) => {
-                    self.progress.older = Some(period);
-                    return;
-                }
-            }
-        }
+        self.has_answered || !self.has_failed
     }
 
     /// A source that rests spends no call on a time in which it is known to have no rows.
-    fn take_come_of_age(&mut self) -> Option<Period> {
+    fn queue_rows_come_of_age(&mut self) {
         let profile = self.session.source().profile;
-        let ages = profile.ages_to_read_again(self.list);
-        std::iter::from_fn(|| self.progress.take_come_of_age(self.began, ages))
-            .find(|window| !profile.can_rest() || window.from <= self.active_at)
-            .map(Period::from)
+        while let Some(window) =
+            self.progress.take_come_of_age(self.began, profile.ages_to_read_again(self.list))
+        {
+            if !profile.can_rest() || window.from <= self.active_at {
+                self.progress.periods.push(window.into());
+            }
+        }
     }
 
-    async fn read_set_aside(&mut self) {
-        for _ in 0..self.progress.set_aside.len() {
-            if !self.has_time() {
-                return;
-            }
-            let Some(period) = self.progress.set_aside.take_next() else { return };
+    /// Goes on until every period that is left has been set back in this sweep.
+    async fn read_queue(&mut self) {
+        let mut set_back = 0;
+        while set_back < self.progress.periods.len()
+            && let Some(period) = self.progress.periods.take_next()
+        {
             match self.read(period).await {
-                Turn::Over => {}
-                Turn::Failed => return,
-                Turn::Paused(period) => return self.progress.set_aside.push(period),
+                Turn::Done => {}
+                Turn::SetBack => set_back += 1,
+                Turn::Paused => return,
             }
         }
     }
@@ -133,43 +114,37 @@ impl<'a> ListSweep<'a> {
 
     async fn read(&mut self, mut period: Period) -> Turn {
         while self.has_time() {
-            let next = match self.read_page(&mut period).await {
-                Ok(Some(next)) => next,
-                Ok(None) => {
-                    // Its unknown sales can take many ticks, for which newer rows must not wait.
-                    self.progress.set_aside.push(period);
-                    return Turn::Failed;
-                }
-                // A long backlog uses up the budget on every tick, and is getting on for all that.
-                Err(Error::Provider(CallError::Busy(_))) => break,
-                Err(error) => return self.set_aside_after(&error, period),
-            };
-            match next {
-                Next::Page => {}
-                Next::End(_) if period.has_rows_left => {
-                    self.progress.set_aside.push(period.window().into());
-                    return Turn::Over;
-                }
-                Next::End(resume) => {
+            let unread = match self.read_page(&mut period).await {
+                Ok(Some(Next::Page)) => continue,
+                Ok(Some(Next::End(_))) if period.has_rows_left => period.window().into(),
+                Ok(Some(Next::End(resume))) => {
                     if period.window().to == self.progress.read_until {
                         self.progress.resume = resume;
                     }
-                    return Turn::Over;
+                    return Turn::Done;
                 }
-                Next::Unsure(_) => {
-                    // In the backlog it joins its neighbours, until together they hold a row.
-                    self.progress.add_to_backlog(period.window());
-                    return Turn::Failed;
+                // It takes in the time since, until it holds a row.
+                Ok(Some(Next::Unsure(_))) => {
+                    Window { to: self.progress.read_until, ..period.window() }.into()
                 }
-                Next::Stuck(error) => {
-                    self.has_failed = true;
-                    self.raise_alarm(&error.to_string());
-                    self.progress.set_aside.push(period.window().into());
-                    return Turn::Failed;
+                Ok(Some(Next::Stuck(error))) => {
+                    self.note_failure(&error.to_string(), Duration::ZERO);
+                    period.window().into()
                 }
-            }
+                // Its unknown sales can take many ticks, for which other rows must not wait.
+                Ok(None) => period,
+                // A long backlog uses up the budget on every tick, and is getting on for all that.
+                Err(Error::Provider(CallError::Busy(_))) => break,
+                Err(error) => {
+                    self.set_back_after(&error, period);
+                    return Turn::SetBack;
+                }
+            };
+            self.progress.periods.push(unread);
+            return Turn::SetBack;
         }
-        Turn::Paused(period)
+        self.progress.periods.push_front(period);
+        Turn::Paused
     }
 
     /// Reads and records the page at which `period` is. Gives what follows it, unless some of its rows must wait.
@@ -184,7 +159,7 @@ impl<'a> ListSweep<'a> {
         let recorded = recorder.record(rows, &mut period.asked, self.began + PAGING_ALLOWED).await?;
         if let Some(error) = &recorded.failure {
             period.has_rows_left = true;
-            self.note_failure(error);
+            self.note_error(error);
         }
         if recorded.is_cut_short {
             return Ok(None);
@@ -201,43 +176,45 @@ impl<'a> ListSweep<'a> {
         newest_time.is_none_or(|at| at + SECOND > self.active_at)
     }
 
-    fn set_aside_after(&mut self, error: &Error, period: Period) -> Turn {
-        self.note_failure(error);
+    fn set_back_after(&mut self, error: &Error, period: Period) {
+        self.note_error(error);
         let failing_for = self.failing_for();
         // Other pages come, so the fault may lie with one row of this period.
         let is_at_fault = self.has_answered && !failing_for.is_zero() && matches!(error, Error::Provider(_));
         if is_at_fault {
-            self.progress.set_aside.push_halves(period.window());
+            self.progress.periods.push_halves(period.window());
         } else if failing_for >= ALARM_AFTER {
             // Its cursor may have expired.
-            self.progress.set_aside.push(period.window().into());
+            self.progress.periods.push(period.window().into());
         } else {
-            self.progress.set_aside.push(period);
+            self.progress.periods.push(period);
         }
-        Turn::Failed
     }
 
     fn failing_for(&self) -> Duration {
         self.progress.failing_since.map_or(Duration::ZERO, |since| self.began.since(since))
     }
 
-    fn note_failure(&mut self, error: &Error) {
-        self.has_failed = true;
-        self.progress.failing_since.get_or_insert(self.began);
-        let is_alarming = match error {
-            Error::Provider(CallError::Refused(_)) => true,
-            Error::Provider(CallError::WrongAddress(_)) => !self.failing_for().is_zero(),
-            _ => self.failing_for() >= ALARM_AFTER,
+    fn note_error(&mut self, error: &Error) {
+        let alarm_after = match error {
+            Error::Provider(CallError::Refused(_)) => Duration::ZERO,
+            // One stray 404 is no cause for alarm, but a second on the next tick is.
+            Error::Provider(CallError::WrongAddress(_)) => SECOND,
+            _ => ALARM_AFTER,
         };
-        if is_alarming {
-            self.raise_alarm(&error.to_string());
-        } else {
-            warn!(source = %self.session.source().name, list = self.list.name(), %error, "sweep failed");
-        }
+        self.note_failure(&error.to_string(), alarm_after);
     }
 
-    fn raise_alarm(&self, error: &str) {
-        error!(source = %self.session.source().name, list = self.list.name(), error, "sweeps keep failing");
-        self.session.engine.ports.metrics.count(Metric::ProviderTrouble);
+    /// Raises the alarm if the list's sweeps have been failing for `alarm_after`.
+    fn note_failure(&mut self, error: &str, alarm_after: Duration) {
+        self.has_failed = true;
+        self.progress.failing_since.get_or_insert(self.began);
+        let (source, list) = (&self.session.source().name, self.list.name());
+        if self.failing_for() >= alarm_after {
+            error!(%source, list, error, "sweeps keep failing");
+            self.session.engine.ports.metrics.count(Metric::ProviderTrouble);
+        } else {
+            warn!(%source, list, error, "sweep failed");
+        }
     }
 }

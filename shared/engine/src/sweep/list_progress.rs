@@ -6,15 +6,14 @@ use serde::{Deserialize, Serialize};
 use sika_core::{
     Timestamp,
     ledger::Record,
-    time::{HOUR, Window, days},
+    time::{HOUR, Window},
 };
 
-use super::period::{Period, SetAside, covering};
+use super::period::{Period, Periods};
 use crate::pager::Pager;
 
 /// A gap longer than this would hold up new payments, so it is read after them.
 const LONGEST_RECENT: Duration = Duration::from_secs(2 * 3600);
-const BACKLOG_AT_ONCE: Duration = days(30);
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
@@ -25,25 +24,20 @@ pub(super) struct ListProgress {
     /// rules could correct a balance, which an upgrade by itself must not do.
     #[serde(skip_serializing_if = "Option::is_none")]
     upgraded_at: Option<Timestamp>,
-    /// Everything created before this has been read, or is in one of the periods below.
+    /// Everything created before this has been read, or is in one of the periods.
     pub read_until: Timestamp,
-    /// What was read from this time on may have been read by a fast clock, so the next sweep reads it again.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    doubted_from: Option<Timestamp>,
     /// Where the next recent window can start.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub resume: Option<String>,
-    /// The recent window, if it has pages left.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub recent: Option<Period>,
-    /// The part of the backlog that is being read, or rows that are being read again.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub older: Option<Period>,
-    /// The rest of the backlog.
-    #[serde(skip_serializing_if = "Option::is_none")]
+    #[serde(skip_serializing_if = "Periods::is_empty")]
+    pub periods: Periods,
+    /// Format 2 kept what was left to read in three places. The next sweep moves it into the periods.
+    #[serde(skip_serializing)]
+    recent: Option<Period>,
+    #[serde(skip_serializing)]
+    older: Option<Period>,
+    #[serde(skip_serializing)]
     backlog: Option<Window>,
-    #[serde(skip_serializing_if = "SetAside::is_empty")]
-    pub set_aside: SetAside,
     /// For each age at which rows are read again, how far that has got.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     read_again_until: Vec<Timestamp>,
@@ -87,7 +81,8 @@ impl ListProgress {
 
     pub fn move_floor(&mut self, floor: Timestamp, now: Timestamp) {
         self.read_until = self.read_until.min(now);
-        self.add_to_backlog(Window { from: floor, to: self.floor.min(now) });
+        self.periods.keep_within(Window::between(Some(floor), None));
+        self.periods.push(Window { from: floor, to: self.floor.min(now) }.into());
         self.floor = floor;
     }
 
@@ -95,67 +90,45 @@ impl ListProgress {
     pub fn go_back_to(&mut self, now: Timestamp) {
         self.read_until = self.read_until.min(now);
         self.resume = None;
-        self.recent = self.recent.take().and_then(|period| period.before(now));
-        self.older = self.older.take().and_then(|period| period.before(now));
-        self.set_aside.keep_before(now);
-        if let Some(backlog) = self.backlog.take() {
-            self.add_to_backlog(Window { to: backlog.to.min(now), ..backlog });
-        }
+        self.periods.keep_within(Window::between(None, Some(now)));
         self.failing_since = self.failing_since.map(|since| since.min(now));
     }
 
     /// Has everything read again that was read at `from` or later. Rows are also read again at each of `ages`.
     pub fn doubt(&mut self, from: Timestamp, ages: &[Duration]) {
-        self.doubted_from = Some(self.doubted_from.map_or(from, |held| held.min(from)));
+        if from < self.read_until {
+            (self.read_until, self.resume) = (from.max(self.floor), None);
+        }
         for (until, &age) in self.read_again_until.iter_mut().zip(ages) {
             *until = (*until).min(from - age);
         }
     }
 
-    /// Two gaps become one that covers both.
-    pub fn add_to_backlog(&mut self, gap: Window) {
-        if gap.from < gap.to {
-            self.backlog = Some(self.backlog.map_or(gap, |held| covering(held, gap)));
+    /// Moves what format 2 had left to read into the periods.
+    pub fn upgrade(&mut self) {
+        // Format 2 moved this only at the window's end.
+        self.read_until =
+            self.read_until.max(self.recent.as_ref().map(|recent| recent.window().to).unwrap_or_default());
+        for period in [self.recent.take(), self.older.take(), self.backlog.take().map(Period::from)]
+            .into_iter()
+            .flatten()
+        {
+            self.periods.push(period);
         }
     }
 
-    /// Takes out the recent window that has pages left, or else opens one up to `now` if the list has had its `rest`.
-    pub fn take_recent(&mut self, now: Timestamp, overlap: Duration, rest: Duration) -> Option<Period> {
-        if let Some(recent) = self.recent.take() {
-            // Format 2 moved this only at the window's end.
-            self.read_until = self.read_until.max(recent.window().to);
-            return Some(recent);
-        }
+    /// The window of the newest rows, up to `now`, if the list has had its `rest`.
+    pub fn take_newest(&mut self, now: Timestamp, overlap: Duration, rest: Duration) -> Option<Period> {
         if self.floor >= now || self.read_until + rest >= now {
             return None;
         }
         let (mut from, mut resume) = (self.read_until, self.resume.take());
         if now.since(from) > LONGEST_RECENT {
-            self.add_to_backlog(Window { from: from - overlap, to: now - HOUR });
+            self.periods.push(Window { from: (from - overlap).max(self.floor), to: now - HOUR }.into());
             (from, resume) = (now - HOUR, None);
-        }
-        if let Some(doubted) = self.doubted_from.take().map(|at| at.max(self.floor)).filter(|&at| at < from) {
-            if now.since(doubted) > LONGEST_RECENT {
-                self.set_aside.push(Window { from: (doubted - overlap).max(self.floor), to: from }.into());
-            } else {
-                from = doubted;
-            }
-            resume = None;
         }
         self.read_until = now;
         Some(Pager::new(Window { from: (from - overlap).max(self.floor), to: now }, resume).into())
-    }
-
-    /// Takes out the older period that has pages left, or else the newest part of the backlog.
-    pub fn take_older(&mut self) -> Option<Period> {
-        if self.older.is_some() {
-            return self.older.take();
-        }
-        let backlog = self.backlog.take()?;
-        let oldest = backlog.from.max(self.floor);
-        let part = Window { from: oldest.max(backlog.to - BACKLOG_AT_ONCE), to: backlog.to };
-        self.add_to_backlog(Window { from: oldest, to: part.from });
-        (part.from < part.to).then(|| part.into())
     }
 
     /// Rows that have reached one of `ages` since they were last read. They gather for half that age, up to an hour.
@@ -182,8 +155,8 @@ mod tests {
     fn the_last_hour_is_read_first_and_then_the_backlog_from_its_newest_end() {
         let at = |text: &str| text.parse::<Timestamp>().unwrap();
         let mut list = ListProgress::from(at("2026-08-20"));
-        let recent = list.take_recent(at("2026-10-05T09:00:00Z"), Duration::ZERO, Duration::ZERO);
-        let periods = recent.into_iter().chain(std::iter::from_fn(|| list.take_older()));
+        let recent = list.take_newest(at("2026-10-05T09:00:00Z"), Duration::ZERO, Duration::ZERO);
+        let periods = recent.into_iter().chain(std::iter::from_fn(|| list.periods.take_next()));
         let windows: Vec<Window> = periods.map(|period| period.window()).collect();
         let expected = [
             ("2026-10-05T08:00:00Z", "2026-10-05T09:00:00Z"),
@@ -197,10 +170,15 @@ mod tests {
     fn a_window_that_format_2_left_half_read_goes_on_from_its_cursor() {
         let window = r#"{"from":"2026-10-05T08:55:00.000Z","to":"2026-10-05T09:01:00.000Z"}"#;
         let period = format!(r#"{{"window":{window},"cursor":"pi_9","pages":2}}"#);
-        let text = format!(r#"{{"read_until":"2026-10-05T09:00:00.000Z","recent":{period}}}"#);
+        let gap = r#"{"from":"2026-10-01T00:00:00.000Z","to":"2026-10-02T00:00:00.000Z"}"#;
+        let text =
+            format!(r#"{{"read_until":"2026-10-05T09:00:00.000Z","recent":{period},"backlog":{gap}}}"#);
         let mut list: ListProgress = serde_json::from_str(&text).unwrap();
-        let recent = list.take_recent(Timestamp::MAX, Duration::ZERO, Duration::ZERO);
-        assert_eq!(sika_core::json::to_string(&recent), period);
+        list.upgrade();
+        assert_eq!(
+            sika_core::json::to_string(&list.periods),
+            format!(r#"[{period},{{"window":{gap},"cursor":null,"pages":0}}]"#)
+        );
         assert_eq!(list.read_until.to_the_second(), "2026-10-05T09:01:00Z");
     }
 }

@@ -12,6 +12,7 @@ use std::time::Duration;
 use self::{
     clock::USUAL_SKEW,
     list::ListSweep,
+    list_progress::ListProgress,
     progress::{Progress, Progress1},
 };
 use futures::future::join_all;
@@ -83,15 +84,14 @@ impl Engine {
 
     async fn note_activity(&self, source: &Source) -> Result<(), Error> {
         for _ in 0..MAX_CONFLICTS {
-            let Some(stored) = self.read_slot::<Progress>(&source.name, Slot::Lists).await? else {
+            let (Some(mut progress), Some(version)) = self.sweep_progress(source, &[]).await? else {
                 return Ok(());
             };
-            if stored.value.active_at.is_none_or(|at| self.now().since(at) < STILL_AWAKE_FOR) {
+            if progress.active_at.is_none_or(|at| self.now().since(at) < STILL_AWAKE_FOR) {
                 return Ok(());
             }
-            let mut progress = stored.value;
             progress.active_at = Some(self.now());
-            if self.write_slot(&source.name, Slot::Lists, &progress, Some(stored.version)).await?.is_some() {
+            if self.write_slot(&source.name, Slot::Lists, &progress, Some(version)).await?.is_some() {
                 return Ok(());
             }
         }
@@ -147,7 +147,8 @@ impl Engine {
         source: &Source,
         lists: &[List],
     ) -> Result<(Option<Progress>, Option<Version>), Error> {
-        if let Some(stored) = self.read_slot::<Progress>(&source.name, Slot::Lists).await? {
+        if let Some(mut stored) = self.read_slot::<Progress>(&source.name, Slot::Lists).await? {
+            stored.value.lists.values_mut().for_each(ListProgress::upgrade);
             return Ok((Some(stored.value), Some(stored.version)));
         }
         let earlier = self.read_slot::<Progress1>(&source.name, Slot::Sweep).await?;

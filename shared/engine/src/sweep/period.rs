@@ -1,4 +1,4 @@
-//! The periods of a list that are being read, and the queue of those that could not be read at their turn.
+//! The periods of a list that are still to be read.
 
 use std::{
     collections::{BTreeSet, VecDeque},
@@ -6,12 +6,14 @@ use std::{
 };
 
 use serde::{Deserialize, Serialize};
-use sika_core::{Timestamp, time::Window};
+use sika_core::time::{Window, days};
 
 use crate::pager::Pager;
 
 /// The queue is stored in one item, so beyond this many, periods are joined.
-const MAX_SET_ASIDE: usize = 16;
+const MAX_PERIODS: usize = 16;
+/// The most that one call asks for.
+const LONGEST_AT_ONCE: Duration = days(30);
 const SHORTEST_TO_SPLIT: Duration = Duration::from_secs(60);
 
 /// One window of a list, and how far its rows are recorded.
@@ -49,25 +51,24 @@ impl Period {
         *self == self.window().into()
     }
 
-    /// What is left of it if nothing from `end` on is read.
-    pub fn before(self, end: Timestamp) -> Option<Self> {
-        match self.window() {
-            window if window.to <= end => Some(self),
-            window => (window.from < end).then(|| Window { to: end, ..window }.into()),
-        }
+    /// What is left of it if only `bounds` is read.
+    fn within(self, bounds: Window) -> Option<Self> {
+        let own = self.window();
+        let part = Window { from: own.from.max(bounds.from), to: own.to.min(bounds.to) };
+        if part == own { Some(self) } else { (part.from < part.to).then(|| part.into()) }
     }
 }
 
 /// The smallest window that holds both. Reading what lies between them twice does no harm.
-pub(super) fn covering(a: Window, b: Window) -> Window {
+fn covering(a: Window, b: Window) -> Window {
     Window { from: a.from.min(b.from), to: a.to.max(b.to) }
 }
 
-/// Periods that take turns, after all other reading. One leaves only when it has been read whole.
+/// The periods in the order of their turns. One leaves only when it has been read whole.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(super) struct SetAside(VecDeque<Period>);
+pub(super) struct Periods(VecDeque<Period>);
 
-impl SetAside {
+impl Periods {
     pub fn len(&self) -> usize {
         self.0.len()
     }
@@ -76,15 +77,35 @@ impl SetAside {
         self.0.is_empty()
     }
 
+    /// Takes out the next period. Of a long one, that is its newest part.
     pub fn take_next(&mut self) -> Option<Period> {
-        self.0.pop_front()
+        let period = self.0.pop_front()?;
+        let (window, cut) = (period.window(), period.window().to - LONGEST_AT_ONCE);
+        if window.from >= cut {
+            return Some(period);
+        }
+        self.0.push_front(Window { to: cut, ..window }.into());
+        Some(Window { from: cut, ..window }.into())
+    }
+
+    /// Gives `period` the next turn.
+    pub fn push_front(&mut self, period: Period) {
+        self.0.push_front(period);
+        if self.len() > MAX_PERIODS
+            && let Some(last) = self.0.pop_back()
+        {
+            self.push(last);
+        }
     }
 
     /// Puts `period` at the back. An outage fails one overlapping window a minute, and those become one period.
     pub fn push(&mut self, period: Period) {
         let window = period.window();
+        if window.from >= window.to {
+            return;
+        }
         let overlaps = |held: &Period| held.window().from < window.to && window.from < held.window().to;
-        let neighbour = if self.len() >= MAX_SET_ASIDE {
+        let neighbour = if self.len() >= MAX_PERIODS {
             Some(self.len() - 1)
         } else {
             self.0.iter().position(|held| period.is_at_start() && held.is_at_start() && overlaps(held))
@@ -98,14 +119,14 @@ impl SetAside {
     /// Puts `window` at the back as two halves, so that a page which always fails holds up ever fewer rows.
     pub fn push_halves(&mut self, window: Window) {
         let length = window.to.since(window.from);
-        if length < SHORTEST_TO_SPLIT || self.len() + 2 > MAX_SET_ASIDE / 2 {
+        if length < SHORTEST_TO_SPLIT || self.len() + 2 > MAX_PERIODS / 2 {
             return self.push(window.into());
         }
         let middle = window.from + length / 2;
         self.0.extend([Window { from: middle, ..window }, Window { to: middle, ..window }].map(Period::from));
     }
 
-    pub fn keep_before(&mut self, end: Timestamp) {
-        self.0 = self.0.drain(..).filter_map(|period| period.before(end)).collect();
+    pub fn keep_within(&mut self, bounds: Window) {
+        self.0 = self.0.drain(..).filter_map(|period| period.within(bounds)).collect();
     }
 }
