@@ -2,8 +2,12 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize, de::IgnoredAny};
-use serde_json::value::RawValue;
+use indexmap::IndexMap;
+use serde::{
+    Deserialize, Serialize,
+    de::{DeserializeOwned, IgnoredAny},
+};
+use serde_json::value::{RawValue, to_raw_value};
 use sha2::{Digest, Sha256};
 
 use super::{is_default, outbox::PARK_AFTER};
@@ -40,6 +44,27 @@ pub struct Event {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 struct Snapshot(Box<RawValue>);
 
+impl Snapshot {
+    fn of(data: &impl Serialize) -> Self {
+        Self(to_raw_value(data).expect("Sika's own types are JSON"))
+    }
+
+    fn fields(&self) -> IndexMap<&str, &RawValue> {
+        serde_json::from_str(self.0.get()).unwrap_or_default()
+    }
+
+    fn get<T: DeserializeOwned>(&self, name: &str) -> Option<T> {
+        serde_json::from_str(self.fields().get(name)?.get()).ok()
+    }
+
+    /// The same with `value` in the field `name`. Every other field keeps its place and its bytes.
+    fn with(&self, name: &str, value: &impl Serialize) -> Self {
+        let (mut fields, value) = (self.fields(), Self::of(value));
+        fields.insert(name, &value.0);
+        Self::of(&fields)
+    }
+}
+
 impl PartialEq for Snapshot {
     fn eq(&self, other: &Self) -> bool {
         self.0.get() == other.0.get()
@@ -72,29 +97,22 @@ impl Event {
         data: &impl Serialize,
         metadata: Option<&Metadata>,
     ) -> Self {
-        let text = json::to_string(data).replacen(&metadata_field(metadata), &metadata_field(None), 1);
-        let data = Snapshot(RawValue::from_string(text).expect("null in place of a value is still JSON"));
+        let mut data = Snapshot::of(data);
+        if metadata.is_some() {
+            data = data.with("metadata", &None::<Metadata>);
+        }
         Self { id, kind, sequence, at, delivery, data, has_metadata: metadata.is_some() }
     }
 
     /// Takes a payer out of what it says, and leaves the rest byte for byte.
     pub(super) fn erase(&mut self, contacts: &Contacts) {
-        let old = self.data.0.get();
-        let fields = json::Object::parse(old.as_bytes()).unwrap_or_default();
-        let payer = fields.raw("payer").map(RawValue::get);
-        let is_theirs = |payer: &&str| serde_json::from_str(payer).is_ok_and(|payer| contacts.are_of(&payer));
-        let mut reason = fields.text("reason").filter(|reason| contacts.are_in(reason));
-        reason.iter_mut().for_each(|reason| contacts.erase_from(reason));
-        let changes = [
-            payer.filter(is_theirs).map(|was| ("payer", was, json::to_string(&Payer::default()))),
-            fields.raw("reason").zip(reason).map(|(was, is)| ("reason", was.get(), json::to_string(&is))),
-        ];
-        let mut new = old.to_owned();
-        for (name, was, is) in changes.into_iter().flatten() {
-            new = new.replacen(&format!(r#""{name}":{was}"#), &format!(r#""{name}":{is}"#), 1);
+        if self.data.get("payer").is_some_and(|payer| contacts.are_of(&payer)) {
+            self.data = self.data.with("payer", &Payer::default());
         }
-        self.data =
-            Snapshot(RawValue::from_string(new).expect("one value in place of another is still JSON"));
+        if let Some(mut reason) = self.data.get::<String>("reason").filter(|reason| contacts.are_in(reason)) {
+            contacts.erase_from(&mut reason);
+            self.data = self.data.with("reason", &reason);
+        }
     }
 
     /// About how much room it takes in its record.
@@ -108,9 +126,8 @@ impl Event {
 
     /// The body that is sent, given its record's metadata: the same bytes every time.
     pub(super) fn body(&self, metadata: Option<&Metadata>) -> String {
-        let field = metadata_field(metadata.filter(|_| self.has_metadata));
-        let data = self.data.0.get().replacen(&metadata_field(None), &field, 1);
-        envelope(&self.id, &self.kind.to_string(), self.at, self.sequence, &data)
+        let data = if self.has_metadata { self.data.with("metadata", &metadata) } else { self.data.clone() };
+        envelope(&self.id, &self.kind.to_string(), self.at, self.sequence, data.0.get())
     }
 }
 
@@ -123,11 +140,6 @@ pub fn envelope(id: &str, kind: &str, at: Timestamp, sequence: u32, data: &str) 
 /// The id of the event that `name` tells from all others.
 pub(super) fn event_id(name: &str) -> String {
     format!("evt_{}", hex::encode(&Sha256::digest(name)[..16]))
-}
-
-/// Inside a string every quote is escaped, so this text can only match the field itself.
-fn metadata_field(metadata: Option<&Metadata>) -> String {
-    format!(r#","metadata":{}"#, metadata.map_or("null", Metadata::as_str))
 }
 
 /// The `type` of an event.
