@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 use sika_core::{
-    ledger::{ConcernKind, Delivery, EventKind, Note, NoteKind, Outbox},
+    ledger::{ConcernKind, Delivery, EventKind, Note, NoteKind, Outbox, Verdict},
     logged::Logged,
     plain,
 };
@@ -92,38 +92,46 @@ fn with_plurals(text: &str) -> String {
 }
 
 fn describe_attempt(note: &Note, outbox: &Outbox) -> (&'static str, String) {
-    let Some(attempt) = note.attempt() else { return ("plain", sentence(&note.text)) };
-    let event = outbox.events.iter().find(|event| event.sequence == attempt.sequence);
+    let Some((sequence, verdict)) = &note.attempt else { return ("plain", sentence(&note.text)) };
+    let event = outbox.events.iter().find(|event| event.sequence == *sequence);
     let what =
         event.map_or("an event".into(), |event| format!("the event saying that {}", meaning_of(event.kind)));
-    if attempt.accepted {
-        ("good", format!("The shop accepted {what}."))
-    } else {
-        ("bad", format!("Sika could not deliver {what}. {}", failure(attempt.answer)))
+    match failure(verdict, &note.text) {
+        None => ("good", format!("The shop accepted {what}.")),
+        Some(why) => ("bad", format!("Sika could not deliver {what}. {why}")),
     }
 }
 
 /// What the shop, or the network, last answered.
 pub(super) fn last_failure(item: &Item) -> String {
-    let mut failures =
-        item.history().notes.iter().filter_map(Note::attempt).filter(|attempt| !attempt.accepted);
-    failures.next_back().map(|attempt| failure(attempt.answer)).unwrap_or_default()
+    let mut attempts = item.history().notes.iter().rev().filter(|note| note.kind == NoteKind::Delivery);
+    let words = attempts.find_map(|note| match &note.attempt {
+        Some((_, verdict)) => failure(verdict, &note.text),
+        None => Some(sentence(&note.text)),
+    });
+    words.unwrap_or_default()
 }
 
-/// Why an attempt failed, from the answer that its note keeps.
-fn failure(answer: &str) -> String {
-    if let Some(why) = answer.strip_prefix("AWS refused it") {
-        return sentence(&format!("The shop's queue or bus at AWS refused it{why}"));
-    }
-    let Some((status, words)) = answer.strip_prefix("HTTP ").and_then(|rest| rest.split_at_checked(3)) else {
-        return sentence(&format!(
-            "The shop could not be reached ({})",
-            plain::without_number(answer).to_lowercase()
-        ));
-    };
-    let meaning = match status.parse().unwrap_or(0) {
-        200..=299 if words.contains("PHP error") => "The shop's program stopped with an error",
-        200..=299 => "A web page, such as a captcha or a login, answered in the shop's place",
+/// Why an attempt failed, if it did. `words` are the shop's own.
+fn failure(verdict: &Verdict, words: &str) -> Option<String> {
+    Some(match verdict {
+        Verdict::Accepted(_) | Verdict::TakenByAws => return None,
+        Verdict::RefusedByAws(code) => {
+            sentence(format!("The shop's queue or bus at AWS refused it ({code}) {words}").trim_end())
+        }
+        Verdict::TimedOut(_) | Verdict::Unreachable(_) => {
+            format!("The shop could not be reached ({}).", verdict.to_string().to_lowercase())
+        }
+        Verdict::PhpError(status) => format!("The shop's program stopped with an error (HTTP {status})."),
+        Verdict::WebPage(status) => {
+            format!("A web page, such as a captcha or a login, answered in the shop's place (HTTP {status}).")
+        }
+        Verdict::Refused(status) => refusal(*status, words),
+    })
+}
+
+fn refusal(status: u16, words: &str) -> String {
+    let meaning = match status {
         300..=399 => "The shop sent Sika to another address, perhaps to log in",
         401 | 403 => "The shop wants a login, or has another secret than Sika",
         404 | 405 | 410 => "The shop has no such address",
@@ -133,7 +141,7 @@ fn failure(answer: &str) -> String {
         _ => "The shop refused",
     };
     // A page's markup tells a person nothing.
-    let said = Some(words.trim()).filter(|words| !words.is_empty() && !words.starts_with(['<', ',', '(']));
+    let said = Some(words).filter(|words| !words.is_empty() && !words.starts_with(['<', '(']));
     format!(
         "{meaning} (HTTP {status}).{}",
         said.map(|words| format!(" It said: {words}")).unwrap_or_default()
@@ -200,20 +208,27 @@ fn advice(kind: ConcernKind) -> &'static str {
 
 #[cfg(test)]
 mod tests {
+    use super::Verdict::{PhpError, Refused, RefusedByAws, TimedOut, Unreachable};
+
     #[test]
     fn a_stored_answer_is_put_in_plain_words() {
-        for (answer, words) in [
-            ("Connection refused (os error 111)", "The shop could not be reached (connection refused)."),
-            ("AWS refused it (AccessDenied)", "The shop's queue or bus at AWS refused it (AccessDenied)."),
-            ("no answer within 15 s", "The shop could not be reached (no answer within 15 s)."),
-            ("HTTP 502 <html><head><title>502 Bad", "The shop is down or too busy (HTTP 502)."),
-            ("HTTP 409 no such order", "The shop refused (HTTP 409). It said: no such order"),
+        for (verdict, said, words) in [
             (
-                "HTTP 200, but with a PHP error: <b>Fatal",
-                "The shop's program stopped with an error (HTTP 200).",
+                Unreachable("Connection refused".into()),
+                "",
+                "The shop could not be reached (connection refused).",
             ),
+            (
+                RefusedByAws("AccessDenied".into()),
+                "",
+                "The shop's queue or bus at AWS refused it (AccessDenied).",
+            ),
+            (TimedOut(15), "", "The shop could not be reached (no answer within 15 s)."),
+            (Refused(502), "<html><head><title>502 Bad", "The shop is down or too busy (HTTP 502)."),
+            (Refused(409), "no such order", "The shop refused (HTTP 409). It said: no such order"),
+            (PhpError(200), "<b>Fatal", "The shop's program stopped with an error (HTTP 200)."),
         ] {
-            assert_eq!(super::failure(answer), words);
+            assert_eq!(super::failure(&verdict, said).unwrap(), words);
         }
     }
 }

@@ -18,7 +18,7 @@ pub fn whole(record: &impl Story) -> Result<String> {
         #[serde(flatten)]
         public: P,
         events: Vec<EventLine>,
-        history: Vec<NoteLine<'a>>,
+        history: Vec<NoteLine>,
         concerns: Vec<ConcernLine<'a>>,
     }
     Ok(json::to_string(&Whole {
@@ -89,18 +89,18 @@ impl EventLine {
 }
 
 #[derive(Serialize)]
-struct NoteLine<'a> {
+struct NoteLine {
     at: Timestamp,
     kind: NoteKind,
-    text: &'a str,
+    text: String,
     /// How many more times the same thing happened.
     repeats: u32,
 }
 
-impl<'a> NoteLine<'a> {
-    fn of(note: &'a Note) -> Self {
+impl NoteLine {
+    fn of(note: &Note) -> Self {
         let repeats = note.repeated.map_or(0, |(times, _)| times);
-        Self { at: note.at, kind: note.kind, text: &note.text, repeats }
+        Self { at: note.at, kind: note.kind, text: note.to_string(), repeats }
     }
 }
 

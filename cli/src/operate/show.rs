@@ -127,9 +127,10 @@ fn tell(
     row!("\nWhat happened ({})", calendar.name())?;
     for moment in story::timeline(record) {
         let (kind, text) = match moment.what {
-            What::Noted(note) => {
-                (text::word(&note.kind), plain::without_number(&note.text) + &story::repeats(note, calendar))
-            }
+            What::Noted(note) => (
+                text::word(&note.kind),
+                plain::without_number(&note.to_string()) + &story::repeats(note, calendar),
+            ),
             What::Announced(event) => {
                 let why = record.why_withheld().filter(|_| event.delivery == Delivery::Withheld);
                 let ending = why.map(|why| format!(": withheld, because {why}")).unwrap_or_default();

@@ -83,8 +83,8 @@ pub fn delivery_state(delivery: Delivery) -> &'static str {
 /// Why the shop has not accepted the next event.
 pub fn delivery_trouble(record: &impl Kept, calendar: &Calendar) -> String {
     let since = record.outbox().failing_since().map(|at| calendar.clock(at)).unwrap_or_default();
-    let attempt = last_attempt(record.history()).map_or("", |note| &note.text);
-    format!("{} since {since}; {}", shop_state(record), plain::without_number(attempt))
+    let attempt = last_attempt(record.history()).map(Note::to_string).unwrap_or_default();
+    format!("{} since {since}; {}", shop_state(record), plain::without_number(&attempt))
 }
 
 /// Each reason why it needs attention: a failing delivery, then its concerns.

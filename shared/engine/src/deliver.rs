@@ -53,9 +53,9 @@ impl Engine {
             body: record.event_body(event),
         };
         let answer = self.ports.shop.offer(to, outgoing, &self.settings).await;
-        let (accepted, summary) = (answer.verdict.is_acceptance(), answer.verdict.to_string());
+        let summary = answer.verdict.to_string();
         match event.delivery {
-            _ if accepted => {
+            _ if answer.verdict.is_acceptance() => {
                 log_about!(info, T, key, event = %event.kind, event_id = event.id, "event delivered")
             }
             Delivery::Waiting { failing_since: Some(since), .. }
@@ -69,9 +69,14 @@ impl Engine {
             }
         }
         // The shop's own words go only into the history, since an error page can repeat the payer's details.
-        let (retry_after, answer) =
-            (answer.retry_after, if record.is_forgotten() { summary } else { answer.to_string() });
-        Attempt { owner, sequence: event.sequence, accepted, retry_after, answer }
+        let words = if record.is_forgotten() { String::new() } else { answer.short_words() };
+        Attempt {
+            owner,
+            sequence: event.sequence,
+            verdict: answer.verdict,
+            retry_after: answer.retry_after,
+            words,
+        }
     }
 
     /// Queues a record's waiting and parked events now, and with `accepted_too` the accepted ones as well.

@@ -4,13 +4,13 @@ use std::{fmt, time::Duration};
 
 use sika_core::{
     json,
-    ledger::envelope,
+    ledger::{Verdict, envelope},
     payment::{Payer, Payment, ReasonCode, Status},
     text,
 };
 use sika_settings::Destination;
 
-use crate::{Engine, ports::HttpError};
+use crate::Engine;
 
 /// How much of the shop's answer is kept for the person on call.
 const MAX_ANSWER_BYTES: usize = 200;
@@ -52,53 +52,17 @@ impl From<Verdict> for Answer {
     }
 }
 
+impl Answer {
+    /// As much of the words as is kept.
+    pub(crate) fn short_words(&self) -> String {
+        text::tidy(&self.words, MAX_ANSWER_BYTES).trim().to_owned()
+    }
+}
+
 /// The verdict, and the start of the words.
 impl fmt::Display for Answer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let words = text::tidy(&self.words, MAX_ANSWER_BYTES);
-        f.write_str(format!("{} {}", self.verdict, words.trim()).trim_end())
-    }
-}
-
-/// What the shop's answer amounts to. It holds none of the shop's own words, which can repeat the payer's details.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Verdict {
-    /// It took the event, with this status.
-    Accepted(u16),
-    /// It answered with this status, which is not 2xx.
-    Refused(u16),
-    /// This 2xx came with a web page, so not from a handler.
-    WebPage(u16),
-    /// This 2xx came from a handler that died.
-    PhpError(u16),
-    /// SQS or EventBridge has the event.
-    TakenByAws,
-    /// SQS or EventBridge did not take it, and gave this code.
-    RefusedByAws(String),
-    /// It did not answer.
-    Silent(HttpError),
-}
-
-impl Verdict {
-    /// Whether the event is delivered.
-    pub fn is_acceptance(&self) -> bool {
-        matches!(self, Self::Accepted(_) | Self::TakenByAws)
-    }
-}
-
-impl fmt::Display for Verdict {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Accepted(status) | Self::Refused(status) => write!(f, "HTTP {status}"),
-            Self::WebPage(status) => write!(
-                f,
-                "HTTP {status}, but with a web page, such as a captcha (if the shop means it, set destination.accept_html):"
-            ),
-            Self::PhpError(status) => write!(f, "HTTP {status}, but with a PHP error:"),
-            Self::TakenByAws => f.write_str("AWS took it"),
-            Self::RefusedByAws(code) => write!(f, "AWS refused it ({code})"),
-            Self::Silent(error) => error.fmt(f),
-        }
+        f.write_str(format!("{} {}", self.verdict, self.short_words()).trim_end())
     }
 }
 

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use sika_core::{
+    ledger::Verdict,
     signature::Scheme,
     wire::{Request, Response},
 };
@@ -11,7 +12,7 @@ use sika_settings::{Destination, Settings};
 
 use crate::{
     ports::{Body, Clock, Http, HttpError, Limits, Shop},
-    shop::{Answer, Outgoing, Verdict},
+    shop::{Answer, Outgoing},
 };
 
 /// How much of the answer is read, to see whether it is a web page.
@@ -29,8 +30,7 @@ pub struct WebShop {
 impl Shop for WebShop {
     async fn offer(&self, to: Destination<'_>, event: Outgoing, settings: &Settings) -> Answer {
         let Destination::Url(url) = to else {
-            return Verdict::Silent(HttpError::Failed(format!("only the dispatcher can send to {to}")))
-                .into();
+            return Verdict::Unreachable(format!("only the dispatcher can send to {to}")).into();
         };
         let (secrets, body) = (&settings.destination_secrets, event.body.into_bytes());
         let mut request = Request::get(url.clone()).header("content-type", "application/json");
@@ -46,7 +46,8 @@ impl Shop for WebShop {
                 words: words_of(&response, settings),
                 retry_after: response.wait(self.clock.now()),
             },
-            Err(error) => Verdict::Silent(error).into(),
+            Err(HttpError::Timeout(allowed)) => Verdict::TimedOut(allowed.as_secs()).into(),
+            Err(error) => Verdict::Unreachable(error.to_string()).into(),
         }
     }
 }

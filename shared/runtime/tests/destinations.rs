@@ -14,9 +14,10 @@ use axum::{
     http::{HeaderMap, StatusCode},
 };
 use serde_json::{Value, json};
+use sika_core::ledger::Verdict;
 use sika_engine::{
-    ports::{HttpError, Shop},
-    shop::{Answer, Outgoing, Verdict},
+    ports::Shop,
+    shop::{Answer, Outgoing},
 };
 use sika_runtime::Resources;
 use sika_settings::{Config, Role, Settings, Variables};
@@ -208,7 +209,7 @@ async fn silence_ends_at_the_time_out_that_the_lease_allows_for() {
         rig.settings.config.destination.timeout_seconds = 1;
         let began = Instant::now();
         let verdict = rig.offer(any_event()).await.verdict;
-        assert_eq!(verdict, Verdict::Silent(HttpError::Timeout(Duration::from_secs(1))), "{kind:?}");
+        assert_eq!(verdict, Verdict::TimedOut(1), "{kind:?}");
         assert!(began.elapsed() < Duration::from_secs(9), "{kind:?} waited for the SDK's own time-out");
     });
     futures::future::join_all(outcomes).await;
@@ -218,10 +219,7 @@ async fn silence_ends_at_the_time_out_that_the_lease_allows_for() {
 async fn an_address_where_nothing_listens_is_a_failure() {
     for kind in ALL {
         let answer = Rig::at(kind, "http://127.0.0.1:9", Arc::default()).await.offer(any_event()).await;
-        assert!(
-            matches!(&answer.verdict, Verdict::Silent(why) if why.to_string().contains("refused")),
-            "{answer}"
-        );
+        assert!(matches!(&answer.verdict, Verdict::Unreachable(why) if why.contains("refused")), "{answer}");
     }
 }
 

@@ -5,7 +5,8 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use aws_config::timeout::TimeoutConfig;
 use aws_sdk_lambda::primitives::Blob;
-use sika_engine::{Engine, ports::HttpError, shop::Verdict};
+use sika_core::ledger::Verdict;
+use sika_engine::Engine;
 use sika_runtime::probe::{self, Tested};
 use sika_settings::Destination;
 
@@ -99,9 +100,7 @@ fn remedy(verdict: &Verdict) -> &'static str {
             "a login, a captcha or the wrong page is answering; correct destination.url, or let Sika past it"
         }
         Verdict::PhpError(_) => "the handler dies; read PHP's error log",
-        Verdict::Silent(HttpError::Timeout(_)) => {
-            "make the handler answer sooner, or raise destination.timeout_seconds"
-        }
-        Verdict::Silent(_) => "start the shop, or correct destination.url",
+        Verdict::TimedOut(_) => "make the handler answer sooner, or raise destination.timeout_seconds",
+        Verdict::Unreachable(_) => "start the shop, or correct destination.url",
     }
 }

@@ -1,8 +1,10 @@
 //! A bounded account of what was received and tried, for the person on call.
 
+use std::fmt;
+
 use serde::{Deserialize, Serialize};
 
-use super::is_default;
+use super::{Verdict, is_default};
 use crate::{
     Timestamp,
     contact::Contacts,
@@ -35,43 +37,21 @@ pub struct Note {
     pub at: Timestamp,
     /// What sort of thing.
     pub kind: NoteKind,
-    /// The detail.
+    /// The detail. Of an attempt, that is only what the shop said.
     pub text: String,
+    /// Which event was sent, and with what result. Formats 1 and 2 have that in the text.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub attempt: Option<(u32, Verdict)>,
     /// How many more times it happened in a row, and when last.
     #[serde(default, skip_serializing_if = "is_default")]
     pub repeated: Option<(u32, Timestamp)>,
 }
 
-/// What a note says of one attempt to send an event.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct NotedAttempt<'a> {
-    /// The event.
-    pub sequence: u32,
-    /// Whether the shop took it.
-    pub accepted: bool,
-    /// The shop's answer, or why there was none.
-    pub answer: &'a str,
-}
-
-impl NotedAttempt<'_> {
-    /// The note's text, which [`Note::attempt`] reads.
-    pub(super) fn text(self) -> String {
-        format!(
-            "event {} {}: {}",
-            self.sequence,
-            if self.accepted { "accepted" } else { "failed" },
-            self.answer
-        )
-    }
-}
-
-impl Note {
-    /// The attempt that it tells of, if it is about a delivery.
-    pub fn attempt(&self) -> Option<NotedAttempt<'_>> {
-        let rest = self.text.strip_prefix("event ").filter(|_| self.kind == NoteKind::Delivery)?;
-        let (sequence, rest) = rest.split_once(' ')?;
-        let (verdict, answer) = rest.split_once(": ")?;
-        Some(NotedAttempt { sequence: sequence.parse().ok()?, accepted: verdict == "accepted", answer })
+impl fmt::Display for Note {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Some((sequence, verdict)) = &self.attempt else { return f.write_str(&self.text) };
+        let result = if verdict.is_acceptance() { "accepted" } else { "failed" };
+        f.write_str(format!("event {sequence} {result}: {verdict} {}", self.text).trim_end())
     }
 }
 
@@ -107,11 +87,20 @@ impl History {
         let room = if kind == NoteKind::Operator { MAX_OPERATOR_NOTE_BYTES } else { MAX_NOTE_BYTES };
         let text = text::tidy(detail, room);
         match self.notes.last_mut() {
-            Some(last) if kind != NoteKind::Delivery && (last.kind, &last.text) == (kind, &text) => {
+            Some(last) if (last.kind, &last.text) == (kind, &text) => {
                 last.repeated = Some((last.repeated.map_or(1, |(times, _)| times.saturating_add(1)), at));
             }
-            _ => self.notes.push(Note { at, kind, text, repeated: None }),
+            _ => self.push(Note { at, kind, text, attempt: None, repeated: None }),
         }
+    }
+
+    pub(super) fn note_attempt(&mut self, at: Timestamp, sequence: u32, verdict: Verdict, words: &str) {
+        let (kind, text) = (NoteKind::Delivery, text::tidy(words, MAX_NOTE_BYTES));
+        self.push(Note { at, kind, text, attempt: Some((sequence, verdict)), repeated: None });
+    }
+
+    fn push(&mut self, note: Note) {
+        self.notes.push(note);
         if self.notes.len() > MAX_NOTES {
             let is_routine = |note: &Note| note.kind != NoteKind::Operator;
             let place = self.notes[KEPT_FROM_START..MAX_NOTES].iter().position(is_routine).unwrap_or(0);

@@ -51,6 +51,7 @@ mod terms;
 #[cfg(test)]
 mod tests;
 mod timing;
+mod verdict;
 
 pub use apply::{Change, apply};
 pub use approval::Withheld;
@@ -59,7 +60,7 @@ pub use concerns::{Concern, ConcernKind};
 pub use event::{Delivery, Event, EventKind, envelope};
 pub use facts::Facts;
 pub use format::{FORMAT, InvalidRecord};
-pub use history::{History, Note, NoteKind, NotedAttempt, describe};
+pub use history::{History, Note, NoteKind, describe};
 pub use index::{Index, Partition};
 pub use input::{Answer, Input, Via};
 pub use kept::Kept;
@@ -71,6 +72,7 @@ pub use registration::{Contradiction, Registration, RegistrationNeeds};
 pub use schedule::{Purpose, Schedule, Ticket};
 pub use share::Share;
 pub use terms::{Pointer, Term};
+pub use verdict::Verdict;
 
 /// Leaves unset fields out of the stored JSON: DynamoDB charges each write by the kilobyte.
 fn is_default<T: Default + PartialEq>(value: &T) -> bool {

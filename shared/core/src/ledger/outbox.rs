@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Delivery, Event, EventKind, History, NoteKind, NotedAttempt, is_default};
+use super::{Delivery, Event, EventKind, History, NoteKind, Verdict, is_default};
 use crate::{
     Timestamp,
     time::{DAY, MINUTE, SECOND},
@@ -73,12 +73,12 @@ pub struct Attempt {
     pub owner: u64,
     /// The event that was sent.
     pub sequence: u32,
-    /// Whether the shop took the event.
-    pub accepted: bool,
+    /// What the shop made of it.
+    pub verdict: Verdict,
     /// How long the shop asked Sika to wait.
     pub retry_after: Option<Duration>,
-    /// The shop's answer, or why there was none.
-    pub answer: String,
+    /// What the shop said.
+    pub words: String,
 }
 
 impl Outbox {
@@ -150,9 +150,7 @@ impl Outbox {
     /// Only the lease's holder records an outcome. Once another has taken over, that one's attempt decides.
     fn record_attempt(&mut self, attempt: &Attempt, history: &mut History, now: Timestamp, jitter: u64) {
         let Some(lease) = self.lease.take_if(|lease| lease.owner == attempt.owner) else { return };
-        let noted =
-            NotedAttempt { sequence: attempt.sequence, accepted: attempt.accepted, answer: &attempt.answer };
-        history.note(now, NoteKind::Delivery, &noted.text());
+        history.note_attempt(now, attempt.sequence, attempt.verdict.clone(), &attempt.words);
 
         let mut owed = self.events.iter_mut().filter(|event| event.delivery.is_owed());
         let Some(event) = owed.next().filter(|event| Some(event.sequence) == lease.sequence) else { return };
@@ -161,7 +159,7 @@ impl Outbox {
             failing_since.take_if(|_| now.since(*due) >= DAY);
         }
         match event.delivery {
-            _ if attempt.accepted => {
+            _ if attempt.verdict.is_acceptance() => {
                 event.delivery = Delivery::Accepted(now);
                 owed.take(1).for_each(|next| next.delivery = next.delivery.again(now));
             }

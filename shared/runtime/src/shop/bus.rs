@@ -4,8 +4,8 @@ use std::time::Duration;
 
 use aws_config::SdkConfig;
 use aws_sdk_eventbridge::{Client, error::ProvideErrorMetadata, types::PutEventsRequestEntry};
-use sika_core::Timestamp;
-use sika_engine::shop::{Answer, Outgoing, Verdict};
+use sika_core::{Timestamp, ledger::Verdict};
+use sika_engine::shop::{Answer, Outgoing};
 use sika_settings::Arn;
 use tokio::sync::Mutex;
 

@@ -13,10 +13,10 @@ use std::{
 use async_trait::async_trait;
 use aws_config::{Region, SdkConfig};
 use aws_sdk_sqs::error::{ProvideErrorMetadata, SdkError};
-use sika_core::plain;
+use sika_core::{ledger::Verdict, plain};
 use sika_engine::{
-    ports::{HttpError, Shop},
-    shop::{Answer, Outgoing, Verdict},
+    ports::Shop,
+    shop::{Answer, Outgoing},
 };
 use sika_settings::{Arn, Destination, Settings};
 
@@ -51,7 +51,7 @@ impl Shop for AnyShop {
                 tokio::time::timeout(allowed, self.buses.get(arn, &self.sdk, Bus::new).put(event)).await
             }
         };
-        answer.unwrap_or_else(|_| Verdict::Silent(HttpError::Timeout(allowed)).into())
+        answer.unwrap_or_else(|_| Verdict::TimedOut(allowed.as_secs()).into())
     }
 }
 
@@ -76,6 +76,6 @@ fn refused(code: &str, message: Option<&str>) -> Answer {
 fn failed<E: ProvideErrorMetadata + Error + 'static>(error: &SdkError<E>) -> Answer {
     match error.code() {
         Some(code) => refused(code, error.message()),
-        None => Verdict::Silent(HttpError::Failed(plain::with_causes(error))).into(),
+        None => Verdict::Unreachable(plain::with_causes(error)).into(),
     }
 }

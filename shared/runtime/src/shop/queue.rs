@@ -3,7 +3,8 @@
 use aws_config::SdkConfig;
 use aws_sdk_sqs::Client;
 use sha2::{Digest, Sha256};
-use sika_engine::shop::{Answer, Outgoing, Verdict};
+use sika_core::ledger::Verdict;
+use sika_engine::shop::{Answer, Outgoing};
 use sika_settings::Arn;
 
 use super::failed;

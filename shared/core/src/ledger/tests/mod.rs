@@ -243,9 +243,9 @@ impl Case {
         let (sequence, hint) = (outbox.head().unwrap().sequence, outbox.due().unwrap());
         self.input(Sending::Lease { owner, until: self.now + MINUTE, hint }.into());
         let writes = self.writes;
+        let verdict = if accepted { Verdict::Accepted(200) } else { Verdict::Refused(500) };
         self.input(
-            Sending::Attempted(Attempt { owner, sequence, accepted, retry_after, answer: "HTTP".into() })
-                .into(),
+            Sending::Attempted(Attempt { owner, sequence, verdict, retry_after, words: "no".into() }).into(),
         );
         assert_eq!(self.writes, writes + 1);
         self
@@ -279,7 +279,7 @@ impl Case {
     }
 
     fn notes(&self) -> Vec<String> {
-        self.record().history.notes.iter().map(|note| note.text.clone()).collect()
+        self.record().history.notes.iter().map(Note::to_string).collect()
     }
 
     fn is_asking(&self) -> bool {

@@ -24,9 +24,9 @@ fn accepted_by(owner: u64, sequence: u32) -> Input {
     Sending::Attempted(Attempt {
         owner,
         sequence,
-        accepted: true,
+        verdict: Verdict::Accepted(200),
         retry_after: None,
-        answer: "HTTP 200".into(),
+        words: String::new(),
     })
     .into()
 }
@@ -58,7 +58,7 @@ fn retries_double_to_15_minutes_with_one_at_the_alarm_and_end_parked_after_a_wee
         (case.record().position(Index::DeliveryDue), case.record().expires_at),
         (Some((Partition::parked(), case.now)), None)
     );
-    assert_eq!(case.notes().iter().filter(|note| *note == "event 1 failed: HTTP").count(), 20);
+    assert_eq!(case.notes().iter().filter(|note| *note == "event 1 failed: HTTP 500 no").count(), 20);
 }
 
 #[test]

@@ -112,9 +112,9 @@ impl Till {
             let attempt = Attempt {
                 owner: 7,
                 sequence: event.sequence,
-                accepted: true,
+                verdict: Verdict::Accepted(200),
                 retry_after: None,
-                answer: "HTTP".into(),
+                words: String::new(),
             };
             self.input(Sending::Lease { owner: 7, until: self.now + MINUTE, hint: self.now }.into());
             self.input(Sending::Attempted(attempt).into());
