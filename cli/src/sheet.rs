@@ -96,7 +96,7 @@ fn row(line: Line<'_>, calendar: &Calendar) -> [String; 12] {
     let cell = |value: Option<String>| as_text(&value.unwrap_or_default());
     [
         calendar.stamp(line.movement.at),
-        text::word(&line.movement.kind),
+        line.movement.kind.to_string(),
         as_text(payment.source.as_str()),
         payment.provider.to_string(),
         as_text(payment.transaction_id.as_str()),

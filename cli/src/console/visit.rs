@@ -1,6 +1,6 @@
 //! One request to the console: what it asks for, and the page that says why it could not be done.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, fmt::Display, sync::Arc};
 
 use axum::{
     extract::FromRequestParts,
@@ -12,6 +12,7 @@ use maud::html;
 use serde::de::DeserializeOwned;
 use sika_core::{SourceName, text, time::Window};
 use sika_engine::Engine;
+use strum::VariantArray;
 
 use super::{Console, layout};
 use crate::{calendar::Calendar, explain, operate::period, target::Target};
@@ -61,7 +62,7 @@ impl Params {
         self.0.get(name).map(|value| parse(value)).transpose().map_err(Problem::bad_request)
     }
 
-    pub fn word<T: DeserializeOwned>(&self, name: &str) -> Answer<Option<T>> {
+    pub fn word<T: VariantArray + Display + Copy>(&self, name: &str) -> Answer<Option<T>> {
         self.read(name, |word| text::variant(word).map_err(|error| format!("The {name} {error}.")))
     }
 

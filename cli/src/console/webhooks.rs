@@ -4,7 +4,6 @@ use maud::{Markup, html};
 use sika_core::{
     json,
     logged::{Logged, Outcome},
-    text,
 };
 use sika_engine::webhook_log::LogFilter;
 
@@ -25,7 +24,7 @@ pub(super) async fn page(visit: Visit) -> Answer {
         window: engine.logged_part_of(visit.window()?),
     };
     let found = engine.search_log(&filter, visit.params.cursor()?, PAGE).await?;
-    let outcomes = Outcome::ALL.map(|outcome| text::word(&outcome));
+    let outcomes = Outcome::ALL.map(|outcome| outcome.to_string());
     let fields = html! {
         (choice(&visit, "outcome", "Outcome", outcomes.iter().map(String::as_str)))
         (source_choice(&visit))
@@ -35,7 +34,7 @@ pub(super) async fn page(visit: Visit) -> Answer {
         [
             time(&visit, entry.received_at),
             html! { @if let Some(source) = &entry.key.source { (source) } },
-            badge(&text::word(&entry.outcome)),
+            badge(&entry.outcome.to_string()),
             html! { @if let Some(key) = entry.key.payment() { (Subject::Payment(key).link()) } },
             body(entry),
         ]

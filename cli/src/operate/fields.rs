@@ -14,7 +14,7 @@ impl Story for Record {
     fn fields(&self, calendar: &Calendar) -> Vec<(&'static str, String)> {
         let payment = self.payment();
         let sum = |minor: Option<i64>| Some(Money { minor: minor?, currency: payment.currency? }.to_string());
-        let reason = text::word(&payment.reason_code)
+        let reason = payment.reason_code.to_string()
             + &payment.reason.as_ref().map_or(String::new(), |words| format!(": {words}"));
         let expected = payment
             .expected
@@ -35,7 +35,7 @@ impl Story for Record {
             ("amount", sum(payment.amount_minor)),
             ("expected", expected),
             ("refunded", sum(Some(payment.refunded_minor).filter(|&minor| minor > 0))),
-            ("dispute", payment.dispute.as_ref().map(text::word)),
+            ("dispute", payment.dispute.map(|dispute| dispute.to_string())),
             ("chargeback", sum(Some(payment.chargeback_minor).filter(|&minor| minor > 0))),
             ("balance", sum(payment.balance_minor)),
             ("fee", sum(payment.fee_minor)),

@@ -7,7 +7,6 @@ use sika_core::{
     ledger::{Index, order::OrderRecord},
     money::Money,
     order::OrderStatus,
-    text,
     time::Window,
 };
 use sika_engine::{
@@ -124,7 +123,7 @@ impl Report<'_> {
         };
         format!(
             "{:<9}  {}/{id}  ledger: {ledger}; provider: {}{note}",
-            text::word(&difference.kind),
+            difference.kind.to_string(),
             self.source,
             difference.provider
         )

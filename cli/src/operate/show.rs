@@ -4,7 +4,7 @@ use anyhow::{Context, Result, bail};
 use sika_core::{
     Key, json,
     ledger::{Delivery, Record, order::OrderRecord},
-    plain, text,
+    plain,
 };
 use sika_engine::Engine;
 use sika_providers::Credential;
@@ -128,7 +128,7 @@ fn tell(
     for moment in story::timeline(record) {
         let (kind, text) = match moment.what {
             What::Noted(note) => (
-                text::word(&note.kind),
+                note.kind.to_string(),
                 plain::without_number(&note.to_string()) + &story::repeats(note, calendar),
             ),
             What::Announced(event) => {

@@ -153,7 +153,7 @@ fn write_summary(entry: &Logged, calendar: &Calendar) -> io::Result<()> {
     write_row([
         &calendar.clock(entry.received_at),
         entry.key.source.as_ref().map_or("-", SourceName::as_str),
-        &text::word(&entry.outcome),
+        &entry.outcome.to_string(),
         entry.reason.as_deref().or(id).unwrap_or("-"),
     ])
 }

@@ -5,7 +5,7 @@ use std::{
     sync::OnceLock,
 };
 
-use sika_core::{metric::Metric, text};
+use sika_core::metric::Metric;
 use tracing::Level;
 use tracing_subscriber::{filter::Targets, layer::SubscriberExt, util::SubscriberInitExt};
 
@@ -65,7 +65,7 @@ pub struct Counters {
 impl Counters {
     /// Adds one to `metric`, if logging has been started.
     pub fn count(&self, metric: Metric) {
-        let name = text::word(&metric);
+        let name = metric.to_string();
         let line = serde_json::json!({
             "_aws": {
                 "Timestamp": crate::now().millis(),

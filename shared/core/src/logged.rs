@@ -16,8 +16,21 @@ const MAX_REASON_BYTES: usize = 300;
 const PLACES_IN_A_MILLISECOND: i64 = 1_000_000;
 
 /// What became of a webhook.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Serialize,
+    Deserialize,
+    strum::Display,
+    strum::VariantArray,
+)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Outcome {
     /// It was about a payment, although it may have been a replay.
     Recorded,

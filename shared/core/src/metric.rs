@@ -1,7 +1,7 @@
 //! What Sika counts. The template's alarms and dashboard use these names.
 
 /// A counter in the `Sika` namespace.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display)]
 pub enum Metric {
     /// A tick ran to its end.
     Ticks,

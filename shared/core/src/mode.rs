@@ -1,14 +1,11 @@
 //! Live or test.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
-use crate::text;
-
 /// Whether a deployment handles real money.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray)]
 #[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "snake_case")]
 pub enum Mode {
     /// Sandboxes and test keys.
     Test,
@@ -23,11 +20,5 @@ impl Mode {
             Self::Test => matches!(flag, "live" | "true" | "production"),
             Self::Live => matches!(flag, "test" | "false" | "sandbox"),
         }
-    }
-}
-
-impl fmt::Display for Mode {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&text::word(self))
     }
 }

@@ -5,8 +5,11 @@ use serde::{Deserialize, Serialize};
 use crate::{Timestamp, TransactionId, money::Money, payment::ReasonCode};
 
 /// Where the provider says a payment stands. The order is the one in which webhooks may move it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display,
+)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Outcome {
     /// Not decided.
     #[default]
@@ -35,8 +38,9 @@ pub enum Prospect {
 }
 
 /// One way in which money goes back to the payer.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum AdjustmentKind {
     /// The shop sends it.
     Refund,
@@ -45,8 +49,9 @@ pub enum AdjustmentKind {
 }
 
 /// How far a refund or a dispute has got. It only ever advances, in this order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum AdjustmentState {
     /// A refund is under way, or a dispute is open. The shop still has the money.
     Pending,

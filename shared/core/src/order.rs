@@ -1,14 +1,11 @@
 //! The order as shops see it, in events, the API and `--json`.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 
 use crate::{
     Mode, Reference, SourceName, Timestamp, TransactionId,
     money::Currency,
     payment::{Metadata, Status},
-    text,
 };
 
 /// An order. Every field is always written; what is unknown is null.
@@ -45,8 +42,9 @@ pub struct Order {
 }
 
 /// Where an order stands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum OrderStatus {
     /// Never covered, and nothing is held.
     Unpaid,
@@ -56,12 +54,6 @@ pub enum OrderStatus {
     Paid,
     /// It was covered, and money has gone back since.
     Refunded,
-}
-
-impl fmt::Display for OrderStatus {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&text::word(self))
-    }
 }
 
 /// One of an order's payments.

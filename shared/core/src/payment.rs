@@ -1,7 +1,5 @@
 //! The payment as shops see it, in events, the status API and `--json`.
 
-use std::fmt;
-
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
@@ -9,7 +7,6 @@ use crate::{
     Mode, ProviderName, SourceName, Timestamp, TransactionId,
     contact::{self, Contacts},
     money::Currency,
-    text,
 };
 
 /// A payment. Every field is always written; what is unknown is null.
@@ -72,8 +69,9 @@ pub struct Payment {
 }
 
 /// Where a payment stands.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Status {
     /// Not decided.
     Pending,
@@ -94,15 +92,10 @@ impl Status {
     }
 }
 
-impl fmt::Display for Status {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(&text::word(self))
-    }
-}
-
 /// How a payment's disputes stand. Of several, the greatest counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Dispute {
     /// The shop keeps the money.
     Won,
@@ -113,8 +106,9 @@ pub enum Dispute {
 }
 
 /// One vocabulary of reasons for all providers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display, strum::VariantArray)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum ReasonCode {
     /// Collected.
     Approved,

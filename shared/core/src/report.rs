@@ -94,8 +94,8 @@ impl Reading {
 }
 
 /// Why an authentic webhook changes nothing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display)]
+#[strum(serialize_all = "snake_case")]
 pub enum Ignored {
     /// It was sent from the provider's dashboard as a test.
     TestEvent,

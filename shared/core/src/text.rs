@@ -1,8 +1,9 @@
 //! Bounds on text that comes from outside.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, fmt::Display};
 
 use icu_normalizer::ComposingNormalizerBorrowed;
+use strum::VariantArray;
 
 /// The most bytes kept of a provider's free text.
 pub const MAX_TEXT_BYTES: usize = 200;
@@ -59,18 +60,16 @@ pub fn is_digits(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
-/// The word by which an enum's variant is known in JSON.
-pub fn word(variant: &impl serde::Serialize) -> String {
-    match serde_json::to_value(variant) {
-        Ok(serde_json::Value::String(word)) => word,
-        _ => String::new(),
-    }
-}
-
-/// The variant that `word` names in JSON. The error lists the words that there are.
-pub fn variant<T: serde::de::DeserializeOwned>(word: &str) -> Result<T, String> {
-    T::deserialize(serde::de::value::StrDeserializer::new(word))
-        .map_err(|error: serde::de::value::Error| crate::plain::shape_error(&error))
+/// The variant that `word` names. The error lists the words that there are.
+pub fn variant<T: VariantArray + Display + Copy>(word: &str) -> Result<T, String> {
+    T::VARIANTS.iter().copied().find(|variant| variant.to_string() == word).ok_or_else(|| {
+        let words: Vec<String> = T::VARIANTS.iter().map(T::to_string).collect();
+        format!(
+            "{} is not known; use {}",
+            quoted(word),
+            words.join(if words.len() == 2 { " or " } else { ", " })
+        )
+    })
 }
 
 #[cfg(test)]

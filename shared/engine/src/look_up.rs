@@ -10,7 +10,6 @@ use sika_core::{
     observation::{AdjustmentKind, Observation},
     payment::Status,
     report::Claim,
-    text,
     time::{MINUTE, Window},
 };
 use sika_providers::{CallError, Depth, Found, List, Query, Source};
@@ -57,7 +56,7 @@ impl Asked {
     /// What the provider said of the payment itself, in a word or two.
     fn outcome(&self) -> String {
         match &self.result {
-            Ok(Some(found)) => found.facts.outcome.map_or("no status".into(), |outcome| text::word(&outcome)),
+            Ok(Some(found)) => found.facts.outcome.map_or("no status".into(), |outcome| outcome.to_string()),
             _ => "no record".into(),
         }
     }

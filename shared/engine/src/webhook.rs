@@ -88,7 +88,7 @@ impl Engine {
     async fn ignore(&self, source: &Source, webhook: &Verified, why: Ignored) -> Result<(), Error> {
         let (why, reason) = match source.other_kind(webhook.body()) {
             Some(other) => ("other_kind".to_owned(), other.reason),
-            None => (text::word(&why), why.reason()),
+            None => (why.to_string(), why.reason()),
         };
         info!(source = %source.name, why, reason, "webhook ignored");
         self.ports.metrics.count(Metric::Ignored);

@@ -4,7 +4,6 @@ use sika_core::{
     Key,
     ledger::{self, Change, Concern, Context, Input, Record, Via},
     metric::Metric,
-    text,
     time::DAY,
 };
 use tracing::warn;
@@ -156,7 +155,7 @@ impl Engine {
         let is_new =
             |concern: &&Concern| before.is_none_or(|before| before.concerns().all(|old| old != *concern));
         for concern in after.concerns().filter(is_new) {
-            let kind = text::word(&concern.kind);
+            let kind = concern.kind.to_string();
             log_about!(warn, T, after.key(), concern = kind, detail = concern.detail, "concern raised");
             if concern.kind.is_alarming() {
                 self.ports.metrics.count(Metric::Flagged);

@@ -42,8 +42,9 @@ impl Words {
 }
 
 /// A key of the `fields` table.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Field {
     /// The stable id.
     TransactionId,
@@ -165,7 +166,7 @@ fn check(config: &Generic) -> Result<(), String> {
         scheme.check().map_err(|problem| format!("signature: {problem}"))?;
     }
     let fields = config.fields.iter().flatten().flat_map(|(field, pointers)| {
-        pointers.all().into_iter().map(move |pointer| (format!("fields.{}", text::word(field)), pointer))
+        pointers.all().into_iter().map(move |pointer| (format!("fields.{}", field), pointer))
     });
     let filters = config.only.iter().flatten().map(|(pointer, _)| ("only".to_owned(), pointer.as_str()));
     if let Some((setting, pointer)) = fields.chain(filters).find(|(_, pointer)| !pointer.starts_with('/')) {

@@ -17,7 +17,7 @@ pub(crate) fn unknown_status(of: &str, status: &str) -> String {
 
 /// The same about the refund or dispute `id`.
 pub(crate) fn unknown_state(kind: AdjustmentKind, id: &str, status: &str) -> String {
-    unknown_status(&format!("{} {id}", text::word(&kind)), status)
+    unknown_status(&format!("{} {id}", kind), status)
 }
 
 /// `seen`, marked as unclear if its `status` gave no outcome.

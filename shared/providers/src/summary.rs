@@ -5,7 +5,6 @@ use sika_core::{
     json::{Object, Unreadable},
     observation::Observation,
     report::{Reading, Subject},
-    text::word,
 };
 
 use crate::{account::Account, rows::Row};
@@ -37,7 +36,7 @@ impl Summary for Row {
     fn summary(&self) -> String {
         let Ok(row) = self else { return "unclear".into() };
         let parts = [
-            Some(format!("{} {} {}", word(&row.kind), row.id, word(&row.state))),
+            Some(format!("{} {} {}", row.kind, row.id, row.state)),
             row.amount.map(|amount| amount.minor.to_string()),
             row.at.map(|at| format!("on {}", at.date())),
             row.dispute.as_ref().map(|dispute| format!("for {dispute}")),
@@ -49,7 +48,7 @@ impl Summary for Row {
 impl Summary for Observation {
     fn summary(&self) -> String {
         let parts = [
-            self.outcome.map(|outcome| word(&outcome)),
+            self.outcome.map(|outcome| outcome.to_string()),
             self.amount.map(|amount| amount.minor.to_string()),
             self.fee_minor.map(|fee| format!("fee {fee}")),
             self.payer_fee_minor.filter(|&fee| fee > 0).map(|fee| format!("payer's fee {fee}")),
@@ -64,7 +63,7 @@ impl Summary for Observation {
 impl Summary for Reading {
     fn summary(&self) -> String {
         let report = match self {
-            Self::Ignored(why) => return word(why),
+            Self::Ignored(why) => return why.to_string(),
             Self::Report(report) => report,
         };
         let subject = match &report.subject {

@@ -13,7 +13,6 @@ use sika_core::{
     json,
     ledger::{FORMAT, Index},
     logged::{LogKey, Logged, Outcome, Place},
-    text,
 };
 use sika_engine::ports::{Log, PortError};
 
@@ -36,7 +35,7 @@ fn sort_key(place: i64) -> String {
 }
 
 fn index_partition(source: Option<&SourceName>, outcome: Outcome) -> String {
-    format!("webhook/{}/{}", source.map_or("", SourceName::as_str), text::word(&outcome))
+    format!("webhook/{}/{}", source.map_or("", SourceName::as_str), outcome)
 }
 
 fn key_of(key: &LogKey) -> Item {

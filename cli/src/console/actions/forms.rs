@@ -1,10 +1,7 @@
 //! The buttons and forms of the actions. One that can ship an order or change a balance asks first.
 
 use maud::{Markup, html};
-use sika_core::{
-    ledger::{Delivery, Record},
-    text,
-};
+use sika_core::ledger::{Delivery, Record};
 
 use super::{Action, refund_in};
 use crate::{
@@ -17,7 +14,7 @@ use crate::{
 };
 
 fn params(subject: &Subject, action: Action) -> Params {
-    subject.params().with("action", text::word(&action))
+    subject.params().with("action", action.to_string())
 }
 
 /// `params`, with the tab and the page of the list that is being worked down.

@@ -8,7 +8,6 @@ use axum::{
     response::{IntoResponse, Redirect},
 };
 use futures::{StreamExt, TryStreamExt, stream};
-use serde::{Deserialize, Serialize};
 use sika_core::{
     Reference,
     ledger::{Contradiction, Kept, NoteKind, Record},
@@ -32,8 +31,8 @@ use crate::{
 
 pub(super) use forms::{buttons, confirm, corrections, dismiss_form, redeliver_form};
 
-#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, PartialEq, Eq, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
 enum Action {
     /// Send what the shop is still owed.
     Redeliver,

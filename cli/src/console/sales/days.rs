@@ -1,7 +1,6 @@
 //! Runs of whole days, and how they are cut into days, weeks and months.
 
 use jiff::{ToSpan, civil::Date};
-use serde::{Deserialize, Serialize};
 
 /// From one day to another, both included.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -33,8 +32,8 @@ impl Days {
 }
 
 /// What one row of sales stands for.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
+#[derive(Clone, Copy, Default, PartialEq, Eq, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "snake_case")]
 pub enum By {
     #[default]
     Day,

@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use jiff::civil::Date;
 use maud::{Markup, html};
-use sika_core::{Key, SourceName, money::Currency, text};
+use sika_core::{Key, SourceName, money::Currency};
 use sika_engine::books::{Summary, Totals};
 
 use self::days::By;
@@ -92,7 +92,7 @@ pub(super) async fn page(visit: Visit) -> Answer {
     let content = html! {
         @if let Some(sales) = latest.value() { (cards(&visit, sales, days, source.as_ref())) }
         section {
-            (tabs("Rows", &text::word(&by), &choices, |by| visit.link_with("by", by)))
+            (tabs("Rows", &by.to_string(), &choices, |by| visit.link_with("by", by)))
             (filters(&visit, &["by"], fields))
             div.actions {
                 a.button href=(file(&visit, days).at("/sales.csv")) download { "Download CSV" }

@@ -3,7 +3,7 @@
 use super::{
     Concern, ConcernKind, Context, Lookups, Record, RegistrationNeeds, Withheld, approval::Approval,
 };
-use crate::{observation::Outcome, report::Claim, text};
+use crate::{observation::Outcome, report::Claim};
 
 impl Record {
     /// Its open concerns, oldest first.
@@ -40,8 +40,7 @@ impl Record {
             causes.push((ConcernKind::NoAmount, detail.into()));
         }
         for foreign in facts.returns.foreign(facts.amount) {
-            let detail =
-                format!("{} {} is in another currency than was paid", text::word(&foreign.kind), foreign.id);
+            let detail = format!("{} {} is in another currency than was paid", foreign.kind, foreign.id);
             causes.push((ConcernKind::Unplaced, detail));
         }
         if facts.returns.takes_money() && facts.outcome() < Outcome::Approved && !self.is_about_to_ask() {

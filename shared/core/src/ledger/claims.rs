@@ -109,7 +109,7 @@ impl Claim {
         match self {
             Self::Changed => "something changed".into(),
             Self::MoneyMoved => "its balance changed".into(),
-            Self::Outcome(outcome) => format!("it is {}", text::word(outcome)),
+            Self::Outcome(outcome) => format!("it is {}", outcome),
             Self::FailedUnlessPaid => "it failed".into(),
             Self::PaidAskFirst => "it is paid".into(),
             Self::RefundMade { money, reference: None } => format!("{money} was refunded"),
@@ -126,8 +126,8 @@ impl Claim {
                     (Dispute, Undone) => "was won",
                 };
                 match id {
-                    Some(id) => format!("{} {id} {state}", text::word(kind)),
-                    None => format!("a {} {state}", text::word(kind)),
+                    Some(id) => format!("{} {id} {state}", kind),
+                    None => format!("a {} {state}", kind),
                 }
             }
         }

@@ -23,8 +23,9 @@ pub struct Concern {
 }
 
 /// What sort of thing a person should look at.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum ConcernKind {
     /// It was paid, but not as registered.
     Mismatch,

@@ -16,7 +16,6 @@ use crate::{
     contact::Contacts,
     json,
     payment::{Dispute, Metadata, Payer, Status},
-    text,
     time::DAY,
 };
 
@@ -143,8 +142,11 @@ pub(super) fn event_id(name: &str) -> String {
 }
 
 /// The `type` of an event.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, strum::IntoStaticStr,
+)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum EventKind {
     /// Approved for the first time.
     Approved,
@@ -178,7 +180,7 @@ pub enum EventKind {
 
 impl fmt::Display for EventKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let word = text::word(self);
+        let word: &str = self.into();
         match word.strip_prefix("order_") {
             Some(word) => write!(f, "order.{word}"),
             None => write!(f, "payment.{word}"),

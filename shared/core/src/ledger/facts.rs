@@ -12,7 +12,6 @@ use crate::{
     Timestamp,
     money::Money,
     observation::{AdjustmentKind, AdjustmentState, Observation, Outcome, Prospect},
-    text,
 };
 
 /// What the provider has reported so far.
@@ -188,7 +187,6 @@ impl Facts {
             _ => {
                 verdict.is_behind = true;
                 if authority != Forward && (held, said) != (Failed, Pending) {
-                    let (held, said) = (text::word(&held), text::word(&said));
                     verdict.disagree(format!("recorded as {held}, but the provider now says {said}"));
                 }
                 held

@@ -56,8 +56,9 @@ impl fmt::Display for Note {
 }
 
 /// What a note is about.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum NoteKind {
     /// The provider called.
     Webhook,
@@ -112,7 +113,7 @@ impl History {
 
 /// A report in a few words.
 pub fn describe(seen: &Observation, claim: Option<&Claim>) -> String {
-    let mut words: Vec<String> = seen.outcome.iter().map(text::word).collect();
+    let mut words: Vec<String> = seen.outcome.iter().map(Outcome::to_string).collect();
     words.extend(seen.amount.map(|amount| amount.to_string()));
     words.extend(seen.refund_total.filter(|total| total.minor > 0).map(|total| format!("refunded {total}")));
     for adjustment in &seen.adjustments {

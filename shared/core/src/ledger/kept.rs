@@ -6,6 +6,7 @@ use std::{
 };
 
 use serde::{Serialize, de::DeserializeOwned};
+use strum::VariantArray;
 
 use super::{Concern, Event, History, Index, Input, InvalidRecord, Outbox, Partition, Record, Sending};
 use crate::{Key, Timestamp, payment::Status};
@@ -15,7 +16,7 @@ pub trait Kept: Clone + Debug + Eq + Serialize + Send + Sync + 'static {
     /// What names one.
     type Key: Clone + Debug + Display + Hash + Ord + Serialize + DeserializeOwned + Send + Sync;
     /// Where one can stand.
-    type Status: Copy + Debug + Display + Eq + DeserializeOwned + Send + Sync;
+    type Status: Copy + Debug + Display + Eq + VariantArray + Send + Sync;
     /// What can happen to one.
     type Input: From<Sending> + Send + Sync;
 

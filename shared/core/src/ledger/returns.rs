@@ -190,7 +190,7 @@ impl Returns {
             at: seen.at.or(Some(at)),
             ..*seen
         };
-        let name = format!("{} {}", text::word(&seen.kind), seen.id);
+        let name = format!("{} {}", seen.kind, seen.id);
         let Some(held) = self.find(seen.kind, &seen.id).cloned() else {
             if self.adjustments.len() < MAX_ADJUSTMENTS {
                 self.put(seen);

@@ -27,8 +27,9 @@ use crate::{
 const RETURNS_END_WITHIN: Duration = days(45);
 
 /// How the ledger and the provider differ on one payment.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, strum::Display)]
 #[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
 pub enum Kind {
     /// The provider collected it and the ledger does not have it.
     Missing,

@@ -3,7 +3,6 @@
 use sika_core::{
     json::{Object, Unreadable},
     observation::AdjustmentKind,
-    text,
     time::Window,
 };
 
@@ -65,7 +64,7 @@ impl FlutterwaveV4 {
                 let searched = self.search(api, place, found).await;
                 let is_searched = found.or_gap(searched).is_some();
                 if is_searched && !place.has(found, |_| true) && found.facts.unclear.is_none() {
-                    let kind = text::word(&place.kind);
+                    let kind = place.kind.to_string();
                     found.facts.unclear =
                         Some(format!("the provider calls it {}, but Sika finds no {kind} of it", place.flag));
                 }

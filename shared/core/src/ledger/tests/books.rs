@@ -4,10 +4,7 @@ use super::*;
 fn books(case: &Case) -> Vec<String> {
     let mut movements = case.record().movements.clone();
     movements.sort_by_key(|movement| movement.at);
-    movements
-        .iter()
-        .map(|m| format!("{} {} {}", &m.at.date()[8..], text::word(&m.kind), m.money.minor))
-        .collect()
+    movements.iter().map(|m| format!("{} {} {}", &m.at.date()[8..], m.kind, m.money.minor)).collect()
 }
 
 fn on(day: &str, adjustment: Adjustment) -> Observation {

@@ -26,7 +26,7 @@ fn each_way_of_learning_moves_the_outcome_only_as_far_as_it_may() {
         let outcomes = [Case::webhook, Case::look_up, Case::overrule].map(|learn| {
             let mut case = Case::new();
             learn(case.look_up(Observation { outcome: Some(held), ..paid(9000) }), says(said));
-            text::word(&case.record().facts.outcome()) + &"*".repeat(case.concerns().len())
+            case.record().facts.outcome().to_string() + &"*".repeat(case.concerns().len())
         });
         assert_eq!(outcomes, expected, "{held:?}, then {said:?}");
     }

@@ -34,7 +34,6 @@ use crate::{
         Observation, Outcome, Prospect,
     },
     report::Claim,
-    text,
     time::{DAY, HOUR, MINUTE, SECOND, days},
 };
 
@@ -264,14 +263,15 @@ impl Case {
     fn events(&self) -> Vec<String> {
         let events = self.stored.iter().flat_map(|record| &record.outbox.events);
         let words = |event: &Event| {
-            let words = format!("{} {}", text::word(&event.kind), json!(event.told().unwrap().balance_minor));
+            let words =
+                format!("{} {}", <&str>::from(event.kind), json!(event.told().unwrap().balance_minor));
             if event.delivery == Delivery::Withheld { format!("[{words}]") } else { words }
         };
         events.map(words).collect()
     }
 
     fn concerns(&self) -> Vec<String> {
-        self.record().concerns().map(|concern| text::word(&concern.kind)).collect()
+        self.record().concerns().map(|concern| concern.kind.to_string()).collect()
     }
 
     fn concern_details(&self) -> Vec<String> {

@@ -142,6 +142,6 @@ impl Till {
     }
 
     pub fn concerns(&self) -> Vec<String> {
-        self.record().concerns().map(|concern| text::word(&concern.kind)).collect()
+        self.record().concerns().map(|concern| concern.kind.to_string()).collect()
     }
 }

@@ -191,7 +191,7 @@ impl Driver for World {
     fn concerns(&self, key: &Key) -> Vec<String> {
         let state = self.state();
         let open = state.record(key).into_iter().flat_map(|record| record.concerns());
-        open.map(|concern| format!("{}: {}", sika_core::text::word(&concern.kind), concern.detail)).collect()
+        open.map(|concern| format!("{}: {}", concern.kind, concern.detail)).collect()
     }
 
     fn counted(&self, metric: Metric) -> u64 {

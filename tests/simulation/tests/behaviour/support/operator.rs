@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use sika_core::{text, time::Window};
+use sika_core::time::Window;
 use sika_engine::{
     books::{Line, Movements},
     reconcile::{Difference, Observer},
@@ -56,7 +56,7 @@ impl Observer for Lines {
     fn compared(&mut self, difference: Option<Difference>) {
         let Some(difference) = difference else { return };
         let id = difference.transaction_id.map_or("-".into(), |id| id.to_string());
-        self.0.push(format!("{} {id}", text::word(&difference.kind)));
+        self.0.push(format!("{} {id}", difference.kind));
     }
 }
 

@@ -1,6 +1,6 @@
 //! The shop's orders in a test. Amounts are in minor units of GHS.
 
-use sika_core::{Reference, ledger::Kept, money::Currency, text};
+use sika_core::{Reference, ledger::Kept, money::Currency};
 
 use super::*;
 
@@ -65,7 +65,7 @@ impl ShopOrders for World {
         state.orders.items[&reference(name)]
             .value
             .concerns()
-            .map(|concern| text::word(&concern.kind))
+            .map(|concern| concern.kind.to_string())
             .collect()
     }
 }
