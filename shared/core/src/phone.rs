@@ -26,8 +26,7 @@ enum Zero {
     Unused,
 }
 
-/// From libphonenumber, by `build.rs`.
-static PLANS: &[Plan] = &include!(concat!(env!("OUT_DIR"), "/plans.rs"));
+static PLANS: &[Plan] = &include!("phone_plans.in");
 
 impl Plan {
     /// The number that has these digits after its calling code. New ranges open all the time, so only its length counts.

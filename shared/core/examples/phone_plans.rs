@@ -1,17 +1,25 @@
-//! Writes the table of numbering plans that `src/phone.rs` includes.
+//! Writes the table of numbering plans that `src/phone.rs` includes: `cargo run -p sika-core --example phone_plans`.
 //!
 //! The library's whole data takes nearly 5 MB of memory once it is unpacked, so only these few facts are kept of it.
 
-use std::{env, error::Error, fmt::Write, fs, path::Path};
+use std::{error::Error, fmt::Write, fs};
 
 use rlibphonenumber::{
     PHONE_NUMBER_UTIL as LIBRARY, PhoneNumber, PhoneNumberFormat::National, PhoneNumberType::Mobile,
 };
 
+const PATH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/src/phone_plans.in");
+const HEADING: &str =
+    "// Made by examples/phone_plans.rs from the data of Google's libphonenumber (Apache-2.0).";
+
 fn main() -> Result<(), Box<dyn Error>> {
+    Ok(fs::write(PATH, table()?)?)
+}
+
+fn table() -> Result<String, Box<dyn Error>> {
     let mut regions: Vec<_> = LIBRARY.get_supported_regions().collect();
     regions.sort_by_key(ToString::to_string);
-    let mut table = String::from("[\n");
+    let mut table = format!("{HEADING}\n[\n");
     for region in regions {
         let Ok(example) = LIBRARY.get_example_number_for_type_and_region(region, Mobile) else { continue };
         let code = example.country_code;
@@ -36,7 +44,11 @@ fn main() -> Result<(), Box<dyn Error>> {
             r#"Plan {{ country: "{region}", code: "{code}", lengths: &{lengths:?}, zero: Zero::{zero} }},"#
         )?;
     }
-    fs::write(Path::new(&env::var("OUT_DIR")?).join("plans.rs"), table + "]")?;
-    println!("cargo::rerun-if-changed=build.rs");
-    Ok(())
+    Ok(table + "]\n")
+}
+
+#[test]
+fn the_table_is_what_the_library_says() {
+    let is_current = fs::read_to_string(PATH).unwrap() == table().unwrap();
+    assert!(is_current, "run `cargo run -p sika-core --example phone_plans`");
 }
