@@ -2,6 +2,9 @@
 
 use std::{
     collections::BTreeMap,
+    error::Error,
+    io,
+    iter::successors,
     sync::{Mutex, PoisonError},
     time::Duration,
 };
@@ -130,19 +133,29 @@ impl Http for HttpClient {
 /// Why no answer came, in plain words.
 fn cause(error: reqwest::Error) -> String {
     let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
-    let causes: Vec<String> = causes.map(|cause| plain::without_number(&cause.to_string())).collect();
-    let last = causes.last().cloned().unwrap_or_default();
-    let mentions = |words: &str| causes.iter().any(|cause| cause.contains(words));
-    if mentions("dns error") {
-        "the host's name was not found".into()
-    } else if mentions("invalid peer certificate") {
-        format!("the host's certificate is not trusted ({last})")
-    } else if mentions("corrupt message") {
-        "the host does not speak https on that port".into()
-    } else if mentions("refused") {
-        "Connection refused: nothing is listening at that address".into()
-    } else {
-        last
+    if error.is_dns() {
+        return "the host's name was not found".into();
+    }
+    let causes: Vec<&(dyn Error + 'static)> =
+        successors(Some(&error as _), |&error| cause_of(error)).collect();
+    let last = causes.last().map(|cause| plain::without_number(&cause.to_string())).unwrap_or_default();
+    let is_refused = |error: &io::Error| error.kind() == io::ErrorKind::ConnectionRefused;
+    match causes.iter().find_map(|cause| cause.downcast_ref()) {
+        Some(rustls::Error::InvalidCertificate(_)) => {
+            format!("the host's certificate is not trusted ({last})")
+        }
+        Some(rustls::Error::InvalidMessage(_)) => "the host does not speak https on that port".into(),
+        _ if causes.iter().any(|cause| cause.downcast_ref().is_some_and(is_refused)) => {
+            "Connection refused: nothing is listening at that address".into()
+        }
+        _ => last,
+    }
+}
+
+/// An I/O error does not give the error that it wraps as its source.
+fn cause_of<'a>(error: &'a (dyn Error + 'static)) -> Option<&'a (dyn Error + 'static)> {
+    match error.downcast_ref().and_then(io::Error::get_ref) {
+        Some(wrapped) => Some(wrapped),
+        None => error.source(),
     }
 }
