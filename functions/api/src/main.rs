@@ -9,5 +9,6 @@ use sika_settings::Role;
 async fn main() -> Result<(), Error> {
     let function = &Function::start(Role::Api).await?;
 
-    gateway::serve(async |request, _| sika_api::serve(&function.engine().await, &request).await).await
+    gateway::serve(|request, _| async move { sika_api::serve(&function.engine().await, &request).await })
+        .await
 }

@@ -12,6 +12,8 @@ async fn main() -> Result<(), Error> {
     let settings = &LiveSettings::load(&sdk, &stack, Role::Ingest).await?;
     let ingest = &Ingest::new(&sdk, variable("SIKA_INBOX")?, stack);
 
-    gateway::serve(async |request, began| ingest.handle(&*settings.current().await, &request, began).await)
-        .await
+    gateway::serve(|request, began| async move {
+        ingest.handle(&*settings.current().await, &request, began).await
+    })
+    .await
 }

@@ -1,16 +1,20 @@
-//! Serving the requests of an HTTP API.
+//! Serving the requests of an HTTP API with `lambda_http`.
 //!
-//! `lambda_http` would parse each one's address as a URL. But the gateway has decoded the path already, so a `#` in
-//! an id would swallow the rest and `..` remove a segment; and it panics on a `"` in the query, or on an odd `Host`.
+//! That library parses each request's address as a URL, and panics on a `"` in the query, an odd `Host` or a body that
+//! is not the base64 it claims to be. So an event is made safe first. The gateway has also decoded the path already, in
+//! which a `#` would swallow the rest and `..` remove a segment. So the handler is given the path as it came.
 
 use std::{convert::Infallible, time::Duration};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use lambda_http::{
-    Body, Error, LambdaEvent,
-    aws_lambda_events::apigw::{ApiGatewayV2httpRequest, ApiGatewayV2httpResponse},
-    http::{self, StatusCode, Uri},
-    lambda_runtime, service_fn,
+    Adapter, Error, LambdaEvent, Request, RequestExt,
+    aws_lambda_events::apigw::ApiGatewayV2httpRequest,
+    http::{StatusCode, header::HOST},
+    lambda_runtime,
+    request::LambdaRequest,
+    service_fn,
+    tower::ServiceExt,
 };
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use sika_core::{
@@ -29,22 +33,29 @@ const IN_QUERY: &AsciiSet = &IN_ENCODED_PATH.remove(b'&').remove(b'=').remove(b'
 /// to give up on time.
 const MOST_WAIT_COUNTED: Duration = Duration::from_millis(750);
 
-/// A request whose address gives the caller's path when it is percent-decoded once.
-pub type Request = http::Request<Vec<u8>>;
+/// A longer address cannot be parsed. The gateway itself allows a sixth of this.
+const MAX_ADDRESS_BYTES: usize = 65_000;
 
-/// Answers requests for ever. `handler` is also told when each one reached the gateway, which can be before a cold start.
-pub async fn serve(handler: impl AsyncFn(Request, Instant) -> Reply) -> Result<(), Error> {
+/// Answers requests for ever. Each one's address gives the caller's path when it is percent-decoded once. `handler` is
+/// also told when it reached the gateway, which can be before a cold start.
+pub async fn serve<F>(handler: impl Fn(Request, Instant) -> F + Sync) -> Result<(), Error>
+where
+    F: Future<Output = Reply> + Send,
+{
     let in_path = if std::env::var_os(ENCODED_PATHS).is_some() { IN_ENCODED_PATH } else { IN_DECODED_PATH };
     let handler = &handler;
-    lambda_runtime::run(service_fn(|event: LambdaEvent<ApiGatewayV2httpRequest>| async move {
-        let arrived = Timestamp::from_millis(event.payload.request_context.time_epoch);
-        let now = Instant::now();
-        let began = now.checked_sub(wait_counted(crate::now().since(arrived))).unwrap_or(now);
-        let reply = match as_sent(event.payload, in_path) {
-            Some(request) => handler(request, began).await,
-            None => reply::error(StatusCode::BAD_REQUEST, "invalid_request", "the body is not valid base64"),
-        };
-        Ok::<_, Infallible>(for_gateway(reply))
+    lambda_runtime::run(service_fn(|event: LambdaEvent<ApiGatewayV2httpRequest>| {
+        let (mut payload, now) = (event.payload, Instant::now());
+        let waited = crate::now().since(Timestamp::from_millis(payload.request_context.time_epoch));
+        let began = now.checked_sub(wait_counted(waited)).unwrap_or(now);
+        let fault = make_safe(&mut payload, in_path).err();
+        let answer = service_fn(move |request| async move {
+            Ok::<_, Infallible>(match fault {
+                Some(fault) => reply::error(StatusCode::BAD_REQUEST, "invalid_request", fault),
+                None => handler(with_path_as_it_came(request), began).await,
+            })
+        });
+        Adapter::from(answer).oneshot(LambdaEvent::new(LambdaRequest::ApiGatewayV2(payload), event.context))
     }))
     .await
 }
@@ -53,29 +64,29 @@ fn wait_counted(waited: Duration) -> Duration {
     if waited <= MOST_WAIT_COUNTED { waited } else { Duration::ZERO }
 }
 
-fn as_sent(event: ApiGatewayV2httpRequest, in_path: &'static AsciiSet) -> Option<Request> {
-    let mut address = utf8_percent_encode(&event.raw_path.unwrap_or_default(), in_path).to_string();
-    if let Some(query) = event.raw_query_string.filter(|query| !query.is_empty()) {
-        address.push('?');
-        address.extend(utf8_percent_encode(&query, IN_QUERY));
+/// Leaves nothing in `event` that the library would panic on. The error says why it cannot be served.
+fn make_safe(event: &mut ApiGatewayV2httpRequest, in_path: &'static AsciiSet) -> Result<(), &'static str> {
+    event.headers.remove(HOST);
+    (event.request_context.domain_name, event.request_context.stage) = (None, None);
+    let (path, query) =
+        (event.raw_path.take().unwrap_or_default(), event.raw_query_string.take().unwrap_or_default());
+    let path = format!("/{}", utf8_percent_encode(path.strip_prefix('/').unwrap_or(&path), in_path));
+    let query = utf8_percent_encode(&query, IN_QUERY).to_string();
+    let body = event.body.take();
+    if path.len() + query.len() > MAX_ADDRESS_BYTES {
+        return Err("the address is too long");
     }
-    let body = event.body.unwrap_or_default();
-    let mut request =
-        Request::new(if event.is_base64_encoded { STANDARD.decode(body).ok()? } else { body.into() });
-    // Only an address that is empty or too long does not parse. It becomes `/`, which nothing serves.
-    *request.uri_mut() = address.parse::<Uri>().unwrap_or_default();
-    *request.method_mut() = event.request_context.http.method;
-    *request.headers_mut() = event.headers;
-    Some(request)
+    if event.is_base64_encoded && body.as_ref().is_some_and(|body| STANDARD.decode(body).is_err()) {
+        return Err("the body is not valid base64");
+    }
+    (event.raw_path, event.raw_query_string, event.body) = (Some(path), Some(query), body);
+    Ok(())
 }
 
-fn for_gateway(reply: Reply) -> ApiGatewayV2httpResponse {
-    let (parts, body) = reply.into_parts();
-    let mut response = ApiGatewayV2httpResponse::default();
-    response.status_code = parts.status.as_u16().into();
-    response.headers = parts.headers;
-    response.body = Some(Body::Text(body));
-    response
+fn with_path_as_it_came(mut request: Request) -> Request {
+    let query = request.uri().query().map(|query| format!("?{query}")).unwrap_or_default();
+    *request.uri_mut() = format!("{}{query}", request.raw_http_path()).parse().unwrap_or_default();
+    request
 }
 
 #[cfg(test)]
