@@ -144,6 +144,9 @@ impl Engine {
     /// The order goes first, since a provider can be slow. Trouble with the order does not hold up the lookup.
     async fn work_on_payment(&self, hint: &Hint) -> Result<(), Error> {
         let Some(stored) = self.read_with_batch(&hint.key).await? else { return Ok(()) };
+        if stored.value.debt().is_none() {
+            return self.look_up_when_due(stored, hint).await;
+        }
         match self.pay_debt(stored.clone()).await {
             Ok(Some(stored)) => self.look_up_when_due(stored, hint).await,
             Ok(None) => Ok(()),

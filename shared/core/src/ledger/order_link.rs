@@ -63,6 +63,9 @@ impl Record {
     pub fn orders_affected(&self, before: Option<&Self>) -> BTreeSet<Reference> {
         let Some(before) = before else { return self.order_reference().into_iter().collect() };
         let (was, is) = (before.order_reference(), self.order_reference());
+        if was.is_none() && is.is_none() {
+            return BTreeSet::new();
+        }
         // The walk after an upgrade marks every payment of a provider, and must not make all their orders count.
         let earlier = Share { moves_whole_units: self.moves_whole_units, ..before.share() };
         if was == is && earlier == self.share() && before.order.moving_to == self.order.moving_to {
