@@ -70,7 +70,7 @@ impl Survey {
         };
         let store = DynamoStore::new(sdk, &table.name);
         let ledger = match origin {
-            _ if lacks.contains(&Lack::Index(Index::Created)) => Ledger::New,
+            _ if !can_list_payments(&lacks) => Ledger::New,
             Origin::New => Ledger::New,
             Origin::InUse => Ledger::InUse(store),
             Origin::TakenOver => Ledger::TakenOver(store),
@@ -93,7 +93,7 @@ impl Survey {
 
     /// Whether the payments could be listed, to see which sources they came from.
     pub fn has_seen_payments(&self) -> bool {
-        !self.lacks.contains(&Lack::Index(Index::Created))
+        can_list_payments(&self.lacks)
     }
 
     /// Whether CloudFormation has no say in the table.
@@ -107,6 +107,10 @@ impl Survey {
     pub fn is_upgrade(&self) -> bool {
         self.stack.as_ref().is_some_and(|stack| !stack.has_this_version())
     }
+}
+
+fn can_list_payments(lacks: &[Lack]) -> bool {
+    !lacks.contains(&Lack::Index(Index::Created))
 }
 
 pub fn usual_table(stack: &str) -> String {
