@@ -31,6 +31,8 @@ pub(super) fn acknowledgement() -> Value {
     json!({ "ResultCode": "0", "ResultDesc": "Accepted" })
 }
 
+const TOKEN_REJECTED: [&str; 3] = ["404.001.03", "400.003.01", "401.001"];
+
 /// Posts `body` with the shared token. Daraja has its own ways to refuse a token, a shortcode or too many calls.
 pub(super) async fn post(api: &Api<'_>, path: &[&str], body: &Value) -> Result<Response, CallError> {
     let token_request = api
@@ -38,10 +40,11 @@ pub(super) async fn post(api: &Api<'_>, path: &[&str], body: &Value) -> Result<R
         .query("grant_type", "client_credentials")
         .header("authorization", api.basic());
     let response = api.try_with_token(api.get(path).post_json(body), token_request, rejects_token).await?;
-    match error_code(&response).as_str() {
+    let error = error_body(&response);
+    match code_in(&error).as_str() {
         "500.003.02" | "500.003.03" => Err(api.caller.hold_off().await),
-        _ if rejects_token(&response) => Err(lacks_product(&response)),
-        _ if blames_shortcode(&response) => {
+        code if is_unauthorised(&response) || TOKEN_REJECTED.contains(&code) => Err(lacks_product(&response)),
+        _ if blames_shortcode(&error) => {
             let setting = format!("sources.{}.shortcode", api.account.name);
             Err(CallError::Refused(format!("{} and {setting}", api.refused(&response))))
         }
@@ -50,8 +53,7 @@ pub(super) async fn post(api: &Api<'_>, path: &[&str], body: &Value) -> Result<R
 }
 
 fn rejects_token(response: &Response) -> bool {
-    is_unauthorised(response)
-        || matches!(error_code(response).as_str(), "404.001.03" | "400.003.01" | "401.001")
+    is_unauthorised(response) || TOKEN_REJECTED.contains(&error_code(response).as_str())
 }
 
 /// Daraja gives a token to any app, and calls it invalid for an API that is not among that app's products.
@@ -66,13 +68,16 @@ fn lacks_product(response: &Response) -> CallError {
 }
 
 pub(super) fn error_code(response: &Response) -> String {
-    let body = error_body(response);
+    code_in(&error_body(response))
+}
+
+fn code_in(body: &Object<'_>) -> String {
     body.word(body.any_of(&["errorCode", "ResponseCode"]))
 }
 
 /// Whether an answer blames the shortcode or the passkey. Its code is shared with others.
-fn blames_shortcode(response: &Response) -> bool {
-    let message = error_body(response).word("errorMessage");
+fn blames_shortcode(error: &Object<'_>) -> bool {
+    let message = error.word("errorMessage");
     ["credentials", "password", "shortcode", "merchant"].iter().any(|word| message.contains(word))
 }
 
