@@ -6,7 +6,7 @@
 use anyhow::Result;
 use sika_aws::now;
 use sika_core::{LedgerKey, SourceName};
-use sika_settings::{Config, Fingerprints, History, Renaming, Role, Saved, Settings};
+use sika_settings::{Config, Fingerprints, KnownSources, Renaming, Role, Saved, Settings};
 
 use crate::project::random_bytes;
 
@@ -48,7 +48,7 @@ impl Accounts {
     pub fn objections(
         &self,
         settings: &Settings,
-        history: &History,
+        history: &KnownSources,
         earlier: Option<&Config>,
     ) -> Vec<Objection> {
         let renamings = self.fingerprints.renamings(settings, &self.key).into_iter();
@@ -64,7 +64,12 @@ impl Accounts {
 
     /// A source with no fingerprint goes, and a new one of its provider comes in the same step. Nothing tells whether
     /// the two are one account.
-    fn doubts(&self, settings: &Settings, history: &History, earlier: Option<&Config>) -> Vec<Objection> {
+    fn doubts(
+        &self,
+        settings: &Settings,
+        history: &KnownSources,
+        earlier: Option<&Config>,
+    ) -> Vec<Objection> {
         let mut doubts = Vec::new();
         for (old_name, known) in history.iter() {
             let was_in_use = earlier.is_none_or(|earlier| earlier.sources.contains_key(old_name));

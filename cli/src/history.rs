@@ -4,7 +4,7 @@ use anyhow::{Error, Result, anyhow};
 use sika_aws::now;
 use sika_engine::census::{self, CensusError};
 use sika_runtime::DynamoStore;
-use sika_settings::{Config, ConfigError, History, Saved, Settings};
+use sika_settings::{Config, ConfigError, KnownSources, Saved, Settings};
 
 use crate::accounts::Accounts;
 
@@ -25,7 +25,7 @@ pub enum Ledger {
 
 /// What is known of the sources that a ledger has had.
 pub struct Past {
-    history: History,
+    history: KnownSources,
     accounts: Accounts,
     /// How to get another ledger, for settings that do not fit this one.
     way_out: &'static str,

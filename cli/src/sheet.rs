@@ -4,7 +4,7 @@ use anyhow::Result;
 use sika_core::{SourceName, money::Currency, text, time::Window};
 use sika_engine::{
     Engine,
-    books::{Line, Movements, Summary, Totals},
+    books::{BookedMovement, Movements, Summary, Totals},
 };
 
 use crate::calendar::Calendar;
@@ -77,7 +77,7 @@ impl<'a> Rows<'a> {
     pub async fn next(&mut self) -> Result<Option<Vec<u8>>> {
         let Some(movements) = &mut self.movements else { return Ok(None) };
         let mut rows: Vec<_> = self.heading.take().into_iter().collect();
-        let enter = |line: Line<'_>| {
+        let enter = |line: BookedMovement<'_>| {
             if self.scope.has(&line.record.key.source) {
                 self.totals.add((), Totals::of(line));
                 rows.push(row(line, self.calendar));
@@ -91,7 +91,7 @@ impl<'a> Rows<'a> {
     }
 }
 
-fn row(line: Line<'_>, calendar: &Calendar) -> [String; 12] {
+fn row(line: BookedMovement<'_>, calendar: &Calendar) -> [String; 12] {
     let (payment, money) = (line.record.payment(), line.movement.money);
     let cell = |value: Option<String>| as_text(&value.unwrap_or_default());
     [

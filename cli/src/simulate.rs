@@ -32,7 +32,7 @@ pub enum Order {
     /// Make this happen to this sale. The answer is the webhooks that tell of it.
     Play(Box<Sale>, Step),
     /// Decide this sale's open dispute. If it has none, one for this many minor units opens first.
-    Decide(Box<Sale>, i64, Verdict),
+    Decide(Box<Sale>, i64, DisputeEnd),
     /// Misbehave from now on, or stop.
     Fault(Option<Fault>),
 }
@@ -40,7 +40,7 @@ pub enum Order {
 /// How a dispute ends for the shop.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Verdict {
+pub enum DisputeEnd {
     Won,
     Lost,
 }
@@ -50,7 +50,7 @@ impl Order {
     pub fn carry_out(self, account: &mut Account) -> Vec<Callback> {
         match self {
             Self::Play(sale, step) => play(account, *sale, step),
-            Self::Decide(sale, claim, verdict) => decide(account, *sale, claim, verdict),
+            Self::Decide(sale, claim, end) => decide(account, *sale, claim, end),
             Self::Fault(fault) => {
                 account.standing_fault = fault;
                 Vec::new()
@@ -59,16 +59,16 @@ impl Order {
     }
 }
 
-fn decide(account: &mut Account, sale: Sale, claim: i64, verdict: Verdict) -> Vec<Callback> {
+fn decide(account: &mut Account, sale: Sale, claim: i64, end: DisputeEnd) -> Vec<Callback> {
     let disputes = account.sale(&sale.id).map_or(&[][..], |sale| &sale.disputes);
     let open = disputes.iter().position(|dispute| dispute.state == DisputeState::Open);
     let place = open.unwrap_or(disputes.len());
     if open.is_none() {
         play(account, sale.clone(), Step::OpenDispute(claim));
     }
-    match verdict {
-        Verdict::Won => play(account, sale, Step::WinDispute(place)),
-        Verdict::Lost => play(account, sale, Step::LoseDispute(place)),
+    match end {
+        DisputeEnd::Won => play(account, sale, Step::WinDispute(place)),
+        DisputeEnd::Lost => play(account, sale, Step::LoseDispute(place)),
     }
 }
 

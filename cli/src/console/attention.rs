@@ -6,10 +6,10 @@ use anyhow::Result;
 use maud::{Markup, html};
 use sika_core::{
     Timestamp,
-    ledger::{Record, order::OrderRecord},
+    ledger::{PaymentRecord, order::OrderRecord},
 };
 use sika_engine::{
-    Engine, Handled,
+    Engine, RecordKind,
     attention::Attention,
     refusals::{Refused, Since},
 };
@@ -44,7 +44,7 @@ pub(super) struct Needy {
 impl Needs {
     pub async fn count(target: Arc<Target>) -> Result<Self> {
         let engine = &target.engine;
-        let mut items = needy::<Record>(engine, Subject::Payment).await?;
+        let mut items = needy::<PaymentRecord>(engine, Subject::Payment).await?;
         items.extend(needy::<OrderRecord>(engine, Subject::Order).await?);
         items.sort_by_key(|needy| (Reverse(needy.created_at), needy.subject.clone()));
         let mut refused = engine.refused_lately().await?;
@@ -61,7 +61,7 @@ impl Needs {
     }
 }
 
-async fn needy<T: Handled>(engine: &Engine, subject: fn(T::Key) -> Subject) -> Result<Vec<Needy>> {
+async fn needy<T: RecordKind>(engine: &Engine, subject: fn(T::Key) -> Subject) -> Result<Vec<Needy>> {
     let (mut attention, mut all) = (Attention::<T>::new(engine), Vec::new());
     while let Some(records) = attention.next().await? {
         all.extend(records.iter().map(|record| Needy {
@@ -156,7 +156,8 @@ async fn load(engine: &Engine, chosen: &[&Needy]) -> Result<Vec<Item>> {
             Subject::Order(reference) => references.push(reference.clone()),
         }
     }
-    let payments = engine.load::<Record>(&keys).await?.into_iter().map(|stored| Item::from(stored.value));
+    let payments =
+        engine.load::<PaymentRecord>(&keys).await?.into_iter().map(|stored| Item::from(stored.value));
     let orders =
         engine.load::<OrderRecord>(&references).await?.into_iter().map(|stored| Item::from(stored.value));
     let mut items: Vec<Item> = payments.chain(orders).filter(Item::needs_attention).collect();

@@ -2,7 +2,7 @@
 
 use maud::{Markup, html};
 use sika_core::{
-    ledger::{Record, Share, order::OrderRecord},
+    ledger::{PaymentRecord, Share, order::OrderRecord},
     money::Money,
 };
 
@@ -45,7 +45,7 @@ fn details(visit: &Visit, record: &impl Story) -> Markup {
     }
 }
 
-async fn payment_sections(visit: &Visit, payment: &Record) -> Answer<Markup> {
+async fn payment_sections(visit: &Visit, payment: &PaymentRecord) -> Answer<Markup> {
     let engine = visit.engine();
     let webhooks = engine.webhooks_of(payment).await?;
     let orders = engine.orders_for("", std::slice::from_ref(payment)).await?;

@@ -4,7 +4,7 @@ use anyhow::Result;
 use maud::{Markup, html};
 use sika_core::{
     Key, Reference,
-    ledger::{Concern, History, Kept, Outbox, Record, order::OrderRecord},
+    ledger::{Concern, History, Outbox, PaymentRecord, Record, order::OrderRecord},
 };
 use sika_engine::Engine;
 
@@ -79,7 +79,7 @@ impl Subject {
     pub async fn redeliver(&self, engine: &Engine, accepted_too: bool) -> Result<()> {
         match self {
             Self::Order(reference) => engine.redeliver::<OrderRecord>(reference, accepted_too).await?,
-            Self::Payment(key) => engine.redeliver::<Record>(key, accepted_too).await?,
+            Self::Payment(key) => engine.redeliver::<PaymentRecord>(key, accepted_too).await?,
         }
         Ok(())
     }
@@ -88,7 +88,7 @@ impl Subject {
 /// The record of one.
 pub(super) enum Item {
     Order(Box<OrderRecord>),
-    Payment(Box<Record>),
+    Payment(Box<PaymentRecord>),
 }
 
 impl From<OrderRecord> for Item {
@@ -97,8 +97,8 @@ impl From<OrderRecord> for Item {
     }
 }
 
-impl From<Record> for Item {
-    fn from(payment: Record) -> Self {
+impl From<PaymentRecord> for Item {
+    fn from(payment: PaymentRecord) -> Self {
         Self::Payment(payment.into())
     }
 }

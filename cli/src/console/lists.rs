@@ -3,11 +3,11 @@
 use maud::{Markup, html};
 use sika_core::{
     Timestamp, json,
-    ledger::{Kept, Record, order::OrderRecord},
+    ledger::{PaymentRecord, Record, order::OrderRecord},
     money::Money,
     text,
 };
-use sika_engine::{Handled, orders::OrderFilter, pages::Found, ports::Entry, search::Filter};
+use sika_engine::{RecordKind, orders::OrderFilter, pages::Matches, ports::Entry, search::Filter};
 
 use super::{
     item::Subject,
@@ -71,12 +71,12 @@ pub(super) async fn orders(visit: Visit) -> Answer {
     Ok(layout::page(&visit, "Orders", Progress::Done, content))
 }
 
-fn after<T: Handled>(visit: &Visit) -> Answer<Option<Entry<T>>> {
+fn after<T: RecordKind>(visit: &Visit) -> Answer<Option<Entry<T>>> {
     Ok(visit.params.cursor::<(Timestamp, T::Key)>()?.map(|(at, key)| Entry { key, at, status: None }))
 }
 
 /// `rows`, or what to try if there are none, and the links to other pages.
-fn results<T: Handled>(visit: &Visit, found: &Found<T>, rows: Markup, advice: Markup) -> Markup {
+fn results<T: RecordKind>(visit: &Visit, found: &Matches<T>, rows: Markup, advice: Markup) -> Markup {
     html! {
         @if !found.records.is_empty() { (rows) }
         @match &found.next {
@@ -90,7 +90,7 @@ fn results<T: Handled>(visit: &Visit, found: &Found<T>, rows: Markup, advice: Ma
     }
 }
 
-pub(super) fn payment_table(visit: &Visit, records: &[Record]) -> Markup {
+pub(super) fn payment_table(visit: &Visit, records: &[PaymentRecord]) -> Markup {
     let columns = [
         ("Payment", "name"),
         ("Status", ""),
@@ -102,7 +102,7 @@ pub(super) fn payment_table(visit: &Visit, records: &[Record]) -> Markup {
         ("Shop", ""),
         ("First seen", ""),
     ];
-    let row = |record: &Record| {
+    let row = |record: &PaymentRecord| {
         let payer = record.payment().payer;
         [
             Subject::Payment(record.key.clone()).link(),
@@ -145,6 +145,6 @@ pub(super) fn order_table(visit: &Visit, orders: &[OrderRecord]) -> Markup {
     table(columns, orders.iter().map(row))
 }
 
-fn shop_badge(record: &impl Kept) -> Markup {
+fn shop_badge(record: &impl Record) -> Markup {
     html! { @if !record.outbox().events.is_empty() { (badge(story::shop_state(record))) } }
 }

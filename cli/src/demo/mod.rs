@@ -88,7 +88,7 @@ fn settings(providers_url: &str, shop_url: &str) -> Result<Settings> {
 }
 
 async fn is_delivering(engine: &Engine) -> Result<bool> {
-    let payments = engine.ports().store.query(&Range::of(Partition::waiting(), Window::ALWAYS)).await?;
+    let payments = engine.ports().table.query(&Range::of(Partition::waiting(), Window::ALWAYS)).await?;
     let orders = engine.ports().orders.query(&Range::of(Partition::waiting(), Window::ALWAYS)).await?;
     Ok(payments.len() + orders.len() > 0)
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use sika_core::{
     Timestamp, json,
-    ledger::{ConcernKind, Delivery, Event, Kept, Note, NoteKind},
+    ledger::{ConcernKind, Delivery, Event, Note, NoteKind, Record},
 };
 
 use super::story::{self, Story};
@@ -35,7 +35,7 @@ pub fn whole(record: &impl Story) -> Result<String> {
 }
 
 /// The record, with the reasons why it needs attention.
-pub fn with_reasons(record: &impl Kept) -> String {
+pub fn with_reasons(record: &impl Record) -> String {
     #[derive(Serialize)]
     struct WithReasons<'a, P> {
         #[serde(flatten)]
@@ -111,7 +111,7 @@ struct ConcernLine<'a> {
     since: Timestamp,
 }
 
-fn concerns(record: &impl Kept) -> Vec<ConcernLine<'_>> {
+fn concerns(record: &impl Record) -> Vec<ConcernLine<'_>> {
     let lines = record.concerns().map(|concern| ConcernLine {
         kind: concern.kind,
         detail: &concern.detail,

@@ -1,7 +1,7 @@
 //! `sika assign`.
 
 use anyhow::{Result, ensure};
-use sika_core::{Reference, json, ledger::Kept, money::Money};
+use sika_core::{Reference, json, ledger::Record, money::Money};
 use sika_settings::Role;
 
 use super::{Chosen, find_order, no_such_payment};

@@ -1,7 +1,7 @@
 //! `sika dismiss`.
 
 use anyhow::{Result, ensure};
-use sika_core::ledger::Kept;
+use sika_core::ledger::Record;
 use sika_settings::Role;
 
 use super::{Either, find_order, no_such_order, no_such_payment};
@@ -45,12 +45,12 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
     Ok(())
 }
 
-fn has_concern(record: &impl Kept) -> bool {
+fn has_concern(record: &impl Record) -> bool {
     record.concerns().next().is_some()
 }
 
 /// Says what became of the concerns that `record` had.
-fn report(record: &impl Kept) {
+fn report(record: &impl Record) {
     if !has_concern(record) {
         say!("{} has no open concern, so nothing was changed.", record.key());
     }

@@ -1,7 +1,7 @@
 //! What is shown of a payment, and of an order.
 
 use sika_core::{
-    ledger::{Concern, ConcernKind, Record, order::OrderRecord},
+    ledger::{Concern, ConcernKind, PaymentRecord, order::OrderRecord},
     money::Money,
     payment::Metadata,
     text,
@@ -10,7 +10,7 @@ use sika_core::{
 use super::story::{Story, shop_state, standing};
 use crate::calendar::Calendar;
 
-impl Story for Record {
+impl Story for PaymentRecord {
     fn fields(&self, calendar: &Calendar) -> Vec<(&'static str, String)> {
         let payment = self.payment();
         let sum = |minor: Option<i64>| Some(Money { minor: minor?, currency: payment.currency? }.to_string());

@@ -5,7 +5,7 @@ use std::io;
 use anyhow::{Context, Result};
 use sika_core::{
     json,
-    ledger::{Kept, Record},
+    ledger::{PaymentRecord, Record},
     payment::Status,
     phone, text,
     time::Window,
@@ -68,7 +68,12 @@ enum Listing<'a> {
 
 impl Listing<'_> {
     /// The next payments, of which there may be none for now; `None` at the end.
-    async fn next(&mut self, engine: &Engine, typed: &str, filter: &Filter) -> Result<Option<Vec<Record>>> {
+    async fn next(
+        &mut self,
+        engine: &Engine,
+        typed: &str,
+        filter: &Filter,
+    ) -> Result<Option<Vec<PaymentRecord>>> {
         match self {
             Self::Search(after) => {
                 let found = engine.search_for(typed, filter, after.take(), PAGE).await?;
@@ -105,7 +110,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
         Listing::Search(None)
     };
     let is_wanted =
-        |record: &&Record| !args.attention || (record.needs_attention() && filter.matches(record));
+        |record: &&PaymentRecord| !args.attention || (record.needs_attention() && filter.matches(record));
     let mut count = 0;
     while let Some(records) = listing.next(&engine, &typed, &filter).await? {
         for record in records.iter().filter(is_wanted) {
@@ -141,7 +146,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
     report_unreadable(&engine)
 }
 
-fn write_payment(record: &Record, args: &Args, calendar: &Calendar) -> io::Result<()> {
+fn write_payment(record: &PaymentRecord, args: &Args, calendar: &Calendar) -> io::Result<()> {
     if args.json {
         let line =
             if args.attention { as_json::with_reasons(record) } else { json::to_string(&record.payment()) };

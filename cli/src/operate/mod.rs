@@ -24,7 +24,7 @@ use anyhow::{Result, bail};
 use indicatif::{ProgressBar, ProgressStyle};
 use sika_core::{
     Reference, SourceName,
-    ledger::{Record, order::OrderRecord},
+    ledger::{PaymentRecord, order::OrderRecord},
     text,
 };
 use sika_engine::Engine;
@@ -49,7 +49,7 @@ struct Chosen {
 }
 
 impl Chosen {
-    async fn find(&self, engine: &Engine) -> Result<Record> {
+    async fn find(&self, engine: &Engine) -> Result<PaymentRecord> {
         find_one(engine, &self.id, self.source.as_deref()).await?.ok_or_else(|| no_such_payment(&self.id))
     }
 }
@@ -70,7 +70,7 @@ struct Either {
 
 impl Either {
     /// The payment, when no order is named.
-    async fn payment(&self, engine: &Engine) -> Result<Record> {
+    async fn payment(&self, engine: &Engine) -> Result<PaymentRecord> {
         Chosen { id: self.id.clone().unwrap_or_default(), source: self.source.clone() }.find(engine).await
     }
 }
@@ -97,7 +97,7 @@ fn source_named(engine: &Engine, name: Option<&str>) -> Result<Option<SourceName
 }
 
 /// The one payment with this id, if there is any.
-async fn find_one(engine: &Engine, id: &str, source: Option<&str>) -> Result<Option<Record>> {
+async fn find_one(engine: &Engine, id: &str, source: Option<&str>) -> Result<Option<PaymentRecord>> {
     let mut found = engine.find(id, source_named(engine, source)?.as_ref()).await?;
     if found.len() > 1 {
         let names: Vec<&str> = found.iter().map(|stored| stored.value.key.source.as_str()).collect();

@@ -5,7 +5,7 @@ use std::io;
 use anyhow::Result;
 use sika_core::{
     Reference, json,
-    ledger::{Kept, order::OrderRecord},
+    ledger::{Record, order::OrderRecord},
     money::Money,
     order::OrderStatus,
     text,

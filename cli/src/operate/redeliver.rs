@@ -6,10 +6,10 @@ use anyhow::{Result, bail, ensure};
 use futures::{StreamExt, TryStreamExt, stream};
 use sika_core::{
     Reference, json,
-    ledger::{Delivery, Index, Partition, Record, order::OrderRecord},
+    ledger::{Delivery, Index, Partition, PaymentRecord, order::OrderRecord},
     time::Window,
 };
-use sika_engine::{Engine, Handled, ports::Range};
+use sika_engine::{Engine, RecordKind, ports::Range};
 use sika_settings::Role;
 
 use super::{Period, find_one, find_order, no_such_payment, progress, report_unreadable, source_named};
@@ -70,7 +70,8 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
     let source = source_named(&engine, args.source.as_deref())?;
 
     // Redelivering moves a record within the index being read, so all are chosen before any is touched.
-    let (mut payments, mut orders) = (Choice::<Record>::new(&args, window), Choice::new(&args, window));
+    let (mut payments, mut orders) =
+        (Choice::<PaymentRecord>::new(&args, window), Choice::new(&args, window));
     if let Some(id) = &args.id {
         let record =
             find_one(&engine, id, args.source.as_deref()).await?.ok_or_else(|| no_such_payment(id))?;
@@ -103,14 +104,14 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
 }
 
 /// The records of one kind whose events are to be sent again.
-struct Choice<'a, T: Handled> {
+struct Choice<'a, T: RecordKind> {
     args: &'a Args,
     window: Window,
     keys: BTreeSet<T::Key>,
     events: usize,
 }
 
-impl<'a, T: Handled> Choice<'a, T> {
+impl<'a, T: RecordKind> Choice<'a, T> {
     fn new(args: &'a Args, window: Option<Window>) -> Self {
         Self { args, window: window.unwrap_or(Window::ALWAYS), keys: BTreeSet::new(), events: 0 }
     }

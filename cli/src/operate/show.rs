@@ -3,7 +3,7 @@
 use anyhow::{Context, Result, bail};
 use sika_core::{
     Key, json,
-    ledger::{Delivery, Record, order::OrderRecord},
+    ledger::{Delivery, PaymentRecord, order::OrderRecord},
     plain,
 };
 use sika_engine::Engine;
@@ -85,7 +85,7 @@ pub async fn refresh(project: &Project, args: RefreshArgs) -> Result<()> {
 }
 
 /// Asks the provider now, or says why that cannot be done.
-pub async fn look_up(engine: &Engine, key: &Key) -> Result<Record> {
+pub async fn look_up(engine: &Engine, key: &Key) -> Result<PaymentRecord> {
     let source = engine.settings().source(key.source.as_str())?;
     if !source.has_api() && !source.needs.is_empty() {
         bail!("{} cannot be asked without {}", source.name, source.variable(Credential::ApiKey.suffix()));
@@ -98,7 +98,7 @@ pub async fn look_up(engine: &Engine, key: &Key) -> Result<Record> {
         .with_context(|| format!("neither Sika nor {} has a record of it", source.kind.name))
 }
 
-fn tell_payment(record: &Record, calendar: &Calendar) -> Result<()> {
+fn tell_payment(record: &PaymentRecord, calendar: &Calendar) -> Result<()> {
     let release = record.withheld().map(|_| ("", "`sika redeliver ID --withheld` releases it".to_owned()));
     tell(&format!("Payment {}", record.key.transaction_id), record, release, calendar)
 }

@@ -2,7 +2,7 @@
 
 use sika_core::{
     Timestamp,
-    ledger::{Concern, Delivery, Event, History, Kept, Note, NoteKind, Record, Registration},
+    ledger::{Concern, Delivery, Event, History, Note, NoteKind, PaymentRecord, Record, Registration},
     money::Money,
     payment::{Dispute, Payment, Status},
     plain,
@@ -11,7 +11,7 @@ use sika_core::{
 use crate::calendar::Calendar;
 
 /// A record that can be put in words.
-pub trait Story: Kept {
+pub trait Story: Record {
     /// The fields worth showing, each with its label.
     fn fields(&self, calendar: &Calendar) -> Vec<(&'static str, String)>;
 
@@ -24,19 +24,19 @@ pub trait Story: Kept {
     }
 }
 
-pub fn amount(record: &Record) -> String {
+pub fn amount(record: &PaymentRecord) -> String {
     let expected = record.registration.as_ref().and_then(Registration::money);
     record.facts.amount.or(expected).map_or("-".into(), |money| money.to_string())
 }
 
 /// What the shop holds of it, if it was ever collected.
-pub fn balance(record: &Record) -> Option<Money> {
+pub fn balance(record: &PaymentRecord) -> Option<Money> {
     Some(Money { minor: record.facts.balance()?, ..record.facts.amount? })
         .filter(|_| !record.movements.is_empty())
 }
 
 /// Its status, or what has become of the money since, in a word or two.
-pub fn standing(record: &Record) -> String {
+pub fn standing(record: &PaymentRecord) -> String {
     let payment = record.payment();
     let word = match payment.status {
         Status::Failed if payment.correction.is_some() => "corrected",
@@ -64,7 +64,7 @@ fn money_gone_back(payment: &Payment) -> Option<&'static str> {
 }
 
 /// Whether the shop has been told, in a few words.
-pub fn shop_state(record: &impl Kept) -> &'static str {
+pub fn shop_state(record: &impl Record) -> &'static str {
     let event = record.outbox().head().or(record.outbox().events.last());
     event.map_or("no event", |event| delivery_state(event.delivery))
 }
@@ -81,7 +81,7 @@ pub fn delivery_state(delivery: Delivery) -> &'static str {
 }
 
 /// Why the shop has not accepted the next event.
-pub fn delivery_trouble(record: &impl Kept, calendar: &Calendar) -> String {
+pub fn delivery_trouble(record: &impl Record, calendar: &Calendar) -> String {
     let since = record.outbox().failing_since().map(|at| calendar.clock(at)).unwrap_or_default();
     let attempt = last_attempt(record.history()).map(Note::to_string).unwrap_or_default();
     format!("{} since {since}; {}", shop_state(record), plain::without_number(&attempt))
@@ -112,7 +112,7 @@ pub enum What<'a> {
 }
 
 /// Everything that happened, oldest first.
-pub fn timeline(record: &impl Kept) -> Vec<Moment<'_>> {
+pub fn timeline(record: &impl Record) -> Vec<Moment<'_>> {
     let notes = record.history().notes.iter().map(|note| Moment { at: note.at, what: What::Noted(note) });
     let events =
         record.outbox().events.iter().map(|event| Moment { at: event.at, what: What::Announced(event) });
@@ -131,7 +131,7 @@ pub fn repeats(note: &Note, calendar: &Calendar) -> String {
 }
 
 /// What a timeline leaves out, and what is still to come after it.
-pub fn afterwords(record: &impl Kept, calendar: &Calendar) -> Vec<String> {
+pub fn afterwords(record: &impl Record, calendar: &Calendar) -> Vec<String> {
     let cut = Some(record.history().cut).filter(|&count| count > 0);
     let next = record.outbox().head().map(|event| match event.delivery {
         Delivery::Waiting { due, failures: 1.., .. } => {

@@ -6,7 +6,7 @@ use anyhow::Result;
 use serde::Serialize;
 use sika_core::{
     SourceName, Timestamp, TransactionId, json,
-    ledger::Record,
+    ledger::PaymentRecord,
     logged::{Logged, Outcome},
     text,
     time::Window,
@@ -102,7 +102,12 @@ pub fn describe_refused(refused: &Refused, calendar: &Calendar) -> String {
 }
 
 /// Prints one payment's bodies, oldest first. What is not a body goes to standard error.
-pub async fn print_raw(engine: &Engine, calendar: &Calendar, record: &Record, as_json: bool) -> Result<()> {
+pub async fn print_raw(
+    engine: &Engine,
+    calendar: &Calendar,
+    record: &PaymentRecord,
+    as_json: bool,
+) -> Result<()> {
     let entries = engine.webhooks_of(record).await?;
     for entry in &entries {
         let at = calendar.clock(entry.received_at);

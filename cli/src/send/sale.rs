@@ -10,7 +10,7 @@ use sika_providers::Source;
 use sika_simulator::{Feature, Format, Sale, Step, default_currency, sample_id};
 
 use super::Args;
-use crate::simulate::{Order, Verdict};
+use crate::simulate::{DisputeEnd, Order};
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Outcome {
@@ -126,7 +126,7 @@ pub fn order(source: &Source, args: &Args, sale: Sale) -> Result<Order> {
         Outcome::Reversed => Order::Play(sale, Step::Reverse),
         Outcome::Corrected => Order::Play(sale, Step::Correct),
         Outcome::Disputed => Order::Play(sale, Step::OpenDispute(claim()?)),
-        Outcome::DisputeWon => Order::Decide(sale, claim()?, Verdict::Won),
-        Outcome::DisputeLost => Order::Decide(sale, claim()?, Verdict::Lost),
+        Outcome::DisputeWon => Order::Decide(sale, claim()?, DisputeEnd::Won),
+        Outcome::DisputeLost => Order::Decide(sale, claim()?, DisputeEnd::Lost),
     })
 }

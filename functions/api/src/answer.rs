@@ -2,13 +2,13 @@
 
 use http::StatusCode;
 use sika_core::{
-    ledger::Kept,
+    ledger::Record,
     reply::{self, Reply},
 };
 use sika_engine::Added;
 
 /// The payment or order that a call wrote to: 201 the first time, and 200 for a repeat.
-pub(crate) fn written(record: &impl Kept, added: Added) -> Reply {
+pub(crate) fn written(record: &impl Record, added: Added) -> Reply {
     let status = match added {
         Added::Now => StatusCode::CREATED,
         Added::Earlier => StatusCode::OK,

@@ -1,7 +1,7 @@
 //! `GET /v1/transactions`.
 
-use sika_core::{SourceName, ledger::Record, phone, reply::Reply, text};
-use sika_engine::{Engine, Error, pages::Found, search::Filter};
+use sika_core::{SourceName, ledger::PaymentRecord, phone, reply::Reply, text};
+use sika_engine::{Engine, Error, pages::Matches, search::Filter};
 use sika_providers::CallError;
 
 use crate::{
@@ -44,11 +44,11 @@ pub(crate) async fn list(engine: &Engine, query: Option<&str>) -> Result<Reply, 
         (Some(_), Some(_)) => return Err(bad("transaction_id", "cannot be used with idempotency_key")),
         (Some(key), None) => {
             let record = recover(engine, source, &key).await?;
-            Found::among(record.filter(|record| filter.matches(record)), after, limit)
+            Matches::among(record.filter(|record| filter.matches(record)), after, limit)
         }
         (None, Some(id)) => {
             let records = engine.find(&id, source).await?.into_iter().map(|stored| stored.value);
-            Found::among(
+            Matches::among(
                 records.filter(|record| record.is_confirmed() && filter.matches(record)),
                 after,
                 limit,
@@ -60,7 +60,11 @@ pub(crate) async fn list(engine: &Engine, query: Option<&str>) -> Result<Reply, 
 }
 
 /// Asks the provider for the payment that was created with `key`.
-async fn recover(engine: &Engine, source: Option<&SourceName>, key: &str) -> Result<Option<Record>, Refusal> {
+async fn recover(
+    engine: &Engine,
+    source: Option<&SourceName>,
+    key: &str,
+) -> Result<Option<PaymentRecord>, Refusal> {
     let name = source.ok_or_else(|| bad("source", "needed with idempotency_key"))?;
     let source = engine.settings().source(name.as_str()).map_err(|error| bad("source", error))?;
     match engine.recover(source, key).await {

@@ -8,12 +8,12 @@ use sika_core::{
     reply::{self, Reply},
     time::Window,
 };
-use sika_engine::{Handled, pages::Found, ports::Entry};
+use sika_engine::{RecordKind, pages::Matches, ports::Entry};
 
 use crate::request::{Parameters, Refusal, bad};
 
 /// Which part of a list is wanted.
-pub(crate) struct Paging<T: Handled> {
+pub(crate) struct Paging<T: RecordKind> {
     pub window: Window,
     pub after: Option<Entry<T>>,
     pub limit: usize,
@@ -48,7 +48,7 @@ impl InCursor for Reference {
     }
 }
 
-impl<T: Handled<Key: InCursor>> Paging<T> {
+impl<T: RecordKind<Key: InCursor>> Paging<T> {
     pub fn read(given: &Parameters) -> Result<Self, Refusal> {
         // An offset's plus sign arrives as a space unless the caller encoded it.
         let time = |value: &str| value.parse::<Timestamp>().or_else(|_| value.replace(' ', "+").parse());
@@ -70,7 +70,7 @@ impl<T: Handled<Key: InCursor>> Paging<T> {
 }
 
 /// The answer that gives `found`.
-pub(crate) fn page<T: Handled<Key: InCursor>>(found: &Found<T>) -> Reply {
+pub(crate) fn page<T: RecordKind<Key: InCursor>>(found: &Matches<T>) -> Reply {
     #[derive(Serialize)]
     struct Page<I> {
         items: Vec<I>,
@@ -80,11 +80,11 @@ pub(crate) fn page<T: Handled<Key: InCursor>>(found: &Found<T>) -> Reply {
     reply::json(StatusCode::OK, &Page { items, next_cursor: found.next.as_ref().map(encode) })
 }
 
-fn encode<T: Handled<Key: InCursor>>(entry: &Entry<T>) -> String {
+fn encode<T: RecordKind<Key: InCursor>>(entry: &Entry<T>) -> String {
     URL_SAFE_NO_PAD.encode(format!("{} {}", entry.at.millis(), entry.key.write()))
 }
 
-fn decode<T: Handled<Key: InCursor>>(cursor: &str) -> Option<Entry<T>> {
+fn decode<T: RecordKind<Key: InCursor>>(cursor: &str) -> Option<Entry<T>> {
     let text = String::from_utf8(URL_SAFE_NO_PAD.decode(cursor).ok()?).ok()?;
     let (millis, key) = text.split_once(' ')?;
     Some(Entry { key: T::Key::read(key)?, at: Timestamp::from_millis(millis.parse().ok()?), status: None })

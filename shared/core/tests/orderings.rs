@@ -5,8 +5,8 @@ use proptest::{prelude::*, test_runner::RngSeed};
 use sika_core::{
     Key, Mode, Timestamp,
     ledger::{
-        Change, Context, EventKind, Input, Kept, Lookups, Policy, Record, Registration, SourcePolicy, Via,
-        apply,
+        Change, Context, EventKind, Input, LookupAccess, PaymentRecord, Policy, Record, Registration,
+        SourcePolicy, Via, apply,
     },
     money::{Currency, Money},
     observation::{Observation, Outcome},
@@ -43,14 +43,14 @@ fn input() -> impl Strategy<Value = Input> {
     prop_oneof![9 => webhook, 1 => Just(Input::Register(registration))]
 }
 
-fn run(inputs: &[Input], mut record: Option<Record>) -> Option<Record> {
+fn run(inputs: &[Input], mut record: Option<PaymentRecord>) -> Option<PaymentRecord> {
     let key = Key { source: "shop".parse().unwrap(), transaction_id: "p1".parse().unwrap() };
     let source = SourcePolicy {
         provider: "generic".parse().expect("a valid name"),
         country: None,
         start_at: None,
         default_start: None,
-        lookups: Lookups::Possible,
+        lookups: LookupAccess::Possible,
         rechecks: &[],
         rechecks_after_failure: &[],
         first_poll_after: Default::default(),

@@ -3,20 +3,20 @@
 use std::collections::BTreeSet;
 
 use sika_core::{
-    ledger::{Index, Partition, Record},
+    ledger::{Index, Partition, PaymentRecord},
     time::Window,
 };
 
-use crate::{Engine, Error, Handled, pages::Pages, ports::Range};
+use crate::{Engine, Error, RecordKind, pages::Pages, ports::Range};
 
 /// Reads every record that has a failing delivery or a concern, each once, a page at a time.
-pub struct Attention<'a, T: Handled = Record> {
+pub struct Attention<'a, T: RecordKind = PaymentRecord> {
     /// What is left to read, last first.
     runs: Vec<Pages<'a, T>>,
     seen: BTreeSet<T::Key>,
 }
 
-impl<'a, T: Handled> Attention<'a, T> {
+impl<'a, T: RecordKind> Attention<'a, T> {
     /// Parked events come first, then other failing ones, then the latest concerns.
     pub fn new(engine: &'a Engine) -> Self {
         let pages =

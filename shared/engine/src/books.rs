@@ -1,12 +1,12 @@
 //! The money movements of a period, whenever their payments were made, and what they add up to.
 //!
-//! The export's rows, its summary and the console's sales are all [`Line`]s added to [`Totals`], so they cannot differ.
+//! The export's rows, its summary and the console's sales are all [`BookedMovement`]s added to [`Totals`], so they cannot differ.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use sika_core::{
     Key, SourceName, Timestamp,
-    ledger::{Index, Movement, MovementKind, Record},
+    ledger::{Index, Movement, MovementKind, PaymentRecord},
     money::Currency,
     time::Window,
 };
@@ -18,14 +18,14 @@ const PAGE: usize = 500;
 
 /// One movement, and its payment.
 #[derive(Clone, Copy)]
-pub struct Line<'a> {
+pub struct BookedMovement<'a> {
     /// The payment.
-    pub record: &'a Record,
+    pub record: &'a PaymentRecord,
     /// The movement.
     pub movement: &'a Movement,
 }
 
-impl Line<'_> {
+impl BookedMovement<'_> {
     fn is_sale(self) -> bool {
         self.movement.kind == MovementKind::Payment
     }
@@ -63,7 +63,7 @@ pub struct Totals {
 
 impl Totals {
     /// Those of one movement.
-    pub fn of(line: Line<'_>) -> Self {
+    pub fn of(line: BookedMovement<'_>) -> Self {
         let minor = i128::from(line.movement.money.minor);
         // An adjustment corrects the amount of a sale. Nothing went back.
         let is_collection = matches!(line.movement.kind, MovementKind::Payment | MovementKind::Adjustment);
@@ -152,7 +152,7 @@ struct Revised<'a> {
 }
 
 impl Revised<'_> {
-    async fn next_records(&mut self) -> Result<Option<Vec<Record>>, Error> {
+    async fn next_records(&mut self) -> Result<Option<Vec<PaymentRecord>>, Error> {
         while let Some(pass) = self.passes.last_mut() {
             let Some(entries) = pass.next_entries().await? else {
                 self.passes.pop();
@@ -160,7 +160,7 @@ impl Revised<'_> {
             };
             let mut keys: Vec<Key> = entries.into_iter().map(|entry| entry.key).collect();
             keys.retain(|key| self.seen.insert(key.clone()));
-            let stored = self.engine.load::<Record>(&keys).await?;
+            let stored = self.engine.load::<PaymentRecord>(&keys).await?;
             return Ok(Some(stored.into_iter().map(|stored| stored.value).collect()));
         }
         Ok(None)
@@ -183,7 +183,7 @@ impl<'a> Movements<'a> {
     }
 
     /// Gives the next page's movements to `each`. False at the end.
-    pub async fn next(&mut self, mut each: impl FnMut(Line<'_>)) -> Result<bool, Error> {
+    pub async fn next(&mut self, mut each: impl FnMut(BookedMovement<'_>)) -> Result<bool, Error> {
         let (records, skip, take) = match self.collected.next_records().await? {
             Some(records) => (records, 0, 1),
             None => match self.revised.next_records().await? {
@@ -194,7 +194,7 @@ impl<'a> Movements<'a> {
         for record in &records {
             let movements = record.movements.iter().skip(skip).take(take);
             for movement in movements.filter(|movement| self.window.contains(movement.at)) {
-                each(Line { record, movement });
+                each(BookedMovement { record, movement });
             }
         }
         Ok(true)
@@ -209,8 +209,9 @@ impl Engine {
         group: impl Fn(Timestamp, &SourceName) -> G,
     ) -> Result<Summary<G>, Error> {
         let (mut movements, mut summary) = (Movements::new(self, window), Summary::default());
-        let mut add =
-            |line: Line<'_>| summary.add(group(line.movement.at, &line.record.key.source), Totals::of(line));
+        let mut add = |line: BookedMovement<'_>| {
+            summary.add(group(line.movement.at, &line.record.key.source), Totals::of(line))
+        };
         while movements.next(&mut add).await? {}
         Ok(summary)
     }
@@ -220,10 +221,10 @@ impl Engine {
         // Such a concern is raised when the payment is approved.
         let since = Window::between(Some(window.from), None);
         let (mut pages, mut keys) =
-            (self.pages::<Record>(Range::of(Index::Attention.whole(), since)), Vec::new());
+            (self.pages::<PaymentRecord>(Range::of(Index::Attention.whole(), since)), Vec::new());
         while let Some(records) = pages.next_records().await? {
             for payment in
-                records.iter().map(Record::payment).filter(|payment| payment.balance_minor.is_none())
+                records.iter().map(PaymentRecord::payment).filter(|payment| payment.balance_minor.is_none())
             {
                 if payment.settled_at.is_some_and(|at| window.contains(at)) {
                     keys.push(Key { source: payment.source, transaction_id: payment.transaction_id });

@@ -12,7 +12,7 @@ use std::{
 use async_trait::async_trait;
 use sika_core::{
     Secret, SourceName, Timestamp, json,
-    ledger::{Purpose, Record},
+    ledger::{PaymentRecord, Purpose},
     time::{MINUTE, SECOND},
     wire::{Request, Response},
 };
@@ -41,11 +41,11 @@ const QUESTION_PATIENCE: Duration = Duration::from_millis(600);
 
 /// What this process remembers of each source between calls.
 #[derive(Default)]
-pub(crate) struct Lines(Mutex<BTreeMap<SourceName, Arc<Line>>>);
+pub(crate) struct SourceStates(Mutex<BTreeMap<SourceName, Arc<SourceState>>>);
 
 /// The locks also make concurrent lookups in one process take turns, instead of racing each other in the table.
 #[derive(Default)]
-pub(crate) struct Line {
+pub(crate) struct SourceState {
     budget: futures::lock::Mutex<Option<(Option<Stored<String>>, Timestamp)>>,
     share: OwnShare,
     pub token: futures::lock::Mutex<Option<Token>>,
@@ -57,7 +57,7 @@ pub(crate) struct Line {
 pub(crate) struct Session<'a> {
     pub engine: &'a Engine,
     source: &'a Source,
-    pub line: Arc<Line>,
+    pub state: Arc<SourceState>,
     /// What its first call is to the budget.
     first_call: Call,
     deadline: Timestamp,
@@ -67,8 +67,14 @@ pub(crate) struct Session<'a> {
 }
 
 impl Engine {
-    pub(crate) fn line(&self, source: &SourceName) -> Arc<Line> {
-        self.lines.0.lock().unwrap_or_else(PoisonError::into_inner).entry(source.clone()).or_default().clone()
+    pub(crate) fn state(&self, source: &SourceName) -> Arc<SourceState> {
+        self.sources
+            .0
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .entry(source.clone())
+            .or_default()
+            .clone()
     }
 
     /// Starts a run of calls that ends within `allowed`.
@@ -83,7 +89,7 @@ impl Engine {
         Session {
             engine: self,
             source,
-            line: self.line(&source.name),
+            state: self.state(&source.name),
             first_call: Call { purpose, lane, place: Place::Anywhere, has_own_share: false },
             deadline: self.now() + allowed,
             patience: Duration::ZERO,
@@ -99,10 +105,10 @@ impl Engine {
     }
 
     /// A session for the lookup that `record` has due.
-    pub(crate) fn lookup_session<'a>(&'a self, source: &'a Source, record: &Record) -> Session<'a> {
+    pub(crate) fn lookup_session<'a>(&'a self, source: &'a Source, record: &PaymentRecord) -> Session<'a> {
         let (purpose, waited) = (record.lookup_purpose(), record.schedule.waited(self.now()));
         let mut session = self.session(source, purpose, LOOKUP_ALLOWED);
-        session.first_call.has_own_share = session.line.share.take(source.profile.pace, self.now());
+        session.first_call.has_own_share = session.state.share.take(source.profile.pace, self.now());
         if record.schedule.has_hung() {
             session.first_call.lane = Some(LaneName::Stragglers);
         } else if purpose == Purpose::Poll {
@@ -137,11 +143,11 @@ impl Session<'_> {
         change: impl Fn(&mut Budget, Timestamp) -> T + Send,
     ) -> Result<T, Error> {
         let (ports, name) = (&self.engine.ports, &self.source.name);
-        let mut cache = self.line.budget.lock().await;
+        let mut cache = self.state.budget.lock().await;
         for _ in 0..MAX_CONFLICTS {
             let (stored, read_at) = match cache.take() {
                 Some(copy) => copy,
-                None => (ports.store.get_slot(name, Slot::Budget).await?, self.now()),
+                None => (ports.table.get_slot(name, Slot::Budget).await?, self.now()),
             };
             let now = self.now();
             let before: Budget =
@@ -159,7 +165,7 @@ impl Session<'_> {
             }
             let value = json::to_string(&budget.written_at(now));
             let next = Stored { value, version: ports.clock.random() };
-            let put = ports.store.put_slot(name, Slot::Budget, &next, stored.map(|s| s.version)).await?;
+            let put = ports.table.put_slot(name, Slot::Budget, &next, stored.map(|s| s.version)).await?;
             match put.allowing_for_lost_reply(next.version) {
                 Put::Conflict(other) => *cache = Some((other, self.now())),
                 Put::Written => {

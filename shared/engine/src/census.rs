@@ -3,9 +3,9 @@
 use std::{collections::BTreeMap, time::Duration};
 
 use sika_core::{Key, ProviderName, SourceName, Timestamp, ledger::Index, time::Window};
-use sika_settings::{Config, ConfigError, History, KnownSource};
+use sika_settings::{Config, ConfigError, KnownSource, KnownSources};
 
-use crate::ports::{PortError, Range, Store};
+use crate::ports::{PortError, Range, Table};
 
 /// Providers resend a webhook for up to this long, so a payment made this much before the first stored one may
 /// still be news to the shop.
@@ -34,12 +34,12 @@ struct Span {
 ///
 /// It reads the whole index of payments, so the caller stores the result.
 pub async fn take(
-    store: &dyn Store,
+    store: &dyn Table,
     config: &Config,
     earlier: Option<&Config>,
     now: Timestamp,
-) -> Result<History, CensusError> {
-    let mut history = History::default();
+) -> Result<KnownSources, CensusError> {
+    let mut history = KnownSources::default();
     let mut remember = |name: &SourceName, provider: Option<ProviderName>, first_at: Timestamp| {
         if let Some(provider) = provider {
             let default_start = first_at - START_BEFORE_FIRST_PAYMENT;
@@ -70,7 +70,7 @@ pub async fn take(
 }
 
 /// The sources that have a payment in `store`. It reads the whole index of payments.
-pub async fn sources_with_payments(store: &dyn Store) -> Result<Vec<SourceName>, PortError> {
+pub async fn sources_with_payments(store: &dyn Table) -> Result<Vec<SourceName>, PortError> {
     Ok(spans(store).await?.into_keys().collect())
 }
 
@@ -78,7 +78,7 @@ fn provider_in(config: &Config, name: &SourceName) -> Option<ProviderName> {
     config.sources.get(name)?.provider.parse().ok()
 }
 
-async fn spans(store: &dyn Store) -> Result<BTreeMap<SourceName, Span>, PortError> {
+async fn spans(store: &dyn Table) -> Result<BTreeMap<SourceName, Span>, PortError> {
     let mut spans: BTreeMap<SourceName, Span> = BTreeMap::new();
     let mut range = Range { limit: PAGE, ..Range::of(Index::Created.whole(), Window::ALWAYS) };
     loop {

@@ -9,7 +9,7 @@ use sika_core::{
 };
 use sika_settings::Destination;
 
-use crate::{Engine, Error, Handled, handled::log_about, shop::Outgoing};
+use crate::{Engine, Error, RecordKind, handled::log_about, shop::Outgoing};
 
 /// The time allowed for taking the lease.
 const LEASE_WRITE_ALLOWED: Duration = Duration::from_secs(5);
@@ -18,7 +18,7 @@ const LEASE_MARGIN: Duration = Duration::from_secs(5);
 
 impl Engine {
     /// Sends the next event of the record `key`, on a hint for the due time `hint`.
-    pub(crate) async fn deliver<T: Handled>(&self, key: &T::Key, hint: Timestamp) -> Result<(), Error> {
+    pub(crate) async fn deliver<T: RecordKind>(&self, key: &T::Key, hint: Timestamp) -> Result<(), Error> {
         // While delivery is off, events wait. The tick finds them when it is on again.
         let Some(to) = self.settings.destination() else { return Ok(()) };
         let Some(stored) = T::records(&self.ports).get(key).await? else { return Ok(()) };
@@ -38,7 +38,7 @@ impl Engine {
         T::write_over(self, key, Some(stored), &end.into()).await.map(drop)
     }
 
-    async fn attempt<T: Handled>(
+    async fn attempt<T: RecordKind>(
         &self,
         to: Destination<'_>,
         record: &T,
@@ -80,7 +80,7 @@ impl Engine {
     }
 
     /// Queues a record's waiting and parked events now, and with `accepted_too` the accepted ones as well.
-    pub async fn redeliver<T: Handled>(&self, key: &T::Key, accepted_too: bool) -> Result<(), Error> {
+    pub async fn redeliver<T: RecordKind>(&self, key: &T::Key, accepted_too: bool) -> Result<(), Error> {
         let current = T::records(&self.ports).get(key).await?;
         T::write_over(self, key, current, &Sending::Redeliver { accepted_too }.into()).await.map(drop)
     }

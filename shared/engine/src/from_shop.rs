@@ -2,7 +2,7 @@
 
 use sika_core::{
     Key,
-    ledger::{Contradiction, Input, Purpose, Record, Registration, Via},
+    ledger::{Contradiction, Input, PaymentRecord, Purpose, Registration, Via},
     money::Money,
     observation::Outcome,
     report::{Claim, Reading, Report, Subject},
@@ -22,14 +22,18 @@ pub enum Added {
     Earlier,
 }
 
-fn added(written: Written, holds: impl Fn(&Record) -> bool) -> Option<(Record, Added)> {
+fn added(written: Written, holds: impl Fn(&PaymentRecord) -> bool) -> Option<(PaymentRecord, Added)> {
     let added = if written.brought_about(holds) { Added::Now } else { Added::Earlier };
     Some((written.record()?, added))
 }
 
 impl Engine {
     /// Records what the shop expects of a payment.
-    pub async fn register(&self, key: &Key, registration: Registration) -> Result<(Record, Added), Error> {
+    pub async fn register(
+        &self,
+        key: &Key,
+        registration: Registration,
+    ) -> Result<(PaymentRecord, Added), Error> {
         let written = self.write(key, &Input::Register(registration)).await?;
         info!(source = %key.source, transaction_id = %key.transaction_id, "payment registered");
         self.wake_sweeps(&key.source).await;
@@ -44,7 +48,7 @@ impl Engine {
         key: &Key,
         id: &str,
         money: Money,
-    ) -> Result<Option<(Record, Added)>, Error> {
+    ) -> Result<Option<(PaymentRecord, Added)>, Error> {
         let source = self
             .settings
             .sources
@@ -64,17 +68,21 @@ impl Engine {
     }
 
     /// Closes a payment's concerns. The history keeps `note`.
-    pub async fn dismiss(&self, key: &Key, note: Option<String>) -> Result<Option<Record>, Error> {
+    pub async fn dismiss(&self, key: &Key, note: Option<String>) -> Result<Option<PaymentRecord>, Error> {
         Ok(self.write(key, &Input::Dismiss(note)).await?.record())
     }
 
-    /// Sends the shop one event with the present state of a payment that is [withheld](Record::withheld).
-    pub async fn release(&self, key: &Key) -> Result<Option<Record>, Error> {
+    /// Sends the shop one event with the present state of a payment that is [withheld](PaymentRecord::withheld).
+    pub async fn release(&self, key: &Key) -> Result<Option<PaymentRecord>, Error> {
         Ok(self.write(key, &Input::Release).await?.record())
     }
 
     /// Asks the provider for the payment whose creation reply was lost, and records it.
-    pub async fn recover(&self, source: &Source, idempotency_key: &str) -> Result<Option<Record>, Error> {
+    pub async fn recover(
+        &self,
+        source: &Source,
+        idempotency_key: &str,
+    ) -> Result<Option<PaymentRecord>, Error> {
         if !source.has_api() {
             return Err(CallError::Unsupported.into());
         }
@@ -86,7 +94,7 @@ impl Engine {
         let claim =
             claim.or(facts.outcome.filter(|outcome| *outcome == Outcome::Pending).map(Claim::Outcome));
         let key = source.key(id);
-        let stored = self.ports.store.get(&key).await?;
+        let stored = self.ports.table.get(&key).await?;
         match self.record_report(&key, stored, facts, claim, Via::List).await?.stored {
             Some(stored) if !stored.value.is_confirmed() => self.freshen(stored).await,
             stored => Ok(stored.map(|stored| stored.value)),

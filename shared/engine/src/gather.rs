@@ -12,7 +12,7 @@ use futures::{
     channel::oneshot,
     future::{Either, select},
 };
-use sika_core::{Key, ledger::Record, logged::Logged, message::Message};
+use sika_core::{Key, ledger::PaymentRecord, logged::Logged, message::Message};
 
 use crate::{
     Engine,
@@ -103,9 +103,9 @@ impl Engine {
         Self { batch: batch.map(Arc::new), ..self.clone() }
     }
 
-    pub(crate) async fn read_with_batch(&self, key: &Key) -> Outcome<Option<Stored<Record>>> {
-        let Some(batch) = &self.batch else { return self.ports.store.get(key).await };
-        let read = |keys: Vec<Key>| async move { Ok(self.ports.store.get_many(&keys).await?.into()) };
+    pub(crate) async fn read_with_batch(&self, key: &Key) -> Outcome<Option<Stored<PaymentRecord>>> {
+        let Some(batch) = &self.batch else { return self.ports.table.get(key).await };
+        let read = |keys: Vec<Key>| async move { Ok(self.ports.table.get_many(&keys).await?.into()) };
         let all = batch.payments.join(key.clone(), &*self.ports.clock, read).await?;
         let own = all.iter().find(|loaded| key_of(loaded) == key).cloned();
         own.transpose().map_err(|unreadable| PortError(unreadable.to_string()))

@@ -3,7 +3,7 @@
 use sika_core::{
     Key, Reference, Timestamp,
     ledger::{
-        Input, Kept, Record,
+        Input, PaymentRecord, Record,
         order::{OrderInput, OrderRecord},
     },
     message::{Hint, OrderHint, Task},
@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// A kind of record that the engine writes, sends events for, and finds the overdue work of.
-pub trait Handled: Kept {
+pub trait RecordKind: Record {
     /// Where they are kept.
     fn records(ports: &Ports) -> &dyn Records<Self>;
 
@@ -52,7 +52,7 @@ pub struct Names<'a> {
 /// Logs at `level` about the record of kind `T` that `key` names.
 macro_rules! log_about {
     ($level:ident, $T:ty, $key:expr, $($rest:tt)+) => {{
-        let names = <$T as $crate::Handled>::names($key);
+        let names = <$T as $crate::RecordKind>::names($key);
         tracing::$level!(
             source = names.source.map(tracing::field::display),
             transaction_id = names.transaction_id.map(tracing::field::display),
@@ -63,9 +63,9 @@ macro_rules! log_about {
 }
 pub(crate) use log_about;
 
-impl Handled for Record {
+impl RecordKind for PaymentRecord {
     fn records(ports: &Ports) -> &dyn Records<Self> {
-        &*ports.store
+        &*ports.table
     }
 
     async fn write_over(
@@ -87,7 +87,7 @@ impl Handled for Record {
     }
 
     fn work_due(&self) -> Vec<Option<Timestamp>> {
-        vec![self.lookup_due(), self.debt().map(|debt| debt.due)]
+        vec![self.lookup_due(), self.owed_update().map(|owed| owed.due)]
     }
 
     fn hint(queue: Queue, key: Key, due: Timestamp) -> Task {
@@ -104,7 +104,7 @@ impl Handled for Record {
     }
 }
 
-impl Handled for OrderRecord {
+impl RecordKind for OrderRecord {
     fn records(ports: &Ports) -> &dyn Records<Self> {
         &*ports.orders
     }

@@ -5,7 +5,7 @@ use std::{sync::PoisonError, time::Duration};
 use sika_core::{Timestamp, message::Task, time::SECOND};
 
 use crate::{
-    Engine, Handled,
+    Engine, RecordKind,
     handled::log_about,
     ports::{MAX_DELAY, Queue},
 };
@@ -16,7 +16,7 @@ const HINTS_REMEMBERED: usize = 100;
 
 impl Engine {
     /// Only the writer that set a due time sends its hint, so hints do not multiply.
-    pub(crate) async fn hint_new_work<T: Handled>(&self, before: Option<&T>, after: &T) {
+    pub(crate) async fn hint_new_work<T: RecordKind>(&self, before: Option<&T>, after: &T) {
         let now = self.now();
         let earlier = before.map(|record| due_times(record, now)).unwrap_or_default();
         let mut new = Vec::new();
@@ -32,7 +32,7 @@ impl Engine {
     }
 
     /// A replay changes nothing, but may be the retry of a message whose first handler died after its write.
-    pub(crate) async fn hint_overdue_work<T: Handled>(&self, record: &T) {
+    pub(crate) async fn hint_overdue_work<T: RecordKind>(&self, record: &T) {
         let now = self.now();
         for (queue, due) in due_times(record, now) {
             if let Some(due) = due.filter(|&due| due + HINT_LOST_AFTER <= now)
@@ -55,7 +55,7 @@ impl Engine {
     }
 
     /// A hint that cannot be sent costs only time: the tick finds the work by its due time.
-    pub(crate) async fn hint<T: Handled>(&self, queue: Queue, record: &T, due: Timestamp) {
+    pub(crate) async fn hint<T: RecordKind>(&self, queue: Queue, record: &T, due: Timestamp) {
         let key = record.key();
         // A due time counts from the write that set it, and the clock may have gone back since then.
         let at = due - record.active_at().since(self.now());
@@ -71,7 +71,7 @@ impl Engine {
 }
 
 /// A delivery under way needs no hint: its dispatcher sends the next one, and the tick covers that one's death.
-fn due_times<T: Handled>(record: &T, now: Timestamp) -> Vec<(Queue, Option<Timestamp>)> {
+fn due_times<T: RecordKind>(record: &T, now: Timestamp) -> Vec<(Queue, Option<Timestamp>)> {
     let delivery = record.outbox().due().filter(|_| !record.outbox().is_leased(now));
     let work = record.work_due().into_iter().map(|due| (Queue::Inbox, due));
     [(Queue::Outbox, delivery)].into_iter().chain(work).collect()

@@ -2,7 +2,7 @@
 
 use sika_core::{
     Key, SourceName, TransactionId,
-    ledger::{Index, Input, Record, Via},
+    ledger::{Index, Input, PaymentRecord, Via},
     observation::{Observation, Outcome},
     report::{Claim, Subject},
     text,
@@ -75,14 +75,14 @@ impl Engine {
     pub(crate) async fn record_report(
         &self,
         key: &Key,
-        mut current: Option<Stored<Record>>,
+        mut current: Option<Stored<PaymentRecord>>,
         mut facts: Observation,
         claim: Option<Claim>,
         via: Via,
     ) -> Result<Written, Error> {
         let has_joined = current.is_none() && self.join_by_provider_reference(key).await?;
         if self.secure_alias(key, &mut facts).await? || has_joined {
-            current = self.ports.store.get(key).await?;
+            current = self.ports.table.get(key).await?;
         }
         self.write_over(key, current, &Input::Report { facts: facts.into(), claim, via }).await
     }
@@ -116,7 +116,7 @@ impl Engine {
     }
 
     /// Gives a payment what its alias knew, if that is still to be done.
-    pub(crate) async fn hand_over(&self, alias: Stored<Record>) -> Result<(), Error> {
+    pub(crate) async fn hand_over(&self, alias: Stored<PaymentRecord>) -> Result<(), Error> {
         let key = alias.value.key.clone();
         let Some(payment) = alias.value.alias_of().filter(|_| alias.value.lookup_due().is_some()) else {
             return Ok(());
@@ -127,8 +127,8 @@ impl Engine {
     }
 
     /// The record under `key`, or that of the payment that it is an alias of.
-    pub async fn get_payment(&self, key: &Key) -> Result<Option<Stored<Record>>, Error> {
-        match self.ports.store.get(key).await? {
+    pub async fn get_payment(&self, key: &Key) -> Result<Option<Stored<PaymentRecord>>, Error> {
+        match self.ports.table.get(key).await? {
             Some(stored) => self.follow_alias(stored).await,
             None => Ok(None),
         }
@@ -136,13 +136,13 @@ impl Engine {
 
     pub(crate) async fn follow_alias(
         &self,
-        mut stored: Stored<Record>,
-    ) -> Result<Option<Stored<Record>>, Error> {
+        mut stored: Stored<PaymentRecord>,
+    ) -> Result<Option<Stored<PaymentRecord>>, Error> {
         // An alias can point to a record that has since become one itself, but never further.
         for _ in 0..2 {
             let Some(payment) = stored.value.alias_of().cloned() else { break };
             let key = Key { transaction_id: payment, ..stored.value.key };
-            let Some(next) = self.ports.store.get(&key).await? else { return Ok(None) };
+            let Some(next) = self.ports.table.get(&key).await? else { return Ok(None) };
             stored = next;
         }
         Ok(Some(stored))
@@ -166,7 +166,7 @@ impl Engine {
         reference: &str,
     ) -> Result<Option<TransactionId>, Error> {
         let partition = Index::ProviderReference.under(&text::tidy(reference, text::MAX_TEXT_BYTES));
-        let entries = self.ports.store.query(&Range::of(partition, Window::ALWAYS)).await?;
+        let entries = self.ports.table.query(&Range::of(partition, Window::ALWAYS)).await?;
         Ok(entries
             .into_iter()
             .find(|entry| entry.key.source == *source)
@@ -184,7 +184,7 @@ impl Engine {
         let reference = text::tidy(reference, text::MAX_REFERENCE_BYTES);
         let mut keys = self.nominated_for(&reference, 25).await?;
         keys.retain(|key| key.source == *source);
-        let mut records = self.load::<Record>(&Vec::from_iter(keys)).await?;
+        let mut records = self.load::<PaymentRecord>(&Vec::from_iter(keys)).await?;
         records.retain(|stored| stored.value.reference() == Some(&reference));
         let standing = |outcome| {
             let matching = records.iter().filter(move |stored| stored.value.facts.outcome() == outcome);

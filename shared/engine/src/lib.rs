@@ -43,7 +43,7 @@ use std::{
 
 use sika_core::{
     Timestamp,
-    ledger::{Contradiction, Record, order::OrderRecord},
+    ledger::{Contradiction, PaymentRecord, order::OrderRecord},
     message::{Hint, Message, Task},
 };
 use sika_providers::CallError;
@@ -52,7 +52,7 @@ use sika_settings::Settings;
 use ports::{PortError, Ports};
 
 pub use from_shop::Added;
-pub use handled::Handled;
+pub use handled::RecordKind;
 
 /// Why work could not be done. A queue message that meets one is tried again later.
 #[derive(Debug, thiserror::Error)]
@@ -79,7 +79,7 @@ pub enum Error {
 pub struct Engine {
     ports: Ports,
     settings: Arc<Settings>,
-    lines: Arc<call::Lines>,
+    sources: Arc<call::SourceStates>,
     /// The overdue work that replays have made this process hint at lately.
     hinted: Arc<Mutex<VecDeque<Task>>>,
     counting: Arc<orders::Turns>,
@@ -98,7 +98,7 @@ impl Engine {
         Self {
             ports,
             settings,
-            lines: Arc::default(),
+            sources: Arc::default(),
             hinted: Arc::default(),
             counting: Arc::default(),
             latest_erasure: Arc::default(),
@@ -134,7 +134,7 @@ impl Engine {
             Task::Webhook(webhook) => self.record_webhook(webhook).await,
             Task::Refusal(refusal) => self.log_refusal(refusal).await,
             Task::Lookup(hint) => self.work_on_payment(hint).await,
-            Task::Deliver(hint) => self.deliver::<Record>(&hint.key, hint.due).await,
+            Task::Deliver(hint) => self.deliver::<PaymentRecord>(&hint.key, hint.due).await,
             Task::CountOrder(hint) => self.count_order_when_due(hint).await,
             Task::DeliverOrder(hint) => self.deliver::<OrderRecord>(&hint.reference, hint.due).await,
             Task::Tick => self.tick().await,
@@ -144,10 +144,10 @@ impl Engine {
     /// The order goes first, since a provider can be slow. Trouble with the order does not hold up the lookup.
     async fn work_on_payment(&self, hint: &Hint) -> Result<(), Error> {
         let Some(stored) = self.read_with_batch(&hint.key).await? else { return Ok(()) };
-        if stored.value.debt().is_none() {
+        if stored.value.owed_update().is_none() {
             return self.look_up_when_due(stored, hint).await;
         }
-        match self.pay_debt(stored.clone()).await {
+        match self.update_orders(stored.clone()).await {
             Ok(Some(stored)) => self.look_up_when_due(stored, hint).await,
             Ok(None) => Ok(()),
             Err(error) => self.look_up_when_due(stored, hint).await.and(Err(error)),

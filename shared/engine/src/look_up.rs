@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use sika_core::{
     Key, Timestamp,
-    ledger::{ALARM_AFTER, Answer, Input, Lookups, Purpose, Record, Ticket, Via},
+    ledger::{ALARM_AFTER, Input, LookupAccess, LookupAnswer, PaymentRecord, Purpose, Ticket, Via},
     message::Hint,
     metric::Metric,
     observation::{AdjustmentKind, Observation},
@@ -41,7 +41,7 @@ pub(crate) enum OnDisagreement {
 impl Asked {
     /// A result that came another way, about `record` as it was read before `began`.
     pub(crate) fn given(
-        record: Option<&Record>,
+        record: Option<&PaymentRecord>,
         began: Timestamp,
         result: Result<Option<Found>, CallError>,
     ) -> Self {
@@ -63,26 +63,32 @@ impl Asked {
 
     fn into_input(self, on_disagreement: OnDisagreement) -> Input {
         let answer = match self.result {
-            Ok(Some(Found { facts, gap: Some(gap), .. })) => Answer::Partial(facts.into(), gap.to_string()),
-            Ok(Some(found)) if on_disagreement == OnDisagreement::Overrule => {
-                Answer::Overruling(found.facts.into())
+            Ok(Some(Found { facts, gap: Some(gap), .. })) => {
+                LookupAnswer::Partial(facts.into(), gap.to_string())
             }
-            Ok(Some(found)) => Answer::Found(found.facts.into()),
-            Ok(None) => Answer::NotFound,
-            Err(CallError::Unsupported | CallError::CannotAsk(_)) => Answer::CannotAsk,
-            Err(error) => Answer::Failed(error.to_string()),
+            Ok(Some(found)) if on_disagreement == OnDisagreement::Overrule => {
+                LookupAnswer::Overruling(found.facts.into())
+            }
+            Ok(Some(found)) => LookupAnswer::Found(found.facts.into()),
+            Ok(None) => LookupAnswer::NotFound,
+            Err(CallError::Unsupported | CallError::CannotAsk(_)) => LookupAnswer::CannotAsk,
+            Err(error) => LookupAnswer::Failed(error.to_string()),
         };
         Input::Lookup { ticket: self.ticket, began: self.began, answer }
     }
 }
 
 impl Engine {
-    pub(crate) async fn look_up_when_due(&self, stored: Stored<Record>, hint: &Hint) -> Result<(), Error> {
+    pub(crate) async fn look_up_when_due(
+        &self,
+        stored: Stored<PaymentRecord>,
+        hint: &Hint,
+    ) -> Result<(), Error> {
         let (key, record, now) = (&hint.key, &stored.value, self.now());
         if record.alias_of().is_some() {
             return self.hand_over(stored).await;
         }
-        let needs_no_key = matches!(self.policy(key).lookups(), Lookups::Possible | Lookups::Never);
+        let needs_no_key = matches!(self.policy(key).lookups(), LookupAccess::Possible | LookupAccess::Never);
         if record.schedule.waits_for_key_until().is_some() && needs_no_key {
             return self.write_over(key, Some(stored), &Input::Review).await.map(drop);
         }
@@ -113,10 +119,10 @@ impl Engine {
     pub(crate) async fn record_lookup(
         &self,
         key: &Key,
-        stored: Option<Stored<Record>>,
+        stored: Option<Stored<PaymentRecord>>,
         mut asked: Asked,
         on_disagreement: OnDisagreement,
-    ) -> Result<Option<Record>, Error> {
+    ) -> Result<Option<PaymentRecord>, Error> {
         if let Ok(Some(found)) = &mut asked.result {
             let is_alias = match found.id == key.transaction_id {
                 true => self.secure_alias(key, &mut found.facts).await?,
@@ -134,15 +140,15 @@ impl Engine {
         &self,
         alias: &Key,
         mut facts: Observation,
-    ) -> Result<Option<Record>, Error> {
+    ) -> Result<Option<PaymentRecord>, Error> {
         // This lookup knew nothing of the payment's refunds.
         let question = facts.take_reversal().then_some(Claim::Changed);
-        let stored = self.ports.store.get(alias).await?;
+        let stored = self.ports.table.get(alias).await?;
         Ok(self.record_report(alias, stored, facts, question, Via::List).await?.record())
     }
 
     /// A payment as it stands after a lookup, if it is pending, a lookup is possible and none is recent.
-    pub async fn freshen(&self, stored: Stored<Record>) -> Result<Option<Record>, Error> {
+    pub async fn freshen(&self, stored: Stored<PaymentRecord>) -> Result<Option<PaymentRecord>, Error> {
         let key = stored.value.key.clone();
         let is_pending = stored.value.status() == Status::Pending;
         let now = self.now();
@@ -163,7 +169,7 @@ impl Engine {
     }
 
     /// Looks a payment up now for an operator, and records it even if the ledger does not have it.
-    pub async fn refresh(&self, key: &Key) -> Result<Option<Record>, Error> {
+    pub async fn refresh(&self, key: &Key) -> Result<Option<PaymentRecord>, Error> {
         let stored = self.get_payment(key).await?;
         let record = stored.as_ref().map(|stored| &stored.value);
         let key = &record.map_or(key, |record| &record.key).clone();
@@ -196,7 +202,7 @@ impl Engine {
         self.settings
             .sources
             .get(&key.source)
-            .filter(|source| source.lookups(&key.transaction_id) == Lookups::Possible)
+            .filter(|source| source.lookups(&key.transaction_id) == LookupAccess::Possible)
     }
 
     /// Asks about `key`, and logs what goes wrong.
@@ -204,7 +210,7 @@ impl Engine {
         &self,
         session: &Session<'_>,
         key: &Key,
-        record: Option<&Record>,
+        record: Option<&PaymentRecord>,
         depth: Depth,
     ) -> Asked {
         let began = self.now();
@@ -234,7 +240,7 @@ impl Engine {
 }
 
 /// Whether the lookups of `record` have met such an `error` for so long that a person must be told.
-fn is_alarming(error: &CallError, record: &Record, now: Timestamp) -> bool {
+fn is_alarming(error: &CallError, record: &PaymentRecord, now: Timestamp) -> bool {
     let stalled_for = record.schedule.stalled_for(now);
     match error {
         CallError::WrongAddress(_) => stalled_for >= WRONG_ADDRESS_ALARM_AFTER,
@@ -245,7 +251,7 @@ fn is_alarming(error: &CallError, record: &Record, now: Timestamp) -> bool {
 }
 
 /// What to ask about `key`: at least as deeply as `depth`, and more deeply if its record calls for that.
-fn query(key: &Key, record: Option<&Record>, depth: Depth) -> Query {
+fn query(key: &Key, record: Option<&PaymentRecord>, depth: Depth) -> Query {
     let depth = match record {
         Some(record) if record.may_have_money_going_back() => Depth::KnownReturns,
         Some(record) if record.facts.was_collected() || record.has_claim_of_money_moved() => {
@@ -258,14 +264,14 @@ fn query(key: &Key, record: Option<&Record>, depth: Depth) -> Query {
         id: key.transaction_id.clone(),
         has_reference: record.is_some_and(|record| record.reference().is_some()),
         expected: record.and_then(|record| record.registration.as_ref()?.money()),
-        lookup_token: record.and_then(Record::lookup_token).map(str::to_owned),
+        lookup_token: record.and_then(PaymentRecord::lookup_token).map(str::to_owned),
         depth,
         refund_ids: ids_of(AdjustmentKind::Refund),
         dispute_ids: ids_of(AdjustmentKind::Dispute),
         refunded_minor: record.map_or(0, |record| record.facts.refunded()),
         settled_at: record.and_then(|record| record.payment().settled_at),
-        is_claimed_paid: record.is_some_and(Record::has_claim_of_success),
-        claimed_times: record.map(Record::claimed_times).unwrap_or_default(),
+        is_claimed_paid: record.is_some_and(PaymentRecord::has_claim_of_success),
+        claimed_times: record.map(PaymentRecord::claimed_times).unwrap_or_default(),
         heard_at: record.map(|record| record.created_at),
         misses: record.map_or(0, |record| record.schedule.misses()),
     }

@@ -5,13 +5,13 @@ use std::{cmp::Reverse, collections::BTreeSet, sync::PoisonError};
 use serde::{Serialize, de::DeserializeOwned};
 use sika_core::{
     Key, SourceName, json,
-    ledger::{Partition, Record},
+    ledger::{Partition, PaymentRecord},
     metric::Metric,
     time::Window,
 };
 
 use crate::{
-    Engine, Error, Handled,
+    Engine, Error, RecordKind,
     handled::log_about,
     ports::{Entry, Loaded, PortError, Put, Range, Slot, Stored, Version},
 };
@@ -22,14 +22,14 @@ const MAX_UNREADABLE: usize = 20;
 
 /// One page of a search, newest first.
 #[derive(Debug)]
-pub struct Found<T: Handled = Record> {
+pub struct Matches<T: RecordKind = PaymentRecord> {
     /// The matches.
     pub records: Vec<T>,
     /// Where to go on from, if there may be more.
     pub next: Option<Entry<T>>,
 }
 
-impl<T: Handled> Found<T> {
+impl<T: RecordKind> Matches<T> {
     /// A few `records` that were found without an index, paged as a search is.
     pub fn among(records: impl IntoIterator<Item = T>, after: Option<Entry<T>>, limit: usize) -> Self {
         let place = |record: &T| (record.created_at(), record.key().clone());
@@ -60,18 +60,18 @@ impl<T: Handled> Found<T> {
     }
 }
 
-pub(crate) fn entry_of<T: Handled>(record: &T) -> Entry<T> {
+pub(crate) fn entry_of<T: RecordKind>(record: &T) -> Entry<T> {
     Entry { key: record.key().clone(), at: record.created_at(), status: Some(record.status()) }
 }
 
 /// Reads a range of an index to its end.
-pub struct Pages<'a, T: Handled = Record> {
+pub struct Pages<'a, T: RecordKind = PaymentRecord> {
     engine: &'a Engine,
     /// What is left to read.
     range: Option<Range<T>>,
 }
 
-impl<T: Handled> Pages<'_, T> {
+impl<T: RecordKind> Pages<'_, T> {
     pub(crate) async fn next_entries(&mut self) -> Result<Option<Vec<Entry<T>>>, Error> {
         let Some(range) = self.range.take().filter(|range| range.window.from < range.window.to) else {
             return Ok(None);
@@ -97,18 +97,18 @@ impl<T: Handled> Pages<'_, T> {
 
 impl Engine {
     /// Those of `keys` that exist and can be read.
-    pub async fn load<T: Handled>(&self, keys: &[T::Key]) -> Result<Vec<Stored<T>>, Error> {
+    pub async fn load<T: RecordKind>(&self, keys: &[T::Key]) -> Result<Vec<Stored<T>>, Error> {
         Ok(self.load_each(keys).await?.into_iter().flatten().collect())
     }
 
     /// Those of `keys` that exist. One that cannot be read is logged, and kept for [`Self::unreadable`].
-    pub(crate) async fn load_each<T: Handled>(&self, keys: &[T::Key]) -> Result<Vec<Loaded<T>>, Error> {
+    pub(crate) async fn load_each<T: RecordKind>(&self, keys: &[T::Key]) -> Result<Vec<Loaded<T>>, Error> {
         let loaded = T::records(&self.ports).get_many(keys).await?;
         self.note_unreadable(&loaded);
         Ok(loaded)
     }
 
-    pub(crate) fn note_unreadable<T: Handled>(&self, loaded: &[Loaded<T>]) {
+    pub(crate) fn note_unreadable<T: RecordKind>(&self, loaded: &[Loaded<T>]) {
         for item in loaded.iter().filter_map(|loaded| loaded.as_ref().err()) {
             log_about!(error, T, &item.key, reason = item.reason, "item unreadable");
             self.ports.metrics.count(Metric::ProviderTrouble);
@@ -125,7 +125,7 @@ impl Engine {
         source: &SourceName,
         slot: Slot,
     ) -> Result<Option<Stored<T>>, Error> {
-        let Some(stored) = self.ports.store.get_slot(source, slot).await? else { return Ok(None) };
+        let Some(stored) = self.ports.table.get_slot(source, slot).await? else { return Ok(None) };
         let unreadable = |error| PortError(format!("the {slot:?} item of {source} is unreadable: {error}"));
         Ok(Some(Stored {
             value: serde_json::from_str(&stored.value).map_err(unreadable)?,
@@ -142,7 +142,7 @@ impl Engine {
         expected: Option<Version>,
     ) -> Result<Option<Version>, Error> {
         let item = Stored { value: json::to_string(value), version: self.ports.clock.random() };
-        let put = self.ports.store.put_slot(source, slot, &item, expected).await?;
+        let put = self.ports.table.put_slot(source, slot, &item, expected).await?;
         Ok((put.allowing_for_lost_reply(item.version) == Put::Written).then_some(item.version))
     }
 
@@ -157,24 +157,24 @@ impl Engine {
         // One after the other, since a payment can move from the first to the second.
         for partition in Partition::with_payments_for(reference) {
             let range = Range { newest_first: true, limit, ..Range::of(partition, Window::ALWAYS) };
-            keys.extend(self.ports.store.query(&range).await?.into_iter().map(|entry| entry.key));
+            keys.extend(self.ports.table.query(&range).await?.into_iter().map(|entry| entry.key));
         }
         Ok(keys)
     }
 
     /// The pages of `range`.
-    pub fn pages<T: Handled>(&self, range: Range<T>) -> Pages<'_, T> {
+    pub fn pages<T: RecordKind>(&self, range: Range<T>) -> Pages<'_, T> {
         Pages { engine: self, range: Some(range) }
     }
 
     /// Up to `limit` records of `range` that pass `matches`. Only those whose entry passes `may_match` are read.
-    pub(crate) async fn sieve<T: Handled>(
+    pub(crate) async fn sieve<T: RecordKind>(
         &self,
         range: Range<T>,
         limit: usize,
         may_match: impl Fn(&Entry<T>) -> bool,
         matches: impl Fn(&T) -> bool,
-    ) -> Result<Found<T>, Error> {
+    ) -> Result<Matches<T>, Error> {
         let mut pages = self.pages(range);
         let (mut records, mut read) = (Vec::new(), 0);
         while let Some(entries) = pages.next_entries().await? {
@@ -185,13 +185,13 @@ impl Engine {
                 records.extend(loaded.filter(&matches));
                 if records.len() > limit {
                     records.truncate(limit);
-                    return Ok(Found { next: records.last().map(entry_of), records });
+                    return Ok(Matches { next: records.last().map(entry_of), records });
                 }
             }
             if read >= MAX_ENTRIES_READ {
                 break;
             }
         }
-        Ok(Found { records, next: pages.range.and_then(|range| range.after) })
+        Ok(Matches { records, next: pages.range.and_then(|range| range.after) })
     }
 }

@@ -6,7 +6,7 @@ use async_trait::async_trait;
 use sika_core::{
     Key, SourceName, Timestamp, TransactionId,
     contact::Mark,
-    ledger::{Kept, Partition, Pointer, Record, Term, order::OrderRecord},
+    ledger::{Partition, PaymentRecord, Pointer, Record, TextHash, order::OrderRecord},
     logged::{LogKey, Logged, Outcome, Place},
     message::Message,
     metric::Metric,
@@ -16,7 +16,7 @@ use sika_core::{
 use sika_settings::{Destination, Settings};
 use url::Url;
 
-use crate::shop::{Answer, Outgoing};
+use crate::shop::{Outgoing, ShopAnswer};
 
 /// The longest delay that a queue allows.
 pub const MAX_DELAY: Duration = Duration::from_secs(900);
@@ -25,7 +25,7 @@ pub const MAX_DELAY: Duration = Duration::from_secs(900);
 #[derive(Clone)]
 pub struct Ports {
     /// The table's payments.
-    pub store: Arc<dyn Store>,
+    pub table: Arc<dyn Table>,
     /// The table's orders.
     pub orders: Arc<dyn Records<OrderRecord>>,
     /// The table's webhook log.
@@ -60,10 +60,10 @@ pub struct Stored<T> {
 }
 
 /// One of several records that were read together.
-pub type Loaded<T = Record> = Result<Stored<T>, UnreadableItem<T>>;
+pub type Loaded<T = PaymentRecord> = Result<Stored<T>, UnreadableItem<T>>;
 
 /// Which record that is, whether or not it could be read.
-pub(crate) fn key_of<T: Kept>(loaded: &Loaded<T>) -> &T::Key {
+pub(crate) fn key_of<T: Record>(loaded: &Loaded<T>) -> &T::Key {
     match loaded {
         Ok(stored) => stored.value.key(),
         Err(unreadable) => &unreadable.key,
@@ -73,7 +73,7 @@ pub(crate) fn key_of<T: Kept>(loaded: &Loaded<T>) -> &T::Key {
 /// An item that this build cannot read. It does not spoil the others on its page.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the {} {key} cannot be read: {reason}", T::NOUN)]
-pub struct UnreadableItem<T: Kept = Record> {
+pub struct UnreadableItem<T: Record = PaymentRecord> {
     /// Which.
     pub key: T::Key,
     /// Why.
@@ -116,7 +116,7 @@ pub enum Slot {
 
 /// A place in an index.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Entry<T: Kept = Record> {
+pub struct Entry<T: Record = PaymentRecord> {
     /// The record.
     pub key: T::Key,
     /// The time it is sorted by.
@@ -127,7 +127,7 @@ pub struct Entry<T: Kept = Record> {
 
 /// A range of an index to read. Indexes lag behind the table, so what they return is only a nomination.
 #[derive(Clone, Debug)]
-pub struct Range<T: Kept = Record> {
+pub struct Range<T: Record = PaymentRecord> {
     /// Which run of which index.
     pub partition: Partition,
     /// Which times.
@@ -140,7 +140,7 @@ pub struct Range<T: Kept = Record> {
     pub limit: usize,
 }
 
-impl<T: Kept> Range<T> {
+impl<T: Record> Range<T> {
     /// A partition's entries within `window`, oldest first, a hundred at a time.
     pub fn of(partition: Partition, window: Window) -> Self {
         Self { partition, window, newest_first: false, after: None, limit: 100 }
@@ -149,7 +149,7 @@ impl<T: Kept> Range<T> {
 
 /// The records of one kind in the table. Reads by key are strongly consistent.
 #[async_trait]
-pub trait Records<T: Kept>: Send + Sync {
+pub trait Records<T: Record>: Send + Sync {
     /// One of them.
     async fn get(&self, key: &T::Key) -> Result<Option<Stored<T>>, PortError>;
 
@@ -165,31 +165,31 @@ pub trait Records<T: Kept>: Send + Sync {
 
 /// The table's payments, and the sources' own state.
 #[async_trait]
-pub trait Store: Records<Record> {
+pub trait Table: Records<PaymentRecord> {
     /// Every source's payment with this id.
-    async fn find(&self, id: &TransactionId) -> Result<Vec<Stored<Record>>, PortError>;
+    async fn find(&self, id: &TransactionId) -> Result<Vec<Stored<PaymentRecord>>, PortError>;
 
     /// Like [`Records::get_many`] at half the price, but it can miss a write of the last second.
     async fn glance(&self, keys: &[Key]) -> Result<Vec<Loaded>, PortError>;
 
     /// Removes a payment if its version is `expected`.
-    async fn delete(&self, key: &Key, expected: Version) -> Result<Put<Record>, PortError>;
+    async fn delete(&self, key: &Key, expected: Version) -> Result<Put<PaymentRecord>, PortError>;
 
-    /// Writes a payment's pointer, in the place of any that it has under the same term.
+    /// Writes a payment's pointer, in the place of any that it has under the same hash.
     async fn put_pointer(&self, pointer: &Pointer) -> Result<(), PortError>;
 
-    /// The payments of `window` that `term` points to, newest first, from after the entry `after`.
-    /// A payment may have lost the term since.
-    async fn query_term(
+    /// The payments of `window` that `hash` points to, newest first, from after the entry `after`.
+    /// A payment may have lost that text since.
+    async fn query_pointers(
         &self,
-        term: &Term,
+        hash: &TextHash,
         window: Window,
         after: Option<&Entry>,
         limit: usize,
     ) -> Result<Vec<Entry>, PortError>;
 
-    /// Removes every pointer of `term`.
-    async fn delete_pointers(&self, term: &Term) -> Result<(), PortError>;
+    /// Removes every pointer of `hash`.
+    async fn delete_pointers(&self, hash: &TextHash) -> Result<(), PortError>;
 
     /// One page of one of the table's [`SCAN_PARTS`], whatever index its items are in.
     async fn scan(&self, part: u8, after: Option<ScanPlace>) -> Result<Scanned, PortError>;
@@ -330,7 +330,7 @@ pub trait Http: Send + Sync {
 pub trait Shop: Send + Sync {
     /// Sends one event, and answers within the settings' delivery time-out. Unless the verdict is an acceptance, the
     /// event may or may not have arrived.
-    async fn offer(&self, to: Destination<'_>, event: Outgoing, settings: &Settings) -> Answer;
+    async fn offer(&self, to: Destination<'_>, event: Outgoing, settings: &Settings) -> ShopAnswer;
 }
 
 /// Time and chance.

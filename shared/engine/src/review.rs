@@ -9,13 +9,13 @@ use futures::{StreamExt, TryStreamExt, stream};
 use serde::{Deserialize, Serialize};
 use sika_core::{
     Key, Reference, SourceName, Timestamp,
-    ledger::{FORMAT, Index, Record, order::OrderRecord},
+    ledger::{FORMAT, Index, PaymentRecord, order::OrderRecord},
     time::Window,
 };
 use tracing::info;
 
 use crate::{
-    Engine, Error, Handled,
+    Engine, Error, RecordKind,
     ports::{Entry, Range, Slot},
 };
 
@@ -83,7 +83,7 @@ impl Engine {
             review.begin_walks();
         }
         let until = now + WALKING_ALLOWED;
-        let payments = self.walk::<Record>(&mut review.walk, until).await;
+        let payments = self.walk::<PaymentRecord>(&mut review.walk, until).await;
         let orders = self.walk::<OrderRecord>(&mut review.orders, until).await;
         if review != saved {
             // If an overlapping tick has saved meanwhile, its progress is as good as this.
@@ -93,7 +93,7 @@ impl Engine {
     }
 
     /// The oldest go first, since they are the first to expire.
-    async fn walk<T: Handled>(&self, walk: &mut Walk<T::Key>, until: Timestamp) -> Result<(), Error> {
+    async fn walk<T: RecordKind>(&self, walk: &mut Walk<T::Key>, until: Timestamp) -> Result<(), Error> {
         while *walk != Walk::Done && self.now() < until {
             let after = match walk {
                 Walk::After(at, key) => Some(Entry { key: key.clone(), at: *at, status: None }),

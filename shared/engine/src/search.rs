@@ -5,14 +5,14 @@ use std::collections::BTreeSet;
 use futures::{StreamExt, TryStreamExt, stream};
 use sika_core::{
     SourceName, TransactionId,
-    ledger::{Index, Partition, Record},
+    ledger::{Index, Partition, PaymentRecord},
     payment::Status,
     time::Window,
 };
 
 use crate::{
     Engine, Error,
-    pages::{Found, entry_of},
+    pages::{Matches, entry_of},
     ports::{Entry, Range, Stored},
 };
 
@@ -69,7 +69,7 @@ impl Filter {
     }
 
     /// Whether `record` is one of the payments looked for.
-    pub fn matches(&self, record: &Record) -> bool {
+    pub fn matches(&self, record: &PaymentRecord) -> bool {
         let payment = record.payment();
         let is_payer =
             |numbers: &BTreeSet<String>| payment.payer.phone.is_some_and(|own| numbers.contains(&own));
@@ -84,7 +84,12 @@ impl Filter {
 
 impl Engine {
     /// Up to `limit` matches that come after the entry `after`.
-    pub async fn search(&self, filter: &Filter, after: Option<Entry>, limit: usize) -> Result<Found, Error> {
+    pub async fn search(
+        &self,
+        filter: &Filter,
+        after: Option<Entry>,
+        limit: usize,
+    ) -> Result<Matches, Error> {
         self.search_in(filter.partitions(), filter, |_| true, after, limit).await
     }
 
@@ -93,10 +98,10 @@ impl Engine {
         &self,
         partitions: Vec<Partition>,
         filter: &Filter,
-        is_meant: impl Fn(&Record) -> bool,
+        is_meant: impl Fn(&PaymentRecord) -> bool,
         after: Option<Entry>,
         limit: usize,
-    ) -> Result<Found, Error> {
+    ) -> Result<Matches, Error> {
         let is_sieved = filter.status.is_some() || filter.source.is_some();
         let batch = if is_sieved { 1000 } else { limit + 1 };
         let search_in = |partition| {
@@ -115,21 +120,25 @@ impl Engine {
             )
         };
         let pages = stream::iter(partitions).map(search_in).buffered(PARTITIONS_AT_ONCE);
-        Ok(Found::merge(pages.try_collect().await?, limit))
+        Ok(Matches::merge(pages.try_collect().await?, limit))
     }
 
     /// The payments with the id that somebody typed, in `source` or in any. An alias finds its payment.
-    pub async fn find(&self, typed: &str, source: Option<&SourceName>) -> Result<Vec<Stored<Record>>, Error> {
+    pub async fn find(
+        &self,
+        typed: &str,
+        source: Option<&SourceName>,
+    ) -> Result<Vec<Stored<PaymentRecord>>, Error> {
         let Ok(as_typed) = typed.parse::<TransactionId>() else { return Ok(Vec::new()) };
-        let mut found = self.ports.store.find(&as_typed).await?;
+        let mut found = self.ports.table.find(&as_typed).await?;
         for source in self.settings.sources.values() {
             // A provider's ids may be kept in another form than they are typed in: MTN's UUIDs are in lower case.
             if let Some(as_kept) = source.provider.parse_id(typed).ok().filter(|id| *id != as_typed) {
-                found.extend(self.ports.store.get(&source.key(as_kept)).await?);
+                found.extend(self.ports.table.get(&source.key(as_kept)).await?);
             }
         }
         found.retain(|stored| source.is_none_or(|source| *source == stored.value.key.source));
-        let mut payments: Vec<Stored<Record>> = Vec::new();
+        let mut payments: Vec<Stored<PaymentRecord>> = Vec::new();
         for stored in found {
             let payment = self.follow_alias(stored).await?;
             payments.extend(

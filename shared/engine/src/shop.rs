@@ -37,7 +37,7 @@ impl Outgoing {
 
 /// How an attempt to send an event ended.
 #[derive(Clone, Debug)]
-pub struct Answer {
+pub struct ShopAnswer {
     /// What it amounts to.
     pub verdict: Verdict,
     /// What the shop or AWS said. An error page can repeat the payer's details, so this is never logged.
@@ -46,13 +46,13 @@ pub struct Answer {
     pub retry_after: Option<Duration>,
 }
 
-impl From<Verdict> for Answer {
+impl From<Verdict> for ShopAnswer {
     fn from(verdict: Verdict) -> Self {
         Self { verdict, words: String::new(), retry_after: None }
     }
 }
 
-impl Answer {
+impl ShopAnswer {
     /// As much of the words as is kept.
     pub(crate) fn short_words(&self) -> String {
         text::tidy(&self.words, MAX_ANSWER_BYTES).trim().to_owned()
@@ -60,7 +60,7 @@ impl Answer {
 }
 
 /// The verdict, and the start of the words.
-impl fmt::Display for Answer {
+impl fmt::Display for ShopAnswer {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(format!("{} {}", self.verdict, self.short_words()).trim_end())
     }
@@ -68,7 +68,7 @@ impl fmt::Display for Answer {
 
 impl Engine {
     /// Sends a `sika.test` event, just as any other is sent. Nothing is recorded.
-    pub async fn send_test_event(&self, to: Destination<'_>) -> Answer {
+    pub async fn send_test_event(&self, to: Destination<'_>) -> ShopAnswer {
         let (number, now) = (self.ports.clock.random(), self.now());
         let id = format!("evt_test_{number:016x}");
         // No handler ships on this, whether it reads the type, the status, the balance or the reference.

@@ -5,14 +5,14 @@ use std::time::Duration;
 use futures::future::{join_all, join3, try_join_all};
 use sika_core::{
     SourceName, Timestamp,
-    ledger::{ALARM_AFTER, Index, Partition, Record, Sending, order::OrderRecord},
+    ledger::{ALARM_AFTER, Index, Partition, PaymentRecord, Sending, order::OrderRecord},
     metric::Metric,
     time::{MINUTE, Window},
 };
 use tracing::info;
 
 use crate::{
-    Engine, Error, Handled,
+    Engine, Error, RecordKind,
     handled::log_about,
     ports::{Entry, Queue, Range},
 };
@@ -33,13 +33,13 @@ impl Engine {
             // A failed review must not hold up the rest.
             let reviewed = self.review().await;
             let delivering_since = reviewed.as_ref().ok().copied().flatten().unwrap_or(Timestamp::MIN);
-            self.watch_deliveries::<Record>(due, delivering_since).await?;
+            self.watch_deliveries::<PaymentRecord>(due, delivering_since).await?;
             self.watch_deliveries::<OrderRecord>(due, delivering_since).await?;
             self.watch_work::<OrderRecord>(due).await?;
             reviewed.map(drop)
         };
         let lookups = async {
-            self.watch_work::<Record>(due).await?;
+            self.watch_work::<PaymentRecord>(due).await?;
             try_join_all(self.settings.source_names().map(|name| self.top_up_waiting_for_key(name, due)))
                 .await
                 .map(drop)
@@ -57,7 +57,7 @@ impl Engine {
     }
 
     /// Hints at the events that are `due`. Events have been sent `since` this time.
-    async fn watch_deliveries<T: Handled>(&self, due: Window, since: Timestamp) -> Result<(), Error> {
+    async fn watch_deliveries<T: RecordKind>(&self, due: Window, since: Timestamp) -> Result<(), Error> {
         if !self.settings.config.destination.deliver {
             return Ok(());
         }
@@ -67,7 +67,7 @@ impl Engine {
     }
 
     /// Hints at the processor's work that is `due`.
-    async fn watch_work<T: Handled>(&self, due: Window) -> Result<(), Error> {
+    async fn watch_work<T: RecordKind>(&self, due: Window) -> Result<(), Error> {
         let oldest = self.top_up::<T>(Queue::Inbox, Index::LookupDue.whole(), due).await?;
         self.alarm_if_overdue(oldest, Timestamp::MIN, Metric::ProviderTrouble);
         Ok(())
@@ -79,11 +79,11 @@ impl Engine {
             Some(source) if source.has_api() || source.needs.is_empty() => Window::ALWAYS,
             _ => due,
         };
-        self.top_up::<Record>(Queue::Inbox, Partition::waiting_for_key(name), window).await.map(drop)
+        self.top_up::<PaymentRecord>(Queue::Inbox, Partition::waiting_for_key(name), window).await.map(drop)
     }
 
     /// `oldest` is late only from `since`, before which it was not meant to be done.
-    fn alarm_if_overdue<T: Handled>(&self, oldest: Option<Entry<T>>, since: Timestamp, alarm: Metric) {
+    fn alarm_if_overdue<T: RecordKind>(&self, oldest: Option<Entry<T>>, since: Timestamp, alarm: Metric) {
         if let Some(Entry { key, .. }) =
             oldest.filter(|entry| self.now().since(entry.at.max(since)) >= ALARM_AFTER)
         {
@@ -93,7 +93,7 @@ impl Engine {
     }
 
     /// Hints at the work of `partition` that falls in `window`, and gives the oldest of it.
-    async fn top_up<T: Handled>(
+    async fn top_up<T: RecordKind>(
         &self,
         queue: Queue,
         partition: Partition,
@@ -120,7 +120,7 @@ impl Engine {
     }
 
     /// Nothing else happens to a parked event, so the tick keeps its alarm raised.
-    async fn watch_parked<T: Handled>(&self) -> Result<(), Error> {
+    async fn watch_parked<T: RecordKind>(&self) -> Result<(), Error> {
         let range = Range { limit: 1, ..Range::of(Partition::parked(), Window::ALWAYS) };
         if let Some(entry) = T::records(&self.ports).query(&range).await?.first() {
             log_about!(error, T, &entry.key, "an event is parked");
@@ -132,17 +132,17 @@ impl Engine {
     /// Frees every lease and hints at every delivery that is due before the next tick.
     /// Only for a caller who knows that no dispatcher is running, as `sika dev` does when it starts.
     pub async fn resume_deliveries(&self) -> Result<(), Error> {
-        self.resume::<Record>(Queue::Outbox, Partition::waiting()).await?;
+        self.resume::<PaymentRecord>(Queue::Outbox, Partition::waiting()).await?;
         self.resume::<OrderRecord>(Queue::Outbox, Partition::waiting()).await
     }
 
     /// Hints at every count of an order and every lookup that is due before the next tick.
     pub async fn resume_work(&self) -> Result<(), Error> {
         self.resume::<OrderRecord>(Queue::Inbox, Index::LookupDue.whole()).await?;
-        self.resume::<Record>(Queue::Inbox, Index::LookupDue.whole()).await
+        self.resume::<PaymentRecord>(Queue::Inbox, Index::LookupDue.whole()).await
     }
 
-    async fn resume<T: Handled>(&self, queue: Queue, partition: Partition) -> Result<(), Error> {
+    async fn resume<T: RecordKind>(&self, queue: Queue, partition: Partition) -> Result<(), Error> {
         let soon = Window::between(None, Some(self.now() + MINUTE * 2));
         let (index, mut pages) = (partition.index, self.pages::<T>(Range::of(partition, soon)));
         while let Some(page) = pages.next_stored().await? {

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use futures::{FutureExt, future::try_join_all};
 use sika_core::{
     Reference,
-    ledger::{Index, Partition, Record, Term, order::OrderRecord},
+    ledger::{Index, Partition, PaymentRecord, TextHash, order::OrderRecord},
     payment::Payment,
     phone, text,
     time::Window,
@@ -13,7 +13,7 @@ use sika_core::{
 
 use crate::{
     Engine, Error,
-    pages::Found,
+    pages::Matches,
     ports::{Entry, Range},
     search::Filter,
 };
@@ -57,9 +57,10 @@ impl Typed {
         self.spellings.iter().any(|text| Partition::of_reference(text) == Partition::of_reference(reference))
     }
 
-    fn means(&self, record: &Record) -> bool {
+    fn means(&self, record: &PaymentRecord) -> bool {
         let Payment { reference, provider_reference, payer, .. } = record.payment();
-        let is_address = |own: String| self.spellings.iter().any(|text| Term::of(text) == Term::of(&own));
+        let is_address =
+            |own: String| self.spellings.iter().any(|text| TextHash::of(text) == TextHash::of(&own));
         reference.is_some_and(|own| self.is_reference(&own))
             || provider_reference.is_some_and(|own| self.in_each_case.contains(&own))
             || payer.phone.is_some_and(|own| self.numbers.contains(&own))
@@ -76,20 +77,22 @@ impl Engine {
         filter: &Filter,
         after: Option<Entry>,
         limit: usize,
-    ) -> Result<Found, Error> {
+    ) -> Result<Matches, Error> {
         if typed.trim().is_empty() {
             return self.search(filter, after, limit).await;
         }
         let typed = Typed::read(typed);
-        let is_meant = |record: &Record| typed.means(record);
+        let is_meant = |record: &PaymentRecord| typed.means(record);
         let partitions = Vec::from_iter(typed.partitions());
         let mut searches = vec![self.search_in(partitions, filter, is_meant, after.clone(), limit).boxed()];
         for text in &typed.spellings {
             // Format 2 also had pointers for references in mixed case.
-            searches.push(self.search_term(Term::of(text), filter, is_meant, after.clone(), limit).boxed());
+            searches.push(
+                self.search_pointers(TextHash::of(text), filter, is_meant, after.clone(), limit).boxed(),
+            );
             searches.push(self.search_id(text, filter, after.clone(), limit).boxed());
         }
-        Ok(Found::merge(try_join_all(searches).await?, limit))
+        Ok(Matches::merge(try_join_all(searches).await?, limit))
     }
 
     async fn search_id(
@@ -98,34 +101,39 @@ impl Engine {
         filter: &Filter,
         after: Option<Entry>,
         limit: usize,
-    ) -> Result<Found, Error> {
+    ) -> Result<Matches, Error> {
         let found = self.find(id, None).await?.into_iter().map(|stored| stored.value);
-        Ok(Found::among(found.filter(|record| filter.matches(record)), after, limit))
+        Ok(Matches::among(found.filter(|record| filter.matches(record)), after, limit))
     }
 
-    pub(crate) async fn search_term(
+    pub(crate) async fn search_pointers(
         &self,
-        term: Term,
+        hash: TextHash,
         filter: &Filter,
-        is_meant: impl Fn(&Record) -> bool,
+        is_meant: impl Fn(&PaymentRecord) -> bool,
         after: Option<Entry>,
         limit: usize,
-    ) -> Result<Found, Error> {
+    ) -> Result<Matches, Error> {
         let mut entries =
-            self.ports.store.query_term(&term, filter.window, after.as_ref(), limit + 1).await?;
+            self.ports.table.query_pointers(&hash, filter.window, after.as_ref(), limit + 1).await?;
         let has_more = entries.len() > limit;
         entries.truncate(limit);
         let keys: BTreeSet<_> = entries.iter().map(|entry| entry.key.clone()).collect();
-        let loaded = self.load::<Record>(&Vec::from_iter(keys)).await?.into_iter().map(|stored| stored.value);
+        let loaded =
+            self.load::<PaymentRecord>(&Vec::from_iter(keys)).await?.into_iter().map(|stored| stored.value);
         let matches = loaded.filter(|record| is_meant(record) && filter.matches(record));
-        Ok(Found { next: entries.pop().filter(|_| has_more), ..Found::among(matches, None, limit) })
+        Ok(Matches { next: entries.pop().filter(|_| has_more), ..Matches::among(matches, None, limit) })
     }
 
     /// The orders whose reference `typed` can mean, and those that `payments` belong to.
-    pub async fn orders_for(&self, typed: &str, payments: &[Record]) -> Result<Vec<OrderRecord>, Error> {
+    pub async fn orders_for(
+        &self,
+        typed: &str,
+        payments: &[PaymentRecord],
+    ) -> Result<Vec<OrderRecord>, Error> {
         let typed = Typed::read(typed);
         let mut references: BTreeSet<Reference> =
-            payments.iter().filter_map(Record::order_reference).collect();
+            payments.iter().filter_map(PaymentRecord::order_reference).collect();
         // Format 2 left an order out of the index if its reference was in one letter case.
         references.extend(typed.in_each_case.iter().filter_map(|text| text.parse().ok()));
         let partitions = typed
@@ -137,6 +145,6 @@ impl Engine {
             references.extend(entries.into_iter().map(|entry| entry.key));
         }
         let orders = self.load(&Vec::from_iter(references)).await?.into_iter().map(|stored| stored.value);
-        Ok(Found::among(orders, None, usize::MAX).records)
+        Ok(Matches::among(orders, None, usize::MAX).records)
     }
 }

@@ -12,7 +12,7 @@ use sika_settings::{Destination, Settings};
 
 use crate::{
     ports::{Body, Clock, Http, HttpError, Limits, Shop},
-    shop::{Answer, Outgoing},
+    shop::{Outgoing, ShopAnswer},
 };
 
 /// How much of the answer is read, to see whether it is a web page.
@@ -28,7 +28,7 @@ pub struct WebShop {
 
 #[async_trait]
 impl Shop for WebShop {
-    async fn offer(&self, to: Destination<'_>, event: Outgoing, settings: &Settings) -> Answer {
+    async fn offer(&self, to: Destination<'_>, event: Outgoing, settings: &Settings) -> ShopAnswer {
         let Destination::Url(url) = to else {
             return Verdict::Unreachable(format!("only the dispatcher can send to {to}")).into();
         };
@@ -41,7 +41,7 @@ impl Shop for WebShop {
         let limits =
             Limits { timeout: settings.delivery_timeout(), body: Body::Start(MAX_READ_BYTES), proxy: None };
         match self.http.send(request.post(body), limits).await {
-            Ok(response) => Answer {
+            Ok(response) => ShopAnswer {
                 verdict: judge(&response, settings),
                 words: words_of(&response, settings),
                 retry_after: response.wait(self.clock.now()),

@@ -5,7 +5,7 @@ use std::{cmp::Reverse, time::Duration};
 use futures::{StreamExt, TryStreamExt, stream};
 use sika_core::{
     Key, SourceName, TransactionId,
-    ledger::{Kept, Record},
+    ledger::{PaymentRecord, Record},
     logged::{LogKey, Logged, Outcome, Place, Refusal},
     time::{DAY, Window, days},
     webhook::Verified,
@@ -22,7 +22,7 @@ const QUERIES_AT_ONCE: usize = 16;
 
 /// What became of an authentic webhook.
 pub(crate) enum Fate<'a> {
-    Recorded(&'a Record),
+    Recorded(&'a PaymentRecord),
     Ignored(&'a str),
     Unreadable(&'a str),
 }
@@ -133,7 +133,7 @@ impl Engine {
     }
 
     /// A payment's latest webhooks, oldest first.
-    pub async fn webhooks_of(&self, record: &Record) -> Result<Vec<Logged>, Error> {
+    pub async fn webhooks_of(&self, record: &PaymentRecord) -> Result<Vec<Logged>, Error> {
         let places = Place::within(self.logged_part_of(Window::ALWAYS));
         let mut entries = Vec::new();
         for key in self.names_of(record).iter().filter(|_| !places.is_empty()) {
@@ -144,7 +144,7 @@ impl Engine {
     }
 
     /// A payment's key, and the one under which a webhook was logged if it came before Sika knew the two to be one.
-    fn names_of(&self, record: &Record) -> Vec<Key> {
+    fn names_of(&self, record: &PaymentRecord) -> Vec<Key> {
         let source = self.settings.sources.get(&record.key.source);
         let other = record.payment().provider_reference.and_then(|text| text.parse::<TransactionId>().ok());
         let alias = source

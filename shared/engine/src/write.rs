@@ -2,14 +2,14 @@
 
 use sika_core::{
     Key,
-    ledger::{self, Change, Concern, Context, Input, Record, Via},
+    ledger::{self, Change, Concern, Context, Input, PaymentRecord, Via},
     metric::Metric,
     time::DAY,
 };
 use tracing::warn;
 
 use crate::{
-    Engine, Error, Handled,
+    Engine, Error, RecordKind,
     forget::Marks,
     handled::log_about,
     ports::{Put, Stored, key_of},
@@ -19,7 +19,7 @@ use crate::{
 pub(crate) const MAX_CONFLICTS: u32 = 50;
 
 /// The result of a write.
-pub struct Written<T = Record> {
+pub struct Written<T = PaymentRecord> {
     /// The record as it now stands.
     pub stored: Option<Stored<T>>,
     /// The record as it stood, if this write changed it.
@@ -47,17 +47,17 @@ pub(crate) enum Tried<T> {
 impl Engine {
     /// Applies `input` to the payment `key`, or to the payment that it is an alias of.
     pub(crate) async fn write(&self, key: &Key, input: &Input) -> Result<Written, Error> {
-        self.write_over(key, self.ports.store.get(key).await?, input).await
+        self.write_over(key, self.ports.table.get(key).await?, input).await
     }
 
     /// The same, for a writer that has just read the payment as `current`.
     pub(crate) async fn write_over(
         &self,
         key: &Key,
-        mut current: Option<Stored<Record>>,
+        mut current: Option<Stored<PaymentRecord>>,
         input: &Input,
     ) -> Result<Written, Error> {
-        let (store, mut key) = (&self.ports.store, key.clone());
+        let (store, mut key) = (&self.ports.table, key.clone());
         for _ in 0..MAX_CONFLICTS {
             let policy = self.policy(&key);
             let context =
@@ -107,29 +107,31 @@ impl Engine {
     }
 
     /// Makes `payment` owe an update to each registered order that its change since `before` affects.
-    async fn owe_orders(&self, payment: &mut Record, before: Option<&Record>) {
+    async fn owe_orders(&self, payment: &mut PaymentRecord, before: Option<&PaymentRecord>) {
         let mut orders = payment.orders_affected(before);
         if !orders.is_empty() && !payment.is_moving() {
             match self.ports.orders.get_many(&Vec::from_iter(orders.clone())).await {
                 Ok(found) => orders = found.iter().map(|order| key_of(order).clone()).collect(),
-                // That must not hold the payment up, and a debt to an order that is not there simply ends.
-                Err(error) => log_about!(warn, Record, &payment.key, %error, "its order could not be read"),
+                // That must not hold the payment up, and an update for an order that is not there simply ends.
+                Err(error) => {
+                    log_about!(warn, PaymentRecord, &payment.key, %error, "its order could not be read")
+                }
             }
         }
         payment.owe_update(orders, self.now());
     }
 
     /// Stores the pointer that `record` lacks, and notes that in it.
-    pub(crate) async fn store_pointer(&self, record: &mut Record) -> Result<(), Error> {
+    pub(crate) async fn store_pointer(&self, record: &mut PaymentRecord) -> Result<(), Error> {
         if let Some(pointer) = record.missing_pointer(DAY * self.settings.config.retention_days) {
-            self.ports.store.put_pointer(&pointer).await?;
+            self.ports.table.put_pointer(&pointer).await?;
             record.note_pointer(&pointer);
         }
         Ok(())
     }
 
     /// Puts `record` in the place of `current`, and hints at the work that this made due.
-    pub(crate) async fn commit<T: Handled>(
+    pub(crate) async fn commit<T: RecordKind>(
         &self,
         current: Option<Stored<T>>,
         record: T,
@@ -146,7 +148,7 @@ impl Engine {
         Ok(Tried::Done(Written { stored: Some(stored), replaced: Some(before) }))
     }
 
-    fn report<T: Handled>(&self, before: Option<&T>, after: &T) {
+    fn report<T: RecordKind>(&self, before: Option<&T>, after: &T) {
         let last_sequence =
             before.and_then(|record| record.outbox().events.last()).map_or(0, |event| event.sequence);
         for event in after.outbox().events.iter().filter(|event| event.sequence > last_sequence) {

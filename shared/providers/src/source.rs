@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use sika_core::{
     Mode, Secret, SourceName, Timestamp, TransactionId,
     json::{Object, Unreadable},
-    ledger::Lookups,
+    ledger::LookupAccess,
     observation::Observation,
     phone::Country,
     report::{Ignored, Reading},
@@ -200,13 +200,13 @@ impl Source {
     }
 
     /// Whether the provider can be asked anything about `id`, if only whether it is an alias.
-    pub fn lookups(&self, id: &TransactionId) -> Lookups {
+    pub fn lookups(&self, id: &TransactionId) -> LookupAccess {
         if self.needs.is_empty() || !(self.provider.can_look_up(id) || self.provider.may_be_alias(id)) {
-            Lookups::Never
+            LookupAccess::Never
         } else if self.has_api() {
-            Lookups::Possible
+            LookupAccess::Possible
         } else {
-            Lookups::NoKey
+            LookupAccess::NoKey
         }
     }
 

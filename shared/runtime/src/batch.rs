@@ -44,7 +44,7 @@ struct Failure {
 #[derive(PartialEq, Eq)]
 enum Fate {
     Deleted,
-    Kept,
+    Record,
 }
 
 impl Consumer {
@@ -68,7 +68,7 @@ impl Consumer {
         let engine = &engine.for_batch(event.records.len());
         let fates = join_all(event.records.iter().map(|record| self.handle_one(engine, record))).await;
         let mut response = SqsBatchResponse::default();
-        for (record, _) in event.records.into_iter().zip(fates).filter(|(_, fate)| *fate == Fate::Kept) {
+        for (record, _) in event.records.into_iter().zip(fates).filter(|(_, fate)| *fate == Fate::Record) {
             response.add_failure(record.message_id.unwrap_or_default());
         }
         response
@@ -125,7 +125,7 @@ impl Consumer {
         let receipt = record.receipt_handle.as_deref().unwrap_or_default();
         let _ =
             timeout(SETTLING_ALLOWED, self.queue.retry_after(receipt, retry::wait(receives(record)))).await;
-        Fate::Kept
+        Fate::Record
     }
 }
 

@@ -78,7 +78,7 @@ impl Resources {
         let queue = |url: &String| SqsQueue { client: client.clone(), url: url.clone() };
         let table = Arc::new(DynamoStore::new(sdk, &self.table));
         Ports {
-            store: table.clone(),
+            table: table.clone(),
             orders: table.clone(),
             log: table,
             queues: Arc::new(queues::SqsQueues {

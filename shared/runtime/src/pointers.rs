@@ -1,19 +1,19 @@
-//! How a pointer from a term to a payment is laid out. A term's pointers share a partition of the table.
+//! How a pointer from an address to a payment is laid out. The pointers of an address share a partition of the table.
 
 use std::ops::RangeInclusive;
 
 use aws_sdk_dynamodb::types::AttributeValue::{self, N, S};
 use sika_core::{
     Key, Timestamp,
-    ledger::{FORMAT, Pointer, Term},
+    ledger::{FORMAT, Pointer, TextHash},
     time::Window,
 };
 use sika_engine::ports::{Entry, PortError};
 
 use crate::item::{self, Item, NO_SOURCE};
 
-pub(crate) fn partition(term: &Term) -> String {
-    format!("#term/{}", term.as_str())
+pub(crate) fn partition(hash: &TextHash) -> String {
+    format!("#term/{}", hash.as_str())
 }
 
 /// It sorts before every pointer of its millisecond.
@@ -25,12 +25,12 @@ fn sort_key(at: Timestamp, key: &Key) -> String {
     format!("{}/{key}", time_part(at))
 }
 
-pub(crate) fn key_of(term: &Term, at: Timestamp, key: &Key) -> Item {
-    item::key_attributes(partition(term), &sort_key(at, key))
+pub(crate) fn key_of(hash: &TextHash, at: Timestamp, key: &Key) -> Item {
+    item::key_attributes(partition(hash), &sort_key(at, key))
 }
 
 pub(crate) fn to_item(pointer: &Pointer) -> Item {
-    let mut item = key_of(&pointer.term, pointer.created_at, &pointer.key);
+    let mut item = key_of(&pointer.hash, pointer.created_at, &pointer.key);
     item.insert(item::FORMAT_NAME.into(), N(FORMAT.to_string()));
     item.extend(pointer.expires_at.map(item::expiry));
     item

@@ -13,11 +13,11 @@ use aws_sdk_dynamodb::{
 use futures::future::try_join_all;
 use sika_core::{
     Key, SourceName, TransactionId,
-    ledger::{Pointer, Record, Term},
+    ledger::{PaymentRecord, Pointer, TextHash},
     time::Window,
 };
 use sika_engine::ports::{
-    Entry, Loaded, PortError, Put, Range, Records, SCAN_PARTS, ScanPlace, Scanned, Slot, Store, Stored,
+    Entry, Loaded, PortError, Put, Range, Records, SCAN_PARTS, ScanPlace, Scanned, Slot, Stored, Table,
     Version,
 };
 
@@ -202,8 +202,8 @@ impl<T: Layout> Records<T> for DynamoStore {
 }
 
 #[async_trait]
-impl Store for DynamoStore {
-    async fn find(&self, id: &TransactionId) -> Result<Vec<Stored<Record>>, PortError> {
+impl Table for DynamoStore {
+    async fn find(&self, id: &TransactionId) -> Result<Vec<Stored<PaymentRecord>>, PortError> {
         let call = self.client.query().table_name(&self.table).consistent_read(true);
         let call = call
             .key_condition_expression("#id = :id")
@@ -217,8 +217,9 @@ impl Store for DynamoStore {
         self.get_records(keys, Read::MayLag).await
     }
 
-    async fn delete(&self, key: &Key, expected: Version) -> Result<Put<Record>, PortError> {
-        let call = self.client.delete_item().table_name(&self.table).set_key(Some(Record::key_of(key)));
+    async fn delete(&self, key: &Key, expected: Version) -> Result<Put<PaymentRecord>, PortError> {
+        let call =
+            self.client.delete_item().table_name(&self.table).set_key(Some(PaymentRecord::key_of(key)));
         let call = call
             .condition_expression("#version = :expected")
             .expression_attribute_names("#version", item::VERSION)
@@ -226,7 +227,7 @@ impl Store for DynamoStore {
         let result = call.send().await;
         match result.as_ref().err().and_then(SdkError::as_service_error) {
             Some(DeleteItemError::ConditionalCheckFailedException(_)) => {
-                Ok(Put::Conflict(Records::<Record>::get(self, key).await?))
+                Ok(Put::Conflict(Records::<PaymentRecord>::get(self, key).await?))
             }
             _ => result.map(|_| Put::Written).map_err(failed),
         }
@@ -236,28 +237,28 @@ impl Store for DynamoStore {
         self.overwrite(pointers::to_item(pointer)).await
     }
 
-    async fn query_term(
+    async fn query_pointers(
         &self,
-        term: &Term,
+        hash: &TextHash,
         window: Window,
         after: Option<&Entry>,
         limit: usize,
     ) -> Result<Vec<Entry>, PortError> {
         let Some(range) = pointers::range(window, after) else { return Ok(Vec::new()) };
-        let items = self.last_items(None, pointers::partition(term), range, limit + 1).await?;
+        let items = self.last_items(None, pointers::partition(hash), range, limit + 1).await?;
         let mut entries = items.iter().map(pointers::to_entry).collect::<Result<Vec<_>, _>>()?;
         entries.retain(|entry| after.is_none_or(|after| (after.at, &after.key) != (entry.at, &entry.key)));
         entries.truncate(limit);
         Ok(entries)
     }
 
-    async fn delete_pointers(&self, term: &Term) -> Result<(), PortError> {
+    async fn delete_pointers(&self, hash: &TextHash) -> Result<(), PortError> {
         loop {
-            let entries = self.query_term(term, Window::ALWAYS, None, BATCH).await?;
+            let entries = self.query_pointers(hash, Window::ALWAYS, None, BATCH).await?;
             if entries.is_empty() {
                 return Ok(());
             }
-            let keys = entries.iter().map(|entry| pointers::key_of(term, entry.at, &entry.key));
+            let keys = entries.iter().map(|entry| pointers::key_of(hash, entry.at, &entry.key));
             let deletes =
                 keys.map(|key| self.client.delete_item().table_name(&self.table).set_key(Some(key)).send());
             try_join_all(deletes).await.map_err(failed)?;

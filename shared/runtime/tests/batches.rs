@@ -12,7 +12,7 @@ use axum::{Router, routing::post};
 use serde_json::{Value, json};
 use sika_core::{
     Key, Timestamp,
-    ledger::Record,
+    ledger::PaymentRecord,
     logged::{Logged, Refusal},
     time::DAY,
 };
@@ -60,7 +60,7 @@ async fn read_and_write(share: usize) -> ([Result<(), String>; 2], usize) {
     let (keys, entries): (Vec<Key>, Vec<Logged>) =
         (1..=30).map(|number| (key(number), entry(number))).unzip();
     let (read, written) =
-        tokio::join!(Records::<Record>::get_many(&store, &keys), store.put_logged(&entries));
+        tokio::join!(Records::<PaymentRecord>::get_many(&store, &keys), store.put_logged(&entries));
     let results = [read.map(drop), written].map(|result| result.map_err(|PortError(error)| error));
     (results, calls.load(Ordering::Relaxed))
 }

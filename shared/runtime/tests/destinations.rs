@@ -17,7 +17,7 @@ use serde_json::{Value, json};
 use sika_core::ledger::Verdict;
 use sika_engine::{
     ports::Shop,
-    shop::{Answer, Outgoing},
+    shop::{Outgoing, ShopAnswer},
 };
 use sika_runtime::Resources;
 use sika_settings::{Config, Role, Settings, Variables};
@@ -129,7 +129,7 @@ impl Rig {
         Self { kind, end, shop: sika_runtime::with_every_destination(ports, &sdk).shop, settings }
     }
 
-    async fn offer(&self, event: Outgoing) -> Answer {
+    async fn offer(&self, event: Outgoing) -> ShopAnswer {
         self.shop.offer(self.settings.destination().unwrap(), event, &self.settings).await
     }
 

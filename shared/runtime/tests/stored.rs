@@ -6,7 +6,7 @@ use aws_sdk_dynamodb::types::AttributeValue::{self, B, N, S};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::{Map, Value, json};
 use sika_core::{
-    ledger::{Delivery, FORMAT, Kept, Record, order::OrderRecord, packed},
+    ledger::{Delivery, FORMAT, PaymentRecord, Record, order::OrderRecord, packed},
     message::Message,
 };
 use sika_runtime::item::{Item, Layout, from_record, to_record};
@@ -73,16 +73,19 @@ fn assert_written_back_whole<T: Layout>(mut old: Item, format: u32) {
     assert_eq!((is, new), (was, old));
 }
 
-fn records(format: u32) -> Vec<Record> {
-    items(format).iter().map(|item| to_record::<Record>(item).expect("a readable item").value).collect()
+fn records(format: u32) -> Vec<PaymentRecord> {
+    items(format)
+        .iter()
+        .map(|item| to_record::<PaymentRecord>(item).expect("a readable item").value)
+        .collect()
 }
 
 #[test]
 fn format_1_items_keep_their_keys_other_indexes_and_expiry_when_they_are_written_back() {
     for mut old in first_items().into_iter().chain(items(1)) {
-        let stored = to_record::<Record>(&old).unwrap();
+        let stored = to_record::<PaymentRecord>(&old).unwrap();
         let mut new = from_record(&stored);
-        assert_eq!(json!(to_record::<Record>(&new).unwrap().value), json!(stored.value));
+        assert_eq!(json!(to_record::<PaymentRecord>(&new).unwrap().value), json!(stored.value));
         assert_eq!(new.remove("reference").is_some(), old.remove("reference").is_some());
         for item in [&mut old, &mut new] {
             item.retain(|name, _| name != "record" && name != "format");
@@ -95,14 +98,14 @@ fn format_1_items_keep_their_keys_other_indexes_and_expiry_when_they_are_written
 fn format_1_balances_are_as_they_were() {
     let balances = first_items()
         .into_iter()
-        .map(|item| to_record::<Record>(&item).unwrap().value.payment().balance_minor);
+        .map(|item| to_record::<PaymentRecord>(&item).unwrap().value.payment().balance_minor);
     assert_eq!(balances.collect::<Vec<_>>(), [0, 0, 60, 10_000, 10_000].map(Some));
 }
 
 #[test]
 fn payments_since_format_2_are_written_back_with_nothing_lost() {
     for format in formats().skip(1) {
-        items(format).into_iter().for_each(|item| assert_written_back_whole::<Record>(item, format));
+        items(format).into_iter().for_each(|item| assert_written_back_whole::<PaymentRecord>(item, format));
     }
 }
 
@@ -112,7 +115,7 @@ fn a_payment_with_one_event_takes_one_write_unit() {
         S(text) | N(text) => name.len() + text.len(),
         other => name.len() + other.as_b().unwrap().as_ref().len(),
     };
-    let plain = formats().skip(1).flat_map(items).map(|item| to_record::<Record>(&item).unwrap());
+    let plain = formats().skip(1).flat_map(items).map(|item| to_record::<PaymentRecord>(&item).unwrap());
     let sizes: Vec<usize> = plain
         .filter(|stored| stored.value.outbox.events.len() == 1)
         .map(|stored| from_record(&stored).iter().map(size).sum())
@@ -171,7 +174,7 @@ fn each_formats_events_have_the_bytes_that_were_sent() {
 #[test]
 fn each_formats_unfinished_work_and_concerns_are_kept() {
     for format in formats() {
-        let ids = |is_such: fn(&Record) -> bool| {
+        let ids = |is_such: fn(&PaymentRecord) -> bool| {
             let such = records(format).into_iter().filter(is_such);
             let mut ids: Vec<String> = such.map(|record| record.key.transaction_id.to_string()).collect();
             ids.sort();
@@ -179,7 +182,8 @@ fn each_formats_unfinished_work_and_concerns_are_kept() {
         };
         assert_eq!(ids(|record| record.outbox.head().is_some()), ["000000000002"]);
         assert_eq!(ids(|record| record.withheld().is_some()), ["cos-9h31kq77d2"]);
-        let has_concern = |record: &Record| record.concerns().next().is_some() && record.withheld().is_none();
+        let has_concern =
+            |record: &PaymentRecord| record.concerns().next().is_some() && record.withheld().is_none();
         let in_question = (format >= 3).then_some("ws_CO_05102026123000001700000003");
         let expected: Vec<_> = ["000000000004", "flagged"].into_iter().chain(in_question).collect();
         assert_eq!(ids(has_concern), expected);
@@ -197,6 +201,6 @@ fn format_1_messages_are_read_whole() {
 fn a_later_format_is_refused_rather_than_half_read() {
     let mut item = items(2).remove(0);
     item.insert("format".into(), N("4".into()));
-    assert!(to_record::<Record>(&item).unwrap_err().0.contains("format 4"));
+    assert!(to_record::<PaymentRecord>(&item).unwrap_err().0.contains("format 4"));
     assert!(Message::decode(r#"{"format":4,"kind":"new"}"#).unwrap_err().to_string().contains("format 4"));
 }

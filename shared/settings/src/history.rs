@@ -11,7 +11,7 @@ use crate::file::ConfigError;
 /// Every source that a ledger has had, removed ones included. What an entry says never changes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct History(BTreeMap<SourceName, KnownSource>);
+pub struct KnownSources(BTreeMap<SourceName, KnownSource>);
 
 /// What is remembered of one source.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -25,7 +25,7 @@ pub struct KnownSource {
     pub fixed_value: Option<String>,
 }
 
-impl History {
+impl KnownSources {
     /// What is remembered of `name`.
     pub fn get(&self, name: &SourceName) -> Option<&KnownSource> {
         self.0.get(name)

@@ -22,7 +22,7 @@ pub use arn::Arn;
 pub use destination::{Destination, DestinationConfig};
 pub use file::{Config, ConfigError, Problems, is_loopback};
 pub use fingerprints::{Fingerprints, Renaming};
-pub use history::{History, KnownSource};
+pub use history::{KnownSource, KnownSources};
 pub use login::Login;
 pub use outline::Outline;
 pub use saved::{FORMAT, Saved};
@@ -44,7 +44,7 @@ pub struct Settings {
     /// Status API keys that also register.
     pub write_keys: Vec<Secret>,
     /// Every source that was ever set up. Empty until [`Self::with_history`].
-    pub history: History,
+    pub history: KnownSources,
     /// The ledger's own secret. Only those who record what providers say have it, and format 2 had none.
     pub ledger_key: Option<LedgerKey>,
     /// The accounts that the sources have had. Only a deploy and `sika dev` work them out.
@@ -84,7 +84,7 @@ impl Settings {
         }
         let settings = Self {
             used: reader.into_used(),
-            history: History::default(),
+            history: KnownSources::default(),
             ledger_key: None,
             fingerprints: Fingerprints::default(),
             outlines: BTreeMap::new(),
@@ -108,7 +108,7 @@ impl Settings {
 
     /// Attaches the ledger's `history`, and adds to it each source that is new, with `now` as its default start.
     /// Refuses a source whose name once belonged to another provider, or to another kind of payment.
-    pub fn with_history(mut self, mut history: History, now: Timestamp) -> Result<Self, ConfigError> {
+    pub fn with_history(mut self, mut history: KnownSources, now: Timestamp) -> Result<Self, ConfigError> {
         for (name, source) in &self.sources {
             history.check(source)?;
             let provider = source.kind.provider_name();

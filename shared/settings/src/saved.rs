@@ -9,7 +9,7 @@ use sika_core::{LedgerKey, SourceName};
 use crate::{
     file::{Config, ConfigError, drop_nulls},
     fingerprints::Fingerprints,
-    history::History,
+    history::KnownSources,
     outline::Outline,
     secrets::Variables,
 };
@@ -23,7 +23,7 @@ pub struct Saved {
     /// What `sika.toml` said.
     pub config: Config,
     /// Every source that was ever set up. Format 1 kept none, so there the payments must tell.
-    pub history: Option<History>,
+    pub history: Option<KnownSources>,
     /// The ledger's own secret, for the functions that need it. Formats 1 and 2 had none.
     #[serde(default)]
     pub ledger_key: Option<LedgerKey>,

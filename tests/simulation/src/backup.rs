@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use sika_core::{
     Key, Reference, SourceName,
-    ledger::{Record, order::OrderRecord},
+    ledger::{PaymentRecord, order::OrderRecord},
 };
 use sika_engine::ports::{Slot, Stored};
 
@@ -12,7 +12,7 @@ use crate::{Outside, Received, holdings::Holdings, table::Table, writes::Writes}
 
 /// The table at one moment, with what the checks had noted of it by then.
 pub struct Backup {
-    payments: BTreeMap<Key, Stored<Record>>,
+    payments: BTreeMap<Key, Stored<PaymentRecord>>,
     orders: BTreeMap<Reference, Stored<OrderRecord>>,
     slots: BTreeMap<(SourceName, Slot), Stored<String>>,
     shop: BTreeMap<Key, Vec<Received>>,

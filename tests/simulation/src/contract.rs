@@ -5,8 +5,8 @@ use sika_core::{
     Key, Mode, Timestamp,
     contact::Mark,
     ledger::{
-        self, Change, Context, Index, Input, Lookups, Partition, Pointer, Policy, Record, SourcePolicy, Term,
-        Via,
+        self, Change, Context, Index, Input, LookupAccess, Partition, PaymentRecord, Pointer, Policy,
+        SourcePolicy, TextHash, Via,
         order::{OrderContext, OrderInput, OrderRecord, Terms},
     },
     logged::{self, LogKey, Logged, Place},
@@ -16,12 +16,12 @@ use sika_core::{
     payment::Status,
     time::{DAY, SECOND, Window},
 };
-use sika_engine::ports::{Entry, Log, PortError, Put, Range, Records, SCAN_PARTS, Slot, Store, Stored};
+use sika_engine::ports::{Entry, Log, PortError, Put, Range, Records, SCAN_PARTS, Slot, Stored, Table};
 
 const START: i64 = 1_791_190_800;
 
 /// An approved payment that was first recorded `second`s after the start.
-fn payment(source: &str, id: &str, second: i64, version: u64) -> Stored<Record> {
+fn payment(source: &str, id: &str, second: i64, version: u64) -> Stored<PaymentRecord> {
     let (settings, now) = (crate::settings(|_, _| ()), Timestamp::from_seconds(START + second));
     let source = settings.source(source).expect("a source of the simulation");
     let key = source.key(id.parse().expect("a valid id"));
@@ -36,7 +36,7 @@ fn payment(source: &str, id: &str, second: i64, version: u64) -> Stored<Record> 
         country: None,
         start_at: None,
         default_start: None,
-        lookups: Lookups::Never,
+        lookups: LookupAccess::Never,
         rechecks: &[],
         rechecks_after_failure: &[],
         first_poll_after: Default::default(),
@@ -60,7 +60,7 @@ fn payment(source: &str, id: &str, second: i64, version: u64) -> Stored<Record> 
 
 /// Panics unless `store`, which must be empty, behaves as the engine expects.
 pub async fn check(
-    store: &dyn Store,
+    store: &dyn Table,
     orders: &dyn Records<OrderRecord>,
     log: &dyn Log,
 ) -> Result<(), PortError> {
@@ -73,21 +73,21 @@ pub async fn check(
     whole_table(store).await
 }
 
-async fn pointers(store: &dyn Store) -> Result<(), PortError> {
-    let term = Term::of("Ama@example.com");
+async fn pointers(store: &dyn Table) -> Result<(), PortError> {
+    let hash = TextHash::of("Ama@example.com");
     // Two share each second, so that a page can end in the middle of a tie.
     let all: Vec<_> =
         (0..6).map(|number| payment("generic", &format!("a/{number} ✓"), number / 2, 1).value).collect();
     for record in all.iter().chain(&all) {
         let (key, created_at) = (record.key.clone(), record.created_at);
-        store.put_pointer(&Pointer { term: term.clone(), key, created_at, expires_at: None }).await?;
+        store.put_pointer(&Pointer { hash: hash.clone(), key, created_at, expires_at: None }).await?;
     }
     let window = Window { from: all[0].created_at, to: all[4].created_at };
-    let mut entries = store.query_term(&term, window, None, 3).await?;
-    entries.extend(store.query_term(&term, window, entries.last(), 3).await?);
+    let mut entries = store.query_pointers(&hash, window, None, 3).await?;
+    entries.extend(store.query_pointers(&hash, window, entries.last(), 3).await?);
     assert!(entries.iter().map(|entry| &entry.key).eq(all[..4].iter().rev().map(|record| &record.key)));
-    store.delete_pointers(&term).await?;
-    assert_eq!(store.query_term(&term, Window::ALWAYS, None, 9).await?, []);
+    store.delete_pointers(&hash).await?;
+    assert_eq!(store.query_pointers(&hash, Window::ALWAYS, None, 9).await?, []);
     Ok(())
 }
 
@@ -135,7 +135,7 @@ async fn entries_and_marks(log: &dyn Log) -> Result<(), PortError> {
     Ok(())
 }
 
-async fn whole_table(store: &dyn Store) -> Result<(), PortError> {
+async fn whole_table(store: &dyn Table) -> Result<(), PortError> {
     let mut counts = (0, 0, 0);
     for part in 0..SCAN_PARTS {
         let mut page = store.scan(part, None).await?;
@@ -161,7 +161,7 @@ fn order(reference: &str, second: i64, version: u64) -> Stored<OrderRecord> {
 }
 
 async fn orders_beside_payments(
-    store: &dyn Store,
+    store: &dyn Table,
     orders: &dyn Records<OrderRecord>,
 ) -> Result<(), PortError> {
     let (first, longest) = (order("order 7 ✓", 0, 1), order(&"🎁".repeat(255), 1, 2));
@@ -188,7 +188,7 @@ async fn orders_beside_payments(
     Ok(())
 }
 
-async fn conditions(store: &dyn Store) -> Result<(), PortError> {
+async fn conditions(store: &dyn Table) -> Result<(), PortError> {
     let (first, second) = (payment("generic", "a/1 #", 0, u64::MAX), payment("generic", "a/1 #", 1, 2));
     let key = &first.value.key;
     assert_eq!(store.put(&first, Some(7)).await?, Put::Conflict(None), "an update does not create");
@@ -218,7 +218,7 @@ async fn conditions(store: &dyn Store) -> Result<(), PortError> {
     Ok(())
 }
 
-async fn slots(store: &dyn Store) -> Result<(), PortError> {
+async fn slots(store: &dyn Table) -> Result<(), PortError> {
     let name = payment("wave", "x", 0, 0).value.key.source;
     let (first, second) =
         (Stored { value: "{}".to_owned(), version: 1 }, Stored { value: "[]".to_owned(), version: 2 });
@@ -235,7 +235,7 @@ async fn slots(store: &dyn Store) -> Result<(), PortError> {
     Ok(())
 }
 
-async fn indexes(store: &dyn Store) -> Result<(), PortError> {
+async fn indexes(store: &dyn Table) -> Result<(), PortError> {
     // Three payments share each second, so that pages end in the middle of a tie.
     let all: Vec<_> =
         (0..120).map(|number| payment("generic", &format!("p{number}"), number / 3, 1)).collect();

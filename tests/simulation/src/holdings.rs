@@ -10,7 +10,7 @@ use std::{
 use sika_core::{
     Key, Reference, Timestamp,
     json::Object,
-    ledger::{Delivery, Index, Kept, Record},
+    ledger::{Delivery, Index, PaymentRecord, Record},
     money::Money,
     order::Order,
     time::DAY,
@@ -40,7 +40,7 @@ pub(crate) struct Holdings {
 }
 
 /// Whether the shop is to hear of money in this payment, under a reference or one that an operator gave it.
-fn is_announced(record: &Record, is_assigned: bool) -> bool {
+fn is_announced(record: &PaymentRecord, is_assigned: bool) -> bool {
     let mut sent = record.outbox.events.iter().filter(|event| event.delivery != Delivery::Withheld);
     sent.any(|event| {
         let body = record.event_body(event);

@@ -11,7 +11,7 @@ use async_trait::async_trait;
 use futures::future::{AbortHandle, abortable};
 use sika_core::{
     Key, SourceName, Timestamp, TransactionId,
-    ledger::{Index, Pointer, Record, Term},
+    ledger::{Index, PaymentRecord, Pointer, TextHash},
     message::Message,
     metric::Metric,
     time::{SECOND, Window},
@@ -20,7 +20,7 @@ use sika_engine::{
     Engine,
     ports::{
         Clock, Entry, Loaded, MAX_DELAY, Metrics, PortError, Ports, Put, Queue, Queues, Range, Records,
-        ScanPlace, Scanned, Slot, Store, Stored, Version,
+        ScanPlace, Scanned, Slot, Stored, Table, Version,
     },
     web_shop::WebShop,
 };
@@ -52,7 +52,7 @@ impl Process {
         let all =
             Arc::new(Connections { outside: outside.clone(), skew_millis, invocation: Mutex::default() });
         let ports = Ports {
-            store: all.clone(),
+            table: all.clone(),
             orders: all.clone(),
             log: all.clone(),
             queues: all.clone(),
@@ -196,8 +196,8 @@ impl<T: Simulated> Records<T> for Connections {
 }
 
 #[async_trait]
-impl Store for Connections {
-    async fn find(&self, id: &TransactionId) -> Result<Vec<Stored<Record>>, PortError> {
+impl Table for Connections {
+    async fn find(&self, id: &TransactionId) -> Result<Vec<Stored<PaymentRecord>>, PortError> {
         self.call_aws("query", |state| {
             let keys = state.accounts.values().map(|account| account.source.key(id.clone()));
             keys.filter_map(|key| state.table.items.get(&key).cloned()).collect()
@@ -206,9 +206,9 @@ impl Store for Connections {
     }
 
     async fn glance(&self, keys: &[Key]) -> Result<Vec<Loaded>, PortError> {
-        let mut loaded = Records::<Record>::get_many(self, keys).await?;
+        let mut loaded = Records::<PaymentRecord>::get_many(self, keys).await?;
         // As though its first write were too new to be seen.
-        let is_missed = |stored: &Stored<Record>| {
+        let is_missed = |stored: &Stored<PaymentRecord>| {
             self.now().since(stored.value.created_at) < SECOND
                 && self.outside.state().chance("stale index", |faults| faults.stale_index)
         };
@@ -216,21 +216,21 @@ impl Store for Connections {
         Ok(loaded)
     }
 
-    async fn delete(&self, key: &Key, expected: Version) -> Result<Put<Record>, PortError> {
+    async fn delete(&self, key: &Key, expected: Version) -> Result<Put<PaymentRecord>, PortError> {
         self.write("delete", |state| self.change(state, key, None, Some(expected))).await
     }
 
     async fn put_pointer(&self, pointer: &Pointer) -> Result<(), PortError> {
         let put = |state: &mut State| {
             let place = (pointer.created_at, pointer.key.clone());
-            state.pointers.entry(pointer.term.clone()).or_default().insert(place, pointer.expires_at);
+            state.pointers.entry(pointer.hash.clone()).or_default().insert(place, pointer.expires_at);
         };
         self.write("put pointers", put).await
     }
 
-    async fn query_term(
+    async fn query_pointers(
         &self,
-        term: &Term,
+        hash: &TextHash,
         window: Window,
         after: Option<&Entry>,
         limit: usize,
@@ -240,14 +240,14 @@ impl Store for Connections {
         };
         self.call_aws("query", |state| {
             let places =
-                state.pointers.get(term).into_iter().flat_map(|places| places.keys().rev()).filter(is_left);
+                state.pointers.get(hash).into_iter().flat_map(|places| places.keys().rev()).filter(is_left);
             places.take(limit).map(|(at, key)| Entry { key: key.clone(), at: *at, status: None }).collect()
         })
         .await
     }
 
-    async fn delete_pointers(&self, term: &Term) -> Result<(), PortError> {
-        self.write("delete pointers", |state| drop(state.pointers.remove(term))).await
+    async fn delete_pointers(&self, hash: &TextHash) -> Result<(), PortError> {
+        self.write("delete pointers", |state| drop(state.pointers.remove(hash))).await
     }
 
     /// The first part has everything, on one page.

@@ -2,7 +2,7 @@
 
 use sika_core::{
     Timestamp,
-    ledger::{Record, order::OrderRecord},
+    ledger::{PaymentRecord, order::OrderRecord},
     wire::{Request, Response},
 };
 
@@ -77,7 +77,7 @@ fn replace(body: &mut Vec<u8>, from: &str, to: &str) {
 
 impl Sabotage {
     /// Changes a record that has just been written.
-    pub(crate) fn damage(self, record: &mut Record) {
+    pub(crate) fn damage(self, record: &mut PaymentRecord) {
         match self {
             Self::LostMovement => _ = record.movements.pop(),
             Self::EarlyExpiry => record.expires_at = Some(Timestamp::MAX),

@@ -2,14 +2,14 @@
 
 use sika_core::{
     Key, Reference, Timestamp,
-    ledger::{Kept, Record, order::OrderRecord},
+    ledger::{PaymentRecord, Record, order::OrderRecord},
 };
 use sika_engine::ports::{Loaded, Stored, UnreadableItem};
 
 use crate::{Sabotage, State, table::Table};
 
 /// A kind of record that the simulated table holds.
-pub(crate) trait Simulated: Kept {
+pub(crate) trait Simulated: Record {
     fn table(state: &mut State) -> &mut Table<Self>;
 
     fn read(state: &mut State, key: &Self::Key) -> Option<Stored<Self>>;
@@ -19,7 +19,7 @@ pub(crate) trait Simulated: Kept {
     fn on_written(state: &mut State, key: &Self::Key, now: Timestamp);
 }
 
-impl Simulated for Record {
+impl Simulated for PaymentRecord {
     fn table(state: &mut State) -> &mut Table {
         &mut state.table
     }

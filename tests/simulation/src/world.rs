@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use sika_core::{
     Key, LedgerKey, Reference, SourceName, Timestamp,
     contact::Mark,
-    ledger::{Record, Term, order::OrderRecord},
+    ledger::{PaymentRecord, TextHash, order::OrderRecord},
     logged::{LogKey, Logged},
     message::Message,
     metric::Metric,
@@ -87,7 +87,7 @@ pub struct State {
     /// Its orders.
     pub orders: Table<OrderRecord>,
     /// The payments that each term points to, with each pointer's expiry.
-    pub pointers: BTreeMap<Term, BTreeMap<(Timestamp, Key), Option<Timestamp>>>,
+    pub pointers: BTreeMap<TextHash, BTreeMap<(Timestamp, Key), Option<Timestamp>>>,
     /// The marks of erased payers, each with its expiry.
     pub marks: BTreeMap<Mark, Timestamp>,
     /// Its webhook log.
@@ -189,7 +189,7 @@ impl State {
     }
 
     /// The stored record of a payment.
-    pub fn record(&self, key: &Key) -> Option<&Record> {
+    pub fn record(&self, key: &Key) -> Option<&PaymentRecord> {
         self.table.items.get(key).map(|stored| &stored.value)
     }
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use sika_core::{
     Key, Timestamp,
-    ledger::{Delivery, Index, Record},
+    ledger::{Delivery, Index, PaymentRecord},
     payment::Status,
 };
 
@@ -54,7 +54,7 @@ impl State {
 }
 
 /// Unfinished work has a due time, is parked, or waits for a key or a person. Only finished work has a TTL.
-fn how_stuck(record: &Record) -> Option<&'static str> {
+fn how_stuck(record: &PaymentRecord) -> Option<&'static str> {
     let is_in = |index| record.position(index).is_some();
     let (is_owed, has_ttl) = (record.outbox.head().is_some(), record.expires_at.is_some());
     if is_owed && !is_in(Index::DeliveryDue) {
@@ -71,7 +71,7 @@ fn how_stuck(record: &Record) -> Option<&'static str> {
         return Some("is finished, and has no TTL");
     }
     // This one is too slow for a long run.
-    let stored = || serde_json::from_str::<Record>(&sika_core::json::to_string(record)).ok();
+    let stored = || serde_json::from_str::<PaymentRecord>(&sika_core::json::to_string(record)).ok();
     (cfg!(debug_assertions) && stored().as_ref() != Some(record))
         .then_some("does not survive being stored as JSON")
 }

@@ -1,7 +1,7 @@
 //! The buttons and forms of the actions. One that can ship an order or change a balance asks first.
 
 use maud::{Markup, html};
-use sika_core::ledger::{Delivery, Record};
+use sika_core::ledger::{Delivery, PaymentRecord};
 
 use super::{Action, refund_in};
 use crate::{
@@ -72,7 +72,7 @@ pub fn buttons(visit: &Visit, item: &Item) -> Markup {
 }
 
 /// The forms that put a payment's record right.
-pub fn corrections(visit: &Visit, payment: &Record) -> Markup {
+pub fn corrections(visit: &Visit, payment: &PaymentRecord) -> Markup {
     let source = visit.engine().settings().sources.get(&payment.key.source);
     let takes_refunds =
         source.is_some_and(|source| !source.provider.reports_refunds()) && payment.facts.balance() > Some(0);

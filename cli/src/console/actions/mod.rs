@@ -10,7 +10,7 @@ use axum::{
 use futures::{StreamExt, TryStreamExt, stream};
 use sika_core::{
     Reference,
-    ledger::{Contradiction, Kept, NoteKind, Record},
+    ledger::{Contradiction, NoteKind, PaymentRecord, Record},
     money::{Money, Unit},
     text,
 };
@@ -129,7 +129,7 @@ async fn dismiss(engine: &Engine, item: &Item, form: &Params) -> Result<Notice> 
     Ok(Notice::Done(format!("{}: {} dismissed.", subject.title(), so_many(item.concerns().len(), "concern"))))
 }
 
-async fn refresh(engine: &Engine, before: &Record) -> Result<Notice> {
+async fn refresh(engine: &Engine, before: &PaymentRecord) -> Result<Notice> {
     let after = show::look_up(engine, &before.key).await?;
     let answer =
         after.history.notes.iter().rfind(|note| note.kind == NoteKind::Lookup).map_or("", |note| &note.text);
@@ -137,7 +137,7 @@ async fn refresh(engine: &Engine, before: &Record) -> Result<Notice> {
     Ok(Notice::Done(format!("Sika asked the provider: {answer}. {change} {}.", story::standing(&after))))
 }
 
-async fn release(engine: &Engine, payment: &Record) -> Result<Notice> {
+async fn release(engine: &Engine, payment: &PaymentRecord) -> Result<Notice> {
     if payment.withheld().is_none() {
         return Ok(Notice::Done("It is not withheld, so nothing was sent.".into()));
     }
@@ -148,7 +148,7 @@ async fn release(engine: &Engine, payment: &Record) -> Result<Notice> {
     })
 }
 
-async fn assign(engine: &Engine, payment: &Record, order: &str) -> Result<Notice> {
+async fn assign(engine: &Engine, payment: &PaymentRecord, order: &str) -> Result<Notice> {
     ensure!(payment.is_confirmed(), "the provider has not confirmed this payment");
     let reference: Reference = order.parse()?;
     engine.assign(&payment.key, &reference).await?;
@@ -162,7 +162,7 @@ async fn assign(engine: &Engine, payment: &Record, order: &str) -> Result<Notice
 }
 
 /// The refund that `params` describe: its id and its amount.
-fn refund_in(params: &Params, payment: &Record) -> Result<(String, Money)> {
+fn refund_in(params: &Params, payment: &PaymentRecord) -> Result<(String, Money)> {
     let currency = payment.payment().currency.ok_or(Contradiction::NoAmount)?;
     let money =
         Money::parse(&text::as_meant(params.text("amount")), currency, Unit::Major).context("the amount")?;
@@ -173,7 +173,7 @@ fn refund_in(params: &Params, payment: &Record) -> Result<(String, Money)> {
     Ok((id, money))
 }
 
-async fn record_refund(engine: &Engine, payment: &Record, params: &Params) -> Result<Notice> {
+async fn record_refund(engine: &Engine, payment: &PaymentRecord, params: &Params) -> Result<Notice> {
     let (id, money) = refund_in(params, payment)?;
     let (_, added) = engine
         .record_refund(&payment.key, &id, money)

@@ -4,10 +4,10 @@ use std::time::Duration;
 
 use anyhow::Result;
 use sika_core::{
-    ledger::{Index, Kept, Partition, Record, order::OrderRecord},
+    ledger::{Index, Partition, PaymentRecord, Record, order::OrderRecord},
     time::{MINUTE, Window},
 };
-use sika_engine::{Engine, Handled, attention::Attention, ports::Range};
+use sika_engine::{Engine, RecordKind, attention::Attention, ports::Range};
 
 use super::{Finding, fail, ok, warn};
 use crate::{
@@ -49,7 +49,7 @@ pub(super) async fn check_ledger(target: &Target) -> Result<Vec<Finding>> {
     if engine.settings().destination().is_none() {
         findings.push(ok("while deliver = false, no delivery is due: any event that is owed waits"));
     }
-    findings.extend(check_records::<Record>(target, &PAYMENTS).await?);
+    findings.extend(check_records::<PaymentRecord>(target, &PAYMENTS).await?);
     let any_order = Range { limit: 1, ..Range::of(Index::Created.whole(), Window::ALWAYS) };
     if !engine.ports().orders.query(&any_order).await?.is_empty() {
         findings.extend(check_records::<OrderRecord>(target, &ORDERS).await?);
@@ -79,7 +79,7 @@ const ORDERS: Words = Words {
     advice: "`sika orders --attention` lists them, and `sika dismiss --order REFERENCE` closes one that you have dealt with",
 };
 
-async fn check_records<T: Handled>(target: &Target, words: &Words) -> Result<Vec<Finding>> {
+async fn check_records<T: RecordKind>(target: &Target, words: &Words) -> Result<Vec<Finding>> {
     let engine = &target.engine;
     let needy = Attention::<T>::new(engine).all().await?;
     let mut findings =
@@ -92,7 +92,7 @@ async fn check_records<T: Handled>(target: &Target, words: &Words) -> Result<Vec
     Ok(findings)
 }
 
-async fn check_overdue<T: Handled>(
+async fn check_overdue<T: RecordKind>(
     engine: &Engine,
     work: &str,
     partition: Partition,
@@ -112,7 +112,7 @@ async fn check_overdue<T: Handled>(
     })
 }
 
-fn check_deliveries<T: Kept>(needy: &[T], words: &Words, calendar: &Calendar) -> Finding {
+fn check_deliveries<T: Record>(needy: &[T], words: &Words, calendar: &Calendar) -> Finding {
     let undelivered: Vec<_> = needy.iter().filter(|record| record.outbox().is_failing()).collect();
     let Some(&record) = undelivered.first() else { return ok(format!("no {} is failing", words.delivery)) };
     let (count, trouble) = (undelivered.len(), story::delivery_trouble(record, calendar));
@@ -122,7 +122,7 @@ fn check_deliveries<T: Kept>(needy: &[T], words: &Words, calendar: &Calendar) ->
     )
 }
 
-fn check_concerns<T: Kept>(needy: &[T], words: &Words) -> Finding {
+fn check_concerns<T: Record>(needy: &[T], words: &Words) -> Finding {
     let concerns =
         || needy.iter().flat_map(|record| record.concerns().map(|concern| (record.key(), concern)));
     let Some((key, concern)) = concerns().next() else { return ok(format!("no {} has a concern", T::NOUN)) };

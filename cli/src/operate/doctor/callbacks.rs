@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, time::Duration};
 use anyhow::Result;
 use sika_core::{
     Timestamp,
-    ledger::{Index, Record},
+    ledger::{Index, PaymentRecord},
     logged::Outcome,
     text,
     time::Window,
@@ -61,7 +61,7 @@ async fn check_other_kinds(engine: &Engine, source: &Source) -> Result<Vec<Findi
     for (at, other) in other_kinds(engine, source).await? {
         let partition = Index::ProviderReference.under(&other.provider_reference);
         let range: Range = Range { limit: 1, ..Range::of(partition, Window::ALWAYS) };
-        if !engine.ports().store.query(&range).await?.is_empty() {
+        if !engine.ports().table.query(&range).await?.is_empty() {
             continue;
         }
         let mut candidates = payments_like(engine, source, at, &other).await?;
@@ -113,8 +113,8 @@ async fn payments_like(
     source: &Source,
     at: Timestamp,
     other: &OtherKind,
-) -> Result<Vec<Record>> {
-    let is_like = |record: &Record| {
+) -> Result<Vec<PaymentRecord>> {
+    let is_like = |record: &PaymentRecord| {
         let (facts, has_reference) = (&record.facts, record.payment().provider_reference.is_some());
         let is_same_amount = facts.amount.is_none_or(|amount| Some(amount) == other.amount);
         record.key.source == source.name && facts.was_collected() && is_same_amount && !has_reference

@@ -3,14 +3,14 @@
 //! Becoming an alias and being approved are both writes to the same item, so only one of them can happen. An alias
 //! then hands what it knew to its payment, and that work has a due time like any other.
 
-use super::{ConcernKind, Context, Input, NoteKind, Record, Registration, Standing, Via};
+use super::{ConcernKind, Context, Input, NoteKind, PaymentRecord, Registration, Standing, Via};
 use crate::{
     Timestamp, TransactionId,
     observation::{Observation, Outcome},
     report::Claim,
 };
 
-impl Record {
+impl PaymentRecord {
     /// The payment that this record's id is another name for.
     pub fn alias_of(&self) -> Option<&TransactionId> {
         match &self.standing {

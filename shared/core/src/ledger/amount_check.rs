@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::Record;
+use super::PaymentRecord;
 use crate::{money::Money, payment::Status};
 
 /// How a payment's amount is compared with the registered one.
@@ -16,7 +16,7 @@ pub(super) enum AmountCheck {
     Plain,
 }
 
-impl Record {
+impl PaymentRecord {
     /// Whether it is for less than was registered, or in another currency. Paying more is no mismatch.
     pub(super) fn misses_registration(&self) -> bool {
         let Some((paid, registration)) = self.compared_amount().zip(self.registration.as_ref()) else {

@@ -1,7 +1,7 @@
 //! Which events a change earns: the difference between the payment now and as its last event has it.
 
 use super::{
-    Context, Delivery, Event, EventKind, Record, Withheld,
+    Context, Delivery, Event, EventKind, PaymentRecord, Withheld,
     approval::Approval,
     event::{Told, event_id},
 };
@@ -10,7 +10,7 @@ use crate::{
     payment::{Dispute, Payment, Status},
 };
 
-impl Record {
+impl PaymentRecord {
     /// Appends the events that are due. If the outbox is full they wait, and are announced as it drains.
     pub(super) fn announce(&mut self, is_newly_assigned: bool, context: &Context<'_>) {
         let payment = self.payment();

@@ -1,6 +1,6 @@
 //! The one function that changes a record. It is pure, so a writer that loses a race simply calls it again.
 
-use super::{Context, Contradiction, Facts, Input, Record, Schedule, Standing, Via};
+use super::{Context, Contradiction, Facts, Input, PaymentRecord, Schedule, Standing, Via};
 use crate::{Timestamp, TransactionId, time::HOUR};
 
 /// What to do to the table.
@@ -9,7 +9,7 @@ pub enum Change {
     /// Nothing.
     None,
     /// Store this.
-    Write(Box<Record>),
+    Write(Box<PaymentRecord>),
     /// Remove the record: the provider does not know the id that a callback named.
     Drop,
     /// Apply the input to this payment instead, of which the record is an alias.
@@ -18,11 +18,11 @@ pub enum Change {
 
 /// The effect of `input` on `current`, the stored record if there is one.
 pub fn apply(
-    current: Option<&Record>,
+    current: Option<&PaymentRecord>,
     input: &Input,
     context: &Context<'_>,
 ) -> Result<Change, Contradiction> {
-    let blank = current.is_none().then(|| Record::begin(input, context)).flatten();
+    let blank = current.is_none().then(|| PaymentRecord::begin(input, context)).flatten();
     let Some(before) = current.or(blank.as_ref()) else { return Ok(Change::None) };
     if let Some(payment) = before.redirects(input) {
         return Ok(Change::Redirect(payment.clone()));
@@ -49,7 +49,7 @@ pub fn apply(
     Ok(if record == *before { Change::None } else { Change::Write(Box::new(record)) })
 }
 
-impl Record {
+impl PaymentRecord {
     /// An empty record, if `input` is of a kind that can begin one.
     fn begin(input: &Input, context: &Context<'_>) -> Option<Self> {
         let created_at = match input {
@@ -104,7 +104,7 @@ impl Record {
             Input::Forget(contacts) => self.forget(contacts, now),
             Input::Release => self.release(now),
             Input::Assign(order) => self.assign(order, now),
-            Input::Counted { revision, is_listed } => self.end_debt(*revision, *is_listed, now),
+            Input::Counted { revision, is_listed } => self.end_update(*revision, *is_listed, now),
             Input::MadeUp(order) => self.note_made_up(order),
             Input::Sending(sending) => self.outbox.take(sending, &mut self.history, now, context.jitter),
         }
@@ -136,7 +136,7 @@ impl Record {
 
     fn set_expiry(&mut self, input: &Input, context: &Context<'_>) {
         let is_unfinished = self.schedule.is_busy()
-            || self.debt().is_some()
+            || self.owed_update().is_some()
             || self.outbox.head().is_some()
             || self.concerns().next().is_some();
         let when_finished = (!is_unfinished).then(|| self.active_at + context.policy.retention);

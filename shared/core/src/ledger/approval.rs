@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Context, Delivery, EventKind, NoteKind, Record};
+use super::{Context, Delivery, EventKind, NoteKind, PaymentRecord};
 use crate::{Timestamp, observation::Outcome};
 
 /// It is decided once, when the payment is first known to be collected. No change of settings undoes it.
@@ -48,7 +48,7 @@ impl fmt::Display for Withheld {
     }
 }
 
-impl Record {
+impl PaymentRecord {
     /// Why its approval is withheld, or else its latest event, if either is. A release then sends one event.
     pub fn withheld(&self) -> Option<Withheld> {
         match self.approval {

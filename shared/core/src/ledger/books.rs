@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Facts, Record, is_default, returns::Returns};
+use super::{Facts, PaymentRecord, is_default, returns::Returns};
 use crate::{
     Timestamp,
     money::Money,
@@ -45,7 +45,7 @@ pub enum MovementKind {
     Adjustment,
 }
 
-impl Record {
+impl PaymentRecord {
     /// The provider's fee, if it is known.
     pub fn fee(&self) -> Option<Money> {
         Some(Money { minor: self.facts.details.fee_minor?, ..self.facts.amount? })

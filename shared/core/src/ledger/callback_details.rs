@@ -1,6 +1,6 @@
 //! What unsigned callbacks have said beyond their claims. Anybody who has seen the callback's URL can say it.
 
-use super::{ConcernKind, Record, details::take};
+use super::{ConcernKind, PaymentRecord, details::take};
 use crate::{
     Timestamp,
     money::Money,
@@ -12,7 +12,7 @@ use crate::{
 /// A payment has one true callback. A few more are enough to show that they differ.
 const MAX_KEPT: usize = 4;
 
-impl Record {
+impl PaymentRecord {
     /// When its callbacks say that it was paid, latest first.
     pub fn claimed_times(&self) -> Vec<Timestamp> {
         self.callback_details.iter().rev().filter_map(|said| said.paid_at).collect()

@@ -1,11 +1,12 @@
 //! Why a person should look at a payment.
 
 use super::{
-    Concern, ConcernKind, Context, Lookups, Record, RegistrationNeeds, Withheld, approval::Approval,
+    Concern, ConcernKind, Context, LookupAccess, PaymentRecord, RegistrationNeeds, Withheld,
+    approval::Approval,
 };
 use crate::{observation::Outcome, report::Claim};
 
-impl Record {
+impl PaymentRecord {
     /// Its open concerns, oldest first.
     pub fn concerns(&self) -> impl Iterator<Item = &Concern> {
         self.concerns.open()
@@ -81,7 +82,7 @@ impl Record {
     /// The claims about money that Sika has not been able to settle.
     fn doubts(&self, context: &Context<'_>) -> Vec<(ConcernKind, String)> {
         let obstacle = match (self.lookups(context), &context.policy.source) {
-            (Lookups::Possible, _) => {
+            (LookupAccess::Possible, _) => {
                 let detail = |claim: &Claim| {
                     format!(
                         "it was reported that {}, and the provider has not confirmed it",
@@ -94,9 +95,9 @@ impl Record {
                     .map(|claim| (ConcernKind::Unconfirmed, detail(claim)))
                     .collect();
             }
-            (Lookups::NoKey, Some(source)) => format!("without {}", source.key_variable),
-            (Lookups::NoToken, _) => "until it is registered with its lookup_token".into(),
-            (Lookups::Never, _) => "about this kind of payment".into(),
+            (LookupAccess::NoKey, Some(source)) => format!("without {}", source.key_variable),
+            (LookupAccess::NoToken, _) => "until it is registered with its lookup_token".into(),
+            (LookupAccess::Never, _) => "about this kind of payment".into(),
             _ => "while its source is not in the settings".into(),
         };
         let claims = self.claims.about_money(&self.facts);

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Facts, Record, is_default, returns::MAX_ADJUSTMENTS};
+use super::{Facts, PaymentRecord, is_default, returns::MAX_ADJUSTMENTS};
 use crate::{
     observation::{AdjustmentKind, AdjustmentState, Outcome},
     report::Claim,
@@ -134,7 +134,7 @@ impl Claim {
     }
 }
 
-impl Record {
+impl PaymentRecord {
     /// Whether something has said that it is paid, and the provider has not confirmed that.
     pub fn has_claim_of_success(&self) -> bool {
         self.claims.iter().any(Claim::is_of_success)

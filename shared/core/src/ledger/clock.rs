@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use super::{Delivery, Outbox, Record};
+use super::{Delivery, Outbox, PaymentRecord};
 use crate::Timestamp;
 
 /// How far the clock has gone back since a record was written.
@@ -32,7 +32,7 @@ impl StepBack {
     }
 }
 
-impl Record {
+impl PaymentRecord {
     /// Whether the times in it come from a clock that was ahead of `now`.
     pub fn is_from_a_fast_clock(&self, now: Timestamp) -> bool {
         StepBack::since(self.active_at, now).is_some()

@@ -67,7 +67,7 @@ pub(super) enum Authority {
 
 /// What weighing an observation showed.
 #[derive(Debug, Default)]
-pub(super) struct Verdict {
+pub(super) struct Weighing {
     /// It points to an earlier state, and was not followed.
     pub is_behind: bool,
     /// It would take money, but may be old, and was not followed.
@@ -76,7 +76,7 @@ pub(super) struct Verdict {
     pub disagreements: Vec<String>,
 }
 
-impl Verdict {
+impl Weighing {
     pub fn disagree(&mut self, how: String) {
         self.disagreements.push(how);
     }
@@ -143,21 +143,21 @@ impl Facts {
         let summary =
             |facts: &Self| (facts.outcome(), facts.balance(), facts.returned(), facts.returns.dispute());
         let mut after = self.clone();
-        let verdict = after.merge(seen, Authority::Current, Timestamp::MIN);
-        !verdict.disagreements.is_empty() || summary(&after) != summary(self)
+        let weighing = after.merge(seen, Authority::Current, Timestamp::MIN);
+        !weighing.disagreements.is_empty() || summary(&after) != summary(self)
     }
 
     /// Takes from `seen`, which came at the time `at`, what its authority allows.
-    pub(super) fn merge(&mut self, seen: &Observation, authority: Authority, at: Timestamp) -> Verdict {
-        let (mut verdict, was) = (Verdict::default(), self.reported);
+    pub(super) fn merge(&mut self, seen: &Observation, authority: Authority, at: Timestamp) -> Weighing {
+        let (mut weighing, was) = (Weighing::default(), self.reported);
         let at = seen.stated_at.unwrap_or(at);
-        let next = self.next_outcome(seen, authority, &mut verdict);
+        let next = self.next_outcome(seen, authority, &mut weighing);
         if next != was {
             self.move_to(next, seen, at);
         }
         self.take_prospect(seen, was, authority);
-        self.take_amount(seen, authority, &mut verdict);
-        self.take_returns(seen, authority, at, &mut verdict);
+        self.take_amount(seen, authority, &mut weighing);
+        self.take_returns(seen, authority, at, &mut weighing);
         let is_newer = next != was || authority != Authority::Forward;
         self.note_whose_details(seen);
         self.details.merge(seen, self.reported, is_newer, self.amount);
@@ -165,10 +165,10 @@ impl Facts {
         if self.outcome() >= Outcome::Approved {
             self.timing.note_collected(at);
         }
-        verdict
+        weighing
     }
 
-    fn next_outcome(&self, seen: &Observation, authority: Authority, verdict: &mut Verdict) -> Outcome {
+    fn next_outcome(&self, seen: &Observation, authority: Authority, weighing: &mut Weighing) -> Outcome {
         use Authority::{Current, Forward, Operator};
         use Outcome::{Approved, Corrected, Failed, Pending, Reversed};
         let (held, said) = (self.reported, seen.outcome.unwrap_or(self.reported));
@@ -177,17 +177,17 @@ impl Facts {
             return held;
         }
         if said > held {
-            verdict.is_held_back = authority == Forward && self.trust == Trust::LookupsOnly;
-            return if verdict.is_held_back { held } else { said };
+            weighing.is_held_back = authority == Forward && self.trust == Trust::LookupsOnly;
+            return if weighing.is_held_back { held } else { said };
         }
         match (held, said, authority) {
             (Corrected, Approved | Reversed, Current | Operator) | (Reversed, Approved, Operator) => said,
             (Reversed, Approved, Current) if self.is_reversal_explained_by(seen) => said,
             (Approved | Reversed, Failed, Operator) => Corrected,
             _ => {
-                verdict.is_behind = true;
+                weighing.is_behind = true;
                 if authority != Forward && (held, said) != (Failed, Pending) {
-                    verdict.disagree(format!("recorded as {held}, but the provider now says {said}"));
+                    weighing.disagree(format!("recorded as {held}, but the provider now says {said}"));
                 }
                 held
             }
@@ -257,7 +257,7 @@ impl Facts {
         };
     }
 
-    fn take_amount(&mut self, seen: &Observation, authority: Authority, verdict: &mut Verdict) {
+    fn take_amount(&mut self, seen: &Observation, authority: Authority, weighing: &mut Weighing) {
         let Some(amount) = seen.amount else { return };
         let stage = seen.outcome.unwrap_or_default().min(Outcome::Approved);
         let may_overwrite = match authority {
@@ -268,7 +268,7 @@ impl Facts {
         match self.amount {
             Some(held) if stage < self.amount_stage || (stage == self.amount_stage && !may_overwrite) => {
                 if held != amount && stage == Outcome::Approved {
-                    verdict.disagree(format!("recorded as {held}, but the provider also says {amount}"));
+                    weighing.disagree(format!("recorded as {held}, but the provider also says {amount}"));
                 }
             }
             _ => (self.amount, self.amount_stage) = (Some(amount), stage),
@@ -280,23 +280,23 @@ impl Facts {
         seen: &Observation,
         authority: Authority,
         at: Timestamp,
-        verdict: &mut Verdict,
+        weighing: &mut Weighing,
     ) {
         for adjustment in &seen.adjustments {
             if seen.refund_total.is_none() || !self.returns.is_left_to_total(adjustment) {
-                self.returns.merge(adjustment, authority, at, verdict);
+                self.returns.merge(adjustment, authority, at, weighing);
             }
         }
         let Some(total) = seen.refund_total else { return };
         if let Some(paid) = self.amount.filter(|paid| paid.currency != total.currency) {
-            verdict.disagree(format!("paid in {}, but refunded in {}", paid.currency, total.currency));
+            weighing.disagree(format!("paid in {}, but refunded in {}", paid.currency, total.currency));
         } else if authority == Authority::Forward {
-            self.returns.merge_old_total(total, self.trust == Trust::LookupsOnly, verdict);
+            self.returns.merge_old_total(total, self.trust == Trust::LookupsOnly, weighing);
         } else {
             let lists_refunds =
                 seen.adjustments.iter().any(|adjustment| adjustment.kind == AdjustmentKind::Refund);
             let total = if lists_refunds { self.returns.without_failed(total) } else { total };
-            self.returns.merge_current_total(total, authority, verdict);
+            self.returns.merge_current_total(total, authority, weighing);
         }
     }
 }

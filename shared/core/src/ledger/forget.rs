@@ -1,9 +1,9 @@
 //! Erasing a payer from a payment, and keeping them out of it from then on. No money, id or reference changes.
 
-use super::{NoteKind, Record};
+use super::{NoteKind, PaymentRecord};
 use crate::{Timestamp, contact::Contacts, observation::Observation, payment::Payer};
 
-impl Record {
+impl PaymentRecord {
     /// Whether erasing `contacts` would change it.
     pub fn mentions(&self, contacts: &Contacts) -> bool {
         let mut erased = self.clone();

@@ -9,8 +9,8 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{
-    ConcernKind, Delivery, EventKind, Facts, History, Movement, MovementKind, Outbox, Record, Registration,
-    Schedule, Standing, Ticket, Withheld,
+    ConcernKind, Delivery, EventKind, Facts, History, Movement, MovementKind, Outbox, PaymentRecord,
+    Registration, Schedule, Standing, Ticket, Withheld,
     amount_check::AmountCheck,
     approval::Approval,
     details::Details,
@@ -40,7 +40,7 @@ pub enum InvalidRecord {
     Malformed(#[from] serde_json::Error),
 }
 
-impl Record {
+impl PaymentRecord {
     /// Reads a record that was stored in `format`.
     pub fn decode(format: u32, text: &str) -> Result<Self, InvalidRecord> {
         match format {
@@ -78,7 +78,7 @@ struct Record2 {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct OrderLink2 {
-    /// The orders that its next write was to look for. A debt to an order that is not there simply ends.
+    /// The orders that its next write was to look for. An update for an order that is not there simply ends.
     unchecked: BTreeSet<Reference>,
     /// What its order had told it.
     word: Option<String>,
@@ -142,7 +142,7 @@ struct Watch1 {
 }
 
 impl Record1 {
-    fn upgrade(self) -> serde_json::Result<Record> {
+    fn upgrade(self) -> serde_json::Result<PaymentRecord> {
         let (facts, schedule, approval) = (self.facts(), self.schedule()?, self.approval());
         let was_told_of_money = self.outbox.events.iter().any(|event| {
             event.delivery != Delivery::Withheld
@@ -150,7 +150,7 @@ impl Record1 {
         });
         let last_note_at =
             self.history.notes.iter().map(|note| note.repeated.map_or(note.at, |(_, at)| at)).max();
-        let mut record = Record {
+        let mut record = PaymentRecord {
             key: self.key,
             provider: self.provider,
             mode: self.mode,

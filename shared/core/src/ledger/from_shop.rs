@@ -1,7 +1,7 @@
 //! What Sika does on being told something by the shop.
 
 use super::{
-    Context, Contradiction, NoteKind, Record, Registration, RegistrationNeeds, Standing,
+    Context, Contradiction, NoteKind, PaymentRecord, Registration, RegistrationNeeds, Standing,
     returns::MAX_ADJUSTMENTS,
 };
 use crate::{
@@ -10,7 +10,7 @@ use crate::{
     observation::{Adjustment, AdjustmentKind, AdjustmentState, Outcome},
 };
 
-impl Record {
+impl PaymentRecord {
     /// Whether the shop has recorded the refund `id`.
     pub fn has_refund(&self, id: &str) -> bool {
         self.facts.returns.find(AdjustmentKind::Refund, id).is_some()

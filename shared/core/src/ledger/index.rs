@@ -1,6 +1,6 @@
 //! The sparse indexes that a record appears in. Each has a text partition and is sorted by a time.
 
-use super::{Delivery, Outbox, Record, Term};
+use super::{Delivery, Outbox, PaymentRecord, TextHash};
 use crate::{SourceName, Timestamp, text};
 
 /// A secondary index of the table.
@@ -74,7 +74,7 @@ impl Partition {
     /// Records whose reference has the plain form of `reference`. Those that have none do not crowd together.
     pub fn of_reference(reference: &str) -> Self {
         let plain = text::plain_form(reference);
-        Index::Reference.under(Term::of(if plain.is_empty() { reference } else { &plain }).as_str())
+        Index::Reference.under(TextHash::of(if plain.is_empty() { reference } else { &plain }).as_str())
     }
 
     /// The same, and before that where formats 1 and 2 have a payment with exactly this `reference`. Its next write
@@ -85,7 +85,7 @@ impl Partition {
 
     /// Where format 2 has an order whose reference is `text` in mixed case. It kept no other order in this index.
     pub fn orders_in_format_2(text: &str) -> Self {
-        Index::Reference.under(&format!("\t{}", Term::of(text).as_str()))
+        Index::Reference.under(&format!("\t{}", TextHash::of(text).as_str()))
     }
 
     /// Records whose next event is parked.
@@ -105,12 +105,12 @@ impl Outbox {
     }
 }
 
-impl Record {
+impl PaymentRecord {
     /// Where this record stands in `index`, if it is in it.
     pub fn position(&self, index: Index) -> Option<(Partition, Timestamp)> {
         let whole = |at: Option<Timestamp>| Some((index.whole(), at?));
         let by_value = |value: Option<&str>| Some((index.under(value?), self.created_at));
-        let debt_due = self.debt().map(|debt| debt.due);
+        let update_due = self.owed_update().map(|owed| owed.due);
         if self.alias_of().is_some() && !matches!(index, Index::LookupDue | Index::DeliveryDue) {
             return None;
         }
@@ -120,10 +120,10 @@ impl Record {
             Index::ProviderReference => by_value(self.facts.details.provider_reference.as_deref()),
             Index::Payer => by_value(self.facts.details.payer.phone.as_deref()),
             Index::LookupDue => match self.schedule.waits_for_key_until() {
-                Some(until) if debt_due.is_none() => {
+                Some(until) if update_due.is_none() => {
                     Some((Partition::waiting_for_key(&self.key.source), until))
                 }
-                _ => whole(self.schedule.due_by().into_iter().chain(debt_due).min()),
+                _ => whole(self.schedule.due_by().into_iter().chain(update_due).min()),
             },
             Index::DeliveryDue => self.outbox.position(),
             Index::Collected => whole(self.movements.first().map(|movement| movement.at)),

@@ -1,6 +1,6 @@
 //! Everything that can happen to a payment.
 
-use super::{Record, Registration, Sending, Ticket};
+use super::{PaymentRecord, Registration, Sending, Ticket};
 use crate::{
     Reference, Timestamp, TransactionId, contact::Contacts, money::Money, observation::Observation,
     report::Claim,
@@ -25,7 +25,7 @@ pub enum Input {
         /// When it began.
         began: Timestamp,
         /// What it found.
-        answer: Answer,
+        answer: LookupAnswer,
     },
     /// The call budget had no room for the lookup that was `due`.
     PutOff {
@@ -39,7 +39,7 @@ pub enum Input {
     /// This id is only another name for that payment.
     AliasOf(TransactionId),
     /// That record has turned out to be an alias of this payment, which takes over what it knew.
-    Inherit(Box<Record>),
+    Inherit(Box<PaymentRecord>),
     /// The payment has taken over what this alias knew.
     HandedOver,
     /// The shop registered it.
@@ -61,7 +61,7 @@ pub enum Input {
     Assign(Reference),
     /// The orders that it owed an update have counted it.
     Counted {
-        /// Its [revision](Record::revision) before they did.
+        /// Its [revision](PaymentRecord::revision) before they did.
         revision: u32,
         /// Whether its present order lists it.
         is_listed: bool,
@@ -102,7 +102,7 @@ pub enum Via {
 
 /// What a lookup found.
 #[derive(Clone, Debug)]
-pub enum Answer {
+pub enum LookupAnswer {
     /// What the provider reports.
     Found(Box<Observation>),
     /// Part of that, and why the rest could not be had. The question stays open.
@@ -117,7 +117,7 @@ pub enum Answer {
     CannotAsk,
 }
 
-impl Answer {
+impl LookupAnswer {
     pub(super) fn facts(&self) -> Option<&Observation> {
         match self {
             Self::Found(facts) | Self::Partial(facts, _) | Self::Overruling(facts) => Some(facts),

@@ -8,11 +8,13 @@ use std::{
 use serde::{Serialize, de::DeserializeOwned};
 use strum::VariantArray;
 
-use super::{Concern, Event, History, Index, Input, InvalidRecord, Outbox, Partition, Record, Sending};
+use super::{
+    Concern, Event, History, Index, Input, InvalidRecord, Outbox, Partition, PaymentRecord, Sending,
+};
 use crate::{Key, Timestamp, payment::Status};
 
 /// A record that the table keeps.
-pub trait Kept: Clone + Debug + Eq + Serialize + Send + Sync + 'static {
+pub trait Record: Clone + Debug + Eq + Serialize + Send + Sync + 'static {
     /// What names one.
     type Key: Clone + Debug + Display + Hash + Ord + Serialize + DeserializeOwned + Send + Sync;
     /// Where one can stand.
@@ -68,7 +70,7 @@ pub trait Kept: Clone + Debug + Eq + Serialize + Send + Sync + 'static {
     }
 }
 
-impl Kept for Record {
+impl Record for PaymentRecord {
     type Key = Key;
     type Status = Status;
     type Input = Input;

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::{
-    Answer, ConcernKind, Context, Input, Lookups, NoteKind, Purpose, Record, RegistrationNeeds, Standing,
-    Ticket,
+    ConcernKind, Context, Input, LookupAccess, LookupAnswer, NoteKind, PaymentRecord, Purpose,
+    RegistrationNeeds, Standing, Ticket,
     facts::Authority,
     history::describe,
     schedule::{Meanwhile, Need, Polling},
@@ -59,7 +59,7 @@ const WHILE_IN_DOUBT: &[Duration] = &[MINUTE, HOUR, days(1)];
 const DURING_SLOW_TRANSFER: &[Duration] =
     &[days(4), days(5), days(6), days(7), days(8), days(10), days(12), days(15), days(20), days(30)];
 
-impl Record {
+impl PaymentRecord {
     /// The ids of the refunds or the disputes that are known or claimed, for a provider that must be asked about each.
     pub fn ids_of(&self, wanted: AdjustmentKind) -> Vec<String> {
         let known = self.facts.returns.adjustments.iter().filter(|held| held.kind == wanted);
@@ -100,10 +100,10 @@ impl Record {
     }
 
     /// Whether the provider can be asked about it.
-    pub(super) fn lookups(&self, context: &Context<'_>) -> Lookups {
+    pub(super) fn lookups(&self, context: &Context<'_>) -> LookupAccess {
         let needs_token = context.policy.registration_needs() == RegistrationNeeds::AmountAndToken;
         match context.policy.lookups() {
-            Lookups::Possible if needs_token && self.lookup_token().is_none() => Lookups::NoToken,
+            LookupAccess::Possible if needs_token && self.lookup_token().is_none() => LookupAccess::NoToken,
             lookups => lookups,
         }
     }
@@ -177,7 +177,7 @@ impl Record {
 
     /// Whether `input` is one more of several "no record" answers for an id that only a callback has named.
     pub(super) fn is_denied_by(&self, input: &Input, now: Timestamp) -> bool {
-        let Input::Lookup { ticket, answer: Answer::NotFound, .. } = input else { return false };
+        let Input::Lookup { ticket, answer: LookupAnswer::NotFound, .. } = input else { return false };
         self.may_be_made_up()
             && self.schedule.meanwhile(*ticket) == Meanwhile::Nothing
             && self.schedule.misses() >= MISSES_FOR_CONCERN
@@ -208,7 +208,7 @@ impl Record {
         &mut self,
         ticket: Ticket,
         began: Timestamp,
-        answer: &Answer,
+        answer: &LookupAnswer,
         context: &Context<'_>,
     ) {
         let now = context.now;
@@ -217,24 +217,26 @@ impl Record {
         if meanwhile == Meanwhile::Lookup {
             return self.ask_again_if_different(seen.as_ref(), now);
         }
-        self.schedule.on_lookup(began, matches!(answer, Answer::NotFound), now);
+        self.schedule.on_lookup(began, matches!(answer, LookupAnswer::NotFound), now);
         if let Some(seen) = &seen {
             self.record_answer(seen.clone(), answer, meanwhile, began, context);
         }
         match answer {
-            Answer::Found(_) | Answer::Overruling(_) => self.close_question(began, meanwhile, context),
-            Answer::NotFound => self.record_no_record(began, meanwhile, context),
-            Answer::Partial(_, why) | Answer::Failed(why) => {
+            LookupAnswer::Found(_) | LookupAnswer::Overruling(_) => {
+                self.close_question(began, meanwhile, context)
+            }
+            LookupAnswer::NotFound => self.record_no_record(began, meanwhile, context),
+            LookupAnswer::Partial(_, why) | LookupAnswer::Failed(why) => {
                 self.history.note(now, NoteKind::Lookup, why);
-                if matches!(answer, Answer::Partial(..)) && !self.schedule.is_asking() {
+                if matches!(answer, LookupAnswer::Partial(..)) && !self.schedule.is_asking() {
                     self.schedule.on_question(now);
                 }
                 self.schedule.on_failure(now, context.jitter);
                 self.note_silence(context);
             }
-            Answer::CannotAsk => {
+            LookupAnswer::CannotAsk => {
                 // With the key in place, it is this payment that the provider cannot tell of. Asking again is no use.
-                if self.lookups(context) == Lookups::Possible {
+                if self.lookups(context) == LookupAccess::Possible {
                     self.close_question(began, meanwhile, context);
                 }
                 self.stop_asking_first(context);
@@ -254,14 +256,14 @@ impl Record {
     fn record_answer(
         &mut self,
         mut seen: Observation,
-        answer: &Answer,
+        answer: &LookupAnswer,
         meanwhile: Meanwhile,
         began: Timestamp,
         context: &Context<'_>,
     ) {
         let (authority, note_kind) = match (answer, meanwhile) {
-            (Answer::Overruling(_), Meanwhile::Nothing) => (Authority::Operator, NoteKind::Operator),
-            (Answer::Found(_), Meanwhile::Nothing) => (Authority::Current, NoteKind::Lookup),
+            (LookupAnswer::Overruling(_), Meanwhile::Nothing) => (Authority::Operator, NoteKind::Operator),
+            (LookupAnswer::Found(_), Meanwhile::Nothing) => (Authority::Current, NoteKind::Lookup),
             _ => (Authority::Forward, NoteKind::Lookup),
         };
         self.history.note(context.now, note_kind, &describe(&seen, None));
@@ -269,12 +271,12 @@ impl Record {
             // This lookup may have begun before a refund was known. The next one decides.
             seen.take_reversal();
         }
-        let verdict = self.record_facts(&seen, authority, context.now, context);
+        let weighing = self.record_facts(&seen, authority, context.now, context);
         self.note_unpaid(&seen, began, true, context);
         let is_whole = authority != Authority::Forward;
         if is_whole && (seen.outcome.is_some() || seen.unclear.is_some()) {
             self.standing = Standing::Confirmed;
-            self.concerns.keep_only(ConcernKind::Disagreement, &verdict.disagreements);
+            self.concerns.keep_only(ConcernKind::Disagreement, &weighing.disagreements);
             self.concerns.keep_only(ConcernKind::Unclear, seen.unclear.as_slice());
         }
         self.stop_asking_first(context);

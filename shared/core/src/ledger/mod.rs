@@ -40,6 +40,7 @@ pub mod order;
 mod order_link;
 mod outbox;
 pub mod packed;
+mod pointer;
 mod policy;
 mod receive;
 mod record;
@@ -47,7 +48,6 @@ mod registration;
 mod returns;
 mod schedule;
 mod share;
-mod terms;
 #[cfg(test)]
 mod tests;
 mod timing;
@@ -62,16 +62,16 @@ pub use facts::Facts;
 pub use format::{FORMAT, InvalidRecord};
 pub use history::{History, Note, NoteKind, describe};
 pub use index::{Index, Partition};
-pub use input::{Answer, Input, Via};
-pub use kept::Kept;
-pub use order_link::Debt;
+pub use input::{Input, LookupAnswer, Via};
+pub use kept::Record;
+pub use order_link::OwedUpdate;
 pub use outbox::{ALARM_AFTER, Attempt, Lease, Outbox, Sending};
-pub use policy::{Context, Lookups, Policy, SourcePolicy};
-pub use record::{Record, Standing};
+pub use pointer::{Pointer, TextHash};
+pub use policy::{Context, LookupAccess, Policy, SourcePolicy};
+pub use record::{PaymentRecord, Standing};
 pub use registration::{Contradiction, Registration, RegistrationNeeds};
 pub use schedule::{Purpose, Schedule, Ticket};
 pub use share::Share;
-pub use terms::{Pointer, Term};
 pub use verdict::Verdict;
 
 /// Leaves unset fields out of the stored JSON: DynamoDB charges each write by the kilobyte.

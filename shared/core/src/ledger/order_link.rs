@@ -1,22 +1,22 @@
 //! A payment's side of its order: the update that it owes, and its move to another order.
 //!
-//! A change of a payment's [share](super::Share) is a debt to its order. Most shops have no order under most
-//! references, so the writer first reads whether there is one. If not, there is no debt, and an order that is
+//! A payment owes its order an update whenever its [share](super::Share) changes. Most shops have no order under most
+//! references, so the writer first reads whether there is one. If not, nothing is owed, and an order that is
 //! registered later finds the payment by itself.
 
 use std::{collections::BTreeSet, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::{NoteKind, Record, Share, clock::StepBack, is_default};
+use super::{NoteKind, PaymentRecord, Share, clock::StepBack, is_default};
 use crate::{Reference, Timestamp, money::Money};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub(super) struct OrderLink {
-    #[serde(skip_serializing_if = "is_default")]
-    debt: Option<Debt>,
-    /// How many times a debt has fallen due.
+    #[serde(rename = "debt", skip_serializing_if = "is_default")]
+    owed: Option<OwedUpdate>,
+    /// How many times it has come to owe one.
     #[serde(skip_serializing_if = "is_default")]
     pub revision: u32,
     /// The order that an operator has named, until the present one has given the payment up or refused to.
@@ -35,7 +35,7 @@ pub(super) struct OrderLink {
 
 /// The updates that a payment owes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Debt {
+pub struct OwedUpdate {
     /// To which orders: its own, and any that it has left.
     pub orders: BTreeSet<Reference>,
     /// Since when. Each new change gives a later time, and so gets a hint of its own.
@@ -44,14 +44,14 @@ pub struct Debt {
 
 impl OrderLink {
     pub fn step_back(&mut self, step: StepBack) {
-        self.debt.iter_mut().for_each(|debt| step.past(&mut debt.due));
+        self.owed.iter_mut().for_each(|owed| step.past(&mut owed.due));
     }
 }
 
-impl Record {
+impl PaymentRecord {
     /// The updates that it owes to orders.
-    pub fn debt(&self) -> Option<&Debt> {
-        self.order.debt.as_ref()
+    pub fn owed_update(&self) -> Option<&OwedUpdate> {
+        self.order.owed.as_ref()
     }
 
     /// How many times it has come to owe one.
@@ -74,14 +74,14 @@ impl Record {
         was.into_iter().chain(is).collect()
     }
 
-    /// Makes a debt to these [affected orders](Self::orders_affected), if there are any.
+    /// Makes it owe an update to these [affected orders](Self::orders_affected), if there are any.
     pub fn owe_update(&mut self, orders: BTreeSet<Reference>, now: Timestamp) {
         if orders.is_empty() {
             return;
         }
-        let debt = self.order.debt.get_or_insert(Debt { orders: BTreeSet::new(), due: Timestamp::MIN });
-        debt.orders.extend(orders);
-        debt.due = now.max(debt.due + Duration::from_millis(1));
+        let owed = self.order.owed.get_or_insert(OwedUpdate { orders: BTreeSet::new(), due: Timestamp::MIN });
+        owed.orders.extend(orders);
+        owed.due = now.max(owed.due + Duration::from_millis(1));
         self.order.revision += 1;
         self.expires_at = None;
     }
@@ -110,11 +110,11 @@ impl Record {
     }
 
     /// Its orders have counted it at `revision`. A change since then is still owed.
-    pub(super) fn end_debt(&mut self, revision: u32, is_listed: bool, now: Timestamp) {
+    pub(super) fn end_update(&mut self, revision: u32, is_listed: bool, now: Timestamp) {
         if revision != self.order.revision {
             return;
         }
-        self.order.debt = None;
+        self.order.owed = None;
         let Some(order) = self.order.moving_to.take() else { return };
         if is_listed {
             let note = format!("not assigned to {order}: its order was paid, and needs it");

@@ -47,7 +47,7 @@ pub struct SourcePolicy {
     /// Whether its provider moves only whole units, such as shillings with no cents.
     pub moves_whole_units: bool,
     /// Whether the provider can be asked about this payment.
-    pub lookups: Lookups,
+    pub lookups: LookupAccess,
     /// When a collected payment is checked again, counted from the last news of it.
     pub rechecks: &'static [Duration],
     /// The same for a failed one, where a failure may not be the provider's last word.
@@ -64,7 +64,7 @@ pub struct SourcePolicy {
 
 /// Whether a provider can be asked about a payment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Lookups {
+pub enum LookupAccess {
     /// Yes.
     Possible,
     /// Not until the source has its key.
@@ -94,7 +94,7 @@ impl Policy {
     }
 
     /// Whether the provider can be asked about the payment.
-    pub fn lookups(&self) -> Lookups {
-        self.source.as_ref().map_or(Lookups::NoSource, |source| source.lookups)
+    pub fn lookups(&self) -> LookupAccess {
+        self.source.as_ref().map_or(LookupAccess::NoSource, |source| source.lookups)
     }
 }

@@ -1,8 +1,8 @@
 //! The one way in for what a provider says, whether by webhook, list or lookup.
 
 use super::{
-    ConcernKind, Context, Lookups, NoteKind, Record, Standing, Via,
-    facts::{Authority, Verdict},
+    ConcernKind, Context, LookupAccess, NoteKind, PaymentRecord, Standing, Via,
+    facts::{Authority, Weighing},
     history::describe,
 };
 use crate::{
@@ -13,7 +13,7 @@ use crate::{
     text::{self, MAX_REFERENCE_BYTES},
 };
 
-impl Record {
+impl PaymentRecord {
     /// `seen` as the rules take it: with no time that is yet to come, its phone number read by the source's country,
     /// and nothing of an erased payer.
     pub(super) fn prepare(&self, seen: &Observation, context: &Context<'_>) -> Observation {
@@ -43,13 +43,13 @@ impl Record {
         if via != Via::List && (says_success || claim.is_some_and(Claim::is_of_success)) {
             self.facts.timing.note_success_webhook(seen.stated_at.unwrap_or(at));
         }
-        let verdict = self.record_facts(seen, Authority::Forward, at, context);
+        let weighing = self.record_facts(seen, Authority::Forward, at, context);
         self.note_unpaid(seen, at, self.facts != before.facts, context);
 
         if let Some(said) = &seen.callback_details {
             self.keep_callback_details(said);
         }
-        let question = self.question_raised_by(seen, via, &verdict, &before);
+        let question = self.question_raised_by(seen, via, &weighing, &before);
         for claim in claim.map(Claim::tidy).into_iter().chain(question) {
             self.record_claim(claim, context);
         }
@@ -72,17 +72,17 @@ impl Record {
         authority: Authority,
         at: Timestamp,
         context: &Context<'_>,
-    ) -> Verdict {
+    ) -> Weighing {
         let (outcome, returns, concerns) =
             (self.facts.reported, self.facts.returns.clone(), self.concerns.clone());
         self.check_reference(seen, context.now);
-        let verdict = self.facts.merge(seen, authority, at);
+        let weighing = self.facts.merge(seen, authority, at);
 
         if seen.outcome.is_some() || self.facts.was_collected() {
             self.standing = Standing::Confirmed;
         }
         self.claims.drop_known(&self.facts);
-        for disagreement in &verdict.disagreements {
+        for disagreement in &weighing.disagreements {
             self.concerns.raise(ConcernKind::Disagreement, disagreement, context.now);
         }
         if let Some(unclear) = &seen.unclear {
@@ -91,7 +91,7 @@ impl Record {
         if self.facts.reported != outcome || self.facts.returns != returns || self.concerns != concerns {
             self.schedule.on_news(context.now);
         }
-        verdict
+        weighing
     }
 
     /// Notes when the provider last called the payment unpaid. A list shows the same row for minutes, so a report
@@ -143,13 +143,14 @@ impl Record {
         &self,
         seen: &Observation,
         via: Via,
-        verdict: &Verdict,
+        weighing: &Weighing,
         before: &Self,
     ) -> Option<Claim> {
         let (facts, was) = (&self.facts, &before.facts);
         let failed =
             |record: &Self| record.facts.returns.all(AdjustmentKind::Refund, AdjustmentState::Undone).count();
-        if verdict.is_held_back || (failed(self) > failed(before) && facts.returns.awaits_total(facts.amount))
+        if weighing.is_held_back
+            || (failed(self) > failed(before) && facts.returns.awaits_total(facts.amount))
         {
             return Some(Claim::MoneyMoved);
         }
@@ -158,7 +159,7 @@ impl Record {
             || outcome_moved_to(Outcome::Reversed)
             || outcome_moved_to(Outcome::Corrected);
         // A list is not checked upstream, so "pending" there is only old.
-        let is_behind = verdict.is_behind && !(via == Via::List && seen.outcome == Some(Outcome::Pending));
+        let is_behind = weighing.is_behind && !(via == Via::List && seen.outcome == Some(Outcome::Pending));
         // A list shows a corrected payment as simply failed, and a final failure is never asked about again.
         let may_be_corrected =
             via == Via::List && outcome_moved_to(Outcome::Failed) && facts.prospect == Prospect::OneAttempt;
@@ -172,13 +173,13 @@ impl Record {
         if claim.is_known_to(&self.facts) {
             return;
         }
-        if claim == Claim::PaidAskFirst && lookups != Lookups::Possible {
+        if claim == Claim::PaidAskFirst && lookups != LookupAccess::Possible {
             // The question stays open: a key that comes later can still show whose alias this id is.
             self.let_claim_stand(Outcome::Approved, context);
         } else {
             self.claims.add(claim);
         }
-        if lookups != Lookups::Never {
+        if lookups != LookupAccess::Never {
             self.schedule.on_question(context.now);
         }
     }

@@ -14,7 +14,7 @@ use crate::{
 
 /// Everything known about one payment. State and outbox are one value, so they change in one write.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Record {
+pub struct PaymentRecord {
     /// Which payment.
     pub key: Key,
     /// The source's provider.
@@ -92,7 +92,7 @@ pub enum Standing {
     AliasOf(TransactionId),
 }
 
-impl Record {
+impl PaymentRecord {
     /// Where it stands. `mismatched` is derived here, so registering before or after the webhook ends the same.
     pub fn status(&self) -> Status {
         match self.facts.outcome() {

@@ -5,7 +5,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    facts::{Authority, Verdict},
+    facts::{Authority, Weighing},
     is_default,
 };
 use crate::{
@@ -182,7 +182,7 @@ impl Returns {
     }
 
     /// Takes word of one refund or dispute. It moves forward or not at all, so no order of arrival matters.
-    pub fn merge(&mut self, seen: &Adjustment, authority: Authority, at: Timestamp, verdict: &mut Verdict) {
+    pub fn merge(&mut self, seen: &Adjustment, authority: Authority, at: Timestamp, weighing: &mut Weighing) {
         let tidy = |id: &String| text::tidy(id, MAX_TEXT_BYTES);
         let seen = Adjustment {
             id: tidy(&seen.id),
@@ -195,7 +195,7 @@ impl Returns {
             if self.adjustments.len() < MAX_ADJUSTMENTS {
                 self.put(seen);
             } else {
-                verdict.disagree(format!(
+                weighing.disagree(format!(
                     "it has over {MAX_ADJUSTMENTS} refunds and disputes; the rest count only if the provider's refunded total includes them"
                 ));
             }
@@ -215,7 +215,8 @@ impl Returns {
             if let Some((kept, other)) =
                 amount.zip(seen.amount).filter(|(kept, other)| kept != other && seen.state == Done)
             {
-                verdict.disagree(format!("{name} is recorded as {kept}, but the provider also says {other}"));
+                weighing
+                    .disagree(format!("{name} is recorded as {kept}, but the provider also says {other}"));
             }
             let fee_returned_minor = held.fee_returned_minor.or(seen.fee_returned_minor);
             self.put(Adjustment {
@@ -225,17 +226,17 @@ impl Returns {
                 ..held
             });
         } else if is_done_again && authority == Authority::Current {
-            verdict.disagree(format!(
+            weighing.disagree(format!(
                 "{name} is recorded as taking no money, but the provider now says that it does"
             ));
         } else {
-            verdict.is_behind |= is_done_again;
+            weighing.is_behind |= is_done_again;
             self.put(Adjustment { dispute: held.dispute.or(seen.dispute), ..held });
         }
     }
 
     /// Takes a total from a lookup that nothing overtook. It can fall, but only by refunds that are known to have failed.
-    pub fn merge_current_total(&mut self, total: Money, authority: Authority, verdict: &mut Verdict) {
+    pub fn merge_current_total(&mut self, total: Money, authority: Authority, weighing: &mut Weighing) {
         let failed = self.failed_minor();
         let lowest = match authority {
             Authority::Operator => 0,
@@ -245,7 +246,7 @@ impl Returns {
         self.lowered_minor += (self.total_minor - next).max(0);
         self.total_minor = next;
         if total.minor < self.all_refunds(Some(total)) {
-            verdict.disagree(format!("the provider's refunds now add up to only {total}"));
+            weighing.disagree(format!("the provider's refunds now add up to only {total}"));
         }
     }
 
@@ -263,14 +264,14 @@ impl Returns {
     }
 
     /// Takes a total that may be old. Once a refund has failed it could still include that one, and only a lookup can tell.
-    pub fn merge_old_total(&mut self, total: Money, may_be_outdated: bool, verdict: &mut Verdict) {
+    pub fn merge_old_total(&mut self, total: Money, may_be_outdated: bool, weighing: &mut Weighing) {
         let held = self.all_refunds(Some(total));
         if may_be_outdated || self.has(Refund, Undone) {
-            verdict.is_held_back |= total.minor > held;
+            weighing.is_held_back |= total.minor > held;
         } else {
             self.total_minor = self.total_minor.max(total.minor);
         }
-        verdict.is_behind |= total.minor < held;
+        weighing.is_behind |= total.minor < held;
     }
 
     /// Whether the total may still hold a refund that has failed.

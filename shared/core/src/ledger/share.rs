@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Record, approval::Approval, is_default};
+use super::{PaymentRecord, approval::Approval, is_default};
 use crate::{
     Key, Reference, Timestamp,
     money::{Currency, Money},
@@ -88,7 +88,7 @@ impl fmt::Display for Share {
     }
 }
 
-impl Record {
+impl PaymentRecord {
     /// The order that it belongs to, should that be registered.
     pub fn order_reference(&self) -> Option<Reference> {
         self.reference().filter(|_| self.is_confirmed())?.to_owned().try_into().ok()

@@ -6,7 +6,7 @@ use std::{collections::BTreeMap, time::Duration};
 use sika_core::{
     LedgerKey, Timestamp,
     contact::{self, Contacts, Mark},
-    ledger::{self, Answer, Change, Context, Input, Record},
+    ledger::{self, Change, Context, Input, LookupAnswer, PaymentRecord},
     observation::Observation,
     time::{SECOND, days},
 };
@@ -106,8 +106,8 @@ impl<'a> Marks<'a> {
     /// comes before the record is stored, so no event can carry them to the shop.
     pub async fn keep_out_of(
         &self,
-        record: &mut Record,
-        before: Option<&Record>,
+        record: &mut PaymentRecord,
+        before: Option<&PaymentRecord>,
         input: &Input,
         context: &Context<'_>,
     ) -> Result<(), Error> {
@@ -119,7 +119,8 @@ impl<'a> Marks<'a> {
         let stated = match input {
             Input::Report { facts, .. }
             | Input::Lookup {
-                answer: Answer::Found(facts) | Answer::Partial(facts, _) | Answer::Overruling(facts),
+                answer:
+                    LookupAnswer::Found(facts) | LookupAnswer::Partial(facts, _) | LookupAnswer::Overruling(facts),
                 ..
             } => earliest_time(facts),
             _ => None,

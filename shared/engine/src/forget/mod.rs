@@ -13,7 +13,7 @@ use futures::future::try_join_all;
 use sika_core::{
     Key, LedgerKey, Reference,
     contact::Contacts,
-    ledger::{Input, Record, order::OrderInput},
+    ledger::{Input, PaymentRecord, order::OrderInput},
     logged::{Logged, Place},
     time::Window,
 };
@@ -78,7 +78,7 @@ impl Traces {
         }
     }
 
-    fn take_payment(&mut self, record: &Record, contacts: &Contacts) {
+    fn take_payment(&mut self, record: &PaymentRecord, contacts: &Contacts) {
         let payment = record.payment();
         let names = [
             Some(payment.transaction_id.as_str()),
@@ -126,8 +126,8 @@ impl Engine {
             self.ports.log.put_logged(&[entry.erased()]).await?;
             erasure.webhooks += 1;
         }
-        for term in &person.terms {
-            self.ports.store.delete_pointers(term).await?;
+        for hash in &person.address_hashes {
+            self.ports.table.delete_pointers(hash).await?;
         }
         Ok(erasure)
     }
@@ -136,7 +136,7 @@ impl Engine {
         let mut traces = Traces::default();
         let mut parts: Vec<_> = (0..SCAN_PARTS).map(|part| (part, None)).collect();
         while !parts.is_empty() {
-            let scans = parts.iter().map(|(part, after)| self.ports.store.scan(*part, Option::clone(after)));
+            let scans = parts.iter().map(|(part, after)| self.ports.table.scan(*part, Option::clone(after)));
             let pages = try_join_all(scans).await?;
             for ((part, _), mut page) in std::mem::take(&mut parts).into_iter().zip(pages) {
                 progress(page.payments.len() + page.orders.len() + page.logged.len());

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use sika_core::{
     contact::Contacts,
-    ledger::{Record, Term},
+    ledger::{PaymentRecord, TextHash},
     payment::Payer,
     phone, text,
 };
@@ -41,7 +41,7 @@ pub enum Unclear {
 pub struct Person {
     /// What is erased wherever it stands.
     pub(super) contacts: Contacts,
-    pub(super) terms: BTreeSet<Term>,
+    pub(super) address_hashes: BTreeSet<TextHash>,
     /// What else their payments name that other payers have used too, such as a shop's own address for those who have none.
     /// It is erased only from this payer's payments.
     pub shared: BTreeSet<Contact>,
@@ -113,7 +113,7 @@ impl Engine {
         match contact {
             Contact::Email(address) => {
                 person.contacts.add_address(address);
-                person.terms.insert(Term::of(address));
+                person.address_hashes.insert(TextHash::of(address));
             }
             Contact::Phone(number) => {
                 person.contacts.add_number(number);
@@ -137,10 +137,11 @@ impl Engine {
         loop {
             let found = match contact {
                 Contact::Email(address) => {
-                    let is_theirs = |record: &Record| {
+                    let is_theirs = |record: &PaymentRecord| {
                         record.payment().payer.email.is_some_and(|own| own.to_lowercase() == *address)
                     };
-                    self.search_term(Term::of(address), &Filter::default(), is_theirs, after, PAGE).await?
+                    self.search_pointers(TextHash::of(address), &Filter::default(), is_theirs, after, PAGE)
+                        .await?
                 }
                 Contact::Phone(number) => {
                     let filter = Filter { payer: Some([number.clone()].into()), ..Default::default() };
@@ -151,7 +152,7 @@ impl Engine {
                 found
                     .records
                     .iter()
-                    .map(Record::payment)
+                    .map(PaymentRecord::payment)
                     .filter_map(|payment| contact.other_in(payment.payer)),
             );
             after = found.next;

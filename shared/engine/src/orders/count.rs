@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use sika_core::{
     Key, Timestamp,
     ledger::{
-        Contradiction, Input, Record,
+        Contradiction, Input, PaymentRecord,
         order::{Count, MAX_PAYMENTS, OrderInput, OrderRecord, Terms},
     },
     message::OrderHint,
@@ -28,7 +28,7 @@ pub(super) enum Occasion<'a> {
     /// A count was due at this time.
     Due(Timestamp),
     /// This payment owes the order an update.
-    Debt(&'a Record),
+    Update(&'a PaymentRecord),
     /// The shop changes the amount.
     NewAmount { terms: &'a Terms, previous_minor: i64 },
 }
@@ -36,14 +36,14 @@ pub(super) enum Occasion<'a> {
 impl Occasion<'_> {
     /// Whether another count, which left `order`, has done all that this one is for.
     pub fn is_met_by(self, order: &OrderRecord) -> bool {
-        matches!(self, Self::Debt(payment) if order.has_counted(payment))
+        matches!(self, Self::Update(payment) if order.has_counted(payment))
     }
 }
 
 /// An order after a count, and the payments that were read for it.
 pub(super) struct Counted {
     pub order: Stored<OrderRecord>,
-    pub payments: Vec<Stored<Record>>,
+    pub payments: Vec<Stored<PaymentRecord>>,
 }
 
 impl Engine {
@@ -63,7 +63,7 @@ impl Engine {
         // A hint may come a little early. The schedule must still move on from the time it was for.
         let began = if let Occasion::Due(due) = occasion { self.now().max(due) } else { self.now() };
         let mut keys = self.nominated_for(reference.as_str(), MAX_NOMINATED).await?;
-        if let Occasion::Debt(payment) = occasion {
+        if let Occasion::Update(payment) = occasion {
             keys.insert(payment.key.clone());
         }
 
@@ -75,7 +75,7 @@ impl Engine {
                 Occasion::NewAmount { terms, previous_minor } => {
                     OrderInput::ChangeAmount { terms: terms.clone(), previous_minor, count: count.clone() }
                 }
-                Occasion::Debt(_) => OrderInput::Count(count.clone().paying_debt()),
+                Occasion::Update(_) => OrderInput::Count(count.clone().for_update()),
                 Occasion::Asked | Occasion::Due(_) => OrderInput::Count(count.clone()),
             };
             match self.try_order(&reference, Some(order), &input).await? {
@@ -96,9 +96,9 @@ impl Engine {
     }
 
     /// A payment that cannot be read may have been refunded, so without it nothing is counted.
-    async fn read_all(&self, keys: &BTreeSet<Key>) -> Result<Vec<Stored<Record>>, Error> {
+    async fn read_all(&self, keys: &BTreeSet<Key>) -> Result<Vec<Stored<PaymentRecord>>, Error> {
         let keys: Vec<Key> = keys.iter().cloned().collect();
-        let loaded = self.load_each::<Record>(&keys).await?.into_iter().collect::<Result<_, _>>();
+        let loaded = self.load_each::<PaymentRecord>(&keys).await?.into_iter().collect::<Result<_, _>>();
         Ok(loaded.map_err(|unreadable| PortError(unreadable.to_string()))?)
     }
 }

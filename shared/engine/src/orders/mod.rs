@@ -1,8 +1,8 @@
-//! Orders: registering and finding them here, counting their payments in `count`, and a payment's debt to its order
-//! in `debt`.
+//! Orders: registering and finding them here, counting their payments in `count`, and the update that a payment owes
+//! in `owed`.
 
 mod count;
-mod debt;
+mod owed;
 mod turns;
 
 use std::time::Duration;
@@ -11,7 +11,7 @@ use futures::future::try_join_all;
 use sika_core::{
     Reference,
     ledger::{
-        Contradiction, Index, Kept,
+        Contradiction, Index, Record,
         order::{self, OrderContext, OrderInput, OrderRecord, Terms},
     },
     order::OrderStatus,
@@ -22,7 +22,7 @@ use tracing::{info, warn};
 
 use crate::{
     Added, Engine, Error,
-    pages::Found,
+    pages::Matches,
     ports::{Entry, Queue, Range, Stored},
     write::{MAX_CONFLICTS, Tried, Written},
 };
@@ -128,10 +128,10 @@ impl Engine {
         filter: &OrderFilter,
         after: Option<Entry<OrderRecord>>,
         limit: usize,
-    ) -> Result<Found<OrderRecord>, Error> {
+    ) -> Result<Matches<OrderRecord>, Error> {
         if let Some(reference) = &filter.reference {
             let order = self.find_order(reference).await?.filter(|order| filter.matches(order));
-            return Ok(Found::among(order, after, limit));
+            return Ok(Matches::among(order, after, limit));
         }
         let batch = if filter.status.is_some() { 1000 } else { limit + 1 };
         let range = Range {

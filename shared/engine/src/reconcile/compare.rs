@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use sika_core::{
     Key, TransactionId,
-    ledger::{Purpose, Record, Via, describe},
+    ledger::{PaymentRecord, Purpose, Via, describe},
     observation::{AdjustmentState, Observation, Outcome},
     report::{Claim, Report, Subject},
     text,
@@ -53,7 +53,7 @@ impl<'a> Comparison<'a> {
     pub async fn compare_listed(
         &mut self,
         key: Key,
-        mut stored: Option<Stored<Record>>,
+        mut stored: Option<Stored<PaymentRecord>>,
         row: Report,
         created_that_day: bool,
     ) -> Result<(), Error> {
@@ -78,7 +78,11 @@ impl<'a> Comparison<'a> {
         self.compare_by_lookup(key, stored, Some(row), created_that_day).await
     }
 
-    pub async fn compare_unlisted(&mut self, stored: Stored<Record>, is_of_day: bool) -> Result<(), Error> {
+    pub async fn compare_unlisted(
+        &mut self,
+        stored: Stored<PaymentRecord>,
+        is_of_day: bool,
+    ) -> Result<(), Error> {
         let key = stored.value.key.clone();
         if self.agreed.contains(&key.transaction_id) || self.differing.contains(&key.transaction_id) {
             return Ok(());
@@ -86,7 +90,7 @@ impl<'a> Comparison<'a> {
         self.compare_by_lookup(key, Some(stored), None, is_of_day).await
     }
 
-    async fn ask(&self, key: &Key, record: Option<&Record>) -> Asked {
+    async fn ask(&self, key: &Key, record: Option<&PaymentRecord>) -> Asked {
         let engine = self.engine;
         match engine.askable(key) {
             Some(source) => {
@@ -106,7 +110,7 @@ impl<'a> Comparison<'a> {
     async fn compare_by_lookup(
         &mut self,
         mut key: Key,
-        mut stored: Option<Stored<Record>>,
+        mut stored: Option<Stored<PaymentRecord>>,
         row: Option<Report>,
         is_of_day: bool,
     ) -> Result<(), Error> {
@@ -171,7 +175,7 @@ impl<'a> Comparison<'a> {
     async fn compare_without_lookup(
         &mut self,
         key: &Key,
-        stored: Option<Stored<Record>>,
+        stored: Option<Stored<PaymentRecord>>,
         row: Option<Report>,
         holds_money: bool,
     ) -> Result<(), Error> {
@@ -205,7 +209,7 @@ impl<'a> Comparison<'a> {
 
     /// A payment that a callback calls paid, unless the list has shown it. An empty answer may be from a list that is not
     /// switched on, so it does not show that the callback was false.
-    pub fn report_unconfirmed(&mut self, record: &Record) {
+    pub fn report_unconfirmed(&mut self, record: &PaymentRecord) {
         let id = &record.key.transaction_id;
         if !self.agreed.contains(id) && !self.differing.contains(id) {
             let problem = "a callback says that it is paid, but the list does not show it; run `sika doctor`";
@@ -232,7 +236,7 @@ impl<'a> Comparison<'a> {
         }
     }
 
-    fn report(&mut self, kind: Kind, id: &TransactionId, record: Option<&Record>, provider: String) {
+    fn report(&mut self, kind: Kind, id: &TransactionId, record: Option<&PaymentRecord>, provider: String) {
         self.differing.insert(id.clone());
         if self.said.insert(format!("{id} {provider}")) {
             self.observer.compared(Some(difference(kind, Some(id), record, &provider)));
@@ -243,9 +247,9 @@ impl<'a> Comparison<'a> {
     fn report_difference(
         &mut self,
         id: &TransactionId,
-        record: Option<&Record>,
+        record: Option<&PaymentRecord>,
         seen: &Observation,
-        after: Option<Option<Record>>,
+        after: Option<Option<PaymentRecord>>,
     ) {
         let kind = if record.is_some() { Kind::Different } else { Kind::Missing };
         self.differing.insert(id.clone());
@@ -259,11 +263,16 @@ impl<'a> Comparison<'a> {
     }
 }
 
-fn difference(kind: Kind, id: Option<&TransactionId>, record: Option<&Record>, provider: &str) -> Difference {
+fn difference(
+    kind: Kind,
+    id: Option<&TransactionId>,
+    record: Option<&PaymentRecord>,
+    provider: &str,
+) -> Difference {
     Difference {
         kind,
         transaction_id: id.cloned(),
-        ledger: record.map(Record::payment),
+        ledger: record.map(PaymentRecord::payment),
         provider: text::tidy(provider, text::MAX_TEXT_BYTES),
         predates_sika: false,
         applied: false,
@@ -271,7 +280,7 @@ fn difference(kind: Kind, id: Option<&TransactionId>, record: Option<&Record>, p
 }
 
 /// An attempt that never collected anything is no hole in the books.
-fn differs(record: Option<&Record>, seen: &Observation) -> bool {
+fn differs(record: Option<&PaymentRecord>, seen: &Observation) -> bool {
     match record {
         Some(record) => record.facts.differ_from(seen),
         None => {
@@ -283,7 +292,7 @@ fn differs(record: Option<&Record>, seen: &Observation) -> bool {
 }
 
 /// Whether a row needs no lookup, because it says nothing that the ledger does not.
-fn agrees_with_row(record: Option<&Record>, row: &Report) -> bool {
+fn agrees_with_row(record: Option<&PaymentRecord>, row: &Report) -> bool {
     let record = record.filter(|record| record.is_confirmed());
     let is_claim_known = |claim: &Claim| {
         let Some(record) = record else { return false };
@@ -299,7 +308,7 @@ fn agrees_with_row(record: Option<&Record>, row: &Report) -> bool {
 }
 
 /// What a row says of fees that a collected payment lacks, with the payer. That is no difference, but it is worth storing.
-fn fees_lacking(record: &Record, row: &Observation) -> Option<Observation> {
+fn fees_lacking(record: &PaymentRecord, row: &Observation) -> Option<Observation> {
     if !record.facts.was_collected() || record.facts.differ_from(row) {
         return None;
     }

@@ -9,7 +9,7 @@ use self::compare::Comparison;
 use serde::Serialize;
 use sika_core::{
     Timestamp, TransactionId,
-    ledger::{Index, Purpose, Record},
+    ledger::{Index, PaymentRecord, Purpose},
     observation::{AdjustmentKind, AdjustmentState, Observation, Outcome},
     payment::Payment,
     report::{Claim, Reading, Report, Subject},
@@ -93,7 +93,7 @@ impl Engine {
         for range in
             [Range::of(Index::Collected.whole(), day), Range::of(Index::Created.whole(), day), revised]
         {
-            let (index, mut pages) = (range.partition.index, self.pages::<Record>(range));
+            let (index, mut pages) = (range.partition.index, self.pages::<PaymentRecord>(range));
             while let Some(page) = pages.next_stored().await? {
                 for stored in page.into_iter().filter(|stored| stored.value.key.source == source.name) {
                     let record = &stored.value;
@@ -121,7 +121,7 @@ impl Engine {
         day: Window,
     ) -> Result<(), Error> {
         let earlier = Window { from: day.from - source.profile.settles_within, to: day.from };
-        let mut pages = self.pages::<Record>(Range::of(Index::Created.whole(), earlier));
+        let mut pages = self.pages::<PaymentRecord>(Range::of(Index::Created.whole(), earlier));
         while let Some(page) = pages.next_stored().await? {
             for stored in page.into_iter().filter(|stored| stored.value.key.source == source.name) {
                 if stored.value.facts.may_yet_be_paid() {
@@ -206,7 +206,7 @@ impl Engine {
         match named {
             Ok(key) => {
                 let stored = self.get_payment(&key).await?;
-                let is_record_of_day = |record: &Record| {
+                let is_record_of_day = |record: &PaymentRecord| {
                     has_movement_in(record, day)
                         || (window.from < day.to && has_ended_unseen(&report, record))
                 };
@@ -258,7 +258,7 @@ fn may_have_moved_money_in(facts: &Observation, day: Window) -> bool {
 
 /// Whether a row shows the end of a refund or a dispute that the ledger has not seen end. Few rows say when that
 /// was, so it may have been on any day since the row was created.
-fn has_ended_unseen(row: &Report, record: &Record) -> bool {
+fn has_ended_unseen(row: &Report, record: &PaymentRecord) -> bool {
     let claimed = match &row.claim {
         Some(Claim::Adjustment { kind, id: Some(id), state }) => Some((*kind, id, *state)),
         _ => None,
@@ -275,6 +275,6 @@ fn has_ended_unseen(row: &Report, record: &Record) -> bool {
     })
 }
 
-fn has_movement_in(record: &Record, day: Window) -> bool {
+fn has_movement_in(record: &PaymentRecord, day: Window) -> bool {
     record.movements.iter().any(|movement| day.contains(movement.at))
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use sika_core::{
-    ledger::{ConcernKind, Index, Purpose, Record},
+    ledger::{ConcernKind, Index, PaymentRecord, Purpose},
     report::Reading,
     time::{MINUTE, Window},
 };
@@ -17,10 +17,10 @@ use crate::{
 
 impl Engine {
     /// The payments of `source` that a callback calls paid, that are not confirmed, and that nobody has dismissed.
-    pub async fn claimed_paid(&self, source: &Source) -> Result<Vec<Stored<Record>>, Error> {
+    pub async fn claimed_paid(&self, source: &Source) -> Result<Vec<Stored<PaymentRecord>>, Error> {
         let now = self.now();
         // A claim becomes a concern within five minutes. Until then it is only among the lookups that are due.
-        let is_open = |record: &Record| {
+        let is_open = |record: &PaymentRecord| {
             let is_new = now.since(record.created_at) < MINUTE * 5 && !record.has_claim_in_doubt();
             record.has_claim_of_success() && (record.has_concern(ConcernKind::Unconfirmed) || is_new)
         };
@@ -29,7 +29,7 @@ impl Engine {
             Range::of(Index::LookupDue.whole(), Window::between(None, Some(now + MINUTE * 5))),
             Range::of(Index::Attention.whole(), Window::ALWAYS),
         ] {
-            let mut pages = self.pages::<Record>(range);
+            let mut pages = self.pages::<PaymentRecord>(range);
             while let Some(page) = pages.next_stored().await? {
                 for stored in page {
                     if stored.value.key.source == source.name && is_open(&stored.value) {

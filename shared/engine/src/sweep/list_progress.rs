@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use sika_core::{
     Timestamp,
-    ledger::Record,
+    ledger::PaymentRecord,
     time::{HOUR, Window},
 };
 
@@ -60,7 +60,7 @@ pub(super) struct Scope {
 
 impl Scope {
     /// Whether a row that was made at `made_at` is recorded, for a payment that the ledger has as `known`.
-    pub fn takes(self, made_at: Option<Timestamp>, known: Option<&Record>) -> bool {
+    pub fn takes(self, made_at: Option<Timestamp>, known: Option<&PaymentRecord>) -> bool {
         let Some(made_at) = made_at else { return true };
         match known {
             None => made_at >= self.floor,

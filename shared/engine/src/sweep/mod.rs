@@ -38,9 +38,9 @@ const MAX_PAGES_AHEAD: usize = 30;
 
 impl Engine {
     pub(crate) async fn sweep(&self, source: &Source) -> Result<(), Error> {
-        let line = self.line(&source.name);
+        let state = self.state(&source.name);
         // Two at once would only halve each other's share of the call budget.
-        let Some(_sweeping) = line.sweep.try_lock() else { return Ok(()) };
+        let Some(_sweeping) = state.sweep.try_lock() else { return Ok(()) };
         let began = self.now();
         let lists: Vec<List> =
             source.profile.lists.iter().copied().filter(|list| *list != List::Unrecorded).collect();

@@ -6,7 +6,7 @@ use futures::{StreamExt, stream};
 use sika_core::{
     Key, Timestamp,
     json::Unreadable,
-    ledger::{Record, Via},
+    ledger::{PaymentRecord, Via},
     metric::Metric,
     report::{Reading, Report, Subject},
     text,
@@ -99,7 +99,7 @@ impl Recorder<'_> {
         let engine = self.session.engine;
         let keys: Vec<Key> = by_payment.keys().cloned().collect();
         // An old copy can only make a row look like news, and the conditional write then finds the new one.
-        let known = &engine.ports.store.glance(&keys).await?;
+        let known = &engine.ports.table.glance(&keys).await?;
         engine.note_unreadable(known);
         // These have raised the alarm, and writing to one would fail on every try.
         for unreadable in known.iter().filter_map(|loaded| loaded.as_ref().err()) {
@@ -116,7 +116,7 @@ impl Recorder<'_> {
     async fn record_payment(
         &self,
         key: Key,
-        mut stored: Option<Stored<Record>>,
+        mut stored: Option<Stored<PaymentRecord>>,
         reports: Vec<Report>,
     ) -> Result<(), Error> {
         let engine = self.session.engine;

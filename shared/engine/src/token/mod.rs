@@ -98,7 +98,7 @@ impl Session<'_> {
 
     async fn lock_memory(&self, give_up_at: Timestamp) -> Result<MutexGuard<'_, Option<Token>>, CallError> {
         loop {
-            match self.line.token.try_lock() {
+            match self.state.token.try_lock() {
                 Some(memory) => return Ok(memory),
                 None => self.wait_unless(give_up_at).await?,
             }
@@ -153,7 +153,7 @@ impl Session<'_> {
     /// An item that cannot be read counts as empty: a token can always be fetched again.
     async fn read_shared(&self, seal: &Seal) -> Result<(Shared, Option<Version>), CallError> {
         let stored =
-            self.engine.ports.store.get_slot(&seal.name(), Slot::Token).await.map_err(out_of_reach)?;
+            self.engine.ports.table.get_slot(&seal.name(), Slot::Token).await.map_err(out_of_reach)?;
         let shared = stored.as_ref().and_then(|stored| serde_json::from_str(&stored.value).ok());
         Ok((shared.unwrap_or_default(), stored.map(|stored| stored.version)))
     }

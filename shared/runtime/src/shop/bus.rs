@@ -5,7 +5,7 @@ use std::time::Duration;
 use aws_config::SdkConfig;
 use aws_sdk_eventbridge::{Client, error::ProvideErrorMetadata, types::PutEventsRequestEntry};
 use sika_core::{Timestamp, ledger::Verdict};
-use sika_engine::shop::{Answer, Outgoing};
+use sika_engine::shop::{Outgoing, ShopAnswer};
 use sika_settings::Arn;
 use tokio::sync::Mutex;
 
@@ -27,7 +27,7 @@ impl Bus {
         Self { client: Client::new(sdk), arn: arn.clone(), seen_until: Mutex::new(Timestamp::MIN) }
     }
 
-    pub async fn put(&self, event: Outgoing) -> Answer {
+    pub async fn put(&self, event: Outgoing) -> ShopAnswer {
         if let Err(answer) = self.check_it_exists().await {
             return answer;
         }
@@ -51,7 +51,7 @@ impl Bus {
     }
 
     /// EventBridge reports success for an event to a bus that does not exist, and drops it.
-    async fn check_it_exists(&self) -> Result<(), Answer> {
+    async fn check_it_exists(&self) -> Result<(), ShopAnswer> {
         let mut seen_until = self.seen_until.lock().await;
         if sika_aws::now() < *seen_until {
             return Ok(());

@@ -16,7 +16,7 @@ use aws_sdk_sqs::error::{ProvideErrorMetadata, SdkError};
 use sika_core::{ledger::Verdict, plain};
 use sika_engine::{
     ports::Shop,
-    shop::{Answer, Outgoing},
+    shop::{Outgoing, ShopAnswer},
 };
 use sika_settings::{Arn, Destination, Settings};
 
@@ -39,7 +39,7 @@ impl AnyShop {
 
 #[async_trait]
 impl Shop for AnyShop {
-    async fn offer(&self, to: Destination<'_>, event: Outgoing, settings: &Settings) -> Answer {
+    async fn offer(&self, to: Destination<'_>, event: Outgoing, settings: &Settings) -> ShopAnswer {
         // The SDK's own tries must end before the delivery's lease does.
         let allowed = settings.delivery_timeout();
         let answer = match to {
@@ -69,11 +69,14 @@ impl<T> Clients<T> {
     }
 }
 
-fn refused(code: &str, message: Option<&str>) -> Answer {
-    Answer { words: message.unwrap_or_default().to_owned(), ..Verdict::RefusedByAws(code.to_owned()).into() }
+fn refused(code: &str, message: Option<&str>) -> ShopAnswer {
+    ShopAnswer {
+        words: message.unwrap_or_default().to_owned(),
+        ..Verdict::RefusedByAws(code.to_owned()).into()
+    }
 }
 
-fn failed<E: ProvideErrorMetadata + Error + 'static>(error: &SdkError<E>) -> Answer {
+fn failed<E: ProvideErrorMetadata + Error + 'static>(error: &SdkError<E>) -> ShopAnswer {
     match error.code() {
         Some(code) => refused(code, error.message()),
         None => Verdict::Unreachable(plain::with_causes(error)).into(),

@@ -4,7 +4,7 @@ use aws_config::SdkConfig;
 use aws_sdk_sqs::Client;
 use sha2::{Digest, Sha256};
 use sika_core::ledger::Verdict;
-use sika_engine::shop::{Answer, Outgoing};
+use sika_engine::shop::{Outgoing, ShopAnswer};
 use sika_settings::Arn;
 
 use super::failed;
@@ -19,7 +19,7 @@ impl Queue {
         Self { client: Client::new(sdk), arn: arn.clone() }
     }
 
-    pub async fn send(&self, event: Outgoing) -> Answer {
+    pub async fn send(&self, event: Outgoing) -> ShopAnswer {
         let mut call = self.client.send_message().queue_url(self.arn.queue_url());
         call = call.message_body(event.body_for_aws());
         if self.arn.is_fifo() {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use sika_core::{
     Key, Reference, Timestamp,
-    ledger::{ConcernKind, Kept, Record, order::OrderRecord},
+    ledger::{ConcernKind, PaymentRecord, Record, order::OrderRecord},
     order::Order,
     payment::Payment,
     time::Window,
@@ -58,7 +58,7 @@ impl Desk {
         let mut desk = Self::default();
         desk.list_payments(&engine).await?;
         desk.list_orders(&engine).await?;
-        for record in Attention::<Record>::new(&engine).all().await? {
+        for record in Attention::<PaymentRecord>::new(&engine).all().await? {
             desk.payment(&record).concerns = record.concerns().map(|concern| concern.kind).collect();
         }
         for record in Attention::<OrderRecord>::new(&engine).all().await? {
@@ -99,7 +99,7 @@ impl Desk {
         }
     }
 
-    fn payment(&mut self, record: &Record) -> &mut ShownPayment {
+    fn payment(&mut self, record: &PaymentRecord) -> &mut ShownPayment {
         self.payments.entry(record.key.clone()).or_insert_with(|| ShownPayment {
             payment: record.payment(),
             concerns: Vec::new(),

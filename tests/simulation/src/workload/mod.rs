@@ -18,7 +18,7 @@ use std::{rc::Rc, time::Duration};
 use fastrand::Rng;
 use sika_core::{
     Timestamp,
-    ledger::Record,
+    ledger::PaymentRecord,
     time::{DAY, HOUR, MINUTE, SECOND},
 };
 use sika_engine::ports::Queue;
@@ -243,8 +243,8 @@ impl Run {
     fn wait_for_the_end(&mut self) {
         // An open dispute is rechecked for 180 days, and a fault at the last recheck begins them again.
         const MOST_WEEKS: u32 = 100;
-        let is_busy = |record: &Record| {
-            record.lookup_due().is_some() || record.debt().is_some() || record.outbox.head().is_some()
+        let is_busy = |record: &PaymentRecord| {
+            record.lookup_due().is_some() || record.owed_update().is_some() || record.outbox.head().is_some()
         };
         for _ in 0..MOST_WEEKS {
             let had_all_ended = self.stories.iter().all(|story| story.has_ended.get());

@@ -12,7 +12,7 @@ use sika_core::{
     Key, SourceName, Timestamp,
     time::{DAY, MINUTE, SECOND},
 };
-use sika_settings::{History, Settings};
+use sika_settings::{KnownSources, Settings};
 use sika_simulator::{Feature, Format};
 
 use super::{desk::Desk, diary::Diary, restore::Restore};
@@ -112,7 +112,7 @@ impl Operator {
         let settings = if state.sabotage == Some(Sabotage::IgnoredSettings) {
             Choices { retention_days: 90, ..Choices::plain(diary.latest().sources, true) }.settings()
         } else {
-            let settings = diary.latest().settings().with_history(History::default(), diary.set_up_at());
+            let settings = diary.latest().settings().with_history(KnownSources::default(), diary.set_up_at());
             settings.expect("no source changes its provider")
         };
         state.settings = settings.into();

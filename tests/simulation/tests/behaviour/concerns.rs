@@ -1,13 +1,13 @@
 //! What a person should look at stays listed until its cause is gone or somebody dismisses it.
 
-use sika_core::ledger::Record;
+use sika_core::ledger::PaymentRecord;
 use sika_engine::attention::Attention;
 
 use crate::support::*;
 
 fn needing_attention(world: &mut World) -> Vec<Key> {
     let engine = world.engine();
-    let records = world.run(async move { Attention::<Record>::new(&engine).all().await.unwrap() });
+    let records = world.run(async move { Attention::<PaymentRecord>::new(&engine).all().await.unwrap() });
     records.into_iter().map(|record| record.key).collect()
 }
 

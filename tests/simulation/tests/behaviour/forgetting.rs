@@ -81,7 +81,7 @@ fn a_repeated_event_has_its_id_and_all_of_its_body_but_the_payer() {
     let body = |world: &World| {
         let record = world.state().record(&key).unwrap().clone();
         assert_eq!(record.outbox.events.len(), 1);
-        sika_core::ledger::Kept::event_body(&record, &record.outbox.events[0])
+        sika_core::ledger::Record::event_body(&record, &record.outbox.events[0])
     };
     let before = body(&world);
     forget(&mut world, "AMA@example.com").unwrap();

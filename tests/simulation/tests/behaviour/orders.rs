@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use sika_core::ledger::{Kept, order::OrderRecord};
+use sika_core::ledger::{Record, order::OrderRecord};
 use sika_simulation::Sabotage;
 
 use crate::support::*;
@@ -102,7 +102,7 @@ fn with_every_hint_lost_the_tick_pays_the_debt_counts_and_delivers() {
     world.state().faults = Faults::default();
     world.sweep();
     assert_eq!([world.order_events("early"), world.order_events("late")], [["paid 100"]; 2]);
-    assert_eq!(world.state().record(&key).unwrap().debt(), None);
+    assert_eq!(world.state().record(&key).unwrap().owed_update(), None);
 }
 
 #[test]
@@ -279,7 +279,7 @@ fn a_crowd_of_payments_for_one_order_costs_reads_and_writes_in_proportion() {
         }
         world.run_for(MINUTE);
         assert_eq!(world.order_events("A").last(), Some(&format!("paid {}", payments * 100)));
-        assert!(world.state().table.items.values().all(|stored| stored.value.debt().is_none()));
+        assert!(world.state().table.items.values().all(|stored| stored.value.owed_update().is_none()));
 
         let each = |call| world.calls(call) / payments as u64;
         let (reads, writes) = (each("get") + each("payment in a batch read"), each("put"));

@@ -97,7 +97,7 @@ fn a_recorded_refund_is_not_counted_again_when_the_source_gains_a_refunded_field
 
 #[test]
 fn a_payment_that_gains_a_refund_while_a_long_export_is_read_has_each_earlier_refund_in_it_once() {
-    use sika_engine::books::{Line, Movements};
+    use sika_engine::books::{BookedMovement, Movements};
 
     let mut world = still_world("momo");
     let keys: Vec<Key> = (0..520).map(|_| world.paid("momo", 9000)).collect();
@@ -112,7 +112,8 @@ fn a_payment_that_gains_a_refund_while_a_long_export_is_read_has_each_earlier_re
     let (engine, ends) = (world.engine(), [keys[0].clone(), keys[519].clone()]);
     let mut refunded = world.run(async move {
         let (mut movements, mut refunded) = (Movements::new(&engine, window), Vec::new());
-        while movements.next(|line: Line<'_>| refunded.push(line.record.key.clone())).await.unwrap() {
+        while movements.next(|line: BookedMovement<'_>| refunded.push(line.record.key.clone())).await.unwrap()
+        {
             for key in ends.iter().filter(|_| !refunded.is_empty()) {
                 let money = sika_core::money::Money { minor: 100, currency: "GHS".parse().unwrap() };
                 engine.record_refund(key, "second", money).await.unwrap();

@@ -116,7 +116,7 @@ fn the_simulated_store_keeps_the_store_contract() {
     world.run_for(MINUTE);
     let ports = world.engine().ports().clone();
     world.state().slots.clear();
-    world.run(async move { contract::check(&*ports.store, &*ports.orders, &*ports.log).await.unwrap() });
+    world.run(async move { contract::check(&*ports.table, &*ports.orders, &*ports.log).await.unwrap() });
     // The contract's records are not payments that anything was promised for.
     world.state().violations.clear();
 }

@@ -1,6 +1,6 @@
 //! The one search box.
 
-use sika_core::{json, ledger::Record};
+use sika_core::{json, ledger::PaymentRecord};
 use sika_engine::search::Filter;
 
 use crate::support::*;
@@ -125,7 +125,7 @@ fn the_first_ticks_after_an_upgrade_give_old_payments_their_pointers() {
         let stored = &mut state.table.items.get_mut(&key("paystack", "a")).unwrap().value;
         let mut old = json!(stored);
         old.as_object_mut().unwrap().remove("pointers").unwrap();
-        *stored = Record::decode(2, &json::to_string(&old)).unwrap();
+        *stored = PaymentRecord::decode(2, &json::to_string(&old)).unwrap();
         state.pointers.clear();
         state.slots.clear();
     }

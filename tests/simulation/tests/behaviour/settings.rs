@@ -1,4 +1,4 @@
-use sika_settings::{Config, History, Role, Saved, Settings, Variables};
+use sika_settings::{Config, KnownSources, Role, Saved, Settings, Variables};
 
 use crate::support::*;
 
@@ -138,7 +138,7 @@ fn a_token_that_its_provider_would_refuse_in_a_url_is_refused_and_never_shown() 
 #[test]
 fn an_m_pesa_source_keeps_its_kind_of_payments() {
     let now = "2026-01-01".parse().unwrap();
-    let first = sika_simulation::settings(|_, _| ()).with_history(History::default(), now).unwrap();
+    let first = sika_simulation::settings(|_, _| ()).with_history(KnownSources::default(), now).unwrap();
     let stored = Saved::parse(&first.to_parameter(Role::Ingest).unwrap()).unwrap().history.unwrap();
     let changed = sika_simulation::settings(|file, _| file["sources"]["daraja"]["payments"] = "c2b".into());
     assert_eq!(
@@ -205,7 +205,7 @@ fn a_default_start_is_set_once_and_outlasts_its_sources_removal() {
     let [cards, wallet] = ["cards", "wallet"].map(|name| name.parse().unwrap());
     assert_eq!(with_sources(&[("cards", "stripe")]).default_start(&cards), None);
 
-    let set_up = with_sources(&[("cards", "stripe")]).with_history(History::default(), first).unwrap();
+    let set_up = with_sources(&[("cards", "stripe")]).with_history(KnownSources::default(), first).unwrap();
     let removed = with_sources(&[("wallet", "wave")]).with_history(set_up.history, second).unwrap();
     assert_eq!(removed.source_names().collect::<Vec<_>>(), [&wallet, &cards]);
 
@@ -219,7 +219,7 @@ fn a_default_start_is_set_once_and_outlasts_its_sources_removal() {
 #[test]
 fn a_removed_sources_name_cannot_go_to_another_provider() {
     let now = "2026-01-01".parse().unwrap();
-    let set_up = with_sources(&[("cards", "stripe")]).with_history(History::default(), now).unwrap();
+    let set_up = with_sources(&[("cards", "stripe")]).with_history(KnownSources::default(), now).unwrap();
     let removed = with_sources(&[("wallet", "wave")]).with_history(set_up.history, now).unwrap();
     let error = with_sources(&[("cards", "paystack")]).with_history(removed.history, now).unwrap_err().0;
     assert!(error.starts_with("sources.cards.provider is paystack, but this ledger holds stripe"), "{error}");
@@ -263,7 +263,7 @@ fn settings_of_a_later_format_or_of_none_are_refused_and_never_quoted() {
 #[test]
 fn a_deploy_that_was_cut_short_forgets_no_start() {
     let [first, second] = ["2026-01-01", "2026-02-01"].map(|day| day.parse().unwrap());
-    let earlier = with_sources(&[("cards", "stripe")]).with_history(History::default(), first).unwrap();
+    let earlier = with_sources(&[("cards", "stripe")]).with_history(KnownSources::default(), first).unwrap();
     let later = with_sources(&[("wallet", "wave")]).with_history(earlier.history.clone(), second).unwrap();
     let [earlier_text, later_text] = [&earlier, &later].map(|s| s.to_parameter(Role::Dispatcher).unwrap());
     let merged = Saved::merge(&[earlier_text, later_text]).unwrap().unwrap();

@@ -2,7 +2,7 @@
 
 use super::{LeftOut, OrderRecord};
 use crate::{
-    ledger::{ConcernKind, EventKind, Kept, Share},
+    ledger::{ConcernKind, EventKind, Record, Share},
     money::Money,
     order::OrderStatus,
 };

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{OrderRecord, rules::Rules};
 use crate::{
     Key, Reference, Timestamp,
-    ledger::{ConcernKind, NoteKind, Record, Share, Standing},
+    ledger::{ConcernKind, NoteKind, PaymentRecord, Share, Standing},
 };
 
 /// The most payments that an order lists. Each of its events holds the list, and its item must stay under 400 KB.
@@ -18,7 +18,7 @@ pub struct Count {
     pub(super) began: Timestamp,
     /// Each payment that was read, with its share if it has this order's reference.
     read: BTreeMap<Key, Option<Share>>,
-    /// Whether it must be stored even if it changes nothing. A count that pays a debt must: its write makes the
+    /// Whether it must be stored even if it changes nothing. The count for an owed update must: its write makes the
     /// condition fail for every slower count, which may have read the payment as it was before.
     pub(super) must_be_stored: bool,
 }
@@ -27,7 +27,7 @@ impl Count {
     /// The count of `order` that `began` then, and read these `payments`.
     pub fn new<'a>(
         order: &Reference,
-        payments: impl IntoIterator<Item = &'a Record>,
+        payments: impl IntoIterator<Item = &'a PaymentRecord>,
         began: Timestamp,
     ) -> Self {
         // A callback can make such a record under the id of a payment that has expired, and says nothing of its money.
@@ -39,8 +39,8 @@ impl Count {
         Self { began, read: read.collect(), must_be_stored: false }
     }
 
-    /// The same count, as the one that pays a payment's debt.
-    pub fn paying_debt(self) -> Self {
+    /// The same count, as the one for the update that a payment owes.
+    pub fn for_update(self) -> Self {
         Self { must_be_stored: true, ..self }
     }
 
@@ -55,9 +55,9 @@ impl OrderRecord {
         self.shares.iter().any(|share| share.key == *key)
     }
 
-    /// Whether a count has stored `payment` as it is now, so that its debt needs no count of its own. A payment
+    /// Whether a count has stored `payment` as it is now, so that its update needs no count of its own. A payment
     /// that is leaving always needs one, since that decides whether the order gives it up.
-    pub fn has_counted(&self, payment: &Record) -> bool {
+    pub fn has_counted(&self, payment: &PaymentRecord) -> bool {
         let share = payment.share();
         let belongs = payment.order_reference().as_ref() == Some(&self.reference);
         belongs && !share.is_leaving && self.shares.contains(&self.as_listed(share))

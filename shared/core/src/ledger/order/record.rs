@@ -6,7 +6,7 @@ use super::{OrderInput, Terms, announce::Told, rules::Rules, schedule::Keeping};
 use crate::{
     Mode, Reference, Timestamp,
     ledger::{
-        Concern, Event, FORMAT, History, Index, InvalidRecord, Kept, Outbox, Partition, Share,
+        Concern, Event, FORMAT, History, Index, InvalidRecord, Outbox, Partition, Record, Share,
         concerns::Concerns, is_default,
     },
     order::{Order, OrderPayment, OrderStatus},
@@ -83,7 +83,7 @@ impl OrderRecord {
     }
 }
 
-impl Kept for OrderRecord {
+impl Record for OrderRecord {
     type Key = Reference;
     type Status = OrderStatus;
     type Input = OrderInput;

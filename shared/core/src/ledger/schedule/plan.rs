@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{Due, Need, POLL_FOR, Phase, Polling, Schedule};
 use crate::{
     Timestamp,
-    ledger::Lookups,
+    ledger::LookupAccess,
     time::{HOUR, MINUTE, SECOND},
 };
 
@@ -16,8 +16,9 @@ const BACKSTOP_FOR: Duration = Duration::from_secs(10 * 60);
 
 impl Schedule {
     /// Sets the phase and the due time from what the payment needs and what the settings allow today.
-    pub(in crate::ledger) fn plan(&mut self, need: Need, lookups: Lookups, now: Timestamp) {
-        let keeps_asking = self.is_asking() && !matches!(lookups, Lookups::Never | Lookups::NoToken);
+    pub(in crate::ledger) fn plan(&mut self, need: Need, lookups: LookupAccess, now: Timestamp) {
+        let keeps_asking =
+            self.is_asking() && !matches!(lookups, LookupAccess::Never | LookupAccess::NoToken);
         self.phase = match need.polling {
             _ if keeps_asking => self.phase,
             None => Phase::Rechecking,
@@ -25,11 +26,11 @@ impl Schedule {
             Some(_) => Phase::Polling,
         };
         let due = match (lookups, self.next_lookup(need)) {
-            (Lookups::Possible, Some(at)) => Due::At(at.max(self.not_before.unwrap_or(at))),
-            (Lookups::NoKey | Lookups::NoSource, Some(_)) => Due::WithKey,
+            (LookupAccess::Possible, Some(at)) => Due::At(at.max(self.not_before.unwrap_or(at))),
+            (LookupAccess::NoKey | LookupAccess::NoSource, Some(_)) => Due::WithKey,
             // Which rechecks a removed source's provider needs is not known until it is back.
-            (Lookups::NoSource, None) if self.due != Due::Never => Due::WithKey,
-            (Lookups::Never | Lookups::NoToken, _) if self.phase == Phase::Polling => {
+            (LookupAccess::NoSource, None) if self.due != Due::Never => Due::WithKey,
+            (LookupAccess::Never | LookupAccess::NoToken, _) if self.phase == Phase::Polling => {
                 Due::At(self.since + POLL_FOR)
             }
             _ => Due::Never,
@@ -45,7 +46,7 @@ impl Schedule {
             self.due = due;
         }
         let is_routine = self.phase == Phase::Polling
-            && lookups == Lookups::Possible
+            && lookups == LookupAccess::Possible
             && need.polling != Some(Polling::Confirmation);
         let soon = self.due().filter(|&due| is_routine && due <= self.since + BACKSTOP_FOR);
         self.backstop = soon.map(|due| self.backstop_for(due, need));

@@ -47,7 +47,7 @@ fn an_alias_sends_everything_on_to_its_payment_and_is_in_no_list() {
 
 #[test]
 fn an_alias_is_due_until_it_has_handed_over_and_still_sends_what_it_owes() {
-    let mut case = Case::with(Lookups::NoKey);
+    let mut case = Case::with(LookupAccess::NoKey);
     case.register(order("A")).webhook(says(Outcome::Failed)).callback(SUCCESS).input(alias_of("p0"));
     assert_eq!(
         (indexes(&case), case.due_in(), case.concerns().len()),

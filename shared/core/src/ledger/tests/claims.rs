@@ -8,8 +8,8 @@ fn of_dispute(id: Option<&str>, state: AdjustmentState) -> Claim {
     Claim::Adjustment { kind: AdjustmentKind::Dispute, id: id.map(str::to_owned), state }
 }
 
-fn found(seen: Observation) -> Answer {
-    Answer::Found(seen.into())
+fn found(seen: Observation) -> LookupAnswer {
+    LookupAnswer::Found(seen.into())
 }
 
 #[test]
@@ -88,7 +88,7 @@ fn a_success_callback_after_a_failure_outlasts_a_stale_lookup() {
 
 #[test]
 fn a_webhook_that_bears_a_claim_out_ends_it() {
-    let mut case = Case::with(Lookups::NoKey);
+    let mut case = Case::with(LookupAccess::NoKey);
     assert_eq!(case.callback(SUCCESS).concerns(), ["cannot_ask"]);
     assert_eq!(case.webhook(paid(9000)).concerns(), NOTHING);
 }
@@ -97,23 +97,23 @@ fn a_webhook_that_bears_a_claim_out_ends_it() {
 fn a_claim_about_money_is_a_concern_while_there_is_no_way_to_ask() {
     for (lookups, claim, expected) in [
         (
-            Lookups::NoKey,
+            LookupAccess::NoKey,
             of_refund(None, Done),
             Some("a refund was made, and Sika cannot ask without SIKA_SHOP_API_KEY"),
         ),
         (
-            Lookups::Never,
+            LookupAccess::Never,
             Claim::MoneyMoved,
             Some("its balance changed, and Sika cannot ask about this kind of payment"),
         ),
         (
-            Lookups::NoSource,
+            LookupAccess::NoSource,
             Claim::Outcome(Outcome::Reversed),
             Some("it is reversed, and Sika cannot ask while its source is not in the settings"),
         ),
-        (Lookups::NoKey, Claim::Outcome(Outcome::Failed), None),
-        (Lookups::NoKey, of_refund(None, Pending), None),
-        (Lookups::NoKey, Claim::Changed, None),
+        (LookupAccess::NoKey, Claim::Outcome(Outcome::Failed), None),
+        (LookupAccess::NoKey, of_refund(None, Pending), None),
+        (LookupAccess::NoKey, Claim::Changed, None),
     ] {
         let mut case = Case::with(lookups);
         case.callback(claim).webhook(paid(9000));
@@ -121,8 +121,8 @@ fn a_claim_about_money_is_a_concern_while_there_is_no_way_to_ask() {
             case.concern_details(),
             expected.map(|words| format!("it was reported that {words}")).as_slice()
         );
-        assert_eq!(case.is_asking(), lookups != Lookups::Never);
-        case.source().lookups = Lookups::Possible;
+        assert_eq!(case.is_asking(), lookups != LookupAccess::Never);
+        case.source().lookups = LookupAccess::Possible;
         assert_eq!(case.input(Input::Review).concerns(), NOTHING);
     }
 }
@@ -131,11 +131,11 @@ fn a_claim_about_money_is_a_concern_while_there_is_no_way_to_ask() {
 fn a_claimed_failure_stands_only_when_a_whole_answer_says_unpaid() {
     let unpaid = || Box::new(says(Outcome::Pending));
     for (answer, expected) in [
-        (Answer::Found(unpaid()), "failed 0"),
-        (Answer::Partial(unpaid(), "500".into()), "pending 0"),
+        (LookupAnswer::Found(unpaid()), "failed 0"),
+        (LookupAnswer::Partial(unpaid(), "500".into()), "pending 0"),
         (found(Observation::default()), "pending 0"),
         (found(paid(9000)), "approved 9000"),
-        (Answer::NotFound, "pending 0"),
+        (LookupAnswer::NotFound, "pending 0"),
     ] {
         assert_eq!(
             Case::new().register(order("A")).callback(Claim::FailedUnlessPaid).answer(answer).state(),
@@ -143,13 +143,15 @@ fn a_claimed_failure_stands_only_when_a_whole_answer_says_unpaid() {
         );
     }
     let mut case = Case::new();
-    case.callback(Claim::FailedUnlessPaid).answer(Answer::NotFound).answer(Answer::Found(unpaid()));
+    case.callback(Claim::FailedUnlessPaid)
+        .answer(LookupAnswer::NotFound)
+        .answer(LookupAnswer::Found(unpaid()));
     assert_eq!(
         (case.state(), case.due_in()),
         ("failed 0".into(), Some(SECOND * 30)),
         "the payer can try again"
     );
-    assert_eq!(Case::new().register(order("A")).answer(Answer::Found(unpaid())).state(), "pending 0");
+    assert_eq!(Case::new().register(order("A")).answer(LookupAnswer::Found(unpaid())).state(), "pending 0");
 }
 
 #[test]
@@ -158,20 +160,22 @@ fn a_payment_that_only_waits_for_a_lookup_stands_after_any_answer_or_a_long_sile
         let facts = Observation { outcome: None, fee_minor: Some(90), ..paid(9000) };
         case.report(facts, Some(Claim::PaidAskFirst), Via::List).events()
     };
-    for answer in [found(Observation::default()), Answer::NotFound, Answer::CannotAsk] {
+    for answer in [found(Observation::default()), LookupAnswer::NotFound, LookupAnswer::CannotAsk] {
         let mut case = Case::new();
         assert_eq!(report(&mut case), NOTHING);
         assert_eq!(case.answer(answer).events(), ["approved 9000"]);
         assert_eq!(case.payment()["fee_minor"], 90);
         assert_eq!(case.webhook(paid(8000)).state(), "approved 9000", "its amount is now firm");
     }
-    assert_eq!(report(&mut Case::with(Lookups::NoKey)), ["approved 9000"]);
+    assert_eq!(report(&mut Case::with(LookupAccess::NoKey)), ["approved 9000"]);
 
     let mut case = Case::new();
     report(&mut case);
-    case.answer(Answer::Failed("500".into())).wait(MINUTE * 5 - SECOND).answer(Answer::Failed("500".into()));
+    case.answer(LookupAnswer::Failed("500".into()))
+        .wait(MINUTE * 5 - SECOND)
+        .answer(LookupAnswer::Failed("500".into()));
     assert_eq!(case.events(), NOTHING);
-    assert_eq!(case.wait(SECOND).answer(Answer::Failed("500".into())).events(), ["approved 9000"]);
+    assert_eq!(case.wait(SECOND).answer(LookupAnswer::Failed("500".into())).events(), ["approved 9000"]);
 }
 
 #[test]
@@ -194,9 +198,9 @@ fn an_id_that_the_provider_does_not_know_is_dropped_unless_money_was_claimed() {
         (
             |case| {
                 case.callback(SUCCESS)
-                    .answer(Answer::NotFound)
-                    .answer(Answer::NotFound)
-                    .answer(Answer::NotFound)
+                    .answer(LookupAnswer::NotFound)
+                    .answer(LookupAnswer::NotFound)
+                    .answer(LookupAnswer::NotFound)
                     .input(Input::Dismiss(None))
             },
             true,
@@ -209,7 +213,7 @@ fn an_id_that_the_provider_does_not_know_is_dropped_unless_money_was_claimed() {
         let mut case = Case::new();
         begin(&mut case);
         for _ in 0..11 {
-            case.wait(MINUTE).answer(Answer::NotFound);
+            case.wait(MINUTE).answer(LookupAnswer::NotFound);
         }
         assert_eq!(case.stored.is_some(), is_kept);
     }
@@ -219,7 +223,7 @@ fn an_id_that_the_provider_does_not_know_is_dropped_unless_money_was_claimed() {
 fn a_denied_id_expires_unless_the_provider_has_listed_it_with_an_unknown_status() {
     let expires = |case: &mut Case| {
         for _ in 0..12 {
-            case.wait(MINUTE).answer(Answer::NotFound);
+            case.wait(MINUTE).answer(LookupAnswer::NotFound);
         }
         case.record().expires_at.is_some()
     };
@@ -232,21 +236,25 @@ fn an_id_is_dropped_only_after_ten_misses_in_a_row_and_five_minutes() {
     let mut case = Case::new();
     case.callback(Claim::Changed);
     for _ in 0..10 {
-        case.answer(Answer::NotFound);
+        case.answer(LookupAnswer::NotFound);
     }
-    assert!(case.clone().wait(MINUTE * 5 - SECOND).answer(Answer::NotFound).stored.is_some());
-    assert!(case.clone().wait(MINUTE * 5).answer(Answer::NotFound).stored.is_none());
+    assert!(case.clone().wait(MINUTE * 5 - SECOND).answer(LookupAnswer::NotFound).stored.is_some());
+    assert!(case.clone().wait(MINUTE * 5).answer(LookupAnswer::NotFound).stored.is_none());
     assert!(
         case.clone()
             .wait(MINUTE * 5)
-            .answer(Answer::Failed("500".into()))
-            .answer(Answer::NotFound)
+            .answer(LookupAnswer::Failed("500".into()))
+            .answer(LookupAnswer::NotFound)
             .stored
             .is_some()
     );
     let ticket = case.ticket();
     case.callback(Claim::Changed).wait(MINUTE * 5);
-    assert!(case.input(Input::Lookup { ticket, began: case.now, answer: Answer::NotFound }).stored.is_some());
+    assert!(
+        case.input(Input::Lookup { ticket, began: case.now, answer: LookupAnswer::NotFound })
+            .stored
+            .is_some()
+    );
 }
 
 #[test]
@@ -273,13 +281,13 @@ fn a_refund_with_no_id_is_told_from_others_by_its_amount_and_reference() {
         money: cedis(minor),
         reference: reference.map(str::to_owned),
     };
-    let mut case = Case::with(Lookups::NoKey);
+    let mut case = Case::with(LookupAccess::NoKey);
     case.webhook(paid(9000)).callback(made(100, None)).input(Input::Dismiss(None));
     assert_eq!(case.callback(made(100, None)).concerns(), NOTHING);
     assert_eq!(case.callback(made(200, None)).callback(made(100, Some("R\n2"))).concerns().len(), 2);
     assert!(case.concern_details()[1].starts_with("it was reported that GHS 1.00 was refunded as R 2,"));
 
-    case.source().lookups = Lookups::Possible;
+    case.source().lookups = LookupAccess::Possible;
     let seen =
         with(paid(9000), [refund("a", Done, 100), refund("b", Pending, 200), dispute("c", Undone, 200)]);
     case.look_up(seen.clone()).look_up(seen);

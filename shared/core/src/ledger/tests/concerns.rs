@@ -41,9 +41,9 @@ fn a_concern_lasts_until_its_cause_is_gone() {
         (
             |case| {
                 case.webhook(paid(9000))
-                    .answer(Answer::NotFound)
-                    .answer(Answer::NotFound)
-                    .answer(Answer::NotFound)
+                    .answer(LookupAnswer::NotFound)
+                    .answer(LookupAnswer::NotFound)
+                    .answer(LookupAnswer::NotFound)
             },
             "recorded as collected, but the provider has no record of it",
             |case| case.look_up(paid(9000)),
@@ -71,10 +71,13 @@ fn some_things_are_no_concern() {
         NOTHING,
         "the sale is about to be looked up"
     );
-    assert_eq!(Case::with(Lookups::NoKey).row(only(refund("a", Done, 1))).concerns(), ["unplaced"]);
+    assert_eq!(Case::with(LookupAccess::NoKey).row(only(refund("a", Done, 1))).concerns(), ["unplaced"]);
     assert_eq!(Case::new().look_up(only(refund("a", Done, 0))).concerns(), NOTHING);
     assert_eq!(Case::new().look_up(only(refund("a", Pending, 1))).concerns(), NOTHING);
-    assert_eq!(Case::sold().answer(Answer::NotFound).answer(Answer::NotFound).concerns(), NOTHING);
+    assert_eq!(
+        Case::sold().answer(LookupAnswer::NotFound).answer(LookupAnswer::NotFound).concerns(),
+        NOTHING
+    );
     assert_eq!(Case::new().webhook(says(Outcome::Reversed)).concerns(), NOTHING);
 }
 
@@ -83,8 +86,8 @@ fn only_a_whole_answer_that_nothing_overtook_ends_a_disagreement() {
     let mut case = Case::sold();
     let ticket = case.ticket();
     case.webhook(paid(8000)).row(unclear("odd"));
-    case.input(Input::Lookup { ticket, began: start(), answer: Answer::Found(paid(9000).into()) });
-    case.answer(Answer::Partial(paid(9000).into(), "500".into())).look_up(Observation::default());
+    case.input(Input::Lookup { ticket, began: start(), answer: LookupAnswer::Found(paid(9000).into()) });
+    case.answer(LookupAnswer::Partial(paid(9000).into(), "500".into())).look_up(Observation::default());
     assert_eq!(case.concerns(), ["disagreement", "unclear"]);
     assert_eq!(case.look_up(Observation { outcome: None, ..unclear("odd") }).concerns(), ["unclear"]);
     assert_eq!(
@@ -141,12 +144,14 @@ fn only_trouble_with_a_provider_is_alarming() {
 fn a_long_history_keeps_its_start_its_end_and_what_people_wrote() {
     let mut case = Case::sold();
     for number in 0..100 {
-        case.answer(Answer::Failed(format!("error {number}")));
+        case.answer(LookupAnswer::Failed(format!("error {number}")));
         if number == 30 {
             case.row(unclear("odd")).input(Input::Dismiss(Some("x".repeat(1000))));
         }
     }
-    case.answer(Answer::Failed("error 99".into())).wait(HOUR).answer(Answer::Failed("error 99".into()));
+    case.answer(LookupAnswer::Failed("error 99".into()))
+        .wait(HOUR)
+        .answer(LookupAnswer::Failed("error 99".into()));
     let (history, notes) = (&case.record().history, case.notes());
     assert_eq!(
         (notes.len(), history.cut, notes[19].as_str(), notes[21].as_str()),

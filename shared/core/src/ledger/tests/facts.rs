@@ -108,7 +108,11 @@ fn a_lookup_that_news_of_a_refund_overtook_reverses_nothing() {
     ] {
         let mut case = Case::sold();
         let (ticket, began) = (case.ticket(), case.now);
-        case.row(news).input(Input::Lookup { ticket, began, answer: Answer::Found(says(Reversed).into()) });
+        case.row(news).input(Input::Lookup {
+            ticket,
+            began,
+            answer: LookupAnswer::Found(says(Reversed).into()),
+        });
         assert_eq!(case.state(), expected);
         assert!(case.is_asking());
         assert_eq!(case.look_up(says(Reversed)).state(), "reversed 0");
@@ -294,7 +298,7 @@ fn only_a_report_a_registration_or_an_answer_with_facts_begins_a_record() {
         Input::Review,
         Input::Release,
         Input::Refund { id: "r".into(), money: cedis(1) },
-        Input::Lookup { ticket: Ticket::default(), began: start(), answer: Answer::NotFound },
+        Input::Lookup { ticket: Ticket::default(), began: start(), answer: LookupAnswer::NotFound },
         Input::Report { facts: Default::default(), claim: None, via: Via::List },
     ] {
         assert_eq!(Case::new().try_input(input), Ok(Change::None));

@@ -105,7 +105,7 @@ struct Case {
     policy: Policy,
     now: Timestamp,
     jitter: u64,
-    stored: Option<Record>,
+    stored: Option<PaymentRecord>,
     writes: usize,
 }
 
@@ -116,7 +116,7 @@ impl Case {
             country: None,
             start_at: None,
             default_start: None,
-            lookups: Lookups::Possible,
+            lookups: LookupAccess::Possible,
             rechecks: &[],
             rechecks_after_failure: &[],
             first_poll_after: Default::default(),
@@ -136,7 +136,7 @@ impl Case {
         }
     }
 
-    fn with(lookups: Lookups) -> Self {
+    fn with(lookups: LookupAccess) -> Self {
         let mut case = Self::new();
         case.source().lookups = lookups;
         case
@@ -153,7 +153,7 @@ impl Case {
         self.policy.source.as_mut().unwrap()
     }
 
-    fn record(&self) -> &Record {
+    fn record(&self) -> &PaymentRecord {
         self.stored.as_ref().unwrap()
     }
 
@@ -163,7 +163,7 @@ impl Case {
         let change = apply(self.stored.as_ref(), &input, &context)?;
         match &change {
             Change::Write(record) => {
-                assert_eq!(Record::decode(FORMAT, &crate::json::to_string(record)).unwrap(), **record);
+                assert_eq!(PaymentRecord::decode(FORMAT, &crate::json::to_string(record)).unwrap(), **record);
                 let booked =
                     record.movements.iter().filter(|m| Some(m.money.currency) == record.payment().currency);
                 assert_eq!(booked.map(|m| m.money.minor).sum::<i64>(), record.facts.balance().unwrap_or(0));
@@ -210,20 +210,20 @@ impl Case {
         self.stored.as_ref().map(|record| record.schedule.ticket()).unwrap_or_default()
     }
 
-    fn answer(&mut self, answer: Answer) -> &mut Self {
+    fn answer(&mut self, answer: LookupAnswer) -> &mut Self {
         self.input(Input::Lookup { ticket: self.ticket(), began: self.now, answer })
     }
 
     fn look_up(&mut self, facts: Observation) -> &mut Self {
-        self.answer(Answer::Found(facts.into()))
+        self.answer(LookupAnswer::Found(facts.into()))
     }
 
     fn overrule(&mut self, facts: Observation) -> &mut Self {
-        self.answer(Answer::Overruling(facts.into()))
+        self.answer(LookupAnswer::Overruling(facts.into()))
     }
 
     /// Waits for the next lookup, which ends with `answer`.
-    fn when_due(&mut self, answer: Answer) -> &mut Self {
+    fn when_due(&mut self, answer: LookupAnswer) -> &mut Self {
         self.now = self.record().lookup_due().unwrap();
         self.answer(answer)
     }

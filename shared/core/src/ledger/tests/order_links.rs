@@ -40,7 +40,7 @@ fn with_no_order_the_stored_payment_has_no_trace_of_the_check() {
 
 #[test]
 fn a_debt_is_due_work_until_the_latest_change_is_counted() {
-    let mut case = Case::with(Lookups::Never);
+    let mut case = Case::with(LookupAccess::Never);
     case.find_orders(|case| case.webhook(named("a", paid(9000))).deliver());
     let first = Input::Counted { revision: case.record().revision(), is_listed: true };
     assert_eq!(
@@ -49,13 +49,13 @@ fn a_debt_is_due_work_until_the_latest_change_is_counted() {
     );
 
     case.find_orders(|case| case.webhook(total(100)).deliver());
-    assert!(case.input(first.clone()).record().debt().unwrap().due > start());
+    assert!(case.input(first.clone()).record().owed_update().unwrap().due > start());
     assert_eq!(case.counted(true).record().position(Index::LookupDue), None);
     assert!(case.record().expires_at.is_some());
 
     case.find_orders(|case| case.webhook(total(200)));
     assert_eq!(
-        case.input(first).record().debt().unwrap().due,
+        case.input(first).record().owed_update().unwrap().due,
         start(),
         "another debt, with the first one's time"
     );
@@ -67,7 +67,7 @@ fn a_payment_that_becomes_an_alias_leaves_its_order() {
     let payment = &mut till.add(says(Outcome::Pending)).payments[0];
     assert_eq!(payment.find_orders(|case| case.input(Input::AliasOf("other".parse().unwrap()))), [REFERENCE]);
     assert_eq!(till.count().record().shares, []);
-    assert_eq!(till.payments[0].counted(false).record().debt(), None);
+    assert_eq!(till.payments[0].counted(false).record().owed_update(), None);
 }
 
 #[test]
@@ -75,7 +75,7 @@ fn a_debt_always_writes_its_order_so_that_an_older_count_cannot_follow_it() {
     let mut till = Till::owed(100);
     till.pay(100);
     assert_eq!(till.try_input(OrderInput::Count(till.read_payments())), Ok(false));
-    assert_eq!(till.try_input(OrderInput::Count(till.read_payments().paying_debt())), Ok(true));
+    assert_eq!(till.try_input(OrderInput::Count(till.read_payments().for_update())), Ok(true));
 }
 
 #[test]

@@ -101,7 +101,7 @@ fn a_payment_keeps_the_status_that_its_registered_amount_gave_it() {
     let upgraded = |expected_minor, seen| {
         let mut case = Case::new();
         case.register(expecting(cedis(expected_minor))).webhook(named(REFERENCE, seen));
-        case.stored = Some(Record::decode(2, &crate::json::to_string(case.record())).unwrap());
+        case.stored = Some(PaymentRecord::decode(2, &crate::json::to_string(case.record())).unwrap());
         case
     };
     let mut short = upgraded(1040, paid(1000));
@@ -119,8 +119,11 @@ fn a_payment_keeps_the_status_that_its_registered_amount_gave_it() {
 fn an_order_that_a_payment_had_yet_to_look_for_is_owed_an_update() {
     let mut payment = json!(Case::new().webhook(named(REFERENCE, paid(100))).record());
     payment["order"] = json!({ "unchecked": [REFERENCE] });
-    let upgraded = Record::decode(2, &payment.to_string()).unwrap();
-    assert_eq!(upgraded.debt(), Some(&Debt { orders: [reference(REFERENCE)].into(), due: start() }));
+    let upgraded = PaymentRecord::decode(2, &payment.to_string()).unwrap();
+    assert_eq!(
+        upgraded.owed_update(),
+        Some(&OwedUpdate { orders: [reference(REFERENCE)].into(), due: start() })
+    );
 }
 
 #[test]
@@ -129,7 +132,7 @@ fn a_short_payment_whose_order_was_paid_gets_no_concern() {
         let mut case = Case::new();
         let mut payment = json!(case.register(expecting(cedis(100))).webhook(paid(80)).record());
         (payment["order"], payment["concerns"]) = (json!({ "word": word }), json!([]));
-        case.stored = Some(Record::decode(2, &payment.to_string()).unwrap());
+        case.stored = Some(PaymentRecord::decode(2, &payment.to_string()).unwrap());
         assert_eq!(case.input(Input::Review).concerns().len(), concerns);
     }
 }

@@ -48,17 +48,18 @@ fn a_success_that_cannot_be_asked_about_waits_for_its_token() {
     let mut case = needing(RegistrationNeeds::AmountAndToken);
     case.callback(SUCCESS);
     assert_eq!((case.concerns(), case.due_in()), (vec!["cannot_ask".into()], Some(days(3))));
-    assert_eq!(case.when_due(Answer::CannotAsk).due_in(), None);
+    assert_eq!(case.when_due(LookupAnswer::CannotAsk).due_in(), None);
     assert_eq!(case.concerns(), ["cannot_ask"]);
 
     assert_eq!(case.wait(DAY).register(with_token("t")).due_in(), Some(SECOND));
-    case.when_due(Answer::Found(says(Outcome::Approved).into()));
+    case.when_due(LookupAnswer::Found(says(Outcome::Approved).into()));
     assert_eq!((case.events(), case.concerns()), (vec!["approved 9000".into()], Vec::new()));
 }
 
 #[test]
 fn a_token_and_its_amount_can_be_put_right_only_while_every_lookup_has_failed() {
-    let (failed, answered) = (Answer::Failed("400".into()), Answer::Found(says(Outcome::Pending).into()));
+    let (failed, answered) =
+        (LookupAnswer::Failed("400".into()), LookupAnswer::Found(says(Outcome::Pending).into()));
     let other = Registration { amount_minor: Some(500), ..with_token("u") };
     for (answers, amount) in [(vec![], 9000), (vec![failed.clone()], 500), (vec![answered, failed], 9000)] {
         let mut case = needing(RegistrationNeeds::AmountAndToken);

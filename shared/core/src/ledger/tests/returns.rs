@@ -145,7 +145,7 @@ fn a_stale_total_does_not_count_a_failed_refund_again() {
 
 #[test]
 fn a_total_whose_refunds_could_not_be_read_does_not_count_a_failed_refund_again() {
-    let partial = |minor| Answer::Partial(total(minor).into(), "the provider answered 500".into());
+    let partial = |minor| LookupAnswer::Partial(total(minor).into(), "the provider answered 500".into());
     assert_eq!(Case::sold().answer(partial(2800)).state(), "approved 6200", "none has failed");
     for said in [300, 2800, 2900] {
         let mut case = Case::sold();
@@ -180,13 +180,13 @@ fn without_a_key_a_failed_refund_returns_money_by_id_and_is_a_concern_under_a_to
     for (refunded, expected, concerns) in
         [(only(refund("a", Done, 2500)), "approved 9000", 0), (total(2500), "approved 6500", 1)]
     {
-        let mut case = Case::with(Lookups::NoKey);
+        let mut case = Case::with(LookupAccess::NoKey);
         case.webhook(paid(9000)).webhook(refunded.clone());
         assert_eq!(case.concerns(), NOTHING);
         case.webhook(only(refund("a", Undone, 2500)));
         assert_eq!((case.state(), case.concerns().len()), (expected.into(), concerns));
     }
-    let mut case = Case::with(Lookups::NoKey);
+    let mut case = Case::with(LookupAccess::NoKey);
     case.webhook(with(total(1000), [refund("a", Done, 1000)])).webhook(only(refund("b", Undone, 500)));
     assert_eq!(case.concerns(), NOTHING, "the refunds by id explain the whole total");
 }

@@ -1,15 +1,15 @@
 use super::*;
 
-fn found(seen: Observation) -> Answer {
-    Answer::Found(seen.into())
+fn found(seen: Observation) -> LookupAnswer {
+    LookupAnswer::Found(seen.into())
 }
 
-fn failure() -> Answer {
-    Answer::Failed("the provider answered 500".into())
+fn failure() -> LookupAnswer {
+    LookupAnswer::Failed("the provider answered 500".into())
 }
 
 /// When each lookup is made, counted from the start of the case, if all get `answer`.
-fn lookups(case: &mut Case, answer: Answer) -> Vec<Duration> {
+fn lookups(case: &mut Case, answer: LookupAnswer) -> Vec<Duration> {
     let mut times = Vec::new();
     while case.record().lookup_due().is_some() && times.len() < 100 {
         times.push(case.when_due(answer.clone()).now.since(start()));
@@ -66,7 +66,7 @@ fn the_pace_changes_at_one_minute_and_at_five() {
         let mut case = Case::new();
         case.register(order("A"));
         while case.now < start() + age {
-            case.wait(SECOND * 10).answer(Answer::NotFound);
+            case.wait(SECOND * 10).answer(LookupAnswer::NotFound);
         }
         assert_eq!(case.due_in(), Some(SECOND * wait));
     }
@@ -75,7 +75,7 @@ fn the_pace_changes_at_one_minute_and_at_five() {
 #[test]
 fn a_young_payment_whose_poll_comes_far_too_late_is_polled_again_soon() {
     let mut case = Case::new();
-    case.register(order("A")).wait(MINUTE * 5).answer(Answer::NotFound);
+    case.register(order("A")).wait(MINUTE * 5).answer(LookupAnswer::NotFound);
     assert_eq!(case.due_in(), Some(SECOND * 10));
 }
 
@@ -100,7 +100,7 @@ fn a_checkout_that_nobody_awaits_is_polled_slowly_and_ends_in_silence() {
     assert_eq!(recovered.look_up(says(Outcome::Pending)).due_in(), Some(SECOND * 3));
     let mut refunded = Case::new();
     assert_eq!(
-        refunded.webhook(only(refund("a", Pending, 1))).answer(Answer::NotFound).due_in(),
+        refunded.webhook(only(refund("a", Pending, 1))).answer(LookupAnswer::NotFound).due_in(),
         Some(SECOND * 30)
     );
 }
@@ -198,7 +198,7 @@ fn news_starts_the_count_again() {
     assert_eq!(case.look_up(says(Outcome::Reversed)).due_in(), Some(HOUR));
 
     let mut ended = Case::new();
-    lookups(ended.row(says(Outcome::Pending)), Answer::NotFound);
+    lookups(ended.row(says(Outcome::Pending)), LookupAnswer::NotFound);
     assert_eq!(ended.wait(HOUR).register(order("A")).due_in(), Some(SECOND));
 }
 
@@ -271,7 +271,7 @@ fn a_poll_that_fails_keeps_to_the_schedule_and_the_last_one_is_still_owed() {
 fn no_record_of_a_known_payment_is_trusted_only_the_tenth_time() {
     let mut case = Case::sold();
     assert_eq!(
-        lookups(case.callback(Claim::Changed), Answer::NotFound).len(),
+        lookups(case.callback(Claim::Changed), LookupAnswer::NotFound).len(),
         13,
         "and three more for the concern"
     );
@@ -281,12 +281,12 @@ fn no_record_of_a_known_payment_is_trusted_only_the_tenth_time() {
 #[test]
 fn a_partial_answer_is_recorded_and_leaves_a_question_open() {
     let mut case = Case::new();
-    case.register(order("A")).answer(Answer::Partial(paid(9000).into(), "refunds: 500".into()));
+    case.register(order("A")).answer(LookupAnswer::Partial(paid(9000).into(), "refunds: 500".into()));
     assert_eq!(
         (case.state(), case.is_asking(), case.notes().pop().unwrap()),
         ("approved 9000".into(), true, "refunds: 500".into())
     );
-    case.answer(Answer::Partial(paid(9000).into(), "refunds: 500".into()));
+    case.answer(LookupAnswer::Partial(paid(9000).into(), "refunds: 500".into()));
     assert_eq!(case.due_in(), Some(SECOND));
     assert_eq!(case.look_up(paid(9000)).due_in(), None);
 }
@@ -319,8 +319,11 @@ fn a_lookup_does_not_answer_a_question_that_came_after_it_began() {
 
 #[test]
 fn an_overtaken_lookup_gives_no_money_back_and_asks_again_if_it_differs() {
-    let ending =
-        |ticket, seen| Input::Lookup { ticket, began: start(), answer: Answer::Overruling(Box::new(seen)) };
+    let ending = |ticket, seen| Input::Lookup {
+        ticket,
+        began: start(),
+        answer: LookupAnswer::Overruling(Box::new(seen)),
+    };
     let mut case = Case::sold();
     let ticket = case.ticket();
     case.webhook(says(Outcome::Corrected));
@@ -356,13 +359,13 @@ fn work_waits_for_a_missing_key_with_the_most_urgent_first() {
         (|case| case.webhook(paid(9000)), Timestamp::MAX - days(1), true),
     ];
     for (begin, until, expires) in beginnings {
-        let mut case = Case::with(Lookups::NoKey);
+        let mut case = Case::with(LookupAccess::NoKey);
         case.source().rechecks = &[HOUR];
         let record = begin(&mut case).deliver().record();
         assert_eq!(record.position(Index::LookupDue), Some((Index::LookupDue.under("no-key/shop"), until)));
         assert_eq!((record.lookup_due(), record.expires_at.is_some()), (None, expires));
 
-        case.wait(DAY).source().lookups = Lookups::Possible;
+        case.wait(DAY).source().lookups = LookupAccess::Possible;
         case.input(Input::Review);
         assert_eq!(case.record().position(Index::LookupDue), Some((Index::LookupDue.whole(), case.now)));
         let writes = case.writes;
@@ -373,8 +376,8 @@ fn work_waits_for_a_missing_key_with_the_most_urgent_first() {
 #[test]
 fn a_question_outlasts_a_missing_key_and_a_removed_source() {
     let mut case = Case::sold();
-    case.callback(Claim::Changed).source().lookups = Lookups::NoKey;
-    case.answer(Answer::CannotAsk).source().lookups = Lookups::Possible;
+    case.callback(Claim::Changed).source().lookups = LookupAccess::NoKey;
+    case.answer(LookupAnswer::CannotAsk).source().lookups = LookupAccess::Possible;
     assert!(case.input(Input::Review).is_asking());
 
     let mut case = Case::new();
@@ -382,7 +385,7 @@ fn a_question_outlasts_a_missing_key_and_a_removed_source() {
     let source = case.webhook(paid(9000)).policy.source.take();
     case.deliver();
     assert_eq!(case.due_in(), Some(HOUR), "the dispatcher leaves lookups alone");
-    assert!(case.when_due(Answer::CannotAsk).record().schedule.waits_for_key_until().is_some());
+    assert!(case.when_due(LookupAnswer::CannotAsk).record().schedule.waits_for_key_until().is_some());
     case.policy.source = source;
     assert!(case.input(Input::Review).due_in().is_some());
 
@@ -393,11 +396,11 @@ fn a_question_outlasts_a_missing_key_and_a_removed_source() {
 
 #[test]
 fn a_pending_payment_that_cannot_be_looked_up_still_ends_unresolved() {
-    for lookups in [Lookups::Never, Lookups::NoKey] {
+    for lookups in [LookupAccess::Never, LookupAccess::NoKey] {
         let mut case = Case::with(lookups);
         let (_, due) = case.register(order("A")).record().position(Index::LookupDue).unwrap();
         assert_eq!(due, start() + days(3));
-        assert_eq!(case.wait(days(3)).answer(Answer::CannotAsk).events(), ["unresolved 0"]);
+        assert_eq!(case.wait(days(3)).answer(LookupAnswer::CannotAsk).events(), ["unresolved 0"]);
         assert_eq!(case.due_in(), None);
     }
 }
@@ -435,9 +438,9 @@ fn a_failure_that_may_not_be_final_is_rechecked() {
     let mut case = Case::new();
     case.source().rechecks_after_failure = &[HOUR, DAY];
     assert_eq!(case.register(order("a")).look_up(says(Outcome::Failed)).due_in(), Some(HOUR));
-    assert_eq!(case.when_due(Answer::Found(says(Outcome::Failed).into())).due_in(), Some(HOUR * 23));
+    assert_eq!(case.when_due(LookupAnswer::Found(says(Outcome::Failed).into())).due_in(), Some(HOUR * 23));
 
-    case.when_due(Answer::Found(paid(9000).into()));
+    case.when_due(LookupAnswer::Found(paid(9000).into()));
     assert_eq!((case.events(), case.due_in()), (vec!["failed 0".into(), "approved 9000".into()], None));
 }
 
@@ -455,5 +458,5 @@ fn a_failure_that_was_stored_as_final_is_rechecked_only_while_its_rechecks_would
 fn a_question_about_a_payment_that_the_provider_cannot_tell_of_is_not_asked_for_ever() {
     let mut case = Case::sold();
     assert!(case.callback(Claim::Changed).is_asking());
-    assert_eq!(case.answer(Answer::CannotAsk).due_in(), None);
+    assert_eq!(case.answer(LookupAnswer::CannotAsk).due_in(), None);
 }

@@ -27,7 +27,7 @@ fn stored(facts: Value, watch: Value, events: &[(&str, Value)], more: Value) -> 
         "movements": movements.iter().filter(|m| facts["settled_at"].is_string() && m["minor"] != 0).cloned().collect::<Value>(),
     });
     Case {
-        stored: Some(Record::decode(1, &merged(record, more).to_string()).unwrap()),
+        stored: Some(PaymentRecord::decode(1, &merged(record, more).to_string()).unwrap()),
         now: start() + HOUR,
         ..Case::new()
     }
@@ -46,7 +46,7 @@ fn sale(more: Value, watch: Value) -> Case {
 #[test]
 fn a_review_of_a_settled_payment_writes_it_once_for_the_index_and_its_reference_and_time_are_fixed() {
     let mut case = sale(json!({ "refunded_minor": 1000 }), json!({}));
-    case.source().lookups = Lookups::Never;
+    case.source().lookups = LookupAccess::Never;
     let payment = case.payment();
     assert_eq!((case.input(Input::Review).input(Input::Review).writes, case.payment()), (1, payment));
     assert_eq!(sale(json!({ "reference": null }), json!({})).input(Input::Review).writes, 0);
@@ -185,7 +185,8 @@ fn an_unresolved_payment_is_rewritten_without_its_place_under_attention() {
 
 #[test]
 fn a_later_or_damaged_record_is_refused_without_showing_it() {
-    let error = |format| Record::decode(format, r#"{"key":"ama@example.com"}"#).unwrap_err().to_string();
+    let error =
+        |format| PaymentRecord::decode(format, r#"{"key":"ama@example.com"}"#).unwrap_err().to_string();
     assert_eq!(error(4), "it has format 4, but this Sika reads up to format 3; upgrade it");
     assert_eq!([1, 2, 3].map(error), ["its record is not what Sika wrote (unreadable at column 24)"; 3]);
 }

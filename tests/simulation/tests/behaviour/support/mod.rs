@@ -21,7 +21,7 @@ pub use sika_core::{
     time::{DAY, HOUR, MINUTE, SECOND},
 };
 use sika_core::{
-    ledger::Record,
+    ledger::PaymentRecord,
     money::{Money, Unit},
     wire::Response,
 };
@@ -172,7 +172,7 @@ impl Driver for World {
 
     fn redeliver(&mut self, key: &Key, accepted_too: bool) {
         let (engine, key) = (self.engine(), key.clone());
-        self.run(async move { engine.redeliver::<Record>(&key, accepted_too).await.unwrap() });
+        self.run(async move { engine.redeliver::<PaymentRecord>(&key, accepted_too).await.unwrap() });
         self.run_for(SECOND * 3);
     }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use sika_core::time::Window;
 use sika_engine::{
-    books::{Line, Movements},
+    books::{BookedMovement, Movements},
     reconcile::{Difference, Observer},
 };
 use sika_simulation::Sabotage;
@@ -159,7 +159,7 @@ impl Operator for World {
         self.run(async move {
             let (mut movements, mut days) = (Movements::new(&engine, window), BTreeMap::<String, i64>::new());
             while movements
-                .next(|Line { record, movement }| {
+                .next(|BookedMovement { record, movement }| {
                     if record.key == key {
                         *days.entry(movement.at.date()).or_default() += movement.money.minor;
                     }

@@ -1,6 +1,6 @@
 //! The shop's orders in a test. Amounts are in minor units of GHS.
 
-use sika_core::{Reference, ledger::Kept, money::Currency};
+use sika_core::{Reference, ledger::Record, money::Currency};
 
 use super::*;
 

@@ -1,8 +1,8 @@
-//! The update that a payment owes its order, and its move to another order, which is a debt to both.
+//! The update that a payment owes its order, and its move to another order, which it owes to both.
 
 use sika_core::{
     Key, Reference,
-    ledger::{Contradiction, Input, Record},
+    ledger::{Contradiction, Input, PaymentRecord},
 };
 use tracing::info;
 
@@ -11,14 +11,17 @@ use crate::{Engine, Error, ports::Stored, write::MAX_CONFLICTS};
 
 impl Engine {
     /// Has the payment counted by each order that it owes an update, and gives it as it then stands.
-    pub(crate) async fn pay_debt(&self, stored: Stored<Record>) -> Result<Option<Stored<Record>>, Error> {
-        let Some(debt) = stored.value.debt().cloned() else { return Ok(Some(stored)) };
+    pub(crate) async fn update_orders(
+        &self,
+        stored: Stored<PaymentRecord>,
+    ) -> Result<Option<Stored<PaymentRecord>>, Error> {
+        let Some(owed) = stored.value.owed_update().cloned() else { return Ok(Some(stored)) };
         let (key, present) = (stored.value.key.clone(), stored.value.order_reference());
         let mut is_listed = false;
-        for reference in &debt.orders {
+        for reference in &owed.orders {
             let _turn = self.counting.take(reference).await;
             let Some(mut order) = self.ports.orders.get(reference).await? else { continue };
-            let occasion = Occasion::Debt(&stored.value);
+            let occasion = Occasion::Update(&stored.value);
             if !occasion.is_met_by(&order.value) {
                 order = self.count_order(order, occasion).await?.order;
             }
@@ -31,13 +34,13 @@ impl Engine {
     /// Moves a payment to a registered order, or names its own order for it. `None` if there is no such payment.
     ///
     /// The wish is stored first, so the processor finishes a move that is interrupted.
-    pub async fn assign(&self, key: &Key, order: &Reference) -> Result<Option<Record>, Error> {
+    pub async fn assign(&self, key: &Key, order: &Reference) -> Result<Option<PaymentRecord>, Error> {
         self.ports.orders.get(order).await?.ok_or_else(|| Contradiction::NoOrder(order.clone()))?;
         let mut payment = self.write(key, &Input::Assign(order.clone())).await?.stored;
         for _ in 0..MAX_CONFLICTS {
             let Some(stored) = payment else { return Ok(None) };
-            if stored.value.debt().is_some() {
-                payment = self.pay_debt(stored).await?;
+            if stored.value.owed_update().is_some() {
+                payment = self.update_orders(stored).await?;
                 continue;
             }
             let present = stored.value.reference().unwrap_or_default();

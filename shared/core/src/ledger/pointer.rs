@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use sha2::{Digest, Sha256};
 
-use super::{Delivery, Record};
+use super::{Delivery, PaymentRecord};
 use crate::{Key, Timestamp, time::days};
 
 /// A pointer's expiry moves in steps of this, so that it is seldom written again.
@@ -12,10 +12,10 @@ const EXPIRY_STEP: Duration = days(64);
 
 /// Text in any letter case. It is a hash, so that a pointer that outlives its payment holds no address.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Term(String);
+pub struct TextHash(String);
 
-impl Term {
-    /// The term for `text`.
+impl TextHash {
+    /// The hash of `text`.
     pub fn of(text: &str) -> Self {
         Self(hex::encode(&Sha256::digest(text.to_lowercase())[..16]))
     }
@@ -30,7 +30,7 @@ impl Term {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pointer {
     /// The address.
-    pub term: Term,
+    pub hash: TextHash,
     /// The payment.
     pub key: Key,
     /// Its place among those of the address.
@@ -42,21 +42,22 @@ pub struct Pointer {
 impl Pointer {
     fn digest(&self) -> u32 {
         let digest =
-            Sha256::digest(crate::json::to_string(&([self.term.as_str()], self.created_at, self.expires_at)));
+            Sha256::digest(crate::json::to_string(&([self.hash.as_str()], self.created_at, self.expires_at)));
         u32::from_be_bytes([digest[0], digest[1], digest[2], digest[3]])
     }
 }
 
-impl Record {
+impl PaymentRecord {
     /// The pointer that it needs, unless that is known to be stored.
     pub fn missing_pointer(&self, retention: Duration) -> Option<Pointer> {
-        let term = Term::of(self.facts.details.payer.email.as_ref().filter(|_| self.alias_of().is_none())?);
+        let hash =
+            TextHash::of(self.facts.details.payer.email.as_ref().filter(|_| self.alias_of().is_none())?);
         let is_parked = self.outbox.head().is_some_and(|event| matches!(event.delivery, Delivery::Parked(_)));
         let waits_for_a_person = is_parked || self.concerns().next().is_some();
         let steps = (self.active_at + retention).since(Timestamp::MIN).as_secs() / EXPIRY_STEP.as_secs();
         let expiry = Timestamp::MIN + Duration::from_secs((steps + 2) * EXPIRY_STEP.as_secs());
         let expires_at = (!waits_for_a_person).then_some(expiry);
-        let pointer = Pointer { term, key: self.key.clone(), created_at: self.created_at, expires_at };
+        let pointer = Pointer { hash, key: self.key.clone(), created_at: self.created_at, expires_at };
         (self.pointers != Some(pointer.digest())).then_some(pointer)
     }
 
