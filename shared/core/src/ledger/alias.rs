@@ -3,7 +3,14 @@
 //! Becoming an alias and being approved are both writes to the same item, so only one of them can happen. An alias
 //! then hands what it knew to its payment, and that work has a due time like any other.
 
-use super::{ConcernKind, Context, Input, NoteKind, PaymentRecord, Registration, Standing, Via};
+use super::{
+    concerns::ConcernKind,
+    history::NoteKind,
+    input::{Input, Via},
+    policy::Context,
+    record::{PaymentRecord, Standing},
+    registration::Registration,
+};
 use crate::{
     Timestamp, TransactionId,
     observation::{Observation, Outcome},

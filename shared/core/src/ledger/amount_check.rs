@@ -1,8 +1,10 @@
 //! Whether a payment is for what the shop registered.
 
+use std::fmt::Debug;
+
 use serde::{Deserialize, Serialize};
 
-use super::PaymentRecord;
+use super::record::PaymentRecord;
 use crate::{money::Money, payment::Status};
 
 /// How a payment's amount is compared with the registered one.

@@ -1,9 +1,10 @@
 //! Which events a change earns: the difference between the payment now and as its last event has it.
 
 use super::{
-    Context, Delivery, Event, EventKind, PaymentRecord, Withheld,
-    approval::Approval,
-    event::{Told, event_id},
+    approval::{Approval, Withheld},
+    event::{Delivery, Event, EventKind, Told, event_id},
+    policy::Context,
+    record::PaymentRecord,
 };
 use crate::{
     Timestamp,

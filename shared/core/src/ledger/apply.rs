@@ -1,6 +1,15 @@
 //! The one function that changes a record. It is pure, so a writer that loses a race simply calls it again.
 
-use super::{Context, Contradiction, Facts, Input, PaymentRecord, Schedule, Standing, Via};
+use std::fmt::Debug;
+
+use super::{
+    facts::Facts,
+    input::{Input, Via},
+    policy::Context,
+    record::{PaymentRecord, Standing},
+    registration::Contradiction,
+    schedule::Schedule,
+};
 use crate::{Timestamp, TransactionId, time::HOUR};
 
 /// What to do to the table.

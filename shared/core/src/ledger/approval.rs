@@ -1,10 +1,15 @@
 //! Whether the shop may be told that a payment is approved. An earlier system may have shipped its order already.
 
-use std::fmt;
+use std::fmt::{self, Debug};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Context, Delivery, EventKind, NoteKind, PaymentRecord};
+use super::{
+    event::{Delivery, EventKind},
+    history::NoteKind,
+    policy::Context,
+    record::PaymentRecord,
+};
 use crate::{Timestamp, observation::Outcome};
 
 /// It is decided once, when the payment is first known to be collected. No change of settings undoes it.

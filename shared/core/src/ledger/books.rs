@@ -1,8 +1,10 @@
 //! The money movements of a payment. They always add up to its balance.
 
+use std::fmt::Debug;
+
 use serde::{Deserialize, Serialize};
 
-use super::{Facts, PaymentRecord, is_default, returns::Returns};
+use super::{facts::Facts, is_default, record::PaymentRecord, returns::Returns};
 use crate::{
     Timestamp,
     money::Money,

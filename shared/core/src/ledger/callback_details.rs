@@ -1,6 +1,6 @@
 //! What unsigned callbacks have said beyond their claims. Anybody who has seen the callback's URL can say it.
 
-use super::{ConcernKind, PaymentRecord, details::take};
+use super::{concerns::ConcernKind, details::take, record::PaymentRecord};
 use crate::{
     Timestamp,
     money::Money,

@@ -1,8 +1,11 @@
 //! Why a person should look at a payment.
 
 use super::{
-    Concern, ConcernKind, Context, LookupAccess, PaymentRecord, RegistrationNeeds, Withheld,
-    approval::Approval,
+    approval::{Approval, Withheld},
+    concerns::{Concern, ConcernKind},
+    policy::{Context, LookupAccess},
+    record::PaymentRecord,
+    registration::RegistrationNeeds,
 };
 use crate::{observation::Outcome, report::Claim};
 

@@ -1,8 +1,10 @@
 //! What has been said of a payment and is not confirmed. A claim is kept until the facts confirm it.
 
+use std::fmt::Debug;
+
 use serde::{Deserialize, Serialize};
 
-use super::{Facts, PaymentRecord, is_default, returns::MAX_ADJUSTMENTS};
+use super::{facts::Facts, is_default, record::PaymentRecord, returns::MAX_ADJUSTMENTS};
 use crate::{
     observation::{AdjustmentKind, AdjustmentState, Outcome},
     report::Claim,

@@ -3,9 +3,9 @@
 //! Its work is then due at times that lie in the future, and would wait until they really come. So the next write
 //! moves them back. What the shop has been told, and the times in the books, stay as they are.
 
-use std::time::Duration;
+use std::{fmt::Debug, time::Duration};
 
-use super::{Delivery, Outbox, PaymentRecord};
+use super::{event::Delivery, outbox::Outbox, record::PaymentRecord};
 use crate::Timestamp;
 
 /// How far the clock has gone back since a record was written.

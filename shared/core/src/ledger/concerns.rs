@@ -1,8 +1,13 @@
 //! What a person should look at. Each concern stays until its cause is gone or somebody dismisses it.
 
+use std::fmt::Debug;
+
 use serde::{Deserialize, Serialize};
 
-use super::{History, NoteKind, is_default};
+use super::{
+    history::{History, NoteKind},
+    is_default,
+};
 use crate::{Timestamp, text};
 
 const MAX_DETAIL_BYTES: usize = 300;

@@ -1,5 +1,7 @@
 //! The facts that describe a payment and move no money: reasons, references, the fee and the payer.
 
+use std::fmt::Debug;
+
 use serde::{Deserialize, Serialize};
 
 use super::is_default;

@@ -1,6 +1,6 @@
 //! One event: what it says, and how far it has got.
 
-use std::fmt;
+use std::fmt::{self, Debug};
 
 use indexmap::IndexMap;
 use serde::{

@@ -1,5 +1,7 @@
 //! What is true of a payment: how each observation is weighed against what is already known.
 
+use std::fmt::Debug;
+
 use serde::{Deserialize, Serialize};
 
 use super::{

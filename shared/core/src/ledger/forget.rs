@@ -1,6 +1,6 @@
 //! Erasing a payer from a payment, and keeping them out of it from then on. No money, id or reference changes.
 
-use super::{NoteKind, PaymentRecord};
+use super::{history::NoteKind, record::PaymentRecord};
 use crate::{Timestamp, contact::Contacts, observation::Observation, payment::Payer};
 
 impl PaymentRecord {

@@ -3,20 +3,28 @@
 //! An upgrade changes no balance, event or due time. It happens as the record is read, and is stored with the
 //! record's next change.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt::Debug,
+};
 
 use serde::Deserialize;
 use serde_json::json;
 
 use super::{
-    ConcernKind, Delivery, EventKind, Facts, History, Movement, MovementKind, Outbox, PaymentRecord,
-    Registration, Schedule, Standing, Ticket, Withheld,
     amount_check::AmountCheck,
-    approval::Approval,
+    approval::{Approval, Withheld},
+    books::{Movement, MovementKind},
+    concerns::ConcernKind,
     details::Details,
-    facts::Trust,
+    event::{Delivery, EventKind},
+    facts::{Facts, Trust},
+    history::History,
+    outbox::Outbox,
+    record::{PaymentRecord, Standing},
+    registration::Registration,
     returns::Returns,
-    schedule::{Due, Phase},
+    schedule::{Due, Phase, Schedule, Ticket},
     timing::{Clues, Timing},
 };
 use crate::{

@@ -1,7 +1,10 @@
 //! What Sika does on being told something by the shop.
 
 use super::{
-    Context, Contradiction, NoteKind, PaymentRecord, Registration, RegistrationNeeds, Standing,
+    history::NoteKind,
+    policy::Context,
+    record::{PaymentRecord, Standing},
+    registration::{Contradiction, Registration, RegistrationNeeds},
     returns::MAX_ADJUSTMENTS,
 };
 use crate::{

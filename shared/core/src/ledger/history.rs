@@ -1,10 +1,10 @@
 //! A bounded account of what was received and tried, for the person on call.
 
-use std::fmt;
+use std::fmt::{self, Debug};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Verdict, is_default};
+use super::{is_default, verdict::Verdict};
 use crate::{
     Timestamp,
     contact::Contacts,

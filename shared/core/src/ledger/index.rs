@@ -1,6 +1,8 @@
 //! The sparse indexes that a record appears in. Each has a text partition and is sorted by a time.
 
-use super::{Delivery, Outbox, PaymentRecord, TextHash};
+use std::fmt::Debug;
+
+use super::{event::Delivery, outbox::Outbox, pointer::TextHash, record::PaymentRecord};
 use crate::{SourceName, Timestamp, text};
 
 /// A secondary index of the table.

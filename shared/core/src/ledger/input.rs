@@ -1,6 +1,8 @@
 //! Everything that can happen to a payment.
 
-use super::{PaymentRecord, Registration, Sending, Ticket};
+use std::fmt::Debug;
+
+use super::{outbox::Sending, record::PaymentRecord, registration::Registration, schedule::Ticket};
 use crate::{
     Reference, Timestamp, TransactionId, contact::Contacts, money::Money, observation::Observation,
     report::Claim,

@@ -9,7 +9,14 @@ use serde::{Serialize, de::DeserializeOwned};
 use strum::VariantArray;
 
 use super::{
-    Concern, Event, History, Index, Input, InvalidRecord, Outbox, Partition, PaymentRecord, Sending,
+    concerns::Concern,
+    event::Event,
+    format::InvalidRecord,
+    history::History,
+    index::{Index, Partition},
+    input::Input,
+    outbox::{Outbox, Sending},
+    record::PaymentRecord,
 };
 use crate::{Key, Timestamp, payment::Status};
 

@@ -3,11 +3,14 @@
 use std::time::Duration;
 
 use super::{
-    ConcernKind, Context, Input, LookupAccess, LookupAnswer, NoteKind, PaymentRecord, Purpose,
-    RegistrationNeeds, Standing, Ticket,
+    concerns::ConcernKind,
     facts::Authority,
-    history::describe,
-    schedule::{Meanwhile, Need, Polling},
+    history::{NoteKind, describe},
+    input::{Input, LookupAnswer},
+    policy::{Context, LookupAccess},
+    record::{PaymentRecord, Standing},
+    registration::RegistrationNeeds,
+    schedule::{Meanwhile, Need, Polling, Purpose, Ticket},
 };
 use crate::{
     Timestamp,

@@ -4,11 +4,11 @@
 //! references, so the writer first reads whether there is one. If not, nothing is owed, and an order that is
 //! registered later finds the payment by itself.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{collections::BTreeSet, fmt::Debug, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::{NoteKind, PaymentRecord, Share, clock::StepBack, is_default};
+use super::{clock::StepBack, history::NoteKind, is_default, record::PaymentRecord, share::Share};
 use crate::{Reference, Timestamp, money::Money};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,10 +1,15 @@
 //! The events of a payment or an order, and how they reach the shop: in order, one at a time, under a lease.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{collections::BTreeSet, fmt::Debug, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Delivery, Event, EventKind, History, NoteKind, Verdict, is_default};
+use super::{
+    event::{Delivery, Event, EventKind},
+    history::{History, NoteKind},
+    is_default,
+    verdict::Verdict,
+};
 use crate::{
     Timestamp,
     time::{DAY, MINUTE, SECOND},

@@ -1,10 +1,10 @@
 //! How a payment is found by its payer's e-mail address, which no index has: a small item of its own points to it.
 
-use std::time::Duration;
+use std::{fmt::Debug, time::Duration};
 
 use sha2::{Digest, Sha256};
 
-use super::{Delivery, PaymentRecord};
+use super::{event::Delivery, record::PaymentRecord};
 use crate::{Key, Timestamp, time::days};
 
 /// A pointer's expiry moves in steps of this, so that it is seldom written again.

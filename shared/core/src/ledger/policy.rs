@@ -1,8 +1,8 @@
 //! What the rules need to know of the settings. A record keeps none of it, so a change applies to every payment.
 
-use std::time::Duration;
+use std::{fmt::Debug, time::Duration};
 
-use super::RegistrationNeeds;
+use super::registration::RegistrationNeeds;
 use crate::{Key, Mode, ProviderName, Timestamp, phone::Country};
 
 /// What [`super::apply`] needs to know besides the record and the input.

@@ -1,9 +1,12 @@
 //! The one way in for what a provider says, whether by webhook, list or lookup.
 
 use super::{
-    ConcernKind, Context, LookupAccess, NoteKind, PaymentRecord, Standing, Via,
+    concerns::ConcernKind,
     facts::{Authority, Weighing},
-    history::describe,
+    history::{NoteKind, describe},
+    input::Via,
+    policy::{Context, LookupAccess},
+    record::{PaymentRecord, Standing},
 };
 use crate::{
     Timestamp,

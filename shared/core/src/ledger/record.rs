@@ -1,10 +1,13 @@
 //! The record of one payment, and its public form.
 
+use std::fmt::Debug;
+
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Facts, History, Movement, Outbox, Registration, Schedule, amount_check::AmountCheck, approval::Approval,
-    claims::Claims, concerns::Concerns, is_default, order_link::OrderLink,
+    amount_check::AmountCheck, approval::Approval, books::Movement, claims::Claims, concerns::Concerns,
+    facts::Facts, history::History, is_default, order_link::OrderLink, outbox::Outbox,
+    registration::Registration, schedule::Schedule,
 };
 use crate::{
     Key, Mode, ProviderName, Timestamp, TransactionId,

@@ -1,5 +1,7 @@
 //! What the shop says to expect.
 
+use std::fmt::Debug;
+
 use serde::{Deserialize, Serialize};
 
 use super::is_default;

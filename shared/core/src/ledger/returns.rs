@@ -2,6 +2,8 @@
 //!
 //! Money returns to the balance only on word that one of them, named by its id, is undone.
 
+use std::fmt::Debug;
+
 use serde::{Deserialize, Serialize};
 
 use super::{

@@ -1,10 +1,10 @@
 //! A payment as its order sees it.
 
-use std::fmt;
+use std::fmt::{self, Debug};
 
 use serde::{Deserialize, Serialize};
 
-use super::{PaymentRecord, approval::Approval, is_default};
+use super::{approval::Approval, is_default, record::PaymentRecord};
 use crate::{
     Key, Reference, Timestamp,
     money::{Currency, Money},

@@ -1,6 +1,6 @@
 //! When a payment was collected. Few providers simply say, so Sika weighs the clues that it has.
 
-use std::time::Duration;
+use std::{fmt::Debug, time::Duration};
 
 use serde::{Deserialize, Serialize};
 

@@ -1,6 +1,6 @@
 //! What the shop made of an event.
 
-use std::fmt;
+use std::fmt::{self, Debug};
 
 use serde::{Deserialize, Serialize};
 

@@ -1,11 +1,13 @@
 //! Which events a change earns: the difference between the order's sums now and as the shop was told them.
 
+use std::fmt::Debug;
+
 use serde::{Deserialize, Serialize};
 
-use super::OrderRecord;
+use super::record::OrderRecord;
 use crate::{
     Timestamp,
-    ledger::{Delivery, Event, EventKind, event::event_id},
+    ledger::event::{Delivery, Event, EventKind, event_id},
 };
 
 /// An order's events list its payments, so they are bounded by size as well as by number.

@@ -1,12 +1,17 @@
 //! The one function that changes an order's record.
 
-use std::time::Duration;
+use std::{fmt::Debug, time::Duration};
 
-use super::{Count, OrderRecord, Terms, schedule::Keeping};
+use super::{count::Count, record::OrderRecord, schedule::Keeping, terms::Terms};
 use crate::{
     Mode, Reference, Timestamp,
     contact::Contacts,
-    ledger::{Contradiction, History, NoteKind, Sending, clock::StepBack},
+    ledger::{
+        clock::StepBack,
+        history::{History, NoteKind},
+        outbox::Sending,
+        registration::Contradiction,
+    },
 };
 
 /// Something that happened to an order.

@@ -1,8 +1,8 @@
 //! Why a person should look at an order.
 
-use super::{LeftOut, OrderRecord};
+use super::{record::OrderRecord, sums::LeftOut};
 use crate::{
-    ledger::{ConcernKind, EventKind, Record, Share},
+    ledger::{concerns::ConcernKind, event::EventKind, kept::Record, share::Share},
     money::Money,
     order::OrderStatus,
 };

@@ -1,11 +1,16 @@
 //! Counting an order's payments.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, fmt::Debug};
 
-use super::{OrderRecord, rules::Rules};
+use super::{record::OrderRecord, rules::Rules};
 use crate::{
     Key, Reference, Timestamp,
-    ledger::{ConcernKind, NoteKind, PaymentRecord, Share, Standing},
+    ledger::{
+        concerns::ConcernKind,
+        history::NoteKind,
+        record::{PaymentRecord, Standing},
+        share::Share,
+    },
 };
 
 /// The most payments that an order lists. Each of its events holds the list, and its item must stay under 400 KB.

@@ -1,7 +1,7 @@
 //! Erasing a payer from an order, which can have them only in the shop's own words.
 
-use super::OrderRecord;
-use crate::{Timestamp, contact::Contacts, ledger::NoteKind};
+use super::record::OrderRecord;
+use crate::{Timestamp, contact::Contacts, ledger::history::NoteKind};
 
 impl OrderRecord {
     /// Whether erasing `contacts` would change it.

@@ -1,13 +1,22 @@
 //! The record of one order, and its public form.
 
+use std::fmt::Debug;
+
 use serde::{Deserialize, Serialize};
 
-use super::{OrderInput, Terms, announce::Told, rules::Rules, schedule::Keeping};
+use super::{announce::Told, apply::OrderInput, rules::Rules, schedule::Keeping, terms::Terms};
 use crate::{
     Mode, Reference, Timestamp,
     ledger::{
-        Concern, Event, FORMAT, History, Index, InvalidRecord, Outbox, Partition, Record, Share,
-        concerns::Concerns, is_default,
+        concerns::{Concern, Concerns},
+        event::Event,
+        format::{FORMAT, InvalidRecord},
+        history::History,
+        index::{Index, Partition},
+        is_default,
+        kept::Record,
+        outbox::Outbox,
+        share::Share,
     },
     order::{Order, OrderPayment, OrderStatus},
 };

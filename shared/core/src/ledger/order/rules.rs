@@ -1,9 +1,11 @@
 //! What protects an order from a change in how its payments are weighed, when no money has moved.
 
+use std::fmt::Debug;
+
 use serde::{Deserialize, Serialize};
 
-use super::OrderRecord;
-use crate::ledger::Share;
+use super::record::OrderRecord;
+use crate::ledger::share::Share;
 
 /// By which rules an order is added up. An upgrade alone must not ship an order, uncover it or give it an excess.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,10 +1,10 @@
 //! When an order counts its payments without being asked to, and how long it is kept.
 
-use std::time::Duration;
+use std::{fmt::Debug, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Count, OrderRecord};
+use super::{count::Count, record::OrderRecord};
 use crate::{
     Timestamp,
     time::{DAY, MINUTE, days},

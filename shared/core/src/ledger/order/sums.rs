@@ -1,11 +1,14 @@
 //! Which of an order's payments count, and what they add up to.
 
-use std::{fmt, time::Duration};
+use std::{
+    fmt::{self, Debug},
+    time::Duration,
+};
 
-use super::{OrderRecord, rules::Rules};
+use super::{record::OrderRecord, rules::Rules};
 use crate::{
     Key,
-    ledger::{Share, share::Clearance},
+    ledger::share::{Clearance, Share},
     money::Money,
     time::DAY,
 };

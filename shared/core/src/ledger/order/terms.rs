@@ -1,11 +1,17 @@
 //! What the shop says is owed.
 
+use std::fmt::Debug;
+
 use serde::{Deserialize, Serialize};
 
-use super::OrderRecord;
+use super::record::OrderRecord;
 use crate::{
     Timestamp,
-    ledger::{Contradiction, NoteKind, is_default, registration::agree},
+    ledger::{
+        history::NoteKind,
+        is_default,
+        registration::{Contradiction, agree},
+    },
     money::Money,
     payment::Metadata,
 };

@@ -11,7 +11,7 @@
 mod plan;
 mod waits;
 
-use std::time::Duration;
+use std::{fmt::Debug, time::Duration};
 
 use serde::{Deserialize, Serialize};
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{Due, Need, POLL_FOR, Phase, Polling, Schedule};
 use crate::{
     Timestamp,
-    ledger::LookupAccess,
+    ledger::policy::LookupAccess,
     time::{HOUR, MINUTE, SECOND},
 };
 
