@@ -4,8 +4,8 @@ use std::fmt::Debug;
 
 use serde::{Deserialize, Serialize};
 
-use super::record::PaymentRecord;
-use crate::{money::Money, payment::Status};
+use super::{record::PaymentRecord, registration::Registration};
+use crate::{money::Money, observation::Outcome};
 
 /// How a payment's amount is compared with the registered one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,49 +18,50 @@ pub(super) enum AmountCheck {
     Plain,
 }
 
-impl PaymentRecord {
-    /// Whether it is for less than was registered, or in another currency. Paying more is no mismatch.
-    pub(super) fn misses_registration(&self) -> bool {
-        let Some((paid, registration)) = self.compared_amount().zip(self.registration.as_ref()) else {
-            return false;
-        };
-        let may_lack_minor = match self.amount_check {
-            AmountCheck::Fair if self.moves_whole_units => paid.currency.whole_unit_minor() - 1,
-            _ => 0,
-        };
-        registration.currency.is_some_and(|currency| currency != paid.currency)
-            || registration.amount_minor.is_some_and(|least| least - paid.minor > may_lack_minor)
+/// What was paid, beside what was registered.
+pub(super) struct Comparison<'a> {
+    expected: &'a Registration,
+    /// The amount, less any fee that is no part of it.
+    paid: Money,
+    fee_minor: i64,
+    may_lack_minor: i64,
+}
+
+impl<'a> Comparison<'a> {
+    /// That of an approved payment which has an amount and a registration.
+    pub fn of(record: &'a PaymentRecord) -> Option<Self> {
+        let amount = record.facts.amount.filter(|_| record.facts.outcome() == Outcome::Approved)?;
+        let is_fair = record.amount_check == AmountCheck::Fair;
+        let fee_minor = if is_fair { record.facts.details.payer_fee_minor.unwrap_or(0) } else { 0 };
+        Some(Self {
+            expected: record.registration.as_ref()?,
+            paid: Money { minor: (amount.minor - fee_minor).max(0), ..amount },
+            fee_minor,
+            may_lack_minor: if is_fair && record.moves_whole_units {
+                amount.currency.whole_unit_minor() - 1
+            } else {
+                0
+            },
+        })
     }
 
-    fn compared_amount(&self) -> Option<Money> {
-        let amount = self.facts.amount?;
-        let payer_fee_minor = match self.amount_check {
-            AmountCheck::Fair => self.facts.details.payer_fee_minor.unwrap_or(0),
-            AmountCheck::Plain => 0,
-        };
-        Some(Money { minor: (amount.minor - payer_fee_minor).max(0), ..amount })
+    /// Whether it is for less than was registered, or in another currency. Paying more is no mismatch.
+    pub fn is_mismatch(&self) -> bool {
+        self.expected.currency.is_some_and(|currency| currency != self.paid.currency)
+            || self.expected.amount_minor.is_some_and(|least| least - self.paid.minor > self.may_lack_minor)
     }
 
     /// How much less was paid than was registered, if that is its only mismatch.
     pub fn shortfall(&self) -> Option<Money> {
-        let (paid, expected) = (self.compared_amount()?, self.registration.as_ref()?.money()?);
-        self.is_short().then_some(Money { minor: expected.minor - paid.minor, ..paid })
+        let expected = self.expected.money().filter(|money| money.currency == self.paid.currency)?;
+        self.is_mismatch().then_some(Money { minor: expected.minor - self.paid.minor, ..expected })
     }
 
-    /// Whether it is mismatched only by being less than was registered.
-    pub(super) fn is_short(&self) -> bool {
-        let expected = self.registration.as_ref().and_then(|registration| registration.currency);
-        self.status() == Status::Mismatched && expected == self.facts.amount.map(|money| money.currency)
-    }
-
-    /// Its mismatch in words, while it holds money.
-    pub(super) fn mismatch(&self) -> Option<String> {
-        let (paid, expected) = (self.compared_amount()?, self.registration.as_ref()?);
-        let currency = expected.currency?;
-        let expected =
-            expected.amount_minor.map_or(currency.to_string(), |minor| Money { minor, currency }.to_string());
-        let besides = if self.facts.amount == Some(paid) { "" } else { " besides the provider's fee" };
-        let holds_money = self.status() == Status::Mismatched && self.facts.balance() != Some(0);
-        holds_money.then(|| format!("paid {paid}{besides}, but registered as {expected}"))
+    /// Its mismatch in words, if it has one.
+    pub fn describe(&self) -> Option<String> {
+        let currency = self.expected.currency.filter(|_| self.is_mismatch())?;
+        let expected = self.expected.money().map_or(currency.to_string(), |money| money.to_string());
+        let besides = if self.fee_minor > 0 { " besides the provider's fee" } else { "" };
+        Some(format!("paid {}{besides}, but registered as {expected}", self.paid))
     }
 }

@@ -3,6 +3,7 @@
 use std::fmt::Debug;
 
 use super::{
+    books::Bookkeeper,
     facts::Facts,
     input::{Input, Via},
     policy::Context,
@@ -78,7 +79,7 @@ impl PaymentRecord {
             is_denied: false,
             facts: Facts::default(),
             claims: Default::default(),
-            callback_details: Vec::new(),
+            callback_details: Default::default(),
             registration: None,
             moves_whole_units: false,
             amount_check: Default::default(),
@@ -125,14 +126,15 @@ impl PaymentRecord {
         let is_payment = !matches!(self.standing, Standing::AliasOf(_));
         if is_payment && !input.is_about_delivery() {
             self.moves_whole_units |= context.policy.moves_whole_units();
-            self.show_callback_details();
+            self.callback_details.fill_gaps_in(&mut self.facts);
             if self.payment() != before.payment() {
                 self.updated_at = context.now.max(self.updated_at);
             }
             if self.reference() != before.reference() {
                 self.order.is_made_up = false;
             }
-            self.book(&before.facts, moved_at(input, context.now));
+            Bookkeeper { movements: &mut self.movements, facts: &self.facts, now: self.active_at }
+                .book(&before.facts, moved_at(input, context.now));
             self.decide_approval(context);
             self.plan_lookups(context);
             self.review_concerns(before, context);

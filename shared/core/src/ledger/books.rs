@@ -4,7 +4,7 @@ use std::fmt::Debug;
 
 use serde::{Deserialize, Serialize};
 
-use super::{facts::Facts, is_default, record::PaymentRecord, returns::Returns};
+use super::{facts::Facts, is_default, returns::Returns};
 use crate::{
     Timestamp,
     money::Money,
@@ -47,28 +47,17 @@ pub enum MovementKind {
     Adjustment,
 }
 
-impl PaymentRecord {
-    /// The provider's fee, if it is known.
-    pub fn fee(&self) -> Option<Money> {
-        Some(Money { minor: self.facts.details.fee_minor?, ..self.facts.amount? })
-    }
+/// Keeps a payment's movements level with its facts.
+pub(super) struct Bookkeeper<'a> {
+    pub movements: &'a mut Vec<Movement>,
+    pub facts: &'a Facts,
+    pub now: Timestamp,
+}
 
-    /// How much of that fee came back with `movement`, which is one of this record's own.
-    pub fn fee_returned_with(&self, movement: &Movement) -> Option<i64> {
-        // A refund is booked at its own time. If several share a time, the first movement has the fees of them all.
-        let first =
-            self.movements.iter().find(|own| own.kind == MovementKind::Refund && own.at == movement.at)?;
-        if !std::ptr::eq(first, movement) {
-            return None;
-        }
-        let refunds = self.facts.returns.all(AdjustmentKind::Refund, AdjustmentState::Done);
-        let at_that_time = refunds.filter(|refund| refund.at == Some(movement.at));
-        at_that_time.filter_map(|refund| refund.fee_returned_minor).reduce(i64::saturating_add)
-    }
-
+impl Bookkeeper<'_> {
     /// Books whatever brings the movements level with the balance. Each refund and dispute goes in at its own
     /// time, and anything else at `at`.
-    pub(super) fn book(&mut self, before: &Facts, at: Timestamp) {
+    pub fn book(&mut self, before: &Facts, at: Timestamp) {
         let (Some(amount), Some(balance)) = (self.facts.amount, self.facts.balance()) else { return };
         let Some(settled_at) = self.facts.settled_at() else { return };
         if let Some(sale) = self.movements.first_mut() {
@@ -114,7 +103,7 @@ impl PaymentRecord {
             self.facts.returns.adjustments.iter().filter(is_changed).cloned().collect();
         changed.sort_by_key(|adjustment| adjustment.at);
         for adjustment in changed {
-            let at = adjustment.at.unwrap_or(self.active_at);
+            let at = adjustment.at.unwrap_or(self.now);
             let is_refund = adjustment.kind == AdjustmentKind::Refund && adjustment.dispute.is_none();
             let was_made = returns
                 .find(adjustment.kind, &adjustment.id)

@@ -1,8 +1,11 @@
 //! What unsigned callbacks have said beyond their claims. Anybody who has seen the callback's URL can say it.
 
-use super::{concerns::ConcernKind, details::take, record::PaymentRecord};
+use std::fmt::Debug;
+
+use serde::{Deserialize, Serialize};
+
+use super::{details::take, facts::Facts};
 use crate::{
-    Timestamp,
     money::Money,
     observation::{CallbackDetails, Failure, Outcome},
     phone::{self, Country},
@@ -12,13 +15,18 @@ use crate::{
 /// A payment has one true callback. A few more are enough to show that they differ.
 const MAX_KEPT: usize = 4;
 
-impl PaymentRecord {
-    /// When its callbacks say that it was paid, latest first.
-    pub fn claimed_times(&self) -> Vec<Timestamp> {
-        self.callback_details.iter().rev().filter_map(|said| said.paid_at).collect()
-    }
+/// The details of a payment's callbacks, oldest first.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Callbacks(pub Vec<CallbackDetails>);
 
-    pub(super) fn keep_callback_details(&mut self, said: &CallbackDetails) {
+/// Whether by the amount that a callback `said`, less was paid than is `held`. An operator can have `overruled` it.
+fn is_in_question(said: Money, held: Option<Money>, overruled: &[Money]) -> bool {
+    let may_be_less = |held: Money| said.currency != held.currency || said.minor < held.minor;
+    held.is_some_and(may_be_less) && !overruled.contains(&said)
+}
+
+impl Callbacks {
+    pub fn keep(&mut self, said: &CallbackDetails, held: Option<Money>, overruled: &[Money]) {
         let country = said.amount.and_then(|amount| Country::of(amount.currency));
         let said = CallbackDetails {
             provider_reference: said.provider_reference.as_ref().map(|text| text::tidy(text, MAX_TEXT_BYTES)),
@@ -31,71 +39,60 @@ impl PaymentRecord {
             }),
             ..*said
         };
-        if said == CallbackDetails::default() || self.callback_details.contains(&said) {
+        if said == CallbackDetails::default() || self.0.contains(&said) {
             return;
         }
-        if self.callback_details.len() < MAX_KEPT {
-            self.callback_details.push(said);
-        } else if said.amount.is_some_and(|amount| self.would_open_question(amount)) {
+        let would_open_question = |amount: Money| match held {
+            Some(_) => {
+                is_in_question(amount, held, overruled) && self.in_question(held, overruled).is_empty()
+            }
+            None => self.0.iter().filter_map(|kept| kept.amount).all(|kept| amount.minor < kept.minor),
+        };
+        if self.0.len() < MAX_KEPT {
+            self.0.push(said);
+        } else if said.amount.is_some_and(would_open_question) {
             // Other callbacks must not crowd out the one that stops an order from shipping.
-            self.callback_details[MAX_KEPT - 1] = said;
+            self.0[MAX_KEPT - 1] = said;
         }
     }
 
-    /// Whether a callback's amount `said` would be the first in question, now or once the payment has an amount.
-    fn would_open_question(&self, said: Money) -> bool {
-        match self.facts.amount {
-            Some(_) => self.is_in_question(said) && self.amounts_in_question().next().is_none(),
-            None => self.claimed_amounts().all(|kept| said.minor < kept.minor),
-        }
-    }
-
-    fn claimed_amounts(&self) -> impl Iterator<Item = Money> {
-        self.callback_details.iter().filter_map(|said| said.amount)
-    }
-
-    /// The amounts of callbacks by which less was paid than is recorded. No lookup can tell which is right.
-    pub(super) fn amounts_in_question(&self) -> impl Iterator<Item = Money> {
-        self.claimed_amounts().filter(|&said| self.is_in_question(said))
-    }
-
-    fn is_in_question(&self, said: Money) -> bool {
-        let may_be_less = |held: Money| said.currency != held.currency || said.minor < held.minor;
-        self.facts.amount.is_some_and(may_be_less) && !self.order.overruled.contains(&said)
+    /// The amounts by which less was paid than is `held`. No lookup can tell which is right.
+    pub fn in_question(&self, held: Option<Money>, overruled: &[Money]) -> Vec<Money> {
+        let amounts = self.0.iter().filter_map(|said| said.amount);
+        amounts.filter(|&said| is_in_question(said, held, overruled)).collect()
     }
 
     /// Once the outcome is confirmed, the latest callback fills the gaps that the provider's own answers leave.
-    pub(super) fn show_callback_details(&mut self) {
-        if self.facts.reported == Outcome::Failed {
-            for failure in self.callback_details.iter().rev().filter_map(|said| said.failure.as_ref()) {
-                self.facts.details.fill_reason(failure);
+    pub fn fill_gaps_in(&self, facts: &mut Facts) {
+        if facts.reported == Outcome::Failed {
+            for failure in self.0.iter().rev().filter_map(|said| said.failure.as_ref()) {
+                facts.details.fill_reason(failure);
             }
         }
-        if !self.facts.was_reported_paid() {
+        if !facts.was_reported_paid() {
             return;
         }
-        let details = &mut self.facts.details;
-        for said in self.callback_details.iter().rev() {
+        let details = &mut facts.details;
+        for said in self.0.iter().rev() {
             take(&mut details.provider_reference, said.provider_reference.clone(), false);
             take(&mut details.payer.phone, said.phone.clone(), false);
             take(&mut details.payer.email, said.email.clone(), false);
         }
     }
 
-    /// How its callbacks contradict what is recorded.
-    pub(super) fn callback_causes(&self) -> Vec<(ConcernKind, String)> {
+    /// How they contradict what is recorded.
+    pub fn contradictions(&self, facts: &Facts, overruled: &[Money]) -> Vec<String> {
         let mut details = Vec::new();
-        for said in &self.callback_details {
-            let amount = said.amount.filter(|amount| !self.order.overruled.contains(amount));
-            if let Some((said, held)) = amount.zip(self.facts.amount).filter(|(said, held)| said != held) {
+        for said in &self.0 {
+            let amount = said.amount.filter(|amount| !overruled.contains(amount));
+            if let Some((said, held)) = amount.zip(facts.amount).filter(|(said, held)| said != held) {
                 details.push(format!("a callback gives the amount as {said}, but it is recorded as {held}"));
             }
-            let receipts =
-                said.provider_reference.as_ref().zip(self.facts.details.provider_reference.as_ref());
+            let receipts = said.provider_reference.as_ref().zip(facts.details.provider_reference.as_ref());
             if let Some((said, held)) = receipts.filter(|(said, held)| said != held) {
                 details.push(format!("a callback gives the receipt as {said}, but it is recorded as {held}"));
             }
         }
-        details.into_iter().map(|detail| (ConcernKind::CallbackDiffers, detail)).collect()
+        details
     }
 }

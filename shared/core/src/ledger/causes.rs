@@ -28,7 +28,7 @@ impl PaymentRecord {
 
     fn causes(&self, context: &Context<'_>) -> Vec<(ConcernKind, String)> {
         let facts = &self.facts;
-        let is_made_up = self.is_short() && self.order.is_made_up;
+        let is_made_up = self.shortfall().is_some() && self.order.is_made_up;
         let mismatch = self.mismatch().filter(|_| !is_made_up);
         let mut causes: Vec<_> = mismatch.map(|detail| (ConcernKind::Mismatch, detail)).into_iter().collect();
         for open in facts.returns.open_disputes() {
@@ -51,7 +51,9 @@ impl PaymentRecord {
             causes.push((ConcernKind::Unplaced, "money went back, but no sale is recorded".into()));
         }
         causes.extend(self.doubtful_withholding().map(|detail| (ConcernKind::Withheld, detail)));
-        causes.extend(self.callback_causes());
+        for detail in self.callback_details.contradictions(facts, &self.order.overruled) {
+            causes.push((ConcernKind::CallbackDiffers, detail));
+        }
         causes.extend(self.doubts(context));
         causes
     }

@@ -4,7 +4,7 @@ use std::fmt::Debug;
 
 use serde::{Deserialize, Serialize};
 
-use super::{facts::Facts, is_default, record::PaymentRecord, returns::MAX_ADJUSTMENTS};
+use super::{facts::Facts, is_default, returns::MAX_ADJUSTMENTS};
 use crate::{
     observation::{AdjustmentKind, AdjustmentState, Outcome},
     report::Claim,
@@ -133,18 +133,6 @@ impl Claim {
                 }
             }
         }
-    }
-}
-
-impl PaymentRecord {
-    /// Whether something has said that it is paid, and the provider has not confirmed that.
-    pub fn has_claim_of_success(&self) -> bool {
-        self.claims.iter().any(Claim::is_of_success)
-    }
-
-    /// Whether it has a claim about money that the provider has had every chance to confirm.
-    pub fn has_claim_in_doubt(&self) -> bool {
-        self.claims.in_doubt(&self.facts).next().is_some()
     }
 }
 

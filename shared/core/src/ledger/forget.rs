@@ -14,7 +14,7 @@ impl PaymentRecord {
     /// What its provider has said that can name a payer, a line for each.
     pub fn text_about_payer(&self) -> String {
         let details = &self.facts.details;
-        let claimed = self.callback_details.iter().flat_map(|said| [&said.phone, &said.email]);
+        let claimed = self.callback_details.0.iter().flat_map(|said| [&said.phone, &said.email]);
         let texts = [&details.payer.phone, &details.payer.email, &details.reason].into_iter().chain(claimed);
         texts.flatten().map(String::as_str).collect::<Vec<_>>().join("\n")
     }
@@ -35,7 +35,7 @@ impl PaymentRecord {
             details.payer = Payer::default();
         }
         details.reason.iter_mut().for_each(|reason| contacts.erase_from(reason));
-        for said in &mut self.callback_details {
+        for said in &mut self.callback_details.0 {
             if let Some(reason) = said.failure.as_mut().and_then(|failure| failure.reason.as_mut()) {
                 contacts.erase_from(reason);
             }

@@ -169,7 +169,7 @@ impl Record1 {
             is_denied: false,
             facts,
             claims: Default::default(),
-            callback_details: Vec::new(),
+            callback_details: Default::default(),
             registration: self.registration,
             moves_whole_units: false,
             amount_check: Default::default(),

@@ -325,4 +325,19 @@ impl PaymentRecord {
             self.let_claim_stand(Outcome::Approved, context);
         }
     }
+
+    /// When its callbacks say that it was paid, latest first.
+    pub fn claimed_times(&self) -> Vec<Timestamp> {
+        self.callback_details.0.iter().rev().filter_map(|said| said.paid_at).collect()
+    }
+
+    /// Whether something has said that it is paid, and the provider has not confirmed that.
+    pub fn has_claim_of_success(&self) -> bool {
+        self.claims.iter().any(Claim::is_of_success)
+    }
+
+    /// Whether it has a claim about money that the provider has had every chance to confirm.
+    pub fn has_claim_in_doubt(&self) -> bool {
+        self.claims.in_doubt(&self.facts).next().is_some()
+    }
 }

@@ -94,7 +94,7 @@ impl PaymentRecord {
 
     /// An operator names `order` as the payment's own, and so accepts its recorded amount.
     pub(super) fn assign(&mut self, order: &Reference, now: Timestamp) {
-        for said in self.amounts_in_question().collect::<Vec<_>>() {
+        for said in self.callback_details.in_question(self.facts.amount, &self.order.overruled) {
             self.order.overruled.push(said);
             let note = format!("accepted as recorded, although a callback gives the amount as {said}");
             self.history.note(now, NoteKind::Operator, &note);

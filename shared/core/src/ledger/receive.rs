@@ -50,7 +50,7 @@ impl PaymentRecord {
         self.note_unpaid(seen, at, self.facts != before.facts, context);
 
         if let Some(said) = &seen.callback_details {
-            self.keep_callback_details(said);
+            self.callback_details.keep(said, self.facts.amount, &self.order.overruled);
         }
         let question = self.question_raised_by(seen, via, &weighing, &before);
         for claim in claim.map(Claim::tidy).into_iter().chain(question) {

@@ -5,13 +5,24 @@ use std::fmt::Debug;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    amount_check::AmountCheck, approval::Approval, books::Movement, claims::Claims, concerns::Concerns,
-    facts::Facts, history::History, is_default, order_link::OrderLink, outbox::Outbox,
-    registration::Registration, schedule::Schedule,
+    amount_check::{AmountCheck, Comparison},
+    approval::Approval,
+    books::{Movement, MovementKind},
+    callback_details::Callbacks,
+    claims::Claims,
+    concerns::Concerns,
+    facts::Facts,
+    history::History,
+    is_default,
+    order_link::OrderLink,
+    outbox::Outbox,
+    registration::Registration,
+    schedule::Schedule,
 };
 use crate::{
     Key, Mode, ProviderName, Timestamp, TransactionId,
-    observation::{CallbackDetails, Outcome},
+    money::Money,
+    observation::{AdjustmentKind, AdjustmentState, Outcome},
     payment::{Correction, Payment, ReasonCode, Status},
 };
 
@@ -42,7 +53,7 @@ pub struct PaymentRecord {
     pub(super) claims: Claims,
     // The stored name is in the dictionary of `packed`, which never changes.
     #[serde(rename = "hearsay", default, skip_serializing_if = "is_default")]
-    pub(super) callback_details: Vec<CallbackDetails>,
+    pub(super) callback_details: Callbacks,
     /// What the shop has said.
     #[serde(default, skip_serializing_if = "is_default")]
     pub registration: Option<Registration>,
@@ -101,7 +112,9 @@ impl PaymentRecord {
         match self.facts.outcome() {
             Outcome::Pending => Status::Pending,
             Outcome::Failed | Outcome::Corrected => Status::Failed,
-            Outcome::Approved if self.misses_registration() => Status::Mismatched,
+            Outcome::Approved if Comparison::of(self).is_some_and(|amounts| amounts.is_mismatch()) => {
+                Status::Mismatched
+            }
             Outcome::Approved => Status::Approved,
             Outcome::Reversed => Status::Reversed,
         }
@@ -176,5 +189,33 @@ impl PaymentRecord {
                 corrected_at: taken_back_at,
             }),
         }
+    }
+
+    /// The provider's fee, if it is known.
+    pub fn fee(&self) -> Option<Money> {
+        Some(Money { minor: self.facts.details.fee_minor?, ..self.facts.amount? })
+    }
+
+    /// How much of that fee came back with `movement`, which is one of this record's own.
+    pub fn fee_returned_with(&self, movement: &Movement) -> Option<i64> {
+        // A refund is booked at its own time. If several share a time, the first movement has the fees of them all.
+        let first =
+            self.movements.iter().find(|own| own.kind == MovementKind::Refund && own.at == movement.at)?;
+        if !std::ptr::eq(first, movement) {
+            return None;
+        }
+        let refunds = self.facts.returns.all(AdjustmentKind::Refund, AdjustmentState::Done);
+        let at_that_time = refunds.filter(|refund| refund.at == Some(movement.at));
+        at_that_time.filter_map(|refund| refund.fee_returned_minor).reduce(i64::saturating_add)
+    }
+
+    /// How much less was paid than was registered, if that is its only mismatch.
+    pub fn shortfall(&self) -> Option<Money> {
+        Comparison::of(self)?.shortfall()
+    }
+
+    /// Its mismatch in words, while it holds money.
+    pub(super) fn mismatch(&self) -> Option<String> {
+        Comparison::of(self)?.describe().filter(|_| self.facts.balance() != Some(0))
     }
 }

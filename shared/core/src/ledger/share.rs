@@ -96,6 +96,7 @@ impl PaymentRecord {
 
     pub(super) fn share(&self) -> Share {
         let is_cleared = self.approval == Approval::Allowed && self.fixed_reference.is_some();
+        let in_question = self.callback_details.in_question(self.facts.amount, &self.order.overruled);
         Share {
             key: self.key.clone(),
             status: self.status(),
@@ -106,12 +107,12 @@ impl PaymentRecord {
             fee_minor: self.facts.details.fee_minor,
             payer_fee_minor: self.facts.details.payer_fee_minor,
             moves_whole_units: self.moves_whole_units,
-            amount_in_question: self.amounts_in_question().min_by_key(|money| money.minor),
+            amount_in_question: in_question.into_iter().min_by_key(|money| money.minor),
             settled_at: self.facts.settled_at(),
             clearance: if is_cleared { Clearance::Cleared } else { Clearance::NotYet },
             is_assigned: self.order.is_assigned,
             is_leaving: self.order.moving_to.is_some(),
-            is_short: self.is_short() && !self.order.is_made_up,
+            is_short: self.shortfall().is_some() && !self.order.is_made_up,
         }
     }
 }
