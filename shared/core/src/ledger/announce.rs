@@ -1,21 +1,25 @@
-//! Which events a change earns: the difference between the payment now and as its last event has it.
+//! Telling the shop of a payment: each event goes into the outbox, or is withheld there.
 
 use super::{
     approval::{Approval, Withheld},
-    event::{Delivery, Event, EventKind, Told, event_id},
+    event::{Delivery, Event, EventKind, event_id},
+    history::NoteKind,
+    news::News,
     policy::Context,
     record::PaymentRecord,
 };
 use crate::{
     Timestamp,
-    payment::{Dispute, Payment, Status},
+    payment::{Payment, Status},
 };
 
 impl PaymentRecord {
     /// Appends the events that are due. If the outbox is full they wait, and are announced as it drains.
     pub(super) fn announce(&mut self, is_newly_assigned: bool, context: &Context<'_>) {
         let payment = self.payment();
-        let mut kinds = self.new_events(&payment);
+        let is_unresolved = self.is_confirmed() && self.schedule.has_kept_somebody_waiting();
+        let mut kinds =
+            News { payment: &payment, facts: &self.facts, outbox: &self.outbox, is_unresolved }.events();
         if kinds.is_empty() && is_newly_assigned {
             kinds.push(EventKind::Updated);
         }
@@ -29,11 +33,11 @@ impl PaymentRecord {
     }
 
     /// Sends one event that brings up to date a shop from which earlier ones were withheld.
-    pub(super) fn announce_present_state(&mut self, now: Timestamp) {
+    fn announce_present_state(&mut self, now: Timestamp) {
         let payment = self.payment();
         let kind = match payment.status {
-            Status::Approved => self.first(EventKind::Approved).unwrap_or(EventKind::Updated),
-            Status::Mismatched => self.first(EventKind::Mismatched).unwrap_or(EventKind::Updated),
+            Status::Approved => self.outbox.if_first(EventKind::Approved).unwrap_or(EventKind::Updated),
+            Status::Mismatched => self.outbox.if_first(EventKind::Mismatched).unwrap_or(EventKind::Updated),
             Status::Reversed => EventKind::Reversed,
             Status::Failed if payment.correction.is_some() => EventKind::Corrected,
             Status::Failed => EventKind::Failed,
@@ -42,71 +46,8 @@ impl PaymentRecord {
         self.push_event(kind, &payment, Delivery::fresh(now), now);
     }
 
-    /// `kind`, unless the payment has had such an event.
-    fn first(&self, kind: EventKind) -> Option<EventKind> {
-        (!self.outbox.announced.contains(&kind)).then_some(kind)
-    }
-
-    fn new_events(&self, now: &Payment) -> Vec<EventKind> {
-        let told = self.outbox.events.last().and_then(Event::told);
-        let mut kinds: Vec<EventKind> = self.headline(now, told.as_ref()).into_iter().collect();
-        if now.status.is_collected() {
-            if now.refunded_minor > told.as_ref().map_or(0, |told| told.refunded_minor) {
-                kinds.push(EventKind::Refunded);
-            }
-            if self.has_dispute_news(now, told.as_ref()) {
-                kinds.push(EventKind::Disputed);
-            }
-        }
-        let has_changed = told.is_some_and(|told| {
-            let is_decided = told.dispute == Some(Dispute::Open) && now.dispute != told.dispute;
-            is_decided
-                || (told.status, told.balance_minor, &told.reference)
-                    != (now.status, now.balance_minor, &now.reference)
-        });
-        if kinds.is_empty() && has_changed {
-            kinds.push(EventKind::Updated);
-        }
-        kinds
-    }
-
-    /// The event that names the payment's status, if that is news.
-    fn headline(&self, now: &Payment, told: Option<&Told>) -> Option<EventKind> {
-        match now.status {
-            Status::Approved => self.first(EventKind::Approved),
-            Status::Mismatched => self.first(EventKind::Mismatched),
-            Status::Reversed => {
-                told.is_none_or(|told| told.status != now.status).then_some(EventKind::Reversed)
-            }
-            Status::Failed if now.correction.is_some() => {
-                told.is_none_or(|told| told.correction.is_none()).then_some(EventKind::Corrected)
-            }
-            Status::Failed => self.first(EventKind::Failed),
-            Status::Pending => {
-                let is_unresolved = self.is_confirmed() && self.schedule.has_kept_somebody_waiting();
-                self.first(EventKind::Unresolved).filter(|_| is_unresolved)
-            }
-        }
-    }
-
-    /// Whether a dispute has opened, or one has been lost for money that the shop thinks it holds.
-    fn has_dispute_news(&self, now: &Payment, told: Option<&Told>) -> bool {
-        let has_opened =
-            self.facts.returns.open_disputes().any(|open| !self.outbox.open_disputes.contains(&open.id));
-        let (chargeback, balance) = match told {
-            Some(told) if !matches!(told.status, Status::Pending | Status::Failed) => {
-                (told.chargeback_minor, told.balance_minor)
-            }
-            _ => (0, None),
-        };
-        has_opened
-            || (now.chargeback_minor > chargeback
-                && balance.is_none_or(|held| now.balance_minor < Some(held)))
-    }
-
     fn first_delivery(&mut self, kind: EventKind, payment: &Payment, context: &Context<'_>) -> Delivery {
-        let is_approval = matches!(kind, EventKind::Approved | EventKind::Mismatched);
-        let reads_as_money = is_approval || payment.balance_minor != Some(0);
+        let reads_as_money = kind.is_approval() || payment.balance_minor != Some(0);
         if reads_as_money && matches!(self.approval, Approval::Withheld(_)) {
             return Delivery::Withheld;
         }
@@ -114,7 +55,8 @@ impl PaymentRecord {
         if context.policy.deliver || self.outbox.head().is_some() {
             return Delivery::fresh(context.now);
         }
-        if is_approval && self.first(EventKind::Approved).and(self.first(EventKind::Mismatched)).is_some() {
+        let was_announced = self.outbox.announced.iter().any(|kind| kind.is_approval());
+        if kind.is_approval() && !was_announced {
             self.approval = Approval::Withheld(Withheld::DeliveryOff);
         }
         Delivery::Withheld
@@ -149,5 +91,44 @@ impl PaymentRecord {
             name += &format!("\n{}\n{sequence}", self.created_at.millis());
         }
         event_id(&name)
+    }
+
+    /// Why its approval is withheld, or else its latest event, if either is. A release then sends one event.
+    pub fn withheld(&self) -> Option<Withheld> {
+        match self.approval {
+            Approval::Withheld(why) => Some(why),
+            _ => self.is_last_event_withheld().then_some(Withheld::DeliveryOff),
+        }
+    }
+
+    fn is_last_event_withheld(&self) -> bool {
+        self.outbox.events.last().is_some_and(|event| event.delivery == Delivery::Withheld)
+    }
+
+    pub(super) fn decide_approval(&mut self, context: &Context<'_>) {
+        let decided = self.approval.decide(&self.facts, self.registration.is_some(), context.policy);
+        if matches!((self.approval, decided), (Approval::Withheld(_), Approval::Allowed)) {
+            self.allow();
+            if self.status().is_collected() || self.is_last_event_withheld() {
+                self.announce_present_state(context.now);
+            }
+        }
+        self.approval = decided;
+    }
+
+    fn allow(&mut self) {
+        if let Approval::Withheld(_) = self.approval {
+            self.approval = Approval::Allowed;
+            self.outbox.announced.retain(|kind| !kind.is_approval());
+        }
+    }
+
+    /// The operator releases it.
+    pub(super) fn release(&mut self, now: Timestamp) {
+        if self.withheld().is_some() {
+            self.allow();
+            self.history.note(now, NoteKind::Operator, "released");
+            self.announce_present_state(now);
+        }
     }
 }

@@ -4,13 +4,8 @@ use std::fmt::{self, Debug};
 
 use serde::{Deserialize, Serialize};
 
-use super::{
-    event::{Delivery, EventKind},
-    history::NoteKind,
-    policy::Context,
-    record::PaymentRecord,
-};
-use crate::{Timestamp, observation::Outcome};
+use super::{facts::Facts, policy::Policy};
+use crate::{Timestamp, observation::Outcome, time::days};
 
 /// It is decided once, when the payment is first known to be collected. No change of settings undoes it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -53,85 +48,70 @@ impl fmt::Display for Withheld {
     }
 }
 
-impl PaymentRecord {
-    /// Why its approval is withheld, or else its latest event, if either is. A release then sends one event.
-    pub fn withheld(&self) -> Option<Withheld> {
-        match self.approval {
-            Approval::Withheld(why) => Some(why),
-            _ => self.is_last_event_withheld().then_some(Withheld::DeliveryOff),
+/// How a payment stands to its source's start.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Age {
+    New,
+    Old,
+    /// It may be old, so it is withheld. But it may be new, so a person is told.
+    Unknown,
+}
+
+impl Age {
+    fn of(facts: &Facts, start: Timestamp) -> Self {
+        let timing = &facts.timing;
+        let went_back = facts.has_money_going_back() || facts.reported > Outcome::Approved;
+        match (timing.paid_at(), timing.created_at()) {
+            _ if timing.was_unpaid_since(start) => Self::New,
+            (Some(paid_at), _) if paid_at < start => Self::Old,
+            // A bank transfer can take a month.
+            (None, Some(created_at)) if created_at + days(30) < start => Self::Old,
+            (None, Some(created_at)) if created_at < start => Self::Unknown,
+            // A sale that is known only because money went back may be of any age.
+            (None, None) if went_back && timing.success_webhook_at().is_none() => Self::Unknown,
+            _ => Self::New,
         }
     }
+}
 
-    fn is_last_event_withheld(&self) -> bool {
-        self.outbox.events.last().is_some_and(|event| event.delivery == Delivery::Withheld)
-    }
-
-    pub(super) fn decide_approval(&mut self, context: &Context<'_>) {
-        let is_lifted = match self.approval {
-            Approval::Undecided if self.facts.was_reported_paid() => {
-                let default_start = context
-                    .policy
-                    .source
-                    .as_ref()
-                    .filter(|source| source.start_at.is_none())
-                    .and_then(|source| source.default_start);
-                let by_default = default_start.filter(|&start| self.is_before_default_start(start));
-                let why = self.reason_in_settings(context).or(by_default.map(Withheld::BeforeDefaultStart));
-                self.approval = why.map_or(Approval::Allowed, Approval::Withheld);
-                false
+impl Approval {
+    /// What it is now that the payment has these `facts`.
+    pub fn decide(self, facts: &Facts, is_registered: bool, policy: &Policy) -> Self {
+        let is_too_old = |start: &Timestamp| Age::of(facts, *start) != Age::New;
+        let source = policy.source.as_ref();
+        let start_at = source.and_then(|source| source.start_at);
+        // A registration overrides neither of these.
+        let by_settings = || {
+            let by_start_at = start_at.filter(is_too_old).map(Withheld::BeforeStartAt);
+            by_start_at.or((!policy.deliver).then_some(Withheld::DeliveryOff))
+        };
+        let why = match self {
+            Self::Undecided if facts.was_reported_paid() => {
+                let default_start = policy.start().filter(|_| start_at.is_none() && !is_registered);
+                by_settings().or(default_start.filter(is_too_old).map(Withheld::BeforeDefaultStart))
             }
             // These two weigh new facts against the start that was in force then.
-            Approval::Withheld(Withheld::BeforeStartAt(start)) => !self.was_paid_before(start),
-            Approval::Withheld(Withheld::BeforeDefaultStart(start)) => !self.is_before_default_start(start),
-            _ => false,
+            Self::Withheld(Withheld::BeforeStartAt(start)) if !is_too_old(&start) => by_settings(),
+            Self::Withheld(Withheld::BeforeDefaultStart(start)) if is_registered || !is_too_old(&start) => {
+                by_settings()
+            }
+            _ => return self,
         };
-        if !is_lifted {
-            return;
-        }
-        if let Some(why) = self.reason_in_settings(context) {
-            self.approval = Approval::Withheld(why);
-            return;
-        }
-        self.allow();
-        if self.status().is_collected() || self.is_last_event_withheld() {
-            self.announce_present_state(context.now);
-        }
+        why.map_or(Self::Allowed, Self::Withheld)
     }
 
-    /// The reasons that a registration does not override.
-    fn reason_in_settings(&self, context: &Context<'_>) -> Option<Withheld> {
-        let start_at = context.policy.source.as_ref().and_then(|source| source.start_at);
-        let too_early = start_at.filter(|&start| self.was_paid_before(start)).map(Withheld::BeforeStartAt);
-        too_early.or((!context.policy.deliver).then_some(Withheld::DeliveryOff))
-    }
-
-    fn is_before_default_start(&self, start: Timestamp) -> bool {
-        self.registration.is_none() && self.was_paid_before(start)
-    }
-
-    /// With no time to go by, a sale that is known only because money went back may be of any age.
-    fn was_paid_before(&self, start: Timestamp) -> bool {
-        let facts = &self.facts;
-        let went_back = facts.has_money_going_back() || facts.reported > Outcome::Approved;
-        facts
-            .timing
-            .was_paid_before(start)
-            .unwrap_or(went_back && facts.timing.success_webhook_at().is_none())
-    }
-
-    fn allow(&mut self) {
-        if let Approval::Withheld(_) = self.approval {
-            self.approval = Approval::Allowed;
-            self.outbox.announced.retain(|kind| !matches!(kind, EventKind::Approved | EventKind::Mismatched));
+    /// Why a payment that its source's start withheld may belong to an order that is still waiting.
+    /// If Sika `is_about_to_ask`, the answer may give its age.
+    pub fn doubt(self, facts: &Facts, is_about_to_ask: bool) -> Option<String> {
+        let Self::Withheld(why @ (Withheld::BeforeStartAt(start) | Withheld::BeforeDefaultStart(start))) =
+            self
+        else {
+            return None;
+        };
+        if facts.timing.success_webhook_at().is_some() {
+            return Some(format!("a success webhook came, but the approval is withheld: {why}"));
         }
-    }
-
-    /// The operator releases it.
-    pub(super) fn release(&mut self, now: Timestamp) {
-        if self.withheld().is_some() {
-            self.allow();
-            self.history.note(now, NoteKind::Operator, "released");
-            self.announce_present_state(now);
-        }
+        let words = "the approval is withheld as possibly from before the start: the provider does not say when it was paid";
+        (Age::of(facts, start) == Age::Unknown && !is_about_to_ask).then(|| words.into())
     }
 }

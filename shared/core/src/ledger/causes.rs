@@ -1,7 +1,6 @@
 //! Why a person should look at a payment.
 
 use super::{
-    approval::{Approval, Withheld},
     concerns::{Concern, ConcernKind},
     policy::{Context, LookupAccess},
     record::PaymentRecord,
@@ -28,6 +27,7 @@ impl PaymentRecord {
 
     fn causes(&self, context: &Context<'_>) -> Vec<(ConcernKind, String)> {
         let facts = &self.facts;
+        let is_about_to_ask = self.schedule.is_asking() && self.schedule.due().is_some();
         let is_made_up = self.shortfall().is_some() && self.order.is_made_up;
         let mismatch = self.mismatch().filter(|_| !is_made_up);
         let mut causes: Vec<_> = mismatch.map(|detail| (ConcernKind::Mismatch, detail)).into_iter().collect();
@@ -47,41 +47,19 @@ impl PaymentRecord {
             let detail = format!("{} {} is in another currency than was paid", foreign.kind, foreign.id);
             causes.push((ConcernKind::Unplaced, detail));
         }
-        if facts.returns.takes_money() && facts.outcome() < Outcome::Approved && !self.is_about_to_ask() {
+        if facts.returns.takes_money() && facts.outcome() < Outcome::Approved && !is_about_to_ask {
             causes.push((ConcernKind::Unplaced, "money went back, but no sale is recorded".into()));
         }
-        causes.extend(self.doubtful_withholding().map(|detail| (ConcernKind::Withheld, detail)));
+        if let Some(detail) =
+            self.approval.doubt(facts, is_about_to_ask).filter(|_| self.status().is_collected())
+        {
+            causes.push((ConcernKind::Withheld, detail));
+        }
         for detail in self.callback_details.contradictions(facts, &self.order.overruled) {
             causes.push((ConcernKind::CallbackDiffers, detail));
         }
         causes.extend(self.doubts(context));
         causes
-    }
-
-    /// Why an approval that its source's start withheld may belong to an order that is still waiting.
-    fn doubtful_withholding(&self) -> Option<String> {
-        let Approval::Withheld(why @ (Withheld::BeforeStartAt(start) | Withheld::BeforeDefaultStart(start))) =
-            self.approval
-        else {
-            return None;
-        };
-        let timing = &self.facts.timing;
-        if !self.status().is_collected() {
-            None
-        } else if timing.success_webhook_at().is_some() {
-            Some(format!("a success webhook came, but the approval is withheld: {why}"))
-        } else if timing.leaves_open(start) && !self.is_about_to_ask() {
-            Some(
-                "the approval is withheld as possibly from before the start: the provider does not say when it was paid"
-                    .into(),
-            )
-        } else {
-            None
-        }
-    }
-
-    fn is_about_to_ask(&self) -> bool {
-        self.schedule.is_asking() && self.schedule.due().is_some()
     }
 
     /// The claims about money that Sika has not been able to settle.

@@ -3,10 +3,7 @@
 use std::fmt::{self, Debug};
 
 use indexmap::IndexMap;
-use serde::{
-    Deserialize, Serialize,
-    de::{DeserializeOwned, IgnoredAny},
-};
+use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::value::{RawValue, to_raw_value};
 use sha2::{Digest, Sha256};
 
@@ -15,7 +12,7 @@ use crate::{
     Timestamp,
     contact::Contacts,
     json,
-    payment::{Dispute, Metadata, Payer, Status},
+    payment::{Metadata, Payer},
     time::DAY,
 };
 
@@ -72,19 +69,6 @@ impl PartialEq for Snapshot {
 
 impl Eq for Snapshot {}
 
-/// The parts of an event that decide what is news after it.
-#[derive(Debug, Deserialize)]
-pub(super) struct Told {
-    pub status: Status,
-    pub reference: Option<String>,
-    pub balance_minor: Option<i64>,
-    pub refunded_minor: i64,
-    #[serde(default)]
-    pub chargeback_minor: i64,
-    pub dispute: Option<Dispute>,
-    pub correction: Option<IgnoredAny>,
-}
-
 impl Event {
     /// An event about `data`, whose metadata is `metadata`.
     pub(super) fn new(
@@ -119,7 +103,8 @@ impl Event {
         self.data.0.get().len()
     }
 
-    pub(super) fn told(&self) -> Option<Told> {
+    /// Those parts of what it says that a `T` has.
+    pub(super) fn read<T: DeserializeOwned>(&self) -> Option<T> {
         serde_json::from_str(self.data.0.get()).ok()
     }
 
@@ -176,6 +161,13 @@ pub enum EventKind {
     OrderRefunded,
     /// Any other change of what is paid of an order.
     OrderUpdated,
+}
+
+impl EventKind {
+    /// Whether it tells that a payment was collected.
+    pub(super) fn is_approval(self) -> bool {
+        matches!(self, Self::Approved | Self::Mismatched)
+    }
 }
 
 impl fmt::Display for EventKind {

@@ -20,6 +20,7 @@ use super::{
     event::{Delivery, EventKind},
     facts::{Facts, Trust},
     history::History,
+    news::Told,
     outbox::Outbox,
     record::{PaymentRecord, Standing},
     registration::Registration,
@@ -154,7 +155,8 @@ impl Record1 {
         let (facts, schedule, approval) = (self.facts(), self.schedule()?, self.approval());
         let was_told_of_money = self.outbox.events.iter().any(|event| {
             event.delivery != Delivery::Withheld
-                && event.told().is_some_and(|told| told.balance_minor != Some(0) && told.reference.is_some())
+                && Told::by(event)
+                    .is_some_and(|told| told.balance_minor != Some(0) && told.reference.is_some())
         });
         let last_note_at =
             self.history.notes.iter().map(|note| note.repeated.map_or(note.at, |(_, at)| at)).max();
@@ -285,11 +287,10 @@ impl Record1 {
     }
 
     fn approval(&self) -> Approval {
-        let is_approval = |kind: &EventKind| matches!(kind, EventKind::Approved | EventKind::Mismatched);
-        let first = self.outbox.events.iter().find(|event| is_approval(&event.kind));
+        let first = self.outbox.events.iter().find(|event| event.kind.is_approval());
         if first.is_some_and(|event| event.delivery == Delivery::Withheld) {
             Approval::Withheld(Withheld::Unspecified)
-        } else if self.outbox.announced.iter().any(is_approval) {
+        } else if self.outbox.announced.iter().any(|kind| kind.is_approval()) {
             Approval::Allowed
         } else {
             Approval::Undecided

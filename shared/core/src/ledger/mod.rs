@@ -36,6 +36,7 @@ mod index;
 mod input;
 mod kept;
 mod lookup;
+mod news;
 pub mod order;
 mod order_link;
 mod outbox;

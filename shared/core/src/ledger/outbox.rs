@@ -204,6 +204,11 @@ impl Outbox {
         }
         history.note(now, NoteKind::Operator, &format!("redelivery of {count} event(s)"));
     }
+
+    /// `kind`, unless there has been such an event.
+    pub(super) fn if_first(&self, kind: EventKind) -> Option<EventKind> {
+        (!self.announced.contains(&kind)).then_some(kind)
+    }
 }
 
 /// Doubles from 3 s to 15 minutes, less up to a fifth so that a shop's return is not met by one wave.

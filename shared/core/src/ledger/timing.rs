@@ -8,7 +8,7 @@ use super::{clock::StepBack, details::take, is_default};
 use crate::{
     Timestamp,
     observation::{Observation, Outcome},
-    time::{MINUTE, days},
+    time::MINUTE,
 };
 
 /// A webhook that comes this long after its attempt began has been sent again, and says nothing of the time.
@@ -129,20 +129,15 @@ impl Timing {
         clues.told.or(clues.settled_at).or(Some(first_went_back.map_or(estimate, |at| at.min(estimate))))
     }
 
-    /// Whether it may have been paid at `start` or later for all that the provider has said: it gives no time, or
-    /// only that of creation, and a bank transfer can take a month from then.
-    pub fn leaves_open(&self, start: Timestamp) -> bool {
-        let Self::Open(clues) = self else { return false };
-        clues.settled_at.or(clues.attempted_at).is_none()
-            && clues.created_at.is_none_or(|at| at + days(30) >= start)
+    /// When it was paid, by the provider's own time of collection or of the attempt.
+    pub fn paid_at(&self) -> Option<Timestamp> {
+        match self {
+            Self::Open(clues) => clues.settled_at.or(clues.attempted_at),
+            Self::Closed(at) => Some(*at),
+        }
     }
 
-    /// Whether it was paid before `start`, or `None` if the provider gives no time.
-    pub fn was_paid_before(&self, start: Timestamp) -> Option<bool> {
-        match self {
-            _ if self.was_unpaid_since(start) => Some(false),
-            Self::Closed(at) => Some(*at < start),
-            Self::Open(clues) => Some(clues.settled_at.or(clues.attempted_at).or(clues.created_at)? < start),
-        }
+    pub fn created_at(&self) -> Option<Timestamp> {
+        if let Self::Open(clues) = self { clues.created_at } else { None }
     }
 }

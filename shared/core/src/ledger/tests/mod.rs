@@ -263,8 +263,11 @@ impl Case {
     fn events(&self) -> Vec<String> {
         let events = self.stored.iter().flat_map(|record| &record.outbox.events);
         let words = |event: &Event| {
-            let words =
-                format!("{} {}", <&str>::from(event.kind), json!(event.told().unwrap().balance_minor));
+            let words = format!(
+                "{} {}",
+                <&str>::from(event.kind),
+                json!(event.read::<Value>().unwrap()["balance_minor"])
+            );
             if event.delivery == Delivery::Withheld { format!("[{words}]") } else { words }
         };
         events.map(words).collect()
