@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use sika_core::{
     Key, Timestamp,
-    ledger::{ALARM_AFTER, Input, LookupAccess, LookupAnswer, PaymentRecord, Purpose, Ticket, Via},
+    ledger::{ALARM_AFTER, Input, LookupAccess, LookupAnswer, PaymentRecord, Purpose, Record, Ticket, Via},
     message::Hint,
     metric::Metric,
     observation::{AdjustmentKind, Observation},
@@ -100,7 +100,7 @@ impl Engine {
             None => Asked::given(Some(record), now, Err(CallError::Unsupported)),
         };
         // A hint may come a little early. The schedule must still move on from the time it was for.
-        if !record.is_from_a_fast_clock(now) {
+        if !record.active_at().is_ahead_of(now) {
             asked.began = asked.began.max(due);
         }
         if let Some(error) = asked.error().filter(|error| is_alarming(error, record, now)) {

@@ -2,7 +2,7 @@
 
 use sika_core::{
     Key,
-    ledger::{self, Change, Concern, Context, Input, PaymentRecord, Via},
+    ledger::{self, Change, Concern, Context, Input, PaymentRecord, Pointer, Via},
     metric::Metric,
     time::DAY,
 };
@@ -123,7 +123,7 @@ impl Engine {
 
     /// Stores the pointer that `record` lacks, and notes that in it.
     pub(crate) async fn store_pointer(&self, record: &mut PaymentRecord) -> Result<(), Error> {
-        if let Some(pointer) = record.missing_pointer(DAY * self.settings.config.retention_days) {
+        if let Some(pointer) = Pointer::missing_for(record, DAY * self.settings.config.retention_days) {
             self.ports.table.put_pointer(&pointer).await?;
             record.note_pointer(&pointer);
         }

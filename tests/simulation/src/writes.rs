@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use sika_core::{
     Key, Timestamp,
-    ledger::{Delivery, Index, PaymentRecord},
+    ledger::{Delivery, Index, PaymentRecord, Record},
     payment::Status,
 };
 

@@ -4,8 +4,11 @@ use std::fmt::Debug;
 
 use super::{
     books::Bookkeeper,
+    causes::causes,
+    clock::StepBack,
     facts::Facts,
     input::{Input, Via},
+    kept::Record,
     policy::Context,
     record::{PaymentRecord, Standing},
     registration::Contradiction,
@@ -111,7 +114,10 @@ impl PaymentRecord {
             Input::Register(registration) => self.register(registration, context)?,
             Input::Refund { id, money } => self.record_refund(id, *money, now)?,
             Input::Dismiss(note) => self.concerns.dismiss(note.as_deref(), &mut self.history, now),
-            Input::Forget(contacts) => self.forget(contacts, now),
+            Input::Forget(contacts) => {
+                self.erase(contacts);
+                self.history.note_erasure(&mut self.is_forgotten, now);
+            }
             Input::Release => self.release(now),
             Input::Assign(order) => self.assign(order, now),
             Input::Counted { revision, is_listed } => self.end_update(*revision, *is_listed, now),
@@ -137,7 +143,8 @@ impl PaymentRecord {
                 .book(&before.facts, moved_at(input, context.now));
             self.decide_approval(context);
             self.plan_lookups(context);
-            self.review_concerns(before, context);
+            let causes = causes(self, context);
+            self.concerns.review(&causes, &before.concerns, &mut self.history, context.now);
         }
         if is_payment {
             self.announce(self.is_newly_assigned(before), context);
@@ -158,6 +165,15 @@ impl PaymentRecord {
         if !(is_close && matches!(input, Input::Review)) {
             self.expires_at = expiry;
         }
+    }
+
+    fn follow_clock(&mut self, now: Timestamp) {
+        let Some(step) = StepBack::since(self.active_at, now) else { return };
+        step.past(&mut self.active_at);
+        self.facts.timing.step_back(step);
+        self.schedule.step_back(step);
+        self.outbox.step_back(step);
+        self.order.step_back(step);
     }
 }
 

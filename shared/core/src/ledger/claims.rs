@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{facts::Facts, is_default, returns::MAX_ADJUSTMENTS};
 use crate::{
-    observation::{AdjustmentKind, AdjustmentState, Outcome},
+    observation::{Adjustment, AdjustmentKind, AdjustmentState, Observation, Outcome},
     report::Claim,
     text::{self, MAX_TEXT_BYTES},
 };
@@ -180,4 +180,20 @@ impl Claims {
         let doubted = self.0.iter().filter(|open| open.doubts >= DOUBTS_FOR_CONCERN);
         doubted.map(|open| &open.claim).filter(|claim| claim.is_about_money(facts))
     }
+}
+
+/// A report in a few words.
+pub fn describe(seen: &Observation, claim: Option<&Claim>) -> String {
+    let mut words: Vec<String> = seen.outcome.iter().map(Outcome::to_string).collect();
+    words.extend(seen.amount.map(|amount| amount.to_string()));
+    words.extend(seen.refund_total.filter(|total| total.minor > 0).map(|total| format!("refunded {total}")));
+    for adjustment in &seen.adjustments {
+        let Adjustment { kind, state, amount, .. } = *adjustment;
+        let what = Claim::Adjustment { kind, id: Some(adjustment.id.clone()), state }.describe();
+        words.push(amount.map_or(what.clone(), |amount| format!("{what} ({amount})")));
+    }
+    words.extend(seen.reason.clone().filter(|_| seen.outcome != Some(Outcome::Approved)));
+    words.extend(seen.unclear.clone());
+    words.extend(claim.map(|claim| format!("says that {}", claim.describe())));
+    if words.is_empty() { "nothing about its status".into() } else { words.join(", ") }
 }

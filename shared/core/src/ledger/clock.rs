@@ -5,7 +5,6 @@
 
 use std::{fmt::Debug, time::Duration};
 
-use super::{event::Delivery, outbox::Outbox, record::PaymentRecord};
 use crate::Timestamp;
 
 /// How far the clock has gone back since a record was written.
@@ -29,35 +28,5 @@ impl StepBack {
     /// Corrects the time of something that is planned. It keeps its distance from the last write.
     pub fn planned(self, at: &mut Timestamp) {
         *at = (*at - self.length).max(self.now).min(*at);
-    }
-}
-
-impl PaymentRecord {
-    /// Whether the times in it come from a clock that was ahead of `now`.
-    pub fn is_from_a_fast_clock(&self, now: Timestamp) -> bool {
-        StepBack::since(self.active_at, now).is_some()
-    }
-
-    pub(super) fn follow_clock(&mut self, now: Timestamp) {
-        let Some(step) = StepBack::since(self.active_at, now) else { return };
-        step.past(&mut self.active_at);
-        self.facts.timing.step_back(step);
-        self.schedule.step_back(step);
-        self.outbox.step_back(step);
-        self.order.step_back(step);
-    }
-}
-
-impl Outbox {
-    pub(super) fn step_back(&mut self, step: StepBack) {
-        if let Some(lease) = &mut self.lease {
-            step.planned(&mut lease.until);
-        }
-        for event in &mut self.events {
-            if let Delivery::Waiting { due, failing_since, .. } = &mut event.delivery {
-                step.planned(due);
-                failing_since.iter_mut().for_each(|since| step.past(since));
-            }
-        }
     }
 }

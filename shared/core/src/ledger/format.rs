@@ -3,10 +3,7 @@
 //! An upgrade changes no balance, event or due time. It happens as the record is read, and is stored with the
 //! record's next change.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    fmt::Debug,
-};
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Deserialize;
 use serde_json::json;
@@ -20,6 +17,7 @@ use super::{
     event::{Delivery, EventKind},
     facts::{Facts, Trust},
     history::History,
+    kept::{FORMAT, InvalidRecord},
     news::Told,
     outbox::Outbox,
     record::{PaymentRecord, Standing},
@@ -35,46 +33,30 @@ use crate::{
     report::Claim,
 };
 
-/// The version of the record format that this build writes.
-pub const FORMAT: u32 = 3;
-
-/// Why stored text is not a record.
-#[derive(Debug, thiserror::Error)]
-pub enum InvalidRecord {
-    /// Writing it back would lose what this build does not know.
-    #[error("it has format {0}, but this Sika reads up to format {FORMAT}; upgrade it")]
-    Newer(u32),
-    /// It is damaged. The message leaves out the text, which holds a payer's details.
-    #[error("its record is not what Sika wrote (unreadable at column {})", .0.column())]
-    Malformed(#[from] serde_json::Error),
+/// Reads a record that was stored in `format`.
+pub(super) fn upgrade(format: u32, text: &str) -> Result<PaymentRecord, InvalidRecord> {
+    match format {
+        1 => Ok(from_format_2(serde_json::from_str::<Record1>(text)?.upgrade()?)),
+        2 => {
+            let mut record = from_format_2(serde_json::from_str::<PaymentRecord>(text)?);
+            let link = serde_json::from_str::<Record2>(text)?.order;
+            record.order.is_made_up = link.word.as_deref() == Some("is_paid");
+            record.owe_update(link.unchecked, record.active_at);
+            Ok(record)
+        }
+        FORMAT => Ok(serde_json::from_str(text)?),
+        later => Err(InvalidRecord::Newer(later)),
+    }
 }
 
-impl PaymentRecord {
-    /// Reads a record that was stored in `format`.
-    pub fn decode(format: u32, text: &str) -> Result<Self, InvalidRecord> {
-        match format {
-            1 => Ok(serde_json::from_str::<Record1>(text)?.upgrade()?.upgrade_from_format_2()),
-            2 => {
-                let mut record = serde_json::from_str::<Self>(text)?.upgrade_from_format_2();
-                let link = serde_json::from_str::<Record2>(text)?.order;
-                record.order.is_made_up = link.word.as_deref() == Some("is_paid");
-                record.owe_update(link.unchecked, record.active_at);
-                Ok(record)
-            }
-            FORMAT => Ok(serde_json::from_str(text)?),
-            later => Err(InvalidRecord::Newer(later)),
-        }
+/// A payment that has been found to meet its registered amount, or to miss it, keeps that status.
+fn from_format_2(mut record: PaymentRecord) -> PaymentRecord {
+    let has_registered_amount = record.registration.as_ref().and_then(Registration::money).is_some();
+    if has_registered_amount && record.facts.was_reported_paid() {
+        record.amount_check = AmountCheck::Plain;
     }
-
-    /// A payment that has been found to meet its registered amount, or to miss it, keeps that status.
-    fn upgrade_from_format_2(mut self) -> Self {
-        let has_registered_amount = self.registration.as_ref().and_then(Registration::money).is_some();
-        if has_registered_amount && self.facts.was_reported_paid() {
-            self.amount_check = AmountCheck::Plain;
-        }
-        self.needs_indexing = self.reference().is_some();
-        self
-    }
+    record.needs_indexing = record.reference().is_some();
+    record
 }
 
 /// What only format 2 had.

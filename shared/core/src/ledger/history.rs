@@ -5,13 +5,7 @@ use std::fmt::{self, Debug};
 use serde::{Deserialize, Serialize};
 
 use super::{is_default, verdict::Verdict};
-use crate::{
-    Timestamp,
-    contact::Contacts,
-    observation::{Adjustment, Observation, Outcome},
-    report::Claim,
-    text,
-};
+use crate::{Timestamp, contact::Contacts, text};
 
 const MAX_NOTES: usize = 60;
 /// How many of the oldest notes survive cutting: they tell how the payment began.
@@ -109,20 +103,12 @@ impl History {
             self.cut = self.cut.saturating_add(1);
         }
     }
-}
 
-/// A report in a few words.
-pub fn describe(seen: &Observation, claim: Option<&Claim>) -> String {
-    let mut words: Vec<String> = seen.outcome.iter().map(Outcome::to_string).collect();
-    words.extend(seen.amount.map(|amount| amount.to_string()));
-    words.extend(seen.refund_total.filter(|total| total.minor > 0).map(|total| format!("refunded {total}")));
-    for adjustment in &seen.adjustments {
-        let Adjustment { kind, state, amount, .. } = *adjustment;
-        let what = Claim::Adjustment { kind, id: Some(adjustment.id.clone()), state }.describe();
-        words.push(amount.map_or(what.clone(), |amount| format!("{what} ({amount})")));
+    /// Sets a record's `is_forgotten`, with a note the first time.
+    pub(super) fn note_erasure(&mut self, is_forgotten: &mut bool, at: Timestamp) {
+        if !*is_forgotten {
+            *is_forgotten = true;
+            self.note(at, NoteKind::Operator, "a payer's details were erased");
+        }
     }
-    words.extend(seen.reason.clone().filter(|_| seen.outcome != Some(Outcome::Approved)));
-    words.extend(seen.unclear.clone());
-    words.extend(claim.map(|claim| format!("says that {}", claim.describe())));
-    if words.is_empty() { "nothing about its status".into() } else { words.join(", ") }
 }

@@ -2,8 +2,8 @@
 
 use std::fmt::Debug;
 
-use super::{event::Delivery, outbox::Outbox, pointer::TextHash, record::PaymentRecord};
-use crate::{SourceName, Timestamp, text};
+use super::pointer::TextHash;
+use crate::{SourceName, text};
 
 /// A secondary index of the table.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -93,44 +93,5 @@ impl Partition {
     /// Records whose next event is parked.
     pub fn parked() -> Self {
         Index::DeliveryDue.under("parked")
-    }
-}
-
-impl Outbox {
-    /// Where its record stands in [`Index::DeliveryDue`]. A lease leaves it there, since each move costs two writes.
-    pub(super) fn position(&self) -> Option<(Partition, Timestamp)> {
-        match self.head()?.delivery {
-            Delivery::Parked(at) => Some((Partition::parked(), at)),
-            Delivery::Waiting { due, .. } => Some((Partition::waiting(), due)),
-            Delivery::Accepted(_) | Delivery::Withheld => None,
-        }
-    }
-}
-
-impl PaymentRecord {
-    /// Where this record stands in `index`, if it is in it.
-    pub fn position(&self, index: Index) -> Option<(Partition, Timestamp)> {
-        let whole = |at: Option<Timestamp>| Some((index.whole(), at?));
-        let by_value = |value: Option<&str>| Some((index.under(value?), self.created_at));
-        let update_due = self.owed_update().map(|owed| owed.due);
-        if self.alias_of().is_some() && !matches!(index, Index::LookupDue | Index::DeliveryDue) {
-            return None;
-        }
-        match index {
-            Index::Created => whole(self.is_confirmed().then_some(self.created_at)),
-            Index::Reference => Some((Partition::of_reference(self.reference()?), self.created_at)),
-            Index::ProviderReference => by_value(self.facts.details.provider_reference.as_deref()),
-            Index::Payer => by_value(self.facts.details.payer.phone.as_deref()),
-            Index::LookupDue => match self.schedule.waits_for_key_until() {
-                Some(until) if update_due.is_none() => {
-                    Some((Partition::waiting_for_key(&self.key.source), until))
-                }
-                _ => whole(self.schedule.due_by().into_iter().chain(update_due).min()),
-            },
-            Index::DeliveryDue => self.outbox.position(),
-            Index::Collected => whole(self.movements.first().map(|movement| movement.at)),
-            Index::Revised => whole(self.movements.iter().skip(1).map(|movement| movement.at).max()),
-            Index::Attention => whole(self.concerns.latest()),
-        }
     }
 }

@@ -11,14 +11,25 @@ use strum::VariantArray;
 use super::{
     concerns::Concern,
     event::Event,
-    format::InvalidRecord,
     history::History,
     index::{Index, Partition},
-    input::Input,
     outbox::{Outbox, Sending},
-    record::PaymentRecord,
 };
-use crate::{Key, Timestamp, payment::Status};
+use crate::{Timestamp, contact::Contacts};
+
+/// The version of the record format that this build writes.
+pub const FORMAT: u32 = 3;
+
+/// Why stored text is not a record.
+#[derive(Debug, thiserror::Error)]
+pub enum InvalidRecord {
+    /// Writing it back would lose what this build does not know.
+    #[error("it has format {0}, but this Sika reads up to format {FORMAT}; upgrade it")]
+    Newer(u32),
+    /// It is damaged. The message leaves out the text, which holds a payer's details.
+    #[error("its record is not what Sika wrote (unreadable at column {})", .0.column())]
+    Malformed(#[from] serde_json::Error),
+}
 
 /// A record that the table keeps.
 pub trait Record: Clone + Debug + Eq + Serialize + Send + Sync + 'static {
@@ -71,68 +82,18 @@ pub trait Record: Clone + Debug + Eq + Serialize + Send + Sync + 'static {
     /// Whether a payer has been erased from it.
     fn is_forgotten(&self) -> bool;
 
+    /// Takes out of it what names a payer who has these `contacts`.
+    fn erase(&mut self, contacts: &Contacts);
+
+    /// Whether erasing `contacts` would change it.
+    fn mentions(&self, contacts: &Contacts) -> bool {
+        let mut erased = self.clone();
+        erased.erase(contacts);
+        erased != *self
+    }
+
     /// Whether it has a concern or a failing delivery.
     fn needs_attention(&self) -> bool {
         self.outbox().is_failing() || self.concerns().next().is_some()
-    }
-}
-
-impl Record for PaymentRecord {
-    type Key = Key;
-    type Status = Status;
-    type Input = Input;
-
-    const NOUN: &'static str = "payment";
-
-    fn decode(format: u32, text: &str) -> Result<Self, InvalidRecord> {
-        Self::decode(format, text)
-    }
-
-    fn key(&self) -> &Key {
-        &self.key
-    }
-
-    fn status(&self) -> Status {
-        self.status()
-    }
-
-    fn public(&self) -> impl Serialize {
-        self.payment()
-    }
-
-    fn created_at(&self) -> Timestamp {
-        self.created_at
-    }
-
-    fn active_at(&self) -> Timestamp {
-        self.active_at
-    }
-
-    fn expires_at(&self) -> Option<Timestamp> {
-        self.expires_at
-    }
-
-    fn position(&self, index: Index) -> Option<(Partition, Timestamp)> {
-        self.position(index)
-    }
-
-    fn outbox(&self) -> &Outbox {
-        &self.outbox
-    }
-
-    fn event_body(&self, event: &Event) -> String {
-        event.body(self.registration.as_ref().and_then(|registration| registration.metadata.as_ref()))
-    }
-
-    fn concerns(&self) -> impl Iterator<Item = &Concern> {
-        self.concerns()
-    }
-
-    fn history(&self) -> &History {
-        &self.history
-    }
-
-    fn is_forgotten(&self) -> bool {
-        self.is_forgotten
     }
 }

@@ -67,8 +67,8 @@ impl PaymentRecord {
             return BTreeSet::new();
         }
         // The walk after an upgrade marks every payment of a provider, and must not make all their orders count.
-        let earlier = Share { moves_whole_units: self.moves_whole_units, ..before.share() };
-        if was == is && earlier == self.share() && before.order.moving_to == self.order.moving_to {
+        let earlier = Share { moves_whole_units: self.moves_whole_units, ..Share::of(before) };
+        if was == is && earlier == Share::of(self) && before.order.moving_to == self.order.moving_to {
             return BTreeSet::new();
         }
         was.into_iter().chain(is).collect()
@@ -139,5 +139,10 @@ impl PaymentRecord {
 
     pub(super) fn note_made_up(&mut self, order: &Reference) {
         self.order.is_made_up |= self.order_reference().as_ref() == Some(order);
+    }
+
+    /// The order that it belongs to, should that be registered.
+    pub fn order_reference(&self) -> Option<Reference> {
+        self.reference().filter(|_| self.is_confirmed())?.to_owned().try_into().ok()
     }
 }

@@ -5,8 +5,10 @@ use std::{collections::BTreeSet, fmt::Debug, time::Duration};
 use serde::{Deserialize, Serialize};
 
 use super::{
+    clock::StepBack,
     event::{Delivery, Event, EventKind},
     history::{History, NoteKind},
+    index::Partition,
     is_default,
     verdict::Verdict,
 };
@@ -208,6 +210,27 @@ impl Outbox {
     /// `kind`, unless there has been such an event.
     pub(super) fn if_first(&self, kind: EventKind) -> Option<EventKind> {
         (!self.announced.contains(&kind)).then_some(kind)
+    }
+
+    pub(super) fn step_back(&mut self, step: StepBack) {
+        if let Some(lease) = &mut self.lease {
+            step.planned(&mut lease.until);
+        }
+        for event in &mut self.events {
+            if let Delivery::Waiting { due, failing_since, .. } = &mut event.delivery {
+                step.planned(due);
+                failing_since.iter_mut().for_each(|since| step.past(since));
+            }
+        }
+    }
+
+    /// Where its record stands in [`Index::DeliveryDue`]. A lease leaves it there, since each move costs two writes.
+    pub(super) fn position(&self) -> Option<(Partition, Timestamp)> {
+        match self.head()?.delivery {
+            Delivery::Parked(at) => Some((Partition::parked(), at)),
+            Delivery::Waiting { due, .. } => Some((Partition::waiting(), due)),
+            Delivery::Accepted(_) | Delivery::Withheld => None,
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use std::{fmt::Debug, time::Duration};
 
 use sha2::{Digest, Sha256};
 
-use super::{event::Delivery, record::PaymentRecord};
+use super::{event::Delivery, kept::Record, record::PaymentRecord};
 use crate::{Key, Timestamp, time::days};
 
 /// A pointer's expiry moves in steps of this, so that it is seldom written again.
@@ -40,29 +40,23 @@ pub struct Pointer {
 }
 
 impl Pointer {
-    fn digest(&self) -> u32 {
+    pub(super) fn digest(&self) -> u32 {
         let digest =
             Sha256::digest(crate::json::to_string(&([self.hash.as_str()], self.created_at, self.expires_at)));
         u32::from_be_bytes([digest[0], digest[1], digest[2], digest[3]])
     }
-}
 
-impl PaymentRecord {
-    /// The pointer that it needs, unless that is known to be stored.
-    pub fn missing_pointer(&self, retention: Duration) -> Option<Pointer> {
+    /// The pointer that `record` needs, unless that is known to be stored.
+    pub fn missing_for(record: &PaymentRecord, retention: Duration) -> Option<Pointer> {
         let hash =
-            TextHash::of(self.facts.details.payer.email.as_ref().filter(|_| self.alias_of().is_none())?);
-        let is_parked = self.outbox.head().is_some_and(|event| matches!(event.delivery, Delivery::Parked(_)));
-        let waits_for_a_person = is_parked || self.concerns().next().is_some();
-        let steps = (self.active_at + retention).since(Timestamp::MIN).as_secs() / EXPIRY_STEP.as_secs();
+            TextHash::of(record.facts.details.payer.email.as_ref().filter(|_| record.alias_of().is_none())?);
+        let is_parked =
+            record.outbox.head().is_some_and(|event| matches!(event.delivery, Delivery::Parked(_)));
+        let waits_for_a_person = is_parked || record.concerns().next().is_some();
+        let steps = (record.active_at + retention).since(Timestamp::MIN).as_secs() / EXPIRY_STEP.as_secs();
         let expiry = Timestamp::MIN + Duration::from_secs((steps + 2) * EXPIRY_STEP.as_secs());
         let expires_at = (!waits_for_a_person).then_some(expiry);
-        let pointer = Pointer { hash, key: self.key.clone(), created_at: self.created_at, expires_at };
-        (self.pointers != Some(pointer.digest())).then_some(pointer)
-    }
-
-    /// This has been stored.
-    pub fn note_pointer(&mut self, pointer: &Pointer) {
-        self.pointers = Some(pointer.digest());
+        let pointer = Pointer { hash, key: record.key.clone(), created_at: record.created_at, expires_at };
+        (record.pointers != Some(pointer.digest())).then_some(pointer)
     }
 }

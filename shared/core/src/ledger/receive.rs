@@ -1,9 +1,11 @@
 //! The one way in for what a provider says, whether by webhook, list or lookup.
 
 use super::{
+    claims::describe,
     concerns::ConcernKind,
     facts::{Authority, Weighing},
-    history::{NoteKind, describe},
+    forget::keep_forgotten,
+    history::NoteKind,
     input::Via,
     policy::{Context, LookupAccess},
     record::{PaymentRecord, Standing},
@@ -24,7 +26,9 @@ impl PaymentRecord {
         if let Some(country) = context.policy.source.as_ref().and_then(|source| source.country) {
             seen.phone = seen.phone.and_then(|number| phone::e164(&number, Some(country)));
         }
-        self.keep_forgotten(&mut seen);
+        if self.is_forgotten {
+            keep_forgotten(&mut seen);
+        }
         seen
     }
 

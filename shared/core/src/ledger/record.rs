@@ -10,12 +10,14 @@ use super::{
     books::{Movement, MovementKind},
     callback_details::Callbacks,
     claims::Claims,
-    concerns::Concerns,
+    concerns::{ConcernKind, Concerns},
     facts::Facts,
     history::History,
     is_default,
+    kept::Record,
     order_link::OrderLink,
     outbox::Outbox,
+    pointer::Pointer,
     registration::Registration,
     schedule::Schedule,
 };
@@ -135,20 +137,6 @@ impl PaymentRecord {
         self.registration.as_ref()?.reference.as_deref()
     }
 
-    /// When the provider is next to be asked.
-    pub fn lookup_due(&self) -> Option<Timestamp> {
-        self.schedule.due()
-    }
-
-    /// The due time of the lookup that a hint for the time `hinted` calls for, if it calls for one.
-    pub fn lookup_called_for(&self, hinted: Timestamp, now: Timestamp) -> Option<Timestamp> {
-        if let Some(until) = self.schedule.waits_for_key_until() {
-            return (until <= now).then_some(until);
-        }
-        let is_named = self.schedule.due() == Some(hinted) || self.schedule.due_by() == Some(hinted);
-        self.schedule.due().filter(|&due| is_named || due <= now)
-    }
-
     /// The public form.
     pub fn payment(&self) -> Payment {
         let (facts, details, status) = (&self.facts, &self.facts.details, self.status());
@@ -217,5 +205,23 @@ impl PaymentRecord {
     /// Its mismatch in words, while it holds money.
     pub(super) fn mismatch(&self) -> Option<String> {
         Comparison::of(self)?.describe().filter(|_| self.facts.balance() != Some(0))
+    }
+
+    /// Whether a concern of this `kind` is open.
+    pub fn has_concern(&self, kind: ConcernKind) -> bool {
+        self.concerns().any(|concern| concern.kind == kind)
+    }
+
+    /// What its provider has said that can name a payer, a line for each.
+    pub fn text_about_payer(&self) -> String {
+        let details = &self.facts.details;
+        let claimed = self.callback_details.0.iter().flat_map(|said| [&said.phone, &said.email]);
+        let texts = [&details.payer.phone, &details.payer.email, &details.reason].into_iter().chain(claimed);
+        texts.flatten().map(String::as_str).collect::<Vec<_>>().join("\n")
+    }
+
+    /// This has been stored.
+    pub fn note_pointer(&mut self, pointer: &Pointer) {
+        self.pointers = Some(pointer.digest());
     }
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{approval::Approval, is_default, record::PaymentRecord};
 use crate::{
-    Key, Reference, Timestamp,
+    Key, Timestamp,
     money::{Currency, Money},
     payment::Status,
 };
@@ -68,6 +68,28 @@ impl Share {
     pub(super) fn held(&self) -> Option<Money> {
         Some(Money { minor: self.balance_minor.filter(|&minor| minor > 0)?, currency: self.currency? })
     }
+
+    pub(super) fn of(record: &PaymentRecord) -> Self {
+        let is_cleared = record.approval == Approval::Allowed && record.fixed_reference.is_some();
+        let in_question = record.callback_details.in_question(record.facts.amount, &record.order.overruled);
+        Self {
+            key: record.key.clone(),
+            status: record.status(),
+            currency: record.facts.amount.map(|money| money.currency),
+            balance_minor: record.facts.balance(),
+            created_at: record.created_at,
+            revision: record.order.revision,
+            fee_minor: record.facts.details.fee_minor,
+            payer_fee_minor: record.facts.details.payer_fee_minor,
+            moves_whole_units: record.moves_whole_units,
+            amount_in_question: in_question.into_iter().min_by_key(|money| money.minor),
+            settled_at: record.facts.settled_at(),
+            clearance: if is_cleared { Clearance::Cleared } else { Clearance::NotYet },
+            is_assigned: record.order.is_assigned,
+            is_leaving: record.order.moving_to.is_some(),
+            is_short: record.shortfall().is_some() && !record.order.is_made_up,
+        }
+    }
 }
 
 impl fmt::Display for Share {
@@ -85,34 +107,5 @@ impl fmt::Display for Share {
             )?;
         }
         Ok(())
-    }
-}
-
-impl PaymentRecord {
-    /// The order that it belongs to, should that be registered.
-    pub fn order_reference(&self) -> Option<Reference> {
-        self.reference().filter(|_| self.is_confirmed())?.to_owned().try_into().ok()
-    }
-
-    pub(super) fn share(&self) -> Share {
-        let is_cleared = self.approval == Approval::Allowed && self.fixed_reference.is_some();
-        let in_question = self.callback_details.in_question(self.facts.amount, &self.order.overruled);
-        Share {
-            key: self.key.clone(),
-            status: self.status(),
-            currency: self.facts.amount.map(|money| money.currency),
-            balance_minor: self.facts.balance(),
-            created_at: self.created_at,
-            revision: self.order.revision,
-            fee_minor: self.facts.details.fee_minor,
-            payer_fee_minor: self.facts.details.payer_fee_minor,
-            moves_whole_units: self.moves_whole_units,
-            amount_in_question: in_question.into_iter().min_by_key(|money| money.minor),
-            settled_at: self.facts.settled_at(),
-            clearance: if is_cleared { Clearance::Cleared } else { Clearance::NotYet },
-            is_assigned: self.order.is_assigned,
-            is_leaving: self.order.moving_to.is_some(),
-            is_short: self.shortfall().is_some() && !self.order.is_made_up,
-        }
     }
 }

@@ -13,7 +13,7 @@ use futures::future::try_join_all;
 use sika_core::{
     Key, LedgerKey, Reference,
     contact::Contacts,
-    ledger::{Input, PaymentRecord, order::OrderInput},
+    ledger::{Input, PaymentRecord, Record, order::OrderInput},
     logged::{Logged, Place},
     time::Window,
 };

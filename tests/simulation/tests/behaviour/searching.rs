@@ -1,6 +1,9 @@
 //! The one search box.
 
-use sika_core::{json, ledger::PaymentRecord};
+use sika_core::{
+    json,
+    ledger::{PaymentRecord, Record},
+};
 use sika_engine::search::Filter;
 
 use crate::support::*;

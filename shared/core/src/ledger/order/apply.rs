@@ -9,6 +9,7 @@ use crate::{
     ledger::{
         clock::StepBack,
         history::{History, NoteKind},
+        kept::Record,
         outbox::Sending,
         registration::Contradiction,
     },
@@ -136,7 +137,10 @@ impl OrderRecord {
             }
             OrderInput::Count(count) => self.take_count(count, now),
             OrderInput::Review => {}
-            OrderInput::Forget(contacts) => self.forget(contacts, now),
+            OrderInput::Forget(contacts) => {
+                self.erase(contacts);
+                self.history.note_erasure(&mut self.is_forgotten, now);
+            }
             OrderInput::Dismiss(note) => self.concerns.dismiss(note.as_deref(), &mut self.history, now),
             OrderInput::Sending(sending) => self.outbox.take(sending, &mut self.history, now, context.jitter),
         }

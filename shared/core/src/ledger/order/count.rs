@@ -39,7 +39,7 @@ impl Count {
         let known = payments.into_iter().filter(|payment| payment.standing != Standing::Unconfirmed);
         let read = known.map(|payment| {
             let belongs = payment.order_reference().as_ref() == Some(order);
-            (payment.key.clone(), belongs.then(|| payment.share()))
+            (payment.key.clone(), belongs.then(|| Share::of(payment)))
         });
         Self { began, read: read.collect(), must_be_stored: false }
     }
@@ -63,7 +63,7 @@ impl OrderRecord {
     /// Whether a count has stored `payment` as it is now, so that its update needs no count of its own. A payment
     /// that is leaving always needs one, since that decides whether the order gives it up.
     pub fn has_counted(&self, payment: &PaymentRecord) -> bool {
-        let share = payment.share();
+        let share = Share::of(payment);
         let belongs = payment.order_reference().as_ref() == Some(&self.reference);
         belongs && !share.is_leaving && self.shares.contains(&self.as_listed(share))
     }

@@ -11,7 +11,6 @@ mod announce;
 mod apply;
 mod causes;
 mod count;
-mod forget;
 mod record;
 mod rules;
 mod schedule;

@@ -7,14 +7,14 @@ use serde::{Deserialize, Serialize};
 use super::{announce::Told, apply::OrderInput, rules::Rules, schedule::Keeping, terms::Terms};
 use crate::{
     Mode, Reference, Timestamp,
+    contact::Contacts,
     ledger::{
         concerns::{Concern, Concerns},
         event::Event,
-        format::{FORMAT, InvalidRecord},
         history::History,
         index::{Index, Partition},
         is_default,
-        kept::Record,
+        kept::{FORMAT, InvalidRecord, Record},
         outbox::Outbox,
         share::Share,
     },
@@ -169,5 +169,11 @@ impl Record for OrderRecord {
 
     fn is_forgotten(&self) -> bool {
         self.is_forgotten
+    }
+
+    /// An order can name a payer only in the shop's own words.
+    fn erase(&mut self, contacts: &Contacts) {
+        self.terms.metadata.iter_mut().for_each(|metadata| metadata.erase(contacts));
+        self.history.erase(contacts);
     }
 }

@@ -10,7 +10,7 @@ fn stored(amount_minor: i64, payments: &[Observation]) -> Till {
     for seen in payments {
         till.open(seen.clone(), |_| ());
     }
-    order["shares"] = till.payments.iter().map(|case| json!(case.record().share())).collect();
+    order["shares"] = till.payments.iter().map(|case| json!(Share::of(case.record()))).collect();
     let paid_minor: i64 = payments.iter().map(|seen| seen.amount.unwrap().minor).sum();
     order["told"] = json!({ "paid_minor": paid_minor, "excess_minor": 0 });
     if paid_minor >= amount_minor {

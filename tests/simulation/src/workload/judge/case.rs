@@ -3,7 +3,10 @@
 
 use std::{collections::BTreeMap, fmt, rc::Rc};
 
-use sika_core::{Key, SourceName, Timestamp, ledger::ConcernKind};
+use sika_core::{
+    Key, SourceName, Timestamp,
+    ledger::{ConcernKind, Record},
+};
 use sika_simulator::{Feature, Oddity, Quirk, Sale};
 
 use crate::{

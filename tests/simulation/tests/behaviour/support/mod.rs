@@ -21,7 +21,7 @@ pub use sika_core::{
     time::{DAY, HOUR, MINUTE, SECOND},
 };
 use sika_core::{
-    ledger::PaymentRecord,
+    ledger::{PaymentRecord, Record},
     money::{Money, Unit},
     wire::Response,
 };
