@@ -63,15 +63,16 @@ impl PaymentRecord {
     pub fn orders_affected(&self, before: Option<&Self>) -> BTreeSet<Reference> {
         let Some(before) = before else { return self.order_reference().into_iter().collect() };
         let (was, is) = (before.order_reference(), self.order_reference());
-        if was.is_none() && is.is_none() {
-            return BTreeSet::new();
+        let is_same_order = was == is && before.order.moving_to == self.order.moving_to;
+        // The order that it is moving to counts too, so that a payment with no reference owes an update as well.
+        let orders: BTreeSet<Reference> =
+            [was, is, self.order.moving_to.clone()].into_iter().flatten().collect();
+        if orders.is_empty() || !is_same_order {
+            return orders;
         }
         // The walk after an upgrade marks every payment of a provider, and must not make all their orders count.
         let earlier = Share { moves_whole_units: self.moves_whole_units, ..Share::of(before) };
-        if was == is && earlier == Share::of(self) && before.order.moving_to == self.order.moving_to {
-            return BTreeSet::new();
-        }
-        was.into_iter().chain(is).collect()
+        if earlier == Share::of(self) { BTreeSet::new() } else { orders }
     }
 
     /// Makes it owe an update to these [affected orders](Self::orders_affected), if there are any.

@@ -32,6 +32,16 @@ fn a_payment_moves_to_another_order_unless_its_own_was_paid_and_needs_it() {
 }
 
 #[test]
+fn a_payment_with_no_reference_can_be_given_an_order() {
+    let mut world = still_world("generic");
+    let key = world.open_with("generic", 100, |sale| sale.reference = None);
+    world.tell(&key, Step::Approve);
+    world.place("A", 100);
+    assert_eq!(assign(&mut world, &key, "A"), Ok(()));
+    assert_eq!(world.order_events("A"), ["paid 100"]);
+}
+
+#[test]
 fn a_move_that_races_with_the_old_order_never_pays_for_both() {
     let moves: Vec<bool> = (0..150)
         .map(|seed| {

@@ -131,8 +131,8 @@ fn an_assigned_reference_is_fixed_and_announced_once() {
         [(paid(9000), ""), (named("a", paid(9000)), ", from a"), (named("b", paid(9000)), "")]
     {
         let mut case = Case::new();
-        case.webhook(first.clone()).input(Input::Assign(reference("b")));
-        if case.record().is_moving() {
+        case.webhook(first.clone()).find_orders(|case| case.input(Input::Assign(reference("b"))));
+        if case.record().owed_update().is_some() {
             case.counted(false);
         }
         case.input(Input::Assign(reference("b"))).look_up(first);
