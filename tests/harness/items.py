@@ -5,7 +5,7 @@ from base64 import b64decode, b64encode
 
 from harness.processes import ROOT
 
-DICTIONARY = (ROOT / "shared/core/src/ledger/packed.dictionary").read_bytes()
+DICTIONARY = (ROOT / "shared/core/src/ledger/record/packed.dictionary").read_bytes()
 
 
 def record_text(item):

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::record::OrderRecord;
 use crate::{
     Timestamp,
-    ledger::event::{Delivery, Event, EventKind, event_id},
+    ledger::record::{Delivery, Event, EventKind, event_id},
 };
 
 /// An order's events list its payments, so they are bounded by size as well as by number.

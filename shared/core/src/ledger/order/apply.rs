@@ -6,13 +6,7 @@ use super::{count::Count, record::OrderRecord, schedule::Keeping, terms::Terms};
 use crate::{
     Mode, Reference, Timestamp,
     contact::Contacts,
-    ledger::{
-        clock::StepBack,
-        history::{History, NoteKind},
-        kept::Record,
-        outbox::Sending,
-        registration::Contradiction,
-    },
+    ledger::record::{Contradiction, History, NoteKind, Record, Sending, StepBack},
 };
 
 /// Something that happened to an order.

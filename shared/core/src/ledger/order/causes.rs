@@ -2,7 +2,10 @@
 
 use super::{record::OrderRecord, sums::LeftOut};
 use crate::{
-    ledger::{concerns::ConcernKind, event::EventKind, kept::Record, share::Share},
+    ledger::{
+        payment::Share,
+        record::{ConcernKind, EventKind, Record},
+    },
     money::Money,
     order::OrderStatus,
 };

@@ -6,10 +6,8 @@ use super::{record::OrderRecord, rules::Rules};
 use crate::{
     Key, Reference, Timestamp,
     ledger::{
-        concerns::ConcernKind,
-        history::NoteKind,
-        record::{PaymentRecord, Standing},
-        share::Share,
+        payment::{PaymentRecord, Share, Standing},
+        record::{ConcernKind, NoteKind},
     },
 };
 

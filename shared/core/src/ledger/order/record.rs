@@ -9,14 +9,11 @@ use crate::{
     Mode, Reference, Timestamp,
     contact::Contacts,
     ledger::{
-        concerns::{Concern, Concerns},
-        event::Event,
-        history::History,
-        index::{Index, Partition},
-        is_default,
-        kept::{FORMAT, InvalidRecord, Record},
-        outbox::Outbox,
-        share::Share,
+        payment::Share,
+        record::{
+            Concern, Concerns, Event, FORMAT, History, Index, InvalidRecord, Outbox, Partition, Record,
+            is_default,
+        },
     },
     order::{Order, OrderPayment, OrderStatus},
 };

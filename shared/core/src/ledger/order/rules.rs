@@ -5,7 +5,7 @@ use std::fmt::Debug;
 use serde::{Deserialize, Serialize};
 
 use super::record::OrderRecord;
-use crate::ledger::share::Share;
+use crate::ledger::payment::Share;
 
 /// By which rules an order is added up. An upgrade alone must not ship an order, uncover it or give it an excess.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

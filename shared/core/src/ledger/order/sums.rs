@@ -8,7 +8,7 @@ use std::{
 use super::{record::OrderRecord, rules::Rules};
 use crate::{
     Key,
-    ledger::share::{Clearance, Share},
+    ledger::payment::{Clearance, Share},
     money::Money,
     time::DAY,
 };

@@ -7,11 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::record::OrderRecord;
 use crate::{
     Timestamp,
-    ledger::{
-        history::NoteKind,
-        is_default,
-        registration::{Contradiction, agree},
-    },
+    ledger::record::{Contradiction, NoteKind, agree, is_default},
     money::Money,
     payment::Metadata,
 };

@@ -1,0 +1,20 @@
+//! A payment and the shop: what the shop registers, what it is told, and the payment's order.
+
+mod amount_check;
+mod announce;
+mod approval;
+mod from_shop;
+mod news;
+mod order_link;
+mod registration;
+mod share;
+
+pub(crate) use amount_check::{AmountCheck, Comparison};
+pub(crate) use approval::Approval;
+pub use approval::Withheld;
+pub(crate) use news::Told;
+pub(crate) use order_link::OrderLink;
+pub use order_link::OwedUpdate;
+pub use registration::{Registration, RegistrationNeeds};
+pub(crate) use share::Clearance;
+pub use share::Share;

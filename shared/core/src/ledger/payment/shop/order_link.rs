@@ -1,0 +1,156 @@
+//! A payment's side of its order: the update that it owes, and its move to another order.
+//!
+//! A payment owes its order an update whenever its [share](crate::ledger::Share) changes. Most shops have no order under most
+//! references, so the writer first reads whether there is one. If not, nothing is owed, and an order that is
+//! registered later finds the payment by itself.
+
+use std::{collections::BTreeSet, fmt::Debug, time::Duration};
+
+use serde::{Deserialize, Serialize};
+
+use super::share::Share;
+use crate::{
+    Reference, Timestamp,
+    ledger::{
+        payment::record::PaymentRecord,
+        record::{NoteKind, StepBack, is_default},
+    },
+    money::Money,
+};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct OrderLink {
+    #[serde(rename = "debt", skip_serializing_if = "is_default")]
+    owed: Option<OwedUpdate>,
+    /// How many times it has come to owe one.
+    #[serde(skip_serializing_if = "is_default")]
+    pub revision: u32,
+    /// The order that an operator has named, until the present one has given the payment up or refused to.
+    #[serde(skip_serializing_if = "is_default")]
+    pub moving_to: Option<Reference>,
+    /// Whether an operator has named the present order.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_assigned: bool,
+    /// The lower amounts of callbacks, in spite of which an operator has assigned it.
+    #[serde(skip_serializing_if = "is_default")]
+    pub overruled: Vec<Money>,
+    /// Whether the present order is paid although this payment was short, which is then no concern.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_made_up: bool,
+}
+
+/// The updates that a payment owes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct OwedUpdate {
+    /// To which orders: its own, and any that it has left.
+    pub orders: BTreeSet<Reference>,
+    /// Since when. Each new change gives a later time, and so gets a hint of its own.
+    pub due: Timestamp,
+}
+
+impl OrderLink {
+    pub fn step_back(&mut self, step: StepBack) {
+        self.owed.iter_mut().for_each(|owed| step.past(&mut owed.due));
+    }
+}
+
+impl PaymentRecord {
+    /// The updates that it owes to orders.
+    pub fn owed_update(&self) -> Option<&OwedUpdate> {
+        self.order.owed.as_ref()
+    }
+
+    /// How many times it has come to owe one.
+    pub fn revision(&self) -> u32 {
+        self.order.revision
+    }
+
+    /// The orders that would care about the change since `before`, should they be registered.
+    pub fn orders_affected(&self, before: Option<&Self>) -> BTreeSet<Reference> {
+        let Some(before) = before else { return self.order_reference().into_iter().collect() };
+        let (was, is) = (before.order_reference(), self.order_reference());
+        let is_same_order = was == is && before.order.moving_to == self.order.moving_to;
+        // The order that it is moving to counts too, so that a payment with no reference owes an update as well.
+        let orders: BTreeSet<Reference> =
+            [was, is, self.order.moving_to.clone()].into_iter().flatten().collect();
+        if orders.is_empty() || !is_same_order {
+            return orders;
+        }
+        // The walk after an upgrade marks every payment of a provider, and must not make all their orders count.
+        let earlier = Share { moves_whole_units: self.moves_whole_units, ..Share::of(before) };
+        if earlier == Share::of(self) { BTreeSet::new() } else { orders }
+    }
+
+    /// Makes it owe an update to these [affected orders](Self::orders_affected), if there are any.
+    pub fn owe_update(&mut self, orders: BTreeSet<Reference>, now: Timestamp) {
+        if orders.is_empty() {
+            return;
+        }
+        let owed = self.order.owed.get_or_insert(OwedUpdate { orders: BTreeSet::new(), due: Timestamp::MIN });
+        owed.orders.extend(orders);
+        owed.due = now.max(owed.due + Duration::from_millis(1));
+        self.order.revision += 1;
+        self.expires_at = None;
+    }
+
+    /// Whether it is on its way to another order. It then owes every change to its order, registered or not: a check
+    /// before its write could miss an order that is registered, and paid, just after it.
+    pub fn is_moving(&self) -> bool {
+        self.order.moving_to.is_some()
+    }
+
+    /// An operator names `order` as the payment's own, and so accepts its recorded amount.
+    pub(crate) fn assign(&mut self, order: &Reference, now: Timestamp) {
+        for said in self.callback_details.in_question(self.facts.amount, &self.order.overruled) {
+            self.order.overruled.push(said);
+            let note = format!("accepted as recorded, although a callback gives the amount as {said}");
+            self.history.note(now, NoteKind::Operator, &note);
+        }
+        if self.order_reference().as_ref() != Some(order) {
+            self.order.moving_to = Some(order.clone());
+            return;
+        }
+        self.order.moving_to = None;
+        if !self.order.is_assigned {
+            self.arrive_at(order, now);
+        }
+    }
+
+    /// Its orders have counted it at `revision`. A change since then is still owed.
+    pub(crate) fn end_update(&mut self, revision: u32, is_listed: bool, now: Timestamp) {
+        if revision != self.order.revision {
+            return;
+        }
+        self.order.owed = None;
+        let Some(order) = self.order.moving_to.take() else { return };
+        if is_listed {
+            let note = format!("not assigned to {order}: its order was paid, and needs it");
+            self.history.note(now, NoteKind::Operator, &note);
+        } else {
+            self.arrive_at(&order, now);
+        }
+    }
+
+    fn arrive_at(&mut self, order: &Reference, now: Timestamp) {
+        let from = self.reference().filter(|&old| old != order.as_str());
+        let from = from.map(|old| format!(", from {old}")).unwrap_or_default();
+        self.history.note(now, NoteKind::Operator, &format!("assigned to the order {order}{from}"));
+        self.fixed_reference = Some(order.to_string());
+        self.order.is_assigned = true;
+    }
+
+    /// Whether an operator has named its order since `before`.
+    pub(crate) fn is_newly_assigned(&self, before: &Self) -> bool {
+        self.order.is_assigned && (!before.order.is_assigned || self.reference() != before.reference())
+    }
+
+    pub(crate) fn note_made_up(&mut self, order: &Reference) {
+        self.order.is_made_up |= self.order_reference().as_ref() == Some(order);
+    }
+
+    /// The order that it belongs to, should that be registered.
+    pub fn order_reference(&self) -> Option<Reference> {
+        self.reference().filter(|_| self.is_confirmed())?.to_owned().try_into().ok()
+    }
+}

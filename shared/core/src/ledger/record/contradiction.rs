@@ -1,0 +1,61 @@
+//! What the shop or an operator cannot be granted.
+
+use std::fmt::Debug;
+
+use crate::{ProviderName, Reference, money::Money, text::quoted};
+
+/// Why something that the shop sent cannot be true beside what is recorded.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Contradiction {
+    /// A registration differs from an earlier one in this field.
+    #[error("{0} differs from the earlier registration of this payment")]
+    Registration(&'static str),
+    /// A registration names another reference than an event has.
+    #[error("reference differs from {}, under which the shop has already been told of this payment", quoted(.0))]
+    ReferenceFixed(String),
+    /// A refund's id is in use.
+    #[error("amount differs from the earlier refund with this refund_id")]
+    OtherRefund,
+    /// A refund is for more than this balance.
+    #[error("the refund is more than the payment's balance, which is {0}")]
+    OverBalance(Money),
+    /// There is no balance to take a refund from.
+    #[error("the payment has no known amount, so nothing of it can be refunded")]
+    NoAmount,
+    /// The payment has this many refunds already.
+    #[error("a payment can have at most {0} refunds")]
+    TooManyRefunds(usize),
+    /// A refund would be counted twice.
+    #[error("{0} reports its own refunds, so Sika records only those")]
+    ProviderReportsRefunds(ProviderName),
+    /// An order differs from its earlier registration in this field.
+    #[error("{0} differs from the earlier registration of this order")]
+    Order(&'static str),
+    /// An order is registered again for another amount than this.
+    #[error("amount differs from this order's, which is {}; to change it, also send previous_amount_minor: {}", .0, .0.minor)]
+    OrderAmount(Money),
+    /// A change of amount names another amount than this, which is the present one.
+    #[error("previous_amount_minor is not this order's present amount, which is {}", .0.minor)]
+    PreviousAmount(Money),
+    /// A change of amount comes too late.
+    #[error("this order has been paid, so its amount cannot change")]
+    OrderWasPaid,
+    /// There is no order to change, or to assign a payment to.
+    #[error("no order is registered with the reference {}", quoted(.0.as_str()))]
+    NoOrder(Reference),
+    /// A payment cannot leave this order.
+    #[error("the order {} was paid, and would not be covered without this payment", quoted(.0))]
+    NeededByOrder(String),
+}
+
+/// Takes a `later` value if none is `held`, and fails with `otherwise` if the two differ.
+pub(crate) fn agree<T: Clone + PartialEq>(
+    held: &mut Option<T>,
+    later: &Option<T>,
+    otherwise: Contradiction,
+) -> Result<(), Contradiction> {
+    match later {
+        Some(value) if held.get_or_insert_with(|| value.clone()) != value => Err(otherwise),
+        _ => Ok(()),
+    }
+}
