@@ -2,7 +2,7 @@
 
 use anyhow::{Error, Result, anyhow};
 use sika_aws::now;
-use sika_engine::census::{self, CensusError};
+use sika_engine::upkeep::census::{self, CensusError};
 use sika_runtime::DynamoStore;
 use sika_settings::{Config, ConfigError, KnownSources, Saved, Settings};
 

@@ -4,7 +4,7 @@ use anyhow::Result;
 use sika_core::{SourceName, money::Currency, text, time::Window};
 use sika_engine::{
     Engine,
-    books::{BookedMovement, Movements, Summary, Totals},
+    operator::books::{BookedMovement, Movements, Summary, Totals},
 };
 
 use crate::calendar::Calendar;

@@ -9,9 +9,12 @@ use sika_core::{
     ledger::{PaymentRecord, order::OrderRecord},
 };
 use sika_engine::{
-    Engine, RecordKind,
-    attention::Attention,
-    refusals::{Refused, Since},
+    Engine,
+    operator::{
+        attention::Attention,
+        webhook_log::{Refused, Since},
+    },
+    store::RecordKind,
 };
 
 use super::{

@@ -7,7 +7,12 @@ use sika_core::{
     money::Money,
     text,
 };
-use sika_engine::{RecordKind, orders::OrderFilter, pages::Matches, ports::Entry, search::Filter};
+use sika_engine::{
+    operator::search::Filter,
+    orders::OrderFilter,
+    ports::Entry,
+    store::{Matches, RecordKind},
+};
 
 use super::{
     item::Subject,

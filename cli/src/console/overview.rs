@@ -1,7 +1,7 @@
 //! The first page: what needs attention, today's sales and the latest payments.
 
 use maud::html;
-use sika_engine::search::Filter;
+use sika_engine::operator::search::Filter;
 
 use super::{
     attention,

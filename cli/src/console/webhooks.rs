@@ -5,7 +5,7 @@ use sika_core::{
     json,
     logged::{Logged, Outcome},
 };
-use sika_engine::webhook_log::LogFilter;
+use sika_engine::operator::webhook_log::LogFilter;
 
 use super::{
     item::Subject,

@@ -6,7 +6,7 @@ use anyhow::Result;
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent};
 use serde_json::json;
 use sika_core::message::{Message, Task};
-use sika_engine::{Engine, retry};
+use sika_engine::{Engine, upkeep::retry};
 use sika_runtime::batch::Consumer;
 use sika_settings::Role;
 use tokio::{

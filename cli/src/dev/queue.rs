@@ -17,7 +17,7 @@ use sika_core::{
     Timestamp,
     message::{Message, Task},
 };
-use sika_engine::retry::MAX_RECEIVES;
+use sika_engine::upkeep::retry::MAX_RECEIVES;
 use tokio::sync::watch;
 
 pub const INBOX: &str = "inbox";

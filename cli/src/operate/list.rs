@@ -10,7 +10,11 @@ use sika_core::{
     phone, text,
     time::Window,
 };
-use sika_engine::{Engine, attention::Attention, ports::Entry, search::Filter};
+use sika_engine::{
+    Engine,
+    operator::{attention::Attention, search::Filter},
+    ports::Entry,
+};
 use sika_settings::Role;
 
 use super::{Period, as_json, not_blank, report_unreadable, row_limit, source_named, story};

@@ -11,7 +11,7 @@ use sika_core::{
     text,
     time::Window,
 };
-use sika_engine::{Engine, attention::Attention, orders::OrderFilter, ports::Entry};
+use sika_engine::{Engine, operator::attention::Attention, orders::OrderFilter, ports::Entry};
 use sika_settings::Role;
 
 use super::{Period, as_json, find_order, report_unreadable, row_limit, show, story};

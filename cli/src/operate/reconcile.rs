@@ -11,8 +11,8 @@ use sika_core::{
 };
 use sika_engine::{
     Engine,
+    operator::reconcile::{Difference, Kind, Observer},
     ports::Range,
-    reconcile::{Difference, Kind, Observer},
 };
 use sika_providers::Source;
 use sika_settings::Role;

@@ -6,7 +6,7 @@ use sika_core::{
     ledger::Contradiction,
     money::{Money, Unit},
 };
-use sika_engine::Added;
+use sika_engine::payments::Added;
 use sika_settings::Role;
 
 use super::{Chosen, no_such_payment};

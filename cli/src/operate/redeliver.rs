@@ -9,7 +9,7 @@ use sika_core::{
     ledger::{Delivery, Index, Partition, PaymentRecord, order::OrderRecord},
     time::Window,
 };
-use sika_engine::{Engine, RecordKind, ports::Range};
+use sika_engine::{Engine, ports::Range, store::RecordKind};
 use sika_settings::Role;
 
 use super::{Period, find_one, find_order, no_such_payment, progress, report_unreadable, source_named};

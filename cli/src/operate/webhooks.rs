@@ -13,8 +13,7 @@ use sika_core::{
 };
 use sika_engine::{
     Engine,
-    refusals::{Refused, Since},
-    webhook_log::{LogFilter, MAX_OF_A_PAYMENT},
+    operator::webhook_log::{LogFilter, MAX_OF_A_PAYMENT, Refused, Since},
 };
 use sika_settings::Role;
 

@@ -1,7 +1,7 @@
 //! `GET /v1/transactions`.
 
 use sika_core::{SourceName, ledger::PaymentRecord, phone, reply::Reply, text};
-use sika_engine::{Engine, Error, pages::Matches, search::Filter};
+use sika_engine::{Engine, Error, operator::search::Filter, store::Matches};
 use sika_providers::CallError;
 
 use crate::{

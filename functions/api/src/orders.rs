@@ -8,7 +8,7 @@ use sika_core::{
     reply::{self, Reply},
     text,
 };
-use sika_engine::{Added, Engine, orders::OrderFilter};
+use sika_engine::{Engine, orders::OrderFilter, payments::Added};
 
 use crate::{
     answer,

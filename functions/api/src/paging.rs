@@ -8,7 +8,10 @@ use sika_core::{
     reply::{self, Reply},
     time::Window,
 };
-use sika_engine::{RecordKind, pages::Matches, ports::Entry};
+use sika_engine::{
+    ports::Entry,
+    store::{Matches, RecordKind},
+};
 
 use crate::request::{Parameters, Refusal, bad};
 

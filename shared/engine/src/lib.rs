@@ -3,38 +3,15 @@
 //! Everything outside is reached through [`ports`]. There is no `spawn`, wall clock or hash-map order here, so a
 //! seeded simulation runs this very code.
 
-pub mod attention;
-pub mod books;
-mod budget;
-mod call;
-pub mod census;
-mod deliver;
-pub mod forget;
-mod from_shop;
-mod gather;
-mod handled;
-mod hints;
-mod intake;
-mod look_up;
+pub mod delivery;
+mod error;
+pub mod operator;
 pub mod orders;
-mod pager;
-pub mod pages;
-mod policy;
+pub mod payments;
 pub mod ports;
-pub mod reconcile;
-pub mod refusals;
-pub mod retry;
-mod review;
-pub mod search;
-pub mod shop;
-mod sweep;
-mod tick;
-mod token;
-pub mod typed_search;
-pub mod web_shop;
-mod webhook;
-pub mod webhook_log;
-mod write;
+mod provider;
+pub mod store;
+pub mod upkeep;
 
 use std::{
     collections::VecDeque,
@@ -43,53 +20,36 @@ use std::{
 
 use sika_core::{
     Timestamp,
-    ledger::{Contradiction, PaymentRecord, order::OrderRecord},
+    ledger::{PaymentRecord, order::OrderRecord},
     message::{Hint, Message, Task},
 };
-use sika_providers::CallError;
 use sika_settings::Settings;
 
-use ports::{PortError, Ports};
+use self::{
+    orders::Turns,
+    ports::Ports,
+    provider::SourceStates,
+    store::{Batch, LatestErasure},
+};
 
-pub use from_shop::Added;
-pub use handled::RecordKind;
-
-/// Why work could not be done. A queue message that meets one is tried again later.
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    /// The table or a queue failed.
-    #[error(transparent)]
-    Port(#[from] PortError),
-    /// A provider gave no answer to a call that somebody is waiting on.
-    #[error(transparent)]
-    Provider(#[from] CallError),
-    /// What the shop sent contradicts what is recorded.
-    #[error(transparent)]
-    Contradiction(#[from] Contradiction),
-    /// Other writers kept winning.
-    #[error("gave up after {0} conflicting writes")]
-    Contended(u32),
-    /// The settings have no such source, perhaps only until they are refreshed.
-    #[error("the settings have no source named {0}")]
-    UnknownSource(String),
-}
+pub use error::Error;
 
 /// Sika's logic over one set of ports. Clones share cached tokens and budgets.
 #[derive(Clone)]
 pub struct Engine {
     ports: Ports,
     settings: Arc<Settings>,
-    sources: Arc<call::SourceStates>,
+    sources: Arc<SourceStates>,
     /// The overdue work that replays have made this process hint at lately.
     hinted: Arc<Mutex<VecDeque<Task>>>,
-    counting: Arc<orders::Turns>,
-    latest_erasure: Arc<forget::LatestErasure>,
+    counting: Arc<Turns>,
+    latest_erasure: Arc<LatestErasure>,
     /// Held while the stored payments are reviewed.
     walking: Arc<futures::lock::Mutex<()>>,
     /// Why the first few records that could not be read were left out.
     unreadable: Arc<Mutex<Vec<String>>>,
     /// What the messages in hand can do in one call, if there are several.
-    batch: Option<Arc<gather::Batch>>,
+    batch: Option<Arc<Batch>>,
 }
 
 impl Engine {

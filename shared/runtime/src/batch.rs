@@ -14,7 +14,7 @@ use sika_core::{
 };
 use sika_engine::{
     Engine,
-    retry::{self, Cause, Next, Worth},
+    upkeep::retry::{self, Cause, Next, Worth},
 };
 use sika_settings::Role;
 use tokio::time::timeout;

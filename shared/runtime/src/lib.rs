@@ -20,8 +20,8 @@ use sika_aws::{Error, settings::LiveSettings, sqs::SqsQueue, telemetry::Counters
 use sika_core::{Timestamp, metric::Metric};
 use sika_engine::{
     Engine,
+    delivery::WebShop,
     ports::{Clock, Http, Metrics, Ports},
-    web_shop::WebShop,
 };
 use sika_settings::Role;
 

@@ -15,10 +15,7 @@ use axum::{
 };
 use serde_json::{Value, json};
 use sika_core::ledger::Verdict;
-use sika_engine::{
-    ports::Shop,
-    shop::{Outgoing, ShopAnswer},
-};
+use sika_engine::ports::{Outgoing, Shop, ShopAnswer};
 use sika_runtime::Resources;
 use sika_settings::{Config, Role, Settings, Variables};
 

@@ -18,11 +18,11 @@ use sika_core::{
 };
 use sika_engine::{
     Engine,
+    delivery::WebShop,
     ports::{
         Clock, Entry, Loaded, MAX_DELAY, Metrics, PortError, Ports, Put, Queue, Queues, Range, Records,
         ScanPlace, Scanned, Slot, Stored, Table, Version,
     },
-    web_shop::WebShop,
 };
 
 use crate::{Moment, Outside, Sabotage, State, alarms::Alarm, lock, table::replace, tables::Simulated};

@@ -15,7 +15,7 @@ use sika_core::{
 use sika_engine::{
     Error,
     ports::Queue,
-    retry::{self, MAX_RECEIVES, Next, Worth},
+    upkeep::retry::{self, MAX_RECEIVES, Next, Worth},
 };
 
 use crate::{Outside, Sabotage, process::Process};

@@ -14,7 +14,7 @@ use sika_core::{
     money::{Money, Unit},
     text,
 };
-use sika_engine::{Added, Engine};
+use sika_engine::{Engine, payments::Added};
 
 use super::{
     attention::Needs,

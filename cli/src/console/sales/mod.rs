@@ -9,7 +9,7 @@ use anyhow::Result;
 use jiff::civil::Date;
 use maud::{Markup, html};
 use sika_core::{Key, SourceName, money::Currency};
-use sika_engine::books::{Summary, Totals};
+use sika_engine::operator::books::{Summary, Totals};
 
 use self::days::By;
 use super::{

@@ -7,7 +7,7 @@ use sika_core::{
     ledger::{Index, Partition, PaymentRecord, Record, order::OrderRecord},
     time::{MINUTE, Window},
 };
-use sika_engine::{Engine, RecordKind, attention::Attention, ports::Range};
+use sika_engine::{Engine, operator::attention::Attention, ports::Range, store::RecordKind};
 
 use super::{Finding, fail, ok, warn};
 use crate::{

@@ -12,8 +12,8 @@ use sika_core::{
 };
 use sika_engine::{
     Engine,
+    operator::webhook_log::{LogFilter, REFUSALS_KEPT},
     ports::Range,
-    webhook_log::{LogFilter, REFUSALS_KEPT},
 };
 use sika_providers::{OtherKind, Source};
 

@@ -4,8 +4,7 @@ use anyhow::Result;
 use sika_core::{Mode, Secret, logged::Outcome, report::Ignored, time::Window};
 use sika_engine::{
     Engine,
-    refusals::{Refused, Since},
-    webhook_log::{LogFilter, REFUSALS_KEPT},
+    operator::webhook_log::{LogFilter, REFUSALS_KEPT, Refused, Since},
 };
 use sika_providers::{Credential, Source, WebhookSecret};
 

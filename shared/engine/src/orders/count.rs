@@ -12,9 +12,10 @@ use sika_core::{
 };
 
 use crate::{
-    Engine, Error,
+    Engine,
+    error::Error,
     ports::{PortError, Stored},
-    write::{MAX_CONFLICTS, Tried, Written},
+    store::{MAX_CONFLICTS, Tried, Written},
 };
 
 /// The most payments that one count takes from the index, latest first.

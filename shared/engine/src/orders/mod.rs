@@ -20,13 +20,14 @@ use sika_core::{
 };
 use tracing::{info, warn};
 
+use self::count::Occasion;
 use crate::{
-    Added, Engine, Error,
-    pages::Matches,
+    Engine,
+    error::Error,
+    payments::Added,
     ports::{Entry, Queue, Range, Stored},
-    write::{MAX_CONFLICTS, Tried, Written},
+    store::{MAX_CONFLICTS, Matches, Tried, Written},
 };
-use count::Occasion;
 
 pub(crate) use turns::Turns;
 

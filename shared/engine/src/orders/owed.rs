@@ -6,8 +6,8 @@ use sika_core::{
 };
 use tracing::info;
 
-use super::Occasion;
-use crate::{Engine, Error, ports::Stored, write::MAX_CONFLICTS};
+use super::count::Occasion;
+use crate::{Engine, error::Error, ports::Stored, store::MAX_CONFLICTS};
 
 impl Engine {
     /// Has the payment counted by each order that it owes an update, and gives it as it then stands.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use aws_config::SdkConfig;
 use aws_sdk_eventbridge::{Client, error::ProvideErrorMetadata, types::PutEventsRequestEntry};
 use sika_core::{Timestamp, ledger::Verdict};
-use sika_engine::shop::{Outgoing, ShopAnswer};
+use sika_engine::ports::{Outgoing, ShopAnswer};
 use sika_settings::Arn;
 use tokio::sync::Mutex;
 

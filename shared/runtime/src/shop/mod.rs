@@ -14,10 +14,7 @@ use async_trait::async_trait;
 use aws_config::{Region, SdkConfig};
 use aws_sdk_sqs::error::{ProvideErrorMetadata, SdkError};
 use sika_core::{ledger::Verdict, plain};
-use sika_engine::{
-    ports::Shop,
-    shop::{Outgoing, ShopAnswer},
-};
+use sika_engine::ports::{Outgoing, Shop, ShopAnswer};
 use sika_settings::{Arn, Destination, Settings};
 
 use self::{bus::Bus, queue::Queue};

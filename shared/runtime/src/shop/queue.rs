@@ -4,7 +4,7 @@ use aws_config::SdkConfig;
 use aws_sdk_sqs::Client;
 use sha2::{Digest, Sha256};
 use sika_core::ledger::Verdict;
-use sika_engine::shop::{Outgoing, ShopAnswer};
+use sika_engine::ports::{Outgoing, ShopAnswer};
 use sika_settings::Arn;
 
 use super::failed;

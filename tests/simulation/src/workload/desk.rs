@@ -10,7 +10,9 @@ use sika_core::{
     time::Window,
 };
 use sika_engine::{
-    Engine, Error, attention::Attention, books::Movements, orders::OrderFilter, search::Filter,
+    Engine, Error,
+    operator::{attention::Attention, books::Movements, search::Filter},
+    orders::OrderFilter,
 };
 
 const PAGE: usize = 1000;

@@ -1,7 +1,7 @@
 //! What a person should look at stays listed until its cause is gone or somebody dismisses it.
 
 use sika_core::ledger::PaymentRecord;
-use sika_engine::attention::Attention;
+use sika_engine::operator::attention::Attention;
 
 use crate::support::*;
 

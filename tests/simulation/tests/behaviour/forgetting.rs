@@ -1,7 +1,7 @@
 use std::time::Duration;
 
 use sika_core::{LedgerKey, Timestamp, contact::Mark, json};
-use sika_engine::{forget::Erasure, ports::Queue};
+use sika_engine::{operator::forget::Erasure, ports::Queue};
 
 use crate::support::*;
 

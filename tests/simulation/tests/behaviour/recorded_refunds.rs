@@ -97,7 +97,7 @@ fn a_recorded_refund_is_not_counted_again_when_the_source_gains_a_refunded_field
 
 #[test]
 fn a_payment_that_gains_a_refund_while_a_long_export_is_read_has_each_earlier_refund_in_it_once() {
-    use sika_engine::books::{BookedMovement, Movements};
+    use sika_engine::operator::books::{BookedMovement, Movements};
 
     let mut world = still_world("momo");
     let keys: Vec<Key> = (0..520).map(|_| world.paid("momo", 9000)).collect();

@@ -4,7 +4,7 @@ use sika_core::{
     json,
     ledger::{PaymentRecord, Record},
 };
-use sika_engine::search::Filter;
+use sika_engine::operator::search::Filter;
 
 use crate::support::*;
 

@@ -3,7 +3,10 @@ use sika_core::{
     message::Task,
     time::Window,
 };
-use sika_engine::{ports::Queue, refusals::Since, webhook_log::LogFilter};
+use sika_engine::{
+    operator::webhook_log::{LogFilter, Since},
+    ports::Queue,
+};
 
 use crate::support::*;
 

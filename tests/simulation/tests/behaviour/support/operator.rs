@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use sika_core::time::Window;
-use sika_engine::{
+use sika_engine::operator::{
     books::{BookedMovement, Movements},
     reconcile::{Difference, Observer},
 };

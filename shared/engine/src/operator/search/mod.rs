@@ -1,0 +1,153 @@
+//! Finding payments.
+
+mod typed;
+
+use std::collections::BTreeSet;
+
+use futures::{StreamExt, TryStreamExt, stream};
+use sika_core::{
+    SourceName, TransactionId,
+    ledger::{Index, Partition, PaymentRecord},
+    payment::Status,
+    time::Window,
+};
+
+use crate::{
+    Engine,
+    error::Error,
+    ports::{Entry, Range, Stored},
+    store::{Matches, entry_of},
+};
+
+/// A national phone number has a reading in up to a hundred countries. This many are searched at once.
+const PARTITIONS_AT_ONCE: usize = 8;
+
+/// What to look for. Every part that is set must match.
+#[derive(Clone, Debug)]
+pub struct Filter {
+    /// The source.
+    pub source: Option<SourceName>,
+    /// The status.
+    pub status: Option<Status>,
+    /// The shop's reference.
+    pub reference: Option<String>,
+    /// The provider's reference.
+    pub provider_reference: Option<String>,
+    /// The payer's number is one of these, in E.164.
+    pub payer: Option<BTreeSet<String>>,
+    /// The range of `created_at`.
+    pub window: Window,
+}
+
+impl Default for Filter {
+    fn default() -> Self {
+        Self {
+            source: None,
+            status: None,
+            reference: None,
+            provider_reference: None,
+            payer: None,
+            window: Window::ALWAYS,
+        }
+    }
+}
+
+impl Filter {
+    /// The partitions that together hold every match.
+    fn partitions(&self) -> Vec<Partition> {
+        if let Some(reference) = &self.provider_reference {
+            vec![Index::ProviderReference.under(reference)]
+        } else if let Some(reference) = &self.reference {
+            Partition::with_payments_for(reference).into()
+        } else if let Some(numbers) = &self.payer {
+            numbers.iter().map(|number| Index::Payer.under(number)).collect()
+        } else {
+            vec![Index::Created.whole()]
+        }
+    }
+
+    fn may_match(&self, entry: &Entry) -> bool {
+        self.source.as_ref().is_none_or(|source| *source == entry.key.source)
+            && self.status.zip(entry.status).is_none_or(|(wanted, status)| wanted == status)
+    }
+
+    /// Whether `record` is one of the payments looked for.
+    pub fn matches(&self, record: &PaymentRecord) -> bool {
+        let payment = record.payment();
+        let is_payer =
+            |numbers: &BTreeSet<String>| payment.payer.phone.is_some_and(|own| numbers.contains(&own));
+        self.may_match(&entry_of(record))
+            && self.window.contains(record.created_at)
+            && (self.reference.is_none() || self.reference == payment.reference)
+            && (self.provider_reference.is_none() || self.provider_reference == payment.provider_reference)
+            && self.payer.as_ref().is_none_or(is_payer)
+            && record.alias_of().is_none()
+    }
+}
+
+impl Engine {
+    /// Up to `limit` matches that come after the entry `after`.
+    pub async fn search(
+        &self,
+        filter: &Filter,
+        after: Option<Entry>,
+        limit: usize,
+    ) -> Result<Matches, Error> {
+        self.search_in(filter.partitions(), filter, |_| true, after, limit).await
+    }
+
+    /// The same among the payments of `partitions` that pass `is_meant`.
+    pub(crate) async fn search_in(
+        &self,
+        partitions: Vec<Partition>,
+        filter: &Filter,
+        is_meant: impl Fn(&PaymentRecord) -> bool,
+        after: Option<Entry>,
+        limit: usize,
+    ) -> Result<Matches, Error> {
+        let is_sieved = filter.status.is_some() || filter.source.is_some();
+        let batch = if is_sieved { 1000 } else { limit + 1 };
+        let search_in = |partition| {
+            let range = Range {
+                partition,
+                window: filter.window,
+                newest_first: true,
+                after: after.clone(),
+                limit: batch,
+            };
+            self.sieve(
+                range,
+                limit,
+                |entry| filter.may_match(entry),
+                |record| filter.matches(record) && is_meant(record),
+            )
+        };
+        let pages = stream::iter(partitions).map(search_in).buffered(PARTITIONS_AT_ONCE);
+        Ok(Matches::merge(pages.try_collect().await?, limit))
+    }
+
+    /// The payments with the id that somebody typed, in `source` or in any. An alias finds its payment.
+    pub async fn find(
+        &self,
+        typed: &str,
+        source: Option<&SourceName>,
+    ) -> Result<Vec<Stored<PaymentRecord>>, Error> {
+        let Ok(as_typed) = typed.parse::<TransactionId>() else { return Ok(Vec::new()) };
+        let mut found = self.ports.table.find(&as_typed).await?;
+        for source in self.settings.sources.values() {
+            // A provider's ids may be kept in another form than they are typed in: MTN's UUIDs are in lower case.
+            if let Some(as_kept) = source.provider.parse_id(typed).ok().filter(|id| *id != as_typed) {
+                found.extend(self.ports.table.get(&source.key(as_kept)).await?);
+            }
+        }
+        found.retain(|stored| source.is_none_or(|source| *source == stored.value.key.source));
+        let mut payments: Vec<Stored<PaymentRecord>> = Vec::new();
+        for stored in found {
+            let payment = self.follow_alias(stored).await?;
+            payments.extend(
+                payment.filter(|payment| payments.iter().all(|other| other.value.key != payment.value.key)),
+            );
+        }
+        Ok(payments)
+    }
+}

@@ -1,0 +1,78 @@
+//! Hints: the queue messages that make a record's work happen on time. The tick makes up for any that is lost.
+
+use std::{sync::PoisonError, time::Duration};
+
+use sika_core::{Timestamp, message::Task, time::SECOND};
+
+use super::kind::{RecordKind, log_about};
+use crate::{
+    Engine,
+    ports::{MAX_DELAY, Queue},
+};
+
+/// Work overdue by this much has probably lost its hint, with the writer that was about to send it.
+const HINT_LOST_AFTER: Duration = Duration::from_secs(2);
+const HINTS_REMEMBERED: usize = 100;
+
+impl Engine {
+    /// Only the writer that set a due time sends its hint, so hints do not multiply.
+    pub(crate) async fn hint_new_work<T: RecordKind>(&self, before: Option<&T>, after: &T) {
+        let now = self.now();
+        let earlier = before.map(|record| due_times(record, now)).unwrap_or_default();
+        let mut new = Vec::new();
+        for (place, (queue, due)) in due_times(after, now).into_iter().enumerate() {
+            if earlier.get(place) != Some(&(queue, due)) {
+                new.extend(due.map(|due| (queue, due)));
+            }
+        }
+        new.dedup();
+        for (queue, due) in new {
+            self.hint(queue, after, due).await;
+        }
+    }
+
+    /// A replay changes nothing, but may be the retry of a message whose first handler died after its write.
+    pub(crate) async fn hint_overdue_work<T: RecordKind>(&self, record: &T) {
+        let now = self.now();
+        for (queue, due) in due_times(record, now) {
+            if let Some(due) = due.filter(|&due| due + HINT_LOST_AFTER <= now)
+                && self.is_first_to_hint(T::hint(queue, record.key().clone(), due))
+            {
+                self.hint(queue, record, due).await;
+            }
+        }
+    }
+
+    /// A flood of replays makes work overdue, and must not then add a hint for each.
+    fn is_first_to_hint(&self, hint: Task) -> bool {
+        let mut hinted = self.hinted.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_first = !hinted.contains(&hint);
+        if is_first {
+            hinted.push_front(hint);
+            hinted.truncate(HINTS_REMEMBERED);
+        }
+        is_first
+    }
+
+    /// A hint that cannot be sent costs only time: the tick finds the work by its due time.
+    pub(crate) async fn hint<T: RecordKind>(&self, queue: Queue, record: &T, due: Timestamp) {
+        let key = record.key();
+        // A due time counts from the write that set it, and the clock may have gone back since then.
+        let at = due - record.active_at().since(self.now());
+        let delay = Duration::from_secs((at.since(self.now()) + SECOND / 2).as_secs());
+        // Work that is too far off for a queue is left to the tick.
+        if delay <= MAX_DELAY
+            && let Err(error) =
+                self.send_with_batch(queue, T::hint(queue, key.clone(), due).into(), delay).await
+        {
+            log_about!(warn, T, key, %error, "hint not sent");
+        }
+    }
+}
+
+/// A delivery under way needs no hint: its dispatcher sends the next one, and the tick covers that one's death.
+fn due_times<T: RecordKind>(record: &T, now: Timestamp) -> Vec<(Queue, Option<Timestamp>)> {
+    let delivery = record.outbox().due().filter(|_| !record.outbox().is_leased(now));
+    let work = record.work_due().into_iter().map(|due| (Queue::Inbox, due));
+    [(Queue::Outbox, delivery)].into_iter().chain(work).collect()
+}

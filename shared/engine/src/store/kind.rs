@@ -1,0 +1,141 @@
+//! Where the engine keeps each kind of record, how it writes one, and how it is reminded of one's work.
+
+use sika_core::{
+    Key, Reference, Timestamp,
+    ledger::{
+        Input, PaymentRecord, Record,
+        order::{OrderInput, OrderRecord},
+    },
+    message::{Hint, OrderHint, Task},
+};
+
+use super::write::Written;
+use crate::{
+    Engine,
+    error::Error,
+    ports::{Ports, Queue, Records, Stored},
+};
+
+/// A kind of record that the engine writes, sends events for, and finds the overdue work of.
+pub trait RecordKind: Record {
+    /// Where they are kept.
+    fn records(ports: &Ports) -> &dyn Records<Self>;
+
+    /// Applies `input` to the record `key`, which has just been read as `current`.
+    fn write_over(
+        engine: &Engine,
+        key: &Self::Key,
+        current: Option<Stored<Self>>,
+        input: &Self::Input,
+    ) -> impl Future<Output = Result<Written<Self>, Error>> + Send;
+
+    /// Brings a stored record in line with the settings and the format.
+    fn review(engine: &Engine, stored: Stored<Self>) -> impl Future<Output = Result<(), Error>> + Send;
+
+    /// When each of its kinds of work for the processor is due.
+    fn work_due(&self) -> Vec<Option<Timestamp>>;
+
+    /// The hint that the reader of `queue` acts on.
+    fn hint(queue: Queue, key: Self::Key, due: Timestamp) -> Task;
+
+    /// The fields by which the log names it.
+    fn names(key: &Self::Key) -> Names<'_>;
+}
+
+/// The fields that name a record in the log.
+#[derive(Default)]
+pub struct Names<'a> {
+    pub source: Option<&'a str>,
+    pub transaction_id: Option<&'a str>,
+    pub order: Option<&'a str>,
+}
+
+/// Logs at `level` about the record of kind `T` that `key` names.
+macro_rules! log_about {
+    ($level:ident, $T:ty, $key:expr, $($rest:tt)+) => {{
+        let names = <$T as $crate::store::RecordKind>::names($key);
+        tracing::$level!(
+            source = names.source.map(tracing::field::display),
+            transaction_id = names.transaction_id.map(tracing::field::display),
+            order = names.order.map(tracing::field::display),
+            $($rest)+
+        )
+    }};
+}
+pub(crate) use log_about;
+
+impl RecordKind for PaymentRecord {
+    fn records(ports: &Ports) -> &dyn Records<Self> {
+        &*ports.table
+    }
+
+    async fn write_over(
+        engine: &Engine,
+        key: &Key,
+        current: Option<Stored<Self>>,
+        input: &Input,
+    ) -> Result<Written, Error> {
+        engine.write_over(key, current, input).await
+    }
+
+    /// A payment that lacks only its pointer is not written again for that.
+    async fn review(engine: &Engine, stored: Stored<Self>) -> Result<(), Error> {
+        let key = stored.value.key.clone();
+        match engine.write_over(&key, Some(stored), &Input::Review).await?.record() {
+            Some(mut record) => engine.store_pointer(&mut record).await,
+            None => Ok(()),
+        }
+    }
+
+    fn work_due(&self) -> Vec<Option<Timestamp>> {
+        vec![self.lookup_due(), self.owed_update().map(|owed| owed.due)]
+    }
+
+    fn hint(queue: Queue, key: Key, due: Timestamp) -> Task {
+        let hint = Hint { key, due };
+        if queue == Queue::Outbox { Task::Deliver(hint) } else { Task::Lookup(hint) }
+    }
+
+    fn names(key: &Key) -> Names<'_> {
+        Names {
+            source: Some(key.source.as_str()),
+            transaction_id: Some(key.transaction_id.as_str()),
+            order: None,
+        }
+    }
+}
+
+impl RecordKind for OrderRecord {
+    fn records(ports: &Ports) -> &dyn Records<Self> {
+        &*ports.orders
+    }
+
+    async fn write_over(
+        engine: &Engine,
+        key: &Reference,
+        current: Option<Stored<Self>>,
+        input: &OrderInput,
+    ) -> Result<Written<Self>, Error> {
+        engine.write_order_over(key, current, input).await
+    }
+
+    async fn review(engine: &Engine, stored: Stored<Self>) -> Result<(), Error> {
+        engine
+            .write_order_over(&stored.value.reference.clone(), Some(stored), &OrderInput::Review)
+            .await
+            .map(drop)
+    }
+
+    fn work_due(&self) -> Vec<Option<Timestamp>> {
+        vec![self.count_due()]
+    }
+
+    fn hint(queue: Queue, reference: Reference, due: Timestamp) -> Task {
+        let hint = OrderHint { reference, due };
+        if queue == Queue::Outbox { Task::DeliverOrder(hint) } else { Task::CountOrder(hint) }
+    }
+
+    fn names(key: &Reference) -> Names<'_> {
+        Names { order: Some(key.as_str()), ..Default::default() }
+    }
+}

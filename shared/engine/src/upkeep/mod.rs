@@ -1,0 +1,8 @@
+//! What makes up for lost messages, failed work and changed settings.
+
+pub mod census;
+pub mod retry;
+mod review;
+mod tick;
+
+pub use census::take;

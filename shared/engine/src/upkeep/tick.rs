@@ -1,0 +1,162 @@
+//! The minute tick: due times in the table are the truth, and this finds those whose hints never came.
+
+use std::time::Duration;
+
+use futures::future::{join_all, join3, try_join_all};
+use sika_core::{
+    SourceName, Timestamp,
+    ledger::{ALARM_AFTER, Index, Partition, PaymentRecord, Sending, order::OrderRecord},
+    metric::Metric,
+    time::{MINUTE, Window},
+};
+use tracing::info;
+
+use crate::{
+    Engine,
+    error::Error,
+    ports::{Entry, Queue, Range},
+    store::{RecordKind, log_about},
+};
+
+/// Work that fell due more recently than this probably has its hint on the way.
+const GRACE: Duration = Duration::from_secs(5);
+/// The most hints that one tick adds to a queue.
+const MAX_HINTS: usize = 2000;
+/// A queue with fewer ready messages has no backlog.
+const SHALLOW: usize = 20;
+/// Lookups are spread over the minute at no less than this spacing, so that they do not meet the budget as a wave.
+const LOOKUP_SPACING: Duration = Duration::from_millis(250);
+
+impl Engine {
+    pub(crate) async fn tick(&self) -> Result<(), Error> {
+        let due = Window::between(None, Some(self.now() - GRACE));
+        let events_and_orders = async {
+            // A failed review must not hold up the rest.
+            let reviewed = self.review().await;
+            let delivering_since = reviewed.as_ref().ok().copied().flatten().unwrap_or(Timestamp::MIN);
+            self.watch_deliveries::<PaymentRecord>(due, delivering_since).await?;
+            self.watch_deliveries::<OrderRecord>(due, delivering_since).await?;
+            self.watch_work::<OrderRecord>(due).await?;
+            reviewed.map(drop)
+        };
+        let lookups = async {
+            self.watch_work::<PaymentRecord>(due).await?;
+            try_join_all(self.settings.source_names().map(|name| self.top_up_waiting_for_key(name, due)))
+                .await
+                .map(drop)
+        };
+        let sweeps = self
+            .settings
+            .sources
+            .values()
+            .filter(|source| source.can_list())
+            .map(|source| self.sweep(source));
+        let (events_and_orders, lookups, sweeps) = join3(events_and_orders, lookups, join_all(sweeps)).await;
+        [events_and_orders, lookups].into_iter().chain(sweeps).collect::<Result<(), Error>>()?;
+        self.ports.metrics.count(Metric::Ticks);
+        Ok(())
+    }
+
+    /// Hints at the events that are `due`. Events have been sent `since` this time.
+    async fn watch_deliveries<T: RecordKind>(&self, due: Window, since: Timestamp) -> Result<(), Error> {
+        if !self.settings.config.destination.deliver {
+            return Ok(());
+        }
+        let oldest = self.top_up::<T>(Queue::Outbox, Partition::waiting(), due).await?;
+        self.alarm_if_overdue(oldest, since, Metric::DeliveriesFailing);
+        self.watch_parked::<T>().await
+    }
+
+    /// Hints at the processor's work that is `due`.
+    async fn watch_work<T: RecordKind>(&self, due: Window) -> Result<(), Error> {
+        let oldest = self.top_up::<T>(Queue::Inbox, Index::LookupDue.whole(), due).await?;
+        self.alarm_if_overdue(oldest, Timestamp::MIN, Metric::ProviderTrouble);
+        Ok(())
+    }
+
+    /// A source that lacks no key takes up every lookup that waited for it. Any other only ends those whose time is up.
+    async fn top_up_waiting_for_key(&self, name: &SourceName, due: Window) -> Result<(), Error> {
+        let window = match self.settings.sources.get(name) {
+            Some(source) if source.has_api() || source.needs.is_empty() => Window::ALWAYS,
+            _ => due,
+        };
+        self.top_up::<PaymentRecord>(Queue::Inbox, Partition::waiting_for_key(name), window).await.map(drop)
+    }
+
+    /// `oldest` is late only from `since`, before which it was not meant to be done.
+    fn alarm_if_overdue<T: RecordKind>(&self, oldest: Option<Entry<T>>, since: Timestamp, alarm: Metric) {
+        if let Some(Entry { key, .. }) =
+            oldest.filter(|entry| self.now().since(entry.at.max(since)) >= ALARM_AFTER)
+        {
+            log_about!(error, T, &key, ?alarm, "work is 15 minutes overdue");
+            self.ports.metrics.count(alarm);
+        }
+    }
+
+    /// Hints at the work of `partition` that falls in `window`, and gives the oldest of it.
+    async fn top_up<T: RecordKind>(
+        &self,
+        queue: Queue,
+        partition: Partition,
+        window: Window,
+    ) -> Result<Option<Entry<T>>, Error> {
+        let overdue = T::records(&self.ports)
+            .query(&Range { limit: MAX_HINTS, ..Range::of(partition, window) })
+            .await?;
+        let Some(oldest) = overdue.first().cloned() else { return Ok(None) };
+        // A backlog near the size of the overdue work is that work's own hints. Some are in hand, and not counted.
+        if self.ports.queues.depth(queue).await? >= (overdue.len() / 2).max(SHALLOW) {
+            return Ok(Some(oldest));
+        }
+        info!(?queue, count = overdue.len(), "due work queued");
+        let spacing = match queue {
+            Queue::Inbox => LOOKUP_SPACING.min((MINUTE - GRACE) / overdue.len() as u32),
+            _ => Duration::ZERO,
+        };
+        let hints = overdue.into_iter().zip(0..).map(|(entry, place)| {
+            (T::hint(queue, entry.key, entry.at).into(), Duration::from_secs((spacing * place).as_secs()))
+        });
+        self.ports.queues.send(queue, hints.collect()).await?;
+        Ok(Some(oldest))
+    }
+
+    /// Nothing else happens to a parked event, so the tick keeps its alarm raised.
+    async fn watch_parked<T: RecordKind>(&self) -> Result<(), Error> {
+        let range = Range { limit: 1, ..Range::of(Partition::parked(), Window::ALWAYS) };
+        if let Some(entry) = T::records(&self.ports).query(&range).await?.first() {
+            log_about!(error, T, &entry.key, "an event is parked");
+            self.ports.metrics.count(Metric::DeliveriesFailing);
+        }
+        Ok(())
+    }
+
+    /// Frees every lease and hints at every delivery that is due before the next tick.
+    /// Only for a caller who knows that no dispatcher is running, as `sika dev` does when it starts.
+    pub async fn resume_deliveries(&self) -> Result<(), Error> {
+        self.resume::<PaymentRecord>(Queue::Outbox, Partition::waiting()).await?;
+        self.resume::<OrderRecord>(Queue::Outbox, Partition::waiting()).await
+    }
+
+    /// Hints at every count of an order and every lookup that is due before the next tick.
+    pub async fn resume_work(&self) -> Result<(), Error> {
+        self.resume::<OrderRecord>(Queue::Inbox, Index::LookupDue.whole()).await?;
+        self.resume::<PaymentRecord>(Queue::Inbox, Index::LookupDue.whole()).await
+    }
+
+    async fn resume<T: RecordKind>(&self, queue: Queue, partition: Partition) -> Result<(), Error> {
+        let soon = Window::between(None, Some(self.now() + MINUTE * 2));
+        let (index, mut pages) = (partition.index, self.pages::<T>(Range::of(partition, soon)));
+        while let Some(page) = pages.next_stored().await? {
+            for stored in page {
+                let (key, lease) = (stored.value.key().clone(), stored.value.outbox().lease);
+                if let Some(lease) = lease.filter(|lease| queue == Queue::Outbox && lease.until > self.now())
+                {
+                    T::write_over(self, &key, Some(stored), &Sending::EndLease(lease.owner).into()).await?;
+                } else if let Some((_, due)) = stored.value.position(index) {
+                    self.hint(queue, &stored.value, due).await;
+                }
+            }
+        }
+        Ok(())
+    }
+}
