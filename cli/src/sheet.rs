@@ -4,7 +4,7 @@ use anyhow::Result;
 use sika_core::{SourceName, money::Currency, text, time::Window};
 use sika_engine::{
     Engine,
-    operator::books::{BookedMovement, Movements, Summary, Totals},
+    operator::books::{self, BookedMovement, Movements, Summary, Totals},
 };
 
 use crate::calendar::Calendar;
@@ -40,7 +40,7 @@ impl Scope {
 /// One row for each source and currency.
 pub async fn summary(engine: &Engine, scope: &Scope) -> Result<Vec<u8>> {
     let mut rows = vec![SUMMARY_COLUMNS.map(str::to_owned)];
-    let summary = engine.add_up(scope.window, |_, source| source.clone()).await?;
+    let summary = books::add_up(engine.store(), scope.window, |_, source| source.clone()).await?;
     for (source, totals) in summary.iter().filter(|(source, _)| scope.has(source)) {
         let currency = totals.currency;
         rows.push([
@@ -69,7 +69,7 @@ pub struct Rows<'a> {
 impl<'a> Rows<'a> {
     pub fn new(engine: &'a Engine, calendar: &'a Calendar, scope: &'a Scope) -> Self {
         let (heading, movements) =
-            (Some(COLUMNS.map(str::to_owned)), Some(Movements::new(engine, scope.window)));
+            (Some(COLUMNS.map(str::to_owned)), Some(Movements::new(engine.store(), scope.window)));
         Self { scope, calendar, heading, movements, totals: Summary::default() }
     }
 

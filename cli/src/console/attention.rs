@@ -50,7 +50,7 @@ impl Needs {
         let mut items = needy::<PaymentRecord>(engine, Subject::Payment).await?;
         items.extend(needy::<OrderRecord>(engine, Subject::Order).await?);
         items.sort_by_key(|needy| (Reverse(needy.created_at), needy.subject.clone()));
-        let mut refused = engine.refused_lately().await?;
+        let mut refused = engine.webhook_log().refused_lately().await?;
         refused.retain(|refused| refused.since == Since::Nothing);
         Ok(Self { items, refused, dead_letters: target.dead_letters().await? })
     }
@@ -65,7 +65,7 @@ impl Needs {
 }
 
 async fn needy<T: RecordKind>(engine: &Engine, subject: fn(T::Key) -> Subject) -> Result<Vec<Needy>> {
-    let (mut attention, mut all) = (Attention::<T>::new(engine), Vec::new());
+    let (mut attention, mut all) = (Attention::<T>::new(engine.store()), Vec::new());
     while let Some(records) = attention.next().await? {
         all.extend(records.iter().map(|record| Needy {
             subject: subject(record.key().clone()),
@@ -160,9 +160,13 @@ async fn load(engine: &Engine, chosen: &[&Needy]) -> Result<Vec<Item>> {
         }
     }
     let payments =
-        engine.load::<PaymentRecord>(&keys).await?.into_iter().map(|stored| Item::from(stored.value));
-    let orders =
-        engine.load::<OrderRecord>(&references).await?.into_iter().map(|stored| Item::from(stored.value));
+        engine.store().load::<PaymentRecord>(&keys).await?.into_iter().map(|stored| Item::from(stored.value));
+    let orders = engine
+        .store()
+        .load::<OrderRecord>(&references)
+        .await?
+        .into_iter()
+        .map(|stored| Item::from(stored.value));
     let mut items: Vec<Item> = payments.chain(orders).filter(Item::needs_attention).collect();
     items.sort_by_cached_key(|item| chosen.iter().position(|needy| needy.subject == item.subject()));
     Ok(items)

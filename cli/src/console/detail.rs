@@ -47,8 +47,8 @@ fn details(visit: &Visit, record: &impl Story) -> Markup {
 
 async fn payment_sections(visit: &Visit, payment: &PaymentRecord) -> Answer<Markup> {
     let engine = visit.engine();
-    let webhooks = engine.webhooks_of(payment).await?;
-    let orders = engine.orders_for("", std::slice::from_ref(payment)).await?;
+    let webhooks = engine.webhook_log().of_payment(payment).await?;
+    let orders = engine.search().orders_for("", std::slice::from_ref(payment)).await?;
     Ok(html! {
         @if !orders.is_empty() { section #orders { h2 { "Its order" } (lists::order_table(visit, &orders)) } }
         div.columns {

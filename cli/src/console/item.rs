@@ -70,16 +70,18 @@ impl Subject {
 
     pub async fn load(&self, engine: &Engine) -> Answer<Item> {
         let item = match self {
-            Self::Order(reference) => engine.find_order(reference).await?.map(Item::from),
-            Self::Payment(key) => engine.get_payment(key).await?.map(|stored| stored.value.into()),
+            Self::Order(reference) => engine.orders().get(reference).await?.map(Item::from),
+            Self::Payment(key) => engine.store().get_payment(key).await?.map(|stored| stored.value.into()),
         };
         item.ok_or_else(|| Problem::not_found("Sika has no such payment or order. Try the search box."))
     }
 
     pub async fn redeliver(&self, engine: &Engine, accepted_too: bool) -> Result<()> {
         match self {
-            Self::Order(reference) => engine.redeliver::<OrderRecord>(reference, accepted_too).await?,
-            Self::Payment(key) => engine.redeliver::<PaymentRecord>(key, accepted_too).await?,
+            Self::Order(reference) => {
+                engine.deliveries().redeliver::<OrderRecord>(reference, accepted_too).await?
+            }
+            Self::Payment(key) => engine.deliveries().redeliver::<PaymentRecord>(key, accepted_too).await?,
         }
         Ok(())
     }

@@ -28,7 +28,7 @@ pub(super) enum Progress {
 
 pub(super) fn page(visit: &Visit, title: &str, progress: Progress, content: Markup) -> Response {
     let content = html! {
-        @for item in visit.engine().unreadable() { p.notice.bad { "Left out, so sums and lists may be short: " (item) } }
+        @for item in visit.engine().store().unreadable() { p.notice.bad { "Left out, so sums and lists may be short: " (item) } }
         (content)
     };
     frame(Some(visit), title, progress, content)

@@ -8,10 +8,9 @@ use sika_core::{
     text,
 };
 use sika_engine::{
-    operator::search::Filter,
-    orders::OrderFilter,
+    operator::search::{Filter, Matches, OrderFilter},
     ports::Entry,
-    store::{Matches, RecordKind},
+    store::RecordKind,
 };
 
 use super::{
@@ -29,8 +28,9 @@ pub(super) async fn payments(visit: Visit) -> Answer {
         window: visit.window()?,
         ..Default::default()
     };
-    let found = engine.search_for(typed, &filter, after(&visit)?, PAGE).await?;
-    let orders = if typed.is_empty() { Vec::new() } else { engine.orders_for(typed, &found.records).await? };
+    let found = engine.search().typed(typed, &filter, after(&visit)?, PAGE).await?;
+    let orders =
+        if typed.is_empty() { Vec::new() } else { engine.search().orders_for(typed, &found.records).await? };
     let fields = html! {
         (choice(&visit, "status", "Status", ["pending", "failed", "approved", "mismatched", "reversed"]))
         (source_choice(&visit))
@@ -64,7 +64,7 @@ pub(super) async fn payments(visit: Visit) -> Answer {
 pub(super) async fn orders(visit: Visit) -> Answer {
     let filter =
         OrderFilter { reference: None, status: visit.params.word("status")?, window: visit.window()? };
-    let found = visit.engine().search_orders(&filter, after(&visit)?, PAGE).await?;
+    let found = visit.engine().search().orders(&filter, after(&visit)?, PAGE).await?;
     let fields = html! {
         (choice(&visit, "status", "Status", ["unpaid", "underpaid", "paid", "refunded"]))
         (day_fields(visit.params.text("first"), visit.params.text("last")))

@@ -17,10 +17,11 @@ const LATEST: usize = 10;
 pub(super) async fn page(visit: Visit) -> Answer {
     let (today, any) = (visit.calendar().today(), Filter::default());
     let days = Days { first: today, last: today };
+    let search = visit.engine().search();
     let (needs, sales, latest) = tokio::join!(
         attention::needs(&visit),
         sales::count(&visit, days),
-        visit.engine().search(&any, None, LATEST)
+        search.payments(&any, None, LATEST)
     );
     let (needs, sales, latest) = (needs?, sales?, latest?.records);
     let content = html! {

@@ -21,9 +21,9 @@ pub(super) async fn page(visit: Visit) -> Answer {
     let filter = LogFilter {
         source: visit.source()?,
         outcomes: visit.params.word("outcome")?.map_or(Outcome::ALL.into(), |outcome| vec![outcome]),
-        window: engine.logged_part_of(visit.window()?),
+        window: engine.webhook_log().part_of(visit.window()?),
     };
-    let found = engine.search_log(&filter, visit.params.cursor()?, PAGE).await?;
+    let found = engine.webhook_log().search(&filter, visit.params.cursor()?, PAGE).await?;
     let outcomes = Outcome::ALL.map(|outcome| outcome.to_string());
     let fields = html! {
         (choice(&visit, "outcome", "Outcome", outcomes.iter().map(String::as_str)))

@@ -65,11 +65,11 @@ pub async fn start(
     let services = &backend.services;
     tokio::spawn(feed(services.clone(), INBOX, function(Role::Processor), PROCESSOR_MESSAGES_AT_ONCE));
     tokio::spawn(tick(services.clone(), pace.tick()));
-    engine.resume_deliveries().await?;
+    engine.tick().resume_deliveries().await?;
     tokio::spawn(feed(services.clone(), OUTBOX, function(Role::Dispatcher), pace.max_deliveries as usize));
     let engine = engine.clone();
     tokio::spawn(async move {
-        if let Err(error) = engine.resume_work().await {
+        if let Err(error) = engine.tick().resume_work().await {
             error!(%error, "unfinished lookups are left to the ticks");
         }
     });

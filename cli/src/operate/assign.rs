@@ -26,8 +26,11 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
     let engine = args.target.connect_as(project, Role::Support).await?.engine;
     let record = args.payment.find(&engine).await?;
     ensure!(record.is_confirmed(), "the provider has not confirmed {}, so it cannot be assigned", record.key);
-    let record =
-        engine.assign(&record.key, &args.order).await?.ok_or_else(|| no_such_payment(&args.payment.id))?;
+    let record = engine
+        .orders()
+        .assign(&record.key, &args.order)
+        .await?
+        .ok_or_else(|| no_such_payment(&args.payment.id))?;
 
     let order = find_order(&engine, &args.order).await?;
     let public = order.order();

@@ -31,14 +31,14 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
     if let Some(reference) = &args.chosen.order {
         let order = find_order(&engine, reference).await?;
         if has_concern(&order) {
-            engine.dismiss_order(reference, note).await?.ok_or_else(|| no_such_order(reference))?;
+            engine.orders().dismiss(reference, note).await?.ok_or_else(|| no_such_order(reference))?;
         }
         report(&order);
     } else {
         let record = args.chosen.payment(&engine).await?;
         if has_concern(&record) {
             let gone = || no_such_payment(record.key.transaction_id.as_str());
-            engine.dismiss(&record.key, note).await?.ok_or_else(gone)?;
+            engine.registry().dismiss(&record.key, note).await?.ok_or_else(gone)?;
         }
         report(&record);
     }

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use anyhow::Result;
+use sika_engine::operator::books;
 use sika_settings::Role;
 
 use super::{Period, report_unreadable, source_named};
@@ -38,7 +39,9 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
             io::stdout().write_all(&piece)?;
         }
     }
-    for key in engine.without_amount(window).await?.iter().filter(|key| scope.has(&key.source)) {
+    for key in
+        books::without_amount(engine.store(), window).await?.iter().filter(|key| scope.has(&key.source))
+    {
         aside!("Left out: the payment {key} is approved, but its amount is not known.");
     }
     report_unreadable(&engine)

@@ -22,10 +22,10 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
         "these settings are from an earlier Sika, and have no key for an erasure's marks; finish the upgrade first",
     )?;
     // A number is often typed with its spaces and no quotes.
-    let person = target.engine.identify(&args.payer.join(" ")).await?;
+    let person = target.engine.eraser().identify(&args.payer.join(" ")).await?;
     let bar =
         ProgressBar::new_spinner().with_style(ProgressStyle::with_template("{spinner} {pos} items read")?);
-    let erasure = target.engine.forget(&person, key, &|count| bar.inc(count as u64)).await?;
+    let erasure = target.engine.eraser().forget(&person, key, &|count| bar.inc(count as u64)).await?;
     bar.finish_and_clear();
 
     match (erasure.payments.len(), erasure.orders.len(), erasure.webhooks) {

@@ -80,7 +80,7 @@ impl Listing<'_> {
     ) -> Result<Option<Vec<PaymentRecord>>> {
         match self {
             Self::Search(after) => {
-                let found = engine.search_for(typed, filter, after.take(), PAGE).await?;
+                let found = engine.search().typed(typed, filter, after.take(), PAGE).await?;
                 *self = found.next.map_or(Self::Ended, |next| Self::Search(Some(next)));
                 Ok(Some(found.records))
             }
@@ -109,7 +109,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
 
     let typed = args.search.join(" ");
     let mut listing = if args.attention && typed.is_empty() {
-        Listing::Needy(Attention::new(&engine))
+        Listing::Needy(Attention::new(engine.store()))
     } else {
         Listing::Search(None)
     };

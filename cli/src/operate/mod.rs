@@ -76,7 +76,7 @@ impl Either {
 }
 
 async fn find_order(engine: &Engine, reference: &Reference) -> Result<OrderRecord> {
-    engine.find_order(reference).await?.ok_or_else(|| no_such_order(reference))
+    engine.orders().get(reference).await?.ok_or_else(|| no_such_order(reference))
 }
 
 fn no_such_order(reference: &Reference) -> anyhow::Error {
@@ -98,7 +98,7 @@ fn source_named(engine: &Engine, name: Option<&str>) -> Result<Option<SourceName
 
 /// The one payment with this id, if there is any.
 async fn find_one(engine: &Engine, id: &str, source: Option<&str>) -> Result<Option<PaymentRecord>> {
-    let mut found = engine.find(id, source_named(engine, source)?.as_ref()).await?;
+    let mut found = engine.search().by_id(id, source_named(engine, source)?.as_ref()).await?;
     if found.len() > 1 {
         let names: Vec<&str> = found.iter().map(|stored| stored.value.key.source.as_str()).collect();
         bail!("several sources have this id; add --source with one of {}", names.join(", "));
@@ -115,7 +115,7 @@ fn no_such_payment(id: &str) -> anyhow::Error {
 
 /// Ends a command that has read pages of records: it names those that could not be read, and then fails.
 fn report_unreadable(engine: &Engine) -> Result<()> {
-    let items = engine.unreadable();
+    let items = engine.store().unreadable();
     for item in &items {
         aside!("Left out: {item}");
     }

@@ -11,7 +11,11 @@ use sika_core::{
     text,
     time::Window,
 };
-use sika_engine::{Engine, operator::attention::Attention, orders::OrderFilter, ports::Entry};
+use sika_engine::{
+    Engine,
+    operator::{attention::Attention, search::OrderFilter},
+    ports::Entry,
+};
 use sika_settings::Role;
 
 use super::{Period, as_json, find_order, report_unreadable, row_limit, show, story};
@@ -59,7 +63,7 @@ impl Listing<'_> {
     async fn next(&mut self, engine: &Engine, filter: &OrderFilter) -> Result<Option<Vec<OrderRecord>>> {
         match self {
             Self::All(after) => {
-                let found = engine.search_orders(filter, after.take(), PAGE).await?;
+                let found = engine.search().orders(filter, after.take(), PAGE).await?;
                 *self = found.next.map_or(Self::Ended, |next| Self::All(Some(next)));
                 Ok(Some(found.records))
             }
@@ -90,7 +94,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
     }
 
     let mut listing =
-        if args.attention { Listing::Needy(Attention::new(&engine)) } else { Listing::All(None) };
+        if args.attention { Listing::Needy(Attention::new(engine.store())) } else { Listing::All(None) };
     let (limit, mut count) = (row_limit(args.limit), 0);
     while let Some(orders) = listing.next(&engine, &filter).await? {
         for order in orders.into_iter().filter(is_wanted) {

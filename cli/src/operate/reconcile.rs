@@ -149,7 +149,8 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
         let bar =
             ProgressBar::new_spinner().with_style(ProgressStyle::with_template("{spinner} {pos} compared")?);
         let mut report = Report { source: &source.name, as_json: args.json, bar, counts: Counts::default() };
-        let result = engine.reconcile(source, window, args.apply && !args.dry_run, &mut report).await;
+        let result =
+            engine.reconciler().compare(source, window, args.apply && !args.dry_run, &mut report).await;
         report.bar.finish_and_clear();
         let counts = report.counts;
         let how = if source.can_list() {
@@ -183,7 +184,8 @@ async fn name_waiting_orders(
     if unlisted.is_empty() {
         return Ok(());
     }
-    let (mut pages, mut count) = (engine.pages::<OrderRecord>(Range::of(Index::Created.whole(), window)), 0);
+    let (mut pages, mut count) =
+        (engine.store().pages::<OrderRecord>(Range::of(Index::Created.whole(), window)), 0);
     while let Some(records) = pages.next_records().await? {
         for order in records.iter().map(OrderRecord::order) {
             if matches!(order.status, OrderStatus::Unpaid | OrderStatus::Underpaid) {

@@ -6,7 +6,7 @@ use sika_core::{
     ledger::Contradiction,
     money::{Money, Unit},
 };
-use sika_engine::payments::Added;
+use sika_engine::store::Added;
 use sika_settings::Role;
 
 use super::{Chosen, no_such_payment};
@@ -37,7 +37,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
     let money = Money::parse(&args.amount, currency, Unit::Major).context("--amount")?;
     ensure!(money.minor > 0, "--amount must be above 0");
 
-    let recorded = engine.record_refund(&record.key, &args.refund_id, money).await?;
+    let recorded = engine.registry().record_refund(&record.key, &args.refund_id, money).await?;
     let (record, added) = recorded.ok_or_else(|| no_such_payment(&args.payment.id))?;
     let payment = record.payment();
     if args.json {

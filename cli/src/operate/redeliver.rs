@@ -144,7 +144,7 @@ impl<'a, T: RecordKind> Choice<'a, T> {
         is_wanted: impl Fn(&T) -> bool,
     ) -> Result<()> {
         for (partition, window) in runs {
-            let mut pages = engine.pages(Range::of(partition.clone(), *window));
+            let mut pages = engine.store().pages(Range::of(partition.clone(), *window));
             while let Some(records) = pages.next_records().await? {
                 records.into_iter().filter(&is_wanted).for_each(|record| self.add(&record));
             }
@@ -153,8 +153,9 @@ impl<'a, T: RecordKind> Choice<'a, T> {
     }
 
     async fn send(&self, engine: &Engine) -> Result<()> {
-        let bar = progress(self.keys.len());
-        let each = stream::iter(&self.keys).map(|key| engine.redeliver::<T>(key, self.args.accepted_too()));
+        let (bar, deliveries) = (progress(self.keys.len()), engine.deliveries());
+        let each =
+            stream::iter(&self.keys).map(|key| deliveries.redeliver::<T>(key, self.args.accepted_too()));
         each.buffer_unordered(10).inspect_ok(|()| bar.inc(1)).try_collect::<()>().await?;
         bar.finish_and_clear();
         Ok(())
@@ -171,7 +172,7 @@ async fn release(engine: &Engine, id: &str, args: &Args) -> Result<()> {
     let record = if args.dry_run {
         record
     } else {
-        engine.release(&record.key).await?.ok_or_else(|| no_such_payment(id))?
+        engine.registry().release(&record.key).await?.ok_or_else(|| no_such_payment(id))?
     };
     if args.json {
         say!("{}", json::to_string(&record.payment()));

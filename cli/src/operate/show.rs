@@ -93,6 +93,7 @@ pub async fn look_up(engine: &Engine, key: &Key) -> Result<PaymentRecord> {
         bail!("{} has no lookup for this payment", source.kind.name);
     }
     engine
+        .lookups()
         .refresh(key)
         .await?
         .with_context(|| format!("neither Sika nor {} has a record of it", source.kind.name))

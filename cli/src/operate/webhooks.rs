@@ -51,11 +51,11 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
     let filter = LogFilter {
         source: source_named(&engine, args.source.as_deref())?,
         outcomes: args.outcome.map_or(Outcome::ALL.into(), |outcome| vec![outcome]),
-        window: engine.logged_part_of(args.period.window(&calendar)?.unwrap_or(Window::ALWAYS)),
+        window: engine.webhook_log().part_of(args.period.window(&calendar)?.unwrap_or(Window::ALWAYS)),
     };
     let (limit, mut count, mut before) = (row_limit(args.limit), 0, None);
     loop {
-        let page = engine.search_log(&filter, before, PAGE).await?;
+        let page = engine.webhook_log().search(&filter, before, PAGE).await?;
         for entry in &page.entries {
             if count == limit {
                 aside!("There are more than these {limit}; narrow the search, or raise --limit.");
@@ -107,7 +107,7 @@ pub async fn print_raw(
     record: &PaymentRecord,
     as_json: bool,
 ) -> Result<()> {
-    let entries = engine.webhooks_of(record).await?;
+    let entries = engine.webhook_log().of_payment(record).await?;
     for entry in &entries {
         let at = calendar.clock(entry.received_at);
         match &entry.body {

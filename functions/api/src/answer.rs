@@ -5,7 +5,7 @@ use sika_core::{
     ledger::Record,
     reply::{self, Reply},
 };
-use sika_engine::payments::Added;
+use sika_engine::store::Added;
 
 /// The payment or order that a call wrote to: 201 the first time, and 200 for a repeat.
 pub(crate) fn written(record: &impl Record, added: Added) -> Reply {

@@ -1,7 +1,10 @@
 //! `GET /v1/transactions`.
 
 use sika_core::{SourceName, ledger::PaymentRecord, phone, reply::Reply, text};
-use sika_engine::{Engine, Error, operator::search::Filter, store::Matches};
+use sika_engine::{
+    Engine, Error,
+    operator::search::{Filter, Matches},
+};
 use sika_providers::CallError;
 
 use crate::{
@@ -47,14 +50,14 @@ pub(crate) async fn list(engine: &Engine, query: Option<&str>) -> Result<Reply, 
             Matches::among(record.filter(|record| filter.matches(record)), after, limit)
         }
         (None, Some(id)) => {
-            let records = engine.find(&id, source).await?.into_iter().map(|stored| stored.value);
+            let records = engine.search().by_id(&id, source).await?.into_iter().map(|stored| stored.value);
             Matches::among(
                 records.filter(|record| record.is_confirmed() && filter.matches(record)),
                 after,
                 limit,
             )
         }
-        (None, None) => engine.search(&filter, after, limit).await?,
+        (None, None) => engine.search().payments(&filter, after, limit).await?,
     };
     Ok(page(&found))
 }
@@ -67,7 +70,7 @@ async fn recover(
 ) -> Result<Option<PaymentRecord>, Refusal> {
     let name = source.ok_or_else(|| bad("source", "needed with idempotency_key"))?;
     let source = engine.settings().source(name.as_str()).map_err(|error| bad("source", error))?;
-    match engine.recover(source, key).await {
+    match engine.registry().recover(source, key).await {
         Err(Error::Provider(CallError::Unsupported)) => {
             Err(bad("idempotency_key", "only a webrabbit source with an API key can be asked"))
         }

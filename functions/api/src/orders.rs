@@ -8,7 +8,7 @@ use sika_core::{
     reply::{self, Reply},
     text,
 };
-use sika_engine::{Engine, orders::OrderFilter, payments::Added};
+use sika_engine::{Engine, operator::search::OrderFilter, store::Added};
 
 use crate::{
     answer,
@@ -35,9 +35,9 @@ pub(crate) async fn register(engine: &Engine, body: &[u8]) -> Result<Reply, Refu
     let (order, added) =
         match body.money("previous_amount_minor", Some(terms.amount.currency), Unit::Minor)? {
             Some(previous) => {
-                (engine.change_order_amount(&reference, &terms, previous.minor).await?, Added::Earlier)
+                (engine.orders().change_amount(&reference, &terms, previous.minor).await?, Added::Earlier)
             }
-            None => engine.register_order(&reference, terms).await?,
+            None => engine.orders().register(&reference, terms).await?,
         };
     Ok(answer::written(&order, added))
 }
@@ -53,7 +53,7 @@ fn terms(body: &Object<'_>) -> Result<Terms, Refusal> {
 pub(crate) async fn retrieve(engine: &Engine, typed: &str, query: Option<&str>) -> Result<Reply, Refusal> {
     let reference = reference(typed)?;
     Parameters::parse(query, &[])?;
-    Ok(match engine.freshen_order(&reference).await? {
+    Ok(match engine.orders().freshen(&reference).await? {
         Some(order) => reply::json(StatusCode::OK, &order.order()),
         None => {
             let message = "no order is registered with this reference; it may still have payments";
@@ -73,5 +73,5 @@ pub(crate) async fn list(engine: &Engine, query: Option<&str>) -> Result<Reply, 
         status: given.read("status", |word| text::variant(&word.to_lowercase()))?,
         window,
     };
-    Ok(page(&engine.search_orders(&filter, after, limit).await?))
+    Ok(page(&engine.search().orders(&filter, after, limit).await?))
 }

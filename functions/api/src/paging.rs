@@ -8,10 +8,7 @@ use sika_core::{
     reply::{self, Reply},
     time::Window,
 };
-use sika_engine::{
-    ports::Entry,
-    store::{Matches, RecordKind},
-};
+use sika_engine::{operator::search::Matches, ports::Entry, store::RecordKind};
 
 use crate::request::{Parameters, Refusal, bad};
 

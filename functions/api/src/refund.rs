@@ -27,13 +27,14 @@ pub(crate) async fn record(engine: &Engine, body: &[u8]) -> Result<Reply, Refusa
     let refund_id = parse_refund_id(&body.need_text("refund_id")?).map_err(|rule| bad("refund_id", rule))?;
     check_has_amount(&body)?;
 
-    let mut found = engine.find(&id, Some(&source.name)).await?.into_iter().map(|stored| stored.value);
+    let mut found =
+        engine.search().by_id(&id, Some(&source.name)).await?.into_iter().map(|stored| stored.value);
     let Some(record) = found.find(|record| record.is_confirmed()) else {
         return Ok(answer::no_such_payment(&id));
     };
     let currency = record.payment().currency.ok_or(Error::Contradiction(Contradiction::NoAmount))?;
     let money = positive_amount(&body, currency)?;
-    Ok(match engine.record_refund(&record.key, &refund_id, money).await? {
+    Ok(match engine.registry().record_refund(&record.key, &refund_id, money).await? {
         Some((record, added)) => answer::written(&record, added),
         None => answer::no_such_payment(&id),
     })

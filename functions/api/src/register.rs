@@ -34,7 +34,7 @@ pub(crate) async fn register(engine: &Engine, body: &[u8]) -> Result<Reply, Refu
     let registration = registration(&body)?;
     check_fits(source, &registration)?;
 
-    let (record, added) = engine.register(&key, registration).await?;
+    let (record, added) = engine.registry().register(&key, registration).await?;
     Ok(answer::written(&record, added))
 }
 

@@ -18,7 +18,7 @@ pub(crate) async fn retrieve(engine: &Engine, id: &str, query: Option<&str>) -> 
     }
     let source =
         Parameters::parse(query, &PARAMETERS)?.read("source", |name| engine.settings().source_name(name))?;
-    let mut found = engine.find(id, source).await?;
+    let mut found = engine.search().by_id(id, source).await?;
     if found.iter().any(|stored| stored.value.is_confirmed()) {
         found.retain(|stored| stored.value.is_confirmed());
     }
@@ -28,7 +28,7 @@ pub(crate) async fn retrieve(engine: &Engine, id: &str, query: Option<&str>) -> 
         return Ok(reply::error(StatusCode::CONFLICT, "ambiguous_transaction", message));
     }
     let record = match found.pop() {
-        Some(stored) => engine.freshen(stored).await?,
+        Some(stored) => engine.lookups().freshen(stored).await?,
         None => None,
     };
     Ok(match record.filter(|record| record.is_confirmed()) {

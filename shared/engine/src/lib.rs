@@ -13,10 +13,7 @@ mod provider;
 pub mod store;
 pub mod upkeep;
 
-use std::{
-    collections::VecDeque,
-    sync::{Arc, Mutex},
-};
+use std::sync::Arc;
 
 use sika_core::{
     Timestamp,
@@ -26,91 +23,138 @@ use sika_core::{
 use sika_settings::Settings;
 
 use self::{
-    orders::Turns,
+    delivery::Deliveries,
+    operator::{Eraser, Reconciler, Search, WebhookLog},
+    orders::{Orders, Turns},
+    payments::{Lookups, Registry, Sweeps, Webhooks},
     ports::Ports,
-    provider::SourceStates,
-    store::{Batch, LatestErasure},
+    provider::{Providers, SourceStates},
+    store::Store,
+    upkeep::{Review, Tick},
 };
 
 pub use error::Error;
 
-/// Sika's logic over one set of ports. Clones share cached tokens and budgets.
+/// Sika's jobs over one set of ports. Clones share what the process remembers, such as tokens and budgets.
 #[derive(Clone)]
 pub struct Engine {
-    ports: Ports,
-    settings: Arc<Settings>,
+    store: Store,
     sources: Arc<SourceStates>,
-    /// The overdue work that replays have made this process hint at lately.
-    hinted: Arc<Mutex<VecDeque<Task>>>,
     counting: Arc<Turns>,
-    latest_erasure: Arc<LatestErasure>,
-    /// Held while the stored payments are reviewed.
+    /// Held while the stored records are reviewed.
     walking: Arc<futures::lock::Mutex<()>>,
-    /// Why the first few records that could not be read were left out.
-    unreadable: Arc<Mutex<Vec<String>>>,
-    /// What the messages in hand can do in one call, if there are several.
-    batch: Option<Arc<Batch>>,
 }
 
 impl Engine {
     /// An engine with nothing cached.
     pub fn new(ports: Ports, settings: Arc<Settings>) -> Self {
-        Self {
-            ports,
-            settings,
-            sources: Arc::default(),
-            hinted: Arc::default(),
-            counting: Arc::default(),
-            latest_erasure: Arc::default(),
-            walking: Arc::default(),
-            unreadable: Arc::default(),
-            batch: None,
-        }
+        let (sources, counting, walking) = Default::default();
+        Self { store: Store::new(ports, settings), sources, counting, walking }
     }
 
     /// The same engine under refreshed settings.
     pub fn with_settings(&self, settings: Arc<Settings>) -> Self {
-        Self { settings, ..self.clone() }
+        Self { store: self.store.with_settings(settings), ..self.clone() }
     }
 
-    /// The settings in force.
-    pub fn settings(&self) -> &Settings {
-        &self.settings
-    }
-
-    /// The ports it works through.
-    pub fn ports(&self) -> &Ports {
-        &self.ports
-    }
-
-    /// The time, by its clock.
-    pub fn now(&self) -> Timestamp {
-        self.ports.clock.now()
+    /// The same engine, for `size` messages that are handled at once.
+    pub fn for_batch(&self, size: usize) -> Self {
+        Self { store: self.store.for_batch(size), ..self.clone() }
     }
 
     /// Does the work of one queue message. Doing it twice is harmless.
     pub async fn handle(&self, message: &Message) -> Result<(), Error> {
+        let (webhooks, deliveries) = (Webhooks::new(self.providers()), self.deliveries());
         match &message.task {
-            Task::Webhook(webhook) => self.record_webhook(webhook).await,
-            Task::Refusal(refusal) => self.log_refusal(refusal).await,
+            Task::Webhook(webhook) => webhooks.record(webhook).await,
+            Task::Refusal(refusal) => webhooks.log_refusal(refusal).await,
             Task::Lookup(hint) => self.work_on_payment(hint).await,
-            Task::Deliver(hint) => self.deliver::<PaymentRecord>(&hint.key, hint.due).await,
-            Task::CountOrder(hint) => self.count_order_when_due(hint).await,
-            Task::DeliverOrder(hint) => self.deliver::<OrderRecord>(&hint.reference, hint.due).await,
-            Task::Tick => self.tick().await,
+            Task::Deliver(hint) => deliveries.deliver::<PaymentRecord>(&hint.key, hint.due).await,
+            Task::CountOrder(hint) => self.orders().count_when_due(hint).await,
+            Task::DeliverOrder(hint) => deliveries.deliver::<OrderRecord>(&hint.reference, hint.due).await,
+            Task::Tick => self.tick().run().await,
         }
     }
 
     /// The order goes first, since a provider can be slow. Trouble with the order does not hold up the lookup.
     async fn work_on_payment(&self, hint: &Hint) -> Result<(), Error> {
-        let Some(stored) = self.read_with_batch(&hint.key).await? else { return Ok(()) };
+        let Some(stored) = self.store.read_with_batch(&hint.key).await? else { return Ok(()) };
         if stored.value.owed_update().is_none() {
-            return self.look_up_when_due(stored, hint).await;
+            return self.lookups().look_up_when_due(stored, hint).await;
         }
-        match self.update_orders(stored.clone()).await {
-            Ok(Some(stored)) => self.look_up_when_due(stored, hint).await,
+        match self.orders().update_for(stored.clone()).await {
+            Ok(Some(stored)) => self.lookups().look_up_when_due(stored, hint).await,
             Ok(None) => Ok(()),
-            Err(error) => self.look_up_when_due(stored, hint).await.and(Err(error)),
+            Err(error) => self.lookups().look_up_when_due(stored, hint).await.and(Err(error)),
         }
+    }
+
+    /// The settings in force.
+    pub fn settings(&self) -> &Settings {
+        self.store.settings()
+    }
+
+    /// The ports it works through.
+    pub fn ports(&self) -> &Ports {
+        self.store.ports()
+    }
+
+    /// The time, by its clock.
+    pub fn now(&self) -> Timestamp {
+        self.store.now()
+    }
+
+    /// The table and the queues.
+    pub fn store(&self) -> &Store {
+        &self.store
+    }
+
+    /// What the shop says of payments.
+    pub fn registry(&self) -> Registry<'_> {
+        Registry::new(self.providers())
+    }
+
+    /// Asking providers about payments.
+    pub fn lookups(&self) -> Lookups<'_> {
+        Lookups::new(self.providers())
+    }
+
+    /// Registering and counting orders.
+    pub fn orders(&self) -> Orders<'_> {
+        Orders::new(&self.store, self.lookups(), &self.counting)
+    }
+
+    /// Sending events.
+    pub fn deliveries(&self) -> Deliveries<'_> {
+        Deliveries::new(&self.store)
+    }
+
+    /// The work of each minute.
+    pub fn tick(&self) -> Tick<'_> {
+        Tick::new(&self.store, Sweeps::new(self.providers()), Review::new(&self.store, &self.walking))
+    }
+
+    /// Finding payments and orders.
+    pub fn search(&self) -> Search<'_> {
+        Search::new(&self.store)
+    }
+
+    /// Reading the webhook log.
+    pub fn webhook_log(&self) -> WebhookLog<'_> {
+        WebhookLog::new(&self.store)
+    }
+
+    /// Comparing with a provider's account.
+    pub fn reconciler(&self) -> Reconciler<'_> {
+        Reconciler::new(self.providers())
+    }
+
+    /// Erasing a payer.
+    pub fn eraser(&self) -> Eraser<'_> {
+        Eraser::new(&self.store)
+    }
+
+    fn providers(&self) -> Providers<'_> {
+        Providers::new(&self.store, &self.sources)
     }
 }

@@ -51,7 +51,7 @@ impl Invocation {
 
 async fn test(engine: &Engine) -> Option<Tested> {
     let destination = engine.settings().destination()?;
-    let answer = engine.send_test_event(destination).await;
+    let answer = engine.deliveries().send_test_event(destination).await;
     let failure = (!answer.verdict.is_acceptance()).then(|| answer.to_string());
     Some(Tested { destination: destination.to_string(), failure })
 }

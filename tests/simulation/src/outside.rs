@@ -125,7 +125,7 @@ impl Outside {
     pub async fn assign(&self, key: &Key, order: &Reference) -> Result<(), Contradiction> {
         self.state().assignments.insert(key.clone(), order.clone());
         loop {
-            match self.engine().assign(key, order).await {
+            match self.engine().orders().assign(key, order).await {
                 Ok(_) => return Ok(()),
                 Err(Error::Contradiction(why)) => return Err(why),
                 Err(_) => self.sleep(SECOND).await,

@@ -59,7 +59,7 @@ pub fn buttons(visit: &Visit, item: &Item) -> Markup {
         div.actions {
             (redeliver_form(visit, item))
             @if let Item::Payment(payment) = item {
-                @if engine.askable(&payment.key).is_some() {
+                @if engine.lookups().askable(&payment.key).is_some() {
                     (form(visit, item, Action::Refresh, html! { button { "Refresh from the provider" } }))
                 }
                 @if payment.withheld().is_some() { (asking_first(Action::Release, "Release to the shop")) }

@@ -14,7 +14,7 @@ use sika_core::{
     money::{Money, Unit},
     text,
 };
-use sika_engine::{Engine, payments::Added};
+use sika_engine::{Engine, store::Added};
 
 use super::{
     attention::Needs,
@@ -123,8 +123,8 @@ async fn dismiss(engine: &Engine, item: &Item, form: &Params) -> Result<Notice> 
         "it has a concern that you had not seen; read that first"
     );
     match &subject {
-        Subject::Order(reference) => drop(engine.dismiss_order(reference, note).await?),
-        Subject::Payment(key) => drop(engine.dismiss(key, note).await?),
+        Subject::Order(reference) => drop(engine.orders().dismiss(reference, note).await?),
+        Subject::Payment(key) => drop(engine.registry().dismiss(key, note).await?),
     }
     Ok(Notice::Done(format!("{}: {} dismissed.", subject.title(), so_many(item.concerns().len(), "concern"))))
 }
@@ -141,7 +141,7 @@ async fn release(engine: &Engine, payment: &PaymentRecord) -> Result<Notice> {
     if payment.withheld().is_none() {
         return Ok(Notice::Done("It is not withheld, so nothing was sent.".into()));
     }
-    engine.release(&payment.key).await?;
+    engine.registry().release(&payment.key).await?;
     Ok(match engine.settings().destination() {
         Some(_) => Notice::Sending(Subject::Payment(payment.key.clone())),
         None => Notice::Done("It is released. Sika tells the shop when sending is switched on.".into()),
@@ -151,8 +151,8 @@ async fn release(engine: &Engine, payment: &PaymentRecord) -> Result<Notice> {
 async fn assign(engine: &Engine, payment: &PaymentRecord, order: &str) -> Result<Notice> {
     ensure!(payment.is_confirmed(), "the provider has not confirmed this payment");
     let reference: Reference = order.parse()?;
-    engine.assign(&payment.key, &reference).await?;
-    let order = engine.find_order(&reference).await?.ok_or(Contradiction::NoOrder(reference))?;
+    engine.orders().assign(&payment.key, &reference).await?;
+    let order = engine.orders().get(&reference).await?.ok_or(Contradiction::NoOrder(reference))?;
     let share = order.shares.iter().find(|share| share.key == payment.key);
     let left_out = share
         .and_then(|share| order.left_out(share))
@@ -176,6 +176,7 @@ fn refund_in(params: &Params, payment: &PaymentRecord) -> Result<(String, Money)
 async fn record_refund(engine: &Engine, payment: &PaymentRecord, params: &Params) -> Result<Notice> {
     let (id, money) = refund_in(params, payment)?;
     let (_, added) = engine
+        .registry()
         .record_refund(&payment.key, &id, money)
         .await?
         .context("the provider has not confirmed this payment")?;

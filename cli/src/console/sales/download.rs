@@ -45,5 +45,5 @@ async fn write(visit: &Visit, scope: &Scope, is_summary: bool, pieces: &mut Piec
             pieces.send(Ok(piece)).await?;
         }
     }
-    engine.unreadable().into_iter().next().map_or(Ok(()), |item| Err(anyhow::anyhow!(item)))
+    engine.store().unreadable().into_iter().next().map_or(Ok(()), |item| Err(anyhow::anyhow!(item)))
 }

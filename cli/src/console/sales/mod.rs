@@ -9,7 +9,7 @@ use anyhow::Result;
 use jiff::civil::Date;
 use maud::{Markup, html};
 use sika_core::{Key, SourceName, money::Currency};
-use sika_engine::operator::books::{Summary, Totals};
+use sika_engine::operator::books::{self, Summary, Totals};
 
 use self::days::By;
 use super::{
@@ -35,11 +35,13 @@ pub(super) async fn count(visit: &Visit, days: Days) -> Result<Latest<Sales>> {
     let count = async move {
         let (engine, calendar) = (&target.engine, &target.calendar);
         let window = calendar.days(days.first, days.last);
-        let summary = engine.add_up(window, |at, source| (calendar.date_of(at), source.clone())).await?;
+        let summary =
+            books::add_up(engine.store(), window, |at, source| (calendar.date_of(at), source.clone()))
+                .await?;
         Ok(Sales {
             summary,
-            without_amount: engine.without_amount(window).await?,
-            unreadable: engine.unreadable(),
+            without_amount: books::without_amount(engine.store(), window).await?,
+            unreadable: engine.store().unreadable(),
         })
     };
     visit.console.sales.get(&days, count).await

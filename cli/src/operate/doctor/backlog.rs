@@ -55,7 +55,7 @@ pub(super) async fn check_ledger(target: &Target) -> Result<Vec<Finding>> {
         findings.extend(check_records::<OrderRecord>(target, &ORDERS).await?);
     }
     let fix = "if a later Sika wrote it, use that one; else restore it from a backup";
-    findings.extend(engine.unreadable().into_iter().map(|item| fail(item, fix)));
+    findings.extend(engine.store().unreadable().into_iter().map(|item| fail(item, fix)));
     Ok(findings)
 }
 
@@ -81,7 +81,7 @@ const ORDERS: Words = Words {
 
 async fn check_records<T: RecordKind>(target: &Target, words: &Words) -> Result<Vec<Finding>> {
     let engine = &target.engine;
-    let needy = Attention::<T>::new(engine).all().await?;
+    let needy = Attention::<T>::new(engine.store()).all().await?;
     let mut findings =
         vec![check_overdue::<T>(engine, words.work, Index::LookupDue.whole(), "processor").await?];
     if engine.settings().destination().is_some() {

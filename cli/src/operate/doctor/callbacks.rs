@@ -10,11 +10,7 @@ use sika_core::{
     text,
     time::Window,
 };
-use sika_engine::{
-    Engine,
-    operator::webhook_log::{LogFilter, REFUSALS_KEPT},
-    ports::Range,
-};
+use sika_engine::{Engine, operator::webhook_log::LogFilter, payments::REFUSALS_KEPT, ports::Range};
 use sika_providers::{OtherKind, Source};
 
 use super::{Finding, fail, warn};
@@ -36,11 +32,11 @@ pub(super) async fn check(engine: &Engine) -> Result<Vec<Finding>> {
 /// Some lists look empty when they are not switched on. Only callbacks that they never bear out show the difference.
 async fn check_list_confirms(engine: &Engine, source: &Source) -> Result<Option<Finding>> {
     let Some(advice) = source.advice_on_empty_list().filter(|_| source.can_list()) else { return Ok(None) };
-    let claimed = engine.claimed_paid(source).await?;
+    let claimed = engine.reconciler().claimed_paid(source).await?;
     let Some(first) = claimed.first() else { return Ok(None) };
     let reach =
         Window::between(source.profile.list_reach.map(|reach| engine.now() - reach), Some(engine.now()));
-    match engine.lists_any_payment(source, reach).await {
+    match engine.reconciler().lists_any_payment(source, reach).await {
         Ok(false) => {}
         // A list that cannot be read has a finding of its own.
         Ok(true) | Err(_) => return Ok(None),
@@ -97,7 +93,7 @@ async fn other_kinds(engine: &Engine, source: &Source) -> Result<Vec<(Timestamp,
     let window = Window::between(Some(engine.now() - REFUSALS_KEPT), None);
     let filter = LogFilter { source: Some(source.name.clone()), outcomes: vec![Outcome::Ignored], window };
     let mut by_reference = BTreeMap::new();
-    for entry in engine.search_log(&filter, None, MAX_IGNORED).await?.entries {
+    for entry in engine.webhook_log().search(&filter, None, MAX_IGNORED).await?.entries {
         if let Some(other) = entry.body.and_then(|body| source.other_kind(body.as_bytes())) {
             by_reference.insert(other.provider_reference.clone(), (entry.received_at, other));
         }
@@ -120,7 +116,7 @@ async fn payments_like(
         record.key.source == source.name && facts.was_collected() && is_same_amount && !has_reference
     };
     let near = Window { from: at - NEAR, to: at + NEAR };
-    let (mut pages, mut found) = (engine.pages(Range::of(Index::Created.whole(), near)), Vec::new());
+    let (mut pages, mut found) = (engine.store().pages(Range::of(Index::Created.whole(), near)), Vec::new());
     while let Some(records) = pages.next_records().await? {
         found.extend(records.into_iter().filter(is_like));
     }

@@ -21,7 +21,7 @@ pub(super) async fn check(engine: &Engine) -> Option<Finding> {
     }
     // A queue or a bus has no secret. If a URL has none, the check of the files has failed already.
     let shop = settings.destination().filter(|_| !settings.destination_secrets.is_empty())?;
-    Some(match engine.send_test_event(shop).await.verdict {
+    Some(match engine.deliveries().send_test_event(shop).await.verdict {
         Verdict::Accepted(_) => ok(format!("{shop} accepts a signed sika.test event")),
         verdict => {
             let answer = verdict.to_string();

@@ -71,7 +71,7 @@ fn check_host(source: &Source, has_failed: bool) -> Option<Finding> {
 async fn check_api(engine: &Engine, source: &Source) -> Vec<Finding> {
     let name = &source.name;
     let Ok(unused_id) = sample_id(source, 0).parse() else { return Vec::new() };
-    match engine.try_credentials(&source.key(unused_id)).await {
+    match engine.lookups().try_credentials(&source.key(unused_id)).await {
         Ok(()) => {}
         Err(CallError::Refused(why)) => return vec![fail(format!("{name}: lookups are refused"), why)],
         Err(CallError::Busy(_)) => {
@@ -90,7 +90,7 @@ async fn check_api(engine: &Engine, source: &Source) -> Vec<Finding> {
     }
     let mut findings = vec![ok(format!("{name}: {} accepts the credentials", source.kind.name))];
     for &list in source.profile.lists {
-        if let Err(error) = engine.try_list(source, list).await {
+        if let Err(error) = engine.lookups().try_list(source, list).await {
             let what = format!(
                 "{name}: its list of {} cannot be read, so Sika may miss a payment whose webhook is lost: {error}",
                 list.name()

@@ -4,7 +4,8 @@ use anyhow::Result;
 use sika_core::{Mode, Secret, logged::Outcome, report::Ignored, time::Window};
 use sika_engine::{
     Engine,
-    operator::webhook_log::{LogFilter, REFUSALS_KEPT, Refused, Since},
+    operator::webhook_log::{LogFilter, Refused, Since},
+    payments::REFUSALS_KEPT,
 };
 use sika_providers::{Credential, Source, WebhookSecret};
 
@@ -60,7 +61,8 @@ async fn is_made_up(engine: &Engine, source: &Source) -> Result<Option<&'static 
     // A generic sender can be given any secret, and a look is only a look. A webhook that got in settles both.
     let is_certain = source.kind.webhook_secret == WebhookSecret::Issued
         && source.webhook_secrets.iter().all(is_from_init);
-    let has_worked = !is_certain && engine.has_let_in(Some(&source.name), Window::ALWAYS).await?;
+    let has_worked =
+        !is_certain && engine.webhook_log().has_let_in(Some(&source.name), Window::ALWAYS).await?;
     Ok((!has_worked).then_some(why))
 }
 
@@ -68,14 +70,15 @@ async fn is_made_up(engine: &Engine, source: &Source) -> Result<Option<&'static 
 pub(super) async fn check_log(target: &Target) -> Result<Vec<Finding>> {
     let engine = &target.engine;
     let mut findings: Vec<Finding> =
-        engine.refused_lately().await?.iter().map(|refused| judge(target, refused)).collect();
+        engine.webhook_log().refused_lately().await?.iter().map(|refused| judge(target, refused)).collect();
     if findings.is_empty() {
         findings.push(ok("no webhook was refused in the last 3 days"));
     }
     if engine.settings().config.mode == Mode::Test {
         let window = Window::between(Some(engine.now() - REFUSALS_KEPT), None);
         let ignored = engine
-            .search_log(&LogFilter { source: None, outcomes: vec![Outcome::Ignored], window }, None, 100)
+            .webhook_log()
+            .search(&LogFilter { source: None, outcomes: vec![Outcome::Ignored], window }, None, 100)
             .await?;
         let live =
             ignored.entries.iter().find(|entry| entry.reason.as_deref() == Some(Ignored::OtherMode.reason()));

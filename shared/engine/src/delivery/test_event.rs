@@ -7,22 +7,20 @@ use sika_core::{
 };
 use sika_settings::Destination;
 
-use crate::{
-    Engine,
-    ports::{Outgoing, ShopAnswer},
-};
+use super::Deliveries;
+use crate::ports::{Outgoing, ShopAnswer};
 
-impl Engine {
+impl Deliveries<'_> {
     /// Sends a `sika.test` event, just as any other is sent. Nothing is recorded.
     pub async fn send_test_event(&self, to: Destination<'_>) -> ShopAnswer {
-        let (number, now) = (self.ports.clock.random(), self.now());
+        let (number, now) = (self.store.ports().clock.random(), self.store.now());
         let id = format!("evt_test_{number:016x}");
         // No handler ships on this, whether it reads the type, the status, the balance or the reference.
         let payment = Payment {
             transaction_id: format!("sika-test-{number:016x}").parse().expect("a valid id"),
             source: "sika".parse().expect("a valid name"),
             provider: "generic".parse().expect("a valid name"),
-            mode: self.settings.config.mode,
+            mode: self.store.settings().config.mode,
             reference: None,
             provider_reference: None,
             status: Status::Pending,
@@ -49,6 +47,6 @@ impl Engine {
         };
         let body = envelope(&id, "sika.test", now, 1, &json::to_string(&payment));
         let event = Outgoing { subject: id.clone(), id, kind: "sika.test".into(), body };
-        self.ports.shop.offer(to, event, &self.settings).await
+        self.store.ports().shop.offer(to, event, self.store.settings()).await
     }
 }

@@ -8,10 +8,9 @@ use sika_core::{
 };
 
 use crate::{
-    Engine,
     error::Error,
     ports::Range,
-    store::{Pages, RecordKind},
+    store::{Pages, RecordKind, Store},
 };
 
 /// Reads every record that has a failing delivery or a concern, each once, a page at a time.
@@ -23,9 +22,9 @@ pub struct Attention<'a, T: RecordKind = PaymentRecord> {
 
 impl<'a, T: RecordKind> Attention<'a, T> {
     /// Parked events come first, then other failing ones, then the latest concerns.
-    pub fn new(engine: &'a Engine) -> Self {
+    pub fn new(store: &'a Store) -> Self {
         let pages =
-            |partition| engine.pages(Range { newest_first: true, ..Range::of(partition, Window::ALWAYS) });
+            |partition| store.pages(Range { newest_first: true, ..Range::of(partition, Window::ALWAYS) });
         Self {
             runs: [Index::Attention.whole(), Partition::waiting(), Partition::parked()].map(pages).into(),
             seen: BTreeSet::new(),

@@ -11,7 +11,11 @@ use sika_core::{
     time::Window,
 };
 
-use crate::{Engine, error::Error, ports::Range, store::Pages};
+use crate::{
+    error::Error,
+    ports::Range,
+    store::{Pages, Store},
+};
 
 /// Several batch reads, which are made at once.
 const PAGE: usize = 500;
@@ -146,7 +150,7 @@ pub struct Movements<'a> {
 /// began at the oldest still meets it. A second pass over the keys finds one that has moved the other way, or that
 /// the index did not show while it moved.
 struct Revised<'a> {
-    engine: &'a Engine,
+    store: &'a Store,
     passes: Vec<Pages<'a>>,
     seen: BTreeSet<Key>,
 }
@@ -160,7 +164,7 @@ impl Revised<'_> {
             };
             let mut keys: Vec<Key> = entries.into_iter().map(|entry| entry.key).collect();
             keys.retain(|key| self.seen.insert(key.clone()));
-            let stored = self.engine.load::<PaymentRecord>(&keys).await?;
+            let stored = self.store.load::<PaymentRecord>(&keys).await?;
             return Ok(Some(stored.into_iter().map(|stored| stored.value).collect()));
         }
         Ok(None)
@@ -169,16 +173,16 @@ impl Revised<'_> {
 
 impl<'a> Movements<'a> {
     /// The movements that fall in `window`.
-    pub fn new(engine: &'a Engine, window: Window) -> Self {
+    pub fn new(store: &'a Store, window: Window) -> Self {
         let pages =
-            |index: Index, window| engine.pages(Range { limit: PAGE, ..Range::of(index.whole(), window) });
+            |index: Index, window| store.pages(Range { limit: PAGE, ..Range::of(index.whole(), window) });
         // That index knows only a payment's latest change, which may have come after the period.
         let since = Window::between(Some(window.from), None);
         let passes = vec![pages(Index::Revised, since), pages(Index::Revised, since)];
         Self {
             window,
             collected: pages(Index::Collected, window),
-            revised: Revised { engine, passes, seen: BTreeSet::new() },
+            revised: Revised { store, passes, seen: BTreeSet::new() },
         }
     }
 
@@ -201,36 +205,34 @@ impl<'a> Movements<'a> {
     }
 }
 
-impl Engine {
-    /// The totals of `window`, in the groups that `group` gives for a movement's time and source.
-    pub async fn add_up<G: Ord>(
-        &self,
-        window: Window,
-        group: impl Fn(Timestamp, &SourceName) -> G,
-    ) -> Result<Summary<G>, Error> {
-        let (mut movements, mut summary) = (Movements::new(self, window), Summary::default());
-        let mut add = |line: BookedMovement<'_>| {
-            summary.add(group(line.movement.at, &line.record.key.source), Totals::of(line))
-        };
-        while movements.next(&mut add).await? {}
-        Ok(summary)
-    }
+/// The totals of `window`, in the groups that `group` gives for a movement's time and source.
+pub async fn add_up<G: Ord>(
+    store: &Store,
+    window: Window,
+    group: impl Fn(Timestamp, &SourceName) -> G,
+) -> Result<Summary<G>, Error> {
+    let (mut movements, mut summary) = (Movements::new(store, window), Summary::default());
+    let mut add = |line: BookedMovement<'_>| {
+        summary.add(group(line.movement.at, &line.record.key.source), Totals::of(line))
+    };
+    while movements.next(&mut add).await? {}
+    Ok(summary)
+}
 
-    /// The payments of `window` that are in no total because their amount is not known, and whose concern says so.
-    pub async fn without_amount(&self, window: Window) -> Result<Vec<Key>, Error> {
-        // Such a concern is raised when the payment is approved.
-        let since = Window::between(Some(window.from), None);
-        let (mut pages, mut keys) =
-            (self.pages::<PaymentRecord>(Range::of(Index::Attention.whole(), since)), Vec::new());
-        while let Some(records) = pages.next_records().await? {
-            for payment in
-                records.iter().map(PaymentRecord::payment).filter(|payment| payment.balance_minor.is_none())
-            {
-                if payment.settled_at.is_some_and(|at| window.contains(at)) {
-                    keys.push(Key { source: payment.source, transaction_id: payment.transaction_id });
-                }
+/// The payments of `window` that are in no total because their amount is not known, and whose concern says so.
+pub async fn without_amount(store: &Store, window: Window) -> Result<Vec<Key>, Error> {
+    // Such a concern is raised when the payment is approved.
+    let since = Window::between(Some(window.from), None);
+    let (mut pages, mut keys) =
+        (store.pages::<PaymentRecord>(Range::of(Index::Attention.whole(), since)), Vec::new());
+    while let Some(records) = pages.next_records().await? {
+        for payment in
+            records.iter().map(PaymentRecord::payment).filter(|payment| payment.balance_minor.is_none())
+        {
+            if payment.settled_at.is_some_and(|at| window.contains(at)) {
+                keys.push(Key { source: payment.source, transaction_id: payment.transaction_id });
             }
         }
-        Ok(keys)
     }
+    Ok(keys)
 }

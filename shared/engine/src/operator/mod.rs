@@ -7,4 +7,7 @@ pub mod reconcile;
 pub mod search;
 pub mod webhook_log;
 
-pub(crate) use webhook_log::Fate;
+pub use forget::Eraser;
+pub use reconcile::Reconciler;
+pub use search::Search;
+pub use webhook_log::WebhookLog;

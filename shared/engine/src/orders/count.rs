@@ -11,8 +11,8 @@ use sika_core::{
     message::OrderHint,
 };
 
+use super::Orders;
 use crate::{
-    Engine,
     error::Error,
     ports::{PortError, Stored},
     store::{MAX_CONFLICTS, Tried, Written},
@@ -47,23 +47,24 @@ pub(super) struct Counted {
     pub payments: Vec<Stored<PaymentRecord>>,
 }
 
-impl Engine {
-    pub(crate) async fn count_order_when_due(&self, hint: &OrderHint) -> Result<(), Error> {
-        let Some(stored) = self.ports.orders.get(&hint.reference).await? else { return Ok(()) };
+impl Orders<'_> {
+    pub(crate) async fn count_when_due(&self, hint: &OrderHint) -> Result<(), Error> {
+        let Some(stored) = self.store.read_order(&hint.reference).await? else { return Ok(()) };
         let is_stored = stored.value.count_due() == Some(hint.due);
         let occasion = if is_stored { Occasion::Due(hint.due) } else { Occasion::Asked };
-        self.count_order(stored, occasion).await.map(drop)
+        self.count(stored, occasion).await.map(drop)
     }
 
-    pub(super) async fn count_order(
+    pub(super) async fn count(
         &self,
         mut order: Stored<OrderRecord>,
         occasion: Occasion<'_>,
     ) -> Result<Counted, Error> {
         let reference = order.value.reference.clone();
         // A hint may come a little early. The schedule must still move on from the time it was for.
-        let began = if let Occasion::Due(due) = occasion { self.now().max(due) } else { self.now() };
-        let mut keys = self.nominated_for(reference.as_str(), MAX_NOMINATED).await?;
+        let began =
+            if let Occasion::Due(due) = occasion { self.store.now().max(due) } else { self.store.now() };
+        let mut keys = self.store.nominated_for(reference.as_str(), MAX_NOMINATED).await?;
         if let Occasion::Update(payment) = occasion {
             keys.insert(payment.key.clone());
         }
@@ -79,10 +80,10 @@ impl Engine {
                 Occasion::Update(_) => OrderInput::Count(count.clone().for_update()),
                 Occasion::Asked | Occasion::Due(_) => OrderInput::Count(count.clone()),
             };
-            match self.try_order(&reference, Some(order), &input).await? {
+            match self.store.try_order(&reference, Some(order), &input).await? {
                 Tried::Done(Written { stored: Some(order), .. }) => {
                     for key in order.value.made_up(&count) {
-                        self.write(key, &Input::MadeUp(reference.clone())).await?;
+                        self.store.write(key, &Input::MadeUp(reference.clone())).await?;
                     }
                     return Ok(Counted { order, payments });
                 }
@@ -99,7 +100,8 @@ impl Engine {
     /// A payment that cannot be read may have been refunded, so without it nothing is counted.
     async fn read_all(&self, keys: &BTreeSet<Key>) -> Result<Vec<Stored<PaymentRecord>>, Error> {
         let keys: Vec<Key> = keys.iter().cloned().collect();
-        let loaded = self.load_each::<PaymentRecord>(&keys).await?.into_iter().collect::<Result<_, _>>();
+        let loaded =
+            self.store.load_each::<PaymentRecord>(&keys).await?.into_iter().collect::<Result<_, _>>();
         Ok(loaded.map_err(|unreadable| PortError(unreadable.to_string()))?)
     }
 }

@@ -6,12 +6,12 @@ use sika_core::{
 };
 use tracing::info;
 
-use super::count::Occasion;
-use crate::{Engine, error::Error, ports::Stored, store::MAX_CONFLICTS};
+use super::{Orders, count::Occasion};
+use crate::{error::Error, ports::Stored, store::MAX_CONFLICTS};
 
-impl Engine {
+impl Orders<'_> {
     /// Has the payment counted by each order that it owes an update, and gives it as it then stands.
-    pub(crate) async fn update_orders(
+    pub(crate) async fn update_for(
         &self,
         stored: Stored<PaymentRecord>,
     ) -> Result<Option<Stored<PaymentRecord>>, Error> {
@@ -20,27 +20,27 @@ impl Engine {
         let mut is_listed = false;
         for reference in &owed.orders {
             let _turn = self.counting.take(reference).await;
-            let Some(mut order) = self.ports.orders.get(reference).await? else { continue };
+            let Some(mut order) = self.store.read_order(reference).await? else { continue };
             let occasion = Occasion::Update(&stored.value);
             if !occasion.is_met_by(&order.value) {
-                order = self.count_order(order, occasion).await?.order;
+                order = self.count(order, occasion).await?.order;
             }
             is_listed |= present.as_ref() == Some(reference) && order.value.lists(&key);
         }
         let counted = Input::Counted { revision: stored.value.revision(), is_listed };
-        Ok(self.write_over(&key, Some(stored), &counted).await?.stored)
+        Ok(self.store.write_over(&key, Some(stored), &counted).await?.stored)
     }
 
     /// Moves a payment to a registered order, or names its own order for it. `None` if there is no such payment.
     ///
     /// The wish is stored first, so the processor finishes a move that is interrupted.
     pub async fn assign(&self, key: &Key, order: &Reference) -> Result<Option<PaymentRecord>, Error> {
-        self.ports.orders.get(order).await?.ok_or_else(|| Contradiction::NoOrder(order.clone()))?;
-        let mut payment = self.write(key, &Input::Assign(order.clone())).await?.stored;
+        self.store.read_order(order).await?.ok_or_else(|| Contradiction::NoOrder(order.clone()))?;
+        let mut payment = self.store.write(key, &Input::Assign(order.clone())).await?.stored;
         for _ in 0..MAX_CONFLICTS {
             let Some(stored) = payment else { return Ok(None) };
             if stored.value.owed_update().is_some() {
-                payment = self.update_orders(stored).await?;
+                payment = self.update_for(stored).await?;
                 continue;
             }
             let present = stored.value.reference().unwrap_or_default();

@@ -11,11 +11,10 @@ use sika_core::{
 use sika_providers::{CallError, Source};
 
 use crate::{
-    Engine,
     error::Error,
     ports::{Range, Stored},
     provider::Session,
-    store::Written,
+    store::{Store, Written},
 };
 
 /// The payments that a report may be about.
@@ -36,7 +35,17 @@ impl Session<'_> {
     }
 }
 
-impl Engine {
+/// Finds the payment that a report is about, and records the report there.
+#[derive(Clone, Copy)]
+pub(crate) struct Intake<'a> {
+    store: &'a Store,
+}
+
+impl<'a> Intake<'a> {
+    pub(crate) fn new(store: &'a Store) -> Self {
+        Self { store }
+    }
+
     /// The payments that `subject` names. The session's source is asked if the ledger cannot tell.
     pub(crate) async fn payments_named(
         &self,
@@ -83,9 +92,9 @@ impl Engine {
     ) -> Result<Written, Error> {
         let has_joined = current.is_none() && self.join_by_provider_reference(key).await?;
         if self.secure_alias(key, &mut facts).await? || has_joined {
-            current = self.ports.table.get(key).await?;
+            current = self.store.read_payment(key).await?;
         }
-        self.write_over(key, current, &Input::Report { facts: facts.into(), claim, via }).await
+        self.store.write_over(key, current, &Input::Report { facts: facts.into(), claim, via }).await
     }
 
     /// Makes sure that the money in `facts` is not also approved under its other id. True if it already is, and
@@ -108,7 +117,7 @@ impl Engine {
 
     /// Makes `key` another name for `payment`, unless it has held money of its own. True if it is now an alias.
     pub(crate) async fn make_alias(&self, key: &Key, payment: &TransactionId) -> Result<bool, Error> {
-        let written = self.write(key, &Input::AliasOf(payment.clone())).await?;
+        let written = self.store.write(key, &Input::AliasOf(payment.clone())).await?;
         let Some(alias) = written.stored.filter(|stored| stored.value.alias_of().is_some()) else {
             return Ok(false);
         };
@@ -123,35 +132,13 @@ impl Engine {
             return Ok(());
         };
         let payment = Key { transaction_id: payment.clone(), ..key.clone() };
-        self.write(&payment, &Input::Inherit(alias.value.clone().into())).await?;
-        self.write_over(&key, Some(alias), &Input::HandedOver).await.map(drop)
-    }
-
-    /// The record under `key`, or that of the payment that it is an alias of.
-    pub async fn get_payment(&self, key: &Key) -> Result<Option<Stored<PaymentRecord>>, Error> {
-        match self.ports.table.get(key).await? {
-            Some(stored) => self.follow_alias(stored).await,
-            None => Ok(None),
-        }
-    }
-
-    pub(crate) async fn follow_alias(
-        &self,
-        mut stored: Stored<PaymentRecord>,
-    ) -> Result<Option<Stored<PaymentRecord>>, Error> {
-        // An alias can point to a record that has since become one itself, but never further.
-        for _ in 0..2 {
-            let Some(payment) = stored.value.alias_of().cloned() else { break };
-            let key = Key { transaction_id: payment, ..stored.value.key };
-            let Some(next) = self.ports.table.get(&key).await? else { return Ok(None) };
-            stored = next;
-        }
-        Ok(Some(stored))
+        self.store.write(&payment, &Input::Inherit(alias.value.clone().into())).await?;
+        self.store.write_over(&key, Some(alias), &Input::HandedOver).await.map(drop)
     }
 
     /// A payment that format 1 stored left no pointer under its alias, and neither does one whose pointer has expired.
     async fn join_by_provider_reference(&self, key: &Key) -> Result<bool, Error> {
-        let source = self.settings.sources.get(&key.source);
+        let source = self.store.settings().sources.get(&key.source);
         if source.is_some_and(|source| source.provider.may_be_alias(&key.transaction_id))
             && let Some(payment) =
                 self.with_provider_reference(&key.source, key.transaction_id.as_str()).await?
@@ -167,7 +154,7 @@ impl Engine {
         reference: &str,
     ) -> Result<Option<TransactionId>, Error> {
         let partition = Index::ProviderReference.under(&text::tidy(reference, text::MAX_TEXT_BYTES));
-        let entries = self.ports.table.query(&Range::of(partition, Window::ALWAYS)).await?;
+        let entries = self.store.ports().table.query(&Range::of(partition, Window::ALWAYS)).await?;
         Ok(entries
             .into_iter()
             .find(|entry| entry.key.source == *source)
@@ -183,9 +170,9 @@ impl Engine {
         otherwise: Option<Key>,
     ) -> Result<Named, Error> {
         let reference = text::tidy(reference, text::MAX_REFERENCE_BYTES);
-        let mut keys = self.nominated_for(&reference, 25).await?;
+        let mut keys = self.store.nominated_for(&reference, 25).await?;
         keys.retain(|key| key.source == *source);
-        let mut records = self.load::<PaymentRecord>(&Vec::from_iter(keys)).await?;
+        let mut records = self.store.load::<PaymentRecord>(&Vec::from_iter(keys)).await?;
         records.retain(|stored| stored.value.reference() == Some(&reference));
         let standing = |outcome| {
             let matching = records.iter().filter(move |stored| stored.value.facts.outcome() == outcome);

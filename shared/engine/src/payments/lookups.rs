@@ -15,7 +15,13 @@ use sika_core::{
 use sika_providers::{CallError, Depth, Found, List, Query, Source};
 use tracing::{debug, error, warn};
 
-use crate::{Engine, error::Error, ports::Stored, provider::Session};
+use super::intake::Intake;
+use crate::{
+    error::Error,
+    ports::Stored,
+    provider::{Providers, Session},
+    store::Store,
+};
 
 /// A status call reuses a lookup that is younger than this.
 const REUSE_FOR: Duration = Duration::from_secs(3);
@@ -78,24 +84,39 @@ impl Asked {
     }
 }
 
-impl Engine {
+/// Asks providers about single payments.
+#[derive(Clone, Copy)]
+pub struct Lookups<'a> {
+    store: &'a Store,
+    providers: Providers<'a>,
+    intake: Intake<'a>,
+}
+
+impl<'a> Lookups<'a> {
+    pub(crate) fn new(providers: Providers<'a>) -> Self {
+        let store = providers.store();
+        Self { store, providers, intake: Intake::new(store) }
+    }
+
     pub(crate) async fn look_up_when_due(
         &self,
         stored: Stored<PaymentRecord>,
         hint: &Hint,
     ) -> Result<(), Error> {
-        let (key, record, now) = (&hint.key, &stored.value, self.now());
+        let (key, record, now) = (&hint.key, &stored.value, self.store.now());
         if record.alias_of().is_some() {
-            return self.hand_over(stored).await;
+            return self.intake.hand_over(stored).await;
         }
-        let needs_no_key = matches!(self.policy(key).lookups(), LookupAccess::Possible | LookupAccess::Never);
+        let needs_no_key =
+            matches!(self.store.policy(key).lookups(), LookupAccess::Possible | LookupAccess::Never);
         if record.schedule.waits_for_key_until().is_some() && needs_no_key {
-            return self.write_over(key, Some(stored), &Input::Review).await.map(drop);
+            return self.store.write_over(key, Some(stored), &Input::Review).await.map(drop);
         }
         let Some(due) = record.lookup_called_for(hint.due, now) else { return Ok(()) };
         let mut asked = match self.askable(key) {
             Some(source) => {
-                self.ask(&self.lookup_session(source, record), key, Some(record), Depth::Outcome).await
+                self.ask(&self.providers.lookup_session(source, record), key, Some(record), Depth::Outcome)
+                    .await
             }
             None => Asked::given(Some(record), now, Err(CallError::Unsupported)),
         };
@@ -105,11 +126,11 @@ impl Engine {
         }
         if let Some(error) = asked.error().filter(|error| is_alarming(error, record, now)) {
             error!(source = %key.source, transaction_id = %key.transaction_id, %error, "lookups keep failing");
-            self.ports.metrics.count(Metric::ProviderTrouble);
+            self.store.count(Metric::ProviderTrouble);
         }
         match asked.result {
             Err(CallError::Busy(until)) => {
-                self.write_over(key, Some(stored), &Input::PutOff { due, until }).await.map(drop)
+                self.store.write_over(key, Some(stored), &Input::PutOff { due, until }).await.map(drop)
             }
             _ => self.record_lookup(key, Some(stored), asked, OnDisagreement::RaiseConcern).await.map(drop),
         }
@@ -125,14 +146,14 @@ impl Engine {
     ) -> Result<Option<PaymentRecord>, Error> {
         if let Ok(Some(found)) = &mut asked.result {
             let is_alias = match found.id == key.transaction_id {
-                true => self.secure_alias(key, &mut found.facts).await?,
-                false => self.make_alias(key, &found.id).await?,
+                true => self.intake.secure_alias(key, &mut found.facts).await?,
+                false => self.intake.make_alias(key, &found.id).await?,
             };
             if is_alias {
                 return self.record_alias_s_answer(key, found.facts.clone()).await;
             }
         }
-        Ok(self.write_over(key, stored, &asked.into_input(on_disagreement)).await?.record())
+        Ok(self.store.write_over(key, stored, &asked.into_input(on_disagreement)).await?.record())
     }
 
     /// The ticket was the alias's, so the answer has only a list's authority at the payment.
@@ -143,15 +164,15 @@ impl Engine {
     ) -> Result<Option<PaymentRecord>, Error> {
         // This lookup knew nothing of the payment's refunds.
         let question = facts.take_reversal().then_some(Claim::Changed);
-        let stored = self.ports.table.get(alias).await?;
-        Ok(self.record_report(alias, stored, facts, question, Via::List).await?.record())
+        let stored = self.store.read_payment(alias).await?;
+        Ok(self.intake.record_report(alias, stored, facts, question, Via::List).await?.record())
     }
 
     /// A payment as it stands after a lookup, if it is pending, a lookup is possible and none is recent.
     pub async fn freshen(&self, stored: Stored<PaymentRecord>) -> Result<Option<PaymentRecord>, Error> {
         let key = stored.value.key.clone();
         let is_pending = stored.value.status() == Status::Pending;
-        let now = self.now();
+        let now = self.store.now();
         let is_recent = stored
             .value
             .schedule
@@ -160,7 +181,7 @@ impl Engine {
         let Some(source) = self.askable(&key).filter(|_| is_pending && !is_recent) else {
             return Ok(Some(stored.value));
         };
-        let session = self.session(source, Purpose::Poll, STATUS_CALL_ALLOWED);
+        let session = self.providers.session(source, Purpose::Poll, STATUS_CALL_ALLOWED);
         let asked = self.ask(&session, &key, Some(&stored.value), Depth::Outcome).await;
         if matches!(asked.result, Err(CallError::Busy(_))) {
             return Ok(Some(stored.value));
@@ -170,12 +191,13 @@ impl Engine {
 
     /// Looks a payment up now for an operator, and records it even if the ledger does not have it.
     pub async fn refresh(&self, key: &Key) -> Result<Option<PaymentRecord>, Error> {
-        let stored = self.get_payment(key).await?;
+        let stored = self.store.get_payment(key).await?;
         let record = stored.as_ref().map(|stored| &stored.value);
         let key = &record.map_or(key, |record| &record.key).clone();
         let source = self.askable(key).ok_or(CallError::Unsupported)?;
-        let asked =
-            self.ask(&self.operator_session(source, Purpose::Urgent), key, record, Depth::Everything).await;
+        let asked = self
+            .ask(&self.providers.operator_session(source, Purpose::Urgent), key, record, Depth::Everything)
+            .await;
         asked.result.as_ref().map_err(Clone::clone)?;
         self.record_lookup(key, stored, asked, OnDisagreement::RaiseConcern).await
     }
@@ -183,23 +205,24 @@ impl Engine {
     /// Proves a source's credentials by asking about `key`, which need not exist. Nothing is recorded.
     pub async fn try_credentials(&self, key: &Key) -> Result<(), CallError> {
         let source = self.askable(key).ok_or(CallError::Unsupported)?;
-        let session = self.operator_session(source, Purpose::Urgent);
+        let session = self.providers.operator_session(source, Purpose::Urgent);
         source.provider.try_credentials(&session.api(), &query(key, None, Depth::Outcome)).await
     }
 
     /// Proves that a source's `list` can be read, by asking for its last minute. Nothing is recorded.
     pub async fn try_list(&self, source: &Source, list: List) -> Result<(), CallError> {
-        let window = Window { from: self.now() - MINUTE, to: self.now() };
+        let window = Window { from: self.store.now() - MINUTE, to: self.store.now() };
         source
             .provider
-            .list(&self.operator_session(source, Purpose::Urgent).api(), list, window, None)
+            .list(&self.providers.operator_session(source, Purpose::Urgent).api(), list, window, None)
             .await
             .map(drop)
     }
 
     /// The payment's source, if it can be asked about it.
     pub fn askable(&self, key: &Key) -> Option<&Source> {
-        self.settings
+        self.store
+            .settings()
             .sources
             .get(&key.source)
             .filter(|source| source.lookups(&key.transaction_id) == LookupAccess::Possible)
@@ -213,14 +236,14 @@ impl Engine {
         record: Option<&PaymentRecord>,
         depth: Depth,
     ) -> Asked {
-        let began = self.now();
+        let began = self.store.now();
         let query = query(key, record, depth);
         let asked =
             Asked::given(record, began, session.source().provider.look_up(&session.api(), &query).await);
         match asked.error() {
             Some(error @ CallError::Refused(_)) => {
                 error!(source = %key.source, transaction_id = %key.transaction_id, %error, "lookup refused");
-                self.ports.metrics.count(Metric::ProviderTrouble);
+                self.store.count(Metric::ProviderTrouble);
             }
             Some(
                 error @ (CallError::Unavailable(_)

@@ -6,5 +6,10 @@ mod registry;
 mod sweep;
 mod webhooks;
 
+pub(crate) use intake::Intake;
+pub use lookups::Lookups;
 pub(crate) use lookups::{Asked, OnDisagreement};
-pub use registry::Added;
+pub use registry::Registry;
+pub(crate) use sweep::Sweeps;
+pub use webhooks::REFUSALS_KEPT;
+pub(crate) use webhooks::Webhooks;

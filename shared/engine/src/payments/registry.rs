@@ -11,34 +11,47 @@ use sika_core::{
 use sika_providers::{CallError, Source};
 use tracing::info;
 
-use crate::{Engine, error::Error, store::Written};
+use super::{intake::Intake, lookups::Lookups, sweep::Sweeps};
+use crate::{
+    error::Error,
+    provider::Providers,
+    store::{Added, Store},
+};
 
-/// When something that the shop sent was first recorded.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Added {
-    /// By this call.
-    Now,
-    /// By an earlier one.
-    Earlier,
+/// Records what the shop or an operator says of a payment.
+#[derive(Clone, Copy)]
+pub struct Registry<'a> {
+    store: &'a Store,
+    providers: Providers<'a>,
+    intake: Intake<'a>,
+    lookups: Lookups<'a>,
+    sweeps: Sweeps<'a>,
 }
 
-fn added(written: Written, holds: impl Fn(&PaymentRecord) -> bool) -> Option<(PaymentRecord, Added)> {
-    let added = if written.brought_about(holds) { Added::Now } else { Added::Earlier };
-    Some((written.record()?, added))
-}
+impl<'a> Registry<'a> {
+    pub(crate) fn new(providers: Providers<'a>) -> Self {
+        let store = providers.store();
+        Self {
+            store,
+            providers,
+            intake: Intake::new(store),
+            lookups: Lookups::new(providers),
+            sweeps: Sweeps::new(providers),
+        }
+    }
 
-impl Engine {
     /// Records what the shop expects of a payment.
     pub async fn register(
         &self,
         key: &Key,
         registration: Registration,
     ) -> Result<(PaymentRecord, Added), Error> {
-        let written = self.write(key, &Input::Register(registration)).await?;
+        let written = self.store.write(key, &Input::Register(registration)).await?;
         info!(source = %key.source, transaction_id = %key.transaction_id, "payment registered");
-        self.wake_sweeps(&key.source).await;
-        added(written, |record| record.registration.is_some())
-            .ok_or_else(|| Error::UnknownSource(key.source.to_string()))
+        self.sweeps.wake(&key.source).await;
+        let registered = written.added(|record| record.registration.is_some());
+        let (stored, added) = registered.ok_or_else(|| Error::UnknownSource(key.source.to_string()))?;
+        Ok((stored.value, added))
     }
 
     /// Records the refund `id`, which the shop made at a provider that does not report refunds.
@@ -50,11 +63,13 @@ impl Engine {
         money: Money,
     ) -> Result<Option<(PaymentRecord, Added)>, Error> {
         let source = self
-            .settings
+            .store
+            .settings()
             .sources
             .get(&key.source)
             .ok_or_else(|| Error::UnknownSource(key.source.to_string()))?;
-        let Some(stored) = self.get_payment(key).await?.filter(|stored| stored.value.is_confirmed()) else {
+        let Some(stored) = self.store.get_payment(key).await?.filter(|stored| stored.value.is_confirmed())
+        else {
             return Ok(None);
         };
         if source.provider.reports_refunds() {
@@ -62,19 +77,19 @@ impl Engine {
         }
         let key = stored.value.key.clone();
         let written =
-            self.write_over(&key, Some(stored), &Input::Refund { id: id.to_owned(), money }).await?;
+            self.store.write_over(&key, Some(stored), &Input::Refund { id: id.to_owned(), money }).await?;
         info!(source = %key.source, transaction_id = %key.transaction_id, "refund recorded");
-        Ok(added(written, |record| record.has_refund(id)))
+        Ok(written.added(|record| record.has_refund(id)).map(|(stored, added)| (stored.value, added)))
     }
 
     /// Closes a payment's concerns. The history keeps `note`.
     pub async fn dismiss(&self, key: &Key, note: Option<String>) -> Result<Option<PaymentRecord>, Error> {
-        Ok(self.write(key, &Input::Dismiss(note)).await?.record())
+        Ok(self.store.write(key, &Input::Dismiss(note)).await?.record())
     }
 
     /// Sends the shop one event with the present state of a payment that is [withheld](PaymentRecord::withheld).
     pub async fn release(&self, key: &Key) -> Result<Option<PaymentRecord>, Error> {
-        Ok(self.write(key, &Input::Release).await?.record())
+        Ok(self.store.write(key, &Input::Release).await?.record())
     }
 
     /// Asks the provider for the payment whose creation reply was lost, and records it.
@@ -86,7 +101,7 @@ impl Engine {
         if !source.has_api() {
             return Err(CallError::Unsupported.into());
         }
-        let session = self.session(source, Purpose::Urgent, SECOND * 12).waiting(SECOND * 2);
+        let session = self.providers.session(source, Purpose::Urgent, SECOND * 12).waiting(SECOND * 2);
         let found = source.provider.find_by_idempotency_key(&session.api(), idempotency_key).await?;
         let Some(Reading::Report(report)) = found else { return Ok(None) };
         let Report { subject: Subject::Id(id), facts, claim } = *report else { return Ok(None) };
@@ -94,9 +109,9 @@ impl Engine {
         let claim =
             claim.or(facts.outcome.filter(|outcome| *outcome == Outcome::Pending).map(Claim::Outcome));
         let key = source.key(id);
-        let stored = self.ports.table.get(&key).await?;
-        match self.record_report(&key, stored, facts, claim, Via::List).await?.stored {
-            Some(stored) if !stored.value.is_confirmed() => self.freshen(stored).await,
+        let stored = self.store.read_payment(&key).await?;
+        match self.intake.record_report(&key, stored, facts, claim, Via::List).await?.stored {
+            Some(stored) if !stored.value.is_confirmed() => self.lookups.freshen(stored).await,
             stored => Ok(stored.map(|stored| stored.value)),
         }
     }

@@ -1,9 +1,8 @@
-//! Calls to providers: within the budget, and with a deadline.
+//! A run of calls to one source: within the budget, and with a deadline.
 
 use std::{
-    collections::BTreeMap,
     sync::{
-        Arc, Mutex, PoisonError,
+        Arc,
         atomic::{AtomicBool, Ordering},
     },
     time::Duration,
@@ -11,22 +10,20 @@ use std::{
 
 use async_trait::async_trait;
 use sika_core::{
-    Secret, SourceName, Timestamp, json,
-    ledger::{PaymentRecord, Purpose},
-    time::{MINUTE, SECOND},
+    Secret, Timestamp, json,
+    time::SECOND,
     wire::{Request, Response},
 };
 use sika_providers::{Api, CallError, Caller, Source};
 
 use super::{
-    budget::{Budget, Call, Ending, Grant, LaneName, OwnShare, Place},
-    token::Token,
+    SourceState,
+    budget::{Budget, Call, Ending, Grant, Place},
 };
 use crate::{
-    Engine,
     error::Error,
     ports::{Body, HttpError, Limits, Put, Slot, Stored},
-    store::MAX_CONFLICTS,
+    store::{MAX_CONFLICTS, Store},
 };
 
 const MAX_ANSWER_BYTES: usize = 4 * 1024 * 1024;
@@ -37,93 +34,17 @@ const BUDGET_FRESH_FOR: Duration = Duration::from_millis(100);
 /// How long to leave a provider that asks for fewer calls, and does not say for how long.
 const USUAL_WAIT: Duration = Duration::from_secs(10);
 
-/// Leaves the processor time to record the answer before its own time-out.
-const LOOKUP_ALLOWED: Duration = Duration::from_secs(20);
-/// How long a question waits for room in the budget. Putting it off would cost a write, and a second at least.
-const QUESTION_PATIENCE: Duration = Duration::from_millis(600);
-
-/// What this process remembers of each source between calls.
-#[derive(Default)]
-pub(crate) struct SourceStates(Mutex<BTreeMap<SourceName, Arc<SourceState>>>);
-
-/// The locks also make concurrent lookups in one process take turns, instead of racing each other in the table.
-#[derive(Default)]
-pub(crate) struct SourceState {
-    budget: futures::lock::Mutex<Option<(Option<Stored<String>>, Timestamp)>>,
-    share: OwnShare,
-    pub token: futures::lock::Mutex<Option<Token>>,
-    /// Held while the source's lists are swept.
-    pub sweep: futures::lock::Mutex<()>,
-}
-
 /// A run of calls to one source for one purpose.
 pub(crate) struct Session<'a> {
-    pub engine: &'a Engine,
-    source: &'a Source,
-    pub state: Arc<SourceState>,
+    pub store: &'a Store,
+    pub(super) source: &'a Source,
+    pub(super) state: Arc<SourceState>,
     /// What its first call is to the budget.
-    first_call: Call,
-    deadline: Timestamp,
+    pub(super) first_call: Call,
+    pub(super) deadline: Timestamp,
     /// How long the first call may wait for the budget.
-    pub patience: Duration,
-    under_way: AtomicBool,
-}
-
-impl Engine {
-    pub(crate) fn state(&self, source: &SourceName) -> Arc<SourceState> {
-        self.sources
-            .0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .entry(source.clone())
-            .or_default()
-            .clone()
-    }
-
-    /// Starts a run of calls that ends within `allowed`.
-    pub(crate) fn session<'a>(
-        &'a self,
-        source: &'a Source,
-        purpose: Purpose,
-        allowed: Duration,
-    ) -> Session<'a> {
-        // A sweep waits inside the tick, which occupies one processor however many lists it reads.
-        let lane = (purpose != Purpose::Sweep).then_some(LaneName::Usual);
-        Session {
-            engine: self,
-            source,
-            state: self.state(&source.name),
-            first_call: Call { purpose, lane, place: Place::Anywhere, has_own_share: false },
-            deadline: self.now() + allowed,
-            patience: Duration::ZERO,
-            under_way: AtomicBool::new(false),
-        }
-    }
-
-    /// A session for a person at a terminal, who would rather wait than be told to try again.
-    pub(crate) fn operator_session<'a>(&'a self, source: &'a Source, purpose: Purpose) -> Session<'a> {
-        let mut session = self.session(source, purpose, MINUTE * 2).waiting(MINUTE);
-        session.first_call.lane = None;
-        session
-    }
-
-    /// A session for the lookup that `record` has due.
-    pub(crate) fn lookup_session<'a>(&'a self, source: &'a Source, record: &PaymentRecord) -> Session<'a> {
-        let (purpose, waited) = (record.lookup_purpose(), record.schedule.waited(self.now()));
-        let mut session = self.session(source, purpose, LOOKUP_ALLOWED);
-        session.first_call.has_own_share = session.state.share.take(source.profile.pace, self.now());
-        if record.schedule.has_hung() {
-            session.first_call.lane = Some(LaneName::Stragglers);
-        } else if purpose == Purpose::Poll {
-            session.first_call.place = Place::InQueue(waited);
-        } else if purpose == Purpose::Urgent {
-            session.patience = QUESTION_PATIENCE;
-        } else if purpose == Purpose::Unregistered && waited.is_zero() {
-            // A flood of these must not keep the processors waiting.
-            session.patience = QUESTION_PATIENCE / 3;
-        }
-        session
-    }
+    pub(super) patience: Duration,
+    pub(super) under_way: AtomicBool,
 }
 
 impl Session<'_> {
@@ -145,7 +66,7 @@ impl Session<'_> {
         &self,
         change: impl Fn(&mut Budget, Timestamp) -> T + Send,
     ) -> Result<T, Error> {
-        let (ports, name) = (&self.engine.ports, &self.source.name);
+        let (ports, name) = (self.store.ports(), &self.source.name);
         let mut cache = self.state.budget.lock().await;
         for _ in 0..MAX_CONFLICTS {
             let (stored, read_at) = match cache.take() {
@@ -200,7 +121,7 @@ impl Session<'_> {
             match self.change_budget(take).await {
                 Ok(Ok(grant)) => return Ok(grant),
                 Ok(Err(free_at)) if free_at > give_up_at => return Err(CallError::Busy(free_at)),
-                Ok(Err(free_at)) => self.engine.ports.clock.sleep(free_at.since(self.now())).await,
+                Ok(Err(free_at)) => self.store.ports().clock.sleep(free_at.since(self.now())).await,
                 Err(error) => {
                     return Err(CallError::Unavailable(format!(
                         "the call budget cannot be read or written: {error}"
@@ -214,7 +135,7 @@ impl Session<'_> {
 #[async_trait]
 impl Caller for Session<'_> {
     fn now(&self) -> Timestamp {
-        self.engine.now()
+        self.store.now()
     }
 
     async fn send(&self, request: Request) -> Result<Response, CallError> {
@@ -225,7 +146,7 @@ impl Caller for Session<'_> {
         let began = self.now();
         let timeout = grant.timeout.min(self.deadline.since(began));
         let limits = Limits { timeout, body: Body::Whole(MAX_ANSWER_BYTES), proxy: self.source.proxy() };
-        let result = self.engine.ports.http.send(request, limits).await;
+        let result = self.store.ports().http.send(request, limits).await;
 
         let now = self.now();
         let has_timed_out = matches!(result, Err(HttpError::Timeout(_) | HttpError::Unfinished(_)));

@@ -14,10 +14,8 @@ use futures::{
 };
 use sika_core::{Key, ledger::PaymentRecord, logged::Logged, message::Message};
 
-use crate::{
-    Engine,
-    ports::{Clock, Loaded, PortError, Queue, Stored, key_of},
-};
+use super::Store;
+use crate::ports::{Clock, Loaded, PortError, Queue, Stored, key_of};
 
 /// How long the last to come waits for another. Nothing waits for a message that is busy with a slow provider.
 const LINGER: Duration = Duration::from_millis(20);
@@ -91,9 +89,8 @@ fn given_up<R>(_: oneshot::Canceled) -> Outcome<R> {
     Err(PortError("another message of the batch was stopped while it made the call".into()))
 }
 
-impl Engine {
-    /// The same engine, for `size` messages that are handled at once.
-    pub fn for_batch(&self, size: usize) -> Self {
+impl Store {
+    pub(crate) fn for_batch(&self, size: usize) -> Self {
         let batch = (size > 1).then(|| Batch {
             payments: Gathering::new(size, READ_LINGER),
             inbox: Gathering::new(size, LINGER),

@@ -4,17 +4,17 @@ use std::{sync::PoisonError, time::Duration};
 
 use sika_core::{Timestamp, message::Task, time::SECOND};
 
-use super::kind::{RecordKind, log_about};
-use crate::{
-    Engine,
-    ports::{MAX_DELAY, Queue},
+use super::{
+    Store,
+    kind::{RecordKind, log_about},
 };
+use crate::ports::{MAX_DELAY, Queue};
 
 /// Work overdue by this much has probably lost its hint, with the writer that was about to send it.
 const HINT_LOST_AFTER: Duration = Duration::from_secs(2);
 const HINTS_REMEMBERED: usize = 100;
 
-impl Engine {
+impl Store {
     /// Only the writer that set a due time sends its hint, so hints do not multiply.
     pub(crate) async fn hint_new_work<T: RecordKind>(&self, before: Option<&T>, after: &T) {
         let now = self.now();

@@ -9,9 +9,8 @@ use sika_core::{
     message::{Hint, OrderHint, Task},
 };
 
-use super::write::Written;
+use super::{Store, write::Written};
 use crate::{
-    Engine,
     error::Error,
     ports::{Ports, Queue, Records, Stored},
 };
@@ -23,14 +22,14 @@ pub trait RecordKind: Record {
 
     /// Applies `input` to the record `key`, which has just been read as `current`.
     fn write_over(
-        engine: &Engine,
+        store: &Store,
         key: &Self::Key,
         current: Option<Stored<Self>>,
         input: &Self::Input,
     ) -> impl Future<Output = Result<Written<Self>, Error>> + Send;
 
     /// Brings a stored record in line with the settings and the format.
-    fn review(engine: &Engine, stored: Stored<Self>) -> impl Future<Output = Result<(), Error>> + Send;
+    fn review(store: &Store, stored: Stored<Self>) -> impl Future<Output = Result<(), Error>> + Send;
 
     /// When each of its kinds of work for the processor is due.
     fn work_due(&self) -> Vec<Option<Timestamp>>;
@@ -70,19 +69,19 @@ impl RecordKind for PaymentRecord {
     }
 
     async fn write_over(
-        engine: &Engine,
+        store: &Store,
         key: &Key,
         current: Option<Stored<Self>>,
         input: &Input,
     ) -> Result<Written, Error> {
-        engine.write_over(key, current, input).await
+        store.write_over(key, current, input).await
     }
 
     /// A payment that lacks only its pointer is not written again for that.
-    async fn review(engine: &Engine, stored: Stored<Self>) -> Result<(), Error> {
+    async fn review(store: &Store, stored: Stored<Self>) -> Result<(), Error> {
         let key = stored.value.key.clone();
-        match engine.write_over(&key, Some(stored), &Input::Review).await?.record() {
-            Some(mut record) => engine.store_pointer(&mut record).await,
+        match store.write_over(&key, Some(stored), &Input::Review).await?.record() {
+            Some(mut record) => store.store_pointer(&mut record).await,
             None => Ok(()),
         }
     }
@@ -111,16 +110,16 @@ impl RecordKind for OrderRecord {
     }
 
     async fn write_over(
-        engine: &Engine,
+        store: &Store,
         key: &Reference,
         current: Option<Stored<Self>>,
         input: &OrderInput,
     ) -> Result<Written<Self>, Error> {
-        engine.write_order_over(key, current, input).await
+        store.write_order_over(key, current, input).await
     }
 
-    async fn review(engine: &Engine, stored: Stored<Self>) -> Result<(), Error> {
-        engine
+    async fn review(store: &Store, stored: Stored<Self>) -> Result<(), Error> {
+        store
             .write_order_over(&stored.value.reference.clone(), Some(stored), &OrderInput::Review)
             .await
             .map(drop)

@@ -1,4 +1,4 @@
-//! The table and the queues, as every other job uses them.
+//! The table and the queues, as every other job uses them. No record changes but through here.
 
 mod erased;
 mod gather;
@@ -6,13 +6,71 @@ mod hints;
 mod kind;
 mod pages;
 mod policy;
+mod read;
+mod slots;
 mod write;
+mod write_order;
 
-pub(crate) use erased::{LatestErasure, Marks, WAIT_AFTER_MARKING};
-pub(crate) use gather::Batch;
+use std::{
+    collections::VecDeque,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use sika_core::{Timestamp, message::Task, metric::Metric, time::DAY};
+use sika_settings::Settings;
+
+use self::{erased::LatestErasure, gather::Batch};
+use crate::ports::Ports;
+
+pub(crate) use erased::{Marks, WAIT_AFTER_MARKING};
 pub use kind::RecordKind;
 pub(crate) use kind::log_about;
-pub(crate) use pages::entry_of;
-pub use pages::{Matches, Pages};
-pub use write::Written;
+pub use pages::Pages;
+pub use write::{Added, Written};
 pub(crate) use write::{MAX_CONFLICTS, Tried};
+
+/// The ports and the settings, and what a process remembers of the table. Clones share that memory.
+#[derive(Clone)]
+pub struct Store {
+    ports: Ports,
+    settings: Arc<Settings>,
+    /// The overdue work that replays have made this process hint at lately.
+    hinted: Arc<Mutex<VecDeque<Task>>>,
+    latest_erasure: Arc<LatestErasure>,
+    /// Why the first few records that could not be read were left out.
+    unreadable: Arc<Mutex<Vec<String>>>,
+    /// What the messages in hand can do in one call, if there are several.
+    batch: Option<Arc<Batch>>,
+}
+
+impl Store {
+    pub(crate) fn new(ports: Ports, settings: Arc<Settings>) -> Self {
+        let (hinted, latest_erasure, unreadable) = Default::default();
+        Self { ports, settings, hinted, latest_erasure, unreadable, batch: None }
+    }
+
+    pub(crate) fn with_settings(&self, settings: Arc<Settings>) -> Self {
+        Self { settings, ..self.clone() }
+    }
+
+    pub(crate) fn settings(&self) -> &Settings {
+        &self.settings
+    }
+
+    pub(crate) fn ports(&self) -> &Ports {
+        &self.ports
+    }
+
+    pub(crate) fn now(&self) -> Timestamp {
+        self.ports.clock.now()
+    }
+
+    pub(crate) fn count(&self, metric: Metric) {
+        self.ports.metrics.count(metric);
+    }
+
+    pub(crate) fn log_kept_for(&self) -> Duration {
+        DAY * self.settings.config.webhook_log_days
+    }
+}

@@ -7,9 +7,9 @@ use sika_core::{
 };
 use sika_providers::Credential;
 
-use crate::Engine;
+use super::Store;
 
-impl Engine {
+impl Store {
     /// What the payment rules need to know when they change the payment `key`.
     pub(crate) fn policy(&self, key: &Key) -> Policy {
         let source = self.settings.sources.get(&key.source).map(|source| SourcePolicy {

@@ -9,11 +9,11 @@ use sika_core::{
 use tracing::warn;
 
 use super::{
+    Store,
     erased::Marks,
     kind::{RecordKind, log_about},
 };
 use crate::{
-    Engine,
     error::Error,
     ports::{Put, Stored, key_of},
 };
@@ -35,10 +35,20 @@ impl<T> Written<T> {
         self.stored.map(|stored| stored.value)
     }
 
-    /// Whether this write made `holds` true.
-    pub fn brought_about(&self, holds: impl Fn(&T) -> bool) -> bool {
-        self.replaced.as_ref().is_some_and(|before| !before.as_ref().is_some_and(holds))
+    /// The record, and whether it was this write that made `holds` true.
+    pub(crate) fn added(self, holds: impl Fn(&T) -> bool) -> Option<(Stored<T>, Added)> {
+        let is_new = self.replaced.is_some_and(|before| !before.as_ref().is_some_and(holds));
+        Some((self.stored?, if is_new { Added::Now } else { Added::Earlier }))
     }
+}
+
+/// When something that the shop sent was first recorded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Added {
+    /// By this call.
+    Now,
+    /// By an earlier one.
+    Earlier,
 }
 
 /// How one try at a write ended.
@@ -48,7 +58,7 @@ pub(crate) enum Tried<T> {
     Overtaken(Option<Stored<T>>),
 }
 
-impl Engine {
+impl Store {
     /// Applies `input` to the payment `key`, or to the payment that it is an alias of.
     pub(crate) async fn write(&self, key: &Key, input: &Input) -> Result<Written, Error> {
         self.write_over(key, self.ports.table.get(key).await?, input).await
@@ -61,7 +71,7 @@ impl Engine {
         mut current: Option<Stored<PaymentRecord>>,
         input: &Input,
     ) -> Result<Written, Error> {
-        let (store, mut key) = (&self.ports.table, key.clone());
+        let (table, mut key) = (&self.ports.table, key.clone());
         for _ in 0..MAX_CONFLICTS {
             let policy = self.policy(&key);
             let context =
@@ -81,7 +91,7 @@ impl Engine {
                         Tried::Overtaken(other) => other,
                     }
                 }
-                (Change::Drop, Some(version)) => match store.delete(&key, version).await? {
+                (Change::Drop, Some(version)) => match table.delete(&key, version).await? {
                     Put::Conflict(Some(other)) => Some(other),
                     _ => {
                         warn!(source = %key.source, transaction_id = %key.transaction_id, "dropped: the provider does not know it");
@@ -91,7 +101,7 @@ impl Engine {
                 },
                 (Change::Redirect(payment), _) => {
                     key.transaction_id = payment;
-                    store.get(&key).await?
+                    table.get(&key).await?
                 }
                 _ => {
                     let is_replay = matches!(

@@ -6,3 +6,5 @@ mod review;
 mod tick;
 
 pub use census::take;
+pub(crate) use review::Review;
+pub use tick::Tick;

@@ -15,10 +15,9 @@ use sika_core::{
 use tracing::info;
 
 use crate::{
-    Engine,
     error::Error,
     ports::{Entry, Range, Slot},
-    store::RecordKind,
+    store::{RecordKind, Store},
 };
 
 /// No page is begun after this long. The next tick goes on from there.
@@ -28,7 +27,7 @@ const SETTINGS_SPREAD_WITHIN: Duration = Duration::from_secs(5 * 60);
 
 /// The settings that the last tick saw, and how far the table has followed them.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-struct Review {
+struct Reviewed {
     /// The format of the records that the last tick wrote. It is 0 before the first tick of format 3.
     #[serde(default)]
     format: u32,
@@ -43,7 +42,7 @@ struct Review {
     orders: Walk<Reference>,
 }
 
-impl Review {
+impl Reviewed {
     fn begin_walks(&mut self) {
         (self.walk, self.orders) = (Walk::AtStart, Walk::AtStart);
     }
@@ -62,13 +61,24 @@ enum Walk<K = Key> {
     Done,
 }
 
-impl Engine {
+/// Walks over the stored records.
+#[derive(Clone, Copy)]
+pub(crate) struct Review<'a> {
+    store: &'a Store,
+    walking: &'a futures::lock::Mutex<()>,
+}
+
+impl<'a> Review<'a> {
+    pub(crate) fn new(store: &'a Store, walking: &'a futures::lock::Mutex<()>) -> Self {
+        Self { store, walking }
+    }
+
     /// Goes on with any walk that the settings or an upgrade call for. Gives the time since when events are sent.
-    pub(crate) async fn review(&self) -> Result<Option<Timestamp>, Error> {
-        let (config, now) = (&self.settings.config, self.now());
-        let (saved, version) = match self.read_slot::<Review>(&owner(), Slot::Review).await? {
+    pub(crate) async fn go_on(&self) -> Result<Option<Timestamp>, Error> {
+        let (config, now) = (&self.store.settings().config, self.store.now());
+        let (saved, version) = match self.store.read_slot::<Reviewed>(&owner(), Slot::Review).await? {
             Some(stored) => (stored.value, Some(stored.version)),
-            None => (Review { delivering_since: Some(Timestamp::MIN), ..Default::default() }, None),
+            None => (Reviewed { delivering_since: Some(Timestamp::MIN), ..Default::default() }, None),
         };
         // Ticks can overlap, and a second walk would only repeat the first.
         let Some(_walking) = self.walking.try_lock() else { return Ok(saved.delivering_since) };
@@ -89,22 +99,23 @@ impl Engine {
         let orders = self.walk::<OrderRecord>(&mut review.orders, until).await;
         if review != saved {
             // If an overlapping tick has saved meanwhile, its progress is as good as this.
-            self.write_slot(&owner(), Slot::Review, &review, version).await?;
+            self.store.write_slot(&owner(), Slot::Review, &review, version).await?;
         }
         payments.and(orders).map(|()| review.delivering_since)
     }
 
     /// The oldest go first, since they are the first to expire.
     async fn walk<T: RecordKind>(&self, walk: &mut Walk<T::Key>, until: Timestamp) -> Result<(), Error> {
-        while *walk != Walk::Done && self.now() < until {
+        while *walk != Walk::Done && self.store.now() < until {
             let after = match walk {
                 Walk::After(at, key) => Some(Entry { key: key.clone(), at: *at, status: None }),
                 _ => None,
             };
             let range = Range { after, ..Range::of(Index::Created.whole(), Window::ALWAYS) };
-            let entries = T::records(&self.ports).query(&range).await?;
+            let entries = T::records(self.store.ports()).query(&range).await?;
             let keys: Vec<T::Key> = entries.iter().map(|entry| entry.key.clone()).collect();
-            let each = stream::iter(self.load::<T>(&keys).await?).map(|stored| T::review(self, stored));
+            let each =
+                stream::iter(self.store.load::<T>(&keys).await?).map(|stored| T::review(self.store, stored));
             each.buffered(10).try_collect::<()>().await?;
             *walk = match entries.last().filter(|_| entries.len() >= range.limit) {
                 Some(last) => Walk::After(last.at, last.key.clone()),

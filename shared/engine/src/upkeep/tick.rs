@@ -11,11 +11,12 @@ use sika_core::{
 };
 use tracing::info;
 
+use super::review::Review;
 use crate::{
-    Engine,
     error::Error,
+    payments::Sweeps,
     ports::{Entry, Queue, Range},
-    store::{RecordKind, log_about},
+    store::{RecordKind, Store, log_about},
 };
 
 /// Work that fell due more recently than this probably has its hint on the way.
@@ -27,12 +28,24 @@ const SHALLOW: usize = 20;
 /// Lookups are spread over the minute at no less than this spacing, so that they do not meet the budget as a wave.
 const LOOKUP_SPACING: Duration = Duration::from_millis(250);
 
-impl Engine {
-    pub(crate) async fn tick(&self) -> Result<(), Error> {
-        let due = Window::between(None, Some(self.now() - GRACE));
+/// Finds the work that is due, and has it done.
+#[derive(Clone, Copy)]
+pub struct Tick<'a> {
+    store: &'a Store,
+    sweeps: Sweeps<'a>,
+    review: Review<'a>,
+}
+
+impl<'a> Tick<'a> {
+    pub(crate) fn new(store: &'a Store, sweeps: Sweeps<'a>, review: Review<'a>) -> Self {
+        Self { store, sweeps, review }
+    }
+
+    pub(crate) async fn run(&self) -> Result<(), Error> {
+        let due = Window::between(None, Some(self.store.now() - GRACE));
         let events_and_orders = async {
             // A failed review must not hold up the rest.
-            let reviewed = self.review().await;
+            let reviewed = self.review.go_on().await;
             let delivering_since = reviewed.as_ref().ok().copied().flatten().unwrap_or(Timestamp::MIN);
             self.watch_deliveries::<PaymentRecord>(due, delivering_since).await?;
             self.watch_deliveries::<OrderRecord>(due, delivering_since).await?;
@@ -41,25 +54,28 @@ impl Engine {
         };
         let lookups = async {
             self.watch_work::<PaymentRecord>(due).await?;
-            try_join_all(self.settings.source_names().map(|name| self.top_up_waiting_for_key(name, due)))
-                .await
-                .map(drop)
+            try_join_all(
+                self.store.settings().source_names().map(|name| self.top_up_waiting_for_key(name, due)),
+            )
+            .await
+            .map(drop)
         };
         let sweeps = self
-            .settings
+            .store
+            .settings()
             .sources
             .values()
             .filter(|source| source.can_list())
-            .map(|source| self.sweep(source));
+            .map(|source| self.sweeps.sweep(source));
         let (events_and_orders, lookups, sweeps) = join3(events_and_orders, lookups, join_all(sweeps)).await;
         [events_and_orders, lookups].into_iter().chain(sweeps).collect::<Result<(), Error>>()?;
-        self.ports.metrics.count(Metric::Ticks);
+        self.store.count(Metric::Ticks);
         Ok(())
     }
 
     /// Hints at the events that are `due`. Events have been sent `since` this time.
     async fn watch_deliveries<T: RecordKind>(&self, due: Window, since: Timestamp) -> Result<(), Error> {
-        if !self.settings.config.destination.deliver {
+        if !self.store.settings().config.destination.deliver {
             return Ok(());
         }
         let oldest = self.top_up::<T>(Queue::Outbox, Partition::waiting(), due).await?;
@@ -76,7 +92,7 @@ impl Engine {
 
     /// A source that lacks no key takes up every lookup that waited for it. Any other only ends those whose time is up.
     async fn top_up_waiting_for_key(&self, name: &SourceName, due: Window) -> Result<(), Error> {
-        let window = match self.settings.sources.get(name) {
+        let window = match self.store.settings().sources.get(name) {
             Some(source) if source.has_api() || source.needs.is_empty() => Window::ALWAYS,
             _ => due,
         };
@@ -86,10 +102,10 @@ impl Engine {
     /// `oldest` is late only from `since`, before which it was not meant to be done.
     fn alarm_if_overdue<T: RecordKind>(&self, oldest: Option<Entry<T>>, since: Timestamp, alarm: Metric) {
         if let Some(Entry { key, .. }) =
-            oldest.filter(|entry| self.now().since(entry.at.max(since)) >= ALARM_AFTER)
+            oldest.filter(|entry| self.store.now().since(entry.at.max(since)) >= ALARM_AFTER)
         {
             log_about!(error, T, &key, ?alarm, "work is 15 minutes overdue");
-            self.ports.metrics.count(alarm);
+            self.store.count(alarm);
         }
     }
 
@@ -100,12 +116,12 @@ impl Engine {
         partition: Partition,
         window: Window,
     ) -> Result<Option<Entry<T>>, Error> {
-        let overdue = T::records(&self.ports)
+        let overdue = T::records(self.store.ports())
             .query(&Range { limit: MAX_HINTS, ..Range::of(partition, window) })
             .await?;
         let Some(oldest) = overdue.first().cloned() else { return Ok(None) };
         // A backlog near the size of the overdue work is that work's own hints. Some are in hand, and not counted.
-        if self.ports.queues.depth(queue).await? >= (overdue.len() / 2).max(SHALLOW) {
+        if self.store.ports().queues.depth(queue).await? >= (overdue.len() / 2).max(SHALLOW) {
             return Ok(Some(oldest));
         }
         info!(?queue, count = overdue.len(), "due work queued");
@@ -116,16 +132,16 @@ impl Engine {
         let hints = overdue.into_iter().zip(0..).map(|(entry, place)| {
             (T::hint(queue, entry.key, entry.at).into(), Duration::from_secs((spacing * place).as_secs()))
         });
-        self.ports.queues.send(queue, hints.collect()).await?;
+        self.store.ports().queues.send(queue, hints.collect()).await?;
         Ok(Some(oldest))
     }
 
     /// Nothing else happens to a parked event, so the tick keeps its alarm raised.
     async fn watch_parked<T: RecordKind>(&self) -> Result<(), Error> {
         let range = Range { limit: 1, ..Range::of(Partition::parked(), Window::ALWAYS) };
-        if let Some(entry) = T::records(&self.ports).query(&range).await?.first() {
+        if let Some(entry) = T::records(self.store.ports()).query(&range).await?.first() {
             log_about!(error, T, &entry.key, "an event is parked");
-            self.ports.metrics.count(Metric::DeliveriesFailing);
+            self.store.count(Metric::DeliveriesFailing);
         }
         Ok(())
     }
@@ -144,16 +160,18 @@ impl Engine {
     }
 
     async fn resume<T: RecordKind>(&self, queue: Queue, partition: Partition) -> Result<(), Error> {
-        let soon = Window::between(None, Some(self.now() + MINUTE * 2));
-        let (index, mut pages) = (partition.index, self.pages::<T>(Range::of(partition, soon)));
+        let soon = Window::between(None, Some(self.store.now() + MINUTE * 2));
+        let (index, mut pages) = (partition.index, self.store.pages::<T>(Range::of(partition, soon)));
         while let Some(page) = pages.next_stored().await? {
             for stored in page {
                 let (key, lease) = (stored.value.key().clone(), stored.value.outbox().lease);
-                if let Some(lease) = lease.filter(|lease| queue == Queue::Outbox && lease.until > self.now())
+                if let Some(lease) =
+                    lease.filter(|lease| queue == Queue::Outbox && lease.until > self.store.now())
                 {
-                    T::write_over(self, &key, Some(stored), &Sending::EndLease(lease.owner).into()).await?;
+                    T::write_over(self.store, &key, Some(stored), &Sending::EndLease(lease.owner).into())
+                        .await?;
                 } else if let Some((_, due)) = stored.value.position(index) {
-                    self.hint(queue, &stored.value, due).await;
+                    self.store.hint(queue, &stored.value, due).await;
                 }
             }
         }

@@ -11,8 +11,11 @@ use sika_core::{
 };
 use sika_engine::{
     Engine, Error,
-    operator::{attention::Attention, books::Movements, search::Filter},
-    orders::OrderFilter,
+    operator::{
+        attention::Attention,
+        books::Movements,
+        search::{Filter, OrderFilter},
+    },
 };
 
 const PAGE: usize = 1000;
@@ -60,13 +63,13 @@ impl Desk {
         let mut desk = Self::default();
         desk.list_payments(&engine).await?;
         desk.list_orders(&engine).await?;
-        for record in Attention::<PaymentRecord>::new(&engine).all().await? {
+        for record in Attention::<PaymentRecord>::new(engine.store()).all().await? {
             desk.payment(&record).concerns = record.concerns().map(|concern| concern.kind).collect();
         }
-        for record in Attention::<OrderRecord>::new(&engine).all().await? {
+        for record in Attention::<OrderRecord>::new(engine.store()).all().await? {
             desk.order(&record).concerns = record.concerns().map(|concern| concern.kind).collect();
         }
-        let mut export = Movements::new(&engine, Window::ALWAYS);
+        let mut export = Movements::new(engine.store(), Window::ALWAYS);
         while export
             .next(|line| {
                 let row = Row { at: line.movement.at, minor: line.movement.money.minor, net: line.net() };
@@ -80,7 +83,7 @@ impl Desk {
     async fn list_payments(&mut self, engine: &Engine) -> Result<(), Error> {
         let mut after = None;
         loop {
-            let found = engine.search(&Filter::default(), after, PAGE).await?;
+            let found = engine.search().payments(&Filter::default(), after, PAGE).await?;
             found.records.iter().for_each(|record| _ = self.payment(record));
             after = found.next;
             if after.is_none() {
@@ -92,7 +95,7 @@ impl Desk {
     async fn list_orders(&mut self, engine: &Engine) -> Result<(), Error> {
         let (all, mut after) = (OrderFilter { reference: None, status: None, window: Window::ALWAYS }, None);
         loop {
-            let found = engine.search_orders(&all, after, PAGE).await?;
+            let found = engine.search().orders(&all, after, PAGE).await?;
             found.records.iter().for_each(|record| _ = self.order(record));
             after = found.next;
             if after.is_none() {

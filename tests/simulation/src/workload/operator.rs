@@ -134,7 +134,7 @@ impl Operator {
         for key in desk.withheld_with_a_concern().filter(is_wanted) {
             self.diary.borrow_mut().released.entry(key.clone()).or_insert(self.outside.now());
             self.outside.state().count("release");
-            engine.release(key).await.expect("the faults have ended");
+            engine.registry().release(key).await.expect("the faults have ended");
         }
     }
 

@@ -150,7 +150,7 @@ impl Plot {
 
 /// An operator assigns a payment once, and only one that `sika show` says is paid.
 async fn can_be_assigned(outside: &Outside, key: &Key) -> bool {
-    let found = outside.engine().get_payment(key).await.ok().flatten();
+    let found = outside.engine().store().get_payment(key).await.ok().flatten();
     let is_paid =
         found.is_some_and(|stored| stored.value.key == *key && stored.value.status().is_collected());
     is_paid && !outside.state().assignments.contains_key(key)

@@ -93,7 +93,7 @@ fn a_move_whose_command_dies_is_finished_by_the_processor() {
         world.run(async move {
             let (engine, order) = (outside.engine(), reference("B"));
             let death = outside.sleep(Duration::from_millis(millis));
-            select(pin!(engine.assign(&payment, &order)), pin!(death)).await;
+            select(pin!(engine.orders().assign(&payment, &order)), pin!(death)).await;
         });
         world.run_for(MINUTE * 2);
         let expected = if world.payment(&key)["reference"] == "B" { [0, 100] } else { [100, 0] };

@@ -7,7 +7,8 @@ use crate::support::*;
 
 fn needing_attention(world: &mut World) -> Vec<Key> {
     let engine = world.engine();
-    let records = world.run(async move { Attention::<PaymentRecord>::new(&engine).all().await.unwrap() });
+    let records =
+        world.run(async move { Attention::<PaymentRecord>::new(engine.store()).all().await.unwrap() });
     records.into_iter().map(|record| record.key).collect()
 }
 

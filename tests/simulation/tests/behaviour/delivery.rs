@@ -163,7 +163,7 @@ fn taking_up_deliveries_after_a_restart_spends_no_call_on_pending_payments() {
 
     world.state().faults.lost_hint = 0;
     let (engine, sends) = (world.engine(), world.calls("send"));
-    world.run(async move { engine.resume_deliveries().await.unwrap() });
+    world.run(async move { engine.tick().resume_deliveries().await.unwrap() });
     assert_eq!(world.calls("send") - sends, 1);
     world.run_for(SECOND);
     assert_eq!(world.events(&paid), ["approved 9000"]);

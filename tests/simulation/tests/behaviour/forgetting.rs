@@ -11,9 +11,9 @@ const DIGITS: &str = "240000001";
 fn forget(world: &mut World, typed: &str) -> Result<Erasure, String> {
     let (engine, typed) = (world.engine(), typed.to_owned());
     world.run(async move {
-        let person = engine.identify(&typed).await.map_err(|error| error.to_string())?;
+        let person = engine.eraser().identify(&typed).await.map_err(|error| error.to_string())?;
         let key = engine.settings().ledger_key.as_ref().unwrap();
-        Ok(engine.forget(&person, key, &|_| ()).await.unwrap())
+        Ok(engine.eraser().forget(&person, key, &|_| ()).await.unwrap())
     })
 }
 
@@ -52,7 +52,7 @@ fn at_every_provider_no_replay_lookup_sweep_or_refund_brings_a_payer_back() {
 
         assert_eq!(forget(&mut world, "+233 24 000 0001").unwrap().payments, [key.clone()].into());
         world.post_all(row.source, &callbacks);
-        if world.engine().askable(&key).is_some() {
+        if world.engine().lookups().askable(&key).is_some() {
             world.refresh(&key);
         }
         world.sweep();

@@ -60,7 +60,7 @@ fn a_payment_whose_callback_gives_less_ships_nothing_until_it_is_assigned() {
 
         world.dismiss(&key, "seen");
         let engine = world.engine();
-        world.run(async move { engine.dismiss_order(&reference("A"), None).await.unwrap() });
+        world.run(async move { engine.orders().dismiss(&reference("A"), None).await.unwrap() });
         assert_has(&world.call("GET", "/v1/orders/A", "reader", "").1, json!({ "status": "unpaid" }));
 
         let (outside, assigned) = (Outside::clone(&world), key.clone());

@@ -182,7 +182,9 @@ fn an_orders_events_are_retried_raise_the_alarm_and_can_be_sent_again() {
     );
 
     let engine = world.engine();
-    world.run(async move { engine.redeliver::<OrderRecord>(&reference("A"), false).await.unwrap() });
+    world.run(
+        async move { engine.deliveries().redeliver::<OrderRecord>(&reference("A"), false).await.unwrap() },
+    );
     world.run_for(SECOND * 3);
     assert_eq!(world.order_events("A"), ["paid 150", "overpaid 150"]);
 }

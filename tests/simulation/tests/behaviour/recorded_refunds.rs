@@ -111,12 +111,12 @@ fn a_payment_that_gains_a_refund_while_a_long_export_is_read_has_each_earlier_re
     // Whichever end the export starts from, one of these has been read and the other has not.
     let (engine, ends) = (world.engine(), [keys[0].clone(), keys[519].clone()]);
     let mut refunded = world.run(async move {
-        let (mut movements, mut refunded) = (Movements::new(&engine, window), Vec::new());
+        let (mut movements, mut refunded) = (Movements::new(engine.store(), window), Vec::new());
         while movements.next(|line: BookedMovement<'_>| refunded.push(line.record.key.clone())).await.unwrap()
         {
             for key in ends.iter().filter(|_| !refunded.is_empty()) {
                 let money = sika_core::money::Money { minor: 100, currency: "GHS".parse().unwrap() };
-                engine.record_refund(key, "second", money).await.unwrap();
+                engine.registry().record_refund(key, "second", money).await.unwrap();
             }
         }
         refunded

@@ -14,7 +14,7 @@ fn pages(world: &mut World, typed: &str) -> Vec<Vec<String>> {
     world.run(async move {
         let (mut pages, mut after) = (Vec::new(), None);
         loop {
-            let found = engine.search_for(&typed, &Filter::default(), after, 2).await.unwrap();
+            let found = engine.search().typed(&typed, &Filter::default(), after, 2).await.unwrap();
             pages.push(found.records.iter().map(|record| record.key.transaction_id.to_string()).collect());
             after = found.next;
             if after.is_none() {
@@ -98,7 +98,7 @@ fn an_order_that_nobody_has_paid_is_found_in_any_letter_case() {
         [("Ord-1", "ORD-1"), ("#ORD-2", "ord-2"), ("ord-éA3", "Ord-Éa3"), ("webshop4", "#WebShop4")]
     {
         let engine = world.engine();
-        let orders = world.run(async move { engine.orders_for(typed, &[]).await.unwrap() });
+        let orders = world.run(async move { engine.search().orders_for(typed, &[]).await.unwrap() });
         assert_eq!(Vec::from_iter(orders.iter().map(|order| order.reference.as_str())), [reference]);
     }
 }

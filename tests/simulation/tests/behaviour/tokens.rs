@@ -21,8 +21,8 @@ fn registered(world: &mut World, source: &str) -> Key {
 /// Four functions that have just started each look `key` up, at the same moment.
 fn refresh_from_four(world: &mut World, key: &Key) {
     let engines: Vec<_> = (0..4).map(|_| (world.engine(), key.clone())).collect();
-    let results =
-        world.run(join_all(engines.into_iter().map(async |(engine, key)| engine.refresh(&key).await)));
+    let results = world
+        .run(join_all(engines.into_iter().map(async |(engine, key)| engine.lookups().refresh(&key).await)));
     assert!(results.iter().all(Result::is_ok), "{results:?}");
 }
 
@@ -97,7 +97,11 @@ fn a_function_that_dies_while_it_fetches_a_token_holds_the_others_up_for_seconds
     let (engine, asked, outside) = (world.engine(), key.clone(), Outside::clone(&world));
     world.run(async move {
         drop(
-            futures::future::select(Box::pin(engine.refresh(&asked)), Box::pin(outside.sleep(SECOND))).await,
+            futures::future::select(
+                Box::pin(engine.lookups().refresh(&asked)),
+                Box::pin(outside.sleep(SECOND)),
+            )
+            .await,
         );
     });
     world.tell(&key, Step::Approve);

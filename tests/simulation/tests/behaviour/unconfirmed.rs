@@ -29,7 +29,7 @@ fn a_paid_callback_is_kept_with_an_alarm_while_lookups_get_a_web_server_s_404() 
         assert!(world.counted(Metric::ProviderTrouble) > 0);
         assert_eq!(world.concern_kinds(&key), ["unconfirmed"]);
         let (engine, asked) = (world.engine(), key.clone());
-        assert!(world.run(async move { engine.try_credentials(&asked).await }).is_err());
+        assert!(world.run(async move { engine.lookups().try_credentials(&asked).await }).is_err());
 
         world.state().account(source).standing_fault = None;
         world.run_for(MINUTE * 15);
@@ -44,7 +44,7 @@ fn a_404_that_is_not_the_provider_s_own_is_never_no_record() {
         let key = world.paid(source, 9000);
         let (engine, asked) = (world.engine(), key.clone());
         world.script(source, 404, r#"{"message":"Not Found"}"#);
-        assert!(world.run(async move { engine.try_credentials(&asked).await }).is_err());
+        assert!(world.run(async move { engine.lookups().try_credentials(&asked).await }).is_err());
         assert!(!world.reconcile(source, TODAY, true).iter().any(|line| line.starts_with("extra")));
     });
 }

@@ -17,11 +17,11 @@ fn listed_log(world: &mut World, source: Option<&str>, limit: usize) -> Vec<Logg
         let filter = LogFilter {
             source,
             outcomes: Outcome::ALL.into(),
-            window: engine.logged_part_of(Window::ALWAYS),
+            window: engine.webhook_log().part_of(Window::ALWAYS),
         };
         let (mut entries, mut before) = (Vec::new(), None);
         loop {
-            let page = engine.search_log(&filter, before, limit).await.unwrap();
+            let page = engine.webhook_log().search(&filter, before, limit).await.unwrap();
             entries.extend(page.entries);
             before = page.next;
             if before.is_none() {
@@ -36,7 +36,7 @@ fn every_provider_s_webhook_is_logged_as_it_came_under_its_payment() {
     for row in rows() {
         let mut world = row.play(&["approved", "approved"], &str::to_owned);
         let (engine, record) = (world.engine(), world.state().record(&row.key()).unwrap().clone());
-        let logged = world.run(async move { engine.webhooks_of(&record).await.unwrap() });
+        let logged = world.run(async move { engine.webhook_log().of_payment(&record).await.unwrap() });
         assert_eq!(logged.len(), 2, "{}: a replay is logged too", row.source);
         let (sent, body) = (row.fixture("approved"), logged[0].body.clone().unwrap());
         let (start, end) = body.split_once("***").unwrap_or((&sent, &body));
@@ -136,7 +136,7 @@ fn one_source_s_traffic_hides_neither_another_s_refusal_nor_its_end() {
         world.paid("rabbit", 100);
     }
     let engine = world.engine();
-    let refused = world.run(async move { engine.refused_lately().await.unwrap() });
+    let refused = world.run(async move { engine.webhook_log().refused_lately().await.unwrap() });
     let found: Vec<_> =
         refused.iter().map(|one| (one.latest.key.source.as_ref().unwrap().as_str(), one.since)).collect();
     assert_eq!(found, [("rabbit", Since::OneGotIn), ("stripe", Since::Nothing), ("wave", Since::OneGotIn)]);

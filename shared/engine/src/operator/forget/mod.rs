@@ -16,11 +16,11 @@ use sika_core::{
     time::Window,
 };
 
+use super::search::Search;
 use crate::{
-    Engine,
     error::Error,
     ports::{SCAN_PARTS, Scanned},
-    store::{Marks, WAIT_AFTER_MARKING},
+    store::{Marks, Store, WAIT_AFTER_MARKING},
 };
 
 pub use payer::{Contact, Person, Unclear};
@@ -95,7 +95,18 @@ impl Traces {
     }
 }
 
-impl Engine {
+/// Works out who a payer is, and erases them.
+#[derive(Clone, Copy)]
+pub struct Eraser<'a> {
+    store: &'a Store,
+    search: Search<'a>,
+}
+
+impl<'a> Eraser<'a> {
+    pub(crate) fn new(store: &'a Store) -> Self {
+        Self { store, search: Search::new(store) }
+    }
+
     /// Erases `person`, and marks them with the ledger's `key`. `progress` is told how many more items have been
     /// read. If it is cut short, doing it again ends it.
     pub async fn forget(
@@ -105,13 +116,13 @@ impl Engine {
         progress: &(dyn Fn(usize) + Sync),
     ) -> Result<Erasure, Error> {
         let contacts = &person.contacts;
-        let marks = Marks::of(self);
+        let marks = Marks::of(self.store);
         marks.put_contacts(contacts, key).await?;
-        self.ports.clock.sleep(WAIT_AFTER_MARKING).await;
+        self.store.ports().clock.sleep(WAIT_AFTER_MARKING).await;
         let Traces { mut erasure, own, logged } = self.trace(contacts, progress).await?;
 
         for reference in &erasure.orders {
-            self.write_order(reference, &OrderInput::Forget(contacts.clone())).await?;
+            self.store.write_order(reference, &OrderInput::Forget(contacts.clone())).await?;
         }
         // Each step goes before the one that would leave a second run no way to find it.
         for payment in erasure.payments.difference(&own).chain(&own) {
@@ -121,11 +132,11 @@ impl Engine {
             if let Some(body) = &entry.body {
                 marks.put_body(body, key).await?;
             }
-            self.ports.log.put_logged(&[entry.erased()]).await?;
+            self.store.ports().log.put_logged(&[entry.erased()]).await?;
             erasure.webhooks += 1;
         }
         for hash in &person.address_hashes {
-            self.ports.table.delete_pointers(hash).await?;
+            self.store.ports().table.delete_pointers(hash).await?;
         }
         Ok(erasure)
     }
@@ -134,7 +145,8 @@ impl Engine {
         let mut traces = Traces::default();
         let mut parts: Vec<_> = (0..SCAN_PARTS).map(|part| (part, None)).collect();
         while !parts.is_empty() {
-            let scans = parts.iter().map(|(part, after)| self.ports.table.scan(*part, Option::clone(after)));
+            let scans =
+                parts.iter().map(|(part, after)| self.store.ports().table.scan(*part, Option::clone(after)));
             let pages = try_join_all(scans).await?;
             for ((part, _), mut page) in std::mem::take(&mut parts).into_iter().zip(pages) {
                 progress(page.payments.len() + page.orders.len() + page.logged.len());
@@ -147,14 +159,18 @@ impl Engine {
 
     /// Gives how many of its webhooks lost their bodies. What comes for an alias goes to its payment, so that is erased too.
     async fn forget_in_payment(&self, key: &Key, contacts: &Contacts) -> Result<usize, Error> {
-        let payment =
-            self.get_payment(key).await?.map(|stored| stored.value.key).filter(|payment| payment != key);
+        let payment = self
+            .store
+            .get_payment(key)
+            .await?
+            .map(|stored| stored.value.key)
+            .filter(|payment| payment != key);
         let mut count = 0;
         for key in payment.iter().chain([key]) {
             // First nothing new may come in. The details go last, since a second run finds the payment by them.
-            self.write(key, &Input::Forget(Contacts::default())).await?;
+            self.store.write(key, &Input::Forget(Contacts::default())).await?;
             count += self.erase_webhooks_of(key).await?;
-            self.write(key, &Input::Forget(contacts.clone())).await?;
+            self.store.write(key, &Input::Forget(contacts.clone())).await?;
         }
         Ok(count)
     }
@@ -162,11 +178,11 @@ impl Engine {
     async fn erase_webhooks_of(&self, key: &Key) -> Result<usize, Error> {
         let (mut places, mut count) = (Place::within(Window::ALWAYS), 0);
         loop {
-            let entries = self.ports.log.logged_for(key, places.clone(), PAGE).await?;
+            let entries = self.store.ports().log.logged_for(key, places.clone(), PAGE).await?;
             let Some(oldest) = entries.last() else { return Ok(count) };
             places.end = oldest.key.place;
             for entry in entries.into_iter().filter(|entry| entry.body.is_some()) {
-                self.ports.log.put_logged(&[entry.erased()]).await?;
+                self.store.ports().log.put_logged(&[entry.erased()]).await?;
                 count += 1;
             }
         }

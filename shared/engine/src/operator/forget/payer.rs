@@ -9,7 +9,8 @@ use sika_core::{
     phone, text,
 };
 
-use crate::{Engine, error::Error, operator::search::Filter};
+use super::Eraser;
+use crate::{error::Error, operator::search::Filter};
 
 const PAGE: usize = 100;
 
@@ -63,7 +64,7 @@ impl Contact {
     }
 }
 
-impl Engine {
+impl Eraser<'_> {
     /// The payer whom `typed` names, with the addresses or numbers that only they have used beside it.
     pub async fn identify(&self, typed: &str) -> Result<Person, Unclear> {
         let mut person = Person::default();
@@ -101,7 +102,7 @@ impl Engine {
         let mut known = Vec::new();
         while known.len() < most && !numbers.is_empty() {
             let filter = Filter { payer: Some(numbers.clone()), ..Default::default() };
-            let latest = self.search(&filter, None, 1).await?.records.pop();
+            let latest = self.search.payments(&filter, None, 1).await?.records.pop();
             let Some(number) = latest.and_then(|record| record.payment().payer.phone) else { break };
             numbers.remove(&number);
             known.push(number);
@@ -140,12 +141,13 @@ impl Engine {
                     let is_theirs = |record: &PaymentRecord| {
                         record.payment().payer.email.is_some_and(|own| own.to_lowercase() == *address)
                     };
-                    self.search_pointers(TextHash::of(address), &Filter::default(), is_theirs, after, PAGE)
+                    self.search
+                        .search_pointers(TextHash::of(address), &Filter::default(), is_theirs, after, PAGE)
                         .await?
                 }
                 Contact::Phone(number) => {
                     let filter = Filter { payer: Some([number.clone()].into()), ..Default::default() };
-                    self.search(&filter, after, PAGE).await?
+                    self.search.payments(&filter, after, PAGE).await?
                 }
             };
             others.extend(

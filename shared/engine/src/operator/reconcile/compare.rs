@@ -12,16 +12,15 @@ use sika_core::{
 };
 use sika_providers::{CallError, Depth, Found};
 
-use super::{Difference, Kind, Observer};
+use super::{Difference, Kind, Observer, Reconciler};
 use crate::{
-    Engine,
     error::Error,
     payments::{Asked, OnDisagreement},
     ports::Stored,
 };
 
 pub(super) struct Comparison<'a> {
-    engine: &'a Engine,
+    jobs: Reconciler<'a>,
     day: Window,
     apply: bool,
     /// The time for which sweeps have watched the source.
@@ -36,14 +35,14 @@ pub(super) struct Comparison<'a> {
 
 impl<'a> Comparison<'a> {
     pub fn new(
-        engine: &'a Engine,
+        jobs: Reconciler<'a>,
         day: Window,
         apply: bool,
         watched: Window,
         observer: &'a mut dyn Observer,
     ) -> Self {
         let (agreed, differing, said) = Default::default();
-        Self { engine, day, apply, watched, agreed, differing, said, observer }
+        Self { jobs, day, apply, watched, agreed, differing, said, observer }
     }
 
     /// Counts the payments in which nothing differed.
@@ -63,7 +62,7 @@ impl<'a> Comparison<'a> {
             && let Some(fees) = fees_lacking(&held.value, &row.facts)
         {
             let key = held.value.key.clone();
-            stored = self.engine.record_report(&key, stored, fees, None, Via::List).await?.stored;
+            stored = self.jobs.intake.record_report(&key, stored, fees, None, Via::List).await?.stored;
         }
         let record = stored.as_ref().map(|stored| &stored.value);
         let key = record.map_or(key, |record| record.key.clone());
@@ -92,16 +91,21 @@ impl<'a> Comparison<'a> {
     }
 
     async fn ask(&self, key: &Key, record: Option<&PaymentRecord>) -> Asked {
-        let engine = self.engine;
-        match engine.askable(key) {
+        match self.jobs.lookups.askable(key) {
             Some(source) => {
-                engine
-                    .ask(&engine.operator_session(source, Purpose::Poll), key, record, Depth::Everything)
+                self.jobs
+                    .lookups
+                    .ask(
+                        &self.jobs.providers.operator_session(source, Purpose::Poll),
+                        key,
+                        record,
+                        Depth::Everything,
+                    )
                     .await
             }
             None => Asked::given(
                 record,
-                engine.now(),
+                self.jobs.store.now(),
                 Ok(Some(Found { id: key.transaction_id.clone(), facts: Observation::default(), gap: None })),
             ),
         }
@@ -121,10 +125,10 @@ impl<'a> Comparison<'a> {
             && stored.as_ref().is_none_or(|stored| !stored.value.facts.was_collected())
         {
             if self.apply {
-                self.engine.make_alias(&key, &found.id).await?;
+                self.jobs.intake.make_alias(&key, &found.id).await?;
             }
             key.transaction_id = found.id.clone();
-            stored = self.engine.get_payment(&key).await?;
+            stored = self.jobs.store.get_payment(&key).await?;
             asked = self.ask(&key, stored.as_ref().map(|stored| &stored.value)).await;
         }
         let record =
@@ -158,7 +162,9 @@ impl<'a> Comparison<'a> {
 
         if differs(record, &seen) {
             let after = match self.apply {
-                true => Some(self.engine.record_lookup(&key, stored, asked, OnDisagreement::Overrule).await?),
+                true => Some(
+                    self.jobs.lookups.record_lookup(&key, stored, asked, OnDisagreement::Overrule).await?,
+                ),
                 false => None,
             };
             self.report_difference(&id, record, &seen, after);
@@ -199,9 +205,9 @@ impl<'a> Comparison<'a> {
             return Ok(());
         }
         let after = match self.apply {
-            true => {
-                Some(self.engine.record_report(key, stored, seen.clone(), None, Via::List).await?.record())
-            }
+            true => Some(
+                self.jobs.intake.record_report(key, stored, seen.clone(), None, Via::List).await?.record(),
+            ),
             false => None,
         };
         self.report_difference(id, record, &seen, after);

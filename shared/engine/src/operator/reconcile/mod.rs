@@ -18,10 +18,11 @@ use sika_providers::{List, Source};
 
 use self::compare::Comparison;
 use crate::{
-    Engine,
     error::Error,
+    payments::{Intake, Lookups, Sweeps},
     ports::Range,
-    provider::{Next, Pager},
+    provider::{Next, Pager, Providers},
+    store::Store,
 };
 
 /// How long after it began a refund or a dispute is still looked for on the day when it took money.
@@ -65,20 +66,41 @@ pub trait Observer: Send {
     fn compared(&mut self, difference: Option<Difference>);
 }
 
-impl Engine {
+/// Compares the ledger with a provider's own account.
+#[derive(Clone, Copy)]
+pub struct Reconciler<'a> {
+    store: &'a Store,
+    providers: Providers<'a>,
+    intake: Intake<'a>,
+    lookups: Lookups<'a>,
+    sweeps: Sweeps<'a>,
+}
+
+impl<'a> Reconciler<'a> {
+    pub(crate) fn new(providers: Providers<'a>) -> Self {
+        let store = providers.store();
+        Self {
+            store,
+            providers,
+            intake: Intake::new(store),
+            lookups: Lookups::new(providers),
+            sweeps: Sweeps::new(providers),
+        }
+    }
+
     /// Compares `source`'s money of `day`, which can be any stretch of time, through its lists where it has them and by lookups for the rest.
     /// With `apply`, what the provider says is recorded, and the shop gets the events that follow from it.
-    pub async fn reconcile(
+    pub async fn compare(
         &self,
         source: &Source,
         day: Window,
         apply: bool,
         observer: &mut dyn Observer,
     ) -> Result<(), Error> {
-        let watched = Window::between(self.swept_since(source).await?, None);
-        let mut comparison = Comparison::new(self, day, apply, watched, observer);
+        let watched = Window::between(self.sweeps.swept_since(source).await?, None);
+        let mut comparison = Comparison::new(*self, day, apply, watched, observer);
         for &list in source.profile.lists.iter().filter(|_| source.can_list()) {
-            for window in windows(list, day, source, self.now()) {
+            for window in windows(list, day, source, self.store.now()) {
                 self.compare_list(&mut comparison, source, list, window, day).await?;
             }
         }
@@ -94,7 +116,7 @@ impl Engine {
         for range in
             [Range::of(Index::Collected.whole(), day), Range::of(Index::Created.whole(), day), revised]
         {
-            let (index, mut pages) = (range.partition.index, self.pages::<PaymentRecord>(range));
+            let (index, mut pages) = (range.partition.index, self.store.pages::<PaymentRecord>(range));
             while let Some(page) = pages.next_stored().await? {
                 for stored in page.into_iter().filter(|stored| stored.value.key.source == source.name) {
                     let record = &stored.value;
@@ -122,7 +144,7 @@ impl Engine {
         day: Window,
     ) -> Result<(), Error> {
         let earlier = Window { from: day.from - source.profile.settles_within, to: day.from };
-        let mut pages = self.pages::<PaymentRecord>(Range::of(Index::Created.whole(), earlier));
+        let mut pages = self.store.pages::<PaymentRecord>(Range::of(Index::Created.whole(), earlier));
         while let Some(page) = pages.next_stored().await? {
             for stored in page.into_iter().filter(|stored| stored.value.key.source == source.name) {
                 if stored.value.facts.may_yet_be_paid() {
@@ -143,7 +165,7 @@ impl Engine {
     ) -> Result<(), Error> {
         let mut pager = Pager::new(window, None);
         let error = loop {
-            let session = self.operator_session(source, Purpose::Sweep);
+            let session = self.providers.operator_session(source, Purpose::Sweep);
             let mut page = match pager.read(&session, list).await {
                 Ok(page) => page,
                 Err(error) => break error,
@@ -188,7 +210,7 @@ impl Engine {
         day: Window,
     ) -> Result<(), Error> {
         let created_that_day = window == day;
-        let facts = report.facts.clone().without_future_times(self.now());
+        let facts = report.facts.clone().without_future_times(self.store.now());
         let is_of_day = (created_that_day && facts.stated_at.is_none_or(|at| day.contains(at)))
             || may_have_moved_money_in(&facts, day);
         let is_of_returns =
@@ -196,17 +218,20 @@ impl Engine {
         if !is_of_day && !is_of_returns {
             return Ok(());
         }
-        let named =
-            match self.payments_named(&self.operator_session(source, Purpose::Poll), &report.subject).await {
-                Ok(mut named) => {
-                    named.keys.pop().ok_or("it names a payment that the provider does not know".to_owned())
-                }
-                Err(Error::Provider(error)) => Err(error.to_string()),
-                Err(error) => return Err(error),
-            };
+        let named = match self
+            .intake
+            .payments_named(&self.providers.operator_session(source, Purpose::Poll), &report.subject)
+            .await
+        {
+            Ok(mut named) => {
+                named.keys.pop().ok_or("it names a payment that the provider does not know".to_owned())
+            }
+            Err(Error::Provider(error)) => Err(error.to_string()),
+            Err(error) => return Err(error),
+        };
         match named {
             Ok(key) => {
-                let stored = self.get_payment(&key).await?;
+                let stored = self.store.get_payment(&key).await?;
                 let is_record_of_day = |record: &PaymentRecord| {
                     has_movement_in(record, day)
                         || (window.from < day.to && has_ended_unseen(&report, record))

@@ -1,5 +1,7 @@
 //! Finding payments.
 
+mod matches;
+mod orders;
 mod typed;
 
 use std::collections::BTreeSet;
@@ -12,12 +14,15 @@ use sika_core::{
     time::Window,
 };
 
+use self::matches::entry_of;
 use crate::{
-    Engine,
     error::Error,
     ports::{Entry, Range, Stored},
-    store::{Matches, entry_of},
+    store::Store,
 };
+
+pub use matches::Matches;
+pub use orders::OrderFilter;
 
 /// A national phone number has a reading in up to a hundred countries. This many are searched at once.
 const PARTITIONS_AT_ONCE: usize = 8;
@@ -85,9 +90,19 @@ impl Filter {
     }
 }
 
-impl Engine {
+/// Finds payments and orders.
+#[derive(Clone, Copy)]
+pub struct Search<'a> {
+    store: &'a Store,
+}
+
+impl<'a> Search<'a> {
+    pub(crate) fn new(store: &'a Store) -> Self {
+        Self { store }
+    }
+
     /// Up to `limit` matches that come after the entry `after`.
-    pub async fn search(
+    pub async fn payments(
         &self,
         filter: &Filter,
         after: Option<Entry>,
@@ -127,23 +142,23 @@ impl Engine {
     }
 
     /// The payments with the id that somebody typed, in `source` or in any. An alias finds its payment.
-    pub async fn find(
+    pub async fn by_id(
         &self,
         typed: &str,
         source: Option<&SourceName>,
     ) -> Result<Vec<Stored<PaymentRecord>>, Error> {
         let Ok(as_typed) = typed.parse::<TransactionId>() else { return Ok(Vec::new()) };
-        let mut found = self.ports.table.find(&as_typed).await?;
-        for source in self.settings.sources.values() {
+        let mut found = self.store.ports().table.find(&as_typed).await?;
+        for source in self.store.settings().sources.values() {
             // A provider's ids may be kept in another form than they are typed in: MTN's UUIDs are in lower case.
             if let Some(as_kept) = source.provider.parse_id(typed).ok().filter(|id| *id != as_typed) {
-                found.extend(self.ports.table.get(&source.key(as_kept)).await?);
+                found.extend(self.store.read_payment(&source.key(as_kept)).await?);
             }
         }
         found.retain(|stored| source.is_none_or(|source| *source == stored.value.key.source));
         let mut payments: Vec<Stored<PaymentRecord>> = Vec::new();
         for stored in found {
-            let payment = self.follow_alias(stored).await?;
+            let payment = self.store.follow_alias(stored).await?;
             payments.extend(
                 payment.filter(|payment| payments.iter().all(|other| other.value.key != payment.value.key)),
             );

@@ -11,12 +11,10 @@ use sika_core::{
     time::Window,
 };
 
-use super::Filter;
+use super::{Filter, Search, matches::Matches};
 use crate::{
-    Engine,
     error::Error,
     ports::{Entry, Range},
-    store::Matches,
 };
 
 /// What a person typed, in each of the ways in which it may be stored.
@@ -69,10 +67,10 @@ impl Typed {
     }
 }
 
-impl Engine {
+impl Search<'_> {
     /// Up to `limit` payments that `typed` can mean and that pass `filter`, newest first, from after the entry `after`.
     /// If nothing was typed, the filter alone decides.
-    pub async fn search_for(
+    pub async fn typed(
         &self,
         typed: &str,
         filter: &Filter,
@@ -80,7 +78,7 @@ impl Engine {
         limit: usize,
     ) -> Result<Matches, Error> {
         if typed.trim().is_empty() {
-            return self.search(filter, after, limit).await;
+            return self.payments(filter, after, limit).await;
         }
         let typed = Typed::read(typed);
         let is_meant = |record: &PaymentRecord| typed.means(record);
@@ -103,7 +101,7 @@ impl Engine {
         after: Option<Entry>,
         limit: usize,
     ) -> Result<Matches, Error> {
-        let found = self.find(id, None).await?.into_iter().map(|stored| stored.value);
+        let found = self.by_id(id, None).await?.into_iter().map(|stored| stored.value);
         Ok(Matches::among(found.filter(|record| filter.matches(record)), after, limit))
     }
 
@@ -116,12 +114,16 @@ impl Engine {
         limit: usize,
     ) -> Result<Matches, Error> {
         let mut entries =
-            self.ports.table.query_pointers(&hash, filter.window, after.as_ref(), limit + 1).await?;
+            self.store.ports().table.query_pointers(&hash, filter.window, after.as_ref(), limit + 1).await?;
         let has_more = entries.len() > limit;
         entries.truncate(limit);
         let keys: BTreeSet<_> = entries.iter().map(|entry| entry.key.clone()).collect();
-        let loaded =
-            self.load::<PaymentRecord>(&Vec::from_iter(keys)).await?.into_iter().map(|stored| stored.value);
+        let loaded = self
+            .store
+            .load::<PaymentRecord>(&Vec::from_iter(keys))
+            .await?
+            .into_iter()
+            .map(|stored| stored.value);
         let matches = loaded.filter(|record| is_meant(record) && filter.matches(record));
         Ok(Matches { next: entries.pop().filter(|_| has_more), ..Matches::among(matches, None, limit) })
     }
@@ -142,10 +144,11 @@ impl Engine {
             .iter()
             .flat_map(|text| [Partition::orders_in_format_2(text), Partition::of_reference(text)]);
         for partition in BTreeSet::from_iter(partitions) {
-            let entries = self.ports.orders.query(&Range::of(partition, Window::ALWAYS)).await?;
+            let entries = self.store.ports().orders.query(&Range::of(partition, Window::ALWAYS)).await?;
             references.extend(entries.into_iter().map(|entry| entry.key));
         }
-        let orders = self.load(&Vec::from_iter(references)).await?.into_iter().map(|stored| stored.value);
+        let orders =
+            self.store.load(&Vec::from_iter(references)).await?.into_iter().map(|stored| stored.value);
         Ok(Matches::among(orders, None, usize::MAX).records)
     }
 }

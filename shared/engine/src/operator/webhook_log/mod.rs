@@ -1,35 +1,24 @@
-//! Writing and reading the webhook log.
+//! Reading the webhook log.
 
 mod refusals;
 
-use std::{cmp::Reverse, time::Duration};
+use std::cmp::Reverse;
 
 use futures::{StreamExt, TryStreamExt, stream};
 use sika_core::{
     Key, SourceName, TransactionId,
-    ledger::{PaymentRecord, Record},
-    logged::{LogKey, Logged, Outcome, Place, Refusal},
-    time::{DAY, Window, days},
-    webhook::Verified,
+    ledger::PaymentRecord,
+    logged::{LogKey, Logged, Outcome, Place},
+    time::Window,
 };
-use sika_providers::Source;
 
-use crate::{Engine, error::Error, store::Marks};
+use crate::{error::Error, store::Store};
 
 pub use refusals::{Refused, Since};
 
-/// `sika doctor` needs the refusals, which hold no body, for this long. Providers give up within it.
-pub const REFUSALS_KEPT: Duration = days(3);
 /// The most of one payment's webhooks that are shown.
 pub const MAX_OF_A_PAYMENT: usize = 200;
 const QUERIES_AT_ONCE: usize = 16;
-
-/// What became of an authentic webhook.
-pub(crate) enum Fate<'a> {
-    Recorded(&'a PaymentRecord),
-    Ignored(&'a str),
-    Unreadable(&'a str),
-}
 
 /// Which entries to look for.
 #[derive(Clone, Debug)]
@@ -51,55 +40,29 @@ pub struct LogPage {
     pub next: Option<Place>,
 }
 
-impl Engine {
-    fn log_kept_for(&self) -> Duration {
-        DAY * self.settings.config.webhook_log_days
+/// The webhooks that have come lately.
+#[derive(Clone, Copy)]
+pub struct WebhookLog<'a> {
+    store: &'a Store,
+}
+
+impl<'a> WebhookLog<'a> {
+    pub(crate) fn new(store: &'a Store) -> Self {
+        Self { store }
     }
 
     /// The part of `window` that the log covers. The table can take days to delete what has expired.
-    pub fn logged_part_of(&self, window: Window) -> Window {
-        let from = if self.log_kept_for().is_zero() { window.to } else { self.now() - self.log_kept_for() };
+    pub fn part_of(&self, window: Window) -> Window {
+        let from = if self.store.log_kept_for().is_zero() {
+            window.to
+        } else {
+            self.store.now() - self.store.log_kept_for()
+        };
         Window { from: window.from.max(from), ..window }
     }
 
-    pub(crate) async fn log_webhook(
-        &self,
-        source: &Source,
-        webhook: &Verified,
-        fate: Fate<'_>,
-    ) -> Result<(), Error> {
-        if self.log_kept_for().is_zero() {
-            return Ok(());
-        }
-        let (outcome, id, reason) = match fate {
-            Fate::Recorded(record) => (Outcome::Recorded, Some(record.key.transaction_id.clone()), None),
-            Fate::Ignored(reason) => (Outcome::Ignored, None, Some(reason)),
-            Fate::Unreadable(reason) => (Outcome::Unreadable, None, Some(reason)),
-        };
-        let entry = Logged::authentic(
-            webhook,
-            outcome,
-            id,
-            reason,
-            &source.secret_credentials(),
-            self.log_kept_for(),
-        );
-        let is_erased = match fate {
-            Fate::Recorded(record) => record.is_forgotten(),
-            Fate::Ignored(_) | Fate::Unreadable(_) => {
-                !Marks::of(self).erased_in(entry.body.as_deref().unwrap_or_default()).await?.is_empty()
-            }
-        };
-        Ok(self.log_with_batch(if is_erased { entry.erased() } else { entry }).await?)
-    }
-
-    pub(crate) async fn log_refusal(&self, refusal: &Refusal) -> Result<(), Error> {
-        let entry = Logged::refused(refusal, self.log_kept_for().max(REFUSALS_KEPT));
-        Ok(self.log_with_batch(entry).await?)
-    }
-
     /// Up to `limit` matches that are older than the place `before`.
-    pub async fn search_log(
+    pub async fn search(
         &self,
         filter: &LogFilter,
         before: Option<Place>,
@@ -115,33 +78,30 @@ impl Engine {
             .filter(|source| filter.source.is_none() || *source == filter.source.as_ref());
         let mut runs = Vec::new();
         for source in sources {
-            runs.extend(
-                filter
-                    .outcomes
-                    .iter()
-                    .map(|&outcome| self.ports.log.query_log(source, outcome, places.clone(), limit + 1)),
-            );
+            runs.extend(filter.outcomes.iter().map(|&outcome| {
+                self.store.ports().log.query_log(source, outcome, places.clone(), limit + 1)
+            }));
         }
         let mut keys: Vec<LogKey> = stream::iter(runs).buffer_unordered(QUERIES_AT_ONCE).try_concat().await?;
         keys.sort_by_key(|key| Reverse(key.place));
         let has_more = keys.len() > limit;
         keys.truncate(limit);
-        let mut entries = self.ports.log.get_logged(&keys).await?;
+        let mut entries = self.store.ports().log.get_logged(&keys).await?;
         entries.sort_by_key(|entry| Reverse(entry.key.place));
         Ok(LogPage { entries, next: keys.last().filter(|_| has_more).map(|key| key.place) })
     }
 
     /// Each source that there has ever been, and none for a URL that named none.
     pub(crate) fn logged_sources(&self) -> impl Iterator<Item = Option<&SourceName>> {
-        self.settings.source_names().map(Some).chain([None])
+        self.store.settings().source_names().map(Some).chain([None])
     }
 
     /// A payment's latest webhooks, oldest first.
-    pub async fn webhooks_of(&self, record: &PaymentRecord) -> Result<Vec<Logged>, Error> {
-        let places = Place::within(self.logged_part_of(Window::ALWAYS));
+    pub async fn of_payment(&self, record: &PaymentRecord) -> Result<Vec<Logged>, Error> {
+        let places = Place::within(self.part_of(Window::ALWAYS));
         let mut entries = Vec::new();
         for key in self.names_of(record).iter().filter(|_| !places.is_empty()) {
-            entries.extend(self.ports.log.logged_for(key, places.clone(), MAX_OF_A_PAYMENT).await?);
+            entries.extend(self.store.ports().log.logged_for(key, places.clone(), MAX_OF_A_PAYMENT).await?);
         }
         entries.sort_by_key(|entry| entry.key.place);
         Ok(entries)
@@ -149,7 +109,7 @@ impl Engine {
 
     /// A payment's key, and the one under which a webhook was logged if it came before Sika knew the two to be one.
     fn names_of(&self, record: &PaymentRecord) -> Vec<Key> {
-        let source = self.settings.sources.get(&record.key.source);
+        let source = self.store.settings().sources.get(&record.key.source);
         let other = record.payment().provider_reference.and_then(|text| text.parse::<TransactionId>().ok());
         let alias = source
             .zip(other)

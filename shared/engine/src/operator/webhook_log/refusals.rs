@@ -7,8 +7,8 @@ use sika_core::{
     time::Window,
 };
 
-use super::{LogFilter, REFUSALS_KEPT};
-use crate::{Engine, error::Error};
+use super::{LogFilter, WebhookLog};
+use crate::{error::Error, payments::REFUSALS_KEPT};
 
 /// The latest refusal at one source, or at a URL that names none.
 #[derive(Clone, Debug)]
@@ -30,11 +30,13 @@ pub enum Since {
     SecretChanged,
 }
 
-impl Engine {
+impl WebhookLog<'_> {
     /// The latest refusal of the last days for each source that has had one.
     pub async fn refused_lately(&self) -> Result<Vec<Refused>, Error> {
-        let (log, places) =
-            (&self.ports.log, Place::within(Window::between(Some(self.now() - REFUSALS_KEPT), None)));
+        let (log, places) = (
+            &self.store.ports().log,
+            Place::within(Window::between(Some(self.store.now() - REFUSALS_KEPT), None)),
+        );
         let queries: Vec<_> = self
             .logged_sources()
             .map(|source| log.query_log(source, Outcome::Refused, places.clone(), 1))
@@ -44,7 +46,7 @@ impl Engine {
         let mut all = Vec::new();
         for latest in entries {
             let name = latest.key.source.as_ref();
-            let mark = name.and_then(|name| self.settings.secrets_mark(name));
+            let mark = name.and_then(|name| self.store.settings().secrets_mark(name));
             let since = if mark != latest.secrets_mark {
                 Since::SecretChanged
             } else if self.has_let_in(name, Window::between(Some(latest.received_at), None)).await? {
@@ -60,6 +62,6 @@ impl Engine {
     /// Whether the log shows an authentic webhook in `window`, to `source` or to any.
     pub async fn has_let_in(&self, source: Option<&SourceName>, window: Window) -> Result<bool, Error> {
         let filter = LogFilter { source: source.cloned(), outcomes: Outcome::AUTHENTIC.into(), window };
-        Ok(!self.search_log(&filter, None, 1).await?.entries.is_empty())
+        Ok(!self.search(&filter, None, 1).await?.entries.is_empty())
     }
 }

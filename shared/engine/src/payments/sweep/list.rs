@@ -14,16 +14,15 @@ use tracing::{error, warn};
 
 use super::{list_progress::ListProgress, period::Period, rows::Recorder};
 use crate::{
-    Engine,
     error::Error,
-    provider::{Next, Session},
+    provider::{Next, Providers, Session},
 };
 
 /// No page is begun after this long. The next tick goes on from there.
 const PAGING_ALLOWED: Duration = Duration::from_secs(10);
 
-pub(super) fn session<'a>(engine: &'a Engine, source: &'a Source) -> Session<'a> {
-    engine.session(source, Purpose::Sweep, PAGING_ALLOWED * 2).waiting(SECOND * 5)
+pub(super) fn session<'a>(providers: Providers<'a>, source: &'a Source) -> Session<'a> {
+    providers.session(source, Purpose::Sweep, PAGING_ALLOWED * 2).waiting(SECOND * 5)
 }
 
 pub(super) struct ListSweep<'a> {
@@ -113,7 +112,7 @@ impl<'a> ListSweep<'a> {
     }
 
     fn has_time(&self) -> bool {
-        self.session.engine.now().since(self.began) < PAGING_ALLOWED
+        self.session.store.now().since(self.began) < PAGING_ALLOWED
     }
 
     async fn read(&mut self, mut period: Period) -> Turn {
@@ -216,7 +215,7 @@ impl<'a> ListSweep<'a> {
         let (source, list) = (&self.session.source().name, self.list.name());
         if self.failing_for() >= alarm_after {
             error!(%source, list, error, "sweeps keep failing");
-            self.session.engine.ports.metrics.count(Metric::ProviderTrouble);
+            self.session.store.count(Metric::ProviderTrouble);
         } else {
             warn!(%source, list, error, "sweep failed");
         }

@@ -25,11 +25,10 @@ use self::{
     progress::{Progress, Progress1},
 };
 use crate::{
-    Engine,
     error::Error,
     ports::{Slot, Version},
-    provider::{Next, Pager},
-    store::MAX_CONFLICTS,
+    provider::{Next, Pager, Providers},
+    store::{MAX_CONFLICTS, Store},
 };
 
 /// A source that was active this lately is still swept on every tick, so further activity is not written.
@@ -37,19 +36,30 @@ const STILL_AWAKE_FOR: Duration = Duration::from_mins(2);
 /// The most pages that are searched for a row that is ahead of the clock.
 const MAX_PAGES_AHEAD: usize = 30;
 
-impl Engine {
+/// Reads what is new in providers' lists.
+#[derive(Clone, Copy)]
+pub(crate) struct Sweeps<'a> {
+    store: &'a Store,
+    providers: Providers<'a>,
+}
+
+impl<'a> Sweeps<'a> {
+    pub(crate) fn new(providers: Providers<'a>) -> Self {
+        Self { store: providers.store(), providers }
+    }
+
     pub(crate) async fn sweep(&self, source: &Source) -> Result<(), Error> {
-        let state = self.state(&source.name);
+        let state = self.providers.state(&source.name);
         // Two at once would only halve each other's share of the call budget.
         let Some(_sweeping) = state.sweep.try_lock() else { return Ok(()) };
-        let began = self.now();
+        let began = self.store.now();
         let lists: Vec<List> =
             source.profile.lists.iter().copied().filter(|list| *list != List::Unrecorded).collect();
         let (saved, mut version) = self.sweep_progress(source, &lists).await?;
         let saved = saved.unwrap_or_else(|| Progress::new(self.first_sweep_from(source)));
         if version.is_none() {
             // Saved before any call, or a sweep that dies waiting for the provider would move the start.
-            version = self.write_slot(&source.name, Slot::Lists, &saved, None).await?;
+            version = self.store.write_slot(&source.name, Slot::Lists, &saved, None).await?;
             if version.is_none() {
                 return Ok(());
             }
@@ -63,20 +73,20 @@ impl Engine {
 
         let active_at = progress.active_at.unwrap_or(began);
         let sweeps = progress.lists.iter_mut().map(|(list, progress)| {
-            ListSweep::new(list::session(self, source), *list, progress, began, active_at).run()
+            ListSweep::new(list::session(self.providers, source), *list, progress, began, active_at).run()
         });
         progress.active_at = join_all(sweeps).await.into_iter().max();
         if progress.is_worth_saving_over(&saved) {
             // If an overlapping tick has saved meanwhile, its progress is as good as this.
-            self.write_slot(&source.name, Slot::Lists, &progress, version).await?;
+            self.store.write_slot(&source.name, Slot::Lists, &progress, version).await?;
         }
         Ok(())
     }
 
     /// Notes activity at a source whose sweeps rest while it is quiet. A failure only leaves them resting.
-    pub(crate) async fn wake_sweeps(&self, name: &SourceName) {
+    pub(crate) async fn wake(&self, name: &SourceName) {
         let can_rest = |source: &&Source| source.can_list() && source.profile.can_rest();
-        if let Some(source) = self.settings.sources.get(name).filter(can_rest)
+        if let Some(source) = self.store.settings().sources.get(name).filter(can_rest)
             && let Err(error) = self.note_activity(source).await
         {
             warn!(source = %name, %error, "sweeps not woken");
@@ -88,11 +98,11 @@ impl Engine {
             let (Some(mut progress), Some(version)) = self.sweep_progress(source, &[]).await? else {
                 return Ok(());
             };
-            if progress.active_at.is_none_or(|at| self.now().since(at) < STILL_AWAKE_FOR) {
+            if progress.active_at.is_none_or(|at| self.store.now().since(at) < STILL_AWAKE_FOR) {
                 return Ok(());
             }
-            progress.active_at = Some(self.now());
-            if self.write_slot(&source.name, Slot::Lists, &progress, Some(version)).await?.is_some() {
+            progress.active_at = Some(self.store.now());
+            if self.store.write_slot(&source.name, Slot::Lists, &progress, Some(version)).await?.is_some() {
                 return Ok(());
             }
         }
@@ -102,11 +112,11 @@ impl Engine {
     /// When sweeps start, given that the `stored` start is in the future. Either the clock was fast then, or it is slow
     /// now. In the second case the start must stay, since an earlier system may have shipped what was paid before it.
     async fn true_start(&self, source: &Source, stored: Timestamp) -> Timestamp {
-        let now = self.now();
+        let now = self.store.now();
         if self.lists_payment_in(source, Window { from: now + USUAL_SKEW, to: stored + DAY }).await {
             return stored;
         }
-        let set_up_at = self.settings.history.get(&source.name).map(|known| known.default_start);
+        let set_up_at = self.store.settings().history.get(&source.name).map(|known| known.default_start);
         // The tick that stored the start came a minute or more before this one.
         let start = set_up_at.filter(|&at| at < now && now.since(at) < DAY).unwrap_or(now - MINUTE * 2);
         Timestamp::from_seconds(start.seconds())
@@ -114,7 +124,7 @@ impl Engine {
 
     /// Whether the provider is seen to list a payment that was made in `window`.
     async fn lists_payment_in(&self, source: &Source, window: Window) -> bool {
-        let (session, mut pager) = (list::session(self, source), Pager::new(window, None));
+        let (session, mut pager) = (list::session(self.providers, source), Pager::new(window, None));
         let is_inside = |row: &Reading| match row {
             Reading::Report(report) => report.facts.made_at().is_some_and(|at| window.contains(at)),
             Reading::Ignored(_) => false,
@@ -131,9 +141,12 @@ impl Engine {
 
     /// Now, or the moment when the source was set up if this is the first tick after that.
     fn first_sweep_from(&self, source: &Source) -> Timestamp {
-        let now = self.now();
-        let set_up_at =
-            self.settings.default_start(&source.name).filter(|&at| at < now && now.since(at) < MINUTE * 30);
+        let now = self.store.now();
+        let set_up_at = self
+            .store
+            .settings()
+            .default_start(&source.name)
+            .filter(|&at| at < now && now.since(at) < MINUTE * 30);
         // Some lists give times in whole seconds.
         Timestamp::from_seconds(set_up_at.unwrap_or(now).seconds())
     }
@@ -148,11 +161,11 @@ impl Engine {
         source: &Source,
         lists: &[List],
     ) -> Result<(Option<Progress>, Option<Version>), Error> {
-        if let Some(mut stored) = self.read_slot::<Progress>(&source.name, Slot::Lists).await? {
+        if let Some(mut stored) = self.store.read_slot::<Progress>(&source.name, Slot::Lists).await? {
             stored.value.lists.values_mut().for_each(ListProgress::upgrade);
             return Ok((Some(stored.value), Some(stored.version)));
         }
-        let earlier = self.read_slot::<Progress1>(&source.name, Slot::Sweep).await?;
-        Ok((earlier.map(|stored| stored.value.upgrade(lists, self.now())), None))
+        let earlier = self.store.read_slot::<Progress1>(&source.name, Slot::Sweep).await?;
+        Ok((earlier.map(|stored| stored.value.upgrade(lists, self.store.now())), None))
     }
 }

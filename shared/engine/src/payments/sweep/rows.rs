@@ -15,7 +15,7 @@ use sika_providers::{CallError, List};
 use tracing::error;
 
 use super::list_progress::Scope;
-use crate::{error::Error, ports::Stored, provider::Session};
+use crate::{error::Error, payments::intake::Intake, ports::Stored, provider::Session};
 
 /// What became of a page's rows.
 #[derive(Default)]
@@ -42,7 +42,7 @@ impl Recorder<'_> {
         asked: &mut BTreeSet<String>,
         until: Timestamp,
     ) -> Result<Recorded, Error> {
-        let (engine, source) = (self.session.engine, self.session.source());
+        let (store, source) = (self.session.store, self.session.source());
         let mut by_payment: BTreeMap<Key, Vec<Report>> = BTreeMap::new();
         let mut unknown: BTreeMap<String, Vec<Report>> = BTreeMap::new();
         for row in rows {
@@ -54,7 +54,10 @@ impl Recorder<'_> {
                     continue;
                 }
             };
-            match (engine.payments_in_ledger(source, &report.subject).await?.keys.pop(), &report.subject) {
+            match (
+                Intake::new(store).payments_in_ledger(source, &report.subject).await?.keys.pop(),
+                &report.subject,
+            ) {
                 (Some(key), _) => by_payment.entry(key).or_default().push(report),
                 (None, Subject::ProviderReference(reference)) => {
                     unknown.entry(text::tidy(reference, text::MAX_TEXT_BYTES)).or_default().push(report);
@@ -66,7 +69,7 @@ impl Recorder<'_> {
 
         unknown.retain(|reference, _| !asked.contains(reference));
         for (calls_made, (reference, reports)) in unknown.into_iter().enumerate() {
-            if calls_made > 0 && engine.now() >= until {
+            if calls_made > 0 && store.now() >= until {
                 return Ok(Recorded { is_cut_short: true, ..recorded });
             }
             let failure = match self.session.find_by_provider_reference(&reference).await {
@@ -88,7 +91,7 @@ impl Recorder<'_> {
     fn give_up_on_row(&self, reason: &str) {
         let (source, list) = (&self.session.source().name, self.list.name());
         error!(%source, list, reason, "row not recorded; `sika reconcile` lists it");
-        self.session.engine.ports.metrics.count(Metric::ProviderTrouble);
+        self.session.store.count(Metric::ProviderTrouble);
     }
 
     /// Gives the first failure to write one. They are read in one batch first, so that seeing them again writes nothing.
@@ -96,11 +99,11 @@ impl Recorder<'_> {
         &self,
         mut by_payment: BTreeMap<Key, Vec<Report>>,
     ) -> Result<Option<Error>, Error> {
-        let engine = self.session.engine;
+        let store = self.session.store;
         let keys: Vec<Key> = by_payment.keys().cloned().collect();
         // An old copy can only make a row look like news, and the conditional write then finds the new one.
-        let known = &engine.ports.table.glance(&keys).await?;
-        engine.note_unreadable(known);
+        let known = &store.ports().table.glance(&keys).await?;
+        store.note_unreadable(known);
         // These have raised the alarm, and writing to one would fail on every try.
         for unreadable in known.iter().filter_map(|loaded| loaded.as_ref().err()) {
             by_payment.remove(&unreadable.key);
@@ -119,12 +122,13 @@ impl Recorder<'_> {
         mut stored: Option<Stored<PaymentRecord>>,
         reports: Vec<Report>,
     ) -> Result<(), Error> {
-        let engine = self.session.engine;
+        let store = self.session.store;
         for Report { facts, claim, .. } in reports {
             let created_at = if self.list == List::Payments { facts.made_at() } else { facts.stated_at };
             if self.scope.takes(created_at, stored.as_ref().map(|stored| &stored.value)) {
                 let key = stored.as_ref().map_or(&key, |stored| &stored.value.key).clone();
-                stored = engine.record_report(&key, stored, facts, claim, Via::List).await?.stored;
+                stored =
+                    Intake::new(store).record_report(&key, stored, facts, claim, Via::List).await?.stored;
             }
         }
         Ok(())

@@ -107,7 +107,7 @@ impl Session<'_> {
         if self.now() >= give_up_at {
             return Err(CallError::Busy(self.now() + SECOND));
         }
-        self.engine.ports.clock.sleep(WAIT_STEP).await;
+        self.store.ports().clock.sleep(WAIT_STEP).await;
         Ok(())
     }
 
@@ -120,7 +120,7 @@ impl Session<'_> {
         lease: Version,
     ) -> Result<Token, CallError> {
         let fetched = self.fetch(request, seal).await;
-        let clock = &self.engine.ports.clock;
+        let clock = &self.store.ports().clock;
         let after = match &fetched {
             Ok(token) => Shared {
                 sealed: seal.close(&token.secret, [clock.random(), clock.random()]),
@@ -151,7 +151,7 @@ impl Session<'_> {
     /// An item that cannot be read counts as empty: a token can always be fetched again.
     async fn read_shared(&self, seal: &Seal) -> Result<(Shared, Option<Version>), CallError> {
         let stored =
-            self.engine.ports.table.get_slot(&seal.name(), Slot::Token).await.map_err(out_of_reach)?;
+            self.store.ports().table.get_slot(&seal.name(), Slot::Token).await.map_err(out_of_reach)?;
         let shared = stored.as_ref().and_then(|stored| serde_json::from_str(&stored.value).ok());
         Ok((shared.unwrap_or_default(), stored.map(|stored| stored.version)))
     }
@@ -163,6 +163,6 @@ impl Session<'_> {
         shared: &Shared,
         expected: Option<Version>,
     ) -> Result<Option<Version>, CallError> {
-        self.engine.write_slot(&seal.name(), Slot::Token, shared, expected).await.map_err(out_of_reach)
+        self.store.write_slot(&seal.name(), Slot::Token, shared, expected).await.map_err(out_of_reach)
     }
 }

@@ -14,8 +14,8 @@ use sika_core::{
 };
 
 use self::latest::UNNOTICED_FOR;
+use super::Store;
 use crate::{
-    Engine,
     error::Error,
     ports::{Log, PortError},
 };
@@ -37,12 +37,12 @@ pub(crate) struct Marks<'a> {
 }
 
 impl<'a> Marks<'a> {
-    pub fn of(engine: &'a Engine) -> Self {
+    pub fn of(store: &'a Store) -> Self {
         Self {
-            log: &*engine.ports.log,
-            latest: &engine.latest_erasure,
-            key: engine.settings.ledger_key.as_ref(),
-            now: engine.now(),
+            log: &*store.ports.log,
+            latest: &store.latest_erasure,
+            key: store.settings.ledger_key.as_ref(),
+            now: store.now(),
         }
     }
 

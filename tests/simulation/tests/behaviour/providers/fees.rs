@@ -1,13 +1,14 @@
 //! Fees: the net of the books is what the shop receives.
 
 use sika_core::time::Window;
+use sika_engine::operator::books;
 
 use crate::support::*;
 
 /// The fees and the net of all of the books, where they are known.
 fn fees_and_net(world: &mut World) -> (Option<i128>, Option<i128>) {
     let (engine, window) = (world.engine(), Window::between(None, Some(world.now() + DAY)));
-    let summary = world.run(async move { engine.add_up(window, |_, _| ()).await.unwrap() });
+    let summary = world.run(async move { books::add_up(engine.store(), window, |_, _| ()).await.unwrap() });
     let (_, totals) = summary.iter().next().unwrap();
     (totals.fees(), totals.net())
 }

@@ -45,9 +45,9 @@ fn such_a_payer_is_found_by_their_address_and_erased_for_good() {
     world.state().allows_redelivery = true;
     let engine = world.engine();
     let erasure = world.run(async move {
-        let person = engine.identify("ama@example.com").await.unwrap();
+        let person = engine.eraser().identify("ama@example.com").await.unwrap();
         let ledger_key = engine.settings().ledger_key.as_ref().unwrap();
-        engine.forget(&person, ledger_key, &|_| ()).await.unwrap()
+        engine.eraser().forget(&person, ledger_key, &|_| ()).await.unwrap()
     });
     assert_eq!(erasure.payments, [key.clone()].into());
 

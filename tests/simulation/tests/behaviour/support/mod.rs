@@ -172,7 +172,9 @@ impl Driver for World {
 
     fn redeliver(&mut self, key: &Key, accepted_too: bool) {
         let (engine, key) = (self.engine(), key.clone());
-        self.run(async move { engine.redeliver::<PaymentRecord>(&key, accepted_too).await.unwrap() });
+        self.run(
+            async move { engine.deliveries().redeliver::<PaymentRecord>(&key, accepted_too).await.unwrap() },
+        );
         self.run_for(SECOND * 3);
     }
 

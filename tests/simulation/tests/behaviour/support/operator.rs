@@ -117,19 +117,19 @@ impl Operator for World {
 
     fn refresh(&mut self, key: &Key) {
         let (engine, key) = (self.engine(), key.clone());
-        self.run(async move { engine.refresh(&key).await.unwrap() });
+        self.run(async move { engine.lookups().refresh(&key).await.unwrap() });
         self.run_for(SECOND * 3);
     }
 
     fn release(&mut self, key: &Key) {
         let (engine, key) = (self.engine(), key.clone());
-        self.run(async move { engine.release(&key).await.unwrap() });
+        self.run(async move { engine.registry().release(&key).await.unwrap() });
         self.run_for(SECOND * 3);
     }
 
     fn dismiss(&mut self, key: &Key, note: &str) {
         let (engine, key, note) = (self.engine(), key.clone(), note.to_owned());
-        self.run(async move { engine.dismiss(&key, Some(note)).await.unwrap() });
+        self.run(async move { engine.registry().dismiss(&key, Some(note)).await.unwrap() });
     }
 
     fn record_refund(&mut self, key: &Key, id: &str, minor: i64) -> (u16, Value) {
@@ -144,7 +144,7 @@ impl Operator for World {
         let (engine, day) = (self.engine(), Window::day_of(day.parse().unwrap()));
         let lines = self.run(async move {
             let mut lines = Lines(Vec::new());
-            if let Err(error) = engine.reconcile(&source, day, apply, &mut lines).await {
+            if let Err(error) = engine.reconciler().compare(&source, day, apply, &mut lines).await {
                 lines.0.push(format!("error: {error}"));
             }
             lines.0
@@ -157,7 +157,8 @@ impl Operator for World {
         let (engine, key) = (self.engine(), key.clone());
         let window = Window::between(None, Some(self.now() + DAY));
         self.run(async move {
-            let (mut movements, mut days) = (Movements::new(&engine, window), BTreeMap::<String, i64>::new());
+            let (mut movements, mut days) =
+                (Movements::new(engine.store(), window), BTreeMap::<String, i64>::new());
             while movements
                 .next(|BookedMovement { record, movement }| {
                     if record.key == key {

@@ -1,5 +1,7 @@
 //! Recording a webhook.
 
+mod log;
+
 use std::time::Duration;
 
 use sika_core::{
@@ -14,20 +16,44 @@ use sika_core::{
 use sika_providers::Source;
 use tracing::{error, info};
 
-use crate::{Engine, error::Error, operator::Fate, ports::Queue, store::Marks};
+use self::log::Fate;
+use super::{intake::Intake, sweep::Sweeps};
+use crate::{
+    error::Error,
+    ports::Queue,
+    provider::Providers,
+    store::{Marks, Store},
+};
 
-impl Engine {
-    pub(crate) async fn record_webhook(&self, webhook: &Verified) -> Result<(), Error> {
+pub use log::REFUSALS_KEPT;
+
+/// Records and logs the webhooks that ingest has queued.
+#[derive(Clone, Copy)]
+pub(crate) struct Webhooks<'a> {
+    store: &'a Store,
+    providers: Providers<'a>,
+    intake: Intake<'a>,
+    sweeps: Sweeps<'a>,
+}
+
+impl<'a> Webhooks<'a> {
+    pub(crate) fn new(providers: Providers<'a>) -> Self {
+        let store = providers.store();
+        Self { store, providers, intake: Intake::new(store), sweeps: Sweeps::new(providers) }
+    }
+
+    pub(crate) async fn record(&self, webhook: &Verified) -> Result<(), Error> {
         let name = webhook.source();
-        let source = self.settings.sources.get(name).ok_or_else(|| Error::UnknownSource(name.to_string()))?;
-        self.wake_sweeps(name).await;
+        let source =
+            self.store.settings().sources.get(name).ok_or_else(|| Error::UnknownSource(name.to_string()))?;
+        self.sweeps.wake(name).await;
         let Report { subject, mut facts, claim } = match source.read(webhook) {
             Ok(Reading::Report(report)) => *report,
             Ok(Reading::Ignored(why)) => return self.ignore(source, webhook, why).await,
             Err(reason) => return self.keep_as_dead_letter(source, webhook, reason.to_string()).await,
         };
-        let session = self.session(source, Purpose::Urgent, SECOND * 6).waiting(SECOND * 2);
-        let named = self.payments_named(&session, &subject).await?;
+        let session = self.providers.session(source, Purpose::Urgent, SECOND * 6).waiting(SECOND * 2);
+        let named = self.intake.payments_named(&session, &subject).await?;
         if named.keys.is_empty() {
             match subject {
                 Subject::ProviderReference(reference) => {
@@ -50,16 +76,18 @@ impl Engine {
         // What is said of one of several payments is no claim about each.
         let claim = if named.is_certain { claim } else { Some(Claim::Changed) };
         let body = webhook.masked_text(&source.secret_credentials());
-        let erased = Marks::of(self).erased_in_webhook(&body, &facts, webhook.received_at()).await?;
+        let erased = Marks::of(self.store).erased_in_webhook(&body, &facts, webhook.received_at()).await?;
         erased.erase_from_facts(&mut facts);
         for key in named.keys {
             let via = Via::Webhook(webhook.received_at());
-            let stored = self.read_with_batch(&key).await?;
-            let mut written = self.record_report(&key, stored, facts.clone(), claim.clone(), via).await?;
+            let stored = self.store.read_with_batch(&key).await?;
+            let mut written =
+                self.intake.record_report(&key, stored, facts.clone(), claim.clone(), via).await?;
             if let Some(stored) = written.stored.take_if(|_| !erased.is_empty()) {
                 // From now on, lookups and the log leave the payer out too.
                 let payment = stored.value.key.clone();
-                written = self.write_over(&payment, Some(stored), &Input::Forget(erased.clone())).await?;
+                written =
+                    self.store.write_over(&payment, Some(stored), &Input::Forget(erased.clone())).await?;
             }
             match written.record() {
                 Some(record) => {
@@ -80,7 +108,7 @@ impl Engine {
         reason: String,
     ) -> Result<(), Error> {
         let letter = Message::from(Task::Webhook(webhook.clone())).dead(reason.clone());
-        self.ports.queues.send(Queue::InboxDead, vec![(letter, Duration::ZERO)]).await?;
+        self.store.ports().queues.send(Queue::InboxDead, vec![(letter, Duration::ZERO)]).await?;
         error!(source = %webhook.source(), reason, "webhook not recorded; kept as a dead letter");
         self.log_webhook(source, webhook, Fate::Unreadable(&reason)).await
     }
@@ -91,7 +119,7 @@ impl Engine {
             None => (why.to_string(), why.reason()),
         };
         info!(source = %source.name, why, reason, "webhook ignored");
-        self.ports.metrics.count(Metric::Ignored);
+        self.store.count(Metric::Ignored);
         self.log_webhook(source, webhook, Fate::Ignored(reason)).await
     }
 }
