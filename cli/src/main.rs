@@ -7,7 +7,6 @@ mod terminal;
 
 mod accounts;
 mod arguments;
-mod calendar;
 mod completions;
 mod console;
 mod demo;
@@ -22,7 +21,6 @@ mod operate;
 mod project;
 mod send;
 mod serve;
-mod sheet;
 mod simulate;
 mod target;
 mod tools;

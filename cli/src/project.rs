@@ -9,8 +9,9 @@ use std::{
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::Value;
 use sika_settings::{Config, Problems, Role, Settings, Variables};
+use sika_views::calendar::Calendar;
 
-use crate::{calendar::Calendar, env_file};
+use crate::env_file;
 
 /// Where the settings are.
 #[derive(Clone)]

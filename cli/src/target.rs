@@ -17,8 +17,9 @@ use sika_aws::{
 use sika_engine::{Engine, ports::Ports};
 use sika_runtime::HttpClient;
 use sika_settings::{Role, Saved, Settings};
+use sika_views::calendar::Calendar;
 
-use crate::{calendar::Calendar, deployment::Deployment, dev, project::Project};
+use crate::{deployment::Deployment, dev, project::Project};
 
 #[derive(clap::Args)]
 #[group(skip)]

@@ -16,6 +16,7 @@ use sika_engine::{
     },
     store::RecordKind,
 };
+use sika_views::webhooks::describe_refused;
 
 use super::{
     actions,
@@ -26,7 +27,7 @@ use super::{
     story,
     visit::{Answer, Params, Visit},
 };
-use crate::{operate::webhooks::describe_refused, target::Target};
+use crate::target::Target;
 
 /// Everything that needs attention.
 pub(super) struct Needs {

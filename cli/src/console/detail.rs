@@ -5,6 +5,7 @@ use sika_core::{
     ledger::{PaymentRecord, Share, order::OrderRecord},
     money::Money,
 };
+use sika_views::{story::Story, webhooks::reach};
 
 use super::{
     actions,
@@ -13,7 +14,6 @@ use super::{
     lists, notice, story,
     visit::{Answer, Visit},
 };
-use crate::operate::{story::Story, webhooks::reach};
 
 pub(super) async fn page(visit: Visit) -> Answer {
     // First, so that the rest of the page is no older than the result that it reports.

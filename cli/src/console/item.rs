@@ -7,9 +7,9 @@ use sika_core::{
     ledger::{Concern, History, Outbox, PaymentRecord, Record, order::OrderRecord},
 };
 use sika_engine::Engine;
+use sika_views::story::{self, Story};
 
 use super::visit::{Answer, Params, Problem};
-use crate::operate::story::{self, Story};
 
 /// What names one.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]

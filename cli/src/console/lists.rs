@@ -12,13 +12,13 @@ use sika_engine::{
     ports::Entry,
     store::RecordKind,
 };
+use sika_views::story;
 
 use super::{
     item::Subject,
     layout::{self, PAGE, Progress, badge, choice, day_fields, filters, source_choice, table, time},
     visit::{Answer, Visit},
 };
-use crate::operate::story;
 
 pub(super) async fn payments(visit: Visit) -> Answer {
     let (engine, typed) = (visit.engine(), visit.params.text("q"));

@@ -6,6 +6,7 @@ use sika_core::{
     logged::Logged,
     plain,
 };
+use sika_views::story::{self, Story, What};
 
 use super::{
     item::Item,
@@ -13,7 +14,6 @@ use super::{
     visit::Visit,
     webhooks,
 };
-use crate::operate::story::{self, Story, What};
 
 /// The record's history, oldest first, with each of its `webhooks` in its place.
 pub(super) fn timeline(visit: &Visit, record: &impl Story, webhooks: &[Logged]) -> Markup {

@@ -12,10 +12,11 @@ use maud::html;
 use serde::de::DeserializeOwned;
 use sika_core::{SourceName, text, time::Window};
 use sika_engine::Engine;
+use sika_views::calendar::{self, Calendar};
 use strum::VariantArray;
 
 use super::{Console, layout};
-use crate::{calendar::Calendar, explain, operate::period, target::Target};
+use crate::{explain, target::Target};
 
 pub(super) type Answer<T = Response> = Result<T, Problem>;
 
@@ -67,7 +68,7 @@ impl Params {
     }
 
     pub fn date(&self, name: &str) -> Answer<Option<Date>> {
-        self.read(name, |text| period::date(text).ok_or("Write a date like 2026-10-05.".into()))
+        self.read(name, |text| calendar::date(text).ok_or("Write a date like 2026-10-05.".into()))
     }
 
     /// Where a list goes on from, as its own link wrote it.

@@ -6,6 +6,7 @@ use sika_core::{
     logged::{Logged, Outcome},
 };
 use sika_engine::operator::webhook_log::LogFilter;
+use sika_views::webhooks::reach;
 
 use super::{
     item::Subject,
@@ -14,7 +15,6 @@ use super::{
     },
     visit::{Answer, Visit},
 };
-use crate::operate::webhooks::reach;
 
 pub(super) async fn page(visit: Visit) -> Answer {
     let engine = visit.engine();

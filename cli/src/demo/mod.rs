@@ -15,6 +15,10 @@ use sika_engine::{Engine, ports::Range};
 use sika_settings::{Role, Settings, Variables};
 use sika_simulator::Sale;
 
+use self::{
+    day::{Day, ORDERS, Tally, reference_of},
+    shop::{Books, HANDLER_TAKES, Shop},
+};
 use crate::{
     Findings,
     dev::{self, Backend, DataDir, Pace},
@@ -23,8 +27,6 @@ use crate::{
     simulate::Simulator,
     target::Target,
 };
-use day::{Day, ORDERS, Tally, reference_of};
-use shop::{Books, HANDLER_TAKES, Shop};
 
 const GIVE_UP_AFTER: Duration = Duration::from_secs(60);
 

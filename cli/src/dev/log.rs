@@ -2,8 +2,7 @@
 
 use serde_json::{Map, Value};
 use sika_core::Timestamp;
-
-use crate::calendar::Calendar;
+use sika_views::calendar::Calendar;
 
 /// Another line tells of the same thing, or it is only Sika's own housekeeping.
 const UNSAID: [&str; 3] = ["webhook queued", "due work queued", "reviewed under the present settings"];

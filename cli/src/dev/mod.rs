@@ -18,11 +18,11 @@ use anyhow::Result;
 use axum::{Router, routing::post};
 use sika_engine::Engine;
 use sika_settings::{Destination, Role, Settings};
+use sika_views::calendar::Calendar;
 use tracing::Level;
 
 use self::log::Log;
 use crate::{
-    calendar::Calendar,
     init,
     project::{self, Project},
     serve::{Port, until_stopped},

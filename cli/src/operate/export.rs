@@ -5,11 +5,11 @@ use std::io::{self, Write};
 use anyhow::Result;
 use sika_engine::operator::books;
 use sika_settings::Role;
+use sika_views::sheet::{self, Rows, Scope};
 
 use super::{Period, report_unreadable, source_named};
 use crate::{
     project::Project,
-    sheet::{self, Rows, Scope},
     target::{self, Target},
 };
 

@@ -16,10 +16,10 @@ use sika_engine::{
     ports::Entry,
 };
 use sika_settings::Role;
+use sika_views::{as_json, calendar::Calendar, story};
 
-use super::{Period, as_json, not_blank, report_unreadable, row_limit, source_named, story};
+use super::{Period, not_blank, report_unreadable, row_limit, source_named};
 use crate::{
-    calendar::Calendar,
     project::Project,
     target::{self, Target},
 };

@@ -1,11 +1,9 @@
 //! The commands for the person on call. The console is built from the same pieces.
 
-mod as_json;
 pub mod assign;
 pub mod dismiss;
 pub mod doctor;
 pub mod export;
-mod fields;
 pub mod forget;
 pub mod list;
 pub mod orders;
@@ -15,7 +13,6 @@ pub mod record_refund;
 pub mod redeliver;
 pub mod redrive;
 pub mod show;
-pub mod story;
 pub mod webhooks;
 
 use std::io::{self, IsTerminal};

@@ -17,10 +17,10 @@ use sika_engine::{
     ports::Entry,
 };
 use sika_settings::Role;
+use sika_views::{as_json, calendar::Calendar, story};
 
-use super::{Period, as_json, find_order, report_unreadable, row_limit, show, story};
+use super::{Period, find_order, report_unreadable, row_limit, show};
 use crate::{
-    calendar::Calendar,
     project::Project,
     target::{self, Target},
 };

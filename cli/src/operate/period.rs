@@ -6,8 +6,7 @@ use jiff::{
     civil::{Date, DateTime},
 };
 use sika_core::{Timestamp, time::Window};
-
-use crate::calendar::Calendar;
+use sika_views::calendar::{Calendar, date};
 
 /// A stretch of time. Its days are those of the settings' `timezone`.
 #[derive(clap::Args)]
@@ -38,14 +37,6 @@ enum Moment {
     OnTheClock(DateTime),
     /// A time that came with its offset.
     Exactly(Timestamp),
-}
-
-/// A date as `2026-10-05`, in a year that Sika can have payments in.
-pub fn date(text: &str) -> Option<Date> {
-    let text = text.trim();
-    text.parse()
-        .ok()
-        .filter(|date: &Date| text.len() == "2026-10-05".len() && (1970..9000).contains(&date.year()))
 }
 
 fn day(text: &str) -> Result<Day, &'static str> {

@@ -11,9 +11,10 @@ use sika_core::{
     message::{Message, Task},
 };
 use sika_settings::Role;
+use sika_views::calendar::Calendar;
 
 use super::progress;
-use crate::{calendar::Calendar, project::Project, target};
+use crate::{project::Project, target};
 
 /// The most letters held in memory from one queue in one run.
 const MAX_LETTERS: usize = 1000;

@@ -9,14 +9,14 @@ use sika_core::{
 use sika_engine::Engine;
 use sika_providers::Credential;
 use sika_settings::Role;
-
-use super::{
-    Either, as_json, find_one, find_order, no_such_payment,
-    story::{self, Story, What},
-    webhooks,
-};
-use crate::{
+use sika_views::{
+    as_json,
     calendar::Calendar,
+    story::{self, Story, What},
+};
+
+use super::{Either, find_one, find_order, no_such_payment, webhooks};
+use crate::{
     project::Project,
     target::{self, Target},
 };

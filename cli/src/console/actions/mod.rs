@@ -15,6 +15,7 @@ use sika_core::{
     text,
 };
 use sika_engine::{Engine, store::Added};
+use sika_views::story;
 
 use super::{
     attention::Needs,
@@ -25,7 +26,7 @@ use super::{
 };
 use crate::{
     explain,
-    operate::{dismiss::MAX_NOTE_BYTES, show, story},
+    operate::{dismiss::MAX_NOTE_BYTES, show},
     target,
 };
 

@@ -2,12 +2,10 @@
 
 use axum::{body::Body, http::header, response::IntoResponse};
 use futures::{SinkExt, StreamExt, channel::mpsc};
+use sika_views::sheet::{self, Rows, Scope};
 
 use super::chosen_days;
-use crate::{
-    console::visit::{Answer, Visit},
-    sheet::{self, Rows, Scope},
-};
+use crate::console::visit::{Answer, Visit};
 
 type Pieces = mpsc::Sender<anyhow::Result<Vec<u8>>>;
 

@@ -8,13 +8,10 @@ use sika_core::{
     time::{MINUTE, Window},
 };
 use sika_engine::{Engine, operator::attention::Attention, ports::Range, store::RecordKind};
+use sika_views::{calendar::Calendar, story};
 
 use super::{Finding, fail, ok, warn};
-use crate::{
-    calendar::Calendar,
-    operate::{redrive, story},
-    target::Target,
-};
+use crate::{operate::redrive, target::Target};
 
 const LATE: Duration = Duration::from_secs(3 * 60);
 

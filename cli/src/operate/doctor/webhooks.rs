@@ -8,9 +8,10 @@ use sika_engine::{
     payments::REFUSALS_KEPT,
 };
 use sika_providers::{Credential, Source, WebhookSecret};
+use sika_views::webhooks::describe_refused;
 
 use super::{Finding, fail, ok, secrets::variable_of, warn};
-use crate::{init::MADE_UP, operate::webhooks::describe_refused, target::Target};
+use crate::{init::MADE_UP, target::Target};
 
 /// The secrets that cannot be the ones that the providers sign with.
 pub(super) async fn check_secrets(engine: &Engine) -> Result<Vec<Finding>> {

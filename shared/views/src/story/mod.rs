@@ -1,5 +1,7 @@
 //! A payment or an order in words: its details, how its deliveries stand, and everything that happened to it.
 
+mod fields;
+
 use sika_core::{
     Timestamp,
     ledger::{Concern, Delivery, Event, History, Note, NoteKind, PaymentRecord, Record, Registration},
@@ -24,6 +26,7 @@ pub trait Story: Record {
     }
 }
 
+/// What was paid, or else what is expected.
 pub fn amount(record: &PaymentRecord) -> String {
     let expected = record.registration.as_ref().and_then(Registration::money);
     record.facts.amount.or(expected).map_or("-".into(), |money| money.to_string())
@@ -100,12 +103,15 @@ fn last_attempt(history: &History) -> Option<&Note> {
 
 /// One line of a timeline.
 pub struct Moment<'a> {
+    /// When it happened.
     pub at: Timestamp,
+    /// What happened.
     pub what: What<'a>,
 }
 
 /// What happened at a moment.
 pub enum What<'a> {
+    /// The history has this note.
     Noted(&'a Note),
     /// This event was made. Each attempt to send it is a note.
     Announced(&'a Event),

@@ -7,8 +7,10 @@ use sika_core::{
     text,
 };
 
-use super::story::{Story, shop_state, standing};
-use crate::calendar::Calendar;
+use crate::{
+    calendar::Calendar,
+    story::{Story, shop_state, standing},
+};
 
 impl Story for PaymentRecord {
     fn fields(&self, calendar: &Calendar) -> Vec<(&'static str, String)> {

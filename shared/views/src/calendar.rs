@@ -13,7 +13,16 @@ use sika_settings::Config;
 #[derive(Clone)]
 pub struct Calendar(TimeZone);
 
+/// A date as `2026-10-05`, in a year that Sika can have payments in.
+pub fn date(text: &str) -> Option<Date> {
+    let text = text.trim();
+    text.parse()
+        .ok()
+        .filter(|date: &Date| text.len() == "2026-10-05".len() && (1970..9000).contains(&date.year()))
+}
+
 impl Calendar {
+    /// The calendar of settings that name no time zone.
     pub const UTC: Self = Self(TimeZone::UTC);
 
     /// That of `timezone`, or else of UTC.
@@ -34,12 +43,14 @@ impl Calendar {
         self.0.to_datetime(instant(at))
     }
 
+    /// The day on which `at` falls.
     pub fn date_of(&self, at: Timestamp) -> Date {
         self.local(at).date()
     }
 
+    /// The day that it is by this machine's clock.
     pub fn today(&self) -> Date {
-        self.date_of(sika_aws::now())
+        self.date_of(Timestamp::from_millis(jiff::Timestamp::now().as_millisecond()))
     }
 
     /// When the clocks show `time`. A time that summer time skips moves forward, and one that it repeats is the first.

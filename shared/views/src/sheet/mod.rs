@@ -27,11 +27,14 @@ const SUMMARY_COLUMNS: [&str; 7] = ["source", "currency", "payments", "collected
 
 /// Which movements a sheet is of.
 pub struct Scope {
+    /// When the money moved.
     pub window: Window,
+    /// Only this source.
     pub source: Option<SourceName>,
 }
 
 impl Scope {
+    /// Whether it covers `source`.
     pub fn has(&self, source: &SourceName) -> bool {
         self.source.as_ref().is_none_or(|wanted| wanted == source)
     }
@@ -67,6 +70,7 @@ pub struct Rows<'a> {
 }
 
 impl<'a> Rows<'a> {
+    /// The rows of `scope`. Nothing is read yet.
     pub fn new(engine: &'a Engine, calendar: &'a Calendar, scope: &'a Scope) -> Self {
         let (heading, movements) =
             (Some(COLUMNS.map(str::to_owned)), Some(Movements::new(engine.store(), scope.window)));

@@ -8,8 +8,10 @@ use sika_core::{
     ledger::{ConcernKind, Delivery, Event, Note, NoteKind, Record},
 };
 
-use super::story::{self, Story};
-use crate::calendar::Calendar;
+use crate::{
+    calendar::Calendar,
+    story::{self, Story},
+};
 
 /// The record, with its events, its history and its open concerns.
 pub fn whole(record: &impl Story) -> Result<String> {
