@@ -5,71 +5,53 @@
 #[macro_use]
 mod terminal;
 
-mod accounts;
 mod arguments;
-mod completions;
+mod aws;
+mod commands;
 mod console;
-mod demo;
 mod deploy;
-mod deployment;
 mod dev;
-mod env_file;
-mod example;
-mod history;
-mod init;
-mod operate;
+mod failure;
 mod project;
-mod send;
 mod serve;
-mod simulate;
-mod target;
+mod system;
 mod tools;
 
-use std::{error::Error, io, process::ExitCode};
+use std::{io, process::ExitCode};
 
+use commands::{begin, doctor, look, mend};
+use failure::{Findings, explain};
 use sika_core::plain;
 
-use arguments::Command;
+use arguments::{Command, completions};
 use project::Project;
-
-/// A command that ran to its end and has already printed what is wrong.
-#[derive(Debug)]
-struct Findings;
-
-impl std::fmt::Display for Findings {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str("see above")
-    }
-}
-
-impl Error for Findings {}
 
 #[tokio::main]
 async fn main() -> ExitCode {
     let cli = arguments::parse();
     let project = Project::new(cli.config, cli.env_file);
     let result = match cli.command {
-        Command::Demo => demo::run().await,
-        Command::Init(args) => init::run(&project, &args),
-        Command::Example(args) => example::run(&args),
+        Command::Demo => begin::demo::run().await,
+        Command::Init(args) => begin::init::run(&project, &args),
+        Command::Example(args) => begin::example::run(&args),
         Command::Dev(args) => dev::run(&project, args).await,
-        Command::Send(args) => send::run(&project, args).await,
-        Command::Simulate => simulate::run(&project).await,
+        Command::Send(args) => begin::send::run(&project, args).await,
+        Command::Simulate => begin::simulate::run(&project).await,
         Command::Deploy(args) => deploy::run(&project, args).await,
-        Command::Doctor(args) => operate::doctor::run(&project, args).await,
-        Command::List(args) => operate::list::run(&project, args).await,
-        Command::Orders(args) => operate::orders::run(&project, args).await,
-        Command::Show(args) => operate::show::show(&project, args).await,
-        Command::Webhooks(args) => operate::webhooks::run(&project, args).await,
-        Command::Refresh(args) => operate::show::refresh(&project, args).await,
-        Command::Assign(args) => operate::assign::run(&project, args).await,
-        Command::Dismiss(args) => operate::dismiss::run(&project, args).await,
-        Command::RecordRefund(args) => operate::record_refund::run(&project, args).await,
-        Command::Redeliver(args) => operate::redeliver::run(&project, args).await,
-        Command::Redrive(args) => operate::redrive::run(&project, args).await,
-        Command::Reconcile(args) => operate::reconcile::run(&project, args).await,
-        Command::Export(args) => operate::export::run(&project, args).await,
-        Command::Forget(args) => operate::forget::run(&project, args).await,
+        Command::Doctor(args) => doctor::run(&project, args).await,
+        Command::List(args) => look::list::run(&project, args).await,
+        Command::Orders(args) => look::orders::run(&project, args).await,
+        Command::Show(args) => look::show::show(&project, args).await,
+        Command::Webhooks(args) => look::webhooks::run(&project, args).await,
+        Command::Refresh(args) => look::show::refresh(&project, args).await,
+        Command::Assign(args) => mend::assign::run(&project, args).await,
+        Command::Dismiss(args) => mend::dismiss::run(&project, args).await,
+        Command::RecordRefund(args) => mend::record_refund::run(&project, args).await,
+        Command::Redeliver(args) => mend::redeliver::run(&project, args).await,
+        Command::Redrive(args) => mend::redrive::run(&project, args).await,
+        Command::Reconcile(args) => mend::reconcile::run(&project, args).await,
+        Command::Export(args) => look::export::run(&project, args).await,
+        Command::Forget(args) => mend::forget::run(&project, args).await,
         Command::Console(args) => console::run(&project, args).await,
         Command::Completions(args) => completions::run(&args),
     };
@@ -89,9 +71,4 @@ async fn main() -> ExitCode {
             ExitCode::from(2)
         }
     }
-}
-
-/// An error as a person should read it.
-fn explain(error: &anyhow::Error) -> String {
-    plain::with_causes(error.as_ref())
 }

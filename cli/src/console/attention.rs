@@ -27,7 +27,7 @@ use super::{
     story,
     visit::{Answer, Params, Visit},
 };
-use crate::target::Target;
+use crate::system::target::Target;
 
 /// Everything that needs attention.
 pub(super) struct Needs {

@@ -11,7 +11,7 @@ use tokio::sync::Mutex;
 
 use crate::{
     project::Project,
-    target::{self, Target},
+    system::target::{self, Target},
 };
 
 /// A stack's settings are read again after this long. `sika dev` is near, and moves at each start, so it is always asked.

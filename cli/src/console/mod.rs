@@ -33,7 +33,7 @@ use self::{connection::Connection, slow::Slow, visit::Problem};
 use crate::{
     project::{Project, random_token},
     serve::{Port, until_stopped},
-    target,
+    system::target,
 };
 
 #[derive(clap::Args)]

@@ -12,7 +12,7 @@ use anyhow::{Result, anyhow};
 use sika_core::Timestamp;
 use tokio::sync::watch;
 
-use crate::explain;
+use crate::failure::explain;
 
 const PATIENCE: Duration = Duration::from_millis(500);
 /// A slow count stands for this many times as long as it took, so that an open console does not read the table without end.

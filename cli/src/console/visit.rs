@@ -16,7 +16,7 @@ use sika_views::calendar::{self, Calendar};
 use strum::VariantArray;
 
 use super::{Console, layout};
-use crate::{explain, target::Target};
+use crate::{failure::explain, system::target::Target};
 
 pub(super) type Answer<T = Response> = Result<T, Problem>;
 

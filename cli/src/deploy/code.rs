@@ -17,7 +17,7 @@ use sika_aws::Error;
 use sika_settings::Role;
 
 use super::artifacts::staged_zip;
-use crate::deployment::function_name;
+use crate::system::deployment::function_name;
 
 /// Some megabytes take minutes on a slow line.
 const UPLOAD_ALLOWED: Duration = Duration::from_secs(600);

@@ -11,7 +11,8 @@ use aws_config::SdkConfig;
 use aws_sdk_cloudformation::{Client, types::TemplateStage};
 use sika_aws::Error;
 
-use super::{alarms, artifacts::TEMPLATE, parameters::Parameters, stack, table::Table};
+use super::{artifacts::TEMPLATE, sam};
+use crate::aws::{alarms, parameters::Parameters, table::Table};
 
 /// Updates the stack `name` with its own template and `FirstDeploy=false`, and changes nothing else.
 pub async fn end(sdk: &SdkConfig, name: &str, table: &Table) -> Result<()> {
@@ -28,7 +29,7 @@ pub async fn end(sdk: &SdkConfig, name: &str, table: &Table) -> Result<()> {
 
     let mut overrides = Parameters::default();
     overrides.set("FirstDeploy", false);
-    let updated = stack::sam_deploy(sdk, name, folder.path(), &overrides).await;
+    let updated = sam::deploy(sdk, name, folder.path(), &overrides).await;
     if updated.is_err() {
         // This update can be rolled back too.
         table.complete().await?;

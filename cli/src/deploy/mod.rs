@@ -2,21 +2,15 @@
 //!
 //! Every step can be repeated, so the remedy for a deploy that failed or was cut short is to run it again.
 
-pub mod account;
-pub mod addresses;
-pub mod alarms;
 mod artifacts;
 mod code;
 mod first_deploy;
-pub mod parameters;
 mod plan;
 mod preview;
+mod sam;
 mod settings_only;
-pub mod stack;
 mod stored;
 mod survey;
-pub mod table;
-pub mod triggers;
 
 use std::path::{Path, PathBuf};
 
@@ -26,12 +20,20 @@ use sika_settings::Settings;
 
 use self::{
     plan::Plan,
-    stack::Stack,
     stored::Turn,
     survey::{Origin, Survey},
-    triggers::Switch,
 };
-use crate::{deployment::Deployment, operate::doctor, project::Project, target, tools::need};
+use crate::{
+    aws::{
+        addresses, alarms,
+        stack::Stack,
+        triggers::{self, Switch},
+    },
+    commands::doctor,
+    project::Project,
+    system::{deployment::Deployment, target},
+    tools::need,
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -134,7 +136,7 @@ impl Deploy {
                 Turn::BeforeTheCode => Some(self.write_settings(survey).await?),
                 Turn::AfterTheCode => None,
             };
-            stack::sam_deploy(sdk, name, staged, &plan.overrides).await?;
+            sam::deploy(sdk, name, staged, &plan.overrides).await?;
             code::replace_foreign(sdk, name, staged).await?;
             match early {
                 Some(settings) => Ok(settings),

@@ -6,11 +6,13 @@ use sika_settings::Settings;
 
 use super::{
     Args,
+    artifacts::Artifacts,
+    survey::{Survey, usual_table},
+};
+use crate::aws::{
     account::Executions,
     addresses::{self, Egress},
-    artifacts::Artifacts,
     parameters::Parameters,
-    survey::{Survey, usual_table},
 };
 
 pub struct Plan {

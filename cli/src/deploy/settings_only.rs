@@ -6,12 +6,13 @@ use sika_settings::Settings;
 
 use super::{
     Args,
-    addresses::{self, Egress},
     plan::destination_arn,
-    preview,
-    stack::Stack,
-    stored,
+    preview, stored,
     survey::{Origin, Survey},
+};
+use crate::aws::{
+    addresses::{self, Egress},
+    stack::Stack,
 };
 
 pub async fn run(sdk: &SdkConfig, args: &Args, settings: &Settings, survey: &Survey) -> Result<()> {

@@ -8,7 +8,7 @@ use aws_sdk_ssm::{
 use sika_aws::settings::{parameter_name, read_parameter, settings_name};
 use sika_settings::{Role, Saved, Settings};
 
-use crate::target::{WRITING_ORDER, deployed_settings, read_as_one};
+use crate::system::target::{WRITING_ORDER, deployed_settings, read_as_one};
 
 /// The most that an SSM parameter holds.
 const MAX_PARAMETER_BYTES: usize = 8192;

@@ -6,15 +6,16 @@ use sika_core::ledger::Index;
 use sika_runtime::DynamoStore;
 use sika_settings::{Saved, Settings};
 
-use super::{
-    Args,
-    stack::Stack,
-    stored,
-    table::{Lack, Table},
-};
+use super::{Args, stored};
 use crate::{
-    deployment::Deployment,
-    history::{ANOTHER_STACK, Ledger, Past},
+    aws::{
+        stack::Stack,
+        table::{Lack, Table},
+    },
+    system::{
+        deployment::Deployment,
+        history::{ANOTHER_STACK, Ledger, Past},
+    },
 };
 
 /// Where the table that the stack is to use comes from.

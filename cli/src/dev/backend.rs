@@ -8,8 +8,7 @@ use std::{
 };
 
 use anyhow::{Context, Result, anyhow};
-use aws_config::{Region, SdkConfig};
-use aws_sdk_sqs::config::Credentials;
+use aws_config::SdkConfig;
 use axum::{
     Router,
     body::Bytes,
@@ -18,7 +17,6 @@ use axum::{
     response::IntoResponse,
     routing::post,
 };
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sika_aws::settings::{parameter_name, settings_name};
 use sika_core::{Secret, json};
@@ -32,17 +30,16 @@ use super::{
     table::{self, Table},
 };
 use crate::{
-    deployment::Deployment,
-    history::{ANOTHER_FOLDER, Ledger, Past},
     project::{random_token, read_if_there, write_private},
     serve::Port,
-    target::{self, WRITING_ORDER},
+    system::{
+        access::{Access, STACK},
+        deployment::Deployment,
+        history::{ANOTHER_FOLDER, Ledger, Past},
+        target::{self, WRITING_ORDER},
+    },
 };
 
-/// The name that the local system goes by in parameters and metrics.
-pub const STACK: &str = "sika-dev";
-/// Its region, which no stack on AWS can have.
-pub const REGION: &str = "local";
 /// What DynamoDB allows. A batch of large webhooks is written to the log in one request.
 const MAX_REQUEST_BYTES: usize = 16 * 1024 * 1024;
 const SETTINGS_FILE: &str = "settings.json";
@@ -84,42 +81,6 @@ impl DataDir {
         let settings = self.fit(settings, store).await?;
         write_private(&self.path.join(SETTINGS_FILE), &settings.to_saved().encode())?;
         Ok(settings)
-    }
-}
-
-/// How to reach a running backend. The key keeps out web pages and other users of the machine.
-#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Access {
-    endpoint: String,
-    key: String,
-    /// The settings file that it was started with, if there was one.
-    pub config: Option<PathBuf>,
-}
-
-impl Access {
-    const FILE: &str = "access.json";
-
-    pub fn read(data: &Path) -> Result<Option<Self>> {
-        Ok(read_if_there(&data.join(Self::FILE))?.and_then(|text| serde_json::from_str(&text).ok()))
-    }
-
-    /// The user's own AWS profile and endpoint settings play no part.
-    pub fn sdk(&self) -> SdkConfig {
-        sika_aws::sdk::for_endpoint(
-            &self.endpoint,
-            Region::new(REGION),
-            Credentials::new(&self.key, "local", None, None, "dev"),
-        )
-    }
-
-    /// The same, as the environment of a function's process.
-    pub fn variables(&self) -> [(&'static str, &str); 4] {
-        [
-            ("AWS_ENDPOINT_URL", &self.endpoint),
-            ("AWS_REGION", REGION),
-            ("AWS_ACCESS_KEY_ID", &self.key),
-            ("AWS_SECRET_ACCESS_KEY", "local"),
-        ]
     }
 }
 

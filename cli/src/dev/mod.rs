@@ -23,13 +23,12 @@ use tracing::Level;
 
 use self::log::Log;
 use crate::{
-    init,
-    project::{self, Project},
+    project::{self, Project, starter},
     serve::{Port, until_stopped},
-    target,
+    system::target,
 };
 
-pub use backend::{Access, Backend, DataDir, REGION, STACK};
+pub use backend::{Backend, DataDir};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -114,9 +113,9 @@ pub async fn run_in_process(backend: &Backend, engine: Engine, port: Port, pace:
 async fn trial_settings(project: &Project, data: &Path) -> Result<Settings> {
     let providers = ["webrabbit", "wave", "stripe", "generic"];
     let shop = Port::bind(0).await?;
-    let config = project::parse_config(&init::config_text(&providers, &shop.url()))?;
+    let config = project::parse_config(&starter::config_text(&providers, &shop.url()))?;
     shop.serve(Router::new().route("/", post(async |event: String| say!("{event}"))));
-    init::complete_env(&data.join(".env"), &providers)?;
+    starter::complete_env(&data.join(".env"), &providers)?;
     let variables = project::variables(project.env_file.clone(), data.join(".env"))?;
     Ok(Settings::new(config, &variables, Role::Operator)?)
 }

@@ -10,7 +10,7 @@ use crate::{
         layout::{self, Progress, post_form, sentence, so_many},
         visit::{Answer, Params, Problem, Visit},
     },
-    explain,
+    failure::explain,
 };
 
 fn params(subject: &Subject, action: Action) -> Params {

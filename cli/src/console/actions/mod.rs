@@ -25,9 +25,9 @@ use super::{
     visit::{Answer, Params, Problem, Visit},
 };
 use crate::{
-    explain,
-    operate::{dismiss::MAX_NOTE_BYTES, show},
-    target,
+    commands::{look::show, mend::dismiss::MAX_NOTE_BYTES},
+    failure::explain,
+    system::target,
 };
 
 pub(super) use forms::{buttons, confirm, corrections, dismiss_form, redeliver_form};

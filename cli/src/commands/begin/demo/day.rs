@@ -1,0 +1,240 @@
+//! What the demo's customers and providers do.
+
+use std::{
+    sync::Mutex,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Context, Result, ensure};
+use futures::future::{try_join, try_join_all};
+use serde_json::{Value, json};
+use sika_core::{Secret, money::Money, time::SECOND};
+use sika_providers::Source;
+use sika_settings::Settings;
+use sika_simulator::{Callback, Sale, Step, Weather, default_currency, registration, sample_id};
+use tokio::time::sleep;
+
+use super::{GIVE_UP_AFTER, shop::Shop};
+use crate::commands::begin::{
+    send,
+    simulate::{Simulator, play},
+};
+
+pub const ORDERS: u64 = 40;
+/// The orders whose money goes back. The first is paid through Web Rabbit, and the others through Stripe.
+const CORRECTED: u64 = 0;
+const REFUNDED: u64 = 2;
+const DISPUTED: u64 = 7;
+/// The orders that get a second payment, through another provider.
+const PAID_IN_TWO_PARTS: [u64; 3] = [5, 15, 26];
+const PAID_TWICE: u64 = 11;
+/// The order that the shop registers only after it is paid.
+const REGISTERED_LATE: u64 = 9;
+const WEATHER: Weather = Weather {
+    drop_percent: 0,
+    repeat_percent: 75,
+    max_repeats: 5,
+    delay_percent: 50,
+    max_delay: Duration::from_secs(3),
+};
+
+/// What was sent to Sika, counted as it happens.
+#[derive(Default)]
+pub struct Tally {
+    pub webhooks: usize,
+    pub posts: usize,
+    pub acknowledged: usize,
+    pub lost: usize,
+    pub paid_in_two_parts: usize,
+    pub paid_twice: usize,
+    pub registered_late: usize,
+    pub failed_attempts: usize,
+    pub corrections: usize,
+    pub refunds: usize,
+    pub disputes: usize,
+    pub forgeries: usize,
+    pub forgeries_refused: usize,
+    pub slowest: Duration,
+}
+
+pub struct Day<'a> {
+    pub settings: &'a Settings,
+    pub simulator: &'a Simulator,
+    pub shop: &'a Shop,
+    pub url: &'a str,
+    pub client: reqwest::Client,
+    pub tally: Mutex<Tally>,
+}
+
+pub fn reference_of(number: u64) -> String {
+    format!("order-{}", 1001 + number)
+}
+
+/// The number of an order's second payment. It goes through Web Rabbit if the first went through MTN, else through MTN.
+fn second_payment(number: u64) -> u64 {
+    (ORDERS + number) * 5 + u64::from(number.is_multiple_of(5))
+}
+
+impl Day<'_> {
+    fn count(&self, change: impl FnOnce(&mut Tally)) {
+        change(&mut self.tally.lock().unwrap_or_else(std::sync::PoisonError::into_inner));
+    }
+
+    /// One customer's checkout, from the order to the last webhook.
+    pub async fn order(&self, number: u64) -> Result<()> {
+        sleep(Duration::from_millis(number * 100)).await;
+        let (reference, source) = (reference_of(number), self.source_of(number)?);
+        let price = Money {
+            minor: fastrand::Rng::with_seed(number).i64(5..200) * 100,
+            currency: default_currency(source),
+        };
+        let order =
+            json!({ "reference": reference, "amount_minor": price.minor, "currency": price.currency });
+        let part = |percent: i64| Money { minor: price.minor * percent / 100, ..price };
+
+        if number == REGISTERED_LATE {
+            self.count(|tally| tally.registered_late += 1);
+            self.pay(number, &reference, price).await?;
+            return self.call("/v1/orders", order).await;
+        }
+        self.call("/v1/orders", order).await?;
+        if PAID_IN_TWO_PARTS.contains(&number) {
+            self.count(|tally| tally.paid_in_two_parts += 1);
+            try_join(
+                self.pay(number, &reference, part(80)),
+                self.pay(second_payment(number), &reference, part(20)),
+            )
+            .await
+            .map(drop)
+        } else if number == PAID_TWICE {
+            self.count(|tally| tally.paid_twice += 1);
+            try_join(self.pay(number, &reference, price), self.pay(second_payment(number), &reference, price))
+                .await
+                .map(drop)
+        } else {
+            self.pay(number, &reference, price).await
+        }
+    }
+
+    fn source_of(&self, number: u64) -> Result<&Source> {
+        Ok(self.settings.source(["rabbit", "momo", "stripe", "wave", "daraja"][number as usize % 5])?)
+    }
+
+    /// The payment `number`, from its prompt to its last webhook.
+    async fn pay(&self, number: u64, reference: &str, money: Money) -> Result<()> {
+        let (source, mut random) = (self.source_of(number)?, fastrand::Rng::with_seed(number));
+        let id = sample_id(source, 119_260_000_000 + number);
+        let sale = Sale::new(id, Some(reference.to_owned()), money, sika_aws::now());
+        self.happen(source, &sale, Step::Prompt);
+        let mut payment = registration(source, &sale.id, money);
+        payment["reference"] = reference.into();
+        self.call("/v1/transactions", payment).await?;
+
+        let mut callbacks = Vec::new();
+        if number % 15 == 3 {
+            // The webhook of this failure will come after that of the success, or with it.
+            self.count(|tally| tally.failed_attempts += 1);
+            callbacks = self.happen(source, &sale, Step::Fail);
+        }
+        sleep(SECOND / 2).await;
+        callbacks.extend(self.happen(source, &sale, Step::Approve));
+        if number % 7 == 6 {
+            self.count(|tally| tally.lost += callbacks.len());
+            return Ok(());
+        }
+        self.announce(source, &callbacks, &mut random).await?;
+
+        if [CORRECTED, REFUNDED, DISPUTED].contains(&number) {
+            self.wait_until_shipped(reference).await?;
+        }
+        let later = match number {
+            CORRECTED => {
+                // Web Rabbit finds that this one was never collected, and sends no webhook to say so.
+                self.happen(source, &sale, Step::Correct);
+                self.count(|tally| tally.corrections += 1);
+                Vec::new()
+            }
+            REFUNDED => {
+                self.count(|tally| tally.refunds += 1);
+                vec![Step::Refund(money.minor / 5)]
+            }
+            DISPUTED => {
+                self.count(|tally| tally.disputes += 1);
+                vec![Step::OpenDispute(money.minor / 2), Step::LoseDispute(0)]
+            }
+            _ => Vec::new(),
+        };
+        for step in later {
+            self.announce(source, &self.happen(source, &sale, step), &mut random).await?;
+        }
+        Ok(())
+    }
+
+    /// If money went back sooner, the order might rightly never ship.
+    async fn wait_until_shipped(&self, reference: &str) -> Result<()> {
+        let began = Instant::now();
+        while !self.shop.books().shipped.contains(reference) {
+            ensure!(began.elapsed() < GIVE_UP_AFTER, "{reference} did not ship");
+            sleep(SECOND / 10).await;
+        }
+        Ok(())
+    }
+
+    /// Posts each webhook several times, some of them late.
+    async fn announce(
+        &self,
+        source: &Source,
+        callbacks: &[Callback],
+        random: &mut fastrand::Rng,
+    ) -> Result<()> {
+        self.count(|tally| tally.webhooks += callbacks.len());
+        let copies = callbacks
+            .iter()
+            .flat_map(|callback| WEATHER.copies(random).into_iter().map(move |delay| (callback, delay)));
+        try_join_all(copies.map(|(callback, delay)| self.post(source, callback, delay))).await?;
+        Ok(())
+    }
+
+    /// Somebody without the secret claims a payment.
+    pub async fn forge(&self, name: &str) -> Result<()> {
+        let mut source = self.settings.source(name)?.clone();
+        source.webhook_secrets = Secret::list("a-guess");
+        let money = Money { minor: 99_900, currency: default_currency(&source) };
+        let sale = Sale::new(sample_id(&source, 666), Some("forged".into()), money, sika_aws::now());
+        for callback in play(&mut sika_simulator::Account::new(source.clone()), sale, Step::Approve) {
+            let (status, _) = send::post(&self.client, self.url, &source, &callback).await?;
+            self.count(|tally| {
+                tally.forgeries += 1;
+                tally.forgeries_refused += usize::from(status == 401);
+            });
+        }
+        Ok(())
+    }
+
+    fn happen(&self, source: &Source, sale: &Sale, step: Step) -> Vec<Callback> {
+        let mut accounts = self.simulator.accounts();
+        let account = accounts.iter_mut().find(|account| account.source.name == source.name);
+        account.map(|account| play(account, sale.clone(), step)).unwrap_or_default()
+    }
+
+    /// What the shop tells Sika.
+    async fn call(&self, path: &str, body: Value) -> Result<()> {
+        let key = self.settings.write_keys.first().context("no write key")?.expose();
+        let call = self.client.post(format!("{}{path}", self.url)).bearer_auth(key).body(body.to_string());
+        let status = call.send().await?.status();
+        ensure!(status.is_success(), "POST {path} gave {status} for {body}");
+        Ok(())
+    }
+
+    async fn post(&self, source: &Source, callback: &Callback, delay: Duration) -> Result<()> {
+        sleep(delay).await;
+        let began = Instant::now();
+        let (status, _) = send::post(&self.client, self.url, source, callback).await?;
+        self.count(|tally| {
+            tally.posts += 1;
+            tally.acknowledged += usize::from(status == 200);
+            tally.slowest = tally.slowest.max(began.elapsed());
+        });
+        Ok(())
+    }
+}

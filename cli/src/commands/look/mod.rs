@@ -1,0 +1,7 @@
+//! The commands that show payments, orders, webhooks and the books.
+
+pub mod export;
+pub mod list;
+pub mod orders;
+pub mod show;
+pub mod webhooks;

@@ -1,0 +1,145 @@
+//! `sika orders`.
+
+use std::io;
+
+use anyhow::Result;
+use sika_core::{
+    Reference, json,
+    ledger::{Record, order::OrderRecord},
+    money::Money,
+    order::OrderStatus,
+    text,
+    time::Window,
+};
+use sika_engine::{
+    Engine,
+    operator::{attention::Attention, search::OrderFilter},
+    ports::Entry,
+};
+use sika_settings::Role;
+use sika_views::{as_json, calendar::Calendar, story};
+
+use super::show;
+use crate::{
+    commands::{Period, find_order, report_unreadable, row_limit},
+    project::Project,
+    system::target::{self, Target},
+};
+
+const PAGE: usize = 99;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Show this order, with its payments
+    reference: Option<Reference>,
+    /// unpaid, underpaid, paid or refunded
+    #[arg(long, value_parser = text::variant::<OrderStatus>)]
+    status: Option<OrderStatus>,
+    #[command(flatten)]
+    period: Period,
+    /// Only orders that have a concern or a failing delivery, with the reasons
+    #[arg(long)]
+    attention: bool,
+    /// The most to print [default: 50 on a terminal, else all]
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+    /// One order a line, as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    target: target::Args,
+}
+
+/// What is left of a listing.
+enum Listing<'a> {
+    /// The orders after this one, or from the first.
+    All(Option<Entry<OrderRecord>>),
+    /// Those that need attention. They have indexes of their own, so no other order is read.
+    Needy(Attention<'a, OrderRecord>),
+    Ended,
+}
+
+impl Listing<'_> {
+    /// The next orders, of which there may be none for now; `None` at the end.
+    async fn next(&mut self, engine: &Engine, filter: &OrderFilter) -> Result<Option<Vec<OrderRecord>>> {
+        match self {
+            Self::All(after) => {
+                let found = engine.search().orders(filter, after.take(), PAGE).await?;
+                *self = found.next.map_or(Self::Ended, |next| Self::All(Some(next)));
+                Ok(Some(found.records))
+            }
+            Self::Needy(attention) => Ok(attention.next().await?),
+            Self::Ended => Ok(None),
+        }
+    }
+}
+
+pub async fn run(project: &Project, args: Args) -> Result<()> {
+    let Target { engine, calendar, .. } = args.target.connect_as(project, Role::Support).await?;
+    let window = args.period.window(&calendar)?.unwrap_or(Window::ALWAYS);
+    let filter = OrderFilter { reference: args.reference.clone(), status: args.status, window };
+    let is_wanted =
+        |order: &OrderRecord| filter.matches(order) && (!args.attention || order.needs_attention());
+
+    if let Some(reference) = &args.reference {
+        let order = find_order(&engine, reference).await?;
+        if !is_wanted(&order) {
+            aside!("The order {reference} is {}, and does not match.", order.status());
+            return Ok(());
+        }
+        return if args.json {
+            write_order(&order, &args, &calendar)
+        } else {
+            show::tell_order(&order, &calendar)
+        };
+    }
+
+    let mut listing =
+        if args.attention { Listing::Needy(Attention::new(engine.store())) } else { Listing::All(None) };
+    let (limit, mut count) = (row_limit(args.limit), 0);
+    while let Some(orders) = listing.next(&engine, &filter).await? {
+        for order in orders.into_iter().filter(is_wanted) {
+            if count == limit {
+                aside!("There are more than these {limit}; narrow the search, or raise --limit.");
+                return report_unreadable(&engine);
+            }
+            if count == 0 && !args.json {
+                write_row(["REGISTERED", "STATUS", "AMOUNT", "PAID", "SHOP", "REFERENCE"])?;
+            }
+            count += 1;
+            write_order(&order, &args, &calendar)?;
+        }
+    }
+    if count == 0 && args.attention {
+        aside!("No matching order needs attention.");
+    } else if count == 0 {
+        aside!("No order matches. The shop registers each one with POST /v1/orders.");
+    }
+    report_unreadable(&engine)
+}
+
+fn write_order(record: &OrderRecord, args: &Args, calendar: &Calendar) -> Result<()> {
+    let order = record.order();
+    if args.json {
+        let line = if args.attention { as_json::with_reasons(record) } else { json::to_string(&order) };
+        return Ok(row!("{line}")?);
+    }
+    write_row([
+        &calendar.clock(order.created_at),
+        &order.status.to_string(),
+        &record.terms.amount.to_string(),
+        &Money { minor: order.paid_minor, currency: order.currency }.to_string(),
+        story::shop_state(record),
+        order.reference.as_str(),
+    ])?;
+    if args.attention {
+        for reason in story::reasons(record, calendar) {
+            row!("    {reason}")?;
+        }
+    }
+    Ok(())
+}
+
+fn write_row([at, status, amount, paid, shop, reference]: [&str; 6]) -> io::Result<()> {
+    row!("{at:<19}  {status:<9}  {amount:>13}  {paid:>13}  {shop:<15}  {reference}")
+}

@@ -1,0 +1,60 @@
+//! `sika assign`.
+
+use anyhow::{Result, ensure};
+use sika_core::{Reference, json, ledger::Record, money::Money};
+use sika_settings::Role;
+
+use crate::{
+    commands::{Chosen, find_order, no_such_payment},
+    project::Project,
+    system::target,
+};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    payment: Chosen,
+    /// The registered order that it pays for. It counts as recorded, even if a callback gave less. If it then
+    /// covers the order, the shop ships
+    #[arg(long, value_name = "REFERENCE")]
+    order: Reference,
+    /// Print the order as JSON
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    target: target::Args,
+}
+
+pub async fn run(project: &Project, args: Args) -> Result<()> {
+    let engine = args.target.connect_as(project, Role::Support).await?.engine;
+    let record = args.payment.find(&engine).await?;
+    ensure!(record.is_confirmed(), "the provider has not confirmed {}, so it cannot be assigned", record.key);
+    let record = engine
+        .orders()
+        .assign(&record.key, &args.order)
+        .await?
+        .ok_or_else(|| no_such_payment(&args.payment.id))?;
+
+    let order = find_order(&engine, &args.order).await?;
+    let public = order.order();
+    if args.json {
+        say!("{}", json::to_string(&public));
+    } else {
+        let paid = Money { minor: public.paid_minor, ..order.terms.amount };
+        say!(
+            "{} belongs to the order {}, which is {}: {paid} of {}.",
+            record.key,
+            args.order,
+            order.status(),
+            order.terms.amount
+        );
+    }
+    let Some(share) = order.shares.iter().find(|share| share.key == record.key) else {
+        aside!("The order does not list it; `sika show --order` says why.");
+        return Ok(());
+    };
+    if let Some(why) = order.left_out(share) {
+        aside!("It is not counted, because {why}.");
+    }
+    Ok(())
+}

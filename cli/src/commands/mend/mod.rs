@@ -1,0 +1,9 @@
+//! The commands that put things right.
+
+pub mod assign;
+pub mod dismiss;
+pub mod forget;
+pub mod reconcile;
+pub mod record_refund;
+pub mod redeliver;
+pub mod redrive;
