@@ -6,7 +6,6 @@ use base64::{
     Engine,
     engine::general_purpose::{STANDARD, URL_SAFE},
 };
-use clap::builder::TypedValueParser;
 use sika_providers::{Kind, WebhookSecret};
 use std::{fs, io::Write, path::Path};
 

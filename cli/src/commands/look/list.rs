@@ -10,19 +10,19 @@ use sika_core::{
     phone, text,
     time::Window,
 };
-use sika_engine::{
-    Engine,
-    operator::{attention::Attention, search::Filter},
-    ports::Entry,
-};
+use sika_engine::operator::{attention::Attention, search::Filter};
 use sika_settings::Role;
 use sika_views::{as_json, calendar::Calendar, story};
 
+use super::listing::{Listing, PAGE};
 use crate::{
     commands::{Period, not_blank, report_unreadable, row_limit, source_named},
     project::Project,
     system::target::{self, Target},
 };
+
+const HEADING: [&str; 9] =
+    ["FIRST SEEN", "SOURCE", "STATUS", "AMOUNT", "BALANCE", "PHONE", "SHOP", "TRANSACTION", "REFERENCE"];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -59,37 +59,6 @@ pub struct Args {
     target: target::Args,
 }
 
-const PAGE: usize = 99;
-
-/// What is left of a listing.
-enum Listing<'a> {
-    /// The search's results after this one, or from the first.
-    Search(Option<Entry>),
-    /// Those that need attention. They have indexes of their own, so no other payment is read.
-    Needy(Attention<'a>),
-    Ended,
-}
-
-impl Listing<'_> {
-    /// The next payments, of which there may be none for now; `None` at the end.
-    async fn next(
-        &mut self,
-        engine: &Engine,
-        typed: &str,
-        filter: &Filter,
-    ) -> Result<Option<Vec<PaymentRecord>>> {
-        match self {
-            Self::Search(after) => {
-                let found = engine.search().typed(typed, filter, after.take(), PAGE).await?;
-                *self = found.next.map_or(Self::Ended, |next| Self::Search(Some(next)));
-                Ok(Some(found.records))
-            }
-            Self::Needy(attention) => Ok(attention.next().await?),
-            Self::Ended => Ok(None),
-        }
-    }
-}
-
 pub async fn run(project: &Project, args: Args) -> Result<()> {
     let payer = args.phone.as_ref().map(|number| {
         phone::readings(number).context("--phone: write it like 024 000 0001 or +233240000001")
@@ -105,43 +74,25 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
         payer,
         window,
     };
-    let limit = row_limit(args.limit);
 
     let typed = args.search.join(" ");
-    let mut listing = if args.attention && typed.is_empty() {
+    let listing = if args.attention && typed.is_empty() {
         Listing::Needy(Attention::new(engine.store()))
     } else {
-        Listing::Search(None)
+        Listing::Search(async |after| engine.search().typed(&typed, &filter, after, PAGE).await, None)
     };
     let is_wanted =
-        |record: &&PaymentRecord| !args.attention || (record.needs_attention() && filter.matches(record));
-    let mut count = 0;
-    while let Some(records) = listing.next(&engine, &typed, &filter).await? {
-        for record in records.iter().filter(is_wanted) {
-            if count == limit {
-                aside!("There are more than these {limit}; narrow the search, or raise --limit.");
-                return report_unreadable(&engine);
-            }
-            if count == 0 && !args.json {
-                write_row([
-                    "FIRST SEEN",
-                    "SOURCE",
-                    "STATUS",
-                    "AMOUNT",
-                    "BALANCE",
-                    "PHONE",
-                    "SHOP",
-                    "TRANSACTION",
-                    "REFERENCE",
-                ])?;
-            }
-            count += 1;
-            write_payment(record, &args, &calendar)?;
+        |record: &PaymentRecord| !args.attention || (record.needs_attention() && filter.matches(record));
+    let write = |place, record: &PaymentRecord| {
+        if place == 0 && !args.json {
+            write_row(HEADING)?;
         }
-    }
-    if count == 0 && args.attention {
+        write_payment(record, &args, &calendar)
+    };
+    let has_any = listing.print(row_limit(args.limit), is_wanted, write).await?;
+    if !has_any && args.attention {
         aside!("No matching payment needs attention.");
-    } else if count == 0 {
+    } else if !has_any {
         aside!(
             "No payment matches. Try the whole phone number, e-mail address, reference or id, with fewer filters. \
              If the payer has a receipt, `sika reconcile --date D` asks the provider."

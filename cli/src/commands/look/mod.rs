@@ -2,6 +2,7 @@
 
 pub mod export;
 pub mod list;
+mod listing;
 pub mod orders;
 pub mod show;
 pub mod webhooks;

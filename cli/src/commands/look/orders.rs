@@ -11,22 +11,19 @@ use sika_core::{
     text,
     time::Window,
 };
-use sika_engine::{
-    Engine,
-    operator::{attention::Attention, search::OrderFilter},
-    ports::Entry,
-};
+use sika_engine::operator::{attention::Attention, search::OrderFilter};
 use sika_settings::Role;
 use sika_views::{as_json, calendar::Calendar, story};
 
-use super::show;
+use super::{
+    listing::{Listing, PAGE},
+    show,
+};
 use crate::{
     commands::{Period, find_order, report_unreadable, row_limit},
     project::Project,
     system::target::{self, Target},
 };
-
-const PAGE: usize = 99;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -50,30 +47,6 @@ pub struct Args {
     target: target::Args,
 }
 
-/// What is left of a listing.
-enum Listing<'a> {
-    /// The orders after this one, or from the first.
-    All(Option<Entry<OrderRecord>>),
-    /// Those that need attention. They have indexes of their own, so no other order is read.
-    Needy(Attention<'a, OrderRecord>),
-    Ended,
-}
-
-impl Listing<'_> {
-    /// The next orders, of which there may be none for now; `None` at the end.
-    async fn next(&mut self, engine: &Engine, filter: &OrderFilter) -> Result<Option<Vec<OrderRecord>>> {
-        match self {
-            Self::All(after) => {
-                let found = engine.search().orders(filter, after.take(), PAGE).await?;
-                *self = found.next.map_or(Self::Ended, |next| Self::All(Some(next)));
-                Ok(Some(found.records))
-            }
-            Self::Needy(attention) => Ok(attention.next().await?),
-            Self::Ended => Ok(None),
-        }
-    }
-}
-
 pub async fn run(project: &Project, args: Args) -> Result<()> {
     let Target { engine, calendar, .. } = args.target.connect_as(project, Role::Support).await?;
     let window = args.period.window(&calendar)?.unwrap_or(Window::ALWAYS);
@@ -88,41 +61,37 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
             return Ok(());
         }
         return if args.json {
-            write_order(&order, &args, &calendar)
+            Ok(write_order(&order, &args, &calendar)?)
         } else {
             show::tell_order(&order, &calendar)
         };
     }
 
-    let mut listing =
-        if args.attention { Listing::Needy(Attention::new(engine.store())) } else { Listing::All(None) };
-    let (limit, mut count) = (row_limit(args.limit), 0);
-    while let Some(orders) = listing.next(&engine, &filter).await? {
-        for order in orders.into_iter().filter(is_wanted) {
-            if count == limit {
-                aside!("There are more than these {limit}; narrow the search, or raise --limit.");
-                return report_unreadable(&engine);
-            }
-            if count == 0 && !args.json {
-                write_row(["REGISTERED", "STATUS", "AMOUNT", "PAID", "SHOP", "REFERENCE"])?;
-            }
-            count += 1;
-            write_order(&order, &args, &calendar)?;
+    let listing = if args.attention {
+        Listing::Needy(Attention::new(engine.store()))
+    } else {
+        Listing::Search(async |after| engine.search().orders(&filter, after, PAGE).await, None)
+    };
+    let write = |place, order: &OrderRecord| {
+        if place == 0 && !args.json {
+            write_row(["REGISTERED", "STATUS", "AMOUNT", "PAID", "SHOP", "REFERENCE"])?;
         }
-    }
-    if count == 0 && args.attention {
+        write_order(order, &args, &calendar)
+    };
+    let has_any = listing.print(row_limit(args.limit), is_wanted, write).await?;
+    if !has_any && args.attention {
         aside!("No matching order needs attention.");
-    } else if count == 0 {
+    } else if !has_any {
         aside!("No order matches. The shop registers each one with POST /v1/orders.");
     }
     report_unreadable(&engine)
 }
 
-fn write_order(record: &OrderRecord, args: &Args, calendar: &Calendar) -> Result<()> {
+fn write_order(record: &OrderRecord, args: &Args, calendar: &Calendar) -> io::Result<()> {
     let order = record.order();
     if args.json {
         let line = if args.attention { as_json::with_reasons(record) } else { json::to_string(&order) };
-        return Ok(row!("{line}")?);
+        return row!("{line}");
     }
     write_row([
         &calendar.clock(order.created_at),
