@@ -33,6 +33,7 @@ GROUPS = {
 }
 IDLE_POLLERS, COLD_STARTS_A_DAY, MINUTES = 5, 1000, 30 * 24 * 60
 VOLUMES = (40, 2000, 200_000)
+WITH_ORDERS = "With an order and a logged webhook each"
 COUNTED = ["invocations", "sqs requests", "write units", "read units", "bytes"]
 
 
@@ -80,18 +81,26 @@ def monthly_bill(project):
         bill = bills[daily] = {group: price(used, names) for group, names in GROUPS.items()}
         bill["Payments"] = price(used)
         bill["The webhook log"] = price(entry) * daily * 30
-        bill["With default settings"] = bill["Payments"] + bill["The webhook log"]
-        bill.update({f"More, for one {name} each": price(used) * daily * 30 for name, used in others.items()})
-    print(f"        {'USD a month, at so many a day':50}" + "".join(f"{daily:>10,}" for daily in bills))
+        more = {name: price(used) * daily * 30 for name, used in others.items()}
+        bill["Orders"] = more.pop("order")
+        bill[WITH_ORDERS] = bill["Payments"] + bill["The webhook log"] + bill["Orders"]
+        bill.update({f"The same, and one {name} each": bill[WITH_ORDERS] + cost for name, cost in more.items()})
+    print(f"        {'USD a month, at so many a day':55}" + "".join(f"{daily:>10,}" for daily in bills))
     for line in bills[40]:
-        print(f"        {line:50}" + "".join(f"{bill[line]:10.2f}" for bill in bills.values()))
+        print(f"        {line:55}" + "".join(f"{bill[line]:10.2f}" for bill in bills.values()))
 
     for figure, units, most in [
         (f"a registered payment with {usage.POLLS} polls and its logged webhook", (payment + entry)["write units"], 45),
+        ("an order", others["order"]["write units"], 16),
         ("an abandoned checkout", abandoned["write units"], 20),
+        ("a registered, abandoned checkout", registered["write units"], 25),
     ]:
         yield f"Write units for {figure}", units, f"at most {most}", 0 < units <= most
-    for daily, line, most in [(200_000, "Payments", 380), (40, "With default settings", 1.90)]:
+    for daily, line, most in [
+        (200_000, WITH_ORDERS, 500),
+        (200_000, "The same, and one registered, abandoned checkout each", 780),
+        (40, WITH_ORDERS, 1.82),
+    ]:
         total = bills[daily][line]
         yield (
             f"Monthly bill at {daily:,} a day ({line.lower()})",

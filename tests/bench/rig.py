@@ -64,7 +64,7 @@ class Rig:
 
     def ask(self, task):
         """The same, for work that calls a provider."""
-        time.sleep(1)  # For the call budget.
+        time.sleep(2)  # For the call budget. Real polls are further apart still.
         return self.work(task, PROVIDER_SECONDS)
 
     def item(self, key, source):

@@ -1,6 +1,7 @@
 """What each kind of traffic uses, counted on the real binaries."""
 
 from collections import Counter
+from datetime import UTC, datetime
 
 from bench.rig import SHOP_SECONDS, due_time, rig
 from harness.pipeline import api_event, signed_event, webhook_event
@@ -31,8 +32,8 @@ def calls(project):
         ("DynamoDB calls per replay, besides the log's", replay["dynamodb calls"] - replay["log writes"], 1),
         ("Writes to the webhook log for each webhook", first["log writes"], 1),
         ("Writes for a payment delivered at once", first["writes"], 3),
-        ("Reads for a payment delivered at once", plain["reads"], 1),
-        ("Reads for one with a reference, whose order is looked for", first["reads"], 2),
+        ("Reads for a payment delivered at once", plain["reads"], 2),
+        ("Reads for one with a reference, whose order is looked for", first["reads"], 3),
         ("More reads, for erased payers, after 2 s with none", plain["looks for an erasure"], 1),
     ]:
         yield figure, count, f"at most {most}", 0 < count <= most
@@ -114,24 +115,23 @@ def abandoned_checkouts(project):
 
 
 def order(project):
-    """What an order adds to its one payment, which comes after the order's fourth recount."""
+    """What an order adds to its one payment, which comes between the order's two recounts."""
 
     def pay(reference):
         used = bench.invoke("ingest", signed_event("generic", generic_body(reference, reference, 4250)))
         return used + bench.consume("in", "processor") + bench.consume("out", "dispatcher", SHOP_SECONDS)
 
-    def recount(count):
-        due_times = (due_time(bench.item("#order/with", "#")) for _ in range(count))
-        return sum(
-            (bench.work({"kind": "count_order", "reference": "with", "due": due}) for due in due_times), Counter()
-        )
+    def recount(due):
+        return bench.work({"kind": "count_order", "reference": "with", "due": due})
 
     with rig(project) as bench:
         alone = pay("none")
         terms = {"reference": "with", "amount_minor": 4250, "currency": "GHS"}
-        used = bench.invoke("api", api_event("/v1/orders", terms)) + recount(4) + pay("with")
+        used = bench.invoke("api", api_event("/v1/orders", terms)) + recount(datetime.now(UTC).isoformat()) + pay("with")
         used += bench.work(bench.hint_when_due("with", "generic"))
-        used += bench.consume("out", "dispatcher", SHOP_SECONDS) + recount(2)
+        used += bench.consume("out", "dispatcher", SHOP_SECONDS)
+        used += recount(due_time(bench.item("#order/with", "#")))
         item = bench.item("#order/with", "#")
         assert "delivery" not in item, "order.paid was delivered"
+        assert "lookupDueAt" not in item, "no recount is left"
         return used - alone + kept(bench, item, RETENTION_DAYS)

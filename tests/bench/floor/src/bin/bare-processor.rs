@@ -1,4 +1,4 @@
-//! The benchmark's floor for the processor: for each message it makes the same three calls, and reads nothing in it.
+//! The benchmark's floor for the processor: for each message it makes the same four calls, and reads nothing in it.
 
 use aws_lambda_events::sqs::{SqsBatchResponse, SqsEvent};
 use aws_sdk_dynamodb::types::AttributeValue::S;
@@ -17,6 +17,8 @@ async fn main() -> Result<(), Error> {
                 let put = dynamodb.put_item().table_name(table).item("transactionId", S(id.clone()));
                 put.item("source", S(source.into())).item("body", S(body.clone()))
             };
+            let get = dynamodb.get_item().table_name(table).consistent_read(true);
+            get.key("transactionId", S(id.clone())).key("source", S("#bare-payment".into())).send().await?;
             put("#bare-payment").condition_expression("attribute_not_exists(transactionId)").send().await?;
             sqs.send_message().queue_url(queue).message_body(&id).send().await?;
             put("#bare-log").send().await?;
