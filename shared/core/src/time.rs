@@ -160,6 +160,12 @@ pub struct Window {
     pub to: Timestamp,
 }
 
+impl Default for Window {
+    fn default() -> Self {
+        Self::ALWAYS
+    }
+}
+
 impl Window {
     /// All of time.
     pub const ALWAYS: Self = Self { from: Timestamp::MIN, to: Timestamp::MAX };

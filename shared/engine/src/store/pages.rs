@@ -37,11 +37,6 @@ impl<T: RecordKind> Pages<'_, T> {
     pub async fn next_records(&mut self) -> Result<Option<Vec<T>>, Error> {
         Ok(self.next_stored().await?.map(|page| page.into_iter().map(|stored| stored.value).collect()))
     }
-
-    /// Where to go on from, if there may be more.
-    pub(crate) fn into_place(self) -> Option<Entry<T>> {
-        self.range?.after
-    }
 }
 
 impl Store {

@@ -13,6 +13,7 @@ use crate::{
 
 /// The most index entries that one search reads. A rare status can leave a page short, with a cursor to go on from.
 const MAX_ENTRIES_READ: usize = 20_000;
+const LONG_PAGE: usize = 1000;
 
 /// One page of a search, newest first.
 #[derive(Debug)]
@@ -59,7 +60,7 @@ pub(crate) fn entry_of<T: RecordKind>(record: &T) -> Entry<T> {
 }
 
 impl Search<'_> {
-    /// Up to `limit` records of `range` that pass `matches`. Only those whose entry passes `may_match` are read.
+    /// Up to `limit` records of `range` that pass `matches`, newest first. Only those whose entry passes `may_match` are read.
     pub(crate) async fn sieve<T: RecordKind>(
         &self,
         range: Range<T>,
@@ -67,9 +68,12 @@ impl Search<'_> {
         may_match: impl Fn(&Entry<T>) -> bool,
         matches: impl Fn(&T) -> bool,
     ) -> Result<Matches<T>, Error> {
-        let mut pages = self.store.pages(range);
+        // Most searches are done with the first entries. One that is not may have far to go.
+        let mut range = Range { newest_first: true, limit: limit + 1, ..range };
         let (mut records, mut read) = (Vec::new(), 0);
-        while let Some(entries) = pages.next_entries().await? {
+        loop {
+            let entries = self.store.pages(range.clone()).next_entries().await?.unwrap_or_default();
+            let next = entries.last().filter(|_| entries.len() >= range.limit).cloned();
             read += entries.len();
             let keys: Vec<T::Key> = entries.into_iter().filter(&may_match).map(|entry| entry.key).collect();
             for keys in keys.chunks(limit + 1) {
@@ -80,10 +84,10 @@ impl Search<'_> {
                     return Ok(Matches { next: records.last().map(entry_of), records });
                 }
             }
-            if read >= MAX_ENTRIES_READ {
-                break;
+            if next.is_none() || read >= MAX_ENTRIES_READ {
+                return Ok(Matches { records, next });
             }
+            range = Range { after: next, limit: LONG_PAGE, ..range };
         }
-        Ok(Matches { records, next: pages.into_place() })
     }
 }

@@ -28,7 +28,7 @@ pub use orders::OrderFilter;
 const PARTITIONS_AT_ONCE: usize = 8;
 
 /// What to look for. Every part that is set must match.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Filter {
     /// The source.
     pub source: Option<SourceName>,
@@ -42,19 +42,6 @@ pub struct Filter {
     pub payer: Option<BTreeSet<String>>,
     /// The range of `created_at`.
     pub window: Window,
-}
-
-impl Default for Filter {
-    fn default() -> Self {
-        Self {
-            source: None,
-            status: None,
-            reference: None,
-            provider_reference: None,
-            payer: None,
-            window: Window::ALWAYS,
-        }
-    }
 }
 
 impl Filter {
@@ -120,22 +107,11 @@ impl<'a> Search<'a> {
         after: Option<Entry>,
         limit: usize,
     ) -> Result<Matches, Error> {
-        let is_sieved = filter.status.is_some() || filter.source.is_some();
-        let batch = if is_sieved { 1000 } else { limit + 1 };
+        let may_match = |entry: &Entry| filter.may_match(entry);
+        let matches = |record: &PaymentRecord| filter.matches(record) && is_meant(record);
         let search_in = |partition| {
-            let range = Range {
-                partition,
-                window: filter.window,
-                newest_first: true,
-                after: after.clone(),
-                limit: batch,
-            };
-            self.sieve(
-                range,
-                limit,
-                |entry| filter.may_match(entry),
-                |record| filter.matches(record) && is_meant(record),
-            )
+            let range = Range { after: after.clone(), ..Range::of(partition, filter.window) };
+            self.sieve(range, limit, may_match, matches)
         };
         let pages = stream::iter(partitions).map(search_in).buffered(PARTITIONS_AT_ONCE);
         Ok(Matches::merge(pages.try_collect().await?, limit))

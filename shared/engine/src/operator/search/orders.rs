@@ -42,21 +42,10 @@ impl Search<'_> {
         limit: usize,
     ) -> Result<Matches<OrderRecord>, Error> {
         if let Some(reference) = &filter.reference {
-            let order = self
-                .store
-                .read_order(reference)
-                .await?
-                .map(|stored| stored.value)
-                .filter(|order| filter.matches(order));
-            return Ok(Matches::among(order, after, limit));
+            let order = self.store.read_order(reference).await?.map(|stored| stored.value);
+            return Ok(Matches::among(order.filter(|order| filter.matches(order)), after, limit));
         }
-        let batch = if filter.status.is_some() { 1000 } else { limit + 1 };
-        let range = Range {
-            newest_first: true,
-            after,
-            limit: batch,
-            ..Range::of(Index::Created.whole(), filter.window)
-        };
+        let range = Range { after, ..Range::of(Index::Created.whole(), filter.window) };
         let may_match = |entry: &Entry<OrderRecord>| {
             filter.status.zip(entry.status).is_none_or(|(wanted, status)| wanted == status)
         };
