@@ -4,9 +4,8 @@ use std::fmt::Debug;
 
 use super::{
     causes::causes,
-    facts::{Bookkeeper, Facts},
+    facts::Bookkeeper,
     input::{Input, Via},
-    lookups::Schedule,
     policy::Context,
     record::{PaymentRecord, Standing},
 };
@@ -71,33 +70,10 @@ impl PaymentRecord {
             Input::Lookup { answer, .. } if answer.facts().is_some() => context.now,
             _ => return None,
         };
+        let provider = context.policy.source.as_ref()?.provider.clone();
         Some(Self {
-            key: context.key.clone(),
-            provider: context.policy.source.as_ref()?.provider.clone(),
-            mode: context.policy.mode,
             created_at,
-            updated_at: context.now,
-            active_at: context.now,
-            standing: Standing::Unconfirmed,
-            is_denied: false,
-            facts: Facts::default(),
-            claims: Default::default(),
-            callback_details: Default::default(),
-            registration: None,
-            moves_whole_units: false,
-            amount_check: Default::default(),
-            fixed_reference: None,
-            approval: Default::default(),
-            schedule: Schedule::new(context.now),
-            outbox: Default::default(),
-            movements: Vec::new(),
-            order: Default::default(),
-            concerns: Default::default(),
-            is_forgotten: false,
-            pointers: None,
-            needs_indexing: false,
-            history: Default::default(),
-            expires_at: None,
+            ..Self::blank(context.key.clone(), provider, context.policy.mode, context.now)
         })
     }
 

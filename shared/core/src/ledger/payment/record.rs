@@ -100,6 +100,38 @@ pub enum Standing {
 }
 
 impl PaymentRecord {
+    /// The record of a payment of which nothing is known yet.
+    pub(super) fn blank(key: Key, provider: ProviderName, mode: Mode, now: Timestamp) -> Self {
+        Self {
+            key,
+            provider,
+            mode,
+            created_at: now,
+            updated_at: now,
+            active_at: now,
+            standing: Standing::Unconfirmed,
+            is_denied: false,
+            facts: Facts::default(),
+            claims: Default::default(),
+            callback_details: Default::default(),
+            registration: None,
+            moves_whole_units: false,
+            amount_check: Default::default(),
+            fixed_reference: None,
+            approval: Default::default(),
+            schedule: Schedule::new(now),
+            outbox: Default::default(),
+            movements: Vec::new(),
+            order: Default::default(),
+            concerns: Default::default(),
+            is_forgotten: false,
+            pointers: None,
+            needs_indexing: false,
+            history: Default::default(),
+            expires_at: None,
+        }
+    }
+
     /// Where it stands. `mismatched` is derived here, so registering before or after the webhook ends the same.
     pub fn status(&self) -> Status {
         match self.facts.outcome() {

@@ -132,32 +132,18 @@ impl Record1 {
         let last_note_at =
             self.history.notes.iter().map(|note| note.repeated.map_or(note.at, |(_, at)| at)).max();
         let mut record = PaymentRecord {
-            key: self.key,
-            provider: self.provider,
-            mode: self.mode,
-            created_at: self.created_at,
             updated_at: self.updated_at,
             active_at: self.updated_at.max(last_note_at.max(self.watch.tried_at).unwrap_or_default()),
             standing: if self.unconfirmed { Standing::Unconfirmed } else { Standing::Confirmed },
-            is_denied: false,
             facts,
-            claims: Default::default(),
-            callback_details: Default::default(),
             registration: self.registration,
-            moves_whole_units: false,
-            amount_check: Default::default(),
-            fixed_reference: None,
             approval,
             schedule,
             outbox: self.outbox,
             movements: self.movements,
-            order: Default::default(),
-            concerns: Default::default(),
-            is_forgotten: false,
-            pointers: None,
-            needs_indexing: false,
             history: self.history,
             expires_at: self.expires_at,
+            ..PaymentRecord::blank(self.key, self.provider, self.mode, self.created_at)
         };
         record.fixed_reference = record.reference().filter(|_| was_told_of_money).map(str::to_owned);
         for movement in &mut record.movements {

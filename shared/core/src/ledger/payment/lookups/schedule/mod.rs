@@ -30,7 +30,7 @@ const FAR_TOO_LATE: Duration = Duration::from_secs(2 * 60);
 const YOUNG_FOR: Duration = Duration::from_secs(30 * 60);
 
 /// The state of a payment's lookups.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Schedule {
     phase: Phase,
     /// The last news, from which the phase counts.
@@ -69,7 +69,7 @@ pub struct Schedule {
     resumed_at: Option<Timestamp>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Phase {
     /// A question waits for a lookup that began after it.
@@ -77,6 +77,7 @@ pub(crate) enum Phase {
     /// Another came meanwhile, perhaps too late for that lookup. Any number of them cost one more.
     AskingTwice,
     /// An outcome or a confirmation is awaited.
+    #[default]
     Polling,
     /// Nothing is awaited, but money can still go back.
     Rechecking,
@@ -165,22 +166,7 @@ pub enum Purpose {
 
 impl Schedule {
     pub(crate) fn new(now: Timestamp) -> Self {
-        Self {
-            phase: Phase::Polling,
-            since: now,
-            due: Due::Never,
-            backstop: None,
-            interest: Interest::Passing,
-            ticket: Ticket::default(),
-            tried_at: None,
-            answered_at: None,
-            not_before: None,
-            stalled_since: None,
-            delays: 0,
-            misses: 0,
-            has_hung: false,
-            resumed_at: None,
-        }
+        Self { since: now, ..Default::default() }
     }
 
     /// When the next lookup is due.
