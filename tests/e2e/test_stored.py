@@ -52,6 +52,45 @@ def test_the_walk_after_an_upgrade_rewrites_what_differs_and_changes_no_payment_
     ]
 
 
+def searches(version):
+    """Each way to look for each of a fixture's payments, with that payment's id."""
+    for payment in map(json.loads, stored.read_lines(version, "payments.jsonl")):
+        ways = [[payment["transaction_id"]]]
+        if reference := payment["reference"]:
+            ways += [[reference], [reference.upper()], [f"#{reference}"], ["--reference", reference]]
+        if theirs := payment["provider_reference"]:
+            ways += [[theirs], ["--provider-reference", theirs]]
+        if phone := payment["payer"]["phone"]:
+            ways += [[phone], ["--phone", phone]]
+        if version != "v1" and (email := payment["payer"]["email"]):
+            ways.append([email.upper()])
+        yield from ((way, payment["transaction_id"]) for way in ways)
+
+
+@pytest.mark.parametrize("version", ["v1", "v2"])
+def test_old_records_are_found_by_every_search_before_during_and_after_the_walk(project, inbox, version):
+    stored.restore(project, version)
+    project.dev("--json-logs", "--tick-seconds", 3600).wait_for('"Ticks":1')
+    aws = LocalAws(project)
+    old = [item for item in map(json.loads, stored.read_lines(version, "table.jsonl")) if "reference" in item]
+
+    def partitions():
+        keys = ({name: item[name] for name in ("transactionId", "source")} for item in old)
+        return [aws.call("dynamodb", "GetItem", TableName="payments", Key=key)["Item"]["reference"] for key in keys]
+
+    assert all(now != item["reference"] for now, item in zip(partitions(), old, strict=True)), "the walk moved each"
+    # The walk is over, so it is undone: not at all, for every other record, and then for all.
+    for unwalked in ([], old[::2], old):
+        for item in unwalked:
+            aws.call("dynamodb", "PutItem", TableName="payments", Item=item)
+        for way, wanted in searches(version):
+            assert wanted in [payment["transaction_id"] for payment in project.payments(*way)], way
+            if way[0] == "--reference":
+                listed = project.api("GET", f"?reference={way[1]}")[1]["data"]
+                assert wanted in [payment["transaction_id"] for payment in listed], way
+    assert partitions() == [item["reference"] for item in old], "no search has rewritten one"
+
+
 def test_a_stored_order_keeps_its_concern_and_its_payments_and_is_paid_only_once(project):
     stored.restore(project, "v2")
     shop = RecordingShop()
