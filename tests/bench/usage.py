@@ -127,7 +127,9 @@ def order(project):
     with rig(project) as bench:
         alone = pay("none")
         terms = {"reference": "with", "amount_minor": 4250, "currency": "GHS"}
-        used = bench.invoke("api", api_event("/v1/orders", terms)) + recount(datetime.now(UTC).isoformat()) + pay("with")
+        used = (
+            bench.invoke("api", api_event("/v1/orders", terms)) + recount(datetime.now(UTC).isoformat()) + pay("with")
+        )
         used += bench.work(bench.hint_when_due("with", "generic"))
         used += bench.consume("out", "dispatcher", SHOP_SECONDS)
         used += recount(due_time(bench.item("#order/with", "#")))
