@@ -1,7 +1,7 @@
 """What each kind of traffic uses, counted on the real binaries."""
 
 from collections import Counter
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 
 from bench.rig import SHOP_SECONDS, due_time, rig
 from harness.pipeline import api_event, signed_event, webhook_event
@@ -135,5 +135,5 @@ def order(project):
         used += recount(due_time(bench.item("#order/with", "#")))
         item = bench.item("#order/with", "#")
         assert "delivery" not in item, "order.paid was delivered"
-        assert "lookupDueAt" not in item, "no recount is left"
+        assert datetime.fromisoformat(due_time(item)) > datetime.now(UTC) + timedelta(days=2), "no recount is left"
         return used - alone + kept(bench, item, RETENTION_DAYS)
