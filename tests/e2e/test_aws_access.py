@@ -72,8 +72,7 @@ def test_each_command_reads_only_the_secrets_that_it_needs(project, aws):
     assert not [secret for secret in [*SECRETS.values(), "rabbit-key"] if secret in support]
 
 
-def test_a_stack_of_format_1_has_no_settings_for_support_and_is_still_read(project, aws):
-    before = project.run("list", *ON_AWS).stdout
+def test_a_stack_of_format_1_is_sent_to_the_deploy_that_moves_its_settings(project, aws):
     settings = {
         name: json.loads(aws.local.call("ssm", "GetParameter", Name=f"/sika/sika-dev/v2/{name}")["Parameter"]["Value"])
         for name in FUNCTIONS
@@ -81,9 +80,8 @@ def test_a_stack_of_format_1_has_no_settings_for_support_and_is_still_read(proje
     aws.format_1 = {
         name: json.dumps({"config": saved["config"], "secrets": saved["secrets"]}) for name, saved in settings.items()
     }
-    done = project.run("list", *ON_AWS)
-    assert (done.stdout, "set up by an earlier Sika" in done.stderr) == (before, True)
-    until(lambda: "  200 " in project.run("send", "rabbit", *ON_AWS, status=None).stdout)
+    for command in (["list"], ["send", "rabbit"]):
+        assert "run `sika deploy`" in project.run(*command, *ON_AWS, status=2).stderr
 
 
 def test_a_profile_made_by_aws_login_works(project, aws):
