@@ -21,7 +21,7 @@ use self::count::Occasion;
 use crate::{
     error::Error,
     payments::Lookups,
-    ports::Queue,
+    ports::{Queue, Stored},
     store::{Added, Store},
 };
 
@@ -73,11 +73,7 @@ impl<'a> Orders<'a> {
         terms: &Terms,
         previous_minor: i64,
     ) -> Result<OrderRecord, Error> {
-        let stored = self
-            .store
-            .read_order(reference)
-            .await?
-            .ok_or_else(|| Contradiction::NoOrder(reference.clone()))?;
+        let stored = self.registered(reference).await?;
         // Money that is recorded already was paid under the old amount.
         let stored = self.count(stored, Occasion::Asked).await?.order;
         Ok(self.count(stored, Occasion::NewAmount { terms, previous_minor }).await?.order.value)
@@ -101,6 +97,14 @@ impl<'a> Orders<'a> {
         .await?;
         let Some(stored) = self.store.read_order(reference).await? else { return Ok(None) };
         Ok(Some(self.count(stored, Occasion::Asked).await?.order.value))
+    }
+
+    async fn registered(&self, reference: &Reference) -> Result<Stored<OrderRecord>, Error> {
+        Ok(self
+            .store
+            .read_order(reference)
+            .await?
+            .ok_or_else(|| Contradiction::NoOrder(reference.clone()))?)
     }
 
     /// An order as it is stored.

@@ -35,7 +35,7 @@ impl Orders<'_> {
     ///
     /// The wish is stored first, so the processor finishes a move that is interrupted.
     pub async fn assign(&self, key: &Key, order: &Reference) -> Result<Option<PaymentRecord>, Error> {
-        self.store.read_order(order).await?.ok_or_else(|| Contradiction::NoOrder(order.clone()))?;
+        self.registered(order).await?;
         let mut payment = self.store.write(key, &Input::Assign(order.clone())).await?.stored;
         for _ in 0..MAX_CONFLICTS {
             let Some(stored) = payment else { return Ok(None) };

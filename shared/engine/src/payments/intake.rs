@@ -73,9 +73,8 @@ impl<'a> Intake<'a> {
                 self.with_provider_reference(&source.name, reference).await?
             }
             Subject::Reference { reference, otherwise } => {
-                return self
-                    .registered_under(&source.name, reference, otherwise.clone().map(|id| source.key(id)))
-                    .await;
+                let otherwise = otherwise.clone().map(|id| source.key(id));
+                return self.registered_under(&source.name, reference, otherwise).await;
             }
         };
         Ok(Named { keys: id.into_iter().map(|id| source.key(id)).collect(), is_certain: true })

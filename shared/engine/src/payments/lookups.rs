@@ -195,9 +195,8 @@ impl<'a> Lookups<'a> {
         let record = stored.as_ref().map(|stored| &stored.value);
         let key = &record.map_or(key, |record| &record.key).clone();
         let source = self.askable(key).ok_or(CallError::Unsupported)?;
-        let asked = self
-            .ask(&self.providers.operator_session(source, Purpose::Urgent), key, record, Depth::Everything)
-            .await;
+        let session = self.providers.operator_session(source, Purpose::Urgent);
+        let asked = self.ask(&session, key, record, Depth::Everything).await;
         asked.result.as_ref().map_err(Clone::clone)?;
         self.record_lookup(key, stored, asked, OnDisagreement::RaiseConcern).await
     }

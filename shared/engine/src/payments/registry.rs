@@ -62,12 +62,7 @@ impl<'a> Registry<'a> {
         id: &str,
         money: Money,
     ) -> Result<Option<(PaymentRecord, Added)>, Error> {
-        let source = self
-            .store
-            .settings()
-            .sources
-            .get(&key.source)
-            .ok_or_else(|| Error::UnknownSource(key.source.to_string()))?;
+        let source = self.store.source(&key.source)?;
         let Some(stored) = self.store.get_payment(key).await?.filter(|stored| stored.value.is_confirmed())
         else {
             return Ok(None);

@@ -18,16 +18,17 @@ use sika_core::{
 };
 use sika_providers::Source;
 
-use self::budget::{Call, LaneName, OwnShare, Place};
+use self::{
+    budget::{Call, LaneName, OwnShare, Place},
+    token::Token,
+};
 use crate::{ports::Stored, store::Store};
 
 pub(crate) use pager::{Next, Pager};
 pub(crate) use session::Session;
-pub(crate) use token::Token;
 
 /// Leaves the processor time to record the answer before its own time-out.
 const LOOKUP_ALLOWED: Duration = Duration::from_secs(20);
-
 /// How long a question waits for room in the budget. Putting it off would cost a write, and a second at least.
 const QUESTION_PATIENCE: Duration = Duration::from_millis(600);
 
@@ -62,13 +63,8 @@ impl<'a> Providers<'a> {
     }
 
     pub(crate) fn state(&self, source: &SourceName) -> Arc<SourceState> {
-        self.states
-            .0
-            .lock()
-            .unwrap_or_else(PoisonError::into_inner)
-            .entry(source.clone())
-            .or_default()
-            .clone()
+        let mut states = self.states.0.lock().unwrap_or_else(PoisonError::into_inner);
+        states.entry(source.clone()).or_default().clone()
     }
 
     /// Starts a run of calls that ends within `allowed`.

@@ -17,11 +17,12 @@ use std::{
     time::Duration,
 };
 
-use sika_core::{Timestamp, message::Task, metric::Metric, time::DAY};
+use sika_core::{SourceName, Timestamp, message::Task, metric::Metric, time::DAY};
+use sika_providers::Source;
 use sika_settings::Settings;
 
 use self::{erased::LatestErasure, gather::Batch};
-use crate::ports::Ports;
+use crate::{error::Error, ports::Ports};
 
 pub(crate) use erased::{Marks, WAIT_AFTER_MARKING};
 pub use kind::RecordKind;
@@ -56,6 +57,10 @@ impl Store {
 
     pub(crate) fn settings(&self) -> &Settings {
         &self.settings
+    }
+
+    pub(crate) fn source(&self, name: &SourceName) -> Result<&Source, Error> {
+        self.settings.sources.get(name).ok_or_else(|| Error::UnknownSource(name.to_string()))
     }
 
     pub(crate) fn ports(&self) -> &Ports {

@@ -60,13 +60,8 @@ impl<'a> Tick<'a> {
             .await
             .map(drop)
         };
-        let sweeps = self
-            .store
-            .settings()
-            .sources
-            .values()
-            .filter(|source| source.can_list())
-            .map(|source| self.sweeps.sweep(source));
+        let with_lists = self.store.settings().sources.values().filter(|source| source.can_list());
+        let sweeps = with_lists.map(|source| self.sweeps.sweep(source));
         let (events_and_orders, lookups, sweeps) = join3(events_and_orders, lookups, join_all(sweeps)).await;
         [events_and_orders, lookups].into_iter().chain(sweeps).collect::<Result<(), Error>>()?;
         self.store.count(Metric::Ticks);

@@ -57,7 +57,7 @@ fn a_debt_is_due_work_until_the_latest_change_is_counted() {
     assert_eq!(
         case.input(first).record().owed_update().unwrap().due,
         start(),
-        "another debt, with the first one's time"
+        "another update, with the first one's time"
     );
 }
 

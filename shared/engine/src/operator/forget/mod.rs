@@ -159,12 +159,8 @@ impl<'a> Eraser<'a> {
 
     /// Gives how many of its webhooks lost their bodies. What comes for an alias goes to its payment, so that is erased too.
     async fn forget_in_payment(&self, key: &Key, contacts: &Contacts) -> Result<usize, Error> {
-        let payment = self
-            .store
-            .get_payment(key)
-            .await?
-            .map(|stored| stored.value.key)
-            .filter(|payment| payment != key);
+        let stored = self.store.get_payment(key).await?;
+        let payment = stored.map(|stored| stored.value.key).filter(|payment| payment != key);
         let mut count = 0;
         for key in payment.iter().chain([key]) {
             // First nothing new may come in. The details go last, since a second run finds the payment by them.

@@ -218,11 +218,8 @@ impl<'a> Reconciler<'a> {
         if !is_of_day && !is_of_returns {
             return Ok(());
         }
-        let named = match self
-            .intake
-            .payments_named(&self.providers.operator_session(source, Purpose::Poll), &report.subject)
-            .await
-        {
+        let session = self.providers.operator_session(source, Purpose::Poll);
+        let named = match self.intake.payments_named(&session, &report.subject).await {
             Ok(mut named) => {
                 named.keys.pop().ok_or("it names a payment that the provider does not know".to_owned())
             }

@@ -118,12 +118,8 @@ impl Search<'_> {
         let has_more = entries.len() > limit;
         entries.truncate(limit);
         let keys: BTreeSet<_> = entries.iter().map(|entry| entry.key.clone()).collect();
-        let loaded = self
-            .store
-            .load::<PaymentRecord>(&Vec::from_iter(keys))
-            .await?
-            .into_iter()
-            .map(|stored| stored.value);
+        let stored = self.store.load::<PaymentRecord>(&Vec::from_iter(keys)).await?;
+        let loaded = stored.into_iter().map(|stored| stored.value);
         let matches = loaded.filter(|record| is_meant(record) && filter.matches(record));
         Ok(Matches { next: entries.pop().filter(|_| has_more), ..Matches::among(matches, None, limit) })
     }

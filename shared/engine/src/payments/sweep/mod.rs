@@ -142,11 +142,8 @@ impl<'a> Sweeps<'a> {
     /// Now, or the moment when the source was set up if this is the first tick after that.
     fn first_sweep_from(&self, source: &Source) -> Timestamp {
         let now = self.store.now();
-        let set_up_at = self
-            .store
-            .settings()
-            .default_start(&source.name)
-            .filter(|&at| at < now && now.since(at) < MINUTE * 30);
+        let default_start = self.store.settings().default_start(&source.name);
+        let set_up_at = default_start.filter(|&at| at < now && now.since(at) < MINUTE * 30);
         // Some lists give times in whole seconds.
         Timestamp::from_seconds(set_up_at.unwrap_or(now).seconds())
     }

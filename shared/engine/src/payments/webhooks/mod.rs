@@ -44,8 +44,7 @@ impl<'a> Webhooks<'a> {
 
     pub(crate) async fn record(&self, webhook: &Verified) -> Result<(), Error> {
         let name = webhook.source();
-        let source =
-            self.store.settings().sources.get(name).ok_or_else(|| Error::UnknownSource(name.to_string()))?;
+        let source = self.store.source(name)?;
         self.sweeps.wake(name).await;
         let Report { subject, mut facts, claim } = match source.read(webhook) {
             Ok(Reading::Report(report)) => *report,
