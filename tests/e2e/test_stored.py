@@ -70,7 +70,7 @@ def searches(version):
 @pytest.mark.parametrize("version", ["v1", "v2"])
 def test_old_records_are_found_by_every_search_before_during_and_after_the_walk(project, inbox, version):
     stored.restore(project, version)
-    project.dev("--json-logs", "--tick-seconds", 3600).wait_for('"Ticks":1')
+    project.dev("--json-logs").wait_for('"Ticks":1')
     aws = LocalAws(project)
     old = [item for item in map(json.loads, stored.read_lines(version, "table.jsonl")) if "reference" in item]
 
@@ -86,7 +86,7 @@ def test_old_records_are_found_by_every_search_before_during_and_after_the_walk(
         for way, wanted in searches(version):
             assert wanted in [payment["transaction_id"] for payment in project.payments(*way)], way
             if way[0] == "--reference":
-                listed = project.api("GET", f"?reference={way[1]}")[1]["data"]
+                listed = project.api("GET", f"?reference={way[1]}")[1]["items"]
                 assert wanted in [payment["transaction_id"] for payment in listed], way
     assert partitions() == [item["reference"] for item in old], "no search has rewritten one"
 
