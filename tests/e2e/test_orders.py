@@ -329,11 +329,11 @@ def test_a_shop_with_no_orders_pays_one_more_read_for_a_payment_with_a_reference
     def calls(used):
         return [used[name] for name in ("reads", "writes", "log writes", "dynamodb calls", "messages")]
 
-    # Each is read once. Only one with a reference can have an order.
-    assert calls(plain) == [1, 3, 1, 5, 1]
-    assert calls(first) == [2, 3, 1, 6, 1]
-    # A replay is one write whose condition fails, and its entry in the log.
-    assert calls(again) == calls(plain_replay) == [0, 1, 1, 2, 0]
+    # The processor and the dispatcher each read it once. Only one with a reference can have an order.
+    assert calls(plain) == [2, 3, 1, 6, 1]
+    assert calls(first) == [3, 3, 1, 7, 1]
+    # A replay is one read, and its entry in the log.
+    assert calls(again) == calls(plain_replay) == [1, 0, 1, 2, 0]
     assert all(used["looks for an erasure"] <= 1 for used in (plain, plain_replay, first, again))
 
 
