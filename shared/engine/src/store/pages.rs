@@ -27,6 +27,18 @@ impl<T: RecordKind> Pages<'_, T> {
         Ok(Some(entries))
     }
 
+    /// Makes the pages that are left this long.
+    pub(crate) fn resize(&mut self, limit: usize) {
+        if let Some(range) = &mut self.range {
+            range.limit = limit;
+        }
+    }
+
+    /// Where to go on from, if there may be more.
+    pub(crate) fn into_place(self) -> Option<Entry<T>> {
+        self.range?.after
+    }
+
     pub(crate) async fn next_stored(&mut self) -> Result<Option<Vec<Stored<T>>>, Error> {
         let Some(entries) = self.next_entries().await? else { return Ok(None) };
         let keys: Vec<T::Key> = entries.into_iter().map(|entry| entry.key).collect();

@@ -69,11 +69,11 @@ impl Search<'_> {
         matches: impl Fn(&T) -> bool,
     ) -> Result<Matches<T>, Error> {
         // Most searches are done with the first entries. One that is not may have far to go.
-        let mut range = Range { newest_first: true, limit: limit + 1, ..range };
+        let mut pages = self.store.pages(Range { newest_first: true, limit: limit + 1, ..range });
         let (mut records, mut read) = (Vec::new(), 0);
-        loop {
-            let entries = self.store.pages(range.clone()).next_entries().await?.unwrap_or_default();
-            let next = entries.last().filter(|_| entries.len() >= range.limit).cloned();
+        while read < MAX_ENTRIES_READ
+            && let Some(entries) = pages.next_entries().await?
+        {
             read += entries.len();
             let keys: Vec<T::Key> = entries.into_iter().filter(&may_match).map(|entry| entry.key).collect();
             for keys in keys.chunks(limit + 1) {
@@ -84,10 +84,8 @@ impl Search<'_> {
                     return Ok(Matches { next: records.last().map(entry_of), records });
                 }
             }
-            if next.is_none() || read >= MAX_ENTRIES_READ {
-                return Ok(Matches { records, next });
-            }
-            range = Range { after: next, limit: LONG_PAGE, ..range };
+            pages.resize(LONG_PAGE);
         }
+        Ok(Matches { records, next: pages.into_place() })
     }
 }
