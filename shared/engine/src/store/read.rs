@@ -36,7 +36,7 @@ impl Store {
 
     /// The record under `key`, or that of the payment that it is an alias of.
     pub async fn get_payment(&self, key: &Key) -> Result<Option<Stored<PaymentRecord>>, Error> {
-        match self.ports.table.get(key).await? {
+        match self.read_payment(key).await? {
             Some(stored) => self.follow_alias(stored).await,
             None => Ok(None),
         }
@@ -50,7 +50,7 @@ impl Store {
         for _ in 0..2 {
             let Some(payment) = stored.value.alias_of().cloned() else { break };
             let key = Key { transaction_id: payment, ..stored.value.key };
-            let Some(next) = self.ports.table.get(&key).await? else { return Ok(None) };
+            let Some(next) = self.read_payment(&key).await? else { return Ok(None) };
             stored = next;
         }
         Ok(Some(stored))
@@ -71,7 +71,7 @@ impl Store {
     pub(crate) fn note_unreadable<T: RecordKind>(&self, loaded: &[Loaded<T>]) {
         for item in loaded.iter().filter_map(|loaded| loaded.as_ref().err()) {
             log_about!(error, T, &item.key, reason = item.reason, "item unreadable");
-            self.ports.metrics.count(Metric::ProviderTrouble);
+            self.count(Metric::ProviderTrouble);
             let mut unreadable = self.unreadable.lock().unwrap_or_else(PoisonError::into_inner);
             if unreadable.len() < MAX_UNREADABLE && !unreadable.contains(&item.to_string()) {
                 unreadable.push(item.to_string());

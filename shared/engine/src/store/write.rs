@@ -61,7 +61,7 @@ pub(crate) enum Tried<T> {
 impl Store {
     /// Applies `input` to the payment `key`, or to the payment that it is an alias of.
     pub(crate) async fn write(&self, key: &Key, input: &Input) -> Result<Written, Error> {
-        self.write_over(key, self.ports.table.get(key).await?, input).await
+        self.write_over(key, self.read_payment(key).await?, input).await
     }
 
     /// The same, for a writer that has just read the payment as `current`.
@@ -71,7 +71,7 @@ impl Store {
         mut current: Option<Stored<PaymentRecord>>,
         input: &Input,
     ) -> Result<Written, Error> {
-        let (table, mut key) = (&self.ports.table, key.clone());
+        let mut key = key.clone();
         for _ in 0..MAX_CONFLICTS {
             let policy = self.policy(&key);
             let context =
@@ -91,17 +91,17 @@ impl Store {
                         Tried::Overtaken(other) => other,
                     }
                 }
-                (Change::Drop, Some(version)) => match table.delete(&key, version).await? {
+                (Change::Drop, Some(version)) => match self.ports.table.delete(&key, version).await? {
                     Put::Conflict(Some(other)) => Some(other),
                     _ => {
                         warn!(source = %key.source, transaction_id = %key.transaction_id, "dropped: the provider does not know it");
-                        self.ports.metrics.count(Metric::Dropped);
+                        self.count(Metric::Dropped);
                         return Ok(Written { stored: None, replaced: None });
                     }
                 },
                 (Change::Redirect(payment), _) => {
                     key.transaction_id = payment;
-                    table.get(&key).await?
+                    self.read_payment(&key).await?
                 }
                 _ => {
                     let is_replay = matches!(
@@ -174,8 +174,8 @@ impl Store {
             let kind = concern.kind.to_string();
             log_about!(warn, T, after.key(), concern = kind, detail = concern.detail, "concern raised");
             if concern.kind.is_alarming() {
-                self.ports.metrics.count(Metric::Flagged);
-                self.ports.metrics.count(Metric::ProviderTrouble);
+                self.count(Metric::Flagged);
+                self.count(Metric::ProviderTrouble);
             }
         }
     }

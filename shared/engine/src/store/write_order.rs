@@ -19,7 +19,7 @@ impl Store {
         reference: &Reference,
         input: &OrderInput,
     ) -> Result<Written<OrderRecord>, Error> {
-        self.write_order_over(reference, self.ports.orders.get(reference).await?, input).await
+        self.write_order_over(reference, self.read_order(reference).await?, input).await
     }
 
     /// The same, for a writer that has just read the order as `current`.
