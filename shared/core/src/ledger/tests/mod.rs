@@ -14,6 +14,7 @@ mod order_sums;
 mod order_upgrade;
 mod order_upkeep;
 mod outbox;
+mod questions;
 mod registered_amounts;
 mod returns;
 mod schedule;
