@@ -2,7 +2,7 @@
 
 use futures::future::join_all;
 use sika_core::wire::Request;
-use sika_engine::ports::Slot;
+use sika_engine::{Engine, ports::Slot};
 
 use crate::support::*;
 
@@ -21,8 +21,8 @@ fn registered(world: &mut World, source: &str) -> Key {
 /// Four functions that have just started each look `key` up, at the same moment.
 fn refresh_from_four(world: &mut World, key: &Key) {
     let engines: Vec<_> = (0..4).map(|_| (world.engine(), key.clone())).collect();
-    let results = world
-        .run(join_all(engines.into_iter().map(async |(engine, key)| engine.lookups().refresh(&key).await)));
+    let refresh = |(engine, key): (Engine, Key)| async move { engine.lookups().refresh(&key).await };
+    let results = world.run(join_all(engines.into_iter().map(refresh)));
     assert!(results.iter().all(Result::is_ok), "{results:?}");
 }
 
