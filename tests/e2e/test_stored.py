@@ -69,8 +69,13 @@ def searches(version):
 
 @pytest.mark.parametrize("version", ["v1", "v2"])
 def test_old_records_are_found_by_every_search_before_during_and_after_the_walk(project, inbox, version):
-    stored.restore(project, version)
+    accounts = stored.restore(project, version)
+    # Only searches may touch the records below. So a payment that is polled ends first, and none is put back as due.
+    polled = [stored.ORANGE_PENDING] if accounts else []
+    for key in polled:
+        accounts[1].sales[key].outcome = "paid"
     project.dev("--json-logs").wait_for('"Ticks":1')
+    until(lambda: all("delivered" in project.sika("list", key) for key in polled), 120)
     aws = LocalAws(project)
     old = [item for item in map(json.loads, stored.read_lines(version, "table.jsonl")) if "reference" in item]
 
@@ -82,7 +87,8 @@ def test_old_records_are_found_by_every_search_before_during_and_after_the_walk(
     # The walk is over, so it is undone: not at all, for every other record, and then for all.
     for unwalked in ([], old[::2], old):
         for item in unwalked:
-            aws.call("dynamodb", "PutItem", TableName="payments", Item=item)
+            idle = {name: value for name, value in item.items() if not name.endswith("DueAt")}
+            aws.call("dynamodb", "PutItem", TableName="payments", Item=idle)
         for way, wanted in searches(version):
             assert wanted in [payment["transaction_id"] for payment in project.payments(*way)], way
             if way[0] == "--reference":
