@@ -8,7 +8,7 @@ use std::{convert::Infallible, time::Duration};
 
 use base64::{Engine, engine::general_purpose::STANDARD};
 use lambda_http::{
-    Adapter, Error, LambdaEvent, Request, RequestExt,
+    Adapter, Body, Error, LambdaEvent, Request, RequestExt,
     aws_lambda_events::apigw::ApiGatewayV2httpRequest,
     http::{StatusCode, header::HOST},
     lambda_runtime,
@@ -48,12 +48,16 @@ where
         let (mut payload, now) = (event.payload, Instant::now());
         let waited = crate::now().since(Timestamp::from_millis(payload.request_context.time_epoch));
         let began = now.checked_sub(wait_counted(waited)).unwrap_or(now);
-        let fault = make_safe(&mut payload, in_path).err();
-        let answer = service_fn(move |request| async move {
-            Ok::<_, Infallible>(match fault {
-                Some(fault) => reply::error(StatusCode::BAD_REQUEST, "invalid_request", fault),
-                None => handler(with_path_as_it_came(request), began).await,
-            })
+        let body = take_body(&mut payload);
+        let checked = make_address_safe(&mut payload, in_path).and(body);
+        let answer = service_fn(move |request: Request| {
+            let request = checked.clone().map(|body| with_path_as_it_came(request.map(|_| body)));
+            async move {
+                Ok::<_, Infallible>(match request {
+                    Ok(request) => handler(request, began).await,
+                    Err(fault) => reply::error(StatusCode::BAD_REQUEST, "invalid_request", fault),
+                })
+            }
         });
         Adapter::from(answer).oneshot(LambdaEvent::new(LambdaRequest::ApiGatewayV2(payload), event.context))
     }))
@@ -64,22 +68,30 @@ fn wait_counted(waited: Duration) -> Duration {
     if waited <= MOST_WAIT_COUNTED { waited } else { Duration::ZERO }
 }
 
-/// Leaves nothing in `event` that the library would panic on. The error says why it cannot be served.
-fn make_safe(event: &mut ApiGatewayV2httpRequest, in_path: &'static AsciiSet) -> Result<(), &'static str> {
+/// Takes the body out of `event`, so that the library has none to decode.
+fn take_body(event: &mut ApiGatewayV2httpRequest) -> Result<Body, &'static str> {
+    let body = event.body.take().unwrap_or_default();
+    if !event.is_base64_encoded {
+        return Ok(body.into());
+    }
+    STANDARD.decode(body).map(Body::from).map_err(|_| "the body is not valid base64")
+}
+
+/// Leaves nothing in the address that the library would panic on. The error says why it cannot be served.
+fn make_address_safe(
+    event: &mut ApiGatewayV2httpRequest,
+    in_path: &'static AsciiSet,
+) -> Result<(), &'static str> {
     event.headers.remove(HOST);
     (event.request_context.domain_name, event.request_context.stage) = (None, None);
     let (path, query) =
         (event.raw_path.take().unwrap_or_default(), event.raw_query_string.take().unwrap_or_default());
     let path = format!("/{}", utf8_percent_encode(path.strip_prefix('/').unwrap_or(&path), in_path));
     let query = utf8_percent_encode(&query, IN_QUERY).to_string();
-    let body = event.body.take();
     if path.len() + query.len() > MAX_ADDRESS_BYTES {
         return Err("the address is too long");
     }
-    if event.is_base64_encoded && body.as_ref().is_some_and(|body| STANDARD.decode(body).is_err()) {
-        return Err("the body is not valid base64");
-    }
-    (event.raw_path, event.raw_query_string, event.body) = (Some(path), Some(query), body);
+    (event.raw_path, event.raw_query_string) = (Some(path), Some(query));
     Ok(())
 }
 
