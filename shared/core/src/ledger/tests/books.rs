@@ -227,3 +227,20 @@ fn settled_at_does_not_change_once_an_event_has_carried_it() {
         ("refunded 0".into(), Some(start()))
     );
 }
+
+#[test]
+fn a_fee_that_came_back_stands_once_beside_the_refunds_of_its_time() {
+    let refund_with_fee =
+        |id, day, fee_minor| on(day, Adjustment { fee_returned_minor: fee_minor, ..refund(id, Done, 1000) });
+    let mut case = Case::sold();
+    case.wait(days(5));
+    for (id, day, fee_minor) in
+        [("a", "11", Some(15)), ("b", "11", Some(10)), ("c", "12", None), ("d", "13", Some(7))]
+    {
+        case.webhook(refund_with_fee(id, day, fee_minor));
+    }
+    let record = case.record();
+    let returned: Vec<_> =
+        record.movements.iter().map(|movement| record.fee_returned_with(movement)).collect();
+    assert_eq!(returned, [None, Some(25), None, None, Some(7)]);
+}

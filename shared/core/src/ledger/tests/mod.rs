@@ -2,12 +2,16 @@
 
 mod aliases;
 mod approvals;
+mod asking;
 mod books;
 mod callback_details;
 mod claims;
+mod clock;
 mod concerns;
 mod events;
 mod facts;
+mod finding;
+mod forgetting;
 mod order_links;
 mod order_rules;
 mod order_sums;

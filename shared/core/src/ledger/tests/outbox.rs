@@ -154,3 +154,10 @@ fn a_redelivery_leaves_an_event_failing_since_its_first_failure_until_it_is_acce
         assert!(!case.record().outbox.is_failing());
     }
 }
+
+#[test]
+fn an_attempt_is_noted_with_its_event_its_verdict_and_the_shop_s_words() {
+    let mut case = Case::sold();
+    case.attempt(false, None).attempt(true, None);
+    assert_eq!(case.notes()[1..], ["event 1 failed: HTTP 500 no", "event 1 accepted: HTTP 200 no"]);
+}

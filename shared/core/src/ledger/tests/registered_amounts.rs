@@ -48,6 +48,7 @@ fn a_success_that_cannot_be_asked_about_waits_for_its_token() {
     let mut case = needing(RegistrationNeeds::AmountAndToken);
     case.callback(SUCCESS);
     assert_eq!((case.concerns(), case.due_in()), (vec!["cannot_ask".into()], Some(days(3))));
+    assert!(case.concern_details()[0].ends_with("until it is registered with its lookup_token"));
     assert_eq!(case.when_due(LookupAnswer::CannotAsk).due_in(), None);
     assert_eq!(case.concerns(), ["cannot_ask"]);
 
@@ -75,4 +76,5 @@ fn a_payment_has_one_lookup_token() {
     let mut case = needing(RegistrationNeeds::AmountAndToken);
     let refusal = case.register(with_token("t")).try_input(Input::Register(with_token("u")));
     assert_eq!(refusal, Err(Contradiction::Registration("lookup_token")));
+    assert_eq!(case.record().lookup_token(), Some("t"));
 }

@@ -281,3 +281,28 @@ fn a_failure_that_was_stored_as_final_is_rechecked_only_while_its_rechecks_would
         assert_eq!(case.input(Input::Review).due_in(), due_in);
     }
 }
+
+#[test]
+fn an_abandoned_checkout_that_the_sweeps_watch_is_polled_after_an_hour_and_at_the_end() {
+    let open = || Observation { prospect: Prospect::MoreAttempts, ..says(Outcome::Pending) };
+    let mut watched = Case::new();
+    watched.source().is_list_read_again = true;
+    assert_eq!(hours(&lookups(watched.clone().row(open()), found(open()))), [1, 72]);
+
+    let awaited = seconds(&lookups(watched.clone().register(order("A")), found(open())));
+    assert_eq!(awaited[awaited.len() - 4..], [451, 677, 3600, 72 * 3600]);
+
+    assert_eq!(watched.clone().row(says(Outcome::Pending)).due_in(), Some(SECOND * 30), "it has one attempt");
+    assert_eq!(watched.row(open()).callback(SUCCESS).look_up(open()).due_in(), Some(SECOND * 3));
+}
+
+#[test]
+fn a_fee_that_is_still_to_come_is_asked_for_three_times() {
+    let without_fee = Observation { is_fee_to_come: true, ..paid(9000) };
+    let mut case = Case::new();
+    assert_eq!(case.look_up(without_fee.clone()).record().fee(), None);
+    assert_eq!(seconds(&lookups(&mut case.clone(), found(without_fee))), [300, 4200, 86_400]);
+
+    case.when_due(found(Observation { fee_minor: Some(135), ..paid(9000) }));
+    assert_eq!((case.record().fee(), case.due_in()), (Some(cedis(135)), None));
+}
