@@ -248,3 +248,11 @@ fn a_release_by_registration_sends_a_reversal_that_delivery_off_withheld() {
         ["[approved 9000]", "[reversed 0]", "reversed 0"]
     );
 }
+
+#[test]
+fn a_sale_with_no_time_of_payment_is_new_if_it_was_begun_at_the_start_or_later() {
+    for (begun_at, event) in [("10T07:59:59", "[approved 9000]"), ("10T08:00", "approved 9000")] {
+        let seen = Observation { created_at: Some(at(begun_at)), ..paid(9000) };
+        assert_eq!(with_start_at().row(seen).events(), [event]);
+    }
+}

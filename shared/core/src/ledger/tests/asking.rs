@@ -114,3 +114,14 @@ fn a_list_is_searched_at_the_times_that_callbacks_give_with_the_latest_first() {
     }
     assert_eq!(case.record().claimed_times(), [at("10T07:00"), at("10T08:00")]);
 }
+
+#[test]
+fn an_id_that_the_provider_denies_expires_a_week_after_its_callback_unless_it_is_registered() {
+    let mut case = Case::new();
+    assert_eq!(case.callback(SUCCESS).record().expires_at, None);
+    for _ in 0..4 {
+        case.wait(MINUTE * 2).answer(LookupAnswer::NotFound);
+    }
+    assert_eq!(case.record().expires_at, Some(start() + days(7)));
+    assert_eq!(case.register(order("a")).record().expires_at, None);
+}

@@ -75,3 +75,16 @@ fn replays_and_a_flood_of_variations_stop_costing_writes() {
     assert_eq!(writes(&[Step::Callback(9000, "R1"); 5]), 3);
     assert_eq!(writes(&(1..50).map(|minor| Step::Callback(minor, "R1")).collect::<Vec<_>>()), 6);
 }
+
+#[test]
+fn a_crowd_of_callbacks_does_not_keep_out_the_one_with_the_lowest_amount() {
+    let crowd = ["R1", "R2", "R3", "R4"].map(|receipt| Step::Callback(9000, receipt));
+    for (last, in_question, receipt) in
+        [(8999, Some(cedis(8999)), "R5"), (9000, None, "R4"), (9001, None, "R4")]
+    {
+        let case =
+            after(&[&crowd[..], &[Step::Callback(last, "R5"), Step::Register, Step::Confirm]].concat());
+        assert_eq!(Share::of(case.record()).amount_in_question, in_question);
+        assert_eq!(case.payment()["provider_reference"], receipt);
+    }
+}

@@ -42,6 +42,7 @@ fn an_order_s_recount_and_its_event_move_back_too() {
     let mut till = Till { stored: None, now: start() + DAY, ..Till::owed(100) };
     till.input(OrderInput::Register(terms(100))).pay(100).now = start();
     let record = till.input(OrderInput::Review).record();
+    assert_eq!((record.created_at(), record.active_at()), (start() + DAY, start()));
     assert_eq!((record.count_due(), record.outbox().due()), (Some(start() + MINUTE * 10), Some(start())));
 }
 

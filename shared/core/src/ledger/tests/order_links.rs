@@ -193,3 +193,20 @@ fn the_concern_that_an_order_waits_for_a_withheld_payment_is_the_order_s() {
     assert_eq!((till.count().concerns(), till.payments[0].concerns()), (vec!["withheld".into()], vec![]));
     assert_eq!(till.pay(100).concerns(), NOTHING);
 }
+
+#[test]
+fn a_payment_is_moving_until_its_order_has_counted_it() {
+    let mut case = Case::new();
+    assert!(!case.webhook(named("a", paid(9000))).record().is_moving());
+    assert!(case.input(Input::Assign(reference("b"))).record().is_moving());
+    assert!(!case.counted(false).record().is_moving());
+}
+
+#[test]
+fn an_order_s_history_names_a_fee_only_if_the_payer_bore_one() {
+    for (fee_minor, is_named) in [(0, false), (2, true)] {
+        let mut till = Till::owed(100);
+        let note = till.add(paid_with_payer_fee(100, fee_minor)).record().history().notes[1].to_string();
+        assert_eq!(note.contains("the payer bore a fee"), is_named, "{note}");
+    }
+}

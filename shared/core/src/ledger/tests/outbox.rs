@@ -161,3 +161,11 @@ fn an_attempt_is_noted_with_its_event_its_verdict_and_the_shop_s_words() {
     case.attempt(false, None).attempt(true, None);
     assert_eq!(case.notes()[1..], ["event 1 failed: HTTP 500 no", "event 1 accepted: HTTP 200 no"]);
 }
+
+#[test]
+fn a_parked_event_that_is_redelivered_counts_as_failing_for_six_days_at_most() {
+    for (parked_for, failing_for) in [(DAY, DAY), (days(30), days(6))] {
+        let again = Delivery::Parked(start() - parked_for).again(start());
+        assert_eq!(again.failing_since(), Some(start() - failing_for));
+    }
+}

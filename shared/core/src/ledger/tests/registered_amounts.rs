@@ -78,3 +78,22 @@ fn a_payment_has_one_lookup_token() {
     assert_eq!(refusal, Err(Contradiction::Registration("lookup_token")));
     assert_eq!(case.record().lookup_token(), Some("t"));
 }
+
+#[test]
+fn a_lookup_that_began_with_a_token_since_put_right_is_not_recorded() {
+    let mut case = needing(RegistrationNeeds::AmountAndToken);
+    case.register(with_token("t")).when_due(LookupAnswer::Failed("400".into()));
+    let (ticket, began) = (case.ticket(), case.now);
+    case.register(Registration { amount_minor: Some(500), ..with_token("u") });
+    case.input(Input::Lookup { ticket, began, answer: LookupAnswer::Found(says(Outcome::Approved).into()) });
+    assert_eq!(case.state(), "pending 0");
+}
+
+#[test]
+fn a_provider_that_moves_whole_units_may_pay_up_to_just_under_one_unit_less() {
+    for (expected, state) in [(9099, "approved 9000"), (9100, "mismatched 9000")] {
+        let mut case = Case::new();
+        case.source().moves_whole_units = true;
+        assert_eq!(case.register(expecting(cedis(expected))).webhook(paid(9000)).state(), state);
+    }
+}

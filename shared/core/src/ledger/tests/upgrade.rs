@@ -200,3 +200,25 @@ fn rechecks_that_a_provider_gains_reach_a_recent_failure_and_no_old_one() {
         assert_eq!(case.input(Input::Review).due_in(), due_in);
     }
 }
+
+#[test]
+fn a_payment_was_last_active_at_its_last_change_or_lookup() {
+    let facts = json!({ "outcome": "failed" });
+    let case = stored(
+        facts,
+        json!({ "tried_at": start() + MINUTE * 2 }),
+        &[],
+        json!({ "updated_at": start() + MINUTE }),
+    );
+    assert_eq!(
+        (case.record().updated_at, case.record().active_at()),
+        (start() + MINUTE, start() + MINUTE * 2)
+    );
+}
+
+#[test]
+fn an_amount_that_is_registered_after_the_upgrade_is_compared_by_the_present_rules() {
+    let mut case = sale(json!({}), json!({}));
+    case.source().moves_whole_units = true;
+    assert_eq!(case.register(expecting(cedis(9050))).state(), "approved 9000");
+}
