@@ -79,12 +79,10 @@ fn a_young_payment_whose_poll_comes_far_too_late_is_polled_again_soon() {
     assert_eq!(case.due_in(), Some(SECOND * 10));
     assert_eq!(case.when_due(LookupAnswer::NotFound).due_in(), Some(SECOND * 30));
 
-    let mut older = Case::new();
-    older.register(order("A")).wait(MINUTE * 5).answer(LookupAnswer::NotFound);
-    while older.now < start() + MINUTE * 10 {
-        older.when_due(LookupAnswer::NotFound);
+    while case.now < start() + MINUTE * 10 {
+        case.when_due(LookupAnswer::NotFound);
     }
-    assert_eq!(older.wait(HOUR).answer(LookupAnswer::NotFound).due_in(), Some(SECOND * 10));
+    assert_eq!(case.wait(HOUR).answer(LookupAnswer::NotFound).due_in(), Some(SECOND * 10));
 }
 
 #[test]
