@@ -6,6 +6,7 @@ use std::{
 };
 
 use anyhow::Result;
+use sika_core::Actor;
 use sika_settings::Role;
 use tokio::sync::Mutex;
 
@@ -20,13 +21,20 @@ const STACK_TRUSTED_FOR: Duration = Duration::from_secs(60);
 pub(super) struct Connection {
     project: Project,
     args: target::Args,
+    /// Whoever started the console, whom the history names for what is done in it.
+    user: Option<Actor>,
     held: Mutex<(Arc<Target>, Instant)>,
 }
 
 impl Connection {
     pub async fn open(project: Project, args: target::Args) -> Result<Self> {
-        let held = Mutex::new((Arc::new(args.connect_as(&project, Role::Support).await?), Instant::now()));
-        Ok(Self { project, args, held })
+        let target = args.connect_as(&project, Role::Support).await?;
+        let user = target.user().await;
+        Ok(Self { project, args, user, held: Mutex::new((Arc::new(target), Instant::now())) })
+    }
+
+    pub fn user(&self) -> Option<Actor> {
+        self.user.clone()
     }
 
     /// The system with the providers' credentials, which only an action that calls one reads.

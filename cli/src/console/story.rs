@@ -2,6 +2,7 @@
 
 use maud::{Markup, html};
 use sika_core::{
+    Actor,
     ledger::{ConcernKind, Delivery, EventKind, Note, NoteKind, Outbox, Verdict},
     logged::Logged,
     plain,
@@ -59,6 +60,7 @@ pub(super) fn timeline(visit: &Visit, record: &impl Story, webhooks: &[Logged]) 
 }
 
 fn describe(note: &Note, outbox: &Outbox, visit: &Visit) -> (&'static str, String) {
+    let acted = format!("{} acted:", note.by.as_ref().map_or("Your team", Actor::as_str));
     let (tone, lead) = match note.kind {
         NoteKind::Delivery => return describe_attempt(note, outbox),
         NoteKind::Webhook if note.text.starts_with("says that") => {
@@ -70,7 +72,7 @@ fn describe(note: &Note, outbox: &Outbox, visit: &Visit) -> (&'static str, Strin
         NoteKind::Registration => ("plain", "Your shop registered:"),
         NoteKind::Payment => ("plain", "One of its payments changed:"),
         NoteKind::Concern => ("warn", "It began to need attention:"),
-        NoteKind::Operator => ("plain", "Your team acted:"),
+        NoteKind::Operator => ("plain", acted.as_str()),
     };
     (
         tone,

@@ -104,6 +104,11 @@ impl Visit {
         &self.target.engine
     }
 
+    /// The engine for an action, which names the console's user in the history.
+    pub fn acting(&self) -> Engine {
+        self.engine().acting_as(self.console.connection.user())
+    }
+
     pub fn calendar(&self) -> &Calendar {
         &self.target.calendar
     }

@@ -4,4 +4,5 @@ pub mod access;
 pub mod accounts;
 pub mod deployment;
 pub mod history;
+mod identity;
 pub mod target;

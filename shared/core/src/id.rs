@@ -1,4 +1,4 @@
-//! What names a payment or an order.
+//! What names a payment, an order or a person.
 
 use std::{fmt, str::FromStr};
 
@@ -73,6 +73,13 @@ checked_text!(
     Reference,
     |text: &str| (1..=255).contains(&text.chars().count()) && text == text.trim() && !text.contains(char::is_control),
     "a reference is 1 to 255 characters, none of them a control character"
+);
+
+checked_text!(
+    /// Who acts: an AWS identity, a login name, or whoever a call to the API says.
+    Actor,
+    |text: &str| (1..=200).contains(&text.len()) && !text.contains(char::is_control),
+    "a name is 1 to 200 bytes without control characters"
 );
 
 /// The identity of one payment.

@@ -63,7 +63,13 @@ fn run(inputs: &[Input], mut record: Option<PaymentRecord>) -> Option<PaymentRec
     let policy = Policy { mode: Mode::Live, deliver: true, retention: DAY * 400, source: Some(source) };
     let begins_at = record.as_ref().map_or(1, |record| record.active_at().seconds() + 1);
     for (input, second) in inputs.iter().zip(begins_at..) {
-        let context = Context { key: &key, policy: &policy, now: Timestamp::from_seconds(second), jitter: 0 };
+        let context = Context {
+            key: &key,
+            policy: &policy,
+            now: Timestamp::from_seconds(second),
+            jitter: 0,
+            actor: None,
+        };
         if let Change::Write(changed) = apply(record.as_ref(), input, &context).unwrap() {
             record = Some(*changed);
         }

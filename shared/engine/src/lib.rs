@@ -16,7 +16,7 @@ pub mod upkeep;
 use std::sync::Arc;
 
 use sika_core::{
-    Timestamp,
+    Actor, Timestamp,
     ledger::{PaymentRecord, order::OrderRecord},
     message::{Hint, Message, Task},
 };
@@ -60,6 +60,11 @@ impl Engine {
     /// The same engine, for `size` messages that are handled at once.
     pub fn for_batch(&self, size: usize) -> Self {
         Self { store: self.store.for_batch(size), ..self.clone() }
+    }
+
+    /// The same engine, which names `actor` in the history for whatever a person does through it.
+    pub fn acting_as(&self, actor: Option<Actor>) -> Self {
+        Self { store: self.store.acting_as(actor), ..self.clone() }
     }
 
     /// Does the work of one queue message. Doing it twice is harmless.

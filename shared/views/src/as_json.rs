@@ -4,7 +4,7 @@ use anyhow::Result;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 use sika_core::{
-    Timestamp, json,
+    Actor, Timestamp, json,
     ledger::{ConcernKind, Delivery, Event, Note, NoteKind, Record},
 };
 
@@ -95,6 +95,7 @@ struct NoteLine {
     at: Timestamp,
     kind: NoteKind,
     text: String,
+    by: Option<Actor>,
     /// How many more times the same thing happened.
     repeats: u32,
 }
@@ -102,7 +103,7 @@ struct NoteLine {
 impl NoteLine {
     fn of(note: &Note) -> Self {
         let repeats = note.repeated.map_or(0, |(times, _)| times);
-        Self { at: note.at, kind: note.kind, text: note.to_string(), repeats }
+        Self { at: note.at, kind: note.kind, text: note.to_string(), by: note.by.clone(), repeats }
     }
 }
 

@@ -47,7 +47,7 @@ fn payment(source: &str, id: &str, second: i64, version: u64) -> Stored<PaymentR
         key_variable: String::new(),
     };
     let policy = Policy { mode: Mode::Live, deliver: true, retention: DAY * 400, source: Some(source) };
-    let context = Context { key: &key, policy: &policy, now, jitter: 0 };
+    let context = Context { key: &key, policy: &policy, now, jitter: 0, actor: None };
     match ledger::apply(
         None,
         &Input::Report { facts: seen.into(), claim: None, via: Via::Webhook(now) },
@@ -155,7 +155,8 @@ fn order(reference: &str, second: i64, version: u64) -> Stored<OrderRecord> {
     let (reference, now) =
         (&reference.parse().expect("a valid reference"), Timestamp::from_seconds(START + second));
     let terms = Terms { amount: Money { minor: 4250, currency: Currency::GHS }, metadata: None };
-    let context = OrderContext { reference, mode: Mode::Live, retention: DAY * 400, now, jitter: 0 };
+    let context =
+        OrderContext { reference, mode: Mode::Live, retention: DAY * 400, now, jitter: 0, actor: None };
     let value = ledger::order::apply(None, &OrderInput::Register(terms), &context).ok().flatten();
     Stored { value: value.expect("a first registration is stored"), version }
 }

@@ -26,7 +26,7 @@ pub struct Args {
 }
 
 pub async fn run(project: &Project, args: Args) -> Result<()> {
-    let engine = args.target.connect_as(project, Role::Support).await?.engine;
+    let engine = args.target.connect_as(project, Role::Support).await?.signed().await.engine;
     let record = args.payment.find(&engine).await?;
     ensure!(record.is_confirmed(), "the provider has not confirmed {}, so it cannot be assigned", record.key);
     let record = engine

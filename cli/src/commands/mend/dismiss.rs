@@ -30,7 +30,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
         note.as_ref().is_none_or(|note| note.len() <= MAX_NOTE_BYTES),
         "--note is over {MAX_NOTE_BYTES} bytes"
     );
-    let engine = args.target.connect_as(project, Role::Support).await?.engine;
+    let engine = args.target.connect_as(project, Role::Support).await?.signed().await.engine;
     if let Some(reference) = &args.chosen.order {
         let order = find_order(&engine, reference).await?;
         if has_concern(&order) {

@@ -16,7 +16,7 @@ pub struct Args {
 }
 
 pub async fn run(project: &Project, args: Args) -> Result<()> {
-    let target = args.target.connect_as(project, Role::Processor).await?;
+    let target = args.target.connect_as(project, Role::Processor).await?.signed().await;
     let key = target.engine.settings().ledger_key.as_ref().context(
         "these settings are from an earlier Sika, and have no key for an erasure's marks; finish the upgrade first",
     )?;

@@ -131,7 +131,8 @@ impl Report<'_> {
 }
 
 pub async fn run(project: &Project, args: Args) -> Result<()> {
-    let Target { engine, calendar, .. } = args.target.connect_as(project, Role::Processor).await?;
+    let Target { engine, calendar, .. } =
+        args.target.connect_as(project, Role::Processor).await?.signed().await;
     let mut window = args.period.closed_window(&calendar)?;
     // A provider that lists by the day would be asked about every day that is still to come.
     window.to = window.to.min(calendar.days(calendar.today(), calendar.today()).to);

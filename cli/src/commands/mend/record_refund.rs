@@ -33,7 +33,7 @@ pub struct Args {
 }
 
 pub async fn run(project: &Project, args: Args) -> Result<()> {
-    let engine = args.target.connect_as(project, Role::Support).await?.engine;
+    let engine = args.target.connect_as(project, Role::Support).await?.signed().await.engine;
     let record = args.payment.find(&engine).await?;
     engine.settings().source(record.key.source.as_str())?;
     let currency = record.payment().currency.ok_or(Contradiction::NoAmount)?;

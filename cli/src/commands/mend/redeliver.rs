@@ -51,7 +51,8 @@ pub struct Args {
 }
 
 pub async fn run(project: &Project, args: Args) -> Result<()> {
-    let Target { engine, calendar, .. } = args.target.connect_as(project, Role::Support).await?;
+    let Target { engine, calendar, .. } =
+        args.target.connect_as(project, Role::Support).await?.signed().await;
     if let Some(id) = args.id.as_ref().filter(|_| args.withheld) {
         return release(&engine, id, &args).await;
     }

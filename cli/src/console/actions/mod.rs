@@ -83,7 +83,7 @@ fn why_not(error: &anyhow::Error) -> String {
 }
 
 async fn carry_out(visit: &Visit, action: Action, item: &Item, form: &Params) -> Result<Notice> {
-    let engine = visit.engine();
+    let engine = &visit.acting();
     match (action, item) {
         (Action::Redeliver | Action::SendAgain, _) => {
             redeliver(engine, item, action == Action::SendAgain).await
@@ -206,7 +206,8 @@ pub(super) async fn redeliver_all(visit: Visit, body: Bytes) -> Answer {
 async fn redeliver_failing(visit: &Visit) -> Result<usize> {
     ensure!(visit.engine().settings().destination().is_some(), "sending is switched off in the settings");
     let needs = Needs::count(visit.target.clone()).await?;
-    let each: Vec<_> = needs.failing().map(|needy| needy.subject.redeliver(visit.engine(), false)).collect();
+    let engine = visit.acting();
+    let each: Vec<_> = needs.failing().map(|needy| needy.subject.redeliver(&engine, false)).collect();
     let count = each.len();
     stream::iter(each).buffer_unordered(10).try_collect::<()>().await?;
     Ok(count)

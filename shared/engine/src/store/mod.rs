@@ -17,7 +17,7 @@ use std::{
     time::Duration,
 };
 
-use sika_core::{SourceName, Timestamp, message::Task, metric::Metric, time::DAY};
+use sika_core::{Actor, SourceName, Timestamp, message::Task, metric::Metric, time::DAY};
 use sika_providers::Source;
 use sika_settings::Settings;
 
@@ -43,16 +43,22 @@ pub struct Store {
     unreadable: Arc<Mutex<Vec<String>>>,
     /// What the messages in hand can do in one call, if there are several.
     batch: Option<Arc<Batch>>,
+    /// Whom the history names for what is done through it.
+    actor: Option<Actor>,
 }
 
 impl Store {
     pub(crate) fn new(ports: Ports, settings: Arc<Settings>) -> Self {
         let (hinted, latest_erasure, unreadable) = Default::default();
-        Self { ports, settings, hinted, latest_erasure, unreadable, batch: None }
+        Self { ports, settings, hinted, latest_erasure, unreadable, batch: None, actor: None }
     }
 
     pub(crate) fn with_settings(&self, settings: Arc<Settings>) -> Self {
         Self { settings, ..self.clone() }
+    }
+
+    pub(crate) fn acting_as(&self, actor: Option<Actor>) -> Self {
+        Self { actor, ..self.clone() }
     }
 
     pub(crate) fn settings(&self) -> &Settings {

@@ -74,8 +74,13 @@ impl Store {
         let mut key = key.clone();
         for _ in 0..MAX_CONFLICTS {
             let policy = self.policy(&key);
-            let context =
-                Context { key: &key, policy: &policy, now: self.now(), jitter: self.ports.clock.random() };
+            let context = Context {
+                key: &key,
+                policy: &policy,
+                now: self.now(),
+                jitter: self.ports.clock.random(),
+                actor: self.actor.as_ref(),
+            };
             let before = current.as_ref().map(|stored| &stored.value);
             let expected = current.as_ref().map(|stored| stored.version);
             current = match (ledger::apply(before, input, &context)?, expected) {

@@ -51,6 +51,7 @@ impl Store {
             retention: DAY * config.retention_days,
             now: self.now(),
             jitter: self.ports.clock.random(),
+            actor: self.actor.as_ref(),
         };
         let before = current.as_ref().map(|stored| &stored.value);
         if let Some(order) = order::apply(before, input, &context)? {

@@ -4,9 +4,9 @@ use std::{fmt::Debug, time::Duration};
 
 use super::{count::Count, record::OrderRecord, schedule::Keeping, terms::Terms};
 use crate::{
-    Mode, Reference, Timestamp,
+    Actor, Mode, Reference, Timestamp,
     contact::Contacts,
-    ledger::record::{Contradiction, History, NoteKind, Record, Sending, StepBack},
+    ledger::record::{Act, Contradiction, History, NoteKind, Record, Sending, StepBack},
 };
 
 /// Something that happened to an order.
@@ -54,6 +54,14 @@ pub struct OrderContext<'a> {
     pub now: Timestamp,
     /// A random number, to spread retries.
     pub jitter: u64,
+    /// Who brings the input, if a person does and is known.
+    pub actor: Option<&'a Actor>,
+}
+
+impl OrderContext<'_> {
+    pub(super) fn act(&self) -> Act<'_> {
+        Act { at: self.now, by: self.actor }
+    }
 }
 
 /// What is to be stored in place of `current`, if `input` changes anything.
@@ -122,7 +130,7 @@ impl OrderRecord {
     }
 
     fn take(&mut self, input: &OrderInput, context: &OrderContext<'_>) -> Result<(), Contradiction> {
-        let now = context.now;
+        let (now, act) = (context.now, context.act());
         match input {
             OrderInput::Register(terms) => self.register_again(terms)?,
             OrderInput::ChangeAmount { terms, previous_minor, count } => {
@@ -133,10 +141,10 @@ impl OrderRecord {
             OrderInput::Review => {}
             OrderInput::Forget(contacts) => {
                 self.erase(contacts);
-                self.history.note_erasure(&mut self.is_forgotten, now);
+                self.history.note_erasure(&mut self.is_forgotten, act);
             }
-            OrderInput::Dismiss(note) => self.concerns.dismiss(note.as_deref(), &mut self.history, now),
-            OrderInput::Sending(sending) => self.outbox.take(sending, &mut self.history, now, context.jitter),
+            OrderInput::Dismiss(note) => self.concerns.dismiss(note.as_deref(), &mut self.history, act),
+            OrderInput::Sending(sending) => self.outbox.take(sending, &mut self.history, act, context.jitter),
         }
         Ok(())
     }

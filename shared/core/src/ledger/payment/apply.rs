@@ -78,7 +78,7 @@ impl PaymentRecord {
     }
 
     fn take(&mut self, input: &Input, context: &Context<'_>) -> Result<(), Contradiction> {
-        let now = context.now;
+        let (now, act) = (context.now, context.act());
         match input {
             Input::Report { facts, claim, via } => self.receive(facts, claim.as_ref(), *via, context),
             Input::Lookup { ticket, began, answer } => self.end_lookup(*ticket, *began, answer, context),
@@ -88,17 +88,17 @@ impl PaymentRecord {
             Input::Inherit(alias) => self.inherit(alias, context),
             Input::HandedOver => self.end_hand_over(),
             Input::Register(registration) => self.register(registration, context)?,
-            Input::Refund { id, money } => self.record_refund(id, *money, now)?,
-            Input::Dismiss(note) => self.concerns.dismiss(note.as_deref(), &mut self.history, now),
+            Input::Refund { id, money } => self.record_refund(id, *money, act)?,
+            Input::Dismiss(note) => self.concerns.dismiss(note.as_deref(), &mut self.history, act),
             Input::Forget(contacts) => {
                 self.erase(contacts);
-                self.history.note_erasure(&mut self.is_forgotten, now);
+                self.history.note_erasure(&mut self.is_forgotten, act);
             }
-            Input::Release => self.release(now),
-            Input::Assign(order) => self.assign(order, now),
+            Input::Release => self.release(act),
+            Input::Assign(order) => self.assign(order, act),
             Input::Counted { revision, is_listed } => self.end_update(*revision, *is_listed, now),
             Input::MadeUp(order) => self.note_made_up(order),
-            Input::Sending(sending) => self.outbox.take(sending, &mut self.history, now, context.jitter),
+            Input::Sending(sending) => self.outbox.take(sending, &mut self.history, act, context.jitter),
         }
         Ok(())
     }

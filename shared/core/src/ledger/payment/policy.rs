@@ -3,7 +3,7 @@
 use std::{fmt::Debug, time::Duration};
 
 use super::shop::RegistrationNeeds;
-use crate::{Key, Mode, ProviderName, Timestamp, phone::Country};
+use crate::{Actor, Key, Mode, ProviderName, Timestamp, ledger::record::Act, phone::Country};
 
 /// What [`apply`](crate::ledger::apply) needs to know besides the record and the input.
 #[derive(Clone, Copy, Debug)]
@@ -16,6 +16,14 @@ pub struct Context<'a> {
     pub now: Timestamp,
     /// A random number, to spread retries.
     pub jitter: u64,
+    /// Who brings the input, if a person does and is known.
+    pub actor: Option<&'a Actor>,
+}
+
+impl Context<'_> {
+    pub(super) fn act(&self) -> Act<'_> {
+        Act { at: self.now, by: self.actor }
+    }
 }
 
 /// The settings in force for one payment.

@@ -5,7 +5,7 @@ use std::fmt::Debug;
 use serde::{Deserialize, Serialize};
 
 use super::{
-    history::{History, NoteKind},
+    history::{Act, History, NoteKind},
     is_default,
 };
 use crate::{Timestamp, text};
@@ -124,12 +124,12 @@ impl Concerns {
     }
 
     /// An operator closes them.
-    pub fn dismiss(&mut self, note: Option<&str>, history: &mut History, now: Timestamp) {
+    pub fn dismiss(&mut self, note: Option<&str>, history: &mut History, act: Act<'_>) {
         let count = self.open().count();
         if count > 0 {
             self.close_all();
             let note = note.map(|note| format!(": {note}")).unwrap_or_default();
-            history.note(now, NoteKind::Operator, &format!("{count} concern(s) dismissed{note}"));
+            history.note_act(act, &format!("{count} concern(s) dismissed{note}"));
         }
     }
 

@@ -5,14 +5,14 @@ use std::fmt::{self, Debug};
 use serde::{Deserialize, Serialize};
 
 use super::{is_default, verdict::Verdict};
-use crate::{Timestamp, contact::Contacts, text};
+use crate::{Actor, Timestamp, contact::Contacts, text};
 
 const MAX_NOTES: usize = 60;
 /// How many of the oldest notes survive cutting: they tell how the payment began.
 const KEPT_FROM_START: usize = 20;
 const MAX_NOTE_BYTES: usize = 300;
 /// A person's own words are worth more room.
-const MAX_OPERATOR_NOTE_BYTES: usize = 1100;
+const MAX_OPERATOR_NOTE_BYTES: usize = 1400;
 
 /// The notes on one payment or order, oldest first.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -33,6 +33,9 @@ pub struct Note {
     pub kind: NoteKind,
     /// The detail. Of an attempt, that is only what the shop said.
     pub text: String,
+    /// Who did it, if a person did and is known.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub by: Option<Actor>,
     /// Which event was sent, and with what result. Formats 1 and 2 have that in the text.
     #[serde(default, skip_serializing_if = "is_default")]
     pub attempt: Option<(u32, Verdict)>,
@@ -41,8 +44,18 @@ pub struct Note {
     pub repeated: Option<(u32, Timestamp)>,
 }
 
+/// When somebody does something to a record, and who, if that is known.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Act<'a> {
+    pub at: Timestamp,
+    pub by: Option<&'a Actor>,
+}
+
 impl fmt::Display for Note {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(actor) = &self.by {
+            return write!(f, "{} (by {actor})", self.text);
+        }
         let Some((sequence, verdict)) = &self.attempt else { return f.write_str(&self.text) };
         let result = if verdict.is_acceptance() { "accepted" } else { "failed" };
         f.write_str(format!("event {sequence} {result}: {verdict} {}", self.text).trim_end())
@@ -69,29 +82,40 @@ pub enum NoteKind {
     /// A concern was raised.
     #[serde(alias = "flag")]
     Concern,
-    /// Somebody ran a command.
+    /// Somebody put something right, or closed or reopened an order.
     Operator,
 }
 
 impl History {
     pub(crate) fn erase(&mut self, contacts: &Contacts) {
-        self.notes.iter_mut().for_each(|note| contacts.erase_from(&mut note.text));
+        for note in &mut self.notes {
+            contacts.erase_from(&mut note.text);
+            note.by.take_if(|actor| contacts.are_in(actor.as_str()));
+        }
     }
 
     pub(crate) fn note(&mut self, at: Timestamp, kind: NoteKind, detail: &str) {
-        let room = if kind == NoteKind::Operator { MAX_OPERATOR_NOTE_BYTES } else { MAX_NOTE_BYTES };
-        let text = text::tidy(detail, room);
+        self.push_or_repeat(at, kind, text::tidy(detail, MAX_NOTE_BYTES), None);
+    }
+
+    /// Notes what somebody did.
+    pub(crate) fn note_act(&mut self, act: Act<'_>, detail: &str) {
+        let text = text::tidy(detail, MAX_OPERATOR_NOTE_BYTES);
+        self.push_or_repeat(act.at, NoteKind::Operator, text, act.by.cloned());
+    }
+
+    fn push_or_repeat(&mut self, at: Timestamp, kind: NoteKind, text: String, by: Option<Actor>) {
         match self.notes.last_mut() {
-            Some(last) if (last.kind, &last.text) == (kind, &text) => {
+            Some(last) if (last.kind, &last.text, &last.by) == (kind, &text, &by) => {
                 last.repeated = Some((last.repeated.map_or(1, |(times, _)| times.saturating_add(1)), at));
             }
-            _ => self.push(Note { at, kind, text, attempt: None, repeated: None }),
+            _ => self.push(Note { at, kind, text, by, attempt: None, repeated: None }),
         }
     }
 
     pub(crate) fn note_attempt(&mut self, at: Timestamp, sequence: u32, verdict: Verdict, words: &str) {
         let (kind, text) = (NoteKind::Delivery, text::tidy(words, MAX_NOTE_BYTES));
-        self.push(Note { at, kind, text, attempt: Some((sequence, verdict)), repeated: None });
+        self.push(Note { at, kind, text, by: None, attempt: Some((sequence, verdict)), repeated: None });
     }
 
     fn push(&mut self, note: Note) {
@@ -105,10 +129,10 @@ impl History {
     }
 
     /// Sets a record's `is_forgotten`, with a note the first time.
-    pub(crate) fn note_erasure(&mut self, is_forgotten: &mut bool, at: Timestamp) {
+    pub(crate) fn note_erasure(&mut self, is_forgotten: &mut bool, act: Act<'_>) {
         if !*is_forgotten {
             *is_forgotten = true;
-            self.note(at, NoteKind::Operator, "a payer's details were erased");
+            self.note_act(act, "a payer's details were erased");
         }
     }
 }

@@ -27,6 +27,7 @@ pub use contradiction::Contradiction;
 pub(crate) use contradiction::agree;
 pub(crate) use event::event_id;
 pub use event::{Delivery, Event, EventKind, envelope};
+pub(crate) use history::Act;
 pub use history::{History, Note, NoteKind};
 pub use index::{Index, Partition, TextHash};
 pub use outbox::{ALARM_AFTER, Attempt, Lease, Outbox, Sending};

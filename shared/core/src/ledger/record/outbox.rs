@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{
     clock::StepBack,
     event::{Delivery, Event, EventKind},
-    history::{History, NoteKind},
+    history::{Act, History},
     index::Partition,
     is_default,
     verdict::Verdict,
@@ -139,9 +139,10 @@ impl Outbox {
         self.events.last().map_or(1, |last| last.sequence + 1)
     }
 
-    pub(crate) fn take(&mut self, sending: &Sending, history: &mut History, now: Timestamp, jitter: u64) {
+    pub(crate) fn take(&mut self, sending: &Sending, history: &mut History, act: Act<'_>, jitter: u64) {
+        let now = act.at;
         match sending {
-            Sending::Redeliver { accepted_too } => self.redeliver(*accepted_too, history, now),
+            Sending::Redeliver { accepted_too } => self.redeliver(*accepted_too, history, act),
             Sending::Lease { owner, until, hint } => self.take_lease(*owner, *until, *hint, now),
             Sending::Attempted(attempt) => self.record_attempt(attempt, history, now, jitter),
             Sending::EndLease(owner) => _ = self.lease.take_if(|lease| lease.owner == *owner),
@@ -189,11 +190,11 @@ impl Outbox {
     }
 
     /// Queues the owed events again from now, and with `accepted_too` all that were ever sent.
-    fn redeliver(&mut self, accepted_too: bool, history: &mut History, now: Timestamp) {
+    fn redeliver(&mut self, accepted_too: bool, history: &mut History, act: Act<'_>) {
         let mut count = 0;
         for event in &mut self.events {
             if event.delivery.is_owed() || (accepted_too && event.delivery != Delivery::Withheld) {
-                event.delivery = event.delivery.again(now);
+                event.delivery = event.delivery.again(act.at);
                 count += 1;
             }
         }
@@ -204,7 +205,7 @@ impl Outbox {
         if let Some(lease) = self.lease.as_mut().filter(|lease| lease.sequence != head) {
             lease.sequence = None;
         }
-        history.note(now, NoteKind::Operator, &format!("redelivery of {count} event(s)"));
+        history.note_act(act, &format!("redelivery of {count} event(s)"));
     }
 
     /// `kind`, unless there has been such an event.

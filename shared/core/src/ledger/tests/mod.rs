@@ -1,5 +1,6 @@
 //! Tables of cases for the rules. Each [`Case`] is one payment, fed one input at a time.
 
+mod actors;
 mod aliases;
 mod approvals;
 mod asking;
@@ -31,7 +32,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::{
-    Key, Mode, Timestamp,
+    Actor, Key, Mode, Timestamp,
     money::{Currency, Money},
     observation::{
         Adjustment, AdjustmentKind,
@@ -110,6 +111,7 @@ struct Case {
     policy: Policy,
     now: Timestamp,
     jitter: u64,
+    actor: Option<Actor>,
     stored: Option<PaymentRecord>,
     writes: usize,
 }
@@ -136,6 +138,7 @@ impl Case {
             policy: Policy { mode: Mode::Live, deliver: true, retention: days(400), source: Some(source) },
             now: start(),
             jitter: 0,
+            actor: None,
             stored: None,
             writes: 0,
         }
@@ -164,7 +167,13 @@ impl Case {
 
     /// Applies `input`, and checks what must hold after every write.
     fn try_input(&mut self, input: Input) -> Result<Change, Contradiction> {
-        let context = Context { key: &self.key, policy: &self.policy, now: self.now, jitter: self.jitter };
+        let context = Context {
+            key: &self.key,
+            policy: &self.policy,
+            now: self.now,
+            jitter: self.jitter,
+            actor: self.actor.as_ref(),
+        };
         let change = apply(self.stored.as_ref(), &input, &context)?;
         match &change {
             Change::Write(record) => {

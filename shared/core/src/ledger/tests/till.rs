@@ -23,6 +23,7 @@ pub struct Till {
     pub payments: Vec<Case>,
     pub now: Timestamp,
     pub retention: Duration,
+    pub actor: Option<Actor>,
 }
 
 /// A payment of `minor`, of which `fee_minor` is a fee that the payer bore.
@@ -40,7 +41,8 @@ pub fn callback_of(minor: i64) -> Input {
 impl Till {
     /// An order for `minor`, with no payment.
     pub fn owed(minor: i64) -> Self {
-        let mut till = Self { stored: None, payments: Vec::new(), now: start(), retention: days(400) };
+        let mut till =
+            Self { stored: None, payments: Vec::new(), now: start(), retention: days(400), actor: None };
         till.input(OrderInput::Register(terms(minor)));
         till
     }
@@ -52,8 +54,14 @@ impl Till {
     /// Applies `input`, and says whether that was a write.
     pub fn try_input(&mut self, input: OrderInput) -> Result<bool, Contradiction> {
         let reference = &reference(REFERENCE);
-        let context =
-            OrderContext { reference, mode: Mode::Live, retention: self.retention, now: self.now, jitter: 0 };
+        let context = OrderContext {
+            reference,
+            mode: Mode::Live,
+            retention: self.retention,
+            now: self.now,
+            jitter: 0,
+            actor: self.actor.as_ref(),
+        };
         let Some(record) = order::apply(self.stored.as_ref(), &input, &context)? else { return Ok(false) };
         self.stored = Some(record);
         Ok(true)

@@ -123,12 +123,15 @@ impl PaymentRecord {
         began: Timestamp,
         context: &Context<'_>,
     ) {
-        let (authority, note_kind) = match (answer, meanwhile) {
-            (LookupAnswer::Overruling(_), Meanwhile::Nothing) => (Authority::Operator, NoteKind::Operator),
-            (LookupAnswer::Found(_), Meanwhile::Nothing) => (Authority::Current, NoteKind::Lookup),
-            _ => (Authority::Forward, NoteKind::Lookup),
+        let authority = match (answer, meanwhile) {
+            (LookupAnswer::Overruling(_), Meanwhile::Nothing) => Authority::Operator,
+            (LookupAnswer::Found(_), Meanwhile::Nothing) => Authority::Current,
+            _ => Authority::Forward,
         };
-        self.history.note(context.now, note_kind, &describe(&seen, None));
+        match authority {
+            Authority::Operator => self.history.note_act(context.act(), &describe(&seen, None)),
+            _ => self.history.note(context.now, NoteKind::Lookup, &describe(&seen, None)),
+        }
         if meanwhile == Meanwhile::News && self.may_have_money_going_back() {
             // This lookup may have begun before a refund was known. The next one decides.
             seen.take_reversal();

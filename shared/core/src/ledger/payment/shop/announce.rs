@@ -8,7 +8,7 @@ use crate::{
     Timestamp,
     ledger::{
         payment::{policy::Context, record::PaymentRecord},
-        record::{Delivery, Event, EventKind, NoteKind, event_id},
+        record::{Act, Delivery, Event, EventKind, event_id},
     },
     payment::{Payment, Status},
 };
@@ -124,11 +124,11 @@ impl PaymentRecord {
     }
 
     /// The operator releases it.
-    pub(crate) fn release(&mut self, now: Timestamp) {
+    pub(crate) fn release(&mut self, act: Act<'_>) {
         if self.withheld().is_some() {
             self.allow();
-            self.history.note(now, NoteKind::Operator, "released");
-            self.announce_present_state(now);
+            self.history.note_act(act, "released");
+            self.announce_present_state(act.at);
         }
     }
 }

@@ -2,14 +2,13 @@
 
 use super::registration::{Registration, RegistrationNeeds};
 use crate::{
-    Timestamp,
     ledger::{
         payment::{
             facts::MAX_ADJUSTMENTS,
             policy::Context,
             record::{PaymentRecord, Standing},
         },
-        record::{Contradiction, NoteKind},
+        record::{Act, Contradiction, NoteKind},
     },
     money::Money,
     observation::{Adjustment, AdjustmentKind, AdjustmentState, Outcome},
@@ -90,7 +89,7 @@ impl PaymentRecord {
         &mut self,
         id: &str,
         money: Money,
-        now: Timestamp,
+        act: Act<'_>,
     ) -> Result<(), Contradiction> {
         let returns = &self.facts.returns;
         if let Some(earlier) = returns.find(AdjustmentKind::Refund, id) {
@@ -105,8 +104,12 @@ impl PaymentRecord {
             return Err(Contradiction::TooManyRefunds(MAX_ADJUSTMENTS));
         }
         let refund = Adjustment::new(AdjustmentKind::Refund, id, AdjustmentState::Done);
-        self.facts.returns.put(Adjustment { amount: Some(money), at: Some(now), ..refund });
-        self.history.note(now, NoteKind::Registration, &format!("refund {id} of {money}"));
+        self.facts.returns.put(Adjustment { amount: Some(money), at: Some(act.at), ..refund });
+        let detail = format!("refund {id} of {money}");
+        match act.by {
+            Some(_) => self.history.note_act(act, &format!("recorded the {detail}")),
+            None => self.history.note(act.at, NoteKind::Registration, &detail),
+        }
         Ok(())
     }
 }

@@ -10,10 +10,10 @@ use serde::{Deserialize, Serialize};
 
 use super::share::Share;
 use crate::{
-    Reference, Timestamp,
+    Actor, Reference, Timestamp,
     ledger::{
         payment::record::PaymentRecord,
-        record::{NoteKind, StepBack, is_default},
+        record::{Act, StepBack, is_default},
     },
     money::Money,
 };
@@ -29,6 +29,9 @@ pub(crate) struct OrderLink {
     /// The order that an operator has named, until the present one has given the payment up or refused to.
     #[serde(skip_serializing_if = "is_default")]
     pub moving_to: Option<Reference>,
+    /// Who named it. The processor may be the one that ends the move.
+    #[serde(skip_serializing_if = "is_default")]
+    moved_by: Option<Actor>,
     /// Whether an operator has named the present order.
     #[serde(skip_serializing_if = "is_default")]
     pub is_assigned: bool,
@@ -101,19 +104,20 @@ impl PaymentRecord {
     }
 
     /// An operator names `order` as the payment's own, and so accepts its recorded amount.
-    pub(crate) fn assign(&mut self, order: &Reference, now: Timestamp) {
+    pub(crate) fn assign(&mut self, order: &Reference, act: Act<'_>) {
         for said in self.callback_details.in_question(self.facts.amount, &self.order.overruled) {
             self.order.overruled.push(said);
             let note = format!("accepted as recorded, although a callback gives the amount as {said}");
-            self.history.note(now, NoteKind::Operator, &note);
+            self.history.note_act(act, &note);
         }
         if self.order_reference().as_ref() != Some(order) {
             self.order.moving_to = Some(order.clone());
+            self.order.moved_by = act.by.cloned();
             return;
         }
         self.order.moving_to = None;
         if !self.order.is_assigned {
-            self.arrive_at(order, now);
+            self.arrive_at(order, act);
         }
     }
 
@@ -124,18 +128,20 @@ impl PaymentRecord {
         }
         self.order.owed = None;
         let Some(order) = self.order.moving_to.take() else { return };
+        let actor = self.order.moved_by.take();
+        let act = Act { at: now, by: actor.as_ref() };
         if is_listed {
             let note = format!("not assigned to {order}: its order was paid, and needs it");
-            self.history.note(now, NoteKind::Operator, &note);
+            self.history.note_act(act, &note);
         } else {
-            self.arrive_at(&order, now);
+            self.arrive_at(&order, act);
         }
     }
 
-    fn arrive_at(&mut self, order: &Reference, now: Timestamp) {
+    fn arrive_at(&mut self, order: &Reference, act: Act<'_>) {
         let from = self.reference().filter(|&old| old != order.as_str());
         let from = from.map(|old| format!(", from {old}")).unwrap_or_default();
-        self.history.note(now, NoteKind::Operator, &format!("assigned to the order {order}{from}"));
+        self.history.note_act(act, &format!("assigned to the order {order}{from}"));
         self.fixed_reference = Some(order.to_string());
         self.order.is_assigned = true;
     }
