@@ -9,18 +9,32 @@ use sika_core::{
     text,
 };
 use sika_engine::{Engine, operator::search::OrderFilter, store::Added};
+use sika_settings::is_loopback;
+use url::Url;
 
 use crate::{
     answer,
     paging::{Paging, page},
     request::{
-        Parameters, Refusal, bad, body_with, check_filled, check_has_amount, metadata, positive_amount,
-        reference,
+        Parameters, Refusal, bad, body_with, check_filled, check_has_amount, flag, metadata, optional,
+        positive_amount, reference,
     },
 };
 
-const FIELDS: [&str; 6] =
-    ["reference", "amount", "amount_minor", "currency", "metadata", "previous_amount_minor"];
+const FIELDS: [&str; 10] = [
+    "reference",
+    "amount",
+    "amount_minor",
+    "currency",
+    "description",
+    "return_url",
+    "instalments",
+    "payments_since",
+    "metadata",
+    "previous_amount_minor",
+];
+const MAX_DESCRIPTION_CHARACTERS: usize = 120;
+const MAX_URL_BYTES: usize = 2000;
 const PARAMETERS: [&str; 6] = ["reference", "status", "from", "to", "limit", "cursor"];
 
 /// `POST /v1/orders`.
@@ -46,7 +60,40 @@ fn terms(body: &Object<'_>) -> Result<Terms, Refusal> {
     let currency =
         body.currency("currency")?.ok_or_else(|| bad("currency", "missing; send a code such as GHS"))?;
     check_has_amount(body)?;
-    Ok(Terms { amount: positive_amount(body, currency)?, metadata: metadata(body)? })
+    Ok(Terms {
+        amount: positive_amount(body, currency)?,
+        metadata: metadata(body)?,
+        description: optional(body, "description", parse_description)?,
+        return_url: optional(body, "return_url", parse_return_url)?,
+        instalments: flag(body, "instalments")?,
+        payments_since: optional(body, "payments_since", str::parse)?,
+    })
+}
+
+fn parse_description(text: &str) -> Result<String, String> {
+    if text.chars().count() > MAX_DESCRIPTION_CHARACTERS || text.contains(char::is_control) {
+        return Err(format!("up to {MAX_DESCRIPTION_CHARACTERS} characters, on one line"));
+    }
+    Ok(text.to_owned())
+}
+
+/// The address as the shop wrote it. A browser would drop or change a character that is refused here.
+fn parse_return_url(text: &str) -> Result<String, String> {
+    let is_safe = |url: Url| {
+        let is_private = url.scheme() == "https" || (url.scheme() == "http" && is_loopback(&url));
+        is_private && url.username().is_empty() && url.password().is_none()
+    };
+    let has_host = text.split_once(':').is_some_and(|(_, rest)| rest.starts_with("//"));
+    if text.len() > MAX_URL_BYTES {
+        Err(format!("over {MAX_URL_BYTES} bytes"))
+    } else if text.contains(|c: char| c.is_whitespace() || c.is_control() || c == '\\') {
+        Err("must hold no space, backslash or control character; percent-encode it".into())
+    } else if has_host && Url::parse(text).is_ok_and(is_safe) {
+        Ok(text.to_owned())
+    } else {
+        Err("must be an address that starts with https://, or with http:// on loopback, and holds no login"
+            .into())
+    }
 }
 
 /// `GET /v1/orders/{reference}`.

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use serde_json::value::RawValue;
 use sika_core::{
     Reference,
     json::{Object, Unreadable},
@@ -68,6 +69,23 @@ pub(crate) fn check_filled(body: &Object<'_>, names: &[&str]) -> Result<(), Refu
         Some(name) => Err(bad(name, "blank, or not a string or a number; leave it out if there is none")),
         None => Ok(()),
     }
+}
+
+/// What `parse` makes of a body's field `name`, if it has that field.
+pub(crate) fn optional<T, E: std::fmt::Display>(
+    body: &Object<'_>,
+    name: &str,
+    parse: impl FnOnce(&str) -> Result<T, E>,
+) -> Result<Option<T>, Refusal> {
+    check_filled(body, &[name])?;
+    body.text(name).map(|text| parse(&text).map_err(|problem| bad(name, problem))).transpose()
+}
+
+/// A body's field `name`, which is true or false if it is there.
+pub(crate) fn flag(body: &Object<'_>, name: &str) -> Result<Option<bool>, Refusal> {
+    let read =
+        |raw: &RawValue| serde_json::from_str(raw.get()).map_err(|_| bad(name, "must be true or false"));
+    body.raw(name).map(read).transpose()
 }
 
 /// A body's `amount` or `amount_minor`.

@@ -25,10 +25,20 @@ pub struct Order {
     pub amount_minor: i64,
     /// The sum of the balances of those of its payments that count, less any fee that the payer bore.
     pub paid_minor: i64,
-    /// What is missing.
+    /// What was refunded of the payments that count.
+    pub refunded_minor: i64,
+    /// What the customer still owes.
     pub due_minor: i64,
     /// What was paid too much, unless the payments' fees or whole units explain it.
     pub excess_minor: i64,
+    /// What it is for, in words for the payer.
+    pub description: Option<String>,
+    /// Where a payer goes after paying.
+    pub return_url: Option<String>,
+    /// Whether it is normal for it to be paid in part.
+    pub instalments: bool,
+    /// The time from which payments count, if the shop has given one.
+    pub payments_since: Option<Timestamp>,
     /// What the shop attached when registering.
     pub metadata: Option<Metadata>,
     /// Its payments, oldest first, whether they count or not.
@@ -69,4 +79,6 @@ pub struct OrderPayment {
     pub currency: Option<Currency>,
     /// What the shop holds of it.
     pub balance_minor: Option<i64>,
+    /// Why it adds nothing although it holds money, in one word.
+    pub left_out: Option<String>,
 }

@@ -154,7 +154,7 @@ async fn whole_table(store: &dyn Table) -> Result<(), PortError> {
 fn order(reference: &str, second: i64, version: u64) -> Stored<OrderRecord> {
     let (reference, now) =
         (&reference.parse().expect("a valid reference"), Timestamp::from_seconds(START + second));
-    let terms = Terms { amount: Money { minor: 4250, currency: Currency::GHS }, metadata: None };
+    let terms = Terms::owing(Money { minor: 4250, currency: Currency::GHS });
     let context =
         OrderContext { reference, mode: Mode::Live, retention: DAY * 400, now, jitter: 0, actor: None };
     let value = ledger::order::apply(None, &OrderInput::Register(terms), &context).ok().flatten();

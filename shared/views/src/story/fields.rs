@@ -75,12 +75,19 @@ impl Story for OrderRecord {
         let sum = |minor: i64| Money { minor, currency: order.currency }.to_string();
         let fields = [
             ("status", Some(format!("{} ({} mode)", order.status, order.mode))),
-            ("amount", Some(sum(order.amount_minor))),
+            ("for", order.description.clone()),
+            (
+                "amount",
+                Some(sum(order.amount_minor) + if order.instalments { ", in instalments" } else { "" }),
+            ),
             ("paid", Some(sum(order.paid_minor))),
+            ("refunded", (order.refunded_minor > 0).then(|| sum(order.refunded_minor))),
             ("due", (order.due_minor > 0).then(|| sum(order.due_minor))),
             ("excess", (order.excess_minor > 0).then(|| sum(order.excess_minor))),
             ("registered", Some(calendar.clock(order.created_at))),
+            ("counts from", order.payments_since.map(|at| calendar.clock(at))),
             ("first paid", order.paid_at.map(|at| calendar.clock(at))),
+            ("return URL", order.return_url.clone()),
             ("metadata", order.metadata.as_ref().map(shorten)),
             ("shop", Some(shop_state(self).into())),
         ];

@@ -49,7 +49,7 @@ struct Event {
 #[derive(Deserialize)]
 #[serde(untagged)]
 enum Data {
-    Order(Order),
+    Order(Box<Order>),
     Payment(Box<Payment>),
 }
 
@@ -81,7 +81,7 @@ async fn receive(State(shop): State<Shop>, headers: HeaderMap, body: Bytes) -> S
             if r#type == "order.paid" && !books.shipped.insert(order.reference.to_string()) {
                 books.announced_again.insert(order.reference.to_string());
             }
-            books.orders.insert(order.reference.to_string(), order);
+            books.orders.insert(order.reference.to_string(), *order);
         }
         Data::Payment(payment) => _ = books.payments.insert(payment.transaction_id.to_string(), *payment),
     }

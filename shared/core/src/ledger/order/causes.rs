@@ -1,6 +1,6 @@
 //! Why a person should look at an order.
 
-use super::{record::OrderRecord, sums::LeftOut};
+use super::{left_out::LeftOut, record::OrderRecord};
 use crate::{
     ledger::{
         payment::Share,
@@ -16,7 +16,7 @@ impl OrderRecord {
         let [paid, due, excess] =
             [self.paid_minor(), self.due_minor(), self.excess_minor()].map(|minor| Money { minor, ..amount });
         let mut causes = Vec::new();
-        if self.status() == OrderStatus::Underpaid {
+        if self.status() == OrderStatus::Underpaid && self.terms.instalments != Some(true) {
             causes.push((ConcernKind::Underpaid, format!("paid {paid} of {amount}, so {due} is missing")));
         }
         if excess.minor > 0 {
@@ -42,9 +42,10 @@ impl OrderRecord {
     fn cause_in(&self, share: &Share, why: LeftOut) -> Option<(ConcernKind, String)> {
         let kind = match why {
             LeftOut::OtherCurrency => ConcernKind::OtherCurrency,
-            LeftOut::TooOld => ConcernKind::TooOld,
+            LeftOut::TooOld(_) => ConcernKind::TooOld,
             LeftOut::Withheld if self.paid_at.is_none() => ConcernKind::Withheld,
-            LeftOut::Withheld => return None,
+            // A payment with no amount has a concern of its own.
+            LeftOut::Withheld | LeftOut::NoAmount => return None,
             LeftOut::InQuestion(_) => ConcernKind::InQuestion,
         };
         Some((kind, format!("{} is not counted, because {why}: the payment {}", share.held()?, share.key)))

@@ -11,6 +11,7 @@ mod announce;
 mod apply;
 mod causes;
 mod count;
+mod left_out;
 mod record;
 mod rules;
 mod schedule;
@@ -19,6 +20,6 @@ mod terms;
 
 pub use apply::{OrderContext, OrderInput, apply};
 pub use count::{Count, MAX_PAYMENTS};
+pub use left_out::LeftOut;
 pub use record::OrderRecord;
-pub use sums::LeftOut;
 pub use terms::Terms;

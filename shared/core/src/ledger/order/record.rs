@@ -69,6 +69,7 @@ impl OrderRecord {
             status: share.status,
             currency: share.currency,
             balance_minor: share.balance_minor,
+            left_out: self.left_out(share).map(|why| <&str>::from(why).to_owned()),
         });
         Order {
             reference: self.reference.clone(),
@@ -78,8 +79,13 @@ impl OrderRecord {
             amount: amount.currency.format(amount.minor),
             amount_minor: amount.minor,
             paid_minor: self.paid_minor(),
+            refunded_minor: self.refunded_minor(),
             due_minor: self.due_minor(),
             excess_minor: self.excess_minor(),
+            description: self.terms.description.clone(),
+            return_url: self.terms.return_url.clone(),
+            instalments: self.terms.instalments.unwrap_or(false),
+            payments_since: self.terms.payments_since,
             metadata: self.terms.metadata.clone(),
             payments: payments.collect(),
             created_at: self.created_at,
@@ -170,7 +176,8 @@ impl Record for OrderRecord {
 
     /// An order can name a payer only in the shop's own words.
     fn erase(&mut self, contacts: &Contacts) {
-        self.terms.metadata.iter_mut().for_each(|metadata| metadata.erase(contacts));
+        self.terms.erase(contacts);
+        self.outbox.events.iter_mut().for_each(|event| event.erase(contacts));
         self.history.erase(contacts);
     }
 }

@@ -1,53 +1,35 @@
 //! Which of an order's payments count, and what they add up to.
 
-use std::{
-    fmt::{self, Debug},
-    time::Duration,
-};
+use std::time::Duration;
 
-use super::{record::OrderRecord, rules::Rules};
+use super::{left_out::LeftOut, record::OrderRecord, rules::Rules};
 use crate::{
     Key,
     ledger::payment::{Clearance, Share},
-    money::Money,
     time::DAY,
 };
 
 /// A payment from longer than this before its order was probably for an earlier order of the same name.
 const OLDEST: Duration = DAY;
 
-/// Why a payment that holds money adds nothing to its order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum LeftOut {
-    /// It is in another currency.
-    OtherCurrency,
-    /// It was made more than 24 hours before the order was registered.
-    TooOld,
-    /// The shop may not be told of it.
-    Withheld,
-    /// A callback gives this lower amount.
-    InQuestion(Money),
-}
-
-impl fmt::Display for LeftOut {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::OtherCurrency => f.write_str("it is in another currency"),
-            Self::TooOld => f.write_str("it was paid more than 24 hours before the order was registered"),
-            Self::Withheld => f.write_str("it is withheld"),
-            Self::InQuestion(said) => write!(f, "its amount is in question (a callback gives {said})"),
-        }
-    }
-}
-
 impl OrderRecord {
     /// Why `share` adds nothing although it holds money, if that is so.
     pub fn left_out(&self, share: &Share) -> Option<LeftOut> {
-        let is_old = share.settled_at.is_some_and(|at| at + OLDEST < self.created_at);
-        if share.held()?.currency != self.terms.amount.currency {
+        match share.balance_minor {
+            None => Some(LeftOut::NoAmount),
+            Some(0) => None,
+            Some(_) => self.obstacle(share),
+        }
+    }
+
+    /// Why no money of `share` counts, whether it still holds any or not.
+    fn obstacle(&self, share: &Share) -> Option<LeftOut> {
+        let earliest = self.terms.payments_since.unwrap_or(self.created_at - OLDEST);
+        let is_old = share.settled_at.is_some_and(|at| at < earliest);
+        if share.currency != Some(self.terms.amount.currency) {
             Some(LeftOut::OtherCurrency)
         } else if is_old && !share.is_assigned {
-            Some(LeftOut::TooOld)
+            Some(LeftOut::TooOld(self.terms.payments_since))
         } else if share.clearance != Clearance::Cleared {
             Some(LeftOut::Withheld)
         } else {
@@ -55,10 +37,17 @@ impl OrderRecord {
         }
     }
 
-    /// What `share` adds, in minor units. A refund comes out of that before it touches a fee that the payer bore.
+    /// What `share` adds, in minor units.
     pub(super) fn added_by(&self, share: &Share) -> i64 {
-        let Some(held) = share.held().filter(|_| self.left_out(share).is_none()) else { return 0 };
-        (held.minor - share.payer_fee_minor.unwrap_or(0)).max(0)
+        self.worth(share, share.balance_minor.unwrap_or(0))
+    }
+
+    /// What `share` would add with this balance. A refund comes out of that before it touches a fee that the payer bore.
+    fn worth(&self, share: &Share, balance_minor: i64) -> i64 {
+        match self.obstacle(share) {
+            Some(_) => 0,
+            None => (balance_minor - share.payer_fee_minor.unwrap_or(0)).max(0),
+        }
     }
 
     pub(super) fn counted(&self) -> impl Iterator<Item = &Share> + Clone {
@@ -91,8 +80,21 @@ impl OrderRecord {
         }
     }
 
+    /// What is missing. Once the order was covered, the customer does not owe again what has gone back to them.
     pub(super) fn due_minor(&self) -> i64 {
-        if self.is_covered() { 0 } else { self.terms.amount.minor - self.paid_minor() }
+        let credited = |share: &Share| {
+            let returned = if self.paid_at.is_some() { share.returned_minor } else { 0 };
+            self.worth(share, share.balance_minor.unwrap_or(0) + returned)
+        };
+        let missing = self.terms.amount.minor - self.shares.iter().map(credited).sum::<i64>();
+        let rounding = self.rounding_minor(self.shares.iter().filter(|share| credited(share) > 0));
+        if missing > rounding { missing } else { 0 }
+    }
+
+    /// What was refunded of the payments that count.
+    pub(super) fn refunded_minor(&self) -> i64 {
+        let counting = self.shares.iter().filter(|share| self.obstacle(share).is_none());
+        counting.map(|share| share.refunded_minor).sum()
     }
 
     /// The whole surplus, unless rounding and fees explain it.

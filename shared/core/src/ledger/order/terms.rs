@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::record::OrderRecord;
 use crate::{
     Timestamp,
+    contact::Contacts,
     ledger::record::{Contradiction, NoteKind, agree, is_default},
     money::Money,
     payment::Metadata,
@@ -20,10 +21,42 @@ pub struct Terms {
     /// Anything the shop wants back in events.
     #[serde(default, skip_serializing_if = "is_default")]
     pub metadata: Option<Metadata>,
+    /// What it is for, in words for the payer.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub description: Option<String>,
+    /// Where a payer goes after paying.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub return_url: Option<String>,
+    /// Whether it is normal for it to be paid in part.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub instalments: Option<bool>,
+    /// No earlier payment counts, unless a person says so.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub payments_since: Option<Timestamp>,
+}
+
+impl Terms {
+    /// Those of an order that has only an amount.
+    pub fn owing(amount: Money) -> Self {
+        Self {
+            amount,
+            metadata: None,
+            description: None,
+            return_url: None,
+            instalments: None,
+            payments_since: None,
+        }
+    }
+
+    /// Takes a payer out of the shop's own words.
+    pub(super) fn erase(&mut self, contacts: &Contacts) {
+        self.metadata.iter_mut().for_each(|metadata| metadata.erase(contacts));
+        self.description.iter_mut().chain(&mut self.return_url).for_each(|text| contacts.erase_from(text));
+    }
 }
 
 impl OrderRecord {
-    /// A repeat can add metadata, and nothing else.
+    /// A repeat can add what the first registration left out, unless that decides which money counts.
     pub(super) fn register_again(&mut self, later: &Terms) -> Result<(), Contradiction> {
         self.take_all_but_amount(later)?;
         if later.amount != self.terms.amount {
@@ -62,11 +95,20 @@ impl OrderRecord {
     }
 
     fn take_all_but_amount(&mut self, later: &Terms) -> Result<(), Contradiction> {
-        if later.amount.currency != self.terms.amount.currency {
-            return Err(Contradiction::Order("currency"));
+        let (held, differs) = (&mut self.terms, Contradiction::Order);
+        if later.amount.currency != held.amount.currency {
+            return Err(differs("currency"));
         }
-        // A repeat has the metadata as it was before the payer was erased from it.
-        let metadata = later.metadata.clone().filter(|_| !self.is_forgotten);
-        agree(&mut self.terms.metadata, &metadata, Contradiction::Order("metadata"))
+        if later.payments_since.is_some() && later.payments_since != held.payments_since {
+            return Err(differs("payments_since"));
+        }
+        agree(&mut held.instalments, &later.instalments, differs("instalments"))?;
+        // A repeat has the shop's words as they were before the payer was erased from them.
+        if !self.is_forgotten {
+            agree(&mut held.metadata, &later.metadata, differs("metadata"))?;
+            agree(&mut held.description, &later.description, differs("description"))?;
+            agree(&mut held.return_url, &later.return_url, differs("return_url"))?;
+        }
+        Ok(())
     }
 }

@@ -92,9 +92,11 @@ impl Event {
         if self.data.get("payer").is_some_and(|payer| contacts.are_of(&payer)) {
             self.data = self.data.with("payer", &Payer::default());
         }
-        if let Some(mut reason) = self.data.get::<String>("reason").filter(|reason| contacts.are_in(reason)) {
-            contacts.erase_from(&mut reason);
-            self.data = self.data.with("reason", &reason);
+        for field in ["reason", "description", "return_url"] {
+            if let Some(mut text) = self.data.get::<String>(field).filter(|text| contacts.are_in(text)) {
+                contacts.erase_from(&mut text);
+                self.data = self.data.with(field, &text);
+            }
         }
     }
 

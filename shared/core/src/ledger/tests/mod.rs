@@ -16,6 +16,7 @@ mod forgetting;
 mod order_links;
 mod order_rules;
 mod order_sums;
+mod order_terms;
 mod order_upgrade;
 mod order_upkeep;
 mod outbox;

@@ -45,11 +45,11 @@ fn each_story_gives_its_events_state_and_concerns() {
         (&[PayWithFee(103, 2)], &["paid 103", "overpaid 103"], "paid 103 0 3", &["overpaid"]),
         (&[PayWithFee(100, 2), Pay(1)], &["paid 100", "overpaid 101"], "paid 101 0 1", &["overpaid"]),
         (&[Pay(80), Refund(80)], &["underpaid 80", "updated 0"], "unpaid 0 100 0", &[]),
-        (&[Pay(100), Refund(30)], &["paid 100", "refunded 70"], "refunded 70 30 0", &[]),
+        (&[Pay(100), Refund(30)], &["paid 100", "refunded 70"], "refunded 70 0 0", &[]),
         (
             &[Pay(100), Refund(30), Pay(10)],
             &["paid 100", "refunded 70", "updated 80"],
-            "refunded 80 20 0",
+            "refunded 80 0 0",
             &[],
         ),
         (
@@ -151,10 +151,11 @@ fn the_order_and_its_event_have_the_documented_form() {
     till.pay(20_000).input(OrderInput::Register(Terms { metadata: Some(metadata), ..terms(30_000) }));
     till.now = at("10T09:41:07.12");
     till.pay(10_000);
-    let payment = |id: &str, minor: i64| json!({ "source": "shop", "transaction_id": id, "status": "approved", "currency": "GHS", "balance_minor": minor });
+    let payment = |id: &str, minor: i64| json!({ "source": "shop", "transaction_id": id, "status": "approved", "currency": "GHS", "balance_minor": minor, "left_out": null });
     let order = json!({
         "reference": "order-1", "mode": "live", "status": "paid", "currency": "GHS", "amount": "300.00", "amount_minor": 30_000,
-        "paid_minor": 30_000, "due_minor": 0, "excess_minor": 0, "metadata": { "cart": 12 },
+        "paid_minor": 30_000, "refunded_minor": 0, "due_minor": 0, "excess_minor": 0,
+        "description": null, "return_url": null, "instalments": false, "payments_since": null, "metadata": { "cart": 12 },
         "payments": [payment("p000", 20_000), payment("p001", 10_000)],
         "created_at": "2026-10-10T09:00:00.000Z", "updated_at": "2026-10-10T09:41:07.120Z", "paid_at": "2026-10-10T09:41:07.120Z",
     });
@@ -199,7 +200,7 @@ fn a_repeat_changes_nothing_and_a_contradiction_is_refused() {
     let cases = [
         (terms(100), Ok(false)),
         (terms(101), Err(Contradiction::OrderAmount(cedis(100)))),
-        (Terms { amount: dollars(100), metadata: None }, Err(Contradiction::Order("currency"))),
+        (Terms::owing(dollars(100)), Err(Contradiction::Order("currency"))),
         (with_metadata(1), Ok(true)),
         (terms(100), Ok(false)),
         (with_metadata(2), Err(Contradiction::Order("metadata"))),

@@ -14,7 +14,7 @@ pub fn reference(text: &str) -> Reference {
 }
 
 pub fn terms(minor: i64) -> Terms {
-    Terms { amount: cedis(minor), metadata: None }
+    Terms::owing(cedis(minor))
 }
 
 #[derive(Clone)]
@@ -41,9 +41,13 @@ pub fn callback_of(minor: i64) -> Input {
 impl Till {
     /// An order for `minor`, with no payment.
     pub fn owed(minor: i64) -> Self {
+        Self::of(terms(minor))
+    }
+
+    pub fn of(terms: Terms) -> Self {
         let mut till =
             Self { stored: None, payments: Vec::new(), now: start(), retention: days(400), actor: None };
-        till.input(OrderInput::Register(terms(minor)));
+        till.input(OrderInput::Register(terms));
         till
     }
 

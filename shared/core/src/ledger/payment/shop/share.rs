@@ -28,6 +28,11 @@ pub struct Share {
     /// By it an order knows which update it has counted, even if a later one brings the balance back to what it was.
     pub(crate) revision: u32,
     #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) refunded_minor: i64,
+    /// What was collected and has gone back, as a refund, a reversal or a chargeback. A corrected payment has none.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) returned_minor: i64,
+    #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) fee_minor: Option<i64>,
     /// The part of its amount that is a fee which the payer bore.
     #[serde(default, skip_serializing_if = "is_default")]
@@ -56,7 +61,7 @@ pub struct Share {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Clearance {
-    /// Its approval is not withheld, and its reference is fixed, so it can pay for no other order.
+    /// Its approval is not withheld. If it holds money its reference is fixed, so it can pay for no other order.
     #[default]
     Cleared,
     /// It is not approved, or its approval or its reference is withheld.
@@ -71,20 +76,25 @@ impl Share {
     }
 
     pub(crate) fn of(record: &PaymentRecord) -> Self {
-        let is_cleared = record.approval == Approval::Allowed && record.fixed_reference.is_some();
-        let in_question = record.callback_details.in_question(record.facts.amount, &record.order.overruled);
+        let facts = &record.facts;
+        let has_one_order = record.fixed_reference.is_some() || facts.balance() == Some(0);
+        let is_cleared = record.approval == Approval::Allowed && has_one_order;
+        let collected = facts.amount.filter(|_| facts.was_collected());
+        let in_question = record.callback_details.in_question(facts.amount, &record.order.overruled);
         Self {
             key: record.key.clone(),
             status: record.status(),
-            currency: record.facts.amount.map(|money| money.currency),
-            balance_minor: record.facts.balance(),
+            currency: facts.amount.map(|money| money.currency),
+            balance_minor: facts.balance(),
             created_at: record.created_at,
             revision: record.order.revision,
-            fee_minor: record.facts.details.fee_minor,
-            payer_fee_minor: record.facts.details.payer_fee_minor,
+            refunded_minor: collected.map_or(0, |_| facts.refunded()),
+            returned_minor: collected.zip(facts.balance()).map_or(0, |(amount, held)| amount.minor - held),
+            fee_minor: facts.details.fee_minor,
+            payer_fee_minor: facts.details.payer_fee_minor,
             moves_whole_units: record.moves_whole_units,
             amount_in_question: in_question.into_iter().min_by_key(|money| money.minor),
-            settled_at: record.facts.settled_at(),
+            settled_at: facts.settled_at(),
             clearance: if is_cleared { Clearance::Cleared } else { Clearance::NotYet },
             is_assigned: record.order.is_assigned,
             is_leaving: record.order.moving_to.is_some(),
