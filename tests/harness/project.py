@@ -14,6 +14,7 @@ SECRETS = {
     "SIKA_DESTINATION_SECRET": "whsec_ZGVzdGluYXRpb24tc2VjcmV0LWZvci10ZXN0cw==",
     "SIKA_READ_KEYS": "read-key-for-tests-only",
     "SIKA_WRITE_KEYS": "write-key-for-tests-only",
+    "SIKA_OPERATOR_KEYS": "operator-key-for-tests-only",
     "SIKA_RABBIT_WEBHOOK_SECRET": "whsec_rabbit-secret-for-tests",
     "SIKA_WAVE_WEBHOOK_SECRET": "wave_sn_WHS_secret-for-tests",
     "SIKA_STRIPE_WEBHOOK_SECRET": "whsec_stripe-secret-for-tests",

@@ -12,10 +12,10 @@ use anyhow::{Result, bail};
 use indicatif::{ProgressBar, ProgressStyle};
 use sika_core::{
     Reference, SourceName,
-    ledger::{PaymentRecord, order::OrderRecord},
+    ledger::{Contradiction, PaymentRecord, order::OrderRecord},
     text,
 };
-use sika_engine::Engine;
+use sika_engine::{Engine, Error};
 
 use self::period::Period;
 use crate::failure::Findings;
@@ -86,12 +86,12 @@ fn source_named(engine: &Engine, name: Option<&str>) -> Result<Option<SourceName
 
 /// The one payment with this id, if there is any.
 async fn find_one(engine: &Engine, id: &str, source: Option<&str>) -> Result<Option<PaymentRecord>> {
-    let mut found = engine.search().by_id(id, source_named(engine, source)?.as_ref()).await?;
-    if found.len() > 1 {
-        let names: Vec<&str> = found.iter().map(|stored| stored.value.key.source.as_str()).collect();
-        bail!("several sources have this id; add --source with one of {}", names.join(", "));
+    match engine.search().one(id, source_named(engine, source)?.as_ref()).await {
+        Err(Error::Contradiction(Contradiction::SeveralSources(names))) => {
+            bail!("several sources have this id; add --source with one of {}", names.join(", "))
+        }
+        found => Ok(found?.map(|stored| stored.value)),
     }
-    Ok(found.pop().map(|stored| stored.value))
 }
 
 fn no_such_payment(id: &str) -> anyhow::Error {

@@ -77,11 +77,12 @@ impl Subject {
     }
 
     pub async fn redeliver(&self, engine: &Engine, accepted_too: bool) -> Result<()> {
+        let deliveries = engine.deliveries();
         match self {
             Self::Order(reference) => {
-                engine.deliveries().redeliver::<OrderRecord>(reference, accepted_too).await?
+                _ = deliveries.redeliver::<OrderRecord>(reference, accepted_too).await?
             }
-            Self::Payment(key) => engine.deliveries().redeliver::<PaymentRecord>(key, accepted_too).await?,
+            Self::Payment(key) => _ = deliveries.redeliver::<PaymentRecord>(key, accepted_too).await?,
         }
         Ok(())
     }

@@ -38,7 +38,16 @@ pub fn fresh_variables(providers: &[&str]) -> Result<Vec<(String, String, &'stat
             "Signs the events sent to your shop, which needs it too.",
         ),
         ("SIKA_READ_KEYS".to_owned(), random_token()?, "Bearer keys that read the status API."),
-        ("SIKA_WRITE_KEYS".to_owned(), random_token()?, "Bearer keys that also register payments."),
+        (
+            "SIKA_WRITE_KEYS".to_owned(),
+            random_token()?,
+            "Bearer keys that also register orders and payments.",
+        ),
+        (
+            "SIKA_OPERATOR_KEYS".to_owned(),
+            random_token()?,
+            "Bearer keys that also record, void and move money. Keep them out of the shop.",
+        ),
     ];
     for provider in kinds(providers) {
         let name = |suffix: &str| format!("SIKA_{}_{suffix}", provider.starter_name.to_uppercase());

@@ -16,11 +16,7 @@ pub(crate) fn written(record: &impl Record, added: Added) -> Reply {
     reply::json(status, &record.public())
 }
 
-pub(crate) fn no_such_payment(id: &str) -> Reply {
-    let body = serde_json::json!({
-        "error": "transaction_not_found",
-        "message": "Sika has no record of this payment, which does not mean that it failed",
-        "transaction_id": id,
-    });
-    reply::json(StatusCode::NOT_FOUND, &body)
+/// The payment or order that a call names.
+pub(crate) fn found(record: &impl Record) -> Reply {
+    reply::json(StatusCode::OK, &record.public())
 }

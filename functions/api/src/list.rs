@@ -9,7 +9,8 @@ use sika_providers::CallError;
 
 use crate::{
     paging::{Paging, page},
-    request::{Parameters, Refusal, bad},
+    refusal::{Refusal, bad},
+    request::Parameters,
 };
 
 const PARAMETERS: [&str; 11] = [

@@ -1,22 +1,22 @@
 //! `/v1/orders`.
 
-use http::StatusCode;
 use sika_core::{
     json::Object,
-    ledger::order::Terms,
+    ledger::{Contradiction, order::Terms},
     money::Unit,
-    reply::{self, Reply},
+    reply::Reply,
     text,
 };
-use sika_engine::{Engine, operator::search::OrderFilter, store::Added};
+use sika_engine::{Engine, Error, operator::search::OrderFilter};
 use sika_settings::is_loopback;
 use url::Url;
 
 use crate::{
     answer,
     paging::{Paging, page},
+    refusal::{Refusal, bad, conflict},
     request::{
-        Parameters, Refusal, bad, body_with, check_filled, check_has_amount, flag, metadata, optional,
+        Parameters, body_with, check_filled, check_has_amount, flag, metadata, needed_reference, optional,
         positive_amount, reference,
     },
 };
@@ -40,20 +40,18 @@ const PARAMETERS: [&str; 6] = ["reference", "status", "from", "to", "limit", "cu
 /// `POST /v1/orders`.
 pub(crate) async fn register(engine: &Engine, body: &[u8]) -> Result<Reply, Refusal> {
     let body = body_with(body, &FIELDS)?;
-    let reference = body
-        .text("reference")
-        .ok_or_else(|| bad("reference", "missing, blank, or not a string or a number"))
-        .and_then(|text| reference(&text))?;
-    let terms = terms(&body)?;
+    let (reference, terms) = (needed_reference(&body)?, terms(&body)?);
     check_filled(&body, &["previous_amount_minor"])?;
-    let (order, added) =
-        match body.money("previous_amount_minor", Some(terms.amount.currency), Unit::Minor)? {
-            Some(previous) => {
-                (engine.orders().change_amount(&reference, &terms, previous.minor).await?, Added::Earlier)
-            }
-            None => engine.orders().register(&reference, terms).await?,
-        };
-    Ok(answer::written(&order, added))
+    let Some(previous) = body.money("previous_amount_minor", Some(terms.amount.currency), Unit::Minor)?
+    else {
+        let (order, added) = engine.orders().register(&reference, terms).await?;
+        return Ok(answer::written(&order, added));
+    };
+    match engine.orders().change_amount(&reference, &terms, previous.minor).await {
+        // The path is there, and it is the previous amount that cannot be true.
+        Err(Error::Contradiction(why @ Contradiction::NoOrder(_))) => Ok(conflict(&why)),
+        changed => Ok(answer::found(&changed?)),
+    }
 }
 
 fn terms(body: &Object<'_>) -> Result<Terms, Refusal> {
@@ -100,15 +98,7 @@ fn parse_return_url(text: &str) -> Result<String, String> {
 pub(crate) async fn retrieve(engine: &Engine, typed: &str, query: Option<&str>) -> Result<Reply, Refusal> {
     let reference = reference(typed)?;
     Parameters::parse(query, &[])?;
-    Ok(match engine.orders().freshen(&reference).await? {
-        Some(order) => reply::json(StatusCode::OK, &order.order()),
-        None => {
-            let message = "no order is registered with this reference; it may still have payments";
-            let body =
-                serde_json::json!({ "error": "order_not_found", "message": message, "reference": reference });
-            reply::json(StatusCode::NOT_FOUND, &body)
-        }
-    })
+    Ok(answer::found(&engine.orders().freshen(&reference).await?.ok_or(Contradiction::NoOrder(reference))?))
 }
 
 /// `GET /v1/orders`.

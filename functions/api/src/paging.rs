@@ -10,7 +10,10 @@ use sika_core::{
 };
 use sika_engine::{operator::search::Matches, ports::Entry, store::RecordKind};
 
-use crate::request::{Parameters, Refusal, bad};
+use crate::{
+    refusal::{Refusal, bad},
+    request::Parameters,
+};
 
 /// Which part of a list is wanted.
 pub(crate) struct Paging<T: RecordKind> {

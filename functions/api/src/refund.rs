@@ -1,11 +1,12 @@
 //! `POST /v1/refunds`.
 
 use sika_core::{ledger::Contradiction, reply::Reply, text::MAX_TEXT_BYTES};
-use sika_engine::{Engine, Error};
+use sika_engine::Engine;
 
 use crate::{
     answer,
-    request::{Refusal, bad, body_with, check_has_amount, positive_amount},
+    refusal::{Refusal, bad},
+    request::{body_with, check_has_amount, positive_amount},
 };
 
 const FIELDS: [&str; 5] = ["source", "transaction_id", "refund_id", "amount", "amount_minor"];
@@ -27,15 +28,10 @@ pub(crate) async fn record(engine: &Engine, body: &[u8]) -> Result<Reply, Refusa
     let refund_id = parse_refund_id(&body.need_text("refund_id")?).map_err(|rule| bad("refund_id", rule))?;
     check_has_amount(&body)?;
 
-    let mut found =
-        engine.search().by_id(&id, Some(&source.name)).await?.into_iter().map(|stored| stored.value);
-    let Some(record) = found.find(|record| record.is_confirmed()) else {
-        return Ok(answer::no_such_payment(&id));
-    };
-    let currency = record.payment().currency.ok_or(Error::Contradiction(Contradiction::NoAmount))?;
+    let found = engine.search().one(&id, Some(&source.name)).await?.map(|stored| stored.value);
+    let record = found.filter(|record| record.is_confirmed()).ok_or(Contradiction::NoPayment(id))?;
+    let currency = record.payment().currency.ok_or(Contradiction::NoAmount)?;
     let money = positive_amount(&body, currency)?;
-    Ok(match engine.registry().record_refund(&record.key, &refund_id, money).await? {
-        Some((record, added)) => answer::written(&record, added),
-        None => answer::no_such_payment(&id),
-    })
+    let (record, added) = engine.registry().record_refund(&record.key, &refund_id, money).await?;
+    Ok(answer::written(&record, added))
 }

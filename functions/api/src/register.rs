@@ -10,7 +10,8 @@ use sika_providers::Source;
 
 use crate::{
     answer,
-    request::{Refusal, amount, bad, body_with, check_filled, metadata, reference},
+    refusal::{Refusal, bad},
+    request::{amount, body_with, check_filled, metadata, reference},
 };
 
 const FIELDS: [&str; 8] = [

@@ -1,52 +1,28 @@
-//! Reading a call, and the reasons to refuse one.
+//! Reading a call.
 
 use std::collections::BTreeMap;
 
 use serde_json::value::RawValue;
 use sika_core::{
     Reference,
-    json::{Object, Unreadable},
+    json::Object,
     money::{Currency, Money, Unit},
     payment::Metadata,
     text,
 };
-use sika_engine::Error;
+
+use crate::refusal::{Refusal, bad, blank};
 
 const MAX_METADATA_BYTES: usize = 8 * 1024;
-
-/// Why a call is not answered with what it asked for.
-pub(crate) enum Refusal {
-    /// The message names the field.
-    BadInput(String),
-    Engine(Error),
-}
-
-impl From<Error> for Refusal {
-    fn from(error: Error) -> Self {
-        Self::Engine(error)
-    }
-}
-
-impl From<Unreadable> for Refusal {
-    fn from(error: Unreadable) -> Self {
-        Self::BadInput(error.0)
-    }
-}
-
-pub(crate) fn bad(field: &str, problem: impl std::fmt::Display) -> Refusal {
-    Refusal::BadInput(format!("{field}: {problem}"))
-}
-
-pub(crate) fn blank(field: &str) -> Refusal {
-    bad(field, "must not be blank")
-}
+/// What the history has room for.
+const MAX_NOTE_BYTES: usize = 1000;
 
 /// A JSON body that has only `fields`, each once. An amount that is misspelt, or repeated as null, would otherwise
-/// switch the amount check off in silence.
+/// switch the amount check off in silence. No body at all is one with no field.
 pub(crate) fn body_with<'a>(body: &'a [u8], fields: &[&str]) -> Result<Object<'a>, Refusal> {
-    let body = Object::parse(body)?;
+    let body = if body.trim_ascii().is_empty() { Object::default() } else { Object::parse(body)? };
     if let Some(unknown) = body.keys().find(|key| !fields.contains(key)) {
-        return Err(bad(&text::tidy(unknown, 40), format!("unknown field; use {}", fields.join(", "))));
+        return Err(bad(&text::tidy(unknown, 40), format!("unknown field; {}", advice(fields))));
     }
     if let Some(repeated) = body.repeated_key() {
         return Err(bad(repeated, "given twice"));
@@ -55,6 +31,10 @@ pub(crate) fn body_with<'a>(body: &'a [u8], fields: &[&str]) -> Result<Object<'a
         return Err(bad(padded, "must not begin or end with a control character"));
     }
     Ok(body)
+}
+
+fn advice(known: &[&str]) -> String {
+    if known.is_empty() { "this call takes none".into() } else { format!("use {}", known.join(", ")) }
 }
 
 /// Reading a field drops such characters. From the shop they are a mistake that it should hear of.
@@ -121,6 +101,30 @@ pub(crate) fn reference(text: &str) -> Result<Reference, Refusal> {
     text.parse().map_err(|rule| bad("reference", rule))
 }
 
+/// The reference that a body must have.
+pub(crate) fn needed_reference(body: &Object<'_>) -> Result<Reference, Refusal> {
+    reference(
+        &body
+            .text("reference")
+            .ok_or_else(|| bad("reference", "missing, blank, or not a string or a number"))?,
+    )
+}
+
+/// A person's note for the history, unless it is blank, or the rule that it breaks.
+pub fn parse_note(text: &str) -> Result<Option<String>, String> {
+    if text.len() > MAX_NOTE_BYTES {
+        return Err(format!("over {MAX_NOTE_BYTES} bytes"));
+    }
+    Ok(Some(text.trim().to_owned()).filter(|note| !note.is_empty()))
+}
+
+/// A body's `note`.
+pub(crate) fn note(body: &Object<'_>) -> Result<Option<String>, Refusal> {
+    let Some(raw) = body.raw("note") else { return Ok(None) };
+    let text: String = serde_json::from_str(raw.get()).map_err(|_| bad("note", "must be a string"))?;
+    parse_note(&text).map_err(|rule| bad("note", rule))
+}
+
 /// A body's `metadata`.
 pub(crate) fn metadata(body: &Object<'_>) -> Result<Option<Metadata>, Refusal> {
     let metadata = body.raw("metadata").map(Metadata::new);
@@ -144,12 +148,7 @@ impl Parameters {
         let mut values = BTreeMap::new();
         for (name, value) in url::form_urlencoded::parse(query.unwrap_or_default().as_bytes()) {
             if !known.contains(&&*name) {
-                let advice = if known.is_empty() {
-                    "this call takes none".into()
-                } else {
-                    format!("use {}", known.join(", "))
-                };
-                return Err(bad(&text::tidy(&name, 40), format!("unknown parameter; {advice}")));
+                return Err(bad(&text::tidy(&name, 40), format!("unknown parameter; {}", advice(known))));
             }
             if value.trim().is_empty() {
                 if NEVER_BLANK.contains(&&*name) {

@@ -43,6 +43,8 @@ pub struct Settings {
     pub read_keys: Vec<Secret>,
     /// Status API keys that also register.
     pub write_keys: Vec<Secret>,
+    /// Status API keys that also put things right.
+    pub operator_keys: Vec<Secret>,
     /// Every source that was ever set up. Empty until [`Self::with_history`].
     pub history: KnownSources,
     /// The ledger's own secret. Only those who record what providers say have it, and format 2 had none.
@@ -71,17 +73,15 @@ impl Settings {
             reader.fill(source, role, &mut problems);
         }
 
-        let (mut destination_secrets, mut destination_login, mut read_keys, mut write_keys) =
-            Default::default();
+        let (mut destination_secrets, mut destination_login) = Default::default();
         if role.covers(Role::Dispatcher) && config.destination.is_posted_to() {
             let secrets = reader.signing_list(secrets::DESTINATION, &Scheme::standard_webhooks());
             destination_secrets = problems.note(secrets).unwrap_or_default();
             destination_login = problems.note(reader.destination_login()).flatten();
         }
-        if role.covers(Role::Api) {
-            read_keys = reader.list(secrets::READ_KEYS);
-            write_keys = reader.list(secrets::WRITE_KEYS);
-        }
+        let [read_keys, write_keys, operator_keys] =
+            [secrets::READ_KEYS, secrets::WRITE_KEYS, secrets::OPERATOR_KEYS]
+                .map(|name| if role.covers(Role::Api) { reader.list(name) } else { Vec::new() });
         let settings = Self {
             used: reader.into_used(),
             history: KnownSources::default(),
@@ -94,6 +94,7 @@ impl Settings {
             destination_login,
             read_keys,
             write_keys,
+            operator_keys,
         };
         (settings, problems)
     }

@@ -14,6 +14,7 @@ pub(crate) const DESTINATION: &str = "SIKA_DESTINATION_SECRET";
 const DESTINATION_AUTH: &str = "SIKA_DESTINATION_AUTH";
 pub(crate) const READ_KEYS: &str = "SIKA_READ_KEYS";
 pub(crate) const WRITE_KEYS: &str = "SIKA_WRITE_KEYS";
+pub(crate) const OPERATOR_KEYS: &str = "SIKA_OPERATOR_KEYS";
 
 /// Environment variables by name. `Debug` shows only the names.
 #[derive(Clone, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -73,7 +74,8 @@ impl<'a> Reader<'a> {
     /// Refuses a near miss of a known name: a misspelt optional secret would silently switch lookups off.
     pub(crate) fn new(variables: &'a Variables, config: &Config, problems: &mut Problems) -> Self {
         let suffixes = || std::iter::once("WEBHOOK_SECRET").chain(Credential::ALL.map(Credential::suffix));
-        let mut known = [DESTINATION, DESTINATION_AUTH, READ_KEYS, WRITE_KEYS].map(str::to_owned).to_vec();
+        let mut known =
+            [DESTINATION, DESTINATION_AUTH, READ_KEYS, WRITE_KEYS, OPERATOR_KEYS].map(str::to_owned).to_vec();
         known.extend(config.sources.keys().flat_map(|name| suffixes().map(|suffix| variable(name, suffix))));
         for name in variables.0.keys().filter(|name| !known.contains(name)) {
             let family = |name: &str| name.split('_').nth(1).map(str::to_ascii_uppercase);

@@ -36,6 +36,7 @@ pub fn settings(change: impl FnOnce(&mut Value, &mut BTreeMap<String, String>)) 
         ("DESTINATION_SECRET", SHOP_SECRET),
         ("READ_KEYS", "reader"),
         ("WRITE_KEYS", "writer"),
+        ("OPERATOR_KEYS", "operator"),
         ("WAVE_API_SIGNING_SECRET", "aks"),
     ]
     .map(|(name, value)| (format!("SIKA_{name}"), value.to_owned()))

@@ -13,7 +13,8 @@ const MAKE_ONE: &str = "use a long random one, such as from `openssl rand -hex 3
 
 pub(super) fn check(settings: &Settings) -> Vec<Finding> {
     let mut findings = Vec::new();
-    if settings.read_keys.is_empty() && settings.write_keys.is_empty() {
+    if [&settings.read_keys, &settings.write_keys, &settings.operator_keys].iter().all(|keys| keys.is_empty())
+    {
         let fix = "set SIKA_WRITE_KEYS to register payments and have their amounts checked";
         findings.push(warn("the status API refuses every call", fix));
     }
@@ -21,6 +22,7 @@ pub(super) fn check(settings: &Settings) -> Vec<Finding> {
         ("SIKA_DESTINATION_SECRET", &settings.destination_secrets),
         ("SIKA_READ_KEYS", &settings.read_keys),
         ("SIKA_WRITE_KEYS", &settings.write_keys),
+        ("SIKA_OPERATOR_KEYS", &settings.operator_keys),
     ] {
         if any_is_shorter(secrets, SHORTEST_GOOD_SECRET) {
             findings.push(warn(format!("{name} is short enough to guess"), MAKE_ONE));

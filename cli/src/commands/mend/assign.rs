@@ -1,11 +1,11 @@
 //! `sika assign`.
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 use sika_core::{Reference, json, ledger::Record, money::Money};
 use sika_settings::Role;
 
 use crate::{
-    commands::{Chosen, find_order, no_such_payment},
+    commands::{Chosen, find_order},
     project::Project,
     system::target,
 };
@@ -28,12 +28,7 @@ pub struct Args {
 pub async fn run(project: &Project, args: Args) -> Result<()> {
     let engine = args.target.connect_as(project, Role::Support).await?.signed().await.engine;
     let record = args.payment.find(&engine).await?;
-    ensure!(record.is_confirmed(), "the provider has not confirmed {}, so it cannot be assigned", record.key);
-    let record = engine
-        .orders()
-        .assign(&record.key, &args.order)
-        .await?
-        .ok_or_else(|| no_such_payment(&args.payment.id))?;
+    let record = engine.orders().assign(&record.key, &args.order).await?;
 
     let order = find_order(&engine, &args.order).await?;
     let public = order.order();

@@ -1,17 +1,14 @@
 //! `sika dismiss`.
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow};
 use sika_core::ledger::Record;
 use sika_settings::Role;
 
 use crate::{
-    commands::{Either, find_order, no_such_order, no_such_payment},
+    commands::{Either, find_order},
     project::Project,
     system::target,
 };
-
-/// What the history has room for.
-pub const MAX_NOTE_BYTES: usize = 1000;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -25,36 +22,29 @@ pub struct Args {
 }
 
 pub async fn run(project: &Project, args: Args) -> Result<()> {
-    let note = args.note.filter(|note| !note.trim().is_empty());
-    ensure!(
-        note.as_ref().is_none_or(|note| note.len() <= MAX_NOTE_BYTES),
-        "--note is over {MAX_NOTE_BYTES} bytes"
-    );
+    let note = args
+        .note
+        .as_deref()
+        .map(sika_api::parse_note)
+        .transpose()
+        .map_err(|rule| anyhow!("--note is {rule}"))?
+        .flatten();
     let engine = args.target.connect_as(project, Role::Support).await?.signed().await.engine;
     if let Some(reference) = &args.chosen.order {
         let order = find_order(&engine, reference).await?;
-        if has_concern(&order) {
-            engine.orders().dismiss(reference, note).await?.ok_or_else(|| no_such_order(reference))?;
-        }
+        engine.orders().dismiss(reference, note).await?;
         report(&order);
     } else {
         let record = args.chosen.payment(&engine).await?;
-        if has_concern(&record) {
-            let gone = || no_such_payment(record.key.transaction_id.as_str());
-            engine.registry().dismiss(&record.key, note).await?.ok_or_else(gone)?;
-        }
+        engine.registry().dismiss(&record.key, note).await?;
         report(&record);
     }
     Ok(())
 }
 
-fn has_concern(record: &impl Record) -> bool {
-    record.concerns().next().is_some()
-}
-
 /// Says what became of the concerns that `record` had.
 fn report(record: &impl Record) {
-    if !has_concern(record) {
+    if record.concerns().next().is_none() {
         say!("{} has no open concern, so nothing was changed.", record.key());
     }
     for concern in record.concerns() {

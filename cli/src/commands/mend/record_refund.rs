@@ -9,11 +9,7 @@ use sika_core::{
 use sika_engine::store::Added;
 use sika_settings::Role;
 
-use crate::{
-    commands::{Chosen, no_such_payment},
-    project::Project,
-    system::target,
-};
+use crate::{commands::Chosen, project::Project, system::target};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -40,8 +36,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
     let money = Money::parse(&args.amount, currency, Unit::Major).context("--amount")?;
     ensure!(money.minor > 0, "--amount must be above 0");
 
-    let recorded = engine.registry().record_refund(&record.key, &args.refund_id, money).await?;
-    let (record, added) = recorded.ok_or_else(|| no_such_payment(&args.payment.id))?;
+    let (record, added) = engine.registry().record_refund(&record.key, &args.refund_id, money).await?;
     let payment = record.payment();
     if args.json {
         say!("{}", json::to_string(&payment));

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Result, bail, ensure};
+use anyhow::{Result, bail};
 use futures::{StreamExt, TryStreamExt, stream};
 use sika_core::{
     Reference, json,
@@ -67,7 +67,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
         ),
     };
 
-    ensure!(engine.settings().destination().is_some(), "deliver = false, so nothing can be sent");
+    engine.deliveries().check_is_on()?;
     let source = source_named(&engine, args.source.as_deref())?;
 
     // Redelivering moves a record within the index being read, so all are chosen before any is touched.
@@ -157,7 +157,7 @@ impl<'a, T: RecordKind> Choice<'a, T> {
         let (bar, deliveries) = (progress(self.keys.len()), engine.deliveries());
         let each =
             stream::iter(&self.keys).map(|key| deliveries.redeliver::<T>(key, self.args.accepted_too()));
-        each.buffer_unordered(10).inspect_ok(|()| bar.inc(1)).try_collect::<()>().await?;
+        each.buffer_unordered(10).map_ok(|_| bar.inc(1)).try_collect::<()>().await?;
         bar.finish_and_clear();
         Ok(())
     }
@@ -170,11 +170,7 @@ async fn release(engine: &Engine, id: &str, args: &Args) -> Result<()> {
         args.say(&format!("{} is not withheld, so nothing was queued.", record.key));
         return Ok(());
     };
-    let record = if args.dry_run {
-        record
-    } else {
-        engine.registry().release(&record.key).await?.ok_or_else(|| no_such_payment(id))?
-    };
+    let record = if args.dry_run { record } else { engine.registry().release(&record.key).await? };
     if args.json {
         say!("{}", json::to_string(&record.payment()));
     }

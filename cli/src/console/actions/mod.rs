@@ -2,7 +2,7 @@
 
 mod forms;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use axum::{
     body::Bytes,
     response::{IntoResponse, Redirect},
@@ -24,11 +24,7 @@ use super::{
     notice::Notice,
     visit::{Answer, Params, Problem, Visit},
 };
-use crate::{
-    commands::{look::show, mend::dismiss::MAX_NOTE_BYTES},
-    failure::explain,
-    system::target,
-};
+use crate::{commands::look::show, failure::explain, system::target};
 
 pub(super) use forms::{buttons, confirm, corrections, dismiss_form, redeliver_form};
 
@@ -100,7 +96,7 @@ async fn carry_out(visit: &Visit, action: Action, item: &Item, form: &Params) ->
 }
 
 async fn redeliver(engine: &Engine, item: &Item, accepted_too: bool) -> Result<Notice> {
-    ensure!(engine.settings().destination().is_some(), "sending is switched off in the settings");
+    engine.deliveries().check_is_on()?;
     let subject = item.subject();
     if !accepted_too && item.outbox().head().is_none() {
         return Ok(Notice::Done(format!(
@@ -113,9 +109,8 @@ async fn redeliver(engine: &Engine, item: &Item, accepted_too: bool) -> Result<N
 }
 
 async fn dismiss(engine: &Engine, item: &Item, form: &Params) -> Result<Notice> {
-    let (subject, note) =
-        (item.subject(), Some(form.text("note").trim().to_owned()).filter(|note| !note.is_empty()));
-    ensure!(form.text("note").len() <= MAX_NOTE_BYTES, "the note is too long");
+    let subject = item.subject();
+    let note = sika_api::parse_note(form.text("note")).map_err(|rule| anyhow!("the note is {rule}"))?;
     if item.concerns().is_empty() {
         return Ok(Notice::Done(format!("{} has no open concern.", subject.title())));
     }
@@ -150,7 +145,6 @@ async fn release(engine: &Engine, payment: &PaymentRecord) -> Result<Notice> {
 }
 
 async fn assign(engine: &Engine, payment: &PaymentRecord, order: &str) -> Result<Notice> {
-    ensure!(payment.is_confirmed(), "the provider has not confirmed this payment");
     let reference: Reference = order.parse()?;
     engine.orders().assign(&payment.key, &reference).await?;
     let order = engine.orders().get(&reference).await?.ok_or(Contradiction::NoOrder(reference))?;
@@ -176,11 +170,7 @@ fn refund_in(params: &Params, payment: &PaymentRecord) -> Result<(String, Money)
 
 async fn record_refund(engine: &Engine, payment: &PaymentRecord, params: &Params) -> Result<Notice> {
     let (id, money) = refund_in(params, payment)?;
-    let (_, added) = engine
-        .registry()
-        .record_refund(&payment.key, &id, money)
-        .await?
-        .context("the provider has not confirmed this payment")?;
+    let (_, added) = engine.registry().record_refund(&payment.key, &id, money).await?;
     let outcome = if added == Added::Now { "is recorded" } else { "was recorded already" };
     Ok(Notice::Done(format!("The refund {id} of {money} {outcome}.")))
 }
@@ -204,7 +194,7 @@ pub(super) async fn redeliver_all(visit: Visit, body: Bytes) -> Answer {
 }
 
 async fn redeliver_failing(visit: &Visit) -> Result<usize> {
-    ensure!(visit.engine().settings().destination().is_some(), "sending is switched off in the settings");
+    visit.engine().deliveries().check_is_on()?;
     let needs = Needs::count(visit.target.clone()).await?;
     let engine = visit.acting();
     let each: Vec<_> = needs.failing().map(|needy| needy.subject.redeliver(&engine, false)).collect();

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use sika_core::{
     Timestamp,
-    ledger::{ALARM_AFTER, Attempt, Delivery, Event, Sending},
+    ledger::{ALARM_AFTER, Attempt, Contradiction, Delivery, Event, Sending},
     metric::Metric,
 };
 use sika_settings::Destination;
@@ -100,8 +100,21 @@ impl<'a> Deliveries<'a> {
     }
 
     /// Queues a record's waiting and parked events now, and with `accepted_too` the accepted ones as well.
-    pub async fn redeliver<T: RecordKind>(&self, key: &T::Key, accepted_too: bool) -> Result<(), Error> {
+    /// `None` if there is no such record.
+    pub async fn redeliver<T: RecordKind>(
+        &self,
+        key: &T::Key,
+        accepted_too: bool,
+    ) -> Result<Option<T>, Error> {
+        self.check_is_on()?;
         let current = T::records(self.store.ports()).get(key).await?;
-        T::write_over(self.store, key, current, &Sending::Redeliver { accepted_too }.into()).await.map(drop)
+        Ok(T::write_over(self.store, key, current, &Sending::Redeliver { accepted_too }.into())
+            .await?
+            .record())
+    }
+
+    /// Refuses to redeliver while nothing is sent.
+    pub fn check_is_on(&self) -> Result<(), Contradiction> {
+        self.store.settings().destination().map(drop).ok_or(Contradiction::DeliveryOff)
     }
 }

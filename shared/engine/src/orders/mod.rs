@@ -113,11 +113,8 @@ impl<'a> Orders<'a> {
     }
 
     /// Closes an order's concerns. The history keeps `note`.
-    pub async fn dismiss(
-        &self,
-        reference: &Reference,
-        note: Option<String>,
-    ) -> Result<Option<OrderRecord>, Error> {
-        Ok(self.store.write_order(reference, &OrderInput::Dismiss(note)).await?.record())
+    pub async fn dismiss(&self, reference: &Reference, note: Option<String>) -> Result<OrderRecord, Error> {
+        let written = self.store.write_order(reference, &OrderInput::Dismiss(note)).await?;
+        Ok(written.record().ok_or_else(|| Contradiction::NoOrder(reference.clone()))?)
     }
 }

@@ -31,14 +31,14 @@ impl Orders<'_> {
         Ok(self.store.write_over(&key, Some(stored), &counted).await?.stored)
     }
 
-    /// Moves a payment to a registered order, or names its own order for it. `None` if there is no such payment.
+    /// Moves a payment to a registered order, or names its own order for it.
     ///
     /// The wish is stored first, so the processor finishes a move that is interrupted.
-    pub async fn assign(&self, key: &Key, order: &Reference) -> Result<Option<PaymentRecord>, Error> {
+    pub async fn assign(&self, key: &Key, order: &Reference) -> Result<PaymentRecord, Error> {
         self.registered(order).await?;
         let mut payment = self.store.write(key, &Input::Assign(order.clone())).await?.stored;
         for _ in 0..MAX_CONFLICTS {
-            let Some(stored) = payment else { return Ok(None) };
+            let stored = payment.ok_or_else(|| Contradiction::no_payment(key))?;
             if stored.value.owed_update().is_some() {
                 payment = self.update_for(stored).await?;
                 continue;
@@ -48,7 +48,7 @@ impl Orders<'_> {
                 return Err(Contradiction::NeededByOrder(present.to_owned()).into());
             }
             info!(source = %key.source, transaction_id = %key.transaction_id, %order, "payment assigned");
-            return Ok(Some(stored.value));
+            return Ok(stored.value);
         }
         Err(Error::Contended(MAX_CONFLICTS))
     }

@@ -55,18 +55,15 @@ impl<'a> Registry<'a> {
     }
 
     /// Records the refund `id`, which the shop made at a provider that does not report refunds.
-    /// `None` if there is no such payment.
     pub async fn record_refund(
         &self,
         key: &Key,
         id: &str,
         money: Money,
-    ) -> Result<Option<(PaymentRecord, Added)>, Error> {
+    ) -> Result<(PaymentRecord, Added), Error> {
         let source = self.store.source(&key.source)?;
-        let Some(stored) = self.store.get_payment(key).await?.filter(|stored| stored.value.is_confirmed())
-        else {
-            return Ok(None);
-        };
+        let stored = self.store.get_payment(key).await?.filter(|stored| stored.value.is_confirmed());
+        let stored = stored.ok_or_else(|| Contradiction::no_payment(key))?;
         if source.provider.reports_refunds() {
             return Err(Contradiction::ProviderReportsRefunds(source.kind.provider_name()).into());
         }
@@ -74,17 +71,23 @@ impl<'a> Registry<'a> {
         let written =
             self.store.write_over(&key, Some(stored), &Input::Refund { id: id.to_owned(), money }).await?;
         info!(source = %key.source, transaction_id = %key.transaction_id, "refund recorded");
-        Ok(written.added(|record| record.has_refund(id)).map(|(stored, added)| (stored.value, added)))
+        let (stored, added) =
+            written.added(|record| record.has_refund(id)).ok_or_else(|| Contradiction::no_payment(&key))?;
+        Ok((stored.value, added))
     }
 
     /// Closes a payment's concerns. The history keeps `note`.
-    pub async fn dismiss(&self, key: &Key, note: Option<String>) -> Result<Option<PaymentRecord>, Error> {
-        Ok(self.store.write(key, &Input::Dismiss(note)).await?.record())
+    pub async fn dismiss(&self, key: &Key, note: Option<String>) -> Result<PaymentRecord, Error> {
+        self.change(key, &Input::Dismiss(note)).await
     }
 
     /// Sends the shop one event with the present state of a payment that is [withheld](PaymentRecord::withheld).
-    pub async fn release(&self, key: &Key) -> Result<Option<PaymentRecord>, Error> {
-        Ok(self.store.write(key, &Input::Release).await?.record())
+    pub async fn release(&self, key: &Key) -> Result<PaymentRecord, Error> {
+        self.change(key, &Input::Release).await
+    }
+
+    async fn change(&self, key: &Key, input: &Input) -> Result<PaymentRecord, Error> {
+        Ok(self.store.write(key, input).await?.record().ok_or_else(|| Contradiction::no_payment(key))?)
     }
 
     /// Asks the provider for the payment whose creation reply was lost, and records it.

@@ -17,6 +17,7 @@ mod lagging;
 mod mpesa;
 mod mutations;
 mod odd_bodies;
+mod operator_api;
 mod order_api;
 mod order_properties;
 mod order_sums;

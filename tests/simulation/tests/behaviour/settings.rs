@@ -169,7 +169,7 @@ fn each_function_is_given_only_its_own_secrets() {
         "PAYSTACK_WEBHOOK_SECRET RABBIT_WEBHOOK_SECRET",
         "PAYSTACK_API_KEY RABBIT_API_KEY",
         "DESTINATION_SECRET",
-        "PAYSTACK_API_KEY RABBIT_API_KEY READ_KEYS WRITE_KEYS",
+        "OPERATOR_KEYS PAYSTACK_API_KEY RABBIT_API_KEY READ_KEYS WRITE_KEYS",
     ];
     assert_eq!(names, expected);
     assert!(!format!("{settings:?}").contains("whsec_"));

@@ -2,7 +2,7 @@
 
 use std::fmt::Debug;
 
-use crate::{ProviderName, Reference, money::Money, text::quoted};
+use crate::{Key, ProviderName, Reference, money::Money, text::quoted};
 
 /// Why something that the shop sent cannot be true beside what is recorded.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -43,9 +43,28 @@ pub enum Contradiction {
     /// There is no order to change, or to assign a payment to.
     #[error("no order is registered with the reference {}", quoted(.0.as_str()))]
     NoOrder(Reference),
+    /// There is no payment with this id.
+    #[error("Sika has no record of the payment {}, which does not mean that it failed", quoted(.0))]
+    NoPayment(String),
+    /// An id does not say which of these sources is meant.
+    #[error("several sources have this id, so give its source: {}", .0.join(" or "))]
+    SeveralSources(Vec<String>),
+    /// Only a callback has named the payment.
+    #[error("the provider has not confirmed this payment; if the money came, record it")]
+    NotConfirmed,
+    /// Nothing can be sent to the shop.
+    #[error("sending is switched off by deliver = false, so nothing can be sent")]
+    DeliveryOff,
     /// A payment cannot leave this order.
     #[error("the order {} was paid, and would not be covered without this payment", quoted(.0))]
     NeededByOrder(String),
+}
+
+impl Contradiction {
+    /// That the payment `key` is not in the ledger.
+    pub fn no_payment(key: &Key) -> Self {
+        Self::NoPayment(key.transaction_id.to_string())
+    }
 }
 
 /// Takes a `later` value if none is `held`, and fails with `otherwise` if the two differ.

@@ -9,7 +9,7 @@ use std::collections::BTreeSet;
 use futures::{StreamExt, TryStreamExt, stream};
 use sika_core::{
     SourceName, TransactionId,
-    ledger::{Index, Partition, PaymentRecord},
+    ledger::{Contradiction, Index, Partition, PaymentRecord},
     payment::Status,
     time::Window,
 };
@@ -115,6 +115,24 @@ impl<'a> Search<'a> {
         };
         let pages = stream::iter(partitions).map(search_in).buffered(PARTITIONS_AT_ONCE);
         Ok(Matches::merge(pages.try_collect().await?, limit))
+    }
+
+    /// The one payment with the id that somebody typed, if there is any. A confirmed one goes before one that only a
+    /// callback has named.
+    pub async fn one(
+        &self,
+        typed: &str,
+        source: Option<&SourceName>,
+    ) -> Result<Option<Stored<PaymentRecord>>, Error> {
+        let mut found = self.by_id(typed, source).await?;
+        if found.iter().any(|stored| stored.value.is_confirmed()) {
+            found.retain(|stored| stored.value.is_confirmed());
+        }
+        if found.len() > 1 {
+            let names = found.iter().map(|stored| stored.value.key.source.to_string());
+            return Err(Contradiction::SeveralSources(names.collect()).into());
+        }
+        Ok(found.pop())
     }
 
     /// The payments with the id that somebody typed, in `source` or in any. An alias finds its payment.

@@ -41,6 +41,9 @@ pub trait Operator {
     fn release(&mut self, key: &Key);
     fn dismiss(&mut self, key: &Key, note: &str);
     fn record_refund(&mut self, key: &Key, id: &str, minor: i64) -> (u16, Value);
+    /// Calls the API with an operator's key, and lets what follows happen.
+    fn act_on(&mut self, key: &Key, action: &str, body: Value) -> (u16, Value);
+    fn act_on_order(&mut self, reference: &str, action: &str, body: Value) -> (u16, Value);
     /// The differences, as "kind id", or the error that ended the run.
     fn reconcile(&mut self, source: &str, day: &str, apply: bool) -> Vec<String>;
     /// What an export shows for the payment, as "day sum".
@@ -58,6 +61,12 @@ impl Observer for Lines {
         let id = difference.transaction_id.map_or("-".into(), |id| id.to_string());
         self.0.push(format!("{} {id}", difference.kind));
     }
+}
+
+fn operate(world: &mut World, path: &str, body: &Value) -> (u16, Value) {
+    let answer = world.call("POST", path, "operator", &body.to_string());
+    world.run_for(SECOND * 3);
+    answer
 }
 
 impl Operator for World {
@@ -137,6 +146,15 @@ impl Operator for World {
         let answer = self.call("POST", "/v1/refunds", "writer", &body.to_string());
         self.run_for(SECOND * 3);
         answer
+    }
+
+    fn act_on(&mut self, key: &Key, action: &str, mut body: Value) -> (u16, Value) {
+        body["source"] = json!(key.source);
+        operate(self, &format!("/v1/transactions/{}/{action}", key.transaction_id), &body)
+    }
+
+    fn act_on_order(&mut self, reference: &str, action: &str, body: Value) -> (u16, Value) {
+        operate(self, &format!("/v1/orders/{reference}/{action}"), &body)
     }
 
     fn reconcile(&mut self, source: &str, day: &str, apply: bool) -> Vec<String> {

@@ -13,7 +13,7 @@ use crate::{
     Actor, Reference, Timestamp,
     ledger::{
         payment::record::PaymentRecord,
-        record::{Act, StepBack, is_default},
+        record::{Act, Contradiction, StepBack, is_default},
     },
     money::Money,
 };
@@ -104,7 +104,10 @@ impl PaymentRecord {
     }
 
     /// An operator names `order` as the payment's own, and so accepts its recorded amount.
-    pub(crate) fn assign(&mut self, order: &Reference, act: Act<'_>) {
+    pub(crate) fn assign(&mut self, order: &Reference, act: Act<'_>) -> Result<(), Contradiction> {
+        if !self.is_confirmed() {
+            return Err(Contradiction::NotConfirmed);
+        }
         for said in self.callback_details.in_question(self.facts.amount, &self.order.overruled) {
             self.order.overruled.push(said);
             let note = format!("accepted as recorded, although a callback gives the amount as {said}");
@@ -113,12 +116,13 @@ impl PaymentRecord {
         if self.order_reference().as_ref() != Some(order) {
             self.order.moving_to = Some(order.clone());
             self.order.moved_by = act.by.cloned();
-            return;
+            return Ok(());
         }
         self.order.moving_to = None;
         if !self.order.is_assigned {
             self.arrive_at(order, act);
         }
+        Ok(())
     }
 
     /// Its orders have counted it at `revision`. A change since then is still owed.
