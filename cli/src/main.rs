@@ -44,6 +44,8 @@ async fn main() -> ExitCode {
         Command::Show(args) => look::show::show(&project, args).await,
         Command::Webhooks(args) => look::webhooks::run(&project, args).await,
         Command::Refresh(args) => look::show::refresh(&project, args).await,
+        Command::Cancel(args) => mend::close::cancel(&project, args).await,
+        Command::Reopen(args) => mend::close::reopen(&project, args).await,
         Command::Assign(args) => mend::assign::run(&project, args).await,
         Command::Dismiss(args) => mend::dismiss::run(&project, args).await,
         Command::RecordRefund(args) => mend::record_refund::run(&project, args).await,

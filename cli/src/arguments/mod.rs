@@ -76,6 +76,12 @@ pub enum Command {
     /// Look one payment up at its provider now
     #[command(after_help = examples(&["sika refresh 019077000311 --source rabbit"]))]
     Refresh(look::show::RefreshArgs),
+    /// Close an order that was never paid, so that a late payment does not ship it
+    #[command(after_help = examples(&["sika cancel order-77"]))]
+    Cancel(mend::close::CancelArgs),
+    /// Open a cancelled or expired order again. If its payments cover it, the shop ships
+    #[command(after_help = examples(&["sika reopen order-77", "sika reopen order-77 --expires-at 2026-10-05T18:00"]))]
+    Reopen(mend::close::ReopenArgs),
     /// Move a payment to a registered order
     #[command(after_help = examples(&["sika assign 019077000311 --order order-78"]))]
     Assign(mend::assign::Args),

@@ -26,13 +26,13 @@ pub struct Period {
 }
 
 #[derive(Clone, Copy)]
-enum Day {
+pub enum Day {
     Of(Date),
     DaysAgo(i8),
 }
 
 #[derive(Clone, Copy)]
-enum Moment {
+pub enum Moment {
     StartOf(Day),
     OnTheClock(DateTime),
     /// A time that came with its offset.
@@ -51,7 +51,7 @@ fn month(text: &str) -> Result<Date, &'static str> {
     date(&format!("{}-01", text.trim())).ok_or("write a month like 2026-10")
 }
 
-fn moment(text: &str) -> Result<Moment, &'static str> {
+pub fn moment(text: &str) -> Result<Moment, &'static str> {
     if let Ok(day) = day(text) {
         return Ok(Moment::StartOf(day));
     }
@@ -71,7 +71,7 @@ impl Day {
 }
 
 impl Moment {
-    fn at(self, calendar: &Calendar) -> Timestamp {
+    pub fn at(self, calendar: &Calendar) -> Timestamp {
         match self {
             Self::StartOf(day) => calendar.when(day.date(calendar)),
             Self::OnTheClock(time) => calendar.when(time),

@@ -66,7 +66,7 @@ pub(super) async fn orders(visit: Visit) -> Answer {
         OrderFilter { reference: None, status: visit.params.word("status")?, window: visit.window()? };
     let found = visit.engine().search().orders(&filter, after(&visit)?, PAGE).await?;
     let fields = html! {
-        (choice(&visit, "status", "Status", ["unpaid", "underpaid", "paid", "refunded"]))
+        (choice(&visit, "status", "Status", ["unpaid", "underpaid", "paid", "refunded", "cancelled", "expired"]))
         (day_fields(visit.params.text("first"), visit.params.text("last")))
     };
     let advice = html! { p { "Take away a filter, or choose more days. An order is here only if your shop has registered it with Sika." } };

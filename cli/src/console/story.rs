@@ -71,6 +71,7 @@ fn describe(note: &Note, outbox: &Outbox, visit: &Visit) -> (&'static str, Strin
         NoteKind::Lookup => ("plain", "Sika asked the provider:"),
         NoteKind::Registration => ("plain", "Your shop registered:"),
         NoteKind::Payment => ("plain", "One of its payments changed:"),
+        NoteKind::Expiry => ("warn", "Its time ran out:"),
         NoteKind::Concern => ("warn", "It began to need attention:"),
         NoteKind::Operator => ("plain", acted.as_str()),
     };
@@ -166,6 +167,9 @@ fn meaning_of(kind: EventKind) -> &'static str {
         EventKind::OrderOverpaid => "too much was paid",
         EventKind::OrderRefunded => "the order's money went back",
         EventKind::OrderUpdated => "the order changed",
+        EventKind::OrderCancelled => "the order is cancelled",
+        EventKind::OrderExpired => "the order has expired",
+        EventKind::OrderPaidLate => "money came after the order was closed",
     }
 }
 
@@ -196,6 +200,7 @@ fn advice(kind: ConcernKind) -> &'static str {
             "Check it on the provider's site. If the provider is right, tell your developer."
         }
         ConcernKind::CannotAsk => "Tell your developer.",
+        ConcernKind::ClosedWithMoney => "Refund it, move its payment to another order, or reopen this one.",
         ConcernKind::PaidAgain => "Ship it if you stopped it, then dismiss this.",
         ConcernKind::OtherCurrency => "Refund that payment, or settle it by hand and dismiss this.",
         ConcernKind::TooOld => {

@@ -21,11 +21,12 @@ use crate::{
     },
 };
 
-const FIELDS: [&str; 10] = [
+const FIELDS: [&str; 11] = [
     "reference",
     "amount",
     "amount_minor",
     "currency",
+    "expires_at",
     "description",
     "return_url",
     "instalments",
@@ -61,6 +62,7 @@ fn terms(body: &Object<'_>) -> Result<Terms, Refusal> {
     Ok(Terms {
         amount: positive_amount(body, currency)?,
         metadata: metadata(body)?,
+        expires_at: optional(body, "expires_at", str::parse)?,
         description: optional(body, "description", parse_description)?,
         return_url: optional(body, "return_url", parse_return_url)?,
         instalments: flag(body, "instalments")?,

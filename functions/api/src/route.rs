@@ -75,7 +75,8 @@ impl Call {
         match self {
             Self::Retrieve(_) | Self::List | Self::RetrieveOrder(_) | Self::ListOrders => Access::Read,
             Self::Register | Self::RecordRefund | Self::RegisterOrder => Access::Write,
-            Self::OnPayment(..) | Self::OnOrder(..) => Access::Operator,
+            Self::OnPayment(..) => Access::Operator,
+            Self::OnOrder(_, action) => action.needs(),
         }
     }
 }

@@ -47,6 +47,8 @@ pub struct Order {
     pub created_at: Timestamp,
     /// When any other field last changed.
     pub updated_at: Timestamp,
+    /// When it expires, unless it is paid by then.
+    pub expires_at: Option<Timestamp>,
     /// When it was first covered.
     pub paid_at: Option<Timestamp>,
 }
@@ -64,6 +66,10 @@ pub enum OrderStatus {
     Paid,
     /// It was covered, and money has gone back since.
     Refunded,
+    /// Closed by the shop before it was covered.
+    Cancelled,
+    /// Closed because it was not covered in time.
+    Expired,
 }
 
 /// One of an order's payments.

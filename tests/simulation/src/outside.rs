@@ -106,7 +106,8 @@ impl Outside {
             .header("authorization", format!("Bearer {key}"));
         let (request, process) =
             (request.body(body.to_owned()).expect("a valid request"), Process::start(self));
-        let reply = process.unless_it_crashes(sika_api::serve(&process.engine(), &request)).await;
+        // Boxed, since in a debug build every caller would hold several copies of it on the stack.
+        let reply = process.unless_it_crashes(Box::pin(sika_api::serve(&process.engine(), &request))).await;
         reply.map_or((502, String::new()), |reply| (reply.status().as_u16(), reply.into_body()))
     }
 

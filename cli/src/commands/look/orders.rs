@@ -29,7 +29,7 @@ use crate::{
 pub struct Args {
     /// Show this order, with its payments
     reference: Option<Reference>,
-    /// unpaid, underpaid, paid or refunded
+    /// unpaid, underpaid, paid, refunded, cancelled or expired
     #[arg(long, value_parser = text::variant::<OrderStatus>)]
     status: Option<OrderStatus>,
     #[command(flatten)]

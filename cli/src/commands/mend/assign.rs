@@ -1,8 +1,9 @@
 //! `sika assign`.
 
 use anyhow::Result;
-use sika_core::{Reference, json, ledger::Record, money::Money};
+use sika_core::{Reference, json};
 use sika_settings::Role;
+use sika_views::story;
 
 use crate::{
     commands::{Chosen, find_order},
@@ -31,17 +32,14 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
     let record = engine.orders().assign(&record.key, &args.order).await?;
 
     let order = find_order(&engine, &args.order).await?;
-    let public = order.order();
     if args.json {
-        say!("{}", json::to_string(&public));
+        say!("{}", json::to_string(&order.order()));
     } else {
-        let paid = Money { minor: public.paid_minor, ..order.terms.amount };
         say!(
-            "{} belongs to the order {}, which is {}: {paid} of {}.",
+            "{} belongs to the order {}, which is {}.",
             record.key,
             args.order,
-            order.status(),
-            order.terms.amount
+            story::order_standing(&order)
         );
     }
     let Some(share) = order.shares.iter().find(|share| share.key == record.key) else {

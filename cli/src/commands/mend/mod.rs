@@ -1,6 +1,7 @@
 //! The commands that put things right.
 
 pub mod assign;
+pub mod close;
 pub mod dismiss;
 pub mod forget;
 pub mod reconcile;

@@ -32,12 +32,26 @@ pub(super) enum Occasion<'a> {
     Update(&'a PaymentRecord),
     /// The shop changes the amount.
     NewAmount { terms: &'a Terms, previous_minor: i64 },
+    /// The shop reopens it, until this time.
+    Reopening(Option<Timestamp>),
 }
 
 impl Occasion<'_> {
     /// Whether another count, which left `order`, has done all that this one is for.
     pub fn is_met_by(self, order: &OrderRecord) -> bool {
         matches!(self, Self::Update(payment) if order.has_counted(payment))
+    }
+
+    fn input(self, count: Count) -> OrderInput {
+        match self {
+            Self::Asked => OrderInput::Count(count),
+            Self::Due(due) => OrderInput::Count(count.for_time(due)),
+            Self::Update(_) => OrderInput::Count(count.for_update()),
+            Self::NewAmount { terms, previous_minor } => {
+                OrderInput::ChangeAmount { terms: terms.clone(), previous_minor, count }
+            }
+            Self::Reopening(expires_at) => OrderInput::Reopen { expires_at, count },
+        }
     }
 }
 
@@ -61,9 +75,7 @@ impl Orders<'_> {
         occasion: Occasion<'_>,
     ) -> Result<Counted, Error> {
         let reference = order.value.reference.clone();
-        // A hint may come a little early. The schedule must still move on from the time it was for.
-        let began =
-            if let Occasion::Due(due) = occasion { self.store.now().max(due) } else { self.store.now() };
+        let began = self.store.now();
         let mut keys = self.store.nominated_for(reference.as_str(), MAX_NOMINATED).await?;
         if let Occasion::Update(payment) = occasion {
             keys.insert(payment.key.clone());
@@ -73,14 +85,7 @@ impl Orders<'_> {
             keys.extend(order.value.shares.iter().map(|share| share.key.clone()));
             let payments = self.read_all(&keys).await?;
             let count = Count::new(&reference, payments.iter().map(|stored| &stored.value), began);
-            let input = match occasion {
-                Occasion::NewAmount { terms, previous_minor } => {
-                    OrderInput::ChangeAmount { terms: terms.clone(), previous_minor, count: count.clone() }
-                }
-                Occasion::Update(_) => OrderInput::Count(count.clone().for_update()),
-                Occasion::Asked | Occasion::Due(_) => OrderInput::Count(count.clone()),
-            };
-            match self.store.try_order(&reference, Some(order), &input).await? {
+            match self.store.try_order(&reference, Some(order), &occasion.input(count.clone())).await? {
                 Tried::Done(Written { stored: Some(order), .. }) => {
                     for key in order.value.made_up(&count) {
                         self.store.write(key, &Input::MadeUp(reference.clone())).await?;

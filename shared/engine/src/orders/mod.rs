@@ -1,4 +1,4 @@
-//! Orders: registering them here, counting their payments in `count`, and the update that a payment owes in `owed`.
+//! Orders: registering and closing them here, counting their payments in `count`, and the update that a payment owes in `owed`.
 
 mod count;
 mod owed;
@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use futures::future::try_join_all;
 use sika_core::{
-    Reference,
+    Reference, Timestamp,
     ledger::{
         Contradiction,
         order::{OrderInput, OrderRecord, Terms},
@@ -77,6 +77,28 @@ impl<'a> Orders<'a> {
         // Money that is recorded already was paid under the old amount.
         let stored = self.count(stored, Occasion::Asked).await?.order;
         Ok(self.count(stored, Occasion::NewAmount { terms, previous_minor }).await?.order.value)
+    }
+
+    /// Closes an order that was never paid. An expired one stays as it is.
+    pub async fn cancel(&self, reference: &Reference) -> Result<OrderRecord, Error> {
+        // Money that is recorded already came while it was open.
+        let stored = self.count(self.registered(reference).await?, Occasion::Asked).await?.order;
+        let written = self.store.write_order_over(reference, Some(stored), &OrderInput::Cancel).await?;
+        info!(order = %reference, "order closed");
+        Ok(written.record().ok_or_else(|| Contradiction::NoOrder(reference.clone()))?)
+    }
+
+    /// Opens a closed order again, until `expires_at` if that is given. If it is covered, it ships.
+    pub async fn reopen(
+        &self,
+        reference: &Reference,
+        expires_at: Option<Timestamp>,
+    ) -> Result<OrderRecord, Error> {
+        // Its time may have run out, with the count that closes it still to come.
+        let stored = self.count(self.registered(reference).await?, Occasion::Asked).await?.order;
+        let order = self.count(stored, Occasion::Reopening(expires_at)).await?.order;
+        info!(order = %reference, "order reopened");
+        Ok(order.value)
     }
 
     /// An order as it stands after a count, and a lookup of its pending payments.

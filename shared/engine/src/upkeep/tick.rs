@@ -15,7 +15,7 @@ use super::review::Review;
 use crate::{
     error::Error,
     payments::Sweeps,
-    ports::{Entry, Queue, Range},
+    ports::{Entry, MAX_DELAY, Queue, Range},
     store::{RecordKind, Store, log_about},
 };
 
@@ -27,6 +27,9 @@ const MAX_HINTS: usize = 2000;
 const SHALLOW: usize = 20;
 /// Lookups are spread over the minute at no less than this spacing, so that they do not meet the budget as a wave.
 const LOOKUP_SPACING: Duration = Duration::from_millis(250);
+
+/// By then a tick has run.
+const SOON: Duration = Duration::from_mins(2);
 
 /// Finds the work that is due, and has it done.
 #[derive(Clone, Copy)]
@@ -144,18 +147,24 @@ impl<'a> Tick<'a> {
     /// Frees every lease and hints at every delivery that is due before the next tick.
     /// Only for a caller who knows that no dispatcher is running, as `sika dev` does when it starts.
     pub async fn resume_deliveries(&self) -> Result<(), Error> {
-        self.resume::<PaymentRecord>(Queue::Outbox, Partition::waiting()).await?;
-        self.resume::<OrderRecord>(Queue::Outbox, Partition::waiting()).await
+        self.resume::<PaymentRecord>(Queue::Outbox, Partition::waiting(), SOON).await?;
+        self.resume::<OrderRecord>(Queue::Outbox, Partition::waiting(), SOON).await
     }
 
-    /// Hints at every count of an order and every lookup that is due before the next tick.
+    /// Hints at every lookup that is due before the next tick, and at every count of an order that a queue can wait
+    /// for, since an expiry must be on time.
     pub async fn resume_work(&self) -> Result<(), Error> {
-        self.resume::<OrderRecord>(Queue::Inbox, Index::LookupDue.whole()).await?;
-        self.resume::<PaymentRecord>(Queue::Inbox, Index::LookupDue.whole()).await
+        self.resume::<OrderRecord>(Queue::Inbox, Index::LookupDue.whole(), MAX_DELAY).await?;
+        self.resume::<PaymentRecord>(Queue::Inbox, Index::LookupDue.whole(), SOON).await
     }
 
-    async fn resume<T: RecordKind>(&self, queue: Queue, partition: Partition) -> Result<(), Error> {
-        let soon = Window::between(None, Some(self.store.now() + MINUTE * 2));
+    async fn resume<T: RecordKind>(
+        &self,
+        queue: Queue,
+        partition: Partition,
+        within: Duration,
+    ) -> Result<(), Error> {
+        let soon = Window::between(None, Some(self.store.now() + within));
         let (index, mut pages) = (partition.index, self.store.pages::<T>(Range::of(partition, soon)));
         while let Some(page) = pages.next_stored().await? {
             for stored in page {

@@ -85,6 +85,7 @@ impl Story for OrderRecord {
             ("due", (order.due_minor > 0).then(|| sum(order.due_minor))),
             ("excess", (order.excess_minor > 0).then(|| sum(order.excess_minor))),
             ("registered", Some(calendar.clock(order.created_at))),
+            ("expires", order.expires_at.filter(|_| order.paid_at.is_none()).map(|at| calendar.clock(at))),
             ("counts from", order.payments_since.map(|at| calendar.clock(at))),
             ("first paid", order.paid_at.map(|at| calendar.clock(at))),
             ("return URL", order.return_url.clone()),

@@ -4,7 +4,10 @@ mod fields;
 
 use sika_core::{
     Timestamp,
-    ledger::{Concern, Delivery, Event, History, Note, NoteKind, PaymentRecord, Record, Registration},
+    ledger::{
+        Concern, Delivery, Event, History, Note, NoteKind, PaymentRecord, Record, Registration,
+        order::OrderRecord,
+    },
     money::Money,
     payment::{Dispute, Payment, Status},
     plain,
@@ -50,6 +53,12 @@ pub fn standing(record: &PaymentRecord) -> String {
         }
     };
     word.to_owned()
+}
+
+/// An order's status, and what is paid of it.
+pub fn order_standing(order: &OrderRecord) -> String {
+    let paid = Money { minor: order.order().paid_minor, ..order.terms.amount };
+    format!("{}: {paid} of {}", order.status(), order.terms.amount)
 }
 
 fn money_gone_back(payment: &Payment) -> Option<&'static str> {

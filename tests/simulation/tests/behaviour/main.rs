@@ -5,6 +5,7 @@ mod acceptance;
 mod assigning;
 mod changed_settings;
 mod clock;
+mod closing;
 mod concerns;
 mod days;
 mod delivery;

@@ -1,23 +1,25 @@
-//! Which events a change earns: the difference between the order's sums now and as the shop was told them.
+//! Which events a change earns: the difference between the order now and as the shop was told it.
 
 use std::fmt::Debug;
 
 use serde::{Deserialize, Serialize};
 
-use super::record::OrderRecord;
+use super::{life::State, record::OrderRecord};
 use crate::{
     Timestamp,
-    ledger::record::{Delivery, Event, EventKind, event_id},
+    ledger::record::{Delivery, Event, EventKind, event_id, is_default},
 };
 
 /// An order's events list its payments, so they are bounded by size as well as by number.
 const ROOM_BYTES: usize = 48 * 1024;
 
-/// The sums as the shop's events have left them.
+/// The order as the shop's events have left them.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Told {
     paid_minor: i64,
     excess_minor: i64,
+    #[serde(default, skip_serializing_if = "is_default")]
+    state: State,
 }
 
 impl OrderRecord {
@@ -27,18 +29,26 @@ impl OrderRecord {
         self.told.excess_minor = self.told.excess_minor.min(excess_minor);
         if self.paid_at.is_some() && !self.outbox.announced.contains(&EventKind::OrderPaid) {
             self.push_event(EventKind::OrderPaid, now);
-            self.told.paid_minor = paid_minor;
+            self.told = Told { paid_minor, state: State::Open, ..self.told };
         }
         if let Some(kind) = self.new_event().filter(|_| self.has_room()) {
             self.push_event(kind, now);
-            self.told = Told { paid_minor, excess_minor };
+            self.told = Told { paid_minor, excess_minor, state: self.life.state };
         }
     }
 
     fn new_event(&self) -> Option<EventKind> {
         let change = self.paid_minor() - self.told.paid_minor;
         let was_ever_covered = self.paid_at.is_some();
-        if self.excess_minor() > self.told.excess_minor {
+        if self.life.state != self.told.state {
+            Some(match self.life.state {
+                State::Open => EventKind::OrderUpdated,
+                State::Cancelled => EventKind::OrderCancelled,
+                State::Expired => EventKind::OrderExpired,
+            })
+        } else if change > 0 && self.is_closed() {
+            Some(EventKind::OrderPaidLate)
+        } else if self.excess_minor() > self.told.excess_minor {
             Some(EventKind::OrderOverpaid)
         } else if change > 0 && !was_ever_covered {
             Some(EventKind::OrderUnderpaid)

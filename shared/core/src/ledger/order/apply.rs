@@ -2,7 +2,7 @@
 
 use std::{fmt::Debug, time::Duration};
 
-use super::{count::Count, record::OrderRecord, schedule::Keeping, terms::Terms};
+use super::{count::Count, life::Life, record::OrderRecord, schedule::Keeping, terms::Terms};
 use crate::{
     Actor, Mode, Reference, Timestamp,
     contact::Contacts,
@@ -20,6 +20,15 @@ pub enum OrderInput {
         terms: Terms,
         /// The amount that the shop means to replace.
         previous_minor: i64,
+        /// Its payments.
+        count: Count,
+    },
+    /// The shop no longer wants it paid.
+    Cancel,
+    /// The shop wants it paid after all. It may be covered already, so its payments were read as well.
+    Reopen {
+        /// When it is to expire this time.
+        expires_at: Option<Timestamp>,
         /// Its payments.
         count: Count,
     },
@@ -72,7 +81,7 @@ pub fn apply(
 ) -> Result<Option<OrderRecord>, Contradiction> {
     let Some(before) = current else {
         return Ok(match input {
-            OrderInput::Register(terms) => Some(OrderRecord::begin(terms, context)),
+            OrderInput::Register(terms) => Some(OrderRecord::begin(terms, context)?),
             _ => None,
         });
     };
@@ -89,17 +98,23 @@ pub fn apply(
     if let OrderInput::Count(count) = input {
         record.plan_after(count, context.now);
     }
-    record.keeping.follow(record.active_at + context.retention, context.now);
+    if record.life != before.life {
+        record.plan_for_expiry(context.now);
+    }
+    record.keep_for(context.retention, context.now);
     record.needs_indexing = false;
     let must_be_stored = matches!(input, OrderInput::Count(count) if count.must_be_stored);
     Ok((record != *before || must_be_stored).then_some(record))
 }
 
 impl OrderRecord {
-    fn begin(terms: &Terms, context: &OrderContext<'_>) -> Self {
-        let (now, mut history) = (context.now, History::default());
+    fn begin(terms: &Terms, context: &OrderContext<'_>) -> Result<Self, Contradiction> {
+        let (now, mut history, mut life) = (context.now, History::default(), Life::default());
+        if let Some(expires_at) = terms.expires_at {
+            life.limit(expires_at, now)?;
+        }
         history.note(now, NoteKind::Registration, &format!("expecting {}", terms.amount));
-        let record = Self {
+        let mut record = Self {
             reference: context.reference.clone(),
             mode: context.mode,
             created_at: now,
@@ -108,6 +123,7 @@ impl OrderRecord {
             terms: terms.clone(),
             previous_amount_minor: None,
             rules: Default::default(),
+            life,
             shares: Vec::new(),
             paid_at: None,
             told: Default::default(),
@@ -119,7 +135,9 @@ impl OrderRecord {
             needs_indexing: false,
             keeping: Keeping::Until(now + context.retention),
         };
-        Self { recount_at: record.recount_after(now), ..record }
+        record.recount_at = record.recount_after(now);
+        record.keep_for(context.retention, now);
+        Ok(record)
     }
 
     fn follow_clock(&mut self, now: Timestamp) {
@@ -132,12 +150,29 @@ impl OrderRecord {
     fn take(&mut self, input: &OrderInput, context: &OrderContext<'_>) -> Result<(), Contradiction> {
         let (now, act) = (context.now, context.act());
         match input {
-            OrderInput::Register(terms) => self.register_again(terms)?,
+            OrderInput::Register(terms) => self.register_again(terms, now)?,
             OrderInput::ChangeAmount { terms, previous_minor, count } => {
                 self.change_amount(terms, *previous_minor, now)?;
                 self.take_count(count, now);
             }
-            OrderInput::Count(count) => self.take_count(count, now),
+            OrderInput::Cancel => {
+                self.check_was_never_paid()?;
+                self.life.cancel(&mut self.history, act);
+            }
+            OrderInput::Reopen { expires_at, .. }
+                if self.life.is_reopened(*expires_at, self.terms.expires_at) => {}
+            OrderInput::Reopen { expires_at, count } => {
+                self.check_was_never_paid()?;
+                self.life.reopen(*expires_at, &mut self.history, act)?;
+                self.take_count(count, now);
+            }
+            OrderInput::Count(count) => {
+                self.take_count(count, now);
+                // Every payment from before its time was stored before this count began, so none is missed.
+                if !self.is_covered() && self.ends_at().is_some_and(|at| at <= count.began) {
+                    self.life.expire(&mut self.history, now);
+                }
+            }
             OrderInput::Review => {}
             OrderInput::Forget(contacts) => {
                 self.erase(contacts);
@@ -149,9 +184,13 @@ impl OrderRecord {
         Ok(())
     }
 
+    fn check_was_never_paid(&self) -> Result<(), Contradiction> {
+        self.paid_at.map_or(Ok(()), |_| Err(Contradiction::PaidOrderStaysOpen))
+    }
+
     /// Brings everything that follows from the terms and the payments up to date.
     fn derive(&mut self, before: &Self, now: Timestamp) {
-        if self.is_covered() {
+        if self.is_covered() && self.life.is_open() {
             self.paid_at.get_or_insert(now);
         }
         if self.order() != before.order() {

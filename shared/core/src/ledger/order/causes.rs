@@ -19,6 +19,10 @@ impl OrderRecord {
         if self.status() == OrderStatus::Underpaid && self.terms.instalments != Some(true) {
             causes.push((ConcernKind::Underpaid, format!("paid {paid} of {amount}, so {due} is missing")));
         }
+        if self.is_closed() && paid.minor > 0 {
+            let detail = format!("it is {}, and holds {paid} of {amount}", self.status());
+            causes.push((ConcernKind::ClosedWithMoney, detail));
+        }
         if excess.minor > 0 {
             causes.push((
                 ConcernKind::Overpaid,

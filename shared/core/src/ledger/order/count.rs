@@ -19,6 +19,9 @@ pub const MAX_PAYMENTS: usize = 100;
 pub struct Count {
     /// When the reading began.
     pub(super) began: Timestamp,
+    /// The same, or the due time that it is made for if that is later. A hint may come a little early, and the
+    /// schedule must still move on from the time that it was for.
+    pub(super) stands_for: Timestamp,
     /// Each payment that was read, with its share if it has this order's reference.
     read: BTreeMap<Key, Option<Share>>,
     /// Whether it must be stored even if it changes nothing. The count for an owed update must: its write makes the
@@ -39,12 +42,17 @@ impl Count {
             let belongs = payment.order_reference().as_ref() == Some(order);
             (payment.key.clone(), belongs.then(|| Share::of(payment)))
         });
-        Self { began, read: read.collect(), must_be_stored: false }
+        Self { began, stands_for: began, read: read.collect(), must_be_stored: false }
     }
 
     /// The same count, as the one for the update that a payment owes.
     pub fn for_update(self) -> Self {
         Self { must_be_stored: true, ..self }
+    }
+
+    /// The same count, as the one that was `due` then.
+    pub fn for_time(self, due: Timestamp) -> Self {
+        Self { stands_for: self.began.max(due), ..self }
     }
 
     pub(super) fn shares(&self) -> impl Iterator<Item = &Share> {

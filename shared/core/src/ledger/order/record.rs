@@ -4,7 +4,14 @@ use std::fmt::Debug;
 
 use serde::{Deserialize, Serialize};
 
-use super::{announce::Told, apply::OrderInput, rules::Rules, schedule::Keeping, terms::Terms};
+use super::{
+    announce::Told,
+    apply::OrderInput,
+    life::{Life, State},
+    rules::Rules,
+    schedule::Keeping,
+    terms::Terms,
+};
 use crate::{
     Mode, Reference, Timestamp,
     contact::Contacts,
@@ -35,6 +42,8 @@ pub struct OrderRecord {
     pub(super) previous_amount_minor: Option<i64>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) rules: Rules,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) life: Life,
     /// Its payments as they were last counted, oldest first.
     #[serde(default, skip_serializing_if = "is_default")]
     pub shares: Vec<Share>,
@@ -60,6 +69,11 @@ pub struct OrderRecord {
 }
 
 impl OrderRecord {
+    /// Whether it is cancelled or expired.
+    pub fn is_closed(&self) -> bool {
+        !self.life.is_open()
+    }
+
     /// The public form.
     pub fn order(&self) -> Order {
         let amount = self.terms.amount;
@@ -90,6 +104,7 @@ impl OrderRecord {
             payments: payments.collect(),
             created_at: self.created_at,
             updated_at: self.updated_at,
+            expires_at: self.life.expires_at,
             paid_at: self.paid_at,
         }
     }
@@ -115,11 +130,13 @@ impl Record for OrderRecord {
     }
 
     fn status(&self) -> OrderStatus {
-        match self.paid_at {
-            Some(_) if self.is_covered() => OrderStatus::Paid,
-            Some(_) => OrderStatus::Refunded,
-            None if self.paid_minor() > 0 => OrderStatus::Underpaid,
-            None => OrderStatus::Unpaid,
+        match (self.life.state, self.paid_at) {
+            (State::Cancelled, _) => OrderStatus::Cancelled,
+            (State::Expired, _) => OrderStatus::Expired,
+            (State::Open, Some(_)) if self.is_covered() => OrderStatus::Paid,
+            (State::Open, Some(_)) => OrderStatus::Refunded,
+            (State::Open, None) if self.paid_minor() > 0 => OrderStatus::Underpaid,
+            (State::Open, None) => OrderStatus::Unpaid,
         }
     }
 

@@ -7,12 +7,18 @@ use serde::{Deserialize, Serialize};
 use super::{count::Count, record::OrderRecord};
 use crate::{
     Timestamp,
+    payment::Status,
     time::{DAY, MINUTE, days},
 };
 
 /// A payment that was written before its order, or in the same moment, owes it nothing. The order finds it through
 /// an index that can lag, and so looks again this long after it was registered. Once it is paid, one look is enough.
 const RECOUNTS: [Duration; 2] = [Duration::from_mins(10), DAY];
+/// A queue delays a hint for at most 15 minutes, and the tick alone would be up to a minute late. So an order also
+/// looks this long before it expires, and that write sends the hint for the expiry, or for the end of its wait.
+const WAKE_BEFORE_EXPIRY: Duration = Duration::from_mins(9);
+/// A hint's delay is rounded to whole seconds, and an order must not expire early.
+const ROUNDING: Duration = Duration::from_millis(500);
 /// How much longer an order is kept each time that it finds one of its payments still in the table.
 const EXTENSION: Duration = days(30);
 
@@ -35,7 +41,7 @@ impl Keeping {
     }
 
     /// The order's own retention ends at `end`, under the present settings.
-    pub fn follow(&mut self, end: Timestamp, now: Timestamp) {
+    fn follow(&mut self, end: Timestamp, now: Timestamp) {
         match *self {
             _ if end > now => *self = Self::Until(end),
             Self::Until(at) => *self = Self::Until(at.min(now + EXTENSION)),
@@ -51,22 +57,44 @@ impl OrderRecord {
             Keeping::Until(at) => Some(at),
             Keeping::Over(_) => None,
         };
-        self.recount_at.into_iter().chain(last_look).min()
+        [self.recount_at, last_look, self.ends_at().map(|at| at + ROUNDING)].into_iter().flatten().min()
+    }
+
+    /// When it expires, unless it is paid by then.
+    pub(super) fn ends_at(&self) -> Option<Timestamp> {
+        let has_pending_payment = self.shares.iter().any(|share| share.status == Status::Pending);
+        self.life.ends_at(has_pending_payment).filter(|_| self.paid_at.is_none())
+    }
+
+    /// When it looks before it expires, unless its first recount comes late enough for that.
+    fn wakes_at(&self) -> Option<Timestamp> {
+        let at = self.life.expires_at.filter(|_| self.ends_at().is_some())? - WAKE_BEFORE_EXPIRY;
+        (at > self.created_at + RECOUNTS[0]).then_some(at)
+    }
+
+    pub(super) fn plan_for_expiry(&mut self, now: Timestamp) {
+        self.recount_at = self.recount_at.into_iter().chain(self.wakes_at().filter(|&at| at > now)).min();
+    }
+
+    /// Its retention does not begin while it waits for its expiry.
+    pub(super) fn keep_for(&mut self, retention: Duration, now: Timestamp) {
+        self.keeping.follow(self.active_at.max(self.ends_at().unwrap_or_default()) + retention, now);
     }
 
     pub(super) fn recount_after(&self, time: Timestamp) -> Option<Timestamp> {
-        RECOUNTS.into_iter().map(|wait| self.created_at + wait).find(|&at| at > time)
+        let times = RECOUNTS.into_iter().map(|wait| self.created_at + wait).chain(self.wakes_at());
+        times.filter(|&at| at > time).min()
     }
 
     pub(super) fn plan_after(&mut self, count: &Count, now: Timestamp) {
-        if self.recount_at.is_some_and(|at| at <= count.began) {
-            self.recount_at = self.recount_after(count.began).filter(|_| self.paid_at.is_none());
+        if self.recount_at.is_some_and(|at| at <= count.stands_for) {
+            self.recount_at = self.recount_after(count.stands_for).filter(|_| self.paid_at.is_none());
         }
         if !self.made_up(count).is_empty() {
             // This count's writer tells the payments next, but may not live to.
             self.recount_at = self.recount_at.into_iter().chain([now + MINUTE]).min();
         }
-        if matches!(self.keeping, Keeping::Until(at) if at <= count.began) {
+        if matches!(self.keeping, Keeping::Until(at) if at <= count.stands_for) {
             let has_payments = count.shares().next().is_some();
             self.keeping = if has_payments { Keeping::Until(now + EXTENSION) } else { Keeping::Over(now) };
         }

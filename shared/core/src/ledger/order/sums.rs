@@ -88,7 +88,7 @@ impl OrderRecord {
         };
         let missing = self.terms.amount.minor - self.shares.iter().map(credited).sum::<i64>();
         let rounding = self.rounding_minor(self.shares.iter().filter(|share| credited(share) > 0));
-        if missing > rounding { missing } else { 0 }
+        if missing > rounding && !self.is_closed() { missing } else { 0 }
     }
 
     /// What was refunded of the payments that count.
@@ -97,11 +97,11 @@ impl OrderRecord {
         counting.map(|share| share.refunded_minor).sum()
     }
 
-    /// The whole surplus, unless rounding and fees explain it.
+    /// The whole surplus, unless rounding and fees explain it. A closed order has none: all that it holds is in question.
     pub(super) fn excess_minor(&self) -> i64 {
         let surplus = self.paid_minor() - self.terms.amount.minor;
         let unexplained = surplus - self.rounding_minor(self.counted());
-        if unexplained > 0 && !self.may_be_fees(unexplained) { surplus } else { 0 }
+        if unexplained > 0 && !self.is_closed() && !self.may_be_fees(unexplained) { surplus } else { 0 }
     }
 
     /// Some providers add their fee to what the payer pays without saying so, and that is not owed back. But a

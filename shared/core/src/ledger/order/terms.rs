@@ -21,6 +21,9 @@ pub struct Terms {
     /// Anything the shop wants back in events.
     #[serde(default, skip_serializing_if = "is_default")]
     pub metadata: Option<Metadata>,
+    /// When it is closed, unless it is paid by then. A reopening leaves this as it is, so that a repeat is still known.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub expires_at: Option<Timestamp>,
     /// What it is for, in words for the payer.
     #[serde(default, skip_serializing_if = "is_default")]
     pub description: Option<String>,
@@ -41,6 +44,7 @@ impl Terms {
         Self {
             amount,
             metadata: None,
+            expires_at: None,
             description: None,
             return_url: None,
             instalments: None,
@@ -57,8 +61,8 @@ impl Terms {
 
 impl OrderRecord {
     /// A repeat can add what the first registration left out, unless that decides which money counts.
-    pub(super) fn register_again(&mut self, later: &Terms) -> Result<(), Contradiction> {
-        self.take_all_but_amount(later)?;
+    pub(super) fn register_again(&mut self, later: &Terms, now: Timestamp) -> Result<(), Contradiction> {
+        self.take_all_but_amount(later, now)?;
         if later.amount != self.terms.amount {
             return Err(Contradiction::OrderAmount(self.terms.amount));
         }
@@ -71,7 +75,7 @@ impl OrderRecord {
         previous_minor: i64,
         now: Timestamp,
     ) -> Result<(), Contradiction> {
-        self.take_all_but_amount(later)?;
+        self.take_all_but_amount(later, now)?;
         let present = self.terms.amount;
         let is_repeat = later.amount == present && self.previous_amount_minor == Some(previous_minor);
         if is_repeat {
@@ -94,7 +98,7 @@ impl OrderRecord {
         Ok(())
     }
 
-    fn take_all_but_amount(&mut self, later: &Terms) -> Result<(), Contradiction> {
+    fn take_all_but_amount(&mut self, later: &Terms, now: Timestamp) -> Result<(), Contradiction> {
         let (held, differs) = (&mut self.terms, Contradiction::Order);
         if later.amount.currency != held.amount.currency {
             return Err(differs("currency"));
@@ -102,6 +106,10 @@ impl OrderRecord {
         if later.payments_since.is_some() && later.payments_since != held.payments_since {
             return Err(differs("payments_since"));
         }
+        if let Some(expires_at) = later.expires_at.filter(|_| held.expires_at.is_none()) {
+            self.life.limit(expires_at, now)?;
+        }
+        agree(&mut held.expires_at, &later.expires_at, differs("expires_at"))?;
         agree(&mut held.instalments, &later.instalments, differs("instalments"))?;
         // A repeat has the shop's words as they were before the payer was erased from them.
         if !self.is_forgotten {

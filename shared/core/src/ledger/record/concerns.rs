@@ -59,6 +59,8 @@ pub enum ConcernKind {
     Underpaid,
     /// An order has been paid too much.
     Overpaid,
+    /// An order is cancelled or expired, and holds money.
+    ClosedWithMoney,
     /// An order is covered again after `order.refunded`.
     PaidAgain,
     /// One of an order's payments is in another currency.

@@ -40,6 +40,14 @@ pub enum Contradiction {
     /// A change of amount comes too late.
     #[error("this order has been paid, so its amount cannot change")]
     OrderWasPaid,
+    /// An order has shipped, so it is neither closed nor kept open.
+    #[error(
+        "this order has been paid, so it can neither be cancelled nor expire; refund its payments instead"
+    )]
+    PaidOrderStaysOpen,
+    /// The time in this field must be in the future.
+    #[error("{0}: that time has passed; give one in the future")]
+    TimeHasPassed(&'static str),
     /// There is no order to change, or to assign a payment to.
     #[error("no order is registered with the reference {}", quoted(.0.as_str()))]
     NoOrder(Reference),

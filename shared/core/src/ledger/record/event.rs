@@ -161,8 +161,14 @@ pub enum EventKind {
     OrderOverpaid,
     /// Money went back, and an order that was once covered is not covered now.
     OrderRefunded,
-    /// Any other change of what is paid of an order.
+    /// Any other change of what is paid of an order, or its reopening.
     OrderUpdated,
+    /// An order is cancelled.
+    OrderCancelled,
+    /// An order was not covered in time.
+    OrderExpired,
+    /// Money came for an order that is closed.
+    OrderPaidLate,
 }
 
 impl EventKind {

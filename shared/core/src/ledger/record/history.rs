@@ -77,6 +77,8 @@ pub enum NoteKind {
     Registration,
     /// One of an order's payments changed.
     Payment,
+    /// An order's time ran out.
+    Expiry,
     /// An event was sent to the shop.
     Delivery,
     /// A concern was raised.

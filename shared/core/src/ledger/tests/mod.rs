@@ -13,6 +13,7 @@ mod events;
 mod facts;
 mod finding;
 mod forgetting;
+mod order_life;
 mod order_links;
 mod order_rules;
 mod order_sums;

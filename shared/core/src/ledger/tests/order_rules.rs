@@ -157,7 +157,8 @@ fn the_order_and_its_event_have_the_documented_form() {
         "paid_minor": 30_000, "refunded_minor": 0, "due_minor": 0, "excess_minor": 0,
         "description": null, "return_url": null, "instalments": false, "payments_since": null, "metadata": { "cart": 12 },
         "payments": [payment("p000", 20_000), payment("p001", 10_000)],
-        "created_at": "2026-10-10T09:00:00.000Z", "updated_at": "2026-10-10T09:41:07.120Z", "paid_at": "2026-10-10T09:41:07.120Z",
+        "created_at": "2026-10-10T09:00:00.000Z", "updated_at": "2026-10-10T09:41:07.120Z", "expires_at": null,
+        "paid_at": "2026-10-10T09:41:07.120Z",
     });
     let [first, second] = till.bodies().try_into().unwrap();
     assert_eq!(first["data"]["metadata"], Value::Null, "an event's body never changes");

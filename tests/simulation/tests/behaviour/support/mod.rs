@@ -54,7 +54,11 @@ pub fn world_with(change: impl FnOnce(&mut Value, &mut BTreeMap<String, String>)
 
 /// A world with only these sources, which keeps long stretches of ticks cheap.
 pub fn world_of(names: &[&str]) -> World {
-    world_with(|file, _| {
+    World::new(1, settings_of(names), Faults::default())
+}
+
+pub fn settings_of(names: &[&str]) -> sika_settings::Settings {
+    sika_simulation::settings(|file, _| {
         file["sources"].as_object_mut().unwrap().retain(|name, _| names.contains(&name.as_str()))
     })
 }
