@@ -201,6 +201,7 @@ fn advice(kind: ConcernKind) -> &'static str {
         }
         ConcernKind::CannotAsk => "Tell your developer.",
         ConcernKind::ClosedWithMoney => "Refund it, move its payment to another order, or reopen this one.",
+        ConcernKind::MovedAway => "Stop the order if you still can, or collect the money. Then dismiss this.",
         ConcernKind::PaidAgain => "Ship it if you stopped it, then dismiss this.",
         ConcernKind::OtherCurrency => "Refund that payment, or settle it by hand and dismiss this.",
         ConcernKind::TooOld => {

@@ -3,7 +3,7 @@
 use sika_core::{
     Key,
     json::Object,
-    ledger::{Contradiction, PaymentRecord},
+    ledger::{Contradiction, Mover, PaymentRecord},
     reply::Reply,
 };
 use sika_engine::Engine;
@@ -44,9 +44,10 @@ async fn named(engine: &Engine, id: &str, body: &Object<'_>) -> Result<Key, Refu
 }
 
 async fn assign(engine: &Engine, id: &str, body: &[u8]) -> Result<Reply, Refusal> {
-    let body = body_with(body, &["source", "reference"])?;
+    let body = body_with(body, &["source", "reference", "force"])?;
     let order = needed_reference(&body)?;
-    Ok(answer::found(&engine.orders().assign(&named(engine, id, &body).await?, &order).await?))
+    let mover = if flag(&body, "force")? == Some(true) { Mover::Force } else { Mover::Operator };
+    Ok(answer::found(&engine.orders().assign(&named(engine, id, &body).await?, &order, mover).await?))
 }
 
 async fn dismiss(engine: &Engine, id: &str, body: &[u8]) -> Result<Reply, Refusal> {

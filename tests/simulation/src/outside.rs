@@ -7,7 +7,12 @@ use std::{
 
 use http::HeaderMap;
 use serde_json::Value;
-use sika_core::{Key, Reference, SourceName, Timestamp, ledger::Contradiction, message::Task, time::SECOND};
+use sika_core::{
+    Key, Reference, SourceName, Timestamp,
+    ledger::{Contradiction, Mover},
+    message::Task,
+    time::SECOND,
+};
 use sika_engine::{Engine, Error, ports::Queue};
 use sika_simulator::{Callback, Step};
 
@@ -126,7 +131,7 @@ impl Outside {
     pub async fn assign(&self, key: &Key, order: &Reference) -> Result<(), Contradiction> {
         self.state().assignments.insert(key.clone(), order.clone());
         loop {
-            match self.engine().orders().assign(key, order).await {
+            match self.engine().orders().assign(key, order, Mover::Operator).await {
                 Ok(_) => return Ok(()),
                 Err(Error::Contradiction(why)) => return Err(why),
                 Err(_) => self.sleep(SECOND).await,

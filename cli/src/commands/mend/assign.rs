@@ -1,7 +1,7 @@
 //! `sika assign`.
 
 use anyhow::Result;
-use sika_core::{Reference, json};
+use sika_core::{Reference, json, ledger::Mover};
 use sika_settings::Role;
 use sika_views::story;
 
@@ -19,6 +19,9 @@ pub struct Args {
     /// covers the order, the shop ships
     #[arg(long, value_name = "REFERENCE")]
     order: Reference,
+    /// Take it even from an order that has shipped on it. That order sends order.refunded, and gets a concern
+    #[arg(long)]
+    force: bool,
     /// Print the order as JSON
     #[arg(long)]
     json: bool,
@@ -29,7 +32,8 @@ pub struct Args {
 pub async fn run(project: &Project, args: Args) -> Result<()> {
     let engine = args.target.connect_as(project, Role::Support).await?.signed().await.engine;
     let record = args.payment.find(&engine).await?;
-    let record = engine.orders().assign(&record.key, &args.order).await?;
+    let mover = if args.force { Mover::Force } else { Mover::Operator };
+    let record = engine.orders().assign(&record.key, &args.order, mover).await?;
 
     let order = find_order(&engine, &args.order).await?;
     if args.json {

@@ -10,7 +10,7 @@ use axum::{
 use futures::{StreamExt, TryStreamExt, stream};
 use sika_core::{
     Reference,
-    ledger::{Contradiction, NoteKind, PaymentRecord, Record},
+    ledger::{Contradiction, Mover, NoteKind, PaymentRecord, Record},
     money::{Money, Unit},
     text,
 };
@@ -146,7 +146,7 @@ async fn release(engine: &Engine, payment: &PaymentRecord) -> Result<Notice> {
 
 async fn assign(engine: &Engine, payment: &PaymentRecord, order: &str) -> Result<Notice> {
     let reference: Reference = order.parse()?;
-    engine.orders().assign(&payment.key, &reference).await?;
+    engine.orders().assign(&payment.key, &reference, Mover::Operator).await?;
     let order = engine.orders().get(&reference).await?.ok_or(Contradiction::NoOrder(reference))?;
     let share = order.shares.iter().find(|share| share.key == payment.key);
     let left_out = share

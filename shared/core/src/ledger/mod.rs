@@ -9,7 +9,7 @@ mod record;
 mod tests;
 
 pub use payment::{
-    Change, Context, Facts, Input, LookupAccess, LookupAnswer, Movement, MovementKind, OwedUpdate,
+    Change, Context, Facts, Input, LookupAccess, LookupAnswer, Movement, MovementKind, Mover, OwedUpdate,
     PaymentRecord, Pointer, Policy, Purpose, Registration, RegistrationNeeds, Schedule, Share, SourcePolicy,
     Standing, Ticket, Via, Withheld, apply, describe,
 };

@@ -2,7 +2,7 @@
 
 use sika_core::{
     Key, Reference,
-    ledger::{Contradiction, Input, PaymentRecord},
+    ledger::{Contradiction, Input, Mover, PaymentRecord},
 };
 use tracing::info;
 
@@ -34,9 +34,9 @@ impl Orders<'_> {
     /// Moves a payment to a registered order, or names its own order for it.
     ///
     /// The wish is stored first, so the processor finishes a move that is interrupted.
-    pub async fn assign(&self, key: &Key, order: &Reference) -> Result<PaymentRecord, Error> {
+    pub async fn assign(&self, key: &Key, order: &Reference, mover: Mover) -> Result<PaymentRecord, Error> {
         self.registered(order).await?;
-        let mut payment = self.store.write(key, &Input::Assign(order.clone())).await?.stored;
+        let mut payment = self.store.write(key, &Input::Assign(order.clone(), mover)).await?.stored;
         for _ in 0..MAX_CONFLICTS {
             let stored = payment.ok_or_else(|| Contradiction::no_payment(key))?;
             if stored.value.owed_update().is_some() {

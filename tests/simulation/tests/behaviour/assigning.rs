@@ -3,7 +3,7 @@
 use std::{pin::pin, time::Duration};
 
 use futures::{FutureExt, future::select};
-use sika_core::ledger::Contradiction;
+use sika_core::ledger::{Contradiction, Mover};
 
 use crate::support::*;
 
@@ -93,11 +93,42 @@ fn a_move_whose_command_dies_is_finished_by_the_processor() {
         world.run(async move {
             let (engine, order) = (outside.engine(), reference("B"));
             let death = outside.sleep(Duration::from_millis(millis));
-            select(pin!(engine.orders().assign(&payment, &order)), pin!(death)).await;
+            select(pin!(engine.orders().assign(&payment, &order, Mover::Operator)), pin!(death)).await;
         });
         world.run_for(MINUTE * 2);
         let expected = if world.payment(&key)["reference"] == "B" { [0, 100] } else { [100, 0] };
         assert_eq!([&world.order("A")["paid_minor"], &world.order("B")["paid_minor"]], expected);
         assert!(millis < 40 || expected == [0, 100], "the wish was stored by then");
     });
+}
+
+#[test]
+fn force_takes_a_payment_from_an_order_that_shipped_and_a_person_is_told() {
+    let mut world = still_world("generic");
+    for order in ["A", "B"] {
+        world.place(order, 100);
+    }
+    let key = world.pay_for("A", "generic", 100);
+    let mut force_to = |order: &str| {
+        world.state().assignments.insert(key.clone(), reference(order));
+        assert_eq!(world.act_on(&key, "assign", json!({ "reference": order, "force": true })).0, 200);
+        (world.order_concerns("A"), world.order("A")["due_minor"].clone())
+    };
+    assert_eq!(force_to("B"), (vec!["moved_away".into()], json!(100)));
+    assert_eq!(force_to("B"), (vec!["moved_away".into()], json!(100)));
+    assert_eq!(force_to("A"), (vec!["paid_again".into()], json!(0)));
+    assert_eq!(world.order_events("A"), ["paid 100", "refunded 0", "updated 100"]);
+    assert_eq!(world.order_events("B"), ["paid 100", "refunded 0"]);
+}
+
+#[test]
+fn force_raises_no_concern_where_the_order_can_do_without_the_payment() {
+    let mut world = still_world("generic");
+    for order in ["A", "B"] {
+        world.place(order, 100);
+    }
+    let [_, second] = [100, 100].map(|minor| world.pay_for("A", "generic", minor));
+    world.state().assignments.insert(second.clone(), reference("B"));
+    world.act_on(&second, "assign", json!({ "reference": "B", "force": true }));
+    assert_eq!((world.order("A")["status"].clone(), world.order_concerns("A")), (json!("paid"), vec![]));
 }

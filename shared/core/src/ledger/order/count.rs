@@ -6,7 +6,7 @@ use super::{record::OrderRecord, rules::Rules};
 use crate::{
     Key, Reference, Timestamp,
     ledger::{
-        payment::{PaymentRecord, Share, Standing},
+        payment::{Mover, PaymentRecord, Share, Standing},
         record::{ConcernKind, NoteKind},
     },
 };
@@ -71,7 +71,7 @@ impl OrderRecord {
     pub fn has_counted(&self, payment: &PaymentRecord) -> bool {
         let share = Share::of(payment);
         let belongs = payment.order_reference().as_ref() == Some(&self.reference);
-        belongs && !share.is_leaving && self.shares.contains(&self.as_listed(share))
+        belongs && share.leaving.is_none() && self.shares.contains(&self.as_listed(share))
     }
 
     /// The short payments of `count` that have yet to hear that this order is paid all the same.
@@ -97,11 +97,14 @@ impl OrderRecord {
         let before = self.clone();
         // A payment that was not found has expired, and its money is still the shop's.
         self.shares.retain(|share| !count.read.contains_key(&share.key));
-        let its_own = count.shares().filter(|share| !share.is_leaving || before.lists(&share.key));
+        let its_own = count.shares().filter(|share| share.leaving.is_none() || before.lists(&share.key));
         self.shares.extend(its_own.map(|share| before.as_listed(share.clone())));
         self.keep_within_limit(&before, now);
         self.shares.sort_by_key(|share| (share.created_at, share.key.clone()));
-        self.give_up_those_leaving();
+        self.give_up_those_leaving(now);
+        if self.is_covered() {
+            self.concerns.keep_only(ConcernKind::MovedAway, &[]);
+        }
         self.note_changes(&before, now);
     }
 
@@ -123,13 +126,21 @@ impl OrderRecord {
         }
     }
 
-    /// An order that has been paid may have shipped, so it gives up only what it can do without.
-    fn give_up_those_leaving(&mut self) {
-        let leaving = self.shares.iter().filter(|share| share.is_leaving);
-        for key in leaving.map(|share| share.key.clone()).collect::<Vec<_>>() {
-            if self.paid_at.is_none() || self.is_covered_without(&key) {
-                self.shares.retain(|share| share.key != key);
+    /// An order that has been paid may have shipped, so it gives up what it needs only by force.
+    fn give_up_those_leaving(&mut self, now: Timestamp) {
+        let leaving = self.shares.iter().filter_map(|share| Some((share.key.clone(), share.leaving?)));
+        for (key, mover) in leaving.collect::<Vec<_>>() {
+            let is_needed = self.paid_at.is_some() && !self.is_covered_without(&key);
+            match mover {
+                Mover::Operator if is_needed => continue,
+                Mover::Force if is_needed && self.counted().any(|share| share.key == key) => {
+                    let detail =
+                        format!("it was paid, and is no longer covered: the payment {key} was moved away");
+                    self.concerns.raise(ConcernKind::MovedAway, &detail, now);
+                }
+                Mover::Operator | Mover::Force => {}
             }
+            self.shares.retain(|share| share.key != key);
         }
     }
 

@@ -95,7 +95,7 @@ impl PaymentRecord {
                 self.history.note_erasure(&mut self.is_forgotten, act);
             }
             Input::Release => self.release(act),
-            Input::Assign(order) => self.assign(order, act)?,
+            Input::Assign(order, mover) => self.assign(order, *mover, act)?,
             Input::Counted { revision, is_listed } => self.end_update(*revision, *is_listed, now),
             Input::MadeUp(order) => self.note_made_up(order),
             Input::Sending(sending) => self.outbox.take(sending, &mut self.history, act, context.jitter),

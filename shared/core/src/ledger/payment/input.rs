@@ -2,7 +2,11 @@
 
 use std::fmt::Debug;
 
-use super::{lookups::Ticket, record::PaymentRecord, shop::Registration};
+use super::{
+    lookups::Ticket,
+    record::PaymentRecord,
+    shop::{Mover, Registration},
+};
 use crate::{
     Reference, Timestamp, TransactionId, contact::Contacts, ledger::record::Sending, money::Money,
     observation::Observation, report::Claim,
@@ -60,7 +64,7 @@ pub enum Input {
     /// An operator releases a withheld payment.
     Release,
     /// An operator names this order as the payment's own.
-    Assign(Reference),
+    Assign(Reference, Mover),
     /// The orders that it owed an update have counted it.
     Counted {
         /// Its [revision](PaymentRecord::revision) before they did.

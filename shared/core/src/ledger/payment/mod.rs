@@ -27,4 +27,4 @@ pub use pointer::Pointer;
 pub use policy::{Context, LookupAccess, Policy, SourcePolicy};
 pub use record::{PaymentRecord, Standing};
 pub(crate) use shop::Clearance;
-pub use shop::{OwedUpdate, Registration, RegistrationNeeds, Share, Withheld};
+pub use shop::{Mover, OwedUpdate, Registration, RegistrationNeeds, Share, Withheld};

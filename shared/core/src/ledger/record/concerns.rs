@@ -61,6 +61,8 @@ pub enum ConcernKind {
     Overpaid,
     /// An order is cancelled or expired, and holds money.
     ClosedWithMoney,
+    /// An order that was paid has lost a payment by a forced move. It ends when the order is covered again.
+    MovedAway,
     /// An order is covered again after `order.refunded`.
     PaidAgain,
     /// One of an order's payments is in another currency.
@@ -81,7 +83,14 @@ impl ConcernKind {
 
     /// Whether it is raised by something that happened. The others are derived from the record on every write.
     fn is_remembered(self) -> bool {
-        matches!(self, Self::Disagreement | Self::Unclear | Self::ReferenceChanged | Self::TooManyPayments)
+        matches!(
+            self,
+            Self::Disagreement
+                | Self::Unclear
+                | Self::ReferenceChanged
+                | Self::MovedAway
+                | Self::TooManyPayments
+        )
     }
 }
 

@@ -64,7 +64,7 @@ pub enum Contradiction {
     #[error("sending is switched off by deliver = false, so nothing can be sent")]
     DeliveryOff,
     /// A payment cannot leave this order.
-    #[error("the order {} was paid, and would not be covered without this payment", quoted(.0))]
+    #[error("the order {} was paid, and would not be covered without this payment; only a forced move takes it", quoted(.0))]
     NeededByOrder(String),
 }
 

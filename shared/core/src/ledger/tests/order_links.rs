@@ -101,7 +101,7 @@ fn an_order_gives_up_a_payment_unless_it_was_paid_and_needs_it() {
     for (amounts, stays, state) in cases {
         let mut till = Till::owed(100);
         amounts.iter().for_each(|&minor| _ = till.pay(minor));
-        till.tell(0, Input::Assign(reference("order-2")));
+        till.tell(0, Input::Assign(reference("order-2"), Mover::Operator));
         assert_eq!(till.payments[0].payment()["reference"], REFERENCE, "the new order cannot count it yet");
         assert_eq!(
             (till.record().lists(&till.payments[0].key), till.state()),
@@ -120,7 +120,7 @@ fn an_order_gives_up_a_payment_unless_it_was_paid_and_needs_it() {
 fn payments_that_leave_together_take_no_more_than_is_spare() {
     let mut till = Till::owed(100);
     for payment in &mut till.pay(50).pay(50).pay(50).pay(50).payments {
-        payment.input(Input::Assign(reference("order-2")));
+        payment.input(Input::Assign(reference("order-2"), Mover::Operator));
     }
     assert_eq!(till.count().state(), "paid 100 0 0");
 }
@@ -131,11 +131,12 @@ fn an_assigned_reference_is_fixed_and_announced_once() {
         [(paid(9000), ""), (named("a", paid(9000)), ", from a"), (named("b", paid(9000)), "")]
     {
         let mut case = Case::new();
-        case.webhook(first.clone()).find_orders(|case| case.input(Input::Assign(reference("b"))));
+        case.webhook(first.clone())
+            .find_orders(|case| case.input(Input::Assign(reference("b"), Mover::Operator)));
         if case.record().owed_update().is_some() {
             case.counted(false);
         }
-        case.input(Input::Assign(reference("b"))).look_up(first);
+        case.input(Input::Assign(reference("b"), Mover::Operator)).look_up(first);
         assert_eq!(case.events(), ["approved 9000", "updated 9000"]);
         assert!(case.notes().contains(&format!("assigned to the order b{from}")), "{:?}", case.notes());
         assert_eq!((&case.payment()["reference"], case.concerns()), (&json!("b"), vec![]));
@@ -180,7 +181,10 @@ fn a_short_payment_has_its_concern_again_in_another_order_and_heeds_only_its_own
     case.register(expecting(cedis(100))).webhook(named("a", paid(80)));
     assert_eq!(case.input(Input::MadeUp(reference("b"))).concerns(), ["mismatch"]);
     assert_eq!(case.input(Input::MadeUp(reference("a"))).concerns(), NOTHING);
-    assert_eq!(case.input(Input::Assign(reference("b"))).counted(false).concerns(), ["mismatch"]);
+    assert_eq!(
+        case.input(Input::Assign(reference("b"), Mover::Operator)).counted(false).concerns(),
+        ["mismatch"]
+    );
 }
 
 #[test]
@@ -198,7 +202,7 @@ fn the_concern_that_an_order_waits_for_a_withheld_payment_is_the_order_s() {
 fn a_payment_is_moving_until_its_order_has_counted_it() {
     let mut case = Case::new();
     assert!(!case.webhook(named("a", paid(9000))).record().is_moving());
-    assert!(case.input(Input::Assign(reference("b"))).record().is_moving());
+    assert!(case.input(Input::Assign(reference("b"), Mover::Operator)).record().is_moving());
     assert!(!case.counted(false).record().is_moving());
 }
 

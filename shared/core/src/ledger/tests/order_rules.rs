@@ -114,7 +114,7 @@ fn a_payment_that_adds_nothing_is_still_listed() {
 fn an_old_payment_counts_once_it_is_assigned_and_a_withheld_one_once_it_is_released() {
     let mut old = Till::owed(100);
     old.add(Observation { settled_at: Some(start() - days(30)), ..paid(100) });
-    assert_eq!(old.tell(0, Input::Assign(reference(REFERENCE))).events(), ["paid 100"]);
+    assert_eq!(old.tell(0, Input::Assign(reference(REFERENCE), Mover::Operator)).events(), ["paid 100"]);
     assert_eq!(old.concerns(), NOTHING);
 
     let mut withheld = Till::owed(100);

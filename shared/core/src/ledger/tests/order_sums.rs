@@ -31,7 +31,7 @@ fn after(amount_minor: i64, steps: &[Step]) -> Till {
             WithPayerFee(minor, fee) => till.add(paid_with_payer_fee(minor, fee)),
             Refund(minor) => till.adjust(0, refund("r1", Done, minor)),
             Callback(minor) => till.tell(0, callback_of(minor)),
-            Assign(order) => till.tell(0, Input::Assign(reference(order))),
+            Assign(order) => till.tell(0, Input::Assign(reference(order), Mover::Operator)),
         };
     }
     till
@@ -128,6 +128,6 @@ fn the_order_says_which_amount_is_in_question_and_accepting_it_ends_both_concern
     let expected = "GHS 6.00 is not counted, because its amount is in question (a callback gives GHS 0.60): the payment shop/p000";
     assert_eq!((details, till.payments[0].concerns()), (vec![expected], vec!["callback_differs".into()]));
 
-    till.tell(0, Input::Assign(reference(REFERENCE)));
+    till.tell(0, Input::Assign(reference(REFERENCE), Mover::Operator));
     assert_eq!((till.concerns(), till.payments[0].concerns()), (vec!["underpaid".into()], vec![]));
 }

@@ -35,7 +35,7 @@ impl PaymentRecord {
                 | Input::Register(_)
                 | Input::Refund { .. }
                 | Input::Inherit(_)
-                | Input::Assign(_)
+                | Input::Assign(..)
         );
         self.alias_of().filter(|_| is_for_payment)
     }

@@ -14,7 +14,7 @@ pub(crate) use approval::Approval;
 pub use approval::Withheld;
 pub(crate) use news::Told;
 pub(crate) use order_link::OrderLink;
-pub use order_link::OwedUpdate;
+pub use order_link::{Mover, OwedUpdate};
 pub use registration::{Registration, RegistrationNeeds};
 pub(crate) use share::Clearance;
 pub use share::Share;

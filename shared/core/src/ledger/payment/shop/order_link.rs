@@ -29,6 +29,8 @@ pub(crate) struct OrderLink {
     /// The order that an operator has named, until the present one has given the payment up or refused to.
     #[serde(skip_serializing_if = "is_default")]
     pub moving_to: Option<Reference>,
+    #[serde(skip_serializing_if = "is_default")]
+    mover: Mover,
     /// Who named it. The processor may be the one that ends the move.
     #[serde(skip_serializing_if = "is_default")]
     moved_by: Option<Actor>,
@@ -43,6 +45,17 @@ pub(crate) struct OrderLink {
     pub is_made_up: bool,
 }
 
+/// What moves a payment, and so when its present order gives it up.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Mover {
+    /// An operator. An order that has shipped keeps a payment that it needs.
+    #[default]
+    Operator,
+    /// An operator who takes it even from such an order.
+    Force,
+}
+
 /// The updates that a payment owes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct OwedUpdate {
@@ -53,6 +66,11 @@ pub struct OwedUpdate {
 }
 
 impl OrderLink {
+    /// What is moving the payment, if it is on its way to another order.
+    pub fn leaving(&self) -> Option<Mover> {
+        self.moving_to.as_ref().map(|_| self.mover)
+    }
+
     pub fn step_back(&mut self, step: StepBack) {
         self.owed.iter_mut().for_each(|owed| step.past(&mut owed.due));
     }
@@ -104,7 +122,12 @@ impl PaymentRecord {
     }
 
     /// An operator names `order` as the payment's own, and so accepts its recorded amount.
-    pub(crate) fn assign(&mut self, order: &Reference, act: Act<'_>) -> Result<(), Contradiction> {
+    pub(crate) fn assign(
+        &mut self,
+        order: &Reference,
+        mover: Mover,
+        act: Act<'_>,
+    ) -> Result<(), Contradiction> {
         if !self.is_confirmed() {
             return Err(Contradiction::NotConfirmed);
         }
@@ -115,6 +138,7 @@ impl PaymentRecord {
         }
         if self.order_reference().as_ref() != Some(order) {
             self.order.moving_to = Some(order.clone());
+            self.order.mover = mover;
             self.order.moved_by = act.by.cloned();
             return Ok(());
         }
@@ -133,6 +157,7 @@ impl PaymentRecord {
         self.order.owed = None;
         let Some(order) = self.order.moving_to.take() else { return };
         let actor = self.order.moved_by.take();
+        self.order.mover = Mover::default();
         let act = Act { at: now, by: actor.as_ref() };
         if is_listed {
             let note = format!("not assigned to {order}: its order was paid, and needs it");

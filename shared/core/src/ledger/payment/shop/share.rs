@@ -4,7 +4,7 @@ use std::fmt::{self, Debug};
 
 use serde::{Deserialize, Serialize};
 
-use super::approval::Approval;
+use super::{approval::Approval, order_link::Mover};
 use crate::{
     Key, Timestamp,
     ledger::{payment::record::PaymentRecord, record::is_default},
@@ -49,9 +49,9 @@ pub struct Share {
     /// An operator has named this order for it.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) is_assigned: bool,
-    /// An operator wants it for another order.
+    /// What wants it for another order.
     #[serde(default, skip_serializing_if = "is_default")]
-    pub(crate) is_leaving: bool,
+    pub(crate) leaving: Option<Mover>,
     /// It is mismatched only by being less than was registered, and has not heard that its order is paid all the same.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) is_short: bool,
@@ -97,7 +97,7 @@ impl Share {
             settled_at: facts.settled_at(),
             clearance: if is_cleared { Clearance::Cleared } else { Clearance::NotYet },
             is_assigned: record.order.is_assigned,
-            is_leaving: record.order.moving_to.is_some(),
+            leaving: record.order.leaving(),
             is_short: record.shortfall().is_some() && !record.order.is_made_up,
         }
     }
