@@ -70,7 +70,7 @@ def test_after_forget_the_payer_is_in_no_item_webhook_or_event(project, inbox):
     project.dev()
     scenarios.forget_a_payer(project, lambda: table(project))
     first, *_, again = [event for event in inbox.events() if event["type"] == "payment.approved"]
-    assert (again["id"], again["data"]["payer"]) == (first["id"], {"phone": None, "email": None})
+    assert (again["id"], again["data"]["payer"]) == (first["id"], {"phone": None, "email": None, "name": None})
     assert "one phone number" in project.run("forget", "Ama", status=2).stderr
 
 

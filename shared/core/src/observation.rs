@@ -119,6 +119,9 @@ pub struct CallbackDetails {
     /// The payer's e-mail address, likewise.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub email: Option<String>,
+    /// The payer's name, likewise.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
     /// When it was paid. That only tells a lookup where to search.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub paid_at: Option<Timestamp>,
@@ -177,6 +180,8 @@ pub struct Observation {
     pub phone: Option<String>,
     /// The payer's e-mail address.
     pub email: Option<String>,
+    /// The payer's name.
+    pub name: Option<String>,
     /// When the provider created the payment.
     pub created_at: Option<Timestamp>,
     /// When the attempt began that collected it, for a kind of payment that takes only moments.

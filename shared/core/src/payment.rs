@@ -168,6 +168,8 @@ pub struct Payer {
     pub phone: Option<String>,
     /// As the provider gave it.
     pub email: Option<String>,
+    /// As the provider gave it.
+    pub name: Option<String>,
 }
 
 /// The provider's admission that an approval was wrong.

@@ -68,6 +68,8 @@ pub enum Field {
     Phone,
     /// The payer's e-mail address.
     Email,
+    /// The payer's name.
+    Name,
     /// When it was created.
     CreatedAt,
     /// When it was paid.
@@ -238,6 +240,7 @@ impl SignedWebhooks for Generic {
             provider_reference: body.text(at(Field::ProviderReference)),
             phone: body.text(at(Field::Phone)),
             email: body.text(at(Field::Email)),
+            name: body.text(at(Field::Name)),
             created_at: body.time(at(Field::CreatedAt)),
             settled_at: body.time(at(Field::SettledAt)),
             ..Default::default()

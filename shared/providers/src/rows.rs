@@ -91,3 +91,9 @@ pub(crate) fn add(facts: &mut Observation, row: Row) {
         Err(unclear) => facts.unclear = Some(unclear),
     }
 }
+
+/// A payer's name, from those of the fields `parts` that `object` has.
+pub(crate) fn full_name(object: &Object<'_>, parts: &[&str]) -> Option<String> {
+    let parts: Vec<String> = parts.iter().filter_map(|part| object.text(part)).collect();
+    (!parts.is_empty()).then(|| parts.join(" "))
+}

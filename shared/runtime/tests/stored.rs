@@ -147,7 +147,8 @@ fn each_formats_payments_have_every_field_that_they_had() {
             let then: Map<String, Value> = serde_json::from_str(line).unwrap();
             let record =
                 records.iter().find(|record| then["transaction_id"] == record.key.transaction_id.as_str());
-            let now = json!(record.unwrap().payment());
+            let mut now = json!(record.unwrap().payment());
+            now["payer"].as_object_mut().unwrap().retain(|name, _| then["payer"].get(name).is_some());
             for (name, value) in &then {
                 assert_eq!(&now[name], value, "format {format}: {name} of {line}");
             }

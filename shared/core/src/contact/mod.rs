@@ -98,8 +98,8 @@ impl Contacts {
 
     /// Takes them out of what a provider says. Somebody else's details stay.
     pub fn erase_from_facts(&self, facts: &mut Observation) {
-        if self.are_of(&Payer { phone: facts.phone.clone(), email: facts.email.clone() }) {
-            (facts.phone, facts.email) = (None, None);
+        if self.are_of(&Payer { phone: facts.phone.clone(), email: facts.email.clone(), name: None }) {
+            (facts.phone, facts.email, facts.name) = (None, None, None);
         }
         facts.reason.iter_mut().for_each(|reason| self.erase_from(reason));
         if let Some(said) = &mut facts.callback_details {

@@ -65,7 +65,8 @@ impl Callbacks for Flutterwave {
         let data = body.object("data").unwrap_or_else(|| body.clone());
         let phone = data.text(data.any_of(&["/customer/phone_number", "/customer/phone"]));
         let is_paid = outcome(&data) == Some(Outcome::Approved);
-        is_paid.then(|| payer_details(&data, phone, data.text("/customer/email")))
+        let name = data.text(data.any_of(&["/customer/name", "/customer/fullName"]));
+        is_paid.then(|| CallbackDetails { name, ..payer_details(&data, phone, data.text("/customer/email")) })
     }
 }
 

@@ -118,6 +118,7 @@ pub(super) fn transaction(data: &Object<'_>) -> Result<Observation, Unreadable> 
         provider_reference: data.text("flw_ref").filter(|reference| reference != "N/A"),
         phone: data.text("/customer/phone_number"),
         email: data.text("/customer/email"),
+        name: data.text("/customer/name"),
         created_at: data.time("created_at"),
         attempted_at: data.time("created_at"),
         ..Default::default()

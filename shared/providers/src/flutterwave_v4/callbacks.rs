@@ -10,7 +10,7 @@ use sika_core::{
 
 use super::{
     FlutterwaveV4,
-    objects::{email, outcome, phone, read_id, state},
+    objects::{email, name, outcome, phone, read_id, state},
 };
 use crate::{
     flutterwave::payer_details,
@@ -61,7 +61,7 @@ impl Callbacks for FlutterwaveV4 {
     /// A webhook has the customer, where a fetched charge has only the customer's id.
     fn callback_details(&self, body: &Object<'_>) -> Option<CallbackDetails> {
         let data = body.object("data").filter(|data| outcome(data) == Some(Outcome::Approved))?;
-        Some(payer_details(&data, phone(&data), email(&data)))
+        Some(CallbackDetails { name: name(&data), ..payer_details(&data, phone(&data), email(&data)) })
     }
 }
 

@@ -9,7 +9,7 @@ use sika_core::{
     report::{Claim, Reading, Subject},
 };
 
-use crate::rows::{Row, unknown_state, with_status};
+use crate::rows::{Row, full_name, unknown_state, with_status};
 
 pub(super) fn parse_id(id: &str) -> Result<TransactionId, InvalidId> {
     match id.trim() {
@@ -50,6 +50,7 @@ pub(super) fn charge(data: &Object<'_>) -> Result<Observation, Unreadable> {
         reference: data.text("reference"),
         phone: phone(data),
         email: email(data),
+        name: name(data),
         created_at: data.time("created_datetime"),
         attempted_at: data.time("created_datetime"),
         ..Default::default()
@@ -65,6 +66,12 @@ fn fees(data: &Object<'_>, currency: Option<Currency>) -> Option<i64> {
 
 pub(super) fn email(data: &Object<'_>) -> Option<String> {
     data.text(data.any_of(&["/billing_details/email", "/customer/email"]))
+}
+
+pub(super) fn name(data: &Object<'_>) -> Option<String> {
+    let names =
+        ["/billing_details/name", "/customer/name"].into_iter().filter_map(|place| data.object(place));
+    names.filter_map(|name| full_name(&name, &["first", "middle", "last"])).next()
 }
 
 /// The number of the wallet that paid, else the one on the bill, else the customer's.

@@ -22,6 +22,7 @@ use crate::{
     api::{Api, CallError},
     profile::{List, Profile},
     provider::{Found, Page, Provider, Query},
+    rows::full_name,
     webhooks::{CallbackClaim, Callbacks, UrlFit, Webhooks},
 };
 
@@ -146,7 +147,11 @@ impl Callbacks for C2b {
             Some(push) => item(&push, "TransactionDate")?.text("Value"),
             None => body.text("TransTime"),
         };
-        Some(CallbackDetails { paid_at: callback_time(&time?), ..Default::default() })
+        Some(CallbackDetails {
+            paid_at: time.and_then(|time| callback_time(&time)),
+            name: full_name(body, &["FirstName", "MiddleName", "LastName"]),
+            ..Default::default()
+        })
     }
 }
 

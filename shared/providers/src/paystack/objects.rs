@@ -9,7 +9,7 @@ use sika_core::{
     report::Subject,
 };
 
-use crate::rows::{Row, unknown_state, with_status};
+use crate::rows::{Row, full_name, unknown_state, with_status};
 
 /// `status` is in lower case.
 pub(super) fn outcome(status: &str) -> Option<Outcome> {
@@ -40,6 +40,7 @@ pub(super) fn transaction(data: &Object<'_>, status: &str) -> Result<Observation
         provider_reference: data.text("id"),
         phone: data.text(data.any_of(&["/authorization/mobile_money_number", "/customer/phone"])),
         email: data.text("/customer/email"),
+        name: full_name(data, &["/customer/first_name", "/customer/last_name"]),
         created_at: data.time(data.any_of(&["created_at", "createdAt"])),
         settled_at: data.time(data.any_of(&["paid_at", "paidAt"])),
         ..Default::default()

@@ -94,6 +94,7 @@ pub(super) fn intent(object: &Object<'_>) -> Result<Observation, Unreadable> {
         provider_reference: link(object, "latest_charge"),
         phone: charge.text("/billing_details/phone"),
         email: charge.text("/billing_details/email").or_else(|| object.text("receipt_email")),
+        name: charge.text("/billing_details/name"),
         created_at: object.time("created"),
         ..Default::default()
     };
@@ -130,6 +131,7 @@ pub(super) fn charge(object: &Object<'_>) -> Result<Observation, Unreadable> {
         provider_reference: object.text("id"),
         phone: object.text("/billing_details/phone"),
         email: object.text("/billing_details/email"),
+        name: object.text("/billing_details/name"),
         created_at: object.time("created"),
         ..Default::default()
     };
@@ -167,6 +169,7 @@ pub(super) fn session(object: &Object<'_>, action: &str) -> Result<Observation, 
         reason_code: (action == "expired").then_some(ReasonCode::PromptExpired),
         phone: object.text("/customer_details/phone"),
         email: object.text("/customer_details/email"),
+        name: object.text("/customer_details/name"),
         created_at: object.time("created"),
         ..session_references(object)
     })

@@ -47,6 +47,7 @@ pub(super) fn list_row(row: &Object<'_>) -> Result<Reading, Unreadable> {
         fee_minor: row.fee("fee", row.currency("currency").unwrap_or_default(), Unit::Major),
         payer_fee_minor: NO_FEE_FOR_THE_PAYER,
         phone: row.text("counterparty_mobile"),
+        name: row.text("counterparty_name"),
         attempted_at: row.time("timestamp"),
         ..Default::default()
     };

@@ -62,6 +62,7 @@ pub(super) fn direct(id: TransactionId, data: &Object<'_>, time_field: &str) -> 
         payer_fee_minor: NO_FEE_FOR_THE_PAYER,
         reference: data.text("client_reference"),
         phone: data.text(data.any_of(&["sender_mobile", "counterparty_mobile"])),
+        name: data.text("counterparty_name"),
         settled_at: data.time(time_field),
         ..Default::default()
     };

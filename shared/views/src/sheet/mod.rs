@@ -9,7 +9,7 @@ use sika_engine::{
 
 use crate::calendar::Calendar;
 
-const COLUMNS: [&str; 12] = [
+const COLUMNS: [&str; 13] = [
     "time",
     "kind",
     "source",
@@ -22,6 +22,7 @@ const COLUMNS: [&str; 12] = [
     "amount",
     "fee",
     "net",
+    "payer_name",
 ];
 const SUMMARY_COLUMNS: [&str; 7] = ["source", "currency", "payments", "collected", "returned", "fees", "net"];
 
@@ -63,7 +64,7 @@ pub async fn summary(engine: &Engine, scope: &Scope) -> Result<Vec<u8>> {
 pub struct Rows<'a> {
     scope: &'a Scope,
     calendar: &'a Calendar,
-    heading: Option<[String; 12]>,
+    heading: Option<[String; COLUMNS.len()]>,
     /// `None` once the totals are written.
     movements: Option<Movements<'a>>,
     totals: Summary<()>,
@@ -95,7 +96,7 @@ impl<'a> Rows<'a> {
     }
 }
 
-fn row(line: BookedMovement<'_>, calendar: &Calendar) -> [String; 12] {
+fn row(line: BookedMovement<'_>, calendar: &Calendar) -> [String; COLUMNS.len()] {
     let (payment, money) = (line.record.payment(), line.movement.money);
     let cell = |value: Option<String>| as_text(&value.unwrap_or_default());
     [
@@ -111,10 +112,11 @@ fn row(line: BookedMovement<'_>, calendar: &Calendar) -> [String; 12] {
         money.currency.format(money.minor),
         if_known(money.currency, line.fee()),
         if_known(money.currency, line.net()),
+        cell(payment.payer.name),
     ]
 }
 
-fn total_row(totals: Totals) -> [String; 12] {
+fn total_row(totals: Totals) -> [String; COLUMNS.len()] {
     let currency = totals.currency;
     COLUMNS.map(|column| match column {
         "kind" => "total".to_owned(),

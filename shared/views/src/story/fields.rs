@@ -43,6 +43,7 @@ impl Story for PaymentRecord {
             ("fee", sum(payment.fee_minor)),
             ("reference", payment.reference.clone()),
             ("provider ref", payment.provider_reference.clone()),
+            ("name", payment.payer.name.clone()),
             ("phone", payment.payer.phone.clone()),
             ("e-mail", payment.payer.email.clone()),
             ("metadata", payment.metadata.as_ref().map(shorten)),

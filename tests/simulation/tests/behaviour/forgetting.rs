@@ -59,7 +59,7 @@ fn at_every_provider_no_replay_lookup_sweep_or_refund_brings_a_payer_back() {
         assert_eq!(world.books(&key), books);
         assert_has(
             &world.payment(&key),
-            json!({ "payer": { "phone": null, "email": null }, "status": "approved", "balance_minor": before["balance_minor"] }),
+            json!({ "payer": { "phone": null, "email": null, "name": null }, "status": "approved", "balance_minor": before["balance_minor"] }),
         );
         if row.format.has(Feature::Refunds) {
             world.tell(&key, Step::Refund(9000));
@@ -87,8 +87,8 @@ fn a_repeated_event_has_its_id_and_all_of_its_body_but_the_payer() {
     forget(&mut world, "AMA@example.com").unwrap();
     let expected = edit(
         &before,
-        r#"{"phone":"+233240000001","email":"ama@example.com"}"#,
-        r#"{"phone":null,"email":null}"#,
+        r#"{"phone":"+233240000001","email":"ama@example.com","name":null}"#,
+        r#"{"phone":null,"email":null,"name":null}"#,
     );
     assert_eq!(body(&world), edit(&expected, "Paid by 0240000001", "Paid by [erased]"));
 }
@@ -142,7 +142,7 @@ fn an_address_that_only_this_payer_used_goes_everywhere_and_a_shared_one_stays_w
 
     assert_eq!(forget(&mut world, "0240000001").unwrap().payments.len(), 3);
     for key in [by_card, hers] {
-        assert_eq!(world.payment(&key)["payer"], json!({ "phone": null, "email": null }));
+        assert_eq!(world.payment(&key)["payer"], json!({ "phone": null, "email": null, "name": null }));
     }
     assert_eq!(world.state().record(&other).cloned(), untouched);
     assert_eq!(world.state().log.values().filter(|entry| entry.body.is_some()).count(), 1);
@@ -344,7 +344,7 @@ fn a_payment_from_before_the_erasure_has_no_payer_however_late_it_is_found_and_a
         world.learn(&old, Step::Approve, way);
         assert_has(
             &world.payment(&old),
-            json!({ "status": "approved", "payer": { "phone": null, "email": null } }),
+            json!({ "status": "approved", "payer": { "phone": null, "email": null, "name": null } }),
         );
         assert!(!everything(&world).contains(DIGITS));
 

@@ -20,7 +20,7 @@ fn the_event_has_every_field_of_the_public_shape() {
             "currency": "GHS", "amount": "75.50", "amount_minor": 7550, "fee_minor": 1133, "refunded_minor": 0,
             "chargeback_minor": 0, "dispute": null, "balance_minor": 7550,
             "expected": { "amount": "75.50", "amount_minor": 7550, "currency": "GHS" },
-            "payer": { "phone": "+233550000007", "email": null }, "metadata": { "cart": [1] },
+            "payer": { "phone": "+233550000007", "email": null, "name": null }, "metadata": { "cart": [1] },
             "created_at": "2026-10-05T09:00:05.010Z", "updated_at": data["updated_at"], "settled_at": data["settled_at"],
             "reversed_at": null, "correction": null,
         },

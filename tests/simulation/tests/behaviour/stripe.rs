@@ -230,7 +230,7 @@ fn an_approval_never_names_the_payer_of_a_failed_attempt() {
         order.iter().for_each(|&place| world.post_all("stripe", &webhooks[place..=place]));
         assert_has(
             &world.payment(&key),
-            json!({ "payer": { "phone": "+233240000001", "email": "payer@example.com" }, "provider_reference": "ch_5200000000" }),
+            json!({ "payer": { "phone": "+233240000001", "email": "payer@example.com", "name": null }, "provider_reference": "ch_5200000000" }),
         );
         let approval = world.state().shop[&key].last().unwrap().data();
         assert_eq!(approval["status"], "approved");

@@ -99,7 +99,7 @@ fn with_every_callback_dropped_a_list_gives_an_unregistered_payment_once() {
         assert_eq!(world.events(&key), ["approved 9000"]);
         assert_has(
             &world.payment(&key),
-            json!({ "reference": "order-1", "payer": { "phone": "+233240000001", "email": null } }),
+            json!({ "reference": "order-1", "payer": { "phone": "+233240000001", "email": null, "name": null } }),
         );
     });
 }

@@ -264,7 +264,7 @@ fn a_wave_direct_payment_is_approved_under_its_own_id() {
     );
     assert_has(
         &world.payment(&key("wave", "T_9Z")),
-        json!({ "balance_minor": 5000, "fee_minor": 50, "payer": { "phone": "+221760000009", "email": null } }),
+        json!({ "balance_minor": 5000, "fee_minor": 50, "payer": { "phone": "+221760000009", "email": null, "name": null } }),
     );
 }
 

@@ -5,6 +5,7 @@ use std::fmt::Debug;
 use super::{
     causes::causes,
     facts::Bookkeeper,
+    forget::erase_lone_name,
     input::{Input, Via},
     policy::Context,
     record::{PaymentRecord, Standing},
@@ -92,6 +93,7 @@ impl PaymentRecord {
             Input::Dismiss(note) => self.concerns.dismiss(note.as_deref(), &mut self.history, act),
             Input::Forget(contacts) => {
                 self.erase(contacts);
+                erase_lone_name(self);
                 self.history.note_erasure(&mut self.is_forgotten, act);
             }
             Input::Release => self.release(act),

@@ -1,7 +1,7 @@
 //! Erasing a payer from a payment, and keeping them out of it from then on. No money, id or reference changes.
 
 use super::record::PaymentRecord;
-use crate::{contact::Contacts, observation::Observation, payment::Payer};
+use crate::{contact::Contacts, ledger::record::Event, observation::Observation, payment::Payer};
 
 /// Somebody else's details stay: the person may only have made an earlier attempt at this payment.
 pub(super) fn erase(record: &mut PaymentRecord, contacts: &Contacts) {
@@ -9,6 +9,7 @@ pub(super) fn erase(record: &mut PaymentRecord, contacts: &Contacts) {
     let contacts = &contacts.with(&details.payer);
     if contacts.are_of(&details.payer) {
         details.payer = Payer::default();
+        record.callback_details.0.iter_mut().for_each(|said| said.name = None);
     }
     details.reason.iter_mut().for_each(|reason| contacts.erase_from(reason));
     for said in &mut record.callback_details.0 {
@@ -17,7 +18,7 @@ pub(super) fn erase(record: &mut PaymentRecord, contacts: &Contacts) {
         }
         // Whoever has one of a callback's two contacts has the other too.
         if [&said.phone, &said.email].into_iter().flatten().any(|contact| contacts.are_in(contact)) {
-            (said.phone, said.email) = (None, None);
+            (said.phone, said.email, said.name) = (None, None, None);
         }
     }
     if let Some(metadata) =
@@ -29,10 +30,21 @@ pub(super) fn erase(record: &mut PaymentRecord, contacts: &Contacts) {
     record.history.erase(contacts);
 }
 
+/// The person is known to be in this payment. So a name in it is taken for theirs, unless it comes with the number
+/// or the address of somebody else.
+pub(super) fn erase_lone_name(record: &mut PaymentRecord) {
+    let payer = &mut record.facts.details.payer;
+    if payer.phone.is_none() && payer.email.is_none() {
+        payer.name = None;
+        record.callback_details.0.iter_mut().for_each(|said| said.name = None);
+        record.outbox.events.iter_mut().for_each(Event::erase_name);
+    }
+}
+
 /// Takes out of `seen` whatever could name an erased payer again. A provider's free text can.
 pub(super) fn keep_forgotten(seen: &mut Observation) {
-    (seen.phone, seen.email, seen.reason) = (None, None, None);
+    (seen.phone, seen.email, seen.name, seen.reason) = (None, None, None, None);
     seen.callback_details
         .iter_mut()
-        .for_each(|said| (said.phone, said.email, said.failure) = (None, None, None));
+        .for_each(|said| (said.phone, said.email, said.name, said.failure) = (None, None, None, None));
 }

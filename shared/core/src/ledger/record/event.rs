@@ -100,6 +100,13 @@ impl Event {
         }
     }
 
+    /// Takes the payer's name out of it.
+    pub(crate) fn erase_name(&mut self) {
+        if let Some(payer) = self.data.get::<Payer>("payer").filter(|payer| payer.name.is_some()) {
+            self.data = self.data.with("payer", &Payer { name: None, ..payer });
+        }
+    }
+
     /// About how much room it takes in its record.
     pub(crate) fn bytes(&self) -> usize {
         self.data.0.get().len()

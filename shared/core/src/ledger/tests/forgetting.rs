@@ -100,3 +100,17 @@ fn a_payer_is_erased_from_an_order_s_metadata_and_so_from_its_events() {
     assert!(till.input(OrderInput::Forget(payer())).record().is_forgotten());
     assert_eq!(till.bodies()[0]["data"]["metadata"], json!({ "note": "call [erased]" }));
 }
+
+#[test]
+fn a_name_goes_with_its_payer_and_stays_with_somebody_else() {
+    let mut ama = crate::contact::Contacts::default();
+    ama.add_number("+233240000001");
+    for (phone, is_kept) in [(Some("+233240000001"), false), (None, false), (Some("+233240000002"), true)] {
+        let said = crate::observation::CallbackDetails { name: Some("A Name".into()), ..Default::default() };
+        let seen = Observation { phone: phone.map(Into::into), callback_details: Some(said), ..paid(100) };
+        let mut case = Case::new();
+        assert_eq!(case.webhook(seen.clone()).payment()["payer"]["name"], "A Name");
+        case.input(Input::Forget(ama.clone())).webhook(seen);
+        assert_eq!(crate::json::to_string(case.record()).contains("A Name"), is_kept, "{phone:?}");
+    }
+}

@@ -32,7 +32,7 @@ fn a_payer_whom_the_lookup_leaves_out_is_taken_from_the_callback_and_can_be_sear
         let (mut world, key) = paid_by(source, place, payer);
         assert_eq!(
             world.state().shop[&key][0].data()["payer"],
-            json!({ "phone": "+233240000001", "email": email })
+            json!({ "phone": "+233240000001", "email": email, "name": null })
         );
         let (_, found) = world.call("GET", "/v1/transactions?payer=%2B233240000001", "reader", "");
         assert_eq!(found["items"][0]["transaction_id"], key.transaction_id.as_str());
@@ -59,4 +59,20 @@ fn such_a_payer_is_found_by_their_address_and_erased_for_good() {
     world.send("flutterwave4", &callback);
     let stored = json!(world.state().record(&key)).to_string();
     assert!(!stored.contains("ama@") && !stored.contains("240000001"), "{stored}");
+}
+
+#[test]
+fn a_payer_s_name_is_kept_where_the_provider_gives_one() {
+    let cases = [
+        (
+            "flutterwave4",
+            r#""data":{"#,
+            r#""customer":{"name":{"first":"Ama","middle":null,"last":"Mensah"}}"#,
+        ),
+        ("flutterwave", r#""data":{"#, r#""customer":{"name":"Ama Mensah"}"#),
+    ];
+    for_each(cases, |(source, place, payer)| {
+        let (world, key) = paid_by(source, place, payer);
+        assert_eq!(world.state().shop[&key][0].data()["payer"]["name"], "Ama Mensah");
+    });
 }

@@ -32,6 +32,7 @@ impl Callbacks {
             provider_reference: said.provider_reference.as_ref().map(|text| text::tidy(text, MAX_TEXT_BYTES)),
             phone: said.phone.as_ref().and_then(|number| phone::e164(number, country)),
             email: said.email.as_ref().map(|text| text::tidy(text, MAX_TEXT_BYTES)),
+            name: said.name.as_ref().map(|text| text::tidy(text, MAX_TEXT_BYTES)),
             failure: said.failure.as_ref().map(|failure| Failure {
                 reason_code: failure.reason_code,
                 reason: failure.reason.as_ref().map(|text| text::tidy(text, MAX_TEXT_BYTES)),
@@ -77,6 +78,7 @@ impl Callbacks {
             take(&mut details.provider_reference, said.provider_reference.clone(), false);
             take(&mut details.payer.phone, said.phone.clone(), false);
             take(&mut details.payer.email, said.email.clone(), false);
+            take(&mut details.payer.name, said.name.clone(), false);
         }
     }
 

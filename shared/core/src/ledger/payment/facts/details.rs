@@ -36,11 +36,21 @@ pub(crate) struct Details {
     pub fallback_reference: Option<String>,
     #[serde(skip_serializing_if = "is_default")]
     pub provider_reference: Option<String>,
-    #[serde(skip_serializing_if = "is_default")]
+    #[serde(skip_serializing_if = "is_default", serialize_with = "StoredPayer::serialize")]
     pub payer: Payer,
     /// The fee and the payer are those of the attempt that paid, although no lookup has approved the payment yet.
     #[serde(skip_serializing_if = "is_default")]
     pub is_of_collection: bool,
+}
+
+/// Few payers have a name, and none is stored as null.
+#[derive(Serialize)]
+#[serde(remote = "Payer")]
+struct StoredPayer {
+    phone: Option<String>,
+    email: Option<String>,
+    #[serde(skip_serializing_if = "is_default")]
+    name: Option<String>,
 }
 
 impl Details {
@@ -126,6 +136,7 @@ impl Details {
             take(&mut self.provider_reference, short(&seen.provider_reference), overwrite);
             take(&mut self.payer.phone, phone, overwrite);
             take(&mut self.payer.email, short(&seen.email), overwrite);
+            take(&mut self.payer.name, short(&seen.name), overwrite);
         }
     }
 }
