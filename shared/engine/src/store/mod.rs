@@ -7,6 +7,7 @@ mod kind;
 mod pages;
 mod policy;
 mod read;
+mod recent;
 mod slots;
 mod write;
 mod write_order;
