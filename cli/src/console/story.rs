@@ -71,6 +71,7 @@ fn describe(note: &Note, outbox: &Outbox, visit: &Visit) -> (&'static str, Strin
         NoteKind::Lookup => ("plain", "Sika asked the provider:"),
         NoteKind::Registration => ("plain", "Your shop registered:"),
         NoteKind::Payment => ("plain", "One of its payments changed:"),
+        NoteKind::Match => ("plain", "Sika found its order:"),
         NoteKind::Expiry => ("warn", "Its time ran out:"),
         NoteKind::Concern => ("warn", "It began to need attention:"),
         NoteKind::Operator => ("plain", acted.as_str()),
@@ -202,6 +203,10 @@ fn advice(kind: ConcernKind) -> &'static str {
         ConcernKind::CannotAsk => "Tell your developer.",
         ConcernKind::ClosedWithMoney => "Refund it, move its payment to another order, or reopen this one.",
         ConcernKind::MovedAway => "Stop the order if you still can, or collect the money. Then dismiss this.",
+        ConcernKind::Unmatched => "Move it to its order, or refund it. If it is for no order, dismiss this.",
+        ConcernKind::Taken => {
+            "If that payment is for this order, open it and move it here. If not, dismiss this."
+        }
         ConcernKind::PaidAgain => "Ship it if you stopped it, then dismiss this.",
         ConcernKind::OtherCurrency => "Refund that payment, or settle it by hand and dismiss this.",
         ConcernKind::TooOld => {

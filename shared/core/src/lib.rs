@@ -7,6 +7,7 @@ pub mod ledger;
 mod ledger_key;
 pub mod logged;
 mod mask;
+pub mod matching;
 pub mod message;
 pub mod metric;
 mod mode;

@@ -22,6 +22,8 @@ pub struct Payment {
     pub mode: Mode,
     /// The shop's reference; a registered one wins.
     pub reference: Option<String>,
+    /// What the payer typed, if Sika has matched that to an order.
+    pub typed_reference: Option<String>,
     /// The provider's or the network's own reference.
     pub provider_reference: Option<String>,
     /// Where it stands.

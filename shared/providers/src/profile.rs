@@ -32,6 +32,8 @@ pub struct Profile {
     pub only_currency: Option<Currency>,
     /// Whether it moves only whole units, such as shillings with no cents.
     pub moves_whole_units: bool,
+    /// Whether its references are typed by the payer, unless the source's settings say otherwise.
+    pub has_typed_references: bool,
     /// The lists that it has.
     pub lists: &'static [List],
     /// How far each sweep reaches back into the one before.
@@ -84,6 +86,7 @@ impl Profile {
         registration_needs: RegistrationNeeds::Nothing,
         only_currency: None,
         moves_whole_units: false,
+        has_typed_references: false,
         lists: &[],
         // Enough for a new payment to show on a list, and for two clocks to differ.
         list_overlap: MINUTE.saturating_mul(5),

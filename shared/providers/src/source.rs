@@ -9,9 +9,11 @@ use sika_core::{
     Mode, Secret, SourceName, Timestamp, TransactionId,
     json::{Object, Unreadable},
     ledger::LookupAccess,
+    matching::{Matching, References},
     observation::Observation,
     phone::Country,
     report::{Ignored, Reading},
+    text,
     webhook::{Authentication, Rejection, Verified},
 };
 use url::Url;
@@ -35,9 +37,32 @@ pub struct SourceConfig {
     pub start_at: Option<Timestamp>,
     /// An HTTP proxy for calls to the provider.
     pub proxy: Option<Url>,
+    /// Whether its references are typed by the payer.
+    pub typed_references: Option<bool>,
+    /// What a payer may leave out at the start of a typed reference.
+    pub reference_prefix: Option<String>,
+    /// Whether its payments have orders.
+    pub orders: Option<bool>,
     /// The rest, which is the provider's to read.
     #[serde(flatten)]
     pub own: OwnSettings,
+}
+
+impl SourceConfig {
+    /// The error starts with the name of the setting that is wrong.
+    fn matching(&self, profile: &Profile) -> Result<Matching, String> {
+        let has_orders = self.orders.unwrap_or(true);
+        let is_typed = self.typed_references.unwrap_or(profile.has_typed_references && has_orders);
+        let references = match self.reference_prefix.as_deref().map(text::plain_form) {
+            Some(prefix) if prefix.is_empty() => {
+                return Err("reference_prefix must hold a letter or a digit, such as \"INV\"".into());
+            }
+            Some(_) if !is_typed => return Err("reference_prefix needs typed_references = true".into()),
+            prefix if is_typed => References::Typed { prefix: prefix.unwrap_or_default() },
+            _ => References::Exact,
+        };
+        Ok(Matching { has_orders, references })
+    }
 }
 
 /// A source, checked and ready to use. It can be used wherever its [`Account`] can.
@@ -55,6 +80,8 @@ pub struct Source {
     pub country: Option<Country>,
     /// What its provider's API is like.
     pub profile: Profile,
+    /// How its payments find their orders.
+    pub matching: Matching,
     /// How its webhooks are proven.
     pub authentication: Authentication,
     /// Signing secrets or tokens; several during rotation.
@@ -98,6 +125,7 @@ impl Source {
             kind,
             config: config.clone(),
             country: read_country(&config.own)?,
+            matching: config.matching(&profile)?,
             profile,
             authentication,
             provider,

@@ -10,7 +10,16 @@ use url::{Host, Url};
 use crate::destination::DestinationConfig;
 
 /// What a source of any provider can have.
-const COMMON_SETTINGS: &[&str] = &["provider", "base_url", "start_at", "proxy", "country"];
+const COMMON_SETTINGS: &[&str] = &[
+    "provider",
+    "base_url",
+    "start_at",
+    "proxy",
+    "country",
+    "typed_references",
+    "reference_prefix",
+    "orders",
+];
 
 /// A setting or secret that is wrong. The message names it and never shows a secret.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

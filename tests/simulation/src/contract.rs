@@ -44,6 +44,7 @@ fn payment(source: &str, id: &str, second: i64, version: u64) -> Stored<PaymentR
         is_list_read_again: false,
         registration_needs: Default::default(),
         moves_whole_units: false,
+        matching: sika_core::matching::Matching::USUAL,
         key_variable: String::new(),
     };
     let policy = Policy { mode: Mode::Live, deliver: true, retention: DAY * 400, source: Some(source) };

@@ -313,7 +313,10 @@ impl State {
         let is_second_approval = is_approval && received.iter().any(|earlier| earlier.kind == event.kind);
         let fixed = received.iter().find(|earlier| earlier.balance > Some(0) && earlier.reference.is_some());
         let is_assigned = self.assignments.get(key).map(Reference::as_str) == event.reference.as_deref();
-        let has_new_reference = fixed.is_some_and(|fixed| fixed.reference != event.reference) && !is_assigned;
+        let typed = event.data()["typed_reference"].as_str().map(str::to_owned);
+        let is_explained = |fixed: &Received| is_assigned || fixed.reference == typed;
+        let has_new_reference =
+            fixed.is_some_and(|fixed| fixed.reference != event.reference && !is_explained(fixed));
         // A corrected payment was never collected, so it may have no time.
         let settled_at = received.iter().find_map(|earlier| earlier.settled_at.as_ref());
         let has_new_time = settled_at.zip(event.settled_at.as_ref()).is_some_and(|(was, is)| was != is);

@@ -9,9 +9,9 @@ mod record;
 mod tests;
 
 pub use payment::{
-    Change, Context, Facts, Input, LookupAccess, LookupAnswer, Movement, MovementKind, Mover, OwedUpdate,
-    PaymentRecord, Pointer, Policy, Purpose, Registration, RegistrationNeeds, Schedule, Share, SourcePolicy,
-    Standing, Ticket, Via, Withheld, apply, describe,
+    Change, Context, Facts, Finding, Input, LookupAccess, LookupAnswer, MAX_FITTING, Movement, MovementKind,
+    Mover, OwedUpdate, PaymentRecord, Pointer, Policy, Purpose, Registration, RegistrationNeeds, Schedule,
+    Seeker, Share, SourcePolicy, Standing, Ticket, Via, Withheld, apply, describe,
 };
 pub use record::{
     ALARM_AFTER, Attempt, Concern, ConcernKind, Contradiction, Delivery, Event, EventKind, FORMAT, History,

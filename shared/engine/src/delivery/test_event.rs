@@ -22,6 +22,7 @@ impl Deliveries<'_> {
             provider: "generic".parse().expect("a valid name"),
             mode: self.store.settings().config.mode,
             reference: None,
+            typed_reference: None,
             provider_reference: None,
             status: Status::Pending,
             resolved_status: Status::Pending,

@@ -5,17 +5,20 @@ use std::collections::BTreeSet;
 use sika_core::{
     Key, Timestamp,
     ledger::{
-        Contradiction, Input, PaymentRecord,
+        Contradiction, Input, PaymentRecord, Record,
         order::{Count, MAX_PAYMENTS, OrderInput, OrderRecord, Terms},
     },
     message::OrderHint,
 };
 
-use super::Orders;
+use super::{
+    Orders,
+    matcher::{Matcher, partitions_for},
+};
 use crate::{
     error::Error,
     ports::{PortError, Stored},
-    store::{MAX_CONFLICTS, Tried, Written},
+    store::{First, Firsts, MAX_CONFLICTS, Tried, Written},
 };
 
 /// The most payments that one count takes from the index, latest first.
@@ -75,15 +78,21 @@ impl Orders<'_> {
         occasion: Occasion<'_>,
     ) -> Result<Counted, Error> {
         let reference = order.value.reference.clone();
+        Firsts::of(self.store).note(First::Order, order.value.created_at()).await?;
         let began = self.store.now();
-        let mut keys = self.store.nominated_for(reference.as_str(), MAX_NOMINATED).await?;
+        let mut keys = self
+            .store
+            .nominated::<PaymentRecord>(partitions_for(&reference, self.store.settings()), MAX_NOMINATED)
+            .await?;
         if let Occasion::Update(payment) = occasion {
             keys.insert(payment.key.clone());
         }
 
         for _ in 0..MAX_CONFLICTS {
-            keys.extend(order.value.shares.iter().map(|share| share.key.clone()));
+            keys.extend(order.value.known_payments().cloned());
             let payments = self.read_all(&keys).await?;
+            // This goes before the write, which may end the last of the order's counts.
+            Matcher::new(self.store).tell_of(&reference, &payments).await?;
             let count = Count::new(&reference, payments.iter().map(|stored| &stored.value), began);
             match self.store.try_order(&reference, Some(order), &occasion.input(count.clone())).await? {
                 Tried::Done(Written { stored: Some(order), .. }) => {

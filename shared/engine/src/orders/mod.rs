@@ -1,6 +1,8 @@
-//! Orders: registering and closing them here, counting their payments in `count`, and the update that a payment owes in `owed`.
+//! Orders: registering and closing them here, counting their payments in `count`, the update that a payment owes in
+//! `owed`, and the search for a payment's order in `matcher`.
 
 mod count;
+mod matcher;
 mod owed;
 mod turns;
 

@@ -6,18 +6,24 @@ use sika_core::{
 };
 use tracing::info;
 
-use super::{Orders, count::Occasion};
+use super::{Orders, count::Occasion, matcher::Matcher};
 use crate::{error::Error, ports::Stored, store::MAX_CONFLICTS};
 
 impl Orders<'_> {
     /// Has the payment counted by each order that it owes an update, and gives it as it then stands.
     pub(crate) async fn update_for(
         &self,
-        stored: Stored<PaymentRecord>,
+        mut stored: Stored<PaymentRecord>,
     ) -> Result<Option<Stored<PaymentRecord>>, Error> {
+        if stored.value.owes_search() {
+            let Some(searched) = Box::pin(Matcher::new(self.store).search(stored, None)).await? else {
+                return Ok(None);
+            };
+            stored = searched;
+        }
         let Some(owed) = stored.value.owed_update().cloned() else { return Ok(Some(stored)) };
         let (key, present) = (stored.value.key.clone(), stored.value.order_reference());
-        let mut is_listed = false;
+        let mut is_kept = false;
         for reference in &owed.orders {
             let _turn = self.counting.take(reference).await;
             let Some(mut order) = self.store.read_order(reference).await? else { continue };
@@ -25,9 +31,10 @@ impl Orders<'_> {
             if !occasion.is_met_by(&order.value) {
                 order = self.count(order, occasion).await?.order;
             }
-            is_listed |= present.as_ref() == Some(reference) && order.value.lists(&key);
+            let keeps = order.value.lists(&key) || stored.value.mover() == Some(Mover::Match);
+            is_kept |= present.as_ref() == Some(reference) && keeps;
         }
-        let counted = Input::Counted { revision: stored.value.revision(), is_listed };
+        let counted = Input::Counted { revision: stored.value.revision(), is_kept };
         Ok(self.store.write_over(&key, Some(stored), &counted).await?.stored)
     }
 

@@ -2,7 +2,7 @@
 
 use sika_core::{
     Key, SourceName, TransactionId,
-    ledger::{Index, Input, PaymentRecord, Via},
+    ledger::{Index, Input, Partition, PaymentRecord, Via},
     observation::{Observation, Outcome},
     report::{Claim, Subject},
     text,
@@ -169,7 +169,8 @@ impl<'a> Intake<'a> {
         otherwise: Option<Key>,
     ) -> Result<Named, Error> {
         let reference = text::tidy(reference, text::MAX_REFERENCE_BYTES);
-        let mut keys = self.store.nominated_for(&reference, 25).await?;
+        let mut keys =
+            self.store.nominated::<PaymentRecord>(Partition::with_payments_for(&reference), 25).await?;
         keys.retain(|key| key.source == *source);
         let mut records = self.store.load::<PaymentRecord>(&Vec::from_iter(keys)).await?;
         records.retain(|stored| stored.value.reference() == Some(&reference));

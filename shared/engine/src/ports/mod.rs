@@ -112,6 +112,8 @@ pub enum Slot {
     Sweep,
     /// How far the stored payments have followed the settings. There is one, for all sources.
     Review,
+    /// What has ever happened in the ledger. There is one, for all sources.
+    Firsts,
     /// An OAuth token. It is kept under a name made from its credentials, and not under a source's.
     Token,
 }

@@ -1,9 +1,11 @@
 //! The table and the queues, as every other job uses them. No record changes but through here.
 
 mod erased;
+mod firsts;
 mod gather;
 mod hints;
 mod kind;
+mod owing;
 mod pages;
 mod policy;
 mod read;
@@ -22,13 +24,15 @@ use sika_core::{Actor, SourceName, Timestamp, message::Task, metric::Metric, tim
 use sika_providers::Source;
 use sika_settings::Settings;
 
-use self::{erased::LatestErasure, gather::Batch};
+use self::{erased::LatestErasure, firsts::Times, gather::Batch, recent::Recent};
 use crate::{error::Error, ports::Ports};
 
 pub(crate) use erased::{Marks, WAIT_AFTER_MARKING};
+pub(crate) use firsts::{First, Firsts};
 pub use kind::RecordKind;
 pub(crate) use kind::log_about;
 pub use pages::Pages;
+pub(crate) use slots::all_sources;
 pub use write::{Added, Written};
 pub(crate) use write::{MAX_CONFLICTS, Tried};
 
@@ -40,6 +44,7 @@ pub struct Store {
     /// The overdue work that replays have made this process hint at lately.
     hinted: Arc<Mutex<VecDeque<Task>>>,
     latest_erasure: Arc<LatestErasure>,
+    firsts: Arc<Recent<Times>>,
     /// Why the first few records that could not be read were left out.
     unreadable: Arc<Mutex<Vec<String>>>,
     /// What the messages in hand can do in one call, if there are several.
@@ -50,8 +55,8 @@ pub struct Store {
 
 impl Store {
     pub(crate) fn new(ports: Ports, settings: Arc<Settings>) -> Self {
-        let (hinted, latest_erasure, unreadable) = Default::default();
-        Self { ports, settings, hinted, latest_erasure, unreadable, batch: None, actor: None }
+        let (hinted, latest_erasure, firsts, unreadable) = Default::default();
+        Self { ports, settings, hinted, latest_erasure, firsts, unreadable, batch: None, actor: None }
     }
 
     pub(crate) fn with_settings(&self, settings: Arc<Settings>) -> Self {

@@ -25,6 +25,7 @@ impl Store {
             first_poll_after: source.profile.first_poll_after,
             few_polls: source.profile.few_polls,
             is_list_read_again: !source.profile.read_again_at.is_empty(),
+            matching: source.matching.clone(),
             key_variable: source.variable(Credential::ApiKey.suffix()),
         });
         Policy {

@@ -15,7 +15,7 @@ use super::{
 };
 use crate::{
     error::Error,
-    ports::{Loaded, Range, Stored},
+    ports::{Loaded, Range, Stored, key_of},
 };
 
 const MAX_UNREADABLE: usize = 20;
@@ -32,6 +32,15 @@ impl Store {
         reference: &Reference,
     ) -> Result<Option<Stored<OrderRecord>>, Error> {
         Ok(self.ports.orders.get(reference).await?)
+    }
+
+    /// Those of `references` that are an order's, even one that cannot be read.
+    pub(crate) async fn registered_among(
+        &self,
+        references: &BTreeSet<Reference>,
+    ) -> Result<BTreeSet<Reference>, Error> {
+        let found = self.ports.orders.get_many(&Vec::from_iter(references.iter().cloned())).await?;
+        Ok(found.iter().map(|order| key_of(order).clone()).collect())
     }
 
     /// The record under `key`, or that of the payment that it is an alias of.
@@ -84,13 +93,17 @@ impl Store {
         self.unreadable.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
-    /// The latest `limit` payments that may have exactly this `reference`, by an index that can lag.
-    pub(crate) async fn nominated_for(&self, reference: &str, limit: usize) -> Result<BTreeSet<Key>, Error> {
+    /// The latest `limit` records of each of `partitions`, by an index that can lag.
+    pub(crate) async fn nominated<T: RecordKind>(
+        &self,
+        partitions: impl IntoIterator<Item = Partition>,
+        limit: usize,
+    ) -> Result<BTreeSet<T::Key>, Error> {
         let mut keys = BTreeSet::new();
-        // One after the other, since a payment can move from the first to the second.
-        for partition in Partition::with_payments_for(reference) {
+        // One after the other, since a record can move from one to the next.
+        for partition in partitions {
             let range = Range { newest_first: true, limit, ..Range::of(partition, Window::ALWAYS) };
-            keys.extend(self.ports.table.query(&range).await?.into_iter().map(|entry| entry.key));
+            keys.extend(T::records(&self.ports).query(&range).await?.into_iter().map(|entry| entry.key));
         }
         Ok(keys)
     }

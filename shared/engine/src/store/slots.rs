@@ -37,3 +37,8 @@ impl Store {
         Ok((put.allowing_for_lost_reply(item.version) == Put::Written).then_some(item.version))
     }
 }
+
+/// The name under which a slot is kept that belongs to no one source.
+pub(crate) fn all_sources() -> SourceName {
+    "all".parse().expect("a valid name")
+}

@@ -12,10 +12,11 @@ use super::{
     Store,
     erased::Marks,
     kind::{RecordKind, log_about},
+    owing::owe_orders,
 };
 use crate::{
     error::Error,
-    ports::{Put, Stored, key_of},
+    ports::{Put, Stored},
 };
 
 /// Each conflict means that another writer succeeded, so only an extraordinary crowd reaches this.
@@ -86,7 +87,7 @@ impl Store {
             current = match (ledger::apply(before, input, &context)?, expected) {
                 (Change::Write(mut record), _) => {
                     Marks::of(self).keep_out_of(&mut record, before, input, &context).await?;
-                    self.owe_orders(&mut record, before).await;
+                    owe_orders(self, &mut record, before, policy.matching()).await;
                     // That must not hold the payment up. Its next write tries again.
                     if let Err(error) = self.store_pointer(&mut record).await {
                         warn!(source = %key.source, transaction_id = %key.transaction_id, %error, "search pointer not stored");
@@ -123,21 +124,6 @@ impl Store {
             };
         }
         Err(Error::Contended(MAX_CONFLICTS))
-    }
-
-    /// Makes `payment` owe an update to each registered order that its change since `before` affects.
-    async fn owe_orders(&self, payment: &mut PaymentRecord, before: Option<&PaymentRecord>) {
-        let mut orders = payment.orders_affected(before);
-        if !orders.is_empty() && !payment.is_moving() {
-            match self.ports.orders.get_many(&Vec::from_iter(orders.clone())).await {
-                Ok(found) => orders = found.iter().map(|order| key_of(order).clone()).collect(),
-                // That must not hold the payment up, and an update for an order that is not there simply ends.
-                Err(error) => {
-                    log_about!(warn, PaymentRecord, &payment.key, %error, "its order could not be read")
-                }
-            }
-        }
-        payment.owe_update(orders, self.now());
     }
 
     /// Stores the pointer that `record` lacks, and notes that in it.

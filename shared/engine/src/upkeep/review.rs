@@ -17,7 +17,7 @@ use tracing::info;
 use crate::{
     error::Error,
     ports::{Entry, Range, Slot},
-    store::{RecordKind, Store},
+    store::{RecordKind, Store, all_sources},
 };
 
 /// No page is begun after this long. The next tick goes on from there.
@@ -32,6 +32,9 @@ struct Reviewed {
     #[serde(default)]
     format: u32,
     retention_days: u32,
+    /// The sources that have `orders = false`, which ends their `unmatched` concerns.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    without_orders: Vec<SourceName>,
     walk: Walk,
     /// When to walk once more.
     repeat_at: Option<Timestamp>,
@@ -46,10 +49,6 @@ impl Reviewed {
     fn begin_walks(&mut self) {
         (self.walk, self.orders) = (Walk::AtStart, Walk::AtStart);
     }
-}
-
-fn owner() -> SourceName {
-    "all".parse().expect("a valid name")
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -76,16 +75,18 @@ impl<'a> Review<'a> {
     /// Goes on with any walk that the settings or an upgrade call for. Gives the time since when events are sent.
     pub(crate) async fn go_on(&self) -> Result<Option<Timestamp>, Error> {
         let (config, now) = (&self.store.settings().config, self.store.now());
-        let (saved, version) = match self.store.read_slot::<Reviewed>(&owner(), Slot::Review).await? {
+        let (saved, version) = match self.store.read_slot::<Reviewed>(&all_sources(), Slot::Review).await? {
             Some(stored) => (stored.value, Some(stored.version)),
             None => (Reviewed { delivering_since: Some(Timestamp::MIN), ..Default::default() }, None),
         };
         // Ticks can overlap, and a second walk would only repeat the first.
         let Some(_walking) = self.walking.try_lock() else { return Ok(saved.delivering_since) };
         let mut review = saved.clone();
-        if review.format != FORMAT || review.retention_days != config.retention_days {
-            review.format = FORMAT;
-            review.retention_days = config.retention_days;
+        let sources = self.store.settings().sources.values();
+        review.without_orders =
+            sources.filter(|source| !source.matching.has_orders).map(|source| source.name.clone()).collect();
+        (review.format, review.retention_days) = (FORMAT, config.retention_days);
+        if review != saved {
             review.repeat_at = Some(now + SETTINGS_SPREAD_WITHIN);
             review.begin_walks();
         }
@@ -99,7 +100,7 @@ impl<'a> Review<'a> {
         let orders = self.walk::<OrderRecord>(&mut review.orders, until).await;
         if review != saved {
             // If an overlapping tick has saved meanwhile, its progress is as good as this.
-            self.store.write_slot(&owner(), Slot::Review, &review, version).await?;
+            self.store.write_slot(&all_sources(), Slot::Review, &review, version).await?;
         }
         payments.and(orders).map(|()| review.delivering_since)
     }

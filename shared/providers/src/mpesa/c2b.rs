@@ -43,6 +43,7 @@ pub(super) struct C2b {
 impl Provider for C2b {
     fn profile(&self, mode: Mode) -> Profile {
         Profile {
+            has_typed_references: true,
             lists: &[List::Payments],
             // How soon a payment shows is not documented.
             list_overlap: MINUTE * 15,

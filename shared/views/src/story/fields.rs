@@ -42,6 +42,7 @@ impl Story for PaymentRecord {
             ("balance", sum(payment.balance_minor)),
             ("fee", sum(payment.fee_minor)),
             ("reference", payment.reference.clone()),
+            ("typed as", payment.typed_reference.clone()),
             ("provider ref", payment.provider_reference.clone()),
             ("name", payment.payer.name.clone()),
             ("phone", payment.payer.phone.clone()),

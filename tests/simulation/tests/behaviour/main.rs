@@ -15,6 +15,7 @@ mod flutterwave_v4;
 mod forgetting;
 mod generic;
 mod lagging;
+mod matching;
 mod mpesa;
 mod mutations;
 mod odd_bodies;

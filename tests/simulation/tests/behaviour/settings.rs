@@ -26,6 +26,17 @@ fn a_wrong_setting_is_named() {
         (&["sources"], json!(["wave"]), "sources: must be a table of settings"),
         (&["sources", "wave"], json!("wave"), "sources.wave: must be a table of settings"),
         (&["sources", "wave", "provider"], json!(null), "sources.wave: provider is missing"),
+        (&["sources", "wave", "orders"], json!("no"), "sources.wave.orders: must be true or false"),
+        (
+            &["sources", "wave", "reference_prefix"],
+            json!("INV"),
+            "sources.wave.reference_prefix needs typed_references",
+        ),
+        (
+            &["sources", "paybill", "reference_prefix"],
+            json!("#"),
+            "sources.paybill.reference_prefix must hold a letter",
+        ),
         (&["retention_days"], json!(29), "retention_days must be from 30"),
         (&["destination", "url"], json!("http://shop.example"), "destination.url must be https in live mode"),
         (

@@ -125,6 +125,7 @@ impl OrderRecord {
             rules: Default::default(),
             life,
             shares: Vec::new(),
+            taken: Vec::new(),
             paid_at: None,
             told: Default::default(),
             outbox: Default::default(),

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, fmt::Debug};
 
-use super::{record::OrderRecord, rules::Rules};
+use super::{record::OrderRecord, rules::Rules, taken::Taken};
 use crate::{
     Key, Reference, Timestamp,
     ledger::{
@@ -13,6 +13,7 @@ use crate::{
 
 /// The most payments that an order lists. Each of its events holds the list, and its item must stay under 400 KB.
 pub const MAX_PAYMENTS: usize = 100;
+const MAX_TAKEN: usize = 10;
 
 /// An order's payments, each read from the table after the order was.
 #[derive(Clone, Debug)]
@@ -24,6 +25,7 @@ pub struct Count {
     pub(super) stands_for: Timestamp,
     /// Each payment that was read, with its share if it has this order's reference.
     read: BTreeMap<Key, Option<Share>>,
+    taken: Vec<Taken>,
     /// Whether it must be stored even if it changes nothing. The count for an owed update must: its write makes the
     /// condition fail for every slower count, which may have read the payment as it was before.
     pub(super) must_be_stored: bool,
@@ -38,11 +40,13 @@ impl Count {
     ) -> Self {
         // A callback can make such a record under the id of a payment that has expired, and says nothing of its money.
         let known = payments.into_iter().filter(|payment| payment.standing != Standing::Unconfirmed);
-        let read = known.map(|payment| {
+        let known: Vec<&PaymentRecord> = known.collect();
+        let taken = known.iter().filter_map(|payment| Taken::from(order, payment)).collect();
+        let read = known.into_iter().map(|payment| {
             let belongs = payment.order_reference().as_ref() == Some(order);
             (payment.key.clone(), belongs.then(|| Share::of(payment)))
         });
-        Self { began, stands_for: began, read: read.collect(), must_be_stored: false }
+        Self { began, stands_for: began, read: read.collect(), taken, must_be_stored: false }
     }
 
     /// The same count, as the one for the update that a payment owes.
@@ -64,6 +68,11 @@ impl OrderRecord {
     /// Whether the payment `key` is in its list.
     pub fn lists(&self, key: &Key) -> bool {
         self.shares.iter().any(|share| share.key == *key)
+    }
+
+    /// The payments that its next count must read, whatever the index shows.
+    pub fn known_payments(&self) -> impl Iterator<Item = &Key> {
+        self.shares.iter().map(|share| &share.key).chain(self.taken.iter().map(|taken| &taken.key))
     }
 
     /// Whether a count has stored `payment` as it is now, so that its update needs no count of its own. A payment
@@ -91,6 +100,8 @@ impl OrderRecord {
             }
         }
         self.list_payments(count, now);
+        let taken = count.taken.iter().filter(|taken| taken.troubles(&self.reference, self.created_at));
+        self.taken = taken.take(MAX_TAKEN).cloned().collect();
     }
 
     fn list_payments(&mut self, count: &Count, now: Timestamp) {
@@ -132,6 +143,7 @@ impl OrderRecord {
         for (key, mover) in leaving.collect::<Vec<_>>() {
             let is_needed = self.paid_at.is_some() && !self.is_covered_without(&key);
             match mover {
+                Mover::Match => continue,
                 Mover::Operator if is_needed => continue,
                 Mover::Force if is_needed && self.counted().any(|share| share.key == key) => {
                     let detail =

@@ -18,6 +18,7 @@ mod record;
 mod rules;
 mod schedule;
 mod sums;
+mod taken;
 mod terms;
 
 pub use apply::{OrderContext, OrderInput, apply};

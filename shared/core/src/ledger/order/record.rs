@@ -10,6 +10,7 @@ use super::{
     life::{Life, State},
     rules::Rules,
     schedule::Keeping,
+    taken::Taken,
     terms::Terms,
 };
 use crate::{
@@ -47,6 +48,8 @@ pub struct OrderRecord {
     /// Its payments as they were last counted, oldest first.
     #[serde(default, skip_serializing_if = "is_default")]
     pub shares: Vec<Share>,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) taken: Vec<Taken>,
     /// When it was first covered.
     #[serde(default, skip_serializing_if = "is_default")]
     pub paid_at: Option<Timestamp>,

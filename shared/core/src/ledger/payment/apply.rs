@@ -98,7 +98,8 @@ impl PaymentRecord {
             }
             Input::Release => self.release(act),
             Input::Assign(order, mover) => self.assign(order, *mover, act)?,
-            Input::Counted { revision, is_listed } => self.end_update(*revision, *is_listed, now),
+            Input::Counted { revision, is_kept } => self.end_update(*revision, *is_kept, now),
+            Input::Searched { reference, finding } => self.end_search(reference.as_deref(), finding, context),
             Input::MadeUp(order) => self.note_made_up(order),
             Input::Sending(sending) => self.outbox.take(sending, &mut self.history, act, context.jitter),
         }
@@ -115,7 +116,7 @@ impl PaymentRecord {
                 self.updated_at = context.now.max(self.updated_at);
             }
             if self.reference() != before.reference() {
-                self.order.is_made_up = false;
+                self.order.on_new_reference();
             }
             Bookkeeper { movements: &mut self.movements, facts: &self.facts, now: self.active_at }
                 .book(&before.facts, moved_at(input, context.now));

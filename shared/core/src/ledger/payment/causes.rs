@@ -3,7 +3,7 @@
 use super::{
     policy::{Context, LookupAccess},
     record::PaymentRecord,
-    shop::RegistrationNeeds,
+    shop::{RegistrationNeeds, Seeker},
 };
 use crate::{ledger::record::ConcernKind, observation::Outcome, report::Claim};
 
@@ -40,6 +40,9 @@ pub(super) fn causes(record: &PaymentRecord, context: &Context<'_>) -> Vec<(Conc
     }
     for detail in record.callback_details.contradictions(facts, &record.order.overruled) {
         causes.push((ConcernKind::CallbackDiffers, detail));
+    }
+    if let Some(detail) = Seeker::of(record, context.policy.matching()).and_then(Seeker::concern) {
+        causes.push((ConcernKind::Unmatched, detail));
     }
     causes.extend(doubts(record, context));
     causes

@@ -5,7 +5,7 @@ use std::fmt::Debug;
 use super::{
     lookups::Ticket,
     record::PaymentRecord,
-    shop::{Mover, Registration},
+    shop::{Finding, Mover, Registration},
 };
 use crate::{
     Reference, Timestamp, TransactionId, contact::Contacts, ledger::record::Sending, money::Money,
@@ -69,8 +69,15 @@ pub enum Input {
     Counted {
         /// Its [revision](PaymentRecord::revision) before they did.
         revision: u32,
-        /// Whether its present order lists it.
-        is_listed: bool,
+        /// Whether its present order keeps it, should it be on its way to another.
+        is_kept: bool,
+    },
+    /// The orders were searched for one that it may be for.
+    Searched {
+        /// Its reference when the search began.
+        reference: Option<String>,
+        /// The result.
+        finding: Finding,
     },
     /// It was short, but other payments have made that up, and this order is paid.
     MadeUp(Reference),

@@ -27,4 +27,6 @@ pub use pointer::Pointer;
 pub use policy::{Context, LookupAccess, Policy, SourcePolicy};
 pub use record::{PaymentRecord, Standing};
 pub(crate) use shop::Clearance;
-pub use shop::{Mover, OwedUpdate, Registration, RegistrationNeeds, Share, Withheld};
+pub use shop::{
+    Finding, MAX_FITTING, Mover, OwedUpdate, Registration, RegistrationNeeds, Seeker, Share, Withheld,
+};

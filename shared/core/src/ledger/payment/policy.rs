@@ -3,7 +3,9 @@
 use std::{fmt::Debug, time::Duration};
 
 use super::shop::RegistrationNeeds;
-use crate::{Actor, Key, Mode, ProviderName, Timestamp, ledger::record::Act, phone::Country};
+use crate::{
+    Actor, Key, Mode, ProviderName, Timestamp, ledger::record::Act, matching::Matching, phone::Country,
+};
 
 /// What [`apply`](crate::ledger::apply) needs to know besides the record and the input.
 #[derive(Clone, Copy, Debug)]
@@ -66,6 +68,8 @@ pub struct SourcePolicy {
     pub few_polls: Option<&'static [Duration]>,
     /// Whether sweeps come back to the older rows of its list, and so see a checkout that is paid late.
     pub is_list_read_again: bool,
+    /// How its payments find their orders.
+    pub matching: Matching,
     /// The variable that holds its API key.
     pub key_variable: String,
 }
@@ -94,6 +98,12 @@ impl Policy {
     /// Whether the payment's provider is known to move only whole units.
     pub(super) fn moves_whole_units(&self) -> bool {
         self.source.as_ref().is_some_and(|source| source.moves_whole_units)
+    }
+
+    /// How the payment finds its order.
+    pub fn matching(&self) -> &Matching {
+        static OF_REMOVED_SOURCE: Matching = Matching::USUAL;
+        self.source.as_ref().map_or(&OF_REMOVED_SOURCE, |source| &source.matching)
     }
 
     /// The start of the payment's source, whether it is given or the default.

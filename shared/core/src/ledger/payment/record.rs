@@ -68,7 +68,7 @@ pub struct PaymentRecord {
     #[serde(default, skip_serializing_if = "is_default")]
     pub movements: Vec<Movement>,
     #[serde(default, skip_serializing_if = "is_default")]
-    pub(super) order: OrderLink,
+    pub(in crate::ledger) order: OrderLink,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) concerns: Concerns,
     #[serde(default, skip_serializing_if = "is_default")]
@@ -171,6 +171,7 @@ impl PaymentRecord {
             provider: self.provider.clone(),
             mode: self.mode,
             reference: self.reference().map(str::to_owned),
+            typed_reference: self.order.typed.as_ref().map(|typed| typed.text.clone()),
             provider_reference: details.provider_reference.clone(),
             status,
             resolved_status: status,

@@ -44,6 +44,7 @@ fn from_format_2(mut record: PaymentRecord) -> PaymentRecord {
     if has_registered_amount && record.facts.was_reported_paid() {
         record.amount_check = AmountCheck::Plain;
     }
+    record.order.is_from_before_matching = true;
     record.needs_indexing = record.reference().is_some();
     record
 }

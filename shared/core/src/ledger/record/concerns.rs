@@ -55,6 +55,10 @@ pub enum ConcernKind {
     /// Its source's start withheld the approval, although a success webhook brought it or its time is unknown.
     /// An order has this concern while it waits for a payment that is withheld for any reason.
     Withheld,
+    /// It holds money, and no order has its reference.
+    Unmatched,
+    /// A payment that may have been meant for an order was matched to another.
+    Taken,
     /// An order has been paid in part.
     Underpaid,
     /// An order has been paid too much.

@@ -77,6 +77,8 @@ pub enum NoteKind {
     Registration,
     /// One of an order's payments changed.
     Payment,
+    /// Sika gave a payment to the order that its typed reference fits.
+    Match,
     /// An order's time ran out.
     Expiry,
     /// An event was sent to the shop.

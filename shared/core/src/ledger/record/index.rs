@@ -96,8 +96,13 @@ impl Partition {
         Index::Reference.under(TextHash::of(if plain.is_empty() { reference } else { &plain }).as_str())
     }
 
-    /// The same, and before that where formats 1 and 2 have a payment with exactly this `reference`. Its next write
-    /// moves it from there.
+    /// Records whose reference has the form `plain`, which is not empty.
+    pub fn of_plain_form(plain: &str) -> Self {
+        Index::Reference.under(TextHash::of(plain).as_str())
+    }
+
+    /// Those [of the reference](Self::of_reference), and before that where formats 1 and 2 have a payment with
+    /// exactly this `reference`. Its next write moves it from there.
     pub fn with_payments_for(reference: &str) -> [Self; 2] {
         [Index::Reference.under(reference), Self::of_reference(reference)]
     }

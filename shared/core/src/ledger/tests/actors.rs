@@ -31,7 +31,7 @@ fn a_move_that_the_processor_ends_names_whoever_began_it() {
     let mut case = Case { actor: acting("ama"), ..Case::sold() };
     case.input(Input::Assign(reference("B"), Mover::Operator));
     case.actor = None;
-    case.input(Input::Counted { revision: case.record().revision(), is_listed: false });
+    case.input(Input::Counted { revision: case.record().revision(), is_kept: false });
     assert_eq!(case.notes()[1..], ["assigned to the order B (by ama)"]);
 }
 

@@ -13,8 +13,8 @@ impl Case {
         orders.iter().map(ToString::to_string).collect()
     }
 
-    fn counted(&mut self, is_listed: bool) -> &mut Self {
-        self.input(Input::Counted { revision: self.record().revision(), is_listed })
+    fn counted(&mut self, is_kept: bool) -> &mut Self {
+        self.input(Input::Counted { revision: self.record().revision(), is_kept })
     }
 }
 
@@ -42,7 +42,7 @@ fn with_no_order_the_stored_payment_has_no_trace_of_the_check() {
 fn a_debt_is_due_work_until_the_latest_change_is_counted() {
     let mut case = Case::with(LookupAccess::Never);
     case.find_orders(|case| case.webhook(named("a", paid(9000))).deliver());
-    let first = Input::Counted { revision: case.record().revision(), is_listed: true };
+    let first = Input::Counted { revision: case.record().revision(), is_kept: true };
     assert_eq!(
         (case.record().position(Index::LookupDue), case.record().expires_at),
         (Some((Index::LookupDue.whole(), start())), None)

@@ -9,7 +9,7 @@ use crate::{Check, workload::desk::Desk};
 impl Case<'_> {
     pub fn check_concerns(&self, desk: &Desk) -> Broken {
         let lacking = self.needed_concerns(desk).filter(|kind| !self.has_concern(*kind));
-        let groundless = self.concerns().filter(|kind| !self.may_have_concern(*kind));
+        let groundless = self.concerns().filter(|kind| !self.may_have_concern(*kind, desk));
         let expires = self.shown.iter().any(|shown| !shown.concerns.is_empty() && shown.expires_at.is_some());
         // Only a forger can have given a time at which the provider, which has forgotten the sale, still denies it.
         let is_made_up = self.story.life.is_forged && self.is_forgotten();
@@ -41,7 +41,7 @@ impl Case<'_> {
         kinds.into_iter().filter_map(|(is_needed, kind)| is_needed.then_some(kind))
     }
 
-    fn may_have_concern(&self, kind: ConcernKind) -> bool {
+    fn may_have_concern(&self, kind: ConcernKind, desk: &Desk) -> bool {
         let (life, sale) = (&self.story.life, self.sale);
         if self.excuses().iter().any(|(excuse, _)| excuse.concerns().contains(&kind)) {
             return true;
@@ -52,6 +52,10 @@ impl Case<'_> {
                 self.has_open_dispute() || (!self.is_in_sight() && !sale.disputes.is_empty())
             }
             ConcernKind::Withheld => self.is_withheld(),
+            ConcernKind::Unmatched => self.shown.iter().any(|shown| {
+                let holds_money = shown.payment.balance_minor != Some(0);
+                holds_money && !shown.is_withheld && desk.order_of(shown).is_none()
+            }),
             // The provider or the shop names another order than the one that the shop was told.
             ConcernKind::ReferenceChanged => {
                 let is_other = |own: &Option<String>| own.is_some() && *own != sale.reference;

@@ -7,6 +7,7 @@ mod from_shop;
 mod news;
 mod order_link;
 mod registration;
+mod search;
 mod share;
 
 pub(crate) use amount_check::{AmountCheck, Comparison};
@@ -16,5 +17,6 @@ pub(crate) use news::Told;
 pub(crate) use order_link::OrderLink;
 pub use order_link::{Mover, OwedUpdate};
 pub use registration::{Registration, RegistrationNeeds};
+pub use search::{Finding, MAX_FITTING, Seeker};
 pub(crate) use share::Clearance;
 pub use share::Share;

@@ -8,12 +8,15 @@ use std::{collections::BTreeSet, fmt::Debug, time::Duration};
 
 use serde::{Deserialize, Serialize};
 
-use super::share::Share;
+use super::{
+    search::{Finding, MAX_FITTING, Search, Seeker, Typed},
+    share::Share,
+};
 use crate::{
     Actor, Reference, Timestamp,
     ledger::{
-        payment::record::PaymentRecord,
-        record::{Act, Contradiction, StepBack, is_default},
+        payment::{policy::Context, record::PaymentRecord},
+        record::{Act, Contradiction, NoteKind, StepBack, is_default},
     },
     money::Money,
 };
@@ -26,7 +29,7 @@ pub(crate) struct OrderLink {
     /// How many times it has come to owe one.
     #[serde(skip_serializing_if = "is_default")]
     pub revision: u32,
-    /// The order that an operator has named, until the present one has given the payment up or refused to.
+    /// The order that it is to go to, until the present one has given the payment up or refused to.
     #[serde(skip_serializing_if = "is_default")]
     pub moving_to: Option<Reference>,
     #[serde(skip_serializing_if = "is_default")]
@@ -43,6 +46,13 @@ pub(crate) struct OrderLink {
     /// Whether the present order is paid although this payment was short, which is then no concern.
     #[serde(skip_serializing_if = "is_default")]
     pub is_made_up: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    pub search: Search,
+    #[serde(skip_serializing_if = "is_default")]
+    pub typed: Option<Typed>,
+    /// It was stored by a version that promised never to change a reference by itself.
+    #[serde(skip_serializing_if = "is_default")]
+    pub is_from_before_matching: bool,
 }
 
 /// What moves a payment, and so when its present order gives it up.
@@ -54,6 +64,8 @@ pub enum Mover {
     Operator,
     /// An operator who takes it even from such an order.
     Force,
+    /// Sika, because the reference that was typed fits one order. It stays if any order has exactly that reference.
+    Match,
 }
 
 /// The updates that a payment owes.
@@ -66,9 +78,10 @@ pub struct OwedUpdate {
 }
 
 impl OrderLink {
-    /// What is moving the payment, if it is on its way to another order.
-    pub fn leaving(&self) -> Option<Mover> {
-        self.moving_to.as_ref().map(|_| self.mover)
+    /// What the payment knew of its order does not hold for another reference.
+    pub fn on_new_reference(&mut self) {
+        self.is_made_up = false;
+        self.search = Search::NotBegun;
     }
 
     pub fn step_back(&mut self, step: StepBack) {
@@ -105,9 +118,23 @@ impl PaymentRecord {
 
     /// Makes it owe an update to these [affected orders](Self::orders_affected), if there are any.
     pub fn owe_update(&mut self, orders: BTreeSet<Reference>, now: Timestamp) {
-        if orders.is_empty() {
-            return;
+        if !orders.is_empty() {
+            self.owe(orders, now);
         }
+    }
+
+    /// Makes it owe a search for its order.
+    pub fn owe_search(&mut self, now: Timestamp) {
+        self.order.search = Search::Due;
+        self.owe(BTreeSet::new(), now);
+    }
+
+    /// Whether the update that it owes includes a search for its order.
+    pub fn owes_search(&self) -> bool {
+        self.order.search == Search::Due
+    }
+
+    fn owe(&mut self, orders: BTreeSet<Reference>, now: Timestamp) {
         let owed = self.order.owed.get_or_insert(OwedUpdate { orders: BTreeSet::new(), due: Timestamp::MIN });
         owed.orders.extend(orders);
         owed.due = now.max(owed.due + Duration::from_millis(1));
@@ -119,6 +146,33 @@ impl PaymentRecord {
     /// before its write could miss an order that is registered, and paid, just after it.
     pub fn is_moving(&self) -> bool {
         self.order.moving_to.is_some()
+    }
+
+    /// What is moving it, if it is on its way to another order.
+    pub fn mover(&self) -> Option<Mover> {
+        self.order.moving_to.as_ref().map(|_| self.order.mover)
+    }
+
+    /// The orders were searched for `reference`.
+    pub(crate) fn end_search(&mut self, reference: Option<&str>, finding: &Finding, context: &Context<'_>) {
+        if reference != self.reference() || self.order.search == Search::Ended {
+            return;
+        }
+        self.order.search = match (Seeker::of(self, context.policy.matching()), finding) {
+            (None, _) => Search::NotBegun,
+            (Some(_), Finding::OwnOrder) => Search::Ended,
+            (Some(seeker), Finding::NoOrder { fitting, .. })
+                if fitting.len() == 1 && seeker.can_be_matched() =>
+            {
+                (self.order.moving_to, self.order.mover) = (fitting.first().cloned(), Mover::Match);
+                Search::Ended
+            }
+            (Some(seeker), Finding::NoOrder { fitting, first_order_at }) => Search::Open {
+                fitting: fitting.iter().take(MAX_FITTING).cloned().collect(),
+                is_early: seeker.is_early(*first_order_at),
+            },
+        };
+        self.order.owed.take_if(|owed| owed.orders.is_empty());
     }
 
     /// An operator names `order` as the payment's own, and so accepts its recorded amount.
@@ -150,21 +204,30 @@ impl PaymentRecord {
     }
 
     /// Its orders have counted it at `revision`. A change since then is still owed.
-    pub(crate) fn end_update(&mut self, revision: u32, is_listed: bool, now: Timestamp) {
-        if revision != self.order.revision {
+    pub(crate) fn end_update(&mut self, revision: u32, is_kept: bool, now: Timestamp) {
+        if revision != self.order.revision || self.owes_search() {
             return;
         }
         self.order.owed = None;
         let Some(order) = self.order.moving_to.take() else { return };
         let actor = self.order.moved_by.take();
-        self.order.mover = Mover::default();
         let act = Act { at: now, by: actor.as_ref() };
-        if is_listed {
-            let note = format!("not assigned to {order}: its order was paid, and needs it");
-            self.history.note_act(act, &note);
-        } else {
-            self.arrive_at(&order, act);
+        match std::mem::take(&mut self.order.mover) {
+            Mover::Match if is_kept || self.registration.is_some() => {}
+            Mover::Match => self.match_to(&order, now),
+            Mover::Operator | Mover::Force if is_kept => {
+                let note = format!("not assigned to {order}: its order was paid, and needs it");
+                self.history.note_act(act, &note);
+            }
+            Mover::Operator | Mover::Force => self.arrive_at(&order, act),
         }
+    }
+
+    fn match_to(&mut self, order: &Reference, now: Timestamp) {
+        let text = self.reference().unwrap_or_default().to_owned();
+        self.history.note(now, NoteKind::Match, &format!("{text} fits the order {order}, and no other"));
+        self.order.typed = Some(Typed { text, matched_at: now });
+        self.fixed_reference = Some(order.to_string());
     }
 
     fn arrive_at(&mut self, order: &Reference, act: Act<'_>) {

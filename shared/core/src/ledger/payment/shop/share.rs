@@ -97,7 +97,7 @@ impl Share {
             settled_at: facts.settled_at(),
             clearance: if is_cleared { Clearance::Cleared } else { Clearance::NotYet },
             is_assigned: record.order.is_assigned,
-            leaving: record.order.leaving(),
+            leaving: record.mover(),
             is_short: record.shortfall().is_some() && !record.order.is_made_up,
         }
     }

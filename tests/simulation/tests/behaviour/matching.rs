@@ -1,0 +1,211 @@
+//! Money whose reference is no order's: what a payer typed, and the `unmatched` concern. Amounts are in shillings.
+
+use crate::support::*;
+
+fn school_with(settings: Value) -> World {
+    let world = world_of(&["paybill"]);
+    world.deploy(|file, _| {
+        file["sources"]["paybill"].as_object_mut().unwrap().extend(settings.as_object().unwrap().clone())
+    });
+    world
+}
+
+fn school() -> World {
+    school_with(json!({ "reference_prefix": "INV" }))
+}
+
+fn invoice(world: &mut World, reference: &str, shillings: i64) {
+    let order =
+        json!({ "reference": reference, "amount": shillings, "currency": "KES", "instalments": true });
+    assert_eq!(world.post_order(order).0, 201);
+    world.run_for(SECOND * 10);
+}
+
+fn pay(world: &mut World, typed: &str, shillings: i64) -> Key {
+    let key = world.open_with("paybill", shillings * 100, |sale| sale.reference = Some(typed.into()));
+    world.tell(&key, Step::Approve);
+    world.run_for(MINUTE * 2);
+    key
+}
+
+fn references(world: &World, key: &Key) -> Value {
+    let payment = world.payment(key);
+    json!([payment["reference"], payment["typed_reference"]])
+}
+
+#[test]
+fn every_spelling_of_an_invoice_counts_for_it() {
+    let mut world = school();
+    invoice(&mut world, "INV-1042", 6_000);
+    invoice(&mut world, "INV-1043", 6_000);
+    let exact = pay(&mut world, "INV-1042", 1_000);
+    assert_eq!(references(&world, &exact), json!(["INV-1042", null]));
+    for typed in ["inv 1042", "inv-1042", "INV1042", "1042", "ＩＮＶ．１０４２"] {
+        let key = pay(&mut world, typed, 1_000);
+        assert_eq!(references(&world, &key), json!(["INV-1042", typed]));
+        assert_eq!(world.events(&key), ["approved 100000", "updated 100000"]);
+        assert_eq!(world.concerns(&key), [""; 0]);
+    }
+    assert_eq!(world.order_events("INV-1042").last().unwrap(), "paid 600000");
+    assert_eq!(world.order("INV-1043")["paid_minor"], 0);
+    assert_eq!(world.counted(Metric::Flagged), 0);
+}
+
+#[test]
+fn an_order_that_is_registered_later_finds_what_was_typed_for_it() {
+    for has_other_orders in [false, true] {
+        let mut world = school();
+        if has_other_orders {
+            invoice(&mut world, "INV-1", 10);
+        }
+        let keys = ["inv 7", "7"].map(|typed| pay(&mut world, typed, 50));
+        assert_eq!(world.concern_kinds(&keys[0]).len(), usize::from(has_other_orders));
+        invoice(&mut world, "INV-7", 100);
+        assert_eq!(world.order_events("INV-7").last().unwrap(), "paid 10000");
+        assert_eq!(keys.map(|key| world.concerns(&key).len()), [0, 0]);
+    }
+}
+
+#[test]
+fn a_payment_that_fits_several_orders_or_has_no_plain_form_goes_to_none() {
+    let cases = [
+        (["INV-7", "inv/7"], "inv 7", "it may be for INV-7 or inv/7"),
+        (["INV-7", "#7"], "7", "it may be for #7 or INV-7"),
+        (["INV", "-"], "#", "none has the reference \"#\""),
+    ];
+    for (orders, typed, detail) in cases {
+        let mut world = school();
+        orders.iter().for_each(|order| invoice(&mut world, order, 100));
+        let key = pay(&mut world, typed, 100);
+        assert_eq!(references(&world, &key), json!([typed, null]));
+        let concern = world.concerns(&key).join("");
+        assert!(concern.starts_with("unmatched: ") && concern.ends_with(detail), "{concern}");
+        assert_eq!(orders.map(|order| world.order(order)["paid_minor"].clone()), [0, 0]);
+
+        world.state().assignments.insert(key.clone(), reference(orders[0]));
+        assert_eq!(world.act_on(&key, "assign", json!({ "reference": orders[0] })).0, 200);
+        assert_eq!(world.order_events(orders[0]), ["paid 10000"]);
+        assert_eq!(world.concerns(&key), [""; 0]);
+    }
+}
+
+#[test]
+fn an_exact_reference_wins_over_one_that_fits() {
+    let mut world = school();
+    invoice(&mut world, "INV-7", 100);
+    invoice(&mut world, "7", 100);
+    pay(&mut world, "7", 100);
+    assert_eq!(["INV-7", "7"].map(|order| world.order_events(order).len()), [0, 1]);
+}
+
+#[test]
+fn a_later_order_with_exactly_what_was_typed_takes_nothing_and_has_a_concern() {
+    for typed in ["inv 7", "7"] {
+        let mut world = school();
+        invoice(&mut world, "INV-7", 200);
+        let key = pay(&mut world, typed, 100);
+        invoice(&mut world, typed, 100);
+        invoice(&mut world, "Inv.7", 100);
+        assert_eq!(references(&world, &key), json!(["INV-7", typed]));
+        assert_eq!(world.order_concerns(typed), ["taken"]);
+        assert_eq!(world.order_concerns("Inv.7"), [""; 0]);
+
+        world.state().assignments.insert(key.clone(), reference(typed));
+        assert_eq!(world.act_on(&key, "assign", json!({ "reference": typed })).0, 200);
+        assert_eq!(world.order_events(typed), ["paid 10000"]);
+        assert_eq!(world.order_concerns(typed), [""; 0]);
+    }
+}
+
+#[test]
+fn an_exact_order_that_races_the_match_gets_the_money_or_a_concern_and_never_shares_it() {
+    let outcomes: Vec<bool> = (0..60)
+        .map(|seed| {
+            let mut world = World::new(seed, settings_of(&["generic"]), Faults::default());
+            world.deploy(|file, _| file["sources"]["generic"]["typed_references"] = json!(true));
+            world.place("A-1", 100);
+            let key = world.open_for("a1", "generic", 100);
+            world.post("generic", &world.happen(&key, Step::Approve)[0]);
+            world.run_for(std::time::Duration::from_millis(seed * 3));
+            world.place("a1", 100);
+            world.run_for(MINUTE * 5);
+            let is_matched = world.payment(&key)["reference"] == "A-1";
+            let (has, lacks) = if is_matched { ("A-1", "a1") } else { ("a1", "A-1") };
+            assert_eq!([has, lacks].map(|order| world.order_events(order).len()), [1, 0], "seed {seed}");
+            assert_eq!(world.order_concerns("a1").len(), usize::from(is_matched), "seed {seed}");
+            is_matched
+        })
+        .collect();
+    assert!(outcomes.contains(&true) && outcomes.contains(&false), "each side wins some of the races");
+}
+
+#[test]
+fn a_typed_reference_finds_an_order_that_the_index_does_not_show_yet() {
+    let mut world = school();
+    world.state().fixed_index_lag = Some(SECOND * 60);
+    invoice(&mut world, "INV-7", 100);
+    pay(&mut world, "inv 7", 100);
+    world.run_for(MINUTE * 10);
+    assert_eq!(world.order_events("INV-7"), ["paid 10000"]);
+}
+
+#[test]
+fn a_program_wrote_the_reference_at_other_sources_so_sika_only_names_the_order() {
+    let mut world = world_of(&["wave"]);
+    world.place("A-1", 100);
+    let key = world.pay_for("a1", "wave", 100);
+    assert_eq!(references(&world, &key), json!(["a1", null]));
+    let detail = "GHS 1.00 is on no order, because none has the reference \"a1\"; it may be for A-1";
+    assert_eq!(world.concerns(&key), [format!("unmatched: {detail}")]);
+    world.place("a1", 100);
+    world.run_for(SECOND * 3);
+    assert_eq!(world.concerns(&key), [""; 0]);
+}
+
+#[test]
+fn unmatched_is_for_unregistered_money_since_the_first_order() {
+    let mut world = world_of(&["generic", "wave"]);
+    let early = world.pay_for("early", "generic", 100);
+    let (heard_of_late, late_news) = world.old_sale("wave", 100, HOUR);
+    world.place("A", 100);
+    world.post_all("wave", &late_news);
+    let registered = world.open_for("B", "generic", 100);
+    world.register_for(&registered, 100, Some("B"));
+    world.tell(&registered, Step::Approve);
+    let failed = world.open_for("C", "generic", 100);
+    world.tell(&failed, Step::Fail);
+    let nameless = world.open_with("generic", 100, |sale| sale.reference = None);
+    world.tell(&nameless, Step::Approve);
+
+    world.run_for(MINUTE * 5);
+    let keys: Vec<Key> = world.state().table.items.keys().cloned().collect();
+    let troubled: Vec<&Key> = keys.iter().filter(|key| !world.concerns(key).is_empty()).collect();
+    assert_eq!([early, heard_of_late].map(|key| world.payment(&key)["balance_minor"].clone()), [100, 100]);
+    assert_eq!(troubled, [&nameless]);
+    assert_eq!(world.record_refund(&nameless, "r1", 100).0, 201);
+    assert_eq!(world.concerns(&nameless), [""; 0]);
+}
+
+#[test]
+fn a_withheld_payment_is_unmatched_only_once_it_is_released() {
+    let mut world = world_of(&["wave"]);
+    world.place("A", 100);
+    let start = world.now() + DAY;
+    world.deploy(|file, _| file["sources"]["wave"]["start_at"] = json!(start));
+    let key = world.pay_for("B", "wave", 100);
+    assert!(!world.concern_kinds(&key).contains(&"unmatched".into()));
+    world.release(&key);
+    assert_eq!(world.concern_kinds(&key), ["unmatched"]);
+}
+
+#[test]
+fn a_source_without_orders_has_no_unmatched_money() {
+    let mut world = school();
+    invoice(&mut world, "INV-7", 100);
+    let gift = pay(&mut world, "gift", 100);
+    assert_eq!(world.concern_kinds(&gift), ["unmatched"]);
+    world.deploy(|file, _| file["sources"]["paybill"]["orders"] = json!(false));
+    let another = pay(&mut world, "inv 7", 100);
+    assert_eq!([gift, another].map(|key| world.concerns(&key).len()), [0, 0]);
+    assert_eq!(world.order_events("INV-7"), [""; 0]);
+}
