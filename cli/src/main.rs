@@ -48,6 +48,8 @@ async fn main() -> ExitCode {
         Command::Reopen(args) => mend::close::reopen(&project, args).await,
         Command::Assign(args) => mend::assign::run(&project, args).await,
         Command::Dismiss(args) => mend::dismiss::run(&project, args).await,
+        Command::RecordPayment(args) => mend::record_payment::run(&project, args).await,
+        Command::Void(args) => mend::void::run(&project, args).await,
         Command::RecordRefund(args) => mend::record_refund::run(&project, args).await,
         Command::Redeliver(args) => mend::redeliver::run(&project, args).await,
         Command::Redrive(args) => mend::redrive::run(&project, args).await,

@@ -88,11 +88,19 @@ pub enum Command {
     /// Close a payment's or an order's concerns, once you have dealt with them
     #[command(after_help = examples(&["sika dismiss --order order-77 --note refunded"]))]
     Dismiss(mend::dismiss::Args),
+    /// Record cash, a transfer, or a payment that Sika missed or could not confirm
+    #[command(after_help = examples(&[
+        "sika record-payment cash-41 --source by-hand --amount 20.00 --currency GHS --order order-77",
+    ]))]
+    RecordPayment(mend::record_payment::Args),
     /// Record a refund that you made, if the provider does not report refunds
     #[command(after_help = examples(&[
         "sika record-refund 5e1ca000-0000-4000-a000-000000000001 --refund-id return-12 --amount 20.00",
     ]))]
     RecordRefund(mend::record_refund::Args),
+    /// Undo a payment or a refund that was recorded in error
+    #[command(after_help = examples(&["sika void cash-41 --note mistyped", "sika void cash-41 --refund-id return-12"]))]
+    Void(mend::void::Args),
     /// Send events to the shop again, with the same ids and in order
     #[command(after_help = examples(&["sika redeliver --all", "sika redeliver --order order-77 --dry-run"]))]
     Redeliver(mend::redeliver::Args),

@@ -8,11 +8,12 @@ pub mod period;
 
 use std::io::{self, IsTerminal};
 
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use sika_core::{
     Reference, SourceName,
     ledger::{Contradiction, PaymentRecord, order::OrderRecord},
+    money::{Currency, Money, Unit},
     text,
 };
 use sika_engine::{Engine, Error};
@@ -24,6 +25,19 @@ use crate::failure::Findings;
 fn not_blank(text: &str) -> Result<String, &'static str> {
     let text = text.trim_matches(|c: char| c.is_whitespace() || c.is_control());
     if text::as_meant(text).is_empty() { Err("it must not be blank") } else { Ok(text.to_owned()) }
+}
+
+/// What was given as `--note`.
+fn note(text: Option<&str>) -> Result<Option<String>> {
+    sika_api::parse_note(text.unwrap_or_default()).map_err(|rule| anyhow::anyhow!("--note is {rule}"))
+}
+
+/// An amount in major units, as a person typed or pasted it. `name` is what an error calls it.
+pub fn positive_amount(name: &str, typed: &str, currency: Currency) -> Result<Money> {
+    let money =
+        Money::parse(&text::as_meant(typed), currency, Unit::Major).with_context(|| name.to_owned())?;
+    ensure!(money.minor > 0, "{name} must be above 0");
+    Ok(money)
 }
 
 /// One recorded payment.

@@ -2,7 +2,7 @@
 
 use axum::response::{Html, IntoResponse, Response};
 use maud::{DOCTYPE, Markup, html};
-use sika_core::{Mode, Timestamp, text};
+use sika_core::{Mode, SourceName, Timestamp, text};
 
 use super::{slow::Latest, visit::Visit};
 
@@ -162,7 +162,8 @@ pub(super) fn choice<'a>(
 }
 
 pub(super) fn source_choice(visit: &Visit) -> Markup {
-    choice(visit, "source", "Source", visit.engine().settings().source_names().map(|name| name.as_str()))
+    let names = visit.engine().settings().source_names().chain([SourceName::by_hand()]);
+    choice(visit, "source", "Source", names.map(|name| name.as_str()))
 }
 
 pub(super) fn day_fields(first: &str, last: &str) -> Markup {

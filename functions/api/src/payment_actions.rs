@@ -1,17 +1,18 @@
 //! `POST /v1/transactions/{transaction_id}/…`.
 
 use sika_core::{
-    Key,
+    BY_HAND, Key,
     json::Object,
-    ledger::{Contradiction, Mover, PaymentRecord},
+    ledger::{Contradiction, Mover, PaymentRecord, Recording, Voiding},
     reply::Reply,
 };
 use sika_engine::Engine;
 
 use crate::{
     answer,
-    refusal::{Refusal, blank},
-    request::{body_with, flag, needed_reference, note, optional},
+    refund::parse_refund_id,
+    refusal::{Refusal, bad, blank},
+    request::{body_with, check_has_amount, flag, needed_reference, note, optional, positive_amount},
 };
 
 /// The last part of the path.
@@ -19,6 +20,8 @@ use crate::{
 #[strum(serialize_all = "snake_case")]
 pub(crate) enum PaymentAction {
     Assign,
+    Record,
+    Void,
     Dismiss,
     Redeliver,
 }
@@ -30,6 +33,8 @@ impl PaymentAction {
         }
         match self {
             Self::Assign => assign(engine, id, body).await,
+            Self::Record => record(engine, id, body).await,
+            Self::Void => void(engine, id, body).await,
             Self::Dismiss => dismiss(engine, id, body).await,
             Self::Redeliver => redeliver(engine, id, body).await,
         }
@@ -48,6 +53,32 @@ async fn assign(engine: &Engine, id: &str, body: &[u8]) -> Result<Reply, Refusal
     let order = needed_reference(&body)?;
     let mover = if flag(&body, "force")? == Some(true) { Mover::Force } else { Mover::Operator };
     Ok(answer::found(&engine.orders().assign(&named(engine, id, &body).await?, &order, mover).await?))
+}
+
+async fn record(engine: &Engine, id: &str, body: &[u8]) -> Result<Reply, Refusal> {
+    let fields = ["source", "amount", "amount_minor", "currency", "reference", "settled_at", "note"];
+    let body = body_with(body, &fields)?;
+    let source = optional(&body, "source", |name| engine.settings().source_in_use(name))?;
+    let source =
+        source.ok_or_else(|| bad("source", format!("missing; for cash or a transfer it is {BY_HAND}")))?;
+    let transaction_id = id.parse().map_err(|rule| bad("transaction_id", rule))?;
+    check_has_amount(&body)?;
+    let currency = body.currency("currency")?.ok_or_else(|| bad("currency", "missing"))?;
+    let recording = Recording {
+        money: positive_amount(&body, currency)?,
+        order: optional(&body, "reference", str::parse)?,
+        settled_at: optional(&body, "settled_at", str::parse)?,
+        note: note(&body)?,
+    };
+    let key = Key { source: source.clone(), transaction_id };
+    let (payment, added) = engine.recorder().record(&key, recording).await?;
+    Ok(answer::written(&payment, added))
+}
+
+async fn void(engine: &Engine, id: &str, body: &[u8]) -> Result<Reply, Refusal> {
+    let body = body_with(body, &["source", "refund_id", "note"])?;
+    let voiding = Voiding { refund_id: optional(&body, "refund_id", parse_refund_id)?, note: note(&body)? };
+    Ok(answer::found(&engine.recorder().void(&named(engine, id, &body).await?, voiding).await?))
 }
 
 async fn dismiss(engine: &Engine, id: &str, body: &[u8]) -> Result<Reply, Refusal> {

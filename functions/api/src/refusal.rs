@@ -71,7 +71,10 @@ fn answer_to(why: &Contradiction) -> Reply {
         Contradiction::NoPayment(id) => not_found("transaction_not_found", "transaction_id", id),
         Contradiction::NoOrder(reference) => not_found("order_not_found", "reference", reference.as_str()),
         Contradiction::SeveralSources(_) => reply::error(StatusCode::CONFLICT, "ambiguous_transaction", why),
-        Contradiction::TimeHasPassed(_) => Refusal::BadInput(why.to_string()).into(),
+        Contradiction::NoRefund(id) => not_found("refund_not_found", "refund_id", id),
+        Contradiction::TimeHasPassed(_) | Contradiction::TimeIsAhead(_) | Contradiction::OnlyCurrency(_) => {
+            Refusal::BadInput(why.to_string()).into()
+        }
         _ => conflict(why),
     }
 }

@@ -1,6 +1,6 @@
 //! What names a payment, an order or a person.
 
-use std::{fmt, str::FromStr};
+use std::{fmt, str::FromStr, sync::LazyLock};
 
 use serde::{Deserialize, Serialize};
 
@@ -50,9 +50,26 @@ macro_rules! checked_text {
 checked_text!(
     /// The shop's name for one account at one provider.
     SourceName,
-    |text: &str| (1..=40).contains(&text.len()) && text.bytes().all(|b| matches!(b, b'a'..=b'z' | b'0'..=b'9')),
+    |text: &str| text == BY_HAND
+        || ((1..=40).contains(&text.len()) && text.bytes().all(|b| matches!(b, b'a'..=b'z' | b'0'..=b'9'))),
     "a source name is 1 to 40 of a-z and 0-9"
 );
+
+/// The name of the built-in source for cash and transfers, and of its provider.
+pub const BY_HAND: &str = "by-hand";
+
+impl SourceName {
+    /// The built-in source.
+    pub fn by_hand() -> &'static Self {
+        static NAME: LazyLock<SourceName> = LazyLock::new(|| SourceName(BY_HAND.into()));
+        &NAME
+    }
+
+    /// Whether it is the built-in source.
+    pub fn is_by_hand(&self) -> bool {
+        self.0 == BY_HAND
+    }
+}
 
 checked_text!(
     /// The provider's stable id for a payment. `.` and `..` are refused because a URL cannot carry them.

@@ -26,7 +26,7 @@ pub mod time;
 pub mod webhook;
 pub mod wire;
 
-pub use id::{Actor, InvalidId, Key, ProviderName, Reference, SourceName, TransactionId};
+pub use id::{Actor, BY_HAND, InvalidId, Key, ProviderName, Reference, SourceName, TransactionId};
 pub use ledger_key::LedgerKey;
 pub use mode::Mode;
 pub use secret::Secret;

@@ -58,6 +58,7 @@ fn run(inputs: &[Input], mut record: Option<PaymentRecord>) -> Option<PaymentRec
         is_list_read_again: false,
         registration_needs: Default::default(),
         moves_whole_units: false,
+        reports_refunds: true,
         matching: sika_core::matching::Matching::USUAL,
         key_variable: String::new(),
     };

@@ -24,7 +24,7 @@ use sika_settings::Settings;
 
 use self::{
     delivery::Deliveries,
-    operator::{Eraser, Reconciler, Search, WebhookLog},
+    operator::{Eraser, Reconciler, Recorder, Search, WebhookLog},
     orders::{Orders, Turns},
     payments::{Lookups, Registry, Sweeps, Webhooks},
     ports::Ports,
@@ -127,6 +127,11 @@ impl Engine {
     /// Registering and counting orders.
     pub fn orders(&self) -> Orders<'_> {
         Orders::new(&self.store, self.lookups(), &self.counting)
+    }
+
+    /// Recording and voiding money on a person's word.
+    pub fn recorder(&self) -> Recorder<'_> {
+        Recorder::new(&self.store, self.orders())
     }
 
     /// Sending events.

@@ -98,6 +98,8 @@ impl Config {
         let mut sources = BTreeMap::new();
         for (name, config) in &self.sources {
             match new_source(name, config, self.mode) {
+                _ if name.is_by_hand() => problems
+                    .add(format!("sources.{name} is built in, and has no settings; choose another name")),
                 Ok(source) => _ = sources.insert(name.clone(), source),
                 Err(error) => problems.add(format!("sources.{name}.{error}")),
             }

@@ -128,7 +128,7 @@ impl Settings {
         }
     }
 
-    /// The names under which there can be payments: the sources in the settings, then the removed ones.
+    /// The names under which there can be a provider's payments: the sources in the settings, then the removed ones.
     pub fn source_names(&self) -> impl Iterator<Item = &SourceName> {
         let known = self.history.iter().map(|(name, _)| name);
         self.sources.keys().chain(known.filter(|name| !self.sources.contains_key(name)))
@@ -193,15 +193,27 @@ impl Settings {
     pub fn source(&self, name: &str) -> Result<&Source, ConfigError> {
         let name = self.source_name(name)?;
         self.sources.get(name).ok_or_else(|| {
-            ConfigError(format!(
-                "the source {name} was removed from the settings, so its payments can only be read"
-            ))
+            ConfigError(match name.is_by_hand() {
+                true => format!("{name} has no provider; a person records its payments"),
+                false => format!(
+                    "the source {name} was removed from the settings, so its payments can only be read"
+                ),
+            })
         })
+    }
+
+    /// The name of a source at which money can be recorded: one in the settings, or the built-in one.
+    pub fn source_in_use(&self, name: &str) -> Result<&SourceName, ConfigError> {
+        match self.source_name(name)? {
+            name if name.is_by_hand() => Ok(name),
+            name => self.source(name.as_str()).map(|source| &source.name),
+        }
     }
 
     /// The name of a source whose payments can be read, even a removed one. `name` may be in any letter case.
     pub fn source_name(&self, name: &str) -> Result<&SourceName, ConfigError> {
-        self.source_names().find(|known| known.as_str().eq_ignore_ascii_case(name.trim())).ok_or_else(|| {
+        let mut names = self.source_names().chain([SourceName::by_hand()]);
+        names.find(|known| known.as_str().eq_ignore_ascii_case(name.trim())).ok_or_else(|| {
             let names: Vec<&str> = self.sources.keys().map(SourceName::as_str).collect();
             ConfigError(format!(
                 "no source is named {}; the sources are {}",

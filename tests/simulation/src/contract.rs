@@ -44,6 +44,7 @@ fn payment(source: &str, id: &str, second: i64, version: u64) -> Stored<PaymentR
         is_list_read_again: false,
         registration_needs: Default::default(),
         moves_whole_units: false,
+        reports_refunds: true,
         matching: sika_core::matching::Matching::USUAL,
         key_variable: String::new(),
     };

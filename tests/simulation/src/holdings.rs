@@ -105,7 +105,8 @@ impl State {
 
     /// Whether they covered it. Less than a whole unit may be missing if one of them could only be whole.
     pub(crate) fn covers(&self, order: &Order, at: Timestamp) -> bool {
-        let is_whole_only = |key: &Key| self.accounts[&key.source].format.has(Feature::WholeUnits);
+        let is_whole_only =
+            |key: &Key| self.accounts.get(&key.source).is_some_and(|own| own.format.has(Feature::WholeUnits));
         let is_rounded = self.counted_for(order, at).any(|(key, _)| is_whole_only(key));
         let missing = order.amount_minor - self.held_for(order, at);
         missing <= 0 || (is_rounded && missing < order.currency.whole_unit_minor())

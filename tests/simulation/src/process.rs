@@ -199,7 +199,8 @@ impl<T: Simulated> Records<T> for Connections {
 impl Table for Connections {
     async fn find(&self, id: &TransactionId) -> Result<Vec<Stored<PaymentRecord>>, PortError> {
         self.call_aws("query", |state| {
-            let keys = state.accounts.values().map(|account| account.source.key(id.clone()));
+            let sources = state.accounts.keys().chain([SourceName::by_hand()]);
+            let keys = sources.map(|source| Key { source: source.clone(), transaction_id: id.clone() });
             keys.filter_map(|key| state.table.items.get(&key).cloned()).collect()
         })
         .await

@@ -323,7 +323,8 @@ impl State {
         // A test that posts bodies of its own has no sale to compare them with.
         let account = self.accounts.get(&key.source);
         let sale = account.and_then(|account| account.sale_behind(key.transaction_id.as_str()));
-        let is_invented = sale.is_some_and(|sale| event.balance > Some(sale.collected));
+        let is_invented =
+            !self.recorded.contains(key) && sale.is_some_and(|sale| event.balance > Some(sale.collected));
         [
             (is_second_approval, Check::ApprovedOnce, "is a second approval"),
             (has_new_reference, Check::FixedReference, "has another reference"),

@@ -1,6 +1,10 @@
 //! A whole deployment and everything around it.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
 
 use futures::{FutureExt, executor::LocalPool, task::LocalSpawnExt};
 use serde_json::{Value, json};
@@ -122,6 +126,8 @@ pub struct State {
     pub allows_redelivery: bool,
     /// The order that an operator has named for a payment. Its reference may then change.
     pub assignments: BTreeMap<Key, Reference>,
+    /// The payments that a person has recorded, so that the provider's books need not have their money.
+    pub recorded: BTreeSet<Key>,
     /// Messages that were given up on.
     pub dead_letters: Vec<Message>,
     /// How often each metric was counted, and when first.
@@ -243,6 +249,7 @@ impl World {
             shop_orders: BTreeMap::new(),
             allows_redelivery: false,
             assignments: BTreeMap::new(),
+            recorded: BTreeSet::new(),
             dead_letters: Vec::new(),
             metrics: BTreeMap::new(),
             counts: BTreeMap::new(),

@@ -1,11 +1,11 @@
 //! `sika dismiss`.
 
-use anyhow::{Result, anyhow};
+use anyhow::Result;
 use sika_core::ledger::Record;
 use sika_settings::Role;
 
 use crate::{
-    commands::{Either, find_order},
+    commands::{Either, find_order, note},
     project::Project,
     system::target,
 };
@@ -22,13 +22,7 @@ pub struct Args {
 }
 
 pub async fn run(project: &Project, args: Args) -> Result<()> {
-    let note = args
-        .note
-        .as_deref()
-        .map(sika_api::parse_note)
-        .transpose()
-        .map_err(|rule| anyhow!("--note is {rule}"))?
-        .flatten();
+    let note = note(args.note.as_deref())?;
     let engine = args.target.connect_as(project, Role::Support).await?.signed().await.engine;
     if let Some(reference) = &args.chosen.order {
         let order = find_order(&engine, reference).await?;

@@ -1,15 +1,23 @@
 //! `sika record-refund`.
 
-use anyhow::{Context, Result, ensure};
+use anyhow::Result;
 use sika_core::{
     json,
-    ledger::Contradiction,
-    money::{Money, Unit},
+    ledger::{Contradiction, RecordedRefund},
+    money::Money,
 };
 use sika_engine::store::Added;
 use sika_settings::Role;
 
-use crate::{commands::Chosen, project::Project, system::target};
+use crate::{
+    commands::{
+        Chosen,
+        period::{Moment, moment},
+        positive_amount,
+    },
+    project::Project,
+    system::target::{self, Target},
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,6 +29,9 @@ pub struct Args {
     /// How much went back, in major units of the payment's currency
     #[arg(long)]
     amount: String,
+    /// When it went back, such as 2026-10-05T14:30 or yesterday [default: now]
+    #[arg(long, value_name = "TIME", value_parser = moment)]
+    at: Option<Moment>,
     /// Print the payment as JSON
     #[arg(long)]
     json: bool,
@@ -29,14 +40,16 @@ pub struct Args {
 }
 
 pub async fn run(project: &Project, args: Args) -> Result<()> {
-    let engine = args.target.connect_as(project, Role::Support).await?.signed().await.engine;
+    let Target { engine, calendar, .. } =
+        args.target.connect_as(project, Role::Support).await?.signed().await;
     let record = args.payment.find(&engine).await?;
-    engine.settings().source(record.key.source.as_str())?;
+    engine.settings().source_in_use(record.key.source.as_str())?;
     let currency = record.payment().currency.ok_or(Contradiction::NoAmount)?;
-    let money = Money::parse(&args.amount, currency, Unit::Major).context("--amount")?;
-    ensure!(money.minor > 0, "--amount must be above 0");
+    let money = positive_amount("--amount", &args.amount, currency)?;
+    let refund =
+        RecordedRefund { id: args.refund_id.clone(), money, at: args.at.map(|moment| moment.at(&calendar)) };
 
-    let (record, added) = engine.registry().record_refund(&record.key, &args.refund_id, money).await?;
+    let (record, added) = engine.registry().record_refund(&record.key, refund).await?;
     let payment = record.payment();
     if args.json {
         say!("{}", json::to_string(&payment));

@@ -10,7 +10,7 @@ use axum::{
 use futures::{StreamExt, TryStreamExt, stream};
 use sika_core::{
     Reference,
-    ledger::{Contradiction, Mover, NoteKind, PaymentRecord, Record},
+    ledger::{Contradiction, Mover, NoteKind, PaymentRecord, Record, RecordedRefund},
     money::{Money, Unit},
     text,
 };
@@ -170,7 +170,10 @@ fn refund_in(params: &Params, payment: &PaymentRecord) -> Result<(String, Money)
 
 async fn record_refund(engine: &Engine, payment: &PaymentRecord, params: &Params) -> Result<Notice> {
     let (id, money) = refund_in(params, payment)?;
-    let (_, added) = engine.registry().record_refund(&payment.key, &id, money).await?;
+    let (_, added) = engine
+        .registry()
+        .record_refund(&payment.key, RecordedRefund { id: id.clone(), money, at: None })
+        .await?;
     let outcome = if added == Added::Now { "is recorded" } else { "was recorded already" };
     Ok(Notice::Done(format!("The refund {id} of {money} {outcome}.")))
 }

@@ -10,8 +10,9 @@ mod tests;
 
 pub use payment::{
     Change, Context, Facts, Finding, Input, LookupAccess, LookupAnswer, MAX_FITTING, Movement, MovementKind,
-    Mover, OwedUpdate, PaymentRecord, Pointer, Policy, Purpose, Registration, RegistrationNeeds, Schedule,
-    Seeker, Share, SourcePolicy, Standing, Ticket, Via, Withheld, apply, describe,
+    Mover, OwedUpdate, PaymentRecord, Pointer, Policy, Purpose, RecordedRefund, Recording, Registration,
+    RegistrationNeeds, Schedule, Seeker, Share, SourcePolicy, Standing, Ticket, Via, Voiding, Withheld,
+    apply, describe,
 };
 pub use record::{
     ALARM_AFTER, Attempt, Concern, ConcernKind, Contradiction, Delivery, Event, EventKind, FORMAT, History,

@@ -4,10 +4,12 @@ pub mod attention;
 pub mod books;
 pub mod forget;
 pub mod reconcile;
+mod recorder;
 pub mod search;
 pub mod webhook_log;
 
 pub use forget::Eraser;
 pub use reconcile::Reconciler;
+pub use recorder::Recorder;
 pub use search::Search;
 pub use webhook_log::WebhookLog;

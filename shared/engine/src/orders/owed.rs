@@ -43,19 +43,27 @@ impl Orders<'_> {
     /// The wish is stored first, so the processor finishes a move that is interrupted.
     pub async fn assign(&self, key: &Key, order: &Reference, mover: Mover) -> Result<PaymentRecord, Error> {
         self.registered(order).await?;
-        let mut payment = self.store.write(key, &Input::Assign(order.clone(), mover)).await?.stored;
+        let stored = self.store.write(key, &Input::Assign(order.clone(), mover)).await?.stored;
+        let payment = self.finish_updates(stored.ok_or_else(|| Contradiction::no_payment(key))?).await?;
+        let present = payment.reference().unwrap_or_default();
+        if present != order.as_str() {
+            return Err(Contradiction::NeededByOrder(present.to_owned()).into());
+        }
+        info!(source = %key.source, transaction_id = %key.transaction_id, %order, "payment assigned");
+        Ok(payment)
+    }
+
+    /// The payment once it owes no update. One update can lead to another, as a move does.
+    pub(crate) async fn finish_updates(
+        &self,
+        mut stored: Stored<PaymentRecord>,
+    ) -> Result<PaymentRecord, Error> {
+        let key = stored.value.key.clone();
         for _ in 0..MAX_CONFLICTS {
-            let stored = payment.ok_or_else(|| Contradiction::no_payment(key))?;
-            if stored.value.owed_update().is_some() {
-                payment = self.update_for(stored).await?;
-                continue;
+            if stored.value.owed_update().is_none() {
+                return Ok(stored.value);
             }
-            let present = stored.value.reference().unwrap_or_default();
-            if present != order.as_str() {
-                return Err(Contradiction::NeededByOrder(present.to_owned()).into());
-            }
-            info!(source = %key.source, transaction_id = %key.transaction_id, %order, "payment assigned");
-            return Ok(stored.value);
+            stored = self.update_for(stored).await?.ok_or_else(|| Contradiction::no_payment(&key))?;
         }
         Err(Error::Contended(MAX_CONFLICTS))
     }

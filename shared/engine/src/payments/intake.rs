@@ -10,6 +10,7 @@ use sika_core::{
 };
 use sika_providers::{CallError, Source};
 
+use super::receipts::Receipts;
 use crate::{
     error::Error,
     ports::{Range, Stored},
@@ -90,7 +91,9 @@ impl<'a> Intake<'a> {
         via: Via,
     ) -> Result<Written, Error> {
         let has_joined = current.is_none() && self.join_by_provider_reference(key).await?;
-        if self.secure_alias(key, &mut facts).await? || has_joined {
+        if self.secure_alias(key, current.as_ref().map(|stored| &stored.value), &mut facts).await?
+            || has_joined
+        {
             current = self.store.read_payment(key).await?;
         }
         self.store.write_over(key, current, &Input::Report { facts: facts.into(), claim, via }).await
@@ -98,18 +101,29 @@ impl<'a> Intake<'a> {
 
     /// Makes sure that the money in `facts` is not also approved under its other id. True if it already is, and
     /// `key` has therefore become the alias.
-    pub(crate) async fn secure_alias(&self, key: &Key, facts: &mut Observation) -> Result<bool, Error> {
-        let Some(other) = facts.alias.take().filter(|other| *other != key.transaction_id) else {
-            return Ok(false);
-        };
-        let other = Key { transaction_id: other, ..key.clone() };
-        if self.make_alias(&other, &key.transaction_id).await? {
-            return Ok(false);
+    pub(crate) async fn secure_alias(
+        &self,
+        key: &Key,
+        current: Option<&PaymentRecord>,
+        facts: &mut Observation,
+    ) -> Result<bool, Error> {
+        if let Some(other) = facts.alias.take().filter(|other| *other != key.transaction_id) {
+            let other = Key { transaction_id: other, ..key.clone() };
+            if !self.make_alias(&other, &key.transaction_id).await? {
+                return self.join(key, &other.transaction_id, facts).await;
+            }
         }
-        let has_joined = self.make_alias(key, &other.transaction_id).await?;
+        match Receipts::new(self.store).recorded_as(key, current, facts).await? {
+            Some(recorded) => self.join(key, &recorded, facts).await,
+            None => Ok(false),
+        }
+    }
+
+    /// Makes `key` another name for `payment`. If both hold money it is too late for that, and a person is told.
+    async fn join(&self, key: &Key, payment: &TransactionId, facts: &mut Observation) -> Result<bool, Error> {
+        let has_joined = self.make_alias(key, payment).await?;
         if !has_joined {
-            facts.unclear =
-                Some(format!("the same money is also recorded as the payment {}", other.transaction_id));
+            facts.unclear = Some(format!("the same money is also recorded as the payment {payment}"));
         }
         Ok(has_joined)
     }
@@ -175,7 +189,7 @@ impl<'a> Intake<'a> {
         let mut records = self.store.load::<PaymentRecord>(&Vec::from_iter(keys)).await?;
         records.retain(|stored| stored.value.reference() == Some(&reference));
         let standing = |outcome| {
-            let matching = records.iter().filter(move |stored| stored.value.facts.outcome() == outcome);
+            let matching = records.iter().filter(move |stored| stored.value.facts.reported == outcome);
             matching.map(|stored| stored.value.key.clone()).collect::<Vec<_>>()
         };
         let choices =

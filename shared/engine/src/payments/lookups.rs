@@ -146,7 +146,11 @@ impl<'a> Lookups<'a> {
     ) -> Result<Option<PaymentRecord>, Error> {
         if let Ok(Some(found)) = &mut asked.result {
             let is_alias = match found.id == key.transaction_id {
-                true => self.intake.secure_alias(key, &mut found.facts).await?,
+                true => {
+                    self.intake
+                        .secure_alias(key, stored.as_ref().map(|stored| &stored.value), &mut found.facts)
+                        .await?
+                }
                 false => self.intake.make_alias(key, &found.id).await?,
             };
             if is_alias {

@@ -2,6 +2,7 @@
 
 mod intake;
 mod lookups;
+pub(crate) mod receipts;
 mod registry;
 mod sweep;
 mod webhooks;

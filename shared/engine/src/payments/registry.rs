@@ -2,8 +2,7 @@
 
 use sika_core::{
     Key,
-    ledger::{Contradiction, Input, PaymentRecord, Purpose, Registration, Via},
-    money::Money,
+    ledger::{Contradiction, Input, PaymentRecord, Purpose, RecordedRefund, Registration, Via},
     observation::Outcome,
     report::{Claim, Reading, Report, Subject},
     time::SECOND,
@@ -54,25 +53,24 @@ impl<'a> Registry<'a> {
         Ok((stored.value, added))
     }
 
-    /// Records the refund `id`, which the shop made at a provider that does not report refunds.
+    /// Records a refund that the shop made at a provider that does not report refunds.
     pub async fn record_refund(
         &self,
         key: &Key,
-        id: &str,
-        money: Money,
+        refund: RecordedRefund,
     ) -> Result<(PaymentRecord, Added), Error> {
-        let source = self.store.source(&key.source)?;
+        let source =
+            self.store.policy(key).source.ok_or_else(|| Error::UnknownSource(key.source.to_string()))?;
         let stored = self.store.get_payment(key).await?.filter(|stored| stored.value.is_confirmed());
         let stored = stored.ok_or_else(|| Contradiction::no_payment(key))?;
-        if source.provider.reports_refunds() {
-            return Err(Contradiction::ProviderReportsRefunds(source.kind.provider_name()).into());
+        if source.reports_refunds {
+            return Err(Contradiction::ProviderReportsRefunds(source.provider).into());
         }
-        let key = stored.value.key.clone();
-        let written =
-            self.store.write_over(&key, Some(stored), &Input::Refund { id: id.to_owned(), money }).await?;
+        let (key, id) = (stored.value.key.clone(), refund.id.clone());
+        let written = self.store.write_over(&key, Some(stored), &Input::Refund(refund)).await?;
         info!(source = %key.source, transaction_id = %key.transaction_id, "refund recorded");
         let (stored, added) =
-            written.added(|record| record.has_refund(id)).ok_or_else(|| Contradiction::no_payment(&key))?;
+            written.added(|record| record.has_refund(&id)).ok_or_else(|| Contradiction::no_payment(&key))?;
         Ok((stored.value, added))
     }
 

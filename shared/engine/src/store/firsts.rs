@@ -26,6 +26,8 @@ const ONCE_TRUSTED_FOR: Duration = MINUTE;
 pub(crate) enum First {
     /// The shop registers an order.
     Order,
+    /// A person records a payment that Sika does not know, at a provider's source.
+    Receipt,
 }
 
 /// When each first was.
@@ -33,6 +35,7 @@ pub(crate) enum First {
 #[serde(default)]
 pub(super) struct Times {
     order: Option<Timestamp>,
+    receipt: Option<Timestamp>,
     /// When a first was last added to times that a process may have read.
     changed_at: Timestamp,
 }
@@ -41,6 +44,7 @@ impl Times {
     fn of(&mut self, first: First) -> &mut Option<Timestamp> {
         match first {
             First::Order => &mut self.order,
+            First::Receipt => &mut self.receipt,
         }
     }
 }

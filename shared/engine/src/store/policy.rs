@@ -25,6 +25,7 @@ impl Store {
             first_poll_after: source.profile.first_poll_after,
             few_polls: source.profile.few_polls,
             is_list_read_again: !source.profile.read_again_at.is_empty(),
+            reports_refunds: source.provider.reports_refunds(),
             matching: source.matching.clone(),
             key_variable: source.variable(Credential::ApiKey.suffix()),
         });
@@ -32,7 +33,7 @@ impl Store {
             mode: self.settings.config.mode,
             deliver: self.settings.config.destination.deliver,
             retention: DAY * self.settings.config.retention_days,
-            source,
+            source: source.or_else(|| key.source.is_by_hand().then(SourcePolicy::by_hand)),
         }
     }
 }

@@ -112,9 +112,7 @@ impl Store {
                 _ => {
                     let is_replay = matches!(
                         input,
-                        Input::Report { via: Via::Webhook(_), .. }
-                            | Input::Register(_)
-                            | Input::Refund { .. }
+                        Input::Report { via: Via::Webhook(_), .. } | Input::Register(_) | Input::Refund(_)
                     );
                     if let Some(record) = before.filter(|_| is_replay) {
                         self.hint_overdue_work(record).await;

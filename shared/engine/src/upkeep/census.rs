@@ -83,7 +83,7 @@ async fn spans(store: &dyn Table) -> Result<BTreeMap<SourceName, Span>, PortErro
     let mut range = Range { limit: PAGE, ..Range::of(Index::Created.whole(), Window::ALWAYS) };
     loop {
         let entries = store.query(&range).await?;
-        for entry in &entries {
+        for entry in entries.iter().filter(|entry| !entry.key.source.is_by_hand()) {
             let key = &entry.key;
             spans
                 .entry(key.source.clone())

@@ -116,7 +116,14 @@ fn a_payment_that_gains_a_refund_while_a_long_export_is_read_has_each_earlier_re
         {
             for key in ends.iter().filter(|_| !refunded.is_empty()) {
                 let money = sika_core::money::Money { minor: 100, currency: "GHS".parse().unwrap() };
-                engine.registry().record_refund(key, "second", money).await.unwrap();
+                engine
+                    .registry()
+                    .record_refund(
+                        key,
+                        sika_core::ledger::RecordedRefund { id: "second".into(), money, at: None },
+                    )
+                    .await
+                    .unwrap();
             }
         }
         refunded

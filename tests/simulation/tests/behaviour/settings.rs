@@ -37,6 +37,7 @@ fn a_wrong_setting_is_named() {
             json!("#"),
             "sources.paybill.reference_prefix must hold a letter",
         ),
+        (&["sources", "by-hand"], json!({ "provider": "generic" }), "sources.by-hand is built in"),
         (&["retention_days"], json!(29), "retention_days must be from 30"),
         (&["destination", "url"], json!("http://shop.example"), "destination.url must be https in live mode"),
         (

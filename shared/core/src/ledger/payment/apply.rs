@@ -9,6 +9,7 @@ use super::{
     input::{Input, Via},
     policy::Context,
     record::{PaymentRecord, Standing},
+    shop::Clerk,
 };
 use crate::{
     Timestamp, TransactionId,
@@ -67,7 +68,11 @@ impl PaymentRecord {
     fn begin(input: &Input, context: &Context<'_>) -> Option<Self> {
         let created_at = match input {
             Input::Report { via: Via::Webhook(at), .. } => *at,
-            Input::Report { .. } | Input::Register(_) | Input::AliasOf(_) | Input::Inherit(_) => context.now,
+            Input::Report { .. }
+            | Input::Register(_)
+            | Input::Record(_)
+            | Input::AliasOf(_)
+            | Input::Inherit(_) => context.now,
             Input::Lookup { answer, .. } if answer.facts().is_some() => context.now,
             _ => return None,
         };
@@ -89,7 +94,9 @@ impl PaymentRecord {
             Input::Inherit(alias) => self.inherit(alias, context),
             Input::HandedOver => self.end_hand_over(),
             Input::Register(registration) => self.register(registration, context)?,
-            Input::Refund { id, money } => self.record_refund(id, *money, act)?,
+            Input::Refund(refund) => Clerk { record: self, context }.record_refund(refund)?,
+            Input::Record(recording) => Clerk { record: self, context }.record_payment(recording)?,
+            Input::Void(voiding) => Clerk { record: self, context }.void(voiding)?,
             Input::Dismiss(note) => self.concerns.dismiss(note.as_deref(), &mut self.history, act),
             Input::Forget(contacts) => {
                 self.erase(contacts);

@@ -5,10 +5,10 @@ use std::fmt::Debug;
 use super::{
     lookups::Ticket,
     record::PaymentRecord,
-    shop::{Finding, Mover, Registration},
+    shop::{Finding, Mover, RecordedRefund, Recording, Registration, Voiding},
 };
 use crate::{
-    Reference, Timestamp, TransactionId, contact::Contacts, ledger::record::Sending, money::Money,
+    Reference, Timestamp, TransactionId, contact::Contacts, ledger::record::Sending,
     observation::Observation, report::Claim,
 };
 
@@ -51,12 +51,11 @@ pub enum Input {
     /// The shop registered it.
     Register(Registration),
     /// The shop made a refund that the provider does not report.
-    Refund {
-        /// The shop's id for the refund.
-        id: String,
-        /// How much.
-        money: Money,
-    },
+    Refund(RecordedRefund),
+    /// A person says that it was paid.
+    Record(Recording),
+    /// A person undoes one of these two.
+    Void(Voiding),
     /// An operator closes its concerns, with this note.
     Dismiss(Option<String>),
     /// An operator erases the payer who has these numbers and addresses.

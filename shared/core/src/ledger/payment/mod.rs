@@ -28,5 +28,6 @@ pub use policy::{Context, LookupAccess, Policy, SourcePolicy};
 pub use record::{PaymentRecord, Standing};
 pub(crate) use shop::Clearance;
 pub use shop::{
-    Finding, MAX_FITTING, Mover, OwedUpdate, Registration, RegistrationNeeds, Seeker, Share, Withheld,
+    Finding, MAX_FITTING, Mover, OwedUpdate, RecordedRefund, Recording, Registration, RegistrationNeeds,
+    Seeker, Share, Voiding, Withheld,
 };

@@ -4,7 +4,8 @@ use std::{fmt::Debug, time::Duration};
 
 use super::shop::RegistrationNeeds;
 use crate::{
-    Actor, Key, Mode, ProviderName, Timestamp, ledger::record::Act, matching::Matching, phone::Country,
+    Actor, BY_HAND, Key, Mode, ProviderName, Timestamp, ledger::record::Act, matching::Matching,
+    phone::Country,
 };
 
 /// What [`apply`](crate::ledger::apply) needs to know besides the record and the input.
@@ -68,10 +69,35 @@ pub struct SourcePolicy {
     pub few_polls: Option<&'static [Duration]>,
     /// Whether sweeps come back to the older rows of its list, and so see a checkout that is paid late.
     pub is_list_read_again: bool,
+    /// Whether Sika can see its refunds. If not, the shop may record them.
+    pub reports_refunds: bool,
     /// How its payments find their orders.
     pub matching: Matching,
     /// The variable that holds its API key.
     pub key_variable: String,
+}
+
+impl SourcePolicy {
+    /// That of the built-in source for cash and transfers, which has no provider to ask.
+    pub fn by_hand() -> Self {
+        Self {
+            provider: BY_HAND.parse().expect("a valid name"),
+            country: None,
+            start_at: None,
+            default_start: None,
+            registration_needs: RegistrationNeeds::Nothing,
+            moves_whole_units: false,
+            lookups: LookupAccess::Never,
+            rechecks: &[],
+            rechecks_after_failure: &[],
+            first_poll_after: Duration::ZERO,
+            few_polls: None,
+            is_list_read_again: false,
+            reports_refunds: false,
+            matching: Matching { has_orders: false, ..Matching::USUAL },
+            key_variable: String::new(),
+        }
+    }
 }
 
 /// Whether a provider can be asked about a payment.
@@ -98,6 +124,11 @@ impl Policy {
     /// Whether the payment's provider is known to move only whole units.
     pub(super) fn moves_whole_units(&self) -> bool {
         self.source.as_ref().is_some_and(|source| source.moves_whole_units)
+    }
+
+    /// Whether the payment's refunds may have come from its provider.
+    pub fn reports_refunds(&self) -> bool {
+        self.source.as_ref().is_none_or(|source| source.reports_refunds)
     }
 
     /// How the payment finds its order.

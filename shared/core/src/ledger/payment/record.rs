@@ -203,6 +203,11 @@ impl PaymentRecord {
         }
     }
 
+    /// The provider's reference for it, or else the one that a callback gives.
+    pub fn receipt(&self) -> Option<&str> {
+        self.facts.details.provider_reference.as_deref().or(self.callback_details.receipt())
+    }
+
     /// The provider's fee, if it is known.
     pub fn fee(&self) -> Option<Money> {
         Some(Money { minor: self.facts.details.fee_minor?, ..self.facts.amount? })

@@ -195,6 +195,7 @@ impl Record1 {
             }),
         };
         Facts {
+            entered: None,
             reported: old.outcome,
             amount: old.amount,
             amount_stage: old.amount_stage,

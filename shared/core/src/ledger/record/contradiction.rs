@@ -2,7 +2,11 @@
 
 use std::fmt::Debug;
 
-use crate::{Key, ProviderName, Reference, money::Money, text::quoted};
+use crate::{
+    Key, ProviderName, Reference,
+    money::{Currency, Money},
+    text::quoted,
+};
 
 /// Why something that the shop sent cannot be true beside what is recorded.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -28,6 +32,44 @@ pub enum Contradiction {
     /// A refund would be counted twice.
     #[error("{0} reports its own refunds, so Sika records only those")]
     ProviderReportsRefunds(ProviderName),
+    /// A payment has no refund with this id.
+    #[error("the payment has no refund with the refund_id {}", quoted(.0))]
+    NoRefund(String),
+    /// A recording differs from an earlier one in this field.
+    #[error("{0} differs from the earlier recording of this payment; if that one was wrong, void it first")]
+    OtherRecording(&'static str),
+    /// A recording names another order than this, which is the payment's.
+    #[error("reference differs from this payment's, which is {}; assign it to move it to another order", quoted(.0))]
+    OtherOrder(String),
+    /// A recording has another amount than this.
+    #[error("amount differs from the one that the provider has confirmed, which is {0}")]
+    ConfirmedAmount(Money),
+    /// A recording is for less than this.
+    #[error("amount is less than the payment's refunds, which are {0}; void those that are wrong first")]
+    BelowRefunds(Money),
+    /// A recording is of money that has gone.
+    #[error(
+        "the provider has reversed or corrected this payment; if the money came another way, record it by-hand"
+    )]
+    TakenBack,
+    /// A recording is in a currency that its source never has.
+    #[error("currency: this source is paid only in {0}")]
+    OnlyCurrency(Currency),
+    /// A recording under a new id may be of this payment.
+    #[error("the order has the payment {}, at this source, for this amount and with no receipt; record that one", quoted(.0))]
+    MayBeKnown(String),
+    /// A receipt does not say which payment is meant.
+    #[error("several payments have this receipt, so give the id of one: {}", .0.join(" or "))]
+    SharedReceipt(Vec<String>),
+    /// This payment or refund is the provider's word.
+    #[error("the provider has reported this {0}, so it cannot be voided")]
+    Reported(&'static str),
+    /// There is nothing to void.
+    #[error("nobody has recorded this payment as paid, so there is nothing to void")]
+    NotRecorded,
+    /// The time in this field must not be in the future.
+    #[error("{0}: that time is in the future")]
+    TimeIsAhead(&'static str),
     /// An order differs from its earlier registration in this field.
     #[error("{0} differs from the earlier registration of this order")]
     Order(&'static str),

@@ -15,7 +15,7 @@ fn each_act_on_a_payment_names_its_own_actor() {
         case.actor = acting(name);
         case.wait(SECOND).input(again());
     }
-    case.input(Input::Refund { id: "r1".into(), money: cedis(100) });
+    case.input(Input::Refund(RecordedRefund { id: "r1".into(), money: cedis(100), at: None }));
     assert_eq!(
         case.notes()[1..],
         [

@@ -39,7 +39,7 @@ fn an_alias_sends_everything_on_to_its_payment_and_is_in_no_list() {
     for input in [
         Input::Report { facts: paid(1).into(), claim: None, via: Via::List },
         Input::Register(order("A")),
-        Input::Refund { id: "r".into(), money: cedis(1) },
+        Input::Refund(RecordedRefund { id: "r".into(), money: cedis(1), at: None }),
     ] {
         assert_eq!(case.try_input(input), Ok(Change::Redirect("p0".parse().unwrap())));
     }

@@ -297,7 +297,7 @@ fn only_a_report_a_registration_or_an_answer_with_facts_begins_a_record() {
     for input in [
         Input::Review,
         Input::Release,
-        Input::Refund { id: "r".into(), money: cedis(1) },
+        Input::Refund(RecordedRefund { id: "r".into(), money: cedis(1), at: None }),
         Input::Lookup { ticket: Ticket::default(), began: start(), answer: LookupAnswer::NotFound },
         Input::Report { facts: Default::default(), claim: None, via: Via::List },
     ] {

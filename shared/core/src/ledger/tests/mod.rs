@@ -133,6 +133,7 @@ impl Case {
             is_list_read_again: false,
             registration_needs: Default::default(),
             moves_whole_units: false,
+            reports_refunds: false,
             matching: crate::matching::Matching::USUAL,
             key_variable: "SIKA_SHOP_API_KEY".into(),
         };

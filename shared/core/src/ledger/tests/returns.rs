@@ -271,13 +271,13 @@ fn past_a_hundred_refunds_the_rest_are_a_concern() {
             "it has over 100 refunds and disputes; the rest count only if the provider's refunded total includes them"
         ]
     );
-    let one_more = Input::Refund { id: "x".into(), money: cedis(1) };
+    let one_more = Input::Refund(RecordedRefund { id: "x".into(), money: cedis(1), at: None });
     assert_eq!(case.try_input(one_more), Err(Contradiction::TooManyRefunds(100)));
 }
 
 #[test]
 fn the_merchant_s_own_refund_counts_once_and_never_past_the_balance() {
-    let record = |id: &str, money| Input::Refund { id: id.into(), money };
+    let record = |id: &str, money| Input::Refund(RecordedRefund { id: id.into(), money, at: None });
     let mut case = Case::sold();
     case.input(record("r1", cedis(2500))).input(record("r1", cedis(2500)));
     assert_eq!((case.record().has_refund("r1"), case.record().has_refund("r2")), (true, false));

@@ -33,7 +33,8 @@ impl PaymentRecord {
             input,
             Input::Report { .. }
                 | Input::Register(_)
-                | Input::Refund { .. }
+                | Input::Refund(_)
+                | Input::Record(_)
                 | Input::Inherit(_)
                 | Input::Assign(..)
         );

@@ -63,14 +63,19 @@ impl Callbacks {
         amounts.filter(|&said| is_in_question(said, held, overruled)).collect()
     }
 
+    /// The receipt that the latest of them gives.
+    pub fn receipt(&self) -> Option<&str> {
+        self.0.iter().rev().find_map(|said| said.provider_reference.as_deref())
+    }
+
     /// Once the outcome is confirmed, the latest callback fills the gaps that the provider's own answers leave.
     pub fn fill_gaps_in(&self, facts: &mut Facts) {
-        if facts.reported == Outcome::Failed {
+        if facts.best_word() == Outcome::Failed {
             for failure in self.0.iter().rev().filter_map(|said| said.failure.as_ref()) {
                 facts.details.fill_reason(failure);
             }
         }
-        if !facts.was_reported_paid() {
+        if !facts.was_called_paid() {
             return;
         }
         let details = &mut facts.details;

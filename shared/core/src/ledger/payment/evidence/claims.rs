@@ -82,6 +82,7 @@ impl Claim {
     /// Whether the balance, or a dispute, is wrong for as long as this is true and unrecorded.
     fn is_about_money(&self, facts: &Facts) -> bool {
         match self {
+            _ if self.is_of_success() && facts.is_only_entered() => false,
             Self::Outcome(outcome) => *outcome >= Outcome::Approved,
             Self::Adjustment { state: AdjustmentState::Pending, kind, .. } => {
                 *kind == AdjustmentKind::Dispute

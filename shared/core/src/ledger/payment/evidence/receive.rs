@@ -83,8 +83,12 @@ impl PaymentRecord {
     ) -> Weighing {
         let (outcome, returns, concerns) =
             (self.facts.reported, self.facts.returns.clone(), self.concerns.clone());
-        self.check_reference(seen, context.now);
+        let was_only_entered = self.facts.is_only_entered();
+        self.check_reference(seen, context);
         let weighing = self.facts.merge(seen, authority, at);
+        if was_only_entered && self.facts.was_reported_paid() {
+            self.concerns.keep_only(ConcernKind::Disagreement, &[]);
+        }
 
         if seen.outcome.is_some() || self.facts.was_collected() {
             self.standing = Standing::Confirmed;
@@ -126,7 +130,7 @@ impl PaymentRecord {
     }
 
     /// Once the reference is fixed, a provider that names another order may mean that the wrong one has shipped.
-    fn check_reference(&mut self, seen: &Observation, now: Timestamp) {
+    fn check_reference(&mut self, seen: &Observation, context: &Context<'_>) {
         let Some(fixed) = &self.fixed_reference else { return };
         let details = &self.facts.details;
         let fallback = seen.fallback_reference.as_ref().filter(|_| details.reference.is_none());
@@ -140,9 +144,11 @@ impl PaymentRecord {
         // The provider's first value is often its own, beside the one that the shop registered.
         let is_first_beside_registered =
             details.reference().is_none() && self.registered_reference().is_some();
-        if !is_known && !is_first_beside_registered {
+        let matching = context.policy.matching();
+        let is_typed_for_it = matching.is_typed() && matching.fits(&named, fixed);
+        if !is_known && !is_first_beside_registered && !is_typed_for_it {
             let detail = format!("the provider now gives the reference {named}; the shop was told {fixed}");
-            self.concerns.raise(ConcernKind::ReferenceChanged, &detail, now);
+            self.concerns.raise(ConcernKind::ReferenceChanged, &detail, context.now);
         }
     }
 
@@ -197,7 +203,7 @@ impl PaymentRecord {
         let seen = Observation {
             outcome: Some(outcome),
             prospect: Prospect::MoreAttempts,
-            amount: self.facts.amount,
+            amount: self.facts.stated_amount(),
             fee_minor: self.facts.details.fee_minor,
             ..Default::default()
         };

@@ -40,11 +40,11 @@ pub enum MovementKind {
     Refund,
     /// It was taken back, or lost in a dispute.
     Reversal,
-    /// It had been approved in error.
+    /// It had been approved or recorded in error.
     Correction,
     /// A refund failed, a dispute was won, or a correction was withdrawn.
     GivenBack,
-    /// The operator recorded another amount.
+    /// Its amount was put right.
     Adjustment,
 }
 
@@ -70,7 +70,7 @@ impl Bookkeeper<'_> {
                     self.level(at, MovementKind::Adjustment, Money { minor: 0, ..was });
                 }
                 self.level(at, MovementKind::Adjustment, Money { minor: balance, ..amount });
-            } else if before.reported == Outcome::Approved {
+            } else if before.best_word() == Outcome::Approved {
                 self.book_adjustments(before.returns.clone(), amount);
             }
         } else if self.facts.was_collected() {
@@ -86,7 +86,7 @@ impl Bookkeeper<'_> {
         }
 
         let money = Money { minor: balance - self.booked(amount), ..amount };
-        let kind = match self.facts.reported {
+        let kind = match self.facts.best_word() {
             _ if money.minor > 0 => MovementKind::GivenBack,
             Outcome::Reversed => MovementKind::Reversal,
             Outcome::Corrected => MovementKind::Correction,

@@ -2,6 +2,7 @@
 
 mod books;
 mod details;
+mod entered;
 mod returns;
 mod timing;
 
@@ -20,15 +21,18 @@ use crate::{
 pub(crate) use books::Bookkeeper;
 pub use books::{Movement, MovementKind};
 pub(crate) use details::{Details, take};
+pub(crate) use entered::Entered;
 pub(crate) use returns::{MAX_ADJUSTMENTS, Returns};
 pub(crate) use timing::{Clues, Timing};
 
-/// What the provider has reported so far.
+/// What the provider has reported so far, and what a person has recorded.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Facts {
     /// The provider's status for the payment itself, whatever its disputes.
-    pub(crate) reported: Outcome,
+    pub reported: Outcome,
+    #[serde(skip_serializing_if = "is_default")]
+    pub(crate) entered: Option<Entered>,
     /// The amount before fees.
     #[serde(skip_serializing_if = "is_default")]
     pub amount: Option<Money>,
@@ -95,9 +99,9 @@ impl Facts {
     /// Where the payment stands. Lost disputes that leave nothing reverse it.
     pub fn outcome(&self) -> Outcome {
         if self.returns.is_charged_back_in_full(self.amount) {
-            self.reported.max(Outcome::Reversed)
+            self.best_word().max(Outcome::Reversed)
         } else {
-            self.reported
+            self.best_word()
         }
     }
 
@@ -124,7 +128,7 @@ impl Facts {
     }
 
     /// Whether the provider has ever called it paid.
-    pub(crate) fn was_reported_paid(&self) -> bool {
+    pub fn was_reported_paid(&self) -> bool {
         self.reported >= Outcome::Approved
     }
 
@@ -144,7 +148,9 @@ impl Facts {
     }
 
     pub(crate) fn taken_back_at(&self) -> Option<Timestamp> {
-        self.taken_back_at.or_else(|| self.returns.times().max())
+        let voided_at =
+            self.entered.as_ref().filter(|_| !self.was_reported_paid()).and_then(|own| own.voided_at);
+        self.taken_back_at.or(voided_at).or_else(|| self.returns.times().max())
     }
 
     /// Whether `seen` would change the outcome, a sum of money or a dispute, or contradicts them.
@@ -153,7 +159,8 @@ impl Facts {
             |facts: &Self| (facts.outcome(), facts.balance(), facts.returned(), facts.returns.dispute());
         let mut after = self.clone();
         let weighing = after.merge(seen, Authority::Current, Timestamp::MIN);
-        !weighing.disagreements.is_empty() || summary(&after) != summary(self)
+        let is_unborne = self.is_only_entered() && seen.outcome == Some(Outcome::Pending);
+        is_unborne || !weighing.disagreements.is_empty() || summary(&after) != summary(self)
     }
 
     /// Takes from `seen`, which came at the time `at`, what its authority allows.
@@ -164,12 +171,16 @@ impl Facts {
         if next != was {
             self.move_to(next, seen, at);
         }
+        if self.is_only_entered() && seen.outcome == Some(Outcome::Failed) {
+            weighing
+                .disagree("a person has recorded it as paid, but the provider says that it failed".into());
+        }
         self.take_prospect(seen, was, authority);
         self.take_amount(seen, authority, &mut weighing);
         self.take_returns(seen, authority, at, &mut weighing);
         let is_newer = next != was || authority != Authority::Forward;
         self.note_whose_details(seen);
-        self.details.merge(seen, self.reported, is_newer, self.amount);
+        self.details.merge(seen, self.best_word(), is_newer, self.amount);
         self.timing.merge(seen, is_newer);
         if self.outcome() >= Outcome::Approved {
             self.timing.note_collected(at);
@@ -229,6 +240,7 @@ impl Facts {
         self.taken_back_at = (next >= Outcome::Reversed).then(|| seen.taken_back_at.unwrap_or(at));
         self.refunded_before_reversal = if next == Outcome::Reversed { self.refunded() } else { 0 };
         self.reported = next;
+        self.state_amount(self.stated_amount());
     }
 
     /// An approval drops the fee and the payer of earlier attempts. But a row of a list can give those of the attempt
@@ -274,13 +286,16 @@ impl Facts {
             Authority::Current => stage != Outcome::Approved,
             Authority::Operator => true,
         };
-        match self.amount {
+        match self.stated_amount() {
             Some(held) if stage < self.amount_stage || (stage == self.amount_stage && !may_overwrite) => {
                 if held != amount && stage == Outcome::Approved {
                     weighing.disagree(format!("recorded as {held}, but the provider also says {amount}"));
                 }
             }
-            _ => (self.amount, self.amount_stage) = (Some(amount), stage),
+            _ => {
+                self.amount_stage = stage;
+                self.state_amount(Some(amount));
+            }
         }
     }
 

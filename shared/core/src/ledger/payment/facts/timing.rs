@@ -87,6 +87,11 @@ impl Timing {
         self.change(|clues| take(&mut clues.learned_at, Some(at), false));
     }
 
+    /// That of a payment for which a person has given the time.
+    pub fn entered(at: Timestamp) -> Self {
+        Self::Open(Clues { settled_at: Some(at), learned_at: Some(at), ..Default::default() })
+    }
+
     /// An event has carried `settled_at`, which therefore never changes again.
     pub fn note_told(&mut self, settled_at: Timestamp) {
         self.change(|clues| clues.told = Some(settled_at));

@@ -153,7 +153,8 @@ impl PaymentRecord {
     fn record_no_record(&mut self, began: Timestamp, meanwhile: Meanwhile, context: &Context<'_>) {
         let (now, misses) = (context.now, self.schedule.misses());
         self.history.note(now, NoteKind::Lookup, "the provider has no record of it");
-        if self.facts.was_collected() && misses >= MISSES_FOR_CONCERN {
+        // A person may have recorded it under a receipt, by which few providers can be asked.
+        if self.facts.was_collected() && self.facts.entered.is_none() && misses >= MISSES_FOR_CONCERN {
             let detail = "recorded as collected, but the provider has no record of it";
             self.concerns.raise(ConcernKind::Disagreement, detail, now);
         }

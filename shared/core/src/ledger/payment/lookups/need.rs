@@ -122,7 +122,9 @@ impl PaymentRecord {
 
     pub(crate) fn plan_lookups(&mut self, context: &Context<'_>) {
         let (facts, has_claim) = (&self.facts, self.claims.iter().next().is_some());
-        let polling = if facts.reported == Outcome::Pending {
+        let polling = if facts.entered.is_some() && self.lookups(context) == LookupAccess::Never {
+            None
+        } else if facts.reported == Outcome::Pending {
             Some(Polling::Outcome)
         } else if has_claim {
             Some(Polling::Confirmation)

@@ -81,7 +81,7 @@ impl Age {
 impl Approval {
     /// What it is now that the payment has these `facts`.
     pub fn decide(self, facts: &Facts, is_registered: bool, policy: &Policy) -> Self {
-        let is_too_old = |start: &Timestamp| Age::of(facts, *start) != Age::New;
+        let is_too_old = |start: &Timestamp| facts.entered.is_none() && Age::of(facts, *start) != Age::New;
         let source = policy.source.as_ref();
         let start_at = source.and_then(|source| source.start_at);
         // A registration overrides neither of these.
@@ -90,7 +90,7 @@ impl Approval {
             by_start_at.or((!policy.deliver).then_some(Withheld::DeliveryOff))
         };
         let why = match self {
-            Self::Undecided if facts.was_reported_paid() => {
+            Self::Undecided if facts.was_called_paid() => {
                 let default_start = policy.start().filter(|_| start_at.is_none() && !is_registered);
                 by_settings().or(default_start.filter(is_too_old).map(Withheld::BeforeDefaultStart))
             }

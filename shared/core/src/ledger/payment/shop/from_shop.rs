@@ -4,14 +4,12 @@ use super::registration::{Registration, RegistrationNeeds};
 use crate::{
     ledger::{
         payment::{
-            facts::MAX_ADJUSTMENTS,
             policy::Context,
             record::{PaymentRecord, Standing},
         },
-        record::{Act, Contradiction, NoteKind},
+        record::{Contradiction, NoteKind},
     },
-    money::Money,
-    observation::{Adjustment, AdjustmentKind, AdjustmentState, Outcome},
+    observation::{AdjustmentKind, Outcome},
 };
 
 impl PaymentRecord {
@@ -50,7 +48,7 @@ impl PaymentRecord {
             return Err(Contradiction::ReferenceFixed(fixed.clone()));
         }
         if context.policy.registration_needs() >= RegistrationNeeds::Amount {
-            self.facts.amount = merged.money();
+            self.facts.state_amount(merged.money());
         }
         if self.may_be_registered_wrongly(context) && !self.is_asked_about_with(&merged) {
             self.schedule.on_other_terms();
@@ -83,33 +81,5 @@ impl PaymentRecord {
         context.policy.registration_needs() == RegistrationNeeds::AmountAndToken
             && self.facts.reported == Outcome::Pending
             && self.schedule.has_only_failed()
-    }
-
-    pub(crate) fn record_refund(
-        &mut self,
-        id: &str,
-        money: Money,
-        act: Act<'_>,
-    ) -> Result<(), Contradiction> {
-        let returns = &self.facts.returns;
-        if let Some(earlier) = returns.find(AdjustmentKind::Refund, id) {
-            return if earlier.amount == Some(money) { Ok(()) } else { Err(Contradiction::OtherRefund) };
-        }
-        let held = self.facts.amount.zip(self.facts.balance()).map(|(paid, minor)| Money { minor, ..paid });
-        let held = held.ok_or(Contradiction::NoAmount)?;
-        if money.currency != held.currency || money.minor > held.minor {
-            return Err(Contradiction::OverBalance(held));
-        }
-        if returns.adjustments.len() >= MAX_ADJUSTMENTS {
-            return Err(Contradiction::TooManyRefunds(MAX_ADJUSTMENTS));
-        }
-        let refund = Adjustment::new(AdjustmentKind::Refund, id, AdjustmentState::Done);
-        self.facts.returns.put(Adjustment { amount: Some(money), at: Some(act.at), ..refund });
-        let detail = format!("refund {id} of {money}");
-        match act.by {
-            Some(_) => self.history.note_act(act, &format!("recorded the {detail}")),
-            None => self.history.note(act.at, NoteKind::Registration, &detail),
-        }
-        Ok(())
     }
 }

@@ -3,6 +3,7 @@
 mod amount_check;
 mod announce;
 mod approval;
+mod clerk;
 mod from_shop;
 mod news;
 mod order_link;
@@ -13,6 +14,8 @@ mod share;
 pub(crate) use amount_check::{AmountCheck, Comparison};
 pub(crate) use approval::Approval;
 pub use approval::Withheld;
+pub(crate) use clerk::Clerk;
+pub use clerk::{RecordedRefund, Recording, Voiding};
 pub(crate) use news::Told;
 pub(crate) use order_link::OrderLink;
 pub use order_link::{Mover, OwedUpdate};

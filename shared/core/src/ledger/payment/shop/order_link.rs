@@ -84,6 +84,12 @@ impl OrderLink {
         self.search = Search::NotBegun;
     }
 
+    /// A person has named the order of money that no order has counted, so there is none to ask.
+    pub fn assign_at_once(&mut self) {
+        (self.moving_to, self.mover, self.moved_by) = Default::default();
+        self.is_assigned = true;
+    }
+
     pub fn step_back(&mut self, step: StepBack) {
         self.owed.iter_mut().for_each(|owed| step.past(&mut owed.due));
     }
