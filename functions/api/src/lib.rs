@@ -2,6 +2,7 @@
 
 mod access;
 mod answer;
+mod concerns;
 mod list;
 mod order_actions;
 mod orders;
@@ -62,6 +63,7 @@ async fn answer(
         Call::OnPayment(id, action) => action.carry_out(&acting()?, &id, body).await,
         Call::RetrieveOrder(reference) => orders::retrieve(engine, &reference, query).await,
         Call::ListOrders => orders::list(engine, query).await,
+        Call::ListConcerns => concerns::list(engine, query).await,
         Call::RegisterOrder => orders::register(engine, body).await,
         Call::OnOrder(reference, action) => action.carry_out(&acting()?, &reference, body).await,
     }

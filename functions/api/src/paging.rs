@@ -1,4 +1,4 @@
-//! What the lists of payments and of orders share: a range of time, a limit and a cursor.
+//! What the lists share: a range of time, a limit and a cursor.
 
 use base64::{Engine as _, engine::general_purpose::URL_SAFE_NO_PAD};
 use http::StatusCode;
@@ -59,36 +59,43 @@ impl<T: RecordKind<Key: InCursor>> Paging<T> {
         if window.from > window.to {
             return Err(bad("from", "is after to"));
         }
-        let limit =
-            |value: &str| value.parse().ok().filter(|limit| (1..=100).contains(limit)).ok_or("from 1 to 100");
-        let cursor = |value: &str| {
-            decode(value).filter(|entry| window.contains(entry.at)).ok_or("not a next_cursor of this search")
-        };
-        Ok(Self {
-            window,
-            after: given.read("cursor", cursor)?,
-            limit: given.read("limit", limit)?.unwrap_or(25),
-        })
+        let after = cursor(given, |text| read_entry(text).filter(|entry| window.contains(entry.at)))?;
+        Ok(Self { window, after, limit: limit(given)? })
     }
 }
 
-/// The answer that gives `found`.
-pub(crate) fn page<T: RecordKind<Key: InCursor>>(found: &Matches<T>) -> Reply {
+pub(crate) fn limit(given: &Parameters) -> Result<usize, Refusal> {
+    let parse =
+        |value: &str| value.parse().ok().filter(|limit| (1..=100).contains(limit)).ok_or("from 1 to 100");
+    Ok(given.read("limit", parse)?.unwrap_or(25))
+}
+
+/// What `read` makes of the text in the cursor, if there is one.
+pub(crate) fn cursor<P>(given: &Parameters, read: impl Fn(&str) -> Option<P>) -> Result<Option<P>, Refusal> {
+    let decode = |cursor: &str| read(&String::from_utf8(URL_SAFE_NO_PAD.decode(cursor).ok()?).ok()?);
+    given.read("cursor", |cursor| decode(cursor).ok_or("not a next_cursor of this search"))
+}
+
+/// The answer that gives `items`, and a cursor with the text `next`.
+pub(crate) fn answer(items: impl Iterator<Item: Serialize>, next: Option<String>) -> Reply {
     #[derive(Serialize)]
     struct Page<I> {
         items: Vec<I>,
         next_cursor: Option<String>,
     }
-    let items = found.records.iter().map(T::public).collect();
-    reply::json(StatusCode::OK, &Page { items, next_cursor: found.next.as_ref().map(encode) })
+    reply::json(
+        StatusCode::OK,
+        &Page { items: items.collect(), next_cursor: next.map(|text| URL_SAFE_NO_PAD.encode(text)) },
+    )
 }
 
-fn encode<T: RecordKind<Key: InCursor>>(entry: &Entry<T>) -> String {
-    URL_SAFE_NO_PAD.encode(format!("{} {}", entry.at.millis(), entry.key.write()))
+/// The answer that gives `found`.
+pub(crate) fn page<T: RecordKind<Key: InCursor>>(found: &Matches<T>) -> Reply {
+    let next = found.next.as_ref().map(|entry| format!("{} {}", entry.at.millis(), entry.key.write()));
+    answer(found.records.iter().map(T::public), next)
 }
 
-fn decode<T: RecordKind<Key: InCursor>>(cursor: &str) -> Option<Entry<T>> {
-    let text = String::from_utf8(URL_SAFE_NO_PAD.decode(cursor).ok()?).ok()?;
+fn read_entry<T: RecordKind<Key: InCursor>>(text: &str) -> Option<Entry<T>> {
     let (millis, key) = text.split_once(' ')?;
     Some(Entry { key: T::Key::read(key)?, at: Timestamp::from_millis(millis.parse().ok()?), status: None })
 }

@@ -23,6 +23,7 @@ pub(crate) enum Call {
     ListOrders,
     RegisterOrder,
     OnOrder(String, OrderAction),
+    ListConcerns,
 }
 
 impl Call {
@@ -49,6 +50,8 @@ impl Call {
             ("/v1/transactions" | "/v1/orders", _) => Err(reply::wrong_method("GET, POST").into()),
             ("/v1/refunds", &Method::POST) => Ok(Self::RecordRefund),
             ("/v1/refunds", _) => Err(reply::wrong_method("POST").into()),
+            ("/v1/concerns", &Method::GET) => Ok(Self::ListConcerns),
+            ("/v1/concerns", _) => Err(reply::wrong_method("GET").into()),
             _ => Err(reply::no_such_path().into()),
         }
     }
@@ -73,7 +76,11 @@ impl Call {
     /// The least key that may make it.
     pub fn needs(&self) -> Access {
         match self {
-            Self::Retrieve(_) | Self::List | Self::RetrieveOrder(_) | Self::ListOrders => Access::Read,
+            Self::Retrieve(_)
+            | Self::List
+            | Self::RetrieveOrder(_)
+            | Self::ListOrders
+            | Self::ListConcerns => Access::Read,
             Self::Register | Self::RecordRefund | Self::RegisterOrder => Access::Write,
             Self::OnPayment(..) => Access::Operator,
             Self::OnOrder(_, action) => action.needs(),

@@ -25,7 +25,7 @@ pub fn no_such_path() -> Reply {
     error(
         StatusCode::NOT_FOUND,
         "not_found",
-        "Sika serves /webhooks/{source}, /v1/orders, /v1/transactions, /v1/refunds and /health",
+        "Sika serves /webhooks/{source}, /v1/orders, /v1/transactions, /v1/refunds, /v1/concerns and /health",
     )
 }
 

@@ -2,6 +2,7 @@
 
 pub mod attention;
 pub mod books;
+pub mod concerns;
 pub mod forget;
 pub mod reconcile;
 mod recorder;

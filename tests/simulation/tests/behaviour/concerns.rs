@@ -140,3 +140,50 @@ fn a_second_refund_that_cannot_be_looked_up_is_a_new_concern_after_a_dismissal()
     world.tell(&key, Step::Refund(500));
     assert_eq!(world.concern_kinds(&key), ["cannot_ask"]);
 }
+
+fn listed_concerns(world: &mut World, query: &str) -> Vec<Value> {
+    let (mut items, mut cursor) = (Vec::new(), String::new());
+    loop {
+        let (status, page) =
+            world.call("GET", &format!("/v1/concerns?{query}&cursor={cursor}"), "reader", "");
+        assert_eq!(status, 200, "{page}");
+        items.extend(page["items"].as_array().unwrap().iter().cloned());
+        let Some(next) = page["next_cursor"].as_str() else { return items };
+        cursor = next.to_owned();
+    }
+}
+
+#[test]
+fn the_api_lists_each_open_concern_once_whatever_the_size_of_a_page() {
+    let mut world = world_of(&["generic"]);
+    world.place("A", 100);
+    world.pay_for("A", "generic", 40);
+    let foreign = world.open_with("generic", 7, |sale| {
+        (sale.reference, sale.money.currency) = (Some("A".into()), sika_core::money::Currency::KES)
+    });
+    world.tell(&foreign, Step::Approve);
+    let strays: Vec<Key> = (0..30).map(|_| world.open_for("nobody", "generic", 5)).collect();
+    for key in &strays {
+        world.post("generic", &world.happen(key, Step::Approve)[0]);
+    }
+    world.run_for(MINUTE);
+    world.dismiss(&strays[0], "a gift");
+
+    let all = listed_concerns(&mut world, "limit=100");
+    assert_eq!(all.len(), 31);
+    assert_has(&all[0], json!({ "kind": "unmatched", "reference": "nobody", "source": "generic" }));
+    assert_has(
+        &all[30],
+        json!({ "kind": "underpaid", "reference": "A", "source": null, "transaction_id": null }),
+    );
+    for limit in [1, 2, 7, 30] {
+        assert_eq!(listed_concerns(&mut world, &format!("limit={limit}")), all, "{limit}");
+    }
+    assert_eq!(listed_concerns(&mut world, "limit=1&kind=other_currency"), all[29..30]);
+    let of_payments = world.call("GET", "/v1/transactions?limit=1", "reader", "").1["next_cursor"].clone();
+    for query in
+        ["kind=odd", "limit=0", "from=2026-10-05", &format!("cursor={}", of_payments.as_str().unwrap())]
+    {
+        assert_eq!(world.call("GET", &format!("/v1/concerns?{query}"), "reader", "").0, 400, "{query}");
+    }
+}
