@@ -359,6 +359,9 @@ Resources:
       Description: Finds out what is true of a payment and records it.
       CodeUri: ../target/lambda/sika-processor/bootstrap.zip
       Role: !GetAtt ProcessorRole.Arn
+      Environment:
+        Variables:
+          SIKA_ALARM_TOPIC: !If [CreatesTopic, !Ref Alarms, !Ref AlarmTopicArn]
       Timeout: 30
       # It sends hints to its own queue, which loop detection would stop near the 16th. The schedule bounds them.
       RecursiveLoop: Allow
@@ -408,6 +411,9 @@ Resources:
               - Effect: Allow
                 Action: [sqs:GetQueueAttributes]
                 Resource: !GetAtt Outbox.Arn
+              - Effect: Allow
+                Action: [sns:Publish]
+                Resource: !If [CreatesTopic, !Ref Alarms, !Ref AlarmTopicArn]
               - Effect: Allow
                 Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:PutItem, dynamodb:BatchWriteItem, dynamodb:DeleteItem]
                 Resource: !Sub

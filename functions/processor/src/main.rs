@@ -10,7 +10,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<(), Error> {
-    let function = &Function::start(Role::Processor).await?;
+    let function = &Function::start(Role::Processor).await?.with_alarm_topic();
     let consumer = &function.consumer();
 
     lambda_runtime::run(service_fn(|event: LambdaEvent<_>| async move {

@@ -110,6 +110,7 @@ pub(crate) fn slot_key(source: &SourceName, slot: Slot) -> Item {
         Slot::Sweep => "#sweep",
         Slot::Review => "#review",
         Slot::Firsts => "#firsts",
+        Slot::Reminder => "#reminder",
         Slot::Token => "#token",
     };
     key_attributes(format!("{name}/{source}"), NO_SOURCE)
@@ -142,7 +143,7 @@ pub(crate) fn millis(at: Timestamp) -> AttributeValue {
 
 /// A slot as an item. It has the format in which its kind last changed.
 pub(crate) fn from_slot(source: &SourceName, slot: Slot, stored: &Stored<String>) -> Item {
-    let format = if matches!(slot, Slot::Lists | Slot::Firsts) { FORMAT } else { 2 };
+    let format = if matches!(slot, Slot::Lists | Slot::Firsts | Slot::Reminder) { FORMAT } else { 2 };
     with_document(slot_key(source, slot), format, S(stored.value.clone()), stored.version)
 }
 

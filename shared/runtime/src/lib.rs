@@ -5,6 +5,7 @@ mod bulk;
 mod client;
 pub mod item;
 mod log;
+mod messenger;
 mod pointers;
 pub mod probe;
 mod queues;
@@ -88,6 +89,7 @@ impl Resources {
             }),
             shop: Arc::new(WebShop { http: http.clone(), clock: Arc::new(SystemClock) }),
             http,
+            messenger: Arc::new(messenger::InLog),
             clock: Arc::new(SystemClock),
             metrics: Arc::new(LoggedMetrics(Counters { stack: self.stack.clone() })),
         }
@@ -121,6 +123,18 @@ impl Function {
     /// The same function, able to send events to a queue or a bus as well as to a URL.
     pub fn with_every_destination(self) -> Self {
         let ports = with_every_destination(self.engine.ports().clone(), &self.sdk);
+        self.with_ports(ports)
+    }
+
+    /// The same function, which sends the daily message to the stack's alarm topic. `sika dev` has none.
+    pub fn with_alarm_topic(self) -> Self {
+        let Ok(arn) = variable("SIKA_ALARM_TOPIC") else { return self };
+        let topic = messenger::Topic { sdk: self.sdk.clone(), arn, stack: self.resources.stack.clone() };
+        let ports = Ports { messenger: Arc::new(topic), ..self.engine.ports().clone() };
+        self.with_ports(ports)
+    }
+
+    fn with_ports(self, ports: Ports) -> Self {
         Self { engine: Engine::new(ports, Arc::new(self.engine.settings().clone())), ..self }
     }
 

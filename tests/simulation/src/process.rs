@@ -20,8 +20,8 @@ use sika_engine::{
     Engine,
     delivery::WebShop,
     ports::{
-        Clock, Entry, Loaded, MAX_DELAY, Metrics, PortError, Ports, Put, Queue, Queues, Range, Records,
-        ScanPlace, Scanned, Slot, Stored, Table, Version,
+        Clock, Entry, Loaded, MAX_DELAY, Messenger, Metrics, PortError, Ports, Put, Queue, Queues, Range,
+        Records, ScanPlace, Scanned, Slot, Stored, Table, Version,
     },
 };
 
@@ -58,6 +58,7 @@ impl Process {
             queues: all.clone(),
             http: all.clone(),
             shop: Arc::new(WebShop { http: all.clone(), clock: all.clone() }),
+            messenger: all.clone(),
             clock: all.clone(),
             metrics: all.clone(),
         };
@@ -310,6 +311,13 @@ impl Clock for Connections {
 
     fn random(&self) -> u64 {
         self.outside.state().random.u64(..)
+    }
+}
+
+#[async_trait]
+impl Messenger for Connections {
+    async fn tell(&self, _: &str, text: &str) -> Result<(), PortError> {
+        self.call_aws("publish", |state| state.messages.push((self.outside.now(), text.to_owned()))).await
     }
 }
 

@@ -130,6 +130,8 @@ pub struct State {
     pub recorded: BTreeSet<Key>,
     /// Messages that were given up on.
     pub dead_letters: Vec<Message>,
+    /// What was sent to whoever gets the alarms, and when.
+    pub messages: Vec<(Timestamp, String)>,
     /// How often each metric was counted, and when first.
     pub metrics: BTreeMap<Metric, (u64, Timestamp)>,
     /// How many there have been of each call and each fault.
@@ -251,6 +253,7 @@ impl World {
             assignments: BTreeMap::new(),
             recorded: BTreeSet::new(),
             dead_letters: Vec::new(),
+            messages: Vec::new(),
             metrics: BTreeMap::new(),
             counts: BTreeMap::new(),
             violations: Vec::new(),

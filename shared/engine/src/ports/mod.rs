@@ -38,6 +38,8 @@ pub struct Ports {
     pub http: Arc<dyn Http>,
     /// Where events go.
     pub shop: Arc<dyn Shop>,
+    /// Whoever gets the alarms.
+    pub messenger: Arc<dyn Messenger>,
     /// Time and chance.
     pub clock: Arc<dyn Clock>,
     /// Counters.
@@ -114,6 +116,8 @@ pub enum Slot {
     Review,
     /// What has ever happened in the ledger. There is one, for all sources.
     Firsts,
+    /// When the next daily message may be sent. There is one, for all sources.
+    Reminder,
     /// An OAuth token. It is kept under a name made from its credentials, and not under a source's.
     Token,
 }
@@ -335,6 +339,13 @@ pub trait Shop: Send + Sync {
     /// Sends one event, and answers within the settings' delivery time-out. Unless the verdict is an acceptance, the
     /// event may or may not have arrived.
     async fn offer(&self, to: Destination<'_>, event: Outgoing, settings: &Settings) -> ShopAnswer;
+}
+
+/// The way to whoever gets the alarms.
+#[async_trait]
+pub trait Messenger: Send + Sync {
+    /// Sends them `text`. `subject` is one short line.
+    async fn tell(&self, subject: &str, text: &str) -> Result<(), PortError>;
 }
 
 /// Time and chance.

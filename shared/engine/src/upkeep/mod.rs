@@ -1,6 +1,7 @@
 //! What makes up for lost messages, failed work and changed settings.
 
 pub mod census;
+mod reminder;
 pub mod retry;
 mod review;
 mod tick;

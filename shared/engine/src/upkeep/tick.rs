@@ -9,9 +9,9 @@ use sika_core::{
     metric::Metric,
     time::{MINUTE, Window},
 };
-use tracing::info;
+use tracing::{error, info};
 
-use super::review::Review;
+use super::{reminder::Reminder, review::Review};
 use crate::{
     error::Error,
     payments::Sweeps,
@@ -67,6 +67,10 @@ impl<'a> Tick<'a> {
         let sweeps = with_lists.map(|source| self.sweeps.sweep(source));
         let (events_and_orders, lookups, sweeps) = join3(events_and_orders, lookups, join_all(sweeps)).await;
         [events_and_orders, lookups].into_iter().chain(sweeps).collect::<Result<(), Error>>()?;
+        // The tick's own work is done, and is not to be repeated for this.
+        if let Err(error) = Reminder::new(self.store).send_if_due().await {
+            error!(%error, "daily message not sent; that is tried again");
+        }
         self.store.count(Metric::Ticks);
         Ok(())
     }

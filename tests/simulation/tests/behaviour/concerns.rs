@@ -187,3 +187,29 @@ fn the_api_lists_each_open_concern_once_whatever_the_size_of_a_page() {
         assert_eq!(world.call("GET", &format!("/v1/concerns?{query}"), "reader", "").0, 400, "{query}");
     }
 }
+
+#[test]
+fn one_message_a_day_gives_the_counts_while_any_concern_is_open() {
+    let mut world = world_of(&["generic"]);
+    world.place("A", 100);
+    world.run_for(HOUR);
+    assert_eq!(world.state().messages, []);
+
+    world.state().tick_every = MINUTE * 10;
+    world.run_for(MINUTE);
+    world.pay_for("A", "generic", 40);
+    let strays = ["0240000001", "ama@example.com"].map(|typed| world.pay_for(typed, "generic", 5));
+    world.run_for(DAY * 2 + HOUR);
+    let messages = world.state().messages.clone();
+    assert_eq!(messages.len(), 3);
+    assert!(messages.windows(2).all(|pair| pair[1].0.since(pair[0].0) >= DAY - MINUTE));
+    assert!(
+        messages[0].1.starts_with("Open concerns: 3\n\n  unmatched: 2\n  underpaid: 1\n\n`sika"),
+        "{messages:?}"
+    );
+
+    strays.iter().for_each(|key| world.dismiss(key, "a gift"));
+    world.pay_for("A", "generic", 60);
+    world.run_for(DAY * 2);
+    assert_eq!(world.state().messages.len(), 3);
+}
