@@ -29,8 +29,8 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Command {
     /// Run a simulated day of lost, repeated and forged webhooks, and check that each order ships once
-    #[command(after_help = examples(&["sika demo"]))]
-    Demo,
+    #[command(after_help = examples(&["sika demo", "sika demo --events events.jsonl"]))]
+    Demo(begin::demo::Args),
     /// Write a settings file, and a secrets file with new secrets
     #[command(after_help = examples(&["sika init --provider paystack,mtn-momo"]))]
     Init(begin::init::Args),

@@ -5,10 +5,13 @@ mod shop;
 
 use std::{
     collections::BTreeMap,
+    fs::File,
+    io::Write,
+    path::PathBuf,
     time::{Duration, Instant},
 };
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use futures::future::try_join_all;
 use sika_core::{ledger::Partition, money::Money, time::Window};
 use sika_engine::{Engine, ports::Range};
@@ -30,7 +33,17 @@ use crate::{
 
 const GIVE_UP_AFTER: Duration = Duration::from_secs(60);
 
-pub async fn run() -> Result<()> {
+#[derive(clap::Args)]
+pub struct Args {
+    /// Write the events that the shop received to this file, one a line, to try your own handler on
+    #[arg(long, value_name = "FILE")]
+    events: Option<PathBuf>,
+}
+
+pub async fn run(args: Args) -> Result<()> {
+    let create =
+        |path: PathBuf| File::create(&path).with_context(|| format!("{} cannot be written", path.display()));
+    let events_file = args.events.map(create).transpose()?;
     let began = Instant::now();
     let (front, providers, shop_port) = (Port::bind(0).await?, Port::bind(0).await?, Port::bind(0).await?);
     let settings = settings(&providers.url(), &shop_port.url())?;
@@ -69,6 +82,9 @@ pub async fn run() -> Result<()> {
     while began.elapsed() < GIVE_UP_AFTER && (!agree(&shop.books(), &sales) || is_delivering(&engine).await?)
     {
         tokio::time::sleep(Duration::from_millis(200)).await;
+    }
+    if let Some(mut file) = events_file {
+        file.write_all(&shop.books().bodies)?;
     }
     let is_right = print_received(&shop.books(), &sales) && tally.forgeries_refused == tally.forgeries;
     let verdict =

@@ -23,6 +23,8 @@ pub const HANDLER_TAKES: Duration = Duration::from_secs(6);
 pub struct Books {
     /// Deliveries by event type.
     pub events: BTreeMap<String, usize>,
+    /// The body of each delivery, a line for each.
+    pub bodies: Vec<u8>,
     /// The references that have shipped.
     pub shipped: BTreeSet<String>,
     /// The references for which `order.paid` came again, and would have shipped twice at a less careful shop.
@@ -85,6 +87,7 @@ async fn receive(State(shop): State<Shop>, headers: HeaderMap, body: Bytes) -> S
         }
         Data::Payment(payment) => _ = books.payments.insert(payment.transaction_id.to_string(), *payment),
     }
+    books.bodies.extend(body.iter().chain(b"\n"));
     *books.events.entry(r#type).or_default() += 1;
     StatusCode::OK
 }
