@@ -5,14 +5,16 @@ import { join } from "node:path";
 import Database from "libsql";
 import { Webhook } from "standardwebhooks";
 
-/** @typedef {{ reference: string, amount: string, currency: string, status: string }} Order */
+/** @typedef {{ reference: string, amount: string, currency: string, status: string, paid_minor: number }} Order */
 /** @typedef {{ id: string, type: string, data: Order }} SikaEvent Only an order's events have this `data`. */
 
 const SIKA_URL = (process.env.SIKA_URL ?? "http://127.0.0.1:9000").replace(/\/$/, "");
 const MAX_EVENT_BYTES = 128 * 1024;
+const MILLISECONDS_TO_PAY = 60 * 60 * 1000;
 
 const db = new Database(process.env.SHOP_DB ?? join(import.meta.dirname, "shop.db"), { timeout: 10_000 });
 db.exec(`
+  CREATE TABLE IF NOT EXISTS checkouts (reference TEXT PRIMARY KEY, expires_at TEXT NOT NULL, status TEXT);
   CREATE TABLE IF NOT EXISTS orders (reference TEXT PRIMARY KEY, amount TEXT NOT NULL, currency TEXT NOT NULL);
   CREATE TABLE IF NOT EXISTS events (id TEXT PRIMARY KEY, type TEXT NOT NULL);
   CREATE TABLE IF NOT EXISTS shipments (reference TEXT NOT NULL);
@@ -29,6 +31,13 @@ function secrets(/** @type {string} */ name) {
   return process.env[name]?.match(/[^,\s]+/g) ?? fail(`${name} is not set. Run: set -a; . ./.env; set +a`);
 }
 
+/** It is saved before Sika hears of it, because a repeated registration must give the same time. */
+function deadline(/** @type {string} */ reference) {
+  const expiresAt = new Date(Date.now() + MILLISECONDS_TO_PAY).toISOString();
+  db.prepare("INSERT OR IGNORE INTO checkouts VALUES (?, ?, NULL)").run(reference, expiresAt);
+  return db.prepare("SELECT expires_at FROM checkouts WHERE reference = ?").pluck().all(reference)[0];
+}
+
 /**
  * The amount is text, such as "100.00", because a float cannot hold money exactly.
  * @type {(reference: string, amount: string, currency: string) => Promise<void>}
@@ -39,7 +48,7 @@ async function placeOrder(reference, amount, currency) {
   const response = await fetch(`${SIKA_URL}/v1/orders`, {
     method: "POST",
     headers: { Authorization: `Bearer ${secrets("SIKA_WRITE_KEYS")[0]}`, "Content-Type": "application/json" },
-    body: JSON.stringify({ reference, amount, currency }),
+    body: JSON.stringify({ reference, amount, currency, expires_at: deadline(reference) }),
     signal: AbortSignal.timeout(10_000),
   }).catch((error) => tryAgain(error.cause?.message ?? error.message));
   const body = await response.text().catch((error) => tryAgain(error.message));
@@ -50,11 +59,21 @@ async function placeOrder(reference, amount, currency) {
   console.log(`${reference}: ${order.currency} ${order.amount}, ${order.status}`);
 }
 
+/** A closed order is kept, because it can be reopened. Its money ships nothing until then. */
+function followOrder(/** @type {string} */ type, /** @type {Order} */ { reference, status, paid_minor }) {
+  db.prepare("UPDATE checkouts SET status = ? WHERE reference = ?").run(status, reference);
+  if (["order.expired", "order.cancelled"].includes(type)) console.log(`releasing the goods of ${reference}`);
+  if (["order.expired", "order.cancelled", "order.paid_late"].includes(type) && paid_minor > 0) {
+    console.log(`${reference} is ${status} and holds money: refund it, or reopen it`);
+  }
+}
+
 class UnknownOrder extends Error {}
 
 // The event's id and the shipment are committed together, so a repeat finds the id and ships nothing.
 const takeEvent = db.transaction((/** @type {SikaEvent} */ { id, type, data }) => {
   const isNew = db.prepare("INSERT OR IGNORE INTO events VALUES (?, ?)").run(id, type).changes;
+  if (isNew && type.startsWith("order.")) followOrder(type, data);
   if (!isNew || type !== "order.paid") return false;
   // After Sika is restored from a backup, an order that has shipped can be announced again.
   if (db.prepare("SELECT 1 FROM shipments WHERE reference = ?").get(data.reference)) return false;

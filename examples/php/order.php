@@ -6,14 +6,25 @@ declare(strict_types=1);
 
 require __DIR__ . '/shop.php';
 
+const SECONDS_TO_PAY = 60 * 60;
+
+/** It is saved before Sika hears of it, because a repeated registration must give the same time. */
+function deadline(string $reference): string
+{
+    $db = connect();
+    write($db, 'INSERT OR IGNORE INTO checkouts VALUES (?, ?, NULL)', $reference, gmdate('c', time() + SECONDS_TO_PAY));
+    return read($db, 'SELECT expires_at FROM checkouts WHERE reference = ?', $reference);
+}
+
 /** The amount is text, such as "100.00", because a float cannot hold money exactly. */
 function placeOrder(string $reference, string $amount, string $currency): void
 {
     $url = rtrim(getenv('SIKA_URL') ?: 'http://127.0.0.1:9000', '/');
+    $terms = [...compact('reference', 'amount', 'currency'), 'expires_at' => deadline($reference)];
     $body = @file_get_contents("$url/v1/orders", context: stream_context_create(['http' => [
         'method' => 'POST',
         'header' => ['Authorization: Bearer ' . secrets('SIKA_WRITE_KEYS')[0], 'Content-Type: application/json'],
-        'content' => json_encode(compact('reference', 'amount', 'currency'), JSON_THROW_ON_ERROR),
+        'content' => json_encode($terms, JSON_THROW_ON_ERROR),
         'timeout' => 10,
         'ignore_errors' => true,
     ]]));

@@ -19,11 +19,20 @@ function connect(): PDO
 {
     $db = new PDO('sqlite:' . (getenv('SHOP_DB') ?: __DIR__ . '/shop.db'), options: [PDO::ATTR_TIMEOUT => 10]);
     $db->exec('
+        CREATE TABLE IF NOT EXISTS checkouts (reference TEXT PRIMARY KEY, expires_at TEXT NOT NULL, status TEXT);
         CREATE TABLE IF NOT EXISTS orders (reference TEXT PRIMARY KEY, amount TEXT NOT NULL, currency TEXT NOT NULL);
         CREATE TABLE IF NOT EXISTS events (id TEXT PRIMARY KEY, type TEXT NOT NULL);
         CREATE TABLE IF NOT EXISTS shipments (reference TEXT NOT NULL);
         CREATE INDEX IF NOT EXISTS shipments_by_reference ON shipments (reference);');
     return $db;
+}
+
+/** Runs one query, and returns its first value, or false if it found no row. */
+function read(PDO $db, string $sql, string ...$values): mixed
+{
+    $statement = $db->prepare($sql);
+    $statement->execute($values);
+    return $statement->fetchColumn();
 }
 
 /** Runs one statement, and returns the number of rows that it changed. */

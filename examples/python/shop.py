@@ -5,6 +5,7 @@ import os
 import sqlite3
 import sys
 from contextlib import closing, suppress
+from datetime import UTC, datetime, timedelta
 from http.client import HTTPException
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -16,6 +17,7 @@ from standardwebhooks.webhooks import Webhook, WebhookVerificationError
 
 SIKA_URL = os.environ.get("SIKA_URL", "http://127.0.0.1:9000").rstrip("/")
 MAX_EVENT_BYTES = 128 * 1024
+TIME_TO_PAY = timedelta(hours=1)
 
 
 def secrets(name: str) -> list[str]:
@@ -27,6 +29,7 @@ def secrets(name: str) -> list[str]:
 def connect() -> sqlite3.Connection:
     db = sqlite3.connect(os.environ.get("SHOP_DB", Path(__file__).with_name("shop.db")), timeout=10)
     db.executescript("""
+        CREATE TABLE IF NOT EXISTS checkouts (reference TEXT PRIMARY KEY, expires_at TEXT NOT NULL, status TEXT);
         CREATE TABLE IF NOT EXISTS orders (reference TEXT PRIMARY KEY, amount TEXT NOT NULL, currency TEXT NOT NULL);
         CREATE TABLE IF NOT EXISTS events (id TEXT PRIMARY KEY, type TEXT NOT NULL);
         CREATE TABLE IF NOT EXISTS shipments (reference TEXT NOT NULL);
@@ -34,12 +37,20 @@ def connect() -> sqlite3.Connection:
     return db
 
 
+def deadline(reference: str) -> str:
+    """It is saved before Sika hears of it, because a repeated registration must give the same time."""
+    with closing(connect()) as db, db:
+        expires_at = f"{datetime.now(UTC) + TIME_TO_PAY:%Y-%m-%dT%H:%M:%SZ}"
+        db.execute("INSERT OR IGNORE INTO checkouts VALUES (?, ?, NULL)", (reference, expires_at))
+        return str(db.execute("SELECT expires_at FROM checkouts WHERE reference = ?", (reference,)).fetchone()[0])
+
+
 def place_order(reference: str, amount: str, currency: str) -> None:
     """The amount is text, such as "100.00", because a float cannot hold money exactly."""
-    body = json.dumps({"reference": reference, "amount": amount, "currency": currency}).encode()
+    terms = {"reference": reference, "amount": amount, "currency": currency, "expires_at": deadline(reference)}
     headers = {"Authorization": f"Bearer {secrets('SIKA_WRITE_KEYS')[0]}", "Content-Type": "application/json"}
     try:
-        with urlopen(Request(f"{SIKA_URL}/v1/orders", body, headers), timeout=10) as response:
+        with urlopen(Request(f"{SIKA_URL}/v1/orders", json.dumps(terms).encode(), headers), timeout=10) as response:
             order = json.load(response)
     except (OSError, HTTPException) as error:
         if isinstance(error, HTTPError) and error.code in (400, 401, 403, 409):
@@ -50,10 +61,21 @@ def place_order(reference: str, amount: str, currency: str) -> None:
     print(f"{reference}: {order['currency']} {order['amount']}, {order['status']}")
 
 
+def follow_order(db: sqlite3.Connection, kind: str, order: dict[str, Any]) -> None:
+    """A closed order is kept, because it can be reopened. Its money ships nothing until then."""
+    db.execute("UPDATE checkouts SET status = :status WHERE reference = :reference", order)
+    if kind in ("order.expired", "order.cancelled"):
+        print(f"releasing the goods of {order['reference']}", flush=True)
+    if kind in ("order.expired", "order.cancelled", "order.paid_late") and order["paid_minor"] > 0:
+        print(f"{order['reference']} is {order['status']} and holds money: refund it, or reopen it", flush=True)
+
+
 def take_event(event: dict[str, Any]) -> int:
     """The event's id and the shipment are committed together, so a repeat finds the id and ships nothing."""
     with closing(connect()) as db, db:
         is_new = db.execute("INSERT OR IGNORE INTO events VALUES (:id, :type)", event).rowcount
+        if is_new and event["type"].startswith("order."):
+            follow_order(db, event["type"], event["data"])
         if not is_new or event["type"] != "order.paid":
             return 204
         reference = event["data"]["reference"]

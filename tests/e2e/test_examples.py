@@ -1,7 +1,9 @@
 """The example shops, run as a user runs them: against `sika dev`, and with events that another library signed."""
 
 import json
+import re
 import sqlite3
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
@@ -9,6 +11,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from standardwebhooks.webhooks import Webhook
 
+from harness.expiry import expire
 from harness.pages import Page
 from harness.processes import free_port, until
 from harness.project import EXAMPLES, SECRETS
@@ -35,7 +38,8 @@ def shop(project, language):
 
 def event(kind="order.paid", **data):
     # The spaces and the é would not survive parsing and writing the JSON again.
-    fields = {"id": f"evt_{kind}", "type": kind, "data": {"reference": "order-1", "metadata": "é", **data}}
+    data = {"reference": "order-1", "status": "paid", "paid_minor": 10000, "metadata": "é", **data}
+    fields = {"id": f"evt_{kind}", "type": kind, "data": data}
     return json.dumps(fields, indent=1, ensure_ascii=False).encode()
 
 
@@ -56,6 +60,15 @@ def pay(project, transaction_id, reference, amount):
 
 def taken(project, kind):
     return len(project.in_shop(f"SELECT id FROM events WHERE type = '{kind}'"))
+
+
+def statuses(project):
+    return dict(project.in_shop("SELECT reference, status FROM checkouts"))
+
+
+def notices(shop):
+    """What the shop has printed about `order-1`, without the time that PHP puts first."""
+    return re.findall(r"(?m)^(?:\[.*\] )?(.*order-1.*)$", shop.output())
 
 
 def history(project, reference):
@@ -100,7 +113,70 @@ def test_an_order_that_is_paid_before_the_shop_has_saved_it_ships_once_it_has(pr
     assert until(project.shipped) == ["early"]
 
 
-def test_registering_is_exact_safe_to_repeat_and_saves_nothing_that_sika_refused(project, language):
+def test_an_order_expires_late_money_ships_nothing_and_a_reopened_order_ships_once(project, language):
+    project.dev()
+    shop, began = project.shop(language), datetime.now(UTC).replace(microsecond=0)
+    project.check_out(language, "order-1", "100", "GHS")
+    expires_at = datetime.fromisoformat(project.api("GET", "/order-1", under="orders")[1]["expires_at"])
+    assert began <= expires_at - timedelta(hours=1) <= datetime.now(UTC)
+
+    expire(project, "order-1")
+    until(lambda: taken(project, "order.expired"))
+    assert (statuses(project), notices(shop)) == ({"order-1": "expired"}, ["releasing the goods of order-1"])
+    # This comes seconds after the first call, so Sika would refuse a time that was worked out afresh.
+    assert project.check_out(language, "order-1", "100", "GHS") == "order-1: GHS 100.00, expired\n"
+
+    pay(project, "late", "order-1", 100)
+    until(lambda: taken(project, "order.paid_late") and taken(project, "payment.approved"))
+    assert project.shipped() == []
+
+    project.sika("reopen", "order-1")
+    until(lambda: "event 3 accepted" in history(project, "order-1"))
+    accepted = history(project, "order-1").count("event 3 accepted")
+    project.sika("redeliver", "--order", "order-1")
+    until(lambda: history(project, "order-1").count("event 3 accepted") > accepted)
+    assert (statuses(project), project.shipped()) == ({"order-1": "paid"}, ["order-1"])
+    late = "order-1 is expired and holds money: refund it, or reopen it"
+    assert notices(shop) == ["releasing the goods of order-1", late, "shipping order-1"]
+
+
+def test_a_cancelled_order_s_part_payment_is_pointed_out_and_a_reopened_order_waits_for_the_rest(project, language):
+    project.dev()
+    shop = project.shop(language)
+    project.check_out(language, "order-1", "100", "GHS")
+    pay(project, "first", "order-1", 80)
+    until(lambda: taken(project, "order.underpaid"))
+    project.sika("cancel", "order-1")
+    until(lambda: taken(project, "order.cancelled"))
+    assert statuses(project) == {"order-1": "cancelled"}
+
+    project.sika("reopen", "order-1")
+    until(lambda: taken(project, "order.updated"))
+    assert (statuses(project), project.shipped()) == ({"order-1": "underpaid"}, [])
+    pay(project, "second", "order-1", 20)
+    shop.wait_for("shipping order-1\n")
+    held = "order-1 is cancelled and holds money: refund it, or reopen it"
+    assert notices(shop) == ["releasing the goods of order-1", held, "shipping order-1"]
+
+
+def test_a_registration_whose_answer_was_lost_is_repeated_with_the_same_expiry(project, language):
+    asked = []
+
+    def lose_the_answer(method, path, headers, body):
+        asked.append(json.loads(body))
+        return 502, b""
+
+    with Server(lose_the_answer) as gateway:
+        project.check_out(language, "order-1", "100", "GHS", status=1, SIKA_URL=gateway.url)
+        # A time that was worked out afresh would differ from here on.
+        first_ended = int(time.time())
+        until(lambda: int(time.time()) > first_ended)
+        project.check_out(language, "order-1", "100", "GHS", status=1, SIKA_URL=gateway.url)
+    first, again = asked
+    assert (again, "expires_at" in again) == (first, True)
+
+
+def test_registering_is_exact_safe_to_repeat_and_saves_no_order_that_sika_refused(project, language):
     project.dev()
     keys = f"{SECRETS['SIKA_WRITE_KEYS']}, another-write-key"
     # 19.99 * 100 is 1998.9999999999998 in floats.
@@ -166,9 +242,11 @@ def test_any_signature_by_any_of_its_secrets_is_enough(project, language):
 
 def test_every_other_type_is_accepted_and_ships_nothing(project, shop):
     kinds = ["payment.approved", "order.underpaid", "order.overpaid", "order.refunded", "order.updated"]
-    bodies = [event(kind, status="paid") for kind in kinds]
+    kinds += ["order.expired", "order.cancelled", "order.paid_late"]
+    bodies = [event(kind) for kind in kinds]
+    bodies.append(event("order.expired", reference="not-of-this-shop").replace(b"evt_", b"evt_other_"))
     bodies += [event("sika.test", reference=None), b'{"id":"evt_new","type":"payout.sent","data":{}}']
-    assert [deliver(project, body) for body in bodies] == [(204, b"")] * 7
+    assert [deliver(project, body) for body in bodies] == [(204, b"")] * 11
     assert project.shipped() == []
 
 

@@ -33,9 +33,19 @@ function isAuthentic(string $body): bool
 /** After Sika is restored from a backup, an order that has shipped can be announced again. */
 function hasShipped(PDO $db, string $reference): bool
 {
-    $statement = $db->prepare('SELECT 1 FROM shipments WHERE reference = ?');
-    $statement->execute([$reference]);
-    return (bool) $statement->fetchColumn();
+    return (bool) read($db, 'SELECT 1 FROM shipments WHERE reference = ?', $reference);
+}
+
+/** A closed order is kept, because it can be reopened. Its money ships nothing until then. */
+function followOrder(PDO $db, string $type, stdClass $order): void
+{
+    write($db, 'UPDATE checkouts SET status = ? WHERE reference = ?', $order->status, $order->reference);
+    if (in_array($type, ['order.expired', 'order.cancelled'], true)) {
+        error_log("releasing the goods of $order->reference");
+    }
+    if (in_array($type, ['order.expired', 'order.cancelled', 'order.paid_late'], true) && $order->paid_minor > 0) {
+        error_log("$order->reference is $order->status and holds money: refund it, or reopen it");
+    }
 }
 
 /** The event's id and the shipment are committed together, so a repeat finds the id and ships nothing. */
@@ -44,6 +54,9 @@ function takeEvent(stdClass $event): int
     $db = connect();
     $db->beginTransaction();
     $isNew = write($db, 'INSERT OR IGNORE INTO events VALUES (?, ?)', $event->id, $event->type);
+    if ($isNew && str_starts_with($event->type, 'order.')) {
+        followOrder($db, $event->type, $event->data);
+    }
     if (!$isNew || $event->type !== 'order.paid' || hasShipped($db, $event->data->reference)) {
         $db->commit();
         return 204;
