@@ -21,7 +21,7 @@ pub(super) async fn page(visit: Visit) -> Answer {
     let item = Subject::read(&visit.params)?.load(visit.engine()).await?;
     let (standing, amount) = item.summary();
     let rest = match &item {
-        Item::Order(order) => order_sections(&visit, order),
+        Item::Order(order) => order_sections(&visit, order).await?,
         Item::Payment(payment) => payment_sections(&visit, payment).await?,
     };
     let content = html! {
@@ -49,7 +49,9 @@ async fn payment_sections(visit: &Visit, payment: &PaymentRecord) -> Answer<Mark
     let engine = visit.engine();
     let webhooks = engine.webhook_log().of_payment(payment).await?;
     let orders = engine.search().orders_for("", std::slice::from_ref(payment)).await?;
+    let leads = engine.leads().orders_for(payment).await?;
     Ok(html! {
+        @if !leads.is_empty() { section #leads { h2 { "Orders that wait for this amount" } (lists::order_table(visit, &leads)) } }
         @if !orders.is_empty() { section #orders { h2 { "Its order" } (lists::order_table(visit, &orders)) } }
         div.columns {
             section {
@@ -62,7 +64,15 @@ async fn payment_sections(visit: &Visit, payment: &PaymentRecord) -> Answer<Mark
     })
 }
 
-fn order_sections(visit: &Visit, order: &OrderRecord) -> Markup {
+async fn order_sections(visit: &Visit, order: &OrderRecord) -> Answer<Markup> {
+    let leads = visit.engine().leads().payments_for(order).await?;
+    let lead = |payment: &PaymentRecord| {
+        [
+            Subject::Payment(payment.key.clone()).link(),
+            html! { (payment.key.source) },
+            html! { (layout::sentence(&sika_views::story::lead(payment))) },
+        ]
+    };
     let row = |share: &Share| {
         let held = share.balance_minor.zip(share.currency).map(|(minor, currency)| Money { minor, currency });
         [
@@ -75,13 +85,19 @@ fn order_sections(visit: &Visit, order: &OrderRecord) -> Markup {
     };
     let columns =
         [("Payment", "name"), ("Source", ""), ("Status", ""), ("Balance", "sum"), ("Note", "words")];
-    html! {
+    Ok(html! {
         section #payments {
             h2 { "Its payments" }
             @if order.shares.is_empty() {
                 p.quiet { "No payment has this order's reference. If the customer paid without it, find that payment and move it here." }
             } @else { (table(columns, order.shares.iter().map(row))) }
         }
+        @if !leads.is_empty() {
+            section #leads {
+                h2 { "Payments that may be for it" }
+                (table([("Payment", "name"), ("Source", ""), ("Note", "words")], leads.iter().map(lead)))
+            }
+        }
         div.columns { section { h2 { "What happened" } (story::timeline(visit, order, &[])) } (details(visit, order)) }
-    }
+    })
 }

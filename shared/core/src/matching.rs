@@ -55,6 +55,12 @@ impl Matching {
         self.orders_meant_by(reference).contains(&plain_form(order))
     }
 
+    /// The plain forms of the references that fit `order`.
+    pub fn forms_for(&self, order: &str) -> Vec<String> {
+        let forms = [plain_form(order)].into_iter().chain(self.other_forms_of(order));
+        forms.filter(|form| self.fits(form, order)).collect()
+    }
+
     /// The plain forms, besides its own, under which a payment can be that bears on `order`: one that was typed with
     /// no prefix, and one that was typed as `order` and has gone to the order with the prefix.
     pub fn other_forms_of(&self, order: &str) -> Vec<String> {

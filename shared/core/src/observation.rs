@@ -130,6 +130,15 @@ pub struct CallbackDetails {
     pub failure: Option<Failure>,
 }
 
+/// What an unsigned callback says that a payment is for. It is only shown to a person, until there are facts.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Claimed {
+    /// How much.
+    pub amount: Option<Money>,
+    /// The shop's reference.
+    pub reference: Option<String>,
+}
+
 /// Why a payment failed.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Failure {
@@ -196,6 +205,8 @@ pub struct Observation {
     pub unclear: Option<String>,
     /// The one part that is not trusted.
     pub callback_details: Option<CallbackDetails>,
+    /// What such a callback says that it is for.
+    pub claimed: Option<Claimed>,
 }
 
 impl Observation {

@@ -24,7 +24,7 @@ use sika_settings::Settings;
 
 use self::{
     delivery::Deliveries,
-    operator::{Eraser, Reconciler, Recorder, Search, WebhookLog},
+    operator::{Eraser, Leads, Reconciler, Recorder, Search, WebhookLog},
     orders::{Orders, Turns},
     payments::{Lookups, Registry, Sweeps, Webhooks},
     ports::Ports,
@@ -147,6 +147,11 @@ impl Engine {
     /// Finding payments and orders.
     pub fn search(&self) -> Search<'_> {
         Search::new(&self.store)
+    }
+
+    /// What may belong together.
+    pub fn leads(&self) -> Leads<'_> {
+        Leads::new(&self.store)
     }
 
     /// Reading the webhook log.

@@ -7,7 +7,9 @@ use sika_core::{
     Mode, TransactionId,
     json::{Object, Unreadable},
     money::{Currency, Unit},
-    observation::{Adjustment, AdjustmentKind, AdjustmentState, CallbackDetails, Observation, Outcome},
+    observation::{
+        Adjustment, AdjustmentKind, AdjustmentState, CallbackDetails, Claimed, Observation, Outcome,
+    },
     phone::{self, Country},
     report::Subject,
     time::{HOUR, days},
@@ -21,7 +23,7 @@ use crate::{
     profile::Profile,
     provider::{Found, Provider, Query},
     rows::{fee_from_net, with_status},
-    webhooks::{CallbackClaim, Callbacks, Webhooks},
+    webhooks::{CallbackClaim, Callbacks, Webhooks, claimed_in},
 };
 
 /// Hubtel allows a refund for 45 days, and has no list of them.
@@ -142,6 +144,10 @@ impl Callbacks for Hubtel {
             phone: phone::e164(&number, Country::of(Currency::GHS)),
             ..Default::default()
         })
+    }
+
+    fn claimed(&self, body: &Object<'_>) -> Claimed {
+        claimed_in(body, "/Data/Amount", Some(Currency::GHS), "/Data/ClientReference")
     }
 }
 

@@ -8,7 +8,7 @@ use sika_core::{
     InvalidId, Mode, TransactionId,
     json::{Object, Unreadable},
     money::Unit,
-    observation::{Observation, Outcome},
+    observation::{Claimed, Observation, Outcome},
     payment::ReasonCode,
     report::Subject,
     wire::Request,
@@ -21,7 +21,7 @@ use crate::{
     profile::{Pace, Profile},
     provider::{Found, Provider, Query},
     rows::with_status,
-    webhooks::{CallbackClaim, Callbacks, Webhooks},
+    webhooks::{CallbackClaim, Callbacks, Webhooks, claimed_in},
 };
 
 pub(crate) const KIND: Kind = Kind {
@@ -126,6 +126,10 @@ impl Callbacks for MtnMomo {
             }
             None => Ok(None),
         }
+    }
+
+    fn claimed(&self, body: &Object<'_>) -> Claimed {
+        claimed_in(body, "amount", body.currency("currency").unwrap_or_default(), "externalId")
     }
 }
 

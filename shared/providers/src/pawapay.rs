@@ -9,7 +9,7 @@ use sika_core::{
     InvalidId, Mode, TransactionId,
     json::{Object, Unreadable},
     money::Unit,
-    observation::{CallbackDetails, Observation, Outcome},
+    observation::{CallbackDetails, Claimed, Observation, Outcome},
     payment::ReasonCode,
     report::Subject,
 };
@@ -21,7 +21,7 @@ use crate::{
     profile::Profile,
     provider::{Found, Provider, Query},
     rows::with_status,
-    webhooks::{CallbackClaim, Callbacks, Webhooks},
+    webhooks::{CallbackClaim, Callbacks, Webhooks, claimed_in},
 };
 
 /// The ids of the things that are not deposits. Each attempt of a checkout is a deposit, with a callback of its own.
@@ -93,6 +93,15 @@ impl Callbacks for Pawapay {
     fn callback_details(&self, body: &Object<'_>) -> Option<CallbackDetails> {
         let amount = body.amount("depositedAmount", body.currency("currency").ok()?, Unit::Major).ok()?;
         (outcome(body) == Some(Outcome::Approved)).then(|| CallbackDetails { amount, ..Default::default() })
+    }
+
+    fn claimed(&self, body: &Object<'_>) -> Claimed {
+        claimed_in(
+            body,
+            body.any_of(&["depositedAmount", "amount"]),
+            body.currency("currency").unwrap_or_default(),
+            "clientReferenceId",
+        )
     }
 }
 

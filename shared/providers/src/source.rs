@@ -10,7 +10,7 @@ use sika_core::{
     json::{Object, Unreadable},
     ledger::LookupAccess,
     matching::{Matching, References},
-    observation::Observation,
+    observation::{Claimed, Observation},
     phone::Country,
     report::{Ignored, Reading},
     text,
@@ -197,11 +197,13 @@ impl Source {
             Webhooks::Signed(reader) => reader.read(self, &Object::parse(body.as_bytes())?),
             Webhooks::Unsigned(reader) => Ok(match reader.read(&body, webhook.path_id())? {
                 Some((subject, claim)) => {
-                    let callback_details =
-                        Object::parse(body.as_bytes()).ok().and_then(|body| reader.callback_details(&body));
+                    let body = Object::parse(body.as_bytes()).ok();
+                    let callback_details = body.as_ref().and_then(|body| reader.callback_details(body));
+                    let claimed =
+                        body.map(|body| reader.claimed(&body)).filter(|said| *said != Claimed::default());
                     Reading::of(
                         subject,
-                        Observation { callback_details, ..Default::default() },
+                        Observation { callback_details, claimed, ..Default::default() },
                         Some(claim.into()),
                     )
                 }

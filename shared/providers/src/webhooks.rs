@@ -3,8 +3,8 @@
 use serde_json::Value;
 use sika_core::{
     json::{Object, Unreadable},
-    money::Money,
-    observation::{AdjustmentKind, AdjustmentState, CallbackDetails, Outcome},
+    money::{Currency, Money, Unit},
+    observation::{AdjustmentKind, AdjustmentState, CallbackDetails, Claimed, Outcome},
     report::{Claim, Reading, Subject},
     signature::Scheme,
     webhook::Authentication,
@@ -134,5 +134,23 @@ pub trait Callbacks {
     /// What else a callback says, if a lookup leaves that out. A value that cannot be read is passed over.
     fn callback_details(&self, _body: &Object<'_>) -> Option<CallbackDetails> {
         None
+    }
+
+    /// The amount and the reference that a callback gives. A value that cannot be read is passed over.
+    fn claimed(&self, body: &Object<'_>) -> Claimed {
+        Claimed { amount: self.callback_details(body).and_then(|said| said.amount), reference: None }
+    }
+}
+
+/// What `body` has in the fields `amount`, in major units, and `reference`.
+pub(crate) fn claimed_in(
+    body: &Object<'_>,
+    amount: &str,
+    currency: Option<Currency>,
+    reference: &str,
+) -> Claimed {
+    Claimed {
+        amount: body.amount(amount, currency, Unit::Major).unwrap_or_default(),
+        reference: body.text(reference),
     }
 }

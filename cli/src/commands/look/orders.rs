@@ -11,7 +11,10 @@ use sika_core::{
     text,
     time::Window,
 };
-use sika_engine::operator::{attention::Attention, search::OrderFilter};
+use sika_engine::{
+    Engine,
+    operator::{attention::Attention, search::OrderFilter},
+};
 use sika_settings::Role;
 use sika_views::{as_json, calendar::Calendar, story};
 
@@ -20,14 +23,14 @@ use super::{
     show,
 };
 use crate::{
-    commands::{Period, find_order, report_unreadable, row_limit},
+    commands::{Period, no_such_order, report_unreadable, row_limit},
     project::Project,
     system::target::{self, Target},
 };
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Show this order, with its payments
+    /// Show this order, with its payments. Letter case, spaces and punctuation do not matter
     reference: Option<Reference>,
     /// unpaid, underpaid, paid, refunded, cancelled or expired
     #[arg(long, value_parser = text::variant::<OrderStatus>)]
@@ -50,21 +53,24 @@ pub struct Args {
 pub async fn run(project: &Project, args: Args) -> Result<()> {
     let Target { engine, calendar, .. } = args.target.connect_as(project, Role::Support).await?;
     let window = args.period.window(&calendar)?.unwrap_or(Window::ALWAYS);
-    let filter = OrderFilter { reference: args.reference.clone(), status: args.status, window };
+    let filter = OrderFilter { reference: None, status: args.status, window };
     let is_wanted =
         |order: &OrderRecord| filter.matches(order) && (!args.attention || order.needs_attention());
 
     if let Some(reference) = &args.reference {
-        let order = find_order(&engine, reference).await?;
-        if !is_wanted(&order) {
-            aside!("The order {reference} is {}, and does not match.", order.status());
-            return Ok(());
+        for (place, order) in meant_by(&engine, reference).await?.iter().enumerate() {
+            if !is_wanted(order) {
+                aside!("The order {} is {}, and does not match.", order.reference, order.status());
+            } else if args.json {
+                write_order(order, &args, &calendar)?;
+            } else {
+                if place > 0 {
+                    row!("")?;
+                }
+                show::tell_order(&engine, order, &calendar).await?;
+            }
         }
-        return if args.json {
-            Ok(write_order(&order, &args, &calendar)?)
-        } else {
-            show::tell_order(&order, &calendar)
-        };
+        return Ok(());
     }
 
     let listing = if args.attention {
@@ -85,6 +91,15 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
         aside!("No order matches. The shop registers each one with POST /v1/orders.");
     }
     report_unreadable(&engine)
+}
+
+/// The order with exactly this reference, or else those that it fits in another spelling.
+async fn meant_by(engine: &Engine, reference: &Reference) -> Result<Vec<OrderRecord>> {
+    let orders = match engine.orders().get(reference).await? {
+        Some(order) => vec![order],
+        None => engine.search().orders_for(reference.as_str(), &[]).await?,
+    };
+    if orders.is_empty() { Err(no_such_order(reference)) } else { Ok(orders) }
 }
 
 fn write_order(record: &OrderRecord, args: &Args, calendar: &Calendar) -> io::Result<()> {

@@ -58,14 +58,18 @@ pub async fn show(project: &Project, args: ShowArgs) -> Result<()> {
         return if args.json {
             Ok(row!("{}", as_json::whole(&order)?)?)
         } else {
-            tell_order(&order, &calendar)
+            tell_order(&engine, &order, &calendar).await
         };
     }
     let record = args.chosen.payment(&engine).await?;
     if args.raw {
         return webhooks::print_raw(&engine, &calendar, &record, args.json).await;
     }
-    if args.json { Ok(row!("{}", as_json::whole(&record)?)?) } else { tell_payment(&record, &calendar) }
+    if args.json {
+        Ok(row!("{}", as_json::whole(&record)?)?)
+    } else {
+        tell_payment(&engine, &record, &calendar).await
+    }
 }
 
 pub async fn refresh(project: &Project, args: RefreshArgs) -> Result<()> {
@@ -82,7 +86,7 @@ pub async fn refresh(project: &Project, args: RefreshArgs) -> Result<()> {
     if args.json {
         return Ok(row!("{}", json::to_string(&record.payment()))?);
     }
-    tell_payment(&record, &calendar)
+    tell_payment(&engine, &record, &calendar).await
 }
 
 /// Asks the provider now, or says why that cannot be done.
@@ -100,17 +104,29 @@ pub async fn look_up(engine: &Engine, key: &Key) -> Result<PaymentRecord> {
         .with_context(|| format!("neither Sika nor {} has a record of it", source.kind.name))
 }
 
-fn tell_payment(record: &PaymentRecord, calendar: &Calendar) -> Result<()> {
+async fn tell_payment(engine: &Engine, record: &PaymentRecord, calendar: &Calendar) -> Result<()> {
     let release = record.withheld().map(|_| ("", "`sika redeliver ID --withheld` releases it".to_owned()));
-    tell(&format!("Payment {}", record.key.transaction_id), record, release, calendar)
+    let orders = engine.leads().orders_for(record).await?;
+    let leads = orders
+        .iter()
+        .map(|order| ("may be for", format!("{}, which waits for this amount", order.reference)));
+    tell(
+        &format!("Payment {}", record.key.transaction_id),
+        record,
+        release.into_iter().chain(leads),
+        calendar,
+    )
 }
 
-pub(super) fn tell_order(order: &OrderRecord, calendar: &Calendar) -> Result<()> {
+pub(super) async fn tell_order(engine: &Engine, order: &OrderRecord, calendar: &Calendar) -> Result<()> {
     let payments = order.shares.iter().map(|share| match order.left_out(share) {
         Some(why) => ("payment", format!("{share}; not counted, because {why}")),
         None => ("payment", share.to_string()),
     });
-    tell(&format!("Order {}", order.reference), order, payments, calendar)
+    let loose = engine.leads().payments_for(order).await?;
+    let leads =
+        loose.iter().map(|payment| ("may be for it", format!("{} is {}", payment.key, story::lead(payment))));
+    tell(&format!("Order {}", order.reference), order, payments.chain(leads), calendar)
 }
 
 fn tell(

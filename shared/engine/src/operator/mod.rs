@@ -4,12 +4,14 @@ pub mod attention;
 pub mod books;
 pub mod concerns;
 pub mod forget;
+mod leads;
 pub mod reconcile;
 mod recorder;
 pub mod search;
 pub mod webhook_log;
 
 pub use forget::Eraser;
+pub use leads::Leads;
 pub use reconcile::Reconciler;
 pub use recorder::Recorder;
 pub use search::Search;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use sika_core::{
     json::{self, Object, Unreadable},
-    observation::{AdjustmentKind, CallbackDetails, Outcome},
+    observation::{AdjustmentKind, CallbackDetails, Claimed, Outcome},
     phone::{self, Country},
     report::Subject,
     text,
@@ -15,7 +15,7 @@ use super::{
     Flutterwave,
     objects::{failed_payout, outcome, read_id, state, subject_of},
 };
-use crate::webhooks::{CallbackClaim, Callbacks};
+use crate::webhooks::{CallbackClaim, Callbacks, claimed_in};
 
 impl Callbacks for Flutterwave {
     fn authentication(&self) -> Authentication {
@@ -67,6 +67,16 @@ impl Callbacks for Flutterwave {
         let is_paid = outcome(&data) == Some(Outcome::Approved);
         let name = data.text(data.any_of(&["/customer/name", "/customer/fullName"]));
         is_paid.then(|| CallbackDetails { name, ..payer_details(&data, phone, data.text("/customer/email")) })
+    }
+
+    fn claimed(&self, body: &Object<'_>) -> Claimed {
+        let data = body.object("data").unwrap_or_else(|| body.clone());
+        claimed_in(
+            &data,
+            "amount",
+            data.currency("currency").unwrap_or_default(),
+            data.any_of(&["tx_ref", "txRef"]),
+        )
     }
 }
 

@@ -2,7 +2,7 @@
 
 use sika_core::{
     json::{Object, Unreadable},
-    observation::{AdjustmentKind, CallbackDetails, Outcome},
+    observation::{AdjustmentKind, CallbackDetails, Claimed, Outcome},
     report::Subject,
     signature::{Encoding, Scheme},
     webhook::Authentication,
@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     flutterwave::payer_details,
-    webhooks::{CallbackClaim, Callbacks},
+    webhooks::{CallbackClaim, Callbacks, claimed_in},
 };
 
 impl Callbacks for FlutterwaveV4 {
@@ -62,6 +62,15 @@ impl Callbacks for FlutterwaveV4 {
     fn callback_details(&self, body: &Object<'_>) -> Option<CallbackDetails> {
         let data = body.object("data").filter(|data| outcome(data) == Some(Outcome::Approved))?;
         Some(CallbackDetails { name: name(&data), ..payer_details(&data, phone(&data), email(&data)) })
+    }
+
+    fn claimed(&self, body: &Object<'_>) -> Claimed {
+        claimed_in(
+            body,
+            "/data/amount",
+            body.currency("/data/currency").unwrap_or_default(),
+            "/data/reference",
+        )
     }
 }
 

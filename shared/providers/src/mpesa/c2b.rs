@@ -7,7 +7,8 @@ use serde_json::Value;
 use sika_core::{
     InvalidId, Mode, TransactionId,
     json::{Object, Unreadable},
-    observation::{CallbackDetails, Outcome},
+    money::Currency,
+    observation::{CallbackDetails, Claimed, Outcome},
     report::Subject,
     time::{MINUTE, Window, days},
 };
@@ -23,7 +24,7 @@ use crate::{
     profile::{List, Profile},
     provider::{Found, Page, Provider, Query},
     rows::full_name,
-    webhooks::{CallbackClaim, Callbacks, UrlFit, Webhooks},
+    webhooks::{CallbackClaim, Callbacks, UrlFit, Webhooks, claimed_in},
 };
 
 /// Safaricom refuses a C2B URL that holds one of these, in any letter case.
@@ -153,6 +154,13 @@ impl Callbacks for C2b {
             name: full_name(body, &["FirstName", "MiddleName", "LastName"]),
             ..Default::default()
         })
+    }
+
+    fn claimed(&self, body: &Object<'_>) -> Claimed {
+        match stk_callback(body).as_ref().and_then(|push| item(push, "Amount")) {
+            Some(amount) => claimed_in(&amount, "Value", Some(Currency::KES), "BillRefNumber"),
+            None => claimed_in(body, "TransAmount", Some(Currency::KES), "BillRefNumber"),
+        }
     }
 }
 

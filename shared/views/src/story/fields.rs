@@ -9,7 +9,7 @@ use sika_core::{
 
 use crate::{
     calendar::Calendar,
-    story::{Story, shop_state, standing},
+    story::{Story, claim, shop_state, standing},
 };
 
 impl Story for PaymentRecord {
@@ -34,6 +34,7 @@ impl Story for PaymentRecord {
                         .into()
                 }),
             ),
+            ("claimed", self.claimed.as_ref().map(claim)),
             ("amount", sum(payment.amount_minor)),
             ("expected", expected),
             ("refunded", sum(Some(payment.refunded_minor).filter(|&minor| minor > 0))),

@@ -9,8 +9,9 @@ use sika_core::{
         order::OrderRecord,
     },
     money::Money,
+    observation::Claimed,
     payment::{Dispute, Payment, Status},
-    plain,
+    plain, text,
 };
 
 use crate::calendar::Calendar;
@@ -59,6 +60,25 @@ pub fn standing(record: &PaymentRecord) -> String {
 pub fn order_standing(order: &OrderRecord) -> String {
     let paid = Money { minor: order.order().paid_minor, ..order.terms.amount };
     format!("{}: {paid} of {}", order.status(), order.terms.amount)
+}
+
+/// Why a payment that may be for an order is not on it, and what it is for.
+pub fn lead(payment: &PaymentRecord) -> String {
+    match &payment.claimed {
+        Some(claimed) => format!("unconfirmed; a callback claims {}", claim(claimed)),
+        None => {
+            let reference = payment.reference().map(str::to_owned);
+            format!("unmatched; it is {}", claim(&Claimed { amount: balance(payment), reference }))
+        }
+    }
+}
+
+fn claim(Claimed { amount, reference }: &Claimed) -> String {
+    let amount = amount.map_or("an unknown amount".into(), |money| money.to_string());
+    let reference = reference
+        .as_deref()
+        .map_or("no reference".into(), |text| format!("the reference {}", text::quoted(text)));
+    format!("{amount} with {reference}")
 }
 
 fn money_gone_back(payment: &Payment) -> Option<&'static str> {

@@ -209,3 +209,55 @@ fn a_source_without_orders_has_no_unmatched_money() {
     assert_eq!([gift, another].map(|key| world.concerns(&key).len()), [0, 0]);
     assert_eq!(world.order_events("INV-7"), [""; 0]);
 }
+
+#[test]
+fn a_person_is_shown_what_may_belong_together_and_nothing_moves() {
+    let mut world = school();
+    for (order, shillings) in [("INV-7", 300), ("INV-8", 100), ("INV-9", 100), ("inv/7", 5)] {
+        invoice(&mut world, order, shillings);
+    }
+    assert_eq!(world.act_on_order("INV-9", "cancel", json!({})).0, 200);
+    let [by_amount, by_reference, _] = [("fees", 100), ("inv 7", 20), ("gift", 1)]
+        .map(|(typed, shillings)| pay(&mut world, typed, shillings));
+    world.script("pulltransactions", 500, "");
+    let unconfirmed = pay(&mut world, "7", 50);
+
+    let engine = world.engine();
+    let payment = world.state().record(&by_amount).unwrap().clone();
+    let orders = ["INV-7", "INV-8"].map(|name| world.state().orders.items[&reference(name)].value.clone());
+    let (for_payment, for_7, for_8, by_number) = world.run(async move {
+        let leads = engine.leads();
+        let [for_7, for_8] = [leads.payments_for(&orders[0]).await, leads.payments_for(&orders[1]).await];
+        let by_number = engine.search().orders_for("8", &[]).await;
+        (leads.orders_for(&payment).await.unwrap(), for_7.unwrap(), for_8.unwrap(), by_number.unwrap())
+    });
+    for orders in [for_payment, by_number] {
+        assert_eq!(orders.iter().map(|order| order.reference.as_str()).collect::<Vec<_>>(), ["INV-8"]);
+    }
+    let keys = |payments: &[sika_core::ledger::PaymentRecord]| {
+        Vec::from_iter(payments.iter().map(|own| own.key.clone()))
+    };
+    assert_eq!((keys(&for_7), keys(&for_8)), (vec![unconfirmed.clone(), by_reference], vec![by_amount]));
+    assert_eq!(
+        json!(for_7[0].claimed),
+        json!({ "amount": { "minor": 5000, "currency": "KES" }, "reference": "7" })
+    );
+    assert_eq!(world.order("INV-7")["payments"], json!([]));
+
+    world.stop_scripts();
+    world.run_for(HOUR);
+    assert_eq!(world.state().record(&unconfirmed).unwrap().claimed, None);
+}
+
+#[test]
+fn each_unsigned_callback_that_gives_an_amount_has_it_shown_while_it_is_unconfirmed() {
+    for source in ["momo", "pawapay", "hubtel", "flutterwave", "flutterwave4", "daraja", "paybill"] {
+        let mut world = still_world(source);
+        let key = world.open(source, 12_300);
+        world.script(".test", 500, "");
+        world.tell(&key, Step::Approve);
+        let claimed = world.state().record(&key).unwrap().claimed.clone().unwrap();
+        assert_eq!(claimed.amount.map(|money| money.minor), Some(12_300), "{source}");
+        assert_eq!(claimed.reference.is_none(), ["daraja", "pawapay"].contains(&source), "{source}");
+    }
+}

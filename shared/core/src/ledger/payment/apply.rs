@@ -116,6 +116,7 @@ impl PaymentRecord {
     /// Brings everything that follows from the facts up to date.
     fn derive(&mut self, before: &Self, input: &Input, context: &Context<'_>) {
         let is_payment = !matches!(self.standing, Standing::AliasOf(_));
+        self.claimed.take_if(|_| self.standing != Standing::Unconfirmed);
         if is_payment && !input.is_about_delivery() {
             self.moves_whole_units |= context.policy.moves_whole_units();
             self.callback_details.fill_gaps_in(&mut self.facts);

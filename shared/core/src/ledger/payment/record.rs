@@ -15,7 +15,7 @@ use crate::{
     Key, Mode, ProviderName, Timestamp, TransactionId,
     ledger::record::{ConcernKind, Concerns, History, Outbox, Record, is_default},
     money::Money,
-    observation::{AdjustmentKind, AdjustmentState, Outcome},
+    observation::{AdjustmentKind, AdjustmentState, Claimed, Outcome},
     payment::{Correction, Payment, ReasonCode, Status},
 };
 
@@ -47,6 +47,9 @@ pub struct PaymentRecord {
     // The stored name is in the dictionary of `packed`, which never changes.
     #[serde(rename = "hearsay", default, skip_serializing_if = "is_default")]
     pub(super) callback_details: Callbacks,
+    /// What the first callback that told of it said that it is for, while it is unconfirmed.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub claimed: Option<Claimed>,
     /// What the shop has said.
     #[serde(default, skip_serializing_if = "is_default")]
     pub registration: Option<Registration>,
@@ -114,6 +117,7 @@ impl PaymentRecord {
             facts: Facts::default(),
             claims: Default::default(),
             callback_details: Default::default(),
+            claimed: None,
             registration: None,
             moves_whole_units: false,
             amount_check: Default::default(),

@@ -8,6 +8,7 @@ use crate::{
     contact::Contacts,
     ledger::record::{Concern, Event, History, Index, InvalidRecord, Outbox, Partition, Record},
     payment::Status,
+    text::plain_form,
 };
 
 impl Record for PaymentRecord {
@@ -54,7 +55,12 @@ impl Record for PaymentRecord {
         }
         match index {
             Index::Created => whole(self.is_confirmed().then_some(self.created_at)),
-            Index::Reference => Some((Partition::of_reference(self.reference()?), self.created_at)),
+            Index::Reference => {
+                // Most are confirmed by their first lookup, and so cost no write for their claim.
+                let claimed = self.claimed.as_ref().filter(|_| self.schedule.tried_at().is_some());
+                let claiming = || Some(Partition::claiming(&plain_form(claimed?.reference.as_ref()?)));
+                Some((self.reference().map(Partition::of_reference).or_else(claiming)?, self.created_at))
+            }
             Index::ProviderReference => by_value(self.facts.details.provider_reference.as_deref()),
             Index::Payer => by_value(self.facts.details.payer.phone.as_deref()),
             Index::LookupDue => match self.schedule.waits_for_key_until() {

@@ -101,6 +101,12 @@ impl Partition {
         Index::Reference.under(TextHash::of(plain).as_str())
     }
 
+    /// Unconfirmed payments for which a callback gives a reference of the form `plain`. Anybody who has seen a
+    /// callback's URL can make any number, so they are kept apart from the payments that an order counts.
+    pub fn claiming(plain: &str) -> Self {
+        Index::Reference.under(&format!("claimed/{}", TextHash::of(plain).as_str()))
+    }
+
     /// Those [of the reference](Self::of_reference), and before that where formats 1 and 2 have a payment with
     /// exactly this `reference`. Its next write moves it from there.
     pub fn with_payments_for(reference: &str) -> [Self; 2] {

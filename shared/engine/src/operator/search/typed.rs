@@ -10,6 +10,7 @@ use sika_core::{
     phone, text,
     time::Window,
 };
+use sika_settings::Settings;
 
 use super::{Filter, Search, matches::Matches};
 use crate::{
@@ -21,14 +22,16 @@ use crate::{
 struct Typed {
     /// People add or leave out the `#` of an order's number, and a cell of an export can start with an apostrophe.
     spellings: BTreeSet<String>,
-    /// Those, also in lower and in upper case.
+    /// The plain forms that it has with a source's `reference_prefix` before it.
+    with_prefix: BTreeSet<String>,
+    /// The spellings, also in lower and in upper case.
     in_each_case: BTreeSet<String>,
     /// The phone numbers that it can mean.
     numbers: BTreeSet<String>,
 }
 
 impl Typed {
-    fn read(typed: &str) -> Self {
+    fn read(typed: &str, settings: &Settings) -> Self {
         let meant = text::as_meant(typed);
         let bare = meant.trim_start_matches(['#', '\'']).trim_start().to_owned();
         let as_typed = text::tidy(typed.trim(), text::MAX_REFERENCE_BYTES);
@@ -38,13 +41,16 @@ impl Typed {
             spellings.iter().flat_map(|text| [text.clone(), text.to_lowercase(), text.to_uppercase()]);
         let in_each_case = cases.filter(|text| text.len() <= text::MAX_REFERENCE_BYTES).collect();
         let numbers = spellings.iter().find_map(|text| phone::readings(text)).unwrap_or_default();
-        Self { spellings, in_each_case, numbers }
+        let of_source = settings.sources.values().map(|source| source.matching.orders_meant_by(typed));
+        let with_prefix = of_source.flat_map(|forms| forms.into_iter().skip(1)).collect();
+        Self { spellings, with_prefix, in_each_case, numbers }
     }
 
     /// The partitions that hold the payments which it can mean.
     fn partitions(&self) -> BTreeSet<Partition> {
         let mut partitions =
             BTreeSet::from_iter(self.numbers.iter().map(|number| Index::Payer.under(number)));
+        partitions.extend(self.with_prefix.iter().map(|form| Partition::of_plain_form(form)));
         for text in &self.in_each_case {
             partitions.extend(Partition::with_payments_for(text));
             partitions.extend((!text.starts_with('#')).then(|| Index::ProviderReference.under(text)));
@@ -52,8 +58,12 @@ impl Typed {
         partitions
     }
 
+    fn references(&self) -> impl Iterator<Item = &String> {
+        self.spellings.iter().chain(&self.with_prefix)
+    }
+
     fn is_reference(&self, reference: &str) -> bool {
-        self.spellings.iter().any(|text| Partition::of_reference(text) == Partition::of_reference(reference))
+        self.references().any(|text| Partition::of_reference(text) == Partition::of_reference(reference))
     }
 
     fn means(&self, record: &PaymentRecord) -> bool {
@@ -80,7 +90,7 @@ impl Search<'_> {
         if typed.trim().is_empty() {
             return self.payments(filter, after, limit).await;
         }
-        let typed = Typed::read(typed);
+        let typed = Typed::read(typed, self.store.settings());
         let is_meant = |record: &PaymentRecord| typed.means(record);
         let partitions = Vec::from_iter(typed.partitions());
         let mut searches = vec![self.search_in(partitions, filter, is_meant, after.clone(), limit).boxed()];
@@ -130,14 +140,13 @@ impl Search<'_> {
         typed: &str,
         payments: &[PaymentRecord],
     ) -> Result<Vec<OrderRecord>, Error> {
-        let typed = Typed::read(typed);
+        let typed = Typed::read(typed, self.store.settings());
         let mut references: BTreeSet<Reference> =
             payments.iter().filter_map(PaymentRecord::order_reference).collect();
         // Format 2 left an order out of the index if its reference was in one letter case.
         references.extend(typed.in_each_case.iter().filter_map(|text| text.parse().ok()));
         let partitions = typed
-            .spellings
-            .iter()
+            .references()
             .flat_map(|text| [Partition::orders_in_format_2(text), Partition::of_reference(text)]);
         for partition in BTreeSet::from_iter(partitions) {
             let entries = self.store.ports().orders.query(&Range::of(partition, Window::ALWAYS)).await?;

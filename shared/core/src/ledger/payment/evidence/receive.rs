@@ -13,7 +13,7 @@ use crate::{
         },
         record::{ConcernKind, NoteKind},
     },
-    observation::{AdjustmentKind, AdjustmentState, Observation, Outcome, Prospect},
+    observation::{AdjustmentKind, AdjustmentState, Claimed, Observation, Outcome, Prospect},
     phone,
     report::Claim,
     text::{self, MAX_REFERENCE_BYTES},
@@ -56,6 +56,10 @@ impl PaymentRecord {
 
         if let Some(said) = &seen.callback_details {
             self.callback_details.keep(said, self.facts.amount, &self.order.overruled);
+        }
+        if let Some(said) = seen.claimed.as_ref().filter(|_| !self.is_confirmed() && self.claimed.is_none()) {
+            let reference = said.reference.as_ref().map(|text| text::tidy(text, MAX_REFERENCE_BYTES));
+            self.claimed = Some(Claimed { amount: said.amount, reference });
         }
         let question = self.question_raised_by(seen, via, &weighing, &before);
         for claim in claim.map(Claim::tidy).into_iter().chain(question) {
