@@ -1,6 +1,13 @@
-"""Short forms of what `tests/soak` runs at length."""
+"""Short forms of what `tests/soak` runs at length, and a race between payments and expiry under the same kills."""
+
+import json
+from collections import Counter, defaultdict
+from datetime import UTC, datetime
+
+from scenarios import listed_orders, shown_order
 
 from harness import soak
+from harness.processes import FUNCTIONS
 
 
 def test_functions_killed_at_random_lose_and_double_nothing(project):
@@ -9,3 +16,54 @@ def test_functions_killed_at_random_lose_and_double_nothing(project):
 
 def test_recording_goes_on_while_the_shop_hangs(project):
     assert soak.hang_the_shop(project, seconds=3).startswith("payments=3 ")
+
+
+class Shop:
+    """Keeps each order's events by their ids, and when it first heard of the order's payment."""
+
+    def __init__(self):
+        self.events, self.approved_at = defaultdict(dict), {}
+
+    def answer(self, method, path, headers, body):
+        event = json.loads(body)
+        reference = event["data"]["reference"]
+        if event["type"].startswith("order."):
+            self.events[reference].setdefault(event["id"], event)
+        elif event["type"] == "payment.approved":
+            self.approved_at.setdefault(reference, datetime.now(UTC))
+        return 200, b""
+
+    def told(self, reference):
+        return list(self.events[reference].values())
+
+
+def test_200_orders_race_their_expiry_while_functions_are_killed_and_each_is_paid_or_expires(project):
+    shop, references = Shop(), [f"order-{number}" for number in range(200)]
+
+    def untold():
+        with_money = {name for name in references if any(event["data"]["paid_minor"] for event in shop.told(name))}
+        return [name for name in references if name not in with_money or name not in shop.approved_at]
+
+    deaths = soak.race_against_expiry(project, shop.answer, references, untold)
+    assert all(deaths[name] for name in FUNCTIONS), deaths
+
+    stories = {"paid": [("order.paid", 1000)], "expired": [("order.expired", 0), ("order.paid_late", 1000)]}
+    statuses = {order["reference"]: order["status"] for order in listed_orders(project, "--limit", 1000)}
+    assert statuses.keys() == set(references)
+    for reference, status in statuses.items():
+        events = shop.told(reference)
+        assert [(event["type"], event["data"]["paid_minor"]) for event in events] == stories[status], reference
+        # No other event waits behind those.
+        assert [event["id"] for event in shown_order(project, reference)["events"]] == list(shop.events[reference])
+        if status == "expired":
+            expires_at, closed_at = (
+                datetime.fromisoformat(events[0]["data"][at]) for at in ("expires_at", "updated_at")
+            )
+            assert expires_at <= closed_at, f"{reference} expired early"
+            assert expires_at <= shop.approved_at[reference], f"{reference} was paid in time"
+    split = Counter(statuses.values())
+    print(f"{dict(split)}, with the deaths {dict(deaths)}")
+    assert split.keys() == stories.keys()
+
+    concerns = Counter((concern["kind"], concern["reference"]) for concern in project.concerns())
+    assert concerns == Counter(("closed_with_money", name) for name in references if statuses[name] == "expired")

@@ -124,6 +124,17 @@ class Project(ExitStack):
         status, answer = request(method, f"{self.url}/v1/{under}{path}", body and json.dumps(body), headers)
         return status, json.loads(answer)
 
+    def concerns(self):
+        """Every open concern, as a read key gets them from the API."""
+        found, query = [], "?limit=100"
+        while True:
+            status, page = self.api("GET", query, key=SECRETS["SIKA_READ_KEYS"], under="concerns")
+            assert status == 200, page
+            found += page["items"]
+            if not page["next_cursor"]:
+                return found
+            query = f"?limit=100&cursor={page['next_cursor']}"
+
     def register(self, source, transaction_id, reference, **more):
         body = {"source": source, "transaction_id": transaction_id, "reference": reference, **more}
         assert self.api("POST", body=body)[0] == 201

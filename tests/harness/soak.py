@@ -8,11 +8,12 @@ import tempfile
 import threading
 import time
 from collections import Counter, defaultdict
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
+from harness.expiry import from_now
 from harness.local_aws import LocalAws
 from harness.pipeline import Pipeline, api_event, signed_event, webhook_event
 from harness.processes import until
@@ -154,13 +155,80 @@ class Victim:
                     self.deaths += handled is None
 
 
+class Crossfire(ExitStack):
+    """Two victims of each function, which take requests and work through the queues until this is left.
+
+    `answer` is the shop. `limits` has, for each function, the most calls that it survives and the most kills.
+    """
+
+    def __init__(self, project, answer, chance, limits):
+        super().__init__()
+        project.set_delivery_timeout(2)
+        project.dev()
+        self.project, self.answer, self.done = project, answer, threading.Event()
+        self.unsent = {"ingest": queue.SimpleQueue(), "api": queue.SimpleQueue()}
+        self.victims = [Victim(project, name, random.Random(chance.random()), *limits[name]) for name in [*limits] * 2]
+
+    def __enter__(self):
+        steps = {name: partial(self.send_one, unsent) for name, unsent in self.unsent.items()}
+        steps["processor"] = lambda pipeline, function: pipeline.feed("in", function, visibility=3)
+        steps["dispatcher"] = lambda pipeline, function: pipeline.feed("out", function, visibility=3)
+        self.enter_context(Server(self.answer, self.project.shop_port))
+        pool = self.enter_context(ThreadPoolExecutor(len(self.victims)))
+        self.workers = [pool.submit(victim.run, steps[victim.name], self.done) for victim in self.victims]
+        self.callback(self.done.set)
+        return self
+
+    def request(self, name, make_event):
+        """Has a request made, and again until it gets less than a 500. Gives the future of that answer."""
+        answered = Future()
+        self.unsent[name].put((make_event, answered))
+        return answered
+
+    @staticmethod
+    def send_one(unsent, _, function):
+        try:
+            make_event, answered = unsent.get_nowait()
+        except queue.Empty:
+            return 0
+        answer = function.invoke(make_event())
+        if answer is None or answer["statusCode"] >= 500:
+            unsent.put((make_event, answered))
+        else:
+            answered.set_result(answer)
+        return answer and 1
+
+    def kill(self, name):
+        for victim in self.victims:
+            if victim.name == name:
+                victim.kill()
+
+    def tick_until(self, condition, what):
+        pipeline = Pipeline(self.project)
+
+        def is_over():
+            pipeline.tick()
+            self.done.wait(1)
+            return condition() or any(worker.done() for worker in self.workers)
+
+        until(is_over, 300, what)
+
+    def deaths(self):
+        """How often each function died, once this has been left. It raises what any victim raised."""
+        deaths = Counter()
+        for victim, worker in zip(self.victims, self.workers, strict=True):
+            worker.result()
+            deaths[victim.name] += victim.deaths
+        return deaths
+
+
 def race_to_one_order(project, shop, reference, amount_minor, amounts, seed=1):
     """Pays `amounts` to one order from three sources, while two processes of each function are killed at random.
 
     Each request is made one to three times, and again until it succeeds. Nobody asks about the order, which could
     fix it. This ends when `shop` has been told of all the money, and gives how often each function died.
     """
-    chance, done, requests = random.Random(seed), threading.Event(), []
+    chance, requests = random.Random(seed), []
 
     def add(name, place, make_event, *arguments):
         for _ in range(chance.randint(1, 3)):
@@ -178,66 +246,70 @@ def race_to_one_order(project, shop, reference, amount_minor, amounts, seed=1):
         add("ingest", number, signed_event, source, body)
     order = {"reference": reference, "amount_minor": amount_minor, "currency": "GHS"}
     add("api", len(amounts) // 3, api_event, "/v1/orders", order)
-    unsent = {"ingest": queue.Queue(), "api": queue.Queue()}
-    for _, name, make_event in sorted(requests, key=lambda request: request[0]):
-        unsent[name].put(make_event)
-
-    def send_one(name, _, function):
-        try:
-            make_event = unsent[name].get_nowait()
-        except queue.Empty:
-            return 0
-        answer = function.invoke(make_event())
-        if answer is None or answer["statusCode"] >= 500:
-            unsent[name].put(make_event)
-        else:
-            assert answer["statusCode"] in (200, 201), answer
-        unsent[name].task_done()
-        return answer and 1
-
-    def consume(name, pipeline, function):
-        return pipeline.feed(name, function, visibility=3)
 
     def answer(method, path, headers, body):
         """The worst moment for a dispatcher to die: the shop has shipped, and Sika does not know it yet."""
         is_new = body not in shop.bodies
         reply = shop.answer(method, path, headers, body)
         if is_new and json.loads(body)["type"] == "order.paid":
-            for victim in victims:
-                if victim.name == "dispatcher":
-                    victim.kill()
+            crossfire.kill("dispatcher")
         return reply
 
-    project.set_delivery_timeout(2)
-    project.dev()
-    # Each one's work, the most calls that it survives, and the most kills. A dead dispatcher's lease takes 12 s to end.
-    lives = {
-        "ingest": (partial(send_one, "ingest"), 15, 100),
-        "api": (partial(send_one, "api"), 15, 100),
-        "processor": (partial(consume, "in"), 60, 10),
-        "dispatcher": (partial(consume, "out"), 30, 1),
-    }
-    victims = [Victim(project, name, random.Random(chance.random()), *lives[name][1:]) for name in [*lives] * 2]
-    with ExitStack() as stack:
-        stack.enter_context(Server(answer, project.shop_port))
-        pipeline, pool = Pipeline(project), stack.enter_context(ThreadPoolExecutor(len(victims)))
-        stack.callback(done.set)
-        workers = [pool.submit(victim.run, lives[victim.name][0], done) for victim in victims]
+    def is_over():
+        is_told = any(paid_minor >= sum(amounts) for _, paid_minor in shop.story(reference))
+        return all(each.done() for each in answers) and is_told and "order.paid" in dict(shop.story(reference))
 
-        def is_over():
-            pipeline.tick()
-            done.wait(1)
-            is_sent = not any(waiting.unfinished_tasks for waiting in unsent.values())
-            is_told = any(paid_minor >= sum(amounts) for _, paid_minor in shop.story(reference))
-            is_told = is_told and "order.paid" in dict(shop.story(reference))
-            return (is_sent and is_told) or any(worker.done() for worker in workers)
-
-        until(is_over, 300, lambda: f"never told of all {sum(amounts)}: {shop.story(reference)}")
-    deaths = Counter()
-    for victim, worker in zip(victims, workers, strict=True):
-        worker.result()
-        deaths[victim.name] += victim.deaths
+    # A dead dispatcher's lease takes 12 s to end.
+    limits = {"ingest": (15, 100), "api": (15, 100), "processor": (60, 10), "dispatcher": (30, 1)}
+    with Crossfire(project, answer, chance, limits) as crossfire:
+        answers = [crossfire.request(*request) for _, *request in sorted(requests, key=lambda request: request[0])]
+        crossfire.tick_until(is_over, lambda: f"never told of all {sum(amounts)}: {shop.story(reference)}")
+    deaths = crossfire.deaths()
+    for each in answers:
+        assert each.result()["statusCode"] in (200, 201), each.result()
     return deaths
+
+
+def race_against_expiry(project, answer, references, untold, seed=1):
+    """Pays each order in full at about the time that it expires, while functions are killed at random.
+
+    `answer` is the shop, and `untold()` gives the orders of whose money it has not heard. This ends when there are
+    none. Nobody asks about an order, which could fix it. It gives how often each function died.
+    """
+    chance, seconds_to_pay = random.Random(seed), 3
+
+    def register(reference):
+        """Gives its expiry. Kills can hold a registration up until its time has passed, and then it needs another."""
+        while True:
+            ends, expires_at = time.time() + seconds_to_pay, from_now(seconds_to_pay)
+            order = {"reference": reference, "amount_minor": 1000, "currency": "GHS", "expires_at": expires_at}
+            reply = crossfire.request("api", partial(api_event, "/v1/orders", order)).result(120)
+            if "that time has passed" not in reply["body"]:
+                assert reply["statusCode"] in (200, 201), reply
+                return ends
+
+    def buy(reference, lateness, copies):
+        crossfire.done.wait(register(reference) + lateness - time.time())
+        webhook = partial(signed_event, "generic", generic_body(f"for-{reference}", reference, 1000))
+        for answered in [crossfire.request("ingest", webhook) for _ in range(copies)]:
+            assert answered.result(120)["statusCode"] == 200, answered.result()
+
+    def is_over():
+        for customer in filter(Future.done, customers):
+            customer.result()
+        return all(map(Future.done, customers)) and not untold()
+
+    limits = {"ingest": (15, 100), "api": (60, 100), "processor": (200, 20), "dispatcher": (200, 2)}
+    # Each customer waits for Sika's answers, so a busy machine gets fewer orders a second.
+    with ThreadPoolExecutor(40) as pool, Crossfire(project, answer, chance, limits) as crossfire:
+        crossfire.callback(pool.shutdown, wait=False, cancel_futures=True)
+        # Sika counts an order within about a second after its time. Most pay near that, and a few clearly on each side.
+        customers = [
+            pool.submit(buy, reference, chance.triangular(-seconds_to_pay, 5, 1), chance.randint(1, 2))
+            for reference in references
+        ]
+        crossfire.tick_until(is_over, lambda: f"never told of the money of {untold()[:20]}")
+    return crossfire.deaths()
 
 
 def hang_the_shop(project, seconds):
