@@ -14,6 +14,17 @@ from harness.web import RecordingShop, Server
 PAYMENT = f"/payment?source=rabbit&transaction_id={7:012}"
 
 
+def ask(console, name, fields=None):
+    """Fills in one of a page's folded forms, and gives what its confirmation says will happen."""
+    fold = console.page.locator("details", has_text=name)
+    fold.get_by_text(name).click()
+    for label, value in (fields or {}).items():
+        field = fold.get_by_label(label)
+        field.check() if value is True else field.fill(value)
+    console.press("Continue", fold)
+    return console.page.locator("#effects")
+
+
 def test_a_short_payment_says_what_is_missing_and_leaves_the_list_when_paid_or_dismissed(project, inbox, open_console):
     project.dev()
     scenarios.place_order(project, "order-1", "100")
@@ -156,19 +167,15 @@ def test_a_payment_is_refreshed_moved_to_its_order_and_refunded_each_with_its_re
     console.press("Refresh from the provider")
     console.expect_notice("It is now approved")
 
-    def correct(name, fields, confirmation):
-        fold = page.locator("details", has_text=name)
-        fold.get_by_text(name).click()
-        for label, value in fields.items():
-            fold.get_by_label(label).fill(value)
-        console.press("Continue", fold)
-        console.press(confirmation)
-
-    correct("Move it to another order", {"reference": "order-8"}, "Yes, move it")
-    console.expect_notice("That was not done. No order is registered")
-    correct("Move it to another order", {"reference": "order-9"}, "Yes, move it")
+    ask(console, "Move it to another order", {"reference": "order-8"})
+    console.expect_notice("That cannot be done. No order is registered")
+    expect(page.get_by_role("button", name="Yes")).to_have_count(0)
+    console.follow("Go back")
+    ask(console, "Move it to another order", {"reference": "order-9"})
+    console.press("Yes, move it")
     console.expect_notice("It belongs to the order order-9, which is paid")
-    correct("Record a refund", {"Amount": "20", "Your number": "r-1"}, "Yes, record it")
+    ask(console, "Record a refund", {"Amount": "20", "Your number": "r-1"})
+    console.press("Yes, record it")
     console.expect_notice("The refund r-1 of GHS 20.00 is recorded")
     expect(page.locator(".headline .badge")).to_have_text("part refunded")
     console.check_looks("payment")
@@ -176,6 +183,61 @@ def test_a_payment_is_refreshed_moved_to_its_order_and_refunded_each_with_its_re
     simulator.kill()
     console.press("Refresh from the provider")
     console.expect_notice("nothing is listening at that address")
+
+
+def test_each_fix_shows_what_will_happen_and_does_it_only_when_confirmed(project, inbox, open_console):
+    project.dev()
+    for reference in ["order-1", "order-2"]:
+        scenarios.place_order(project, reference, "100")
+    console = open_console()
+
+    def status(reference):
+        return project.api("GET", f"/{reference}", under="orders")[1]["status"]
+
+    console.go("/order?reference=order-1")
+    expect(ask(console, "Cancel it")).to_contain_text("The shop gets order.cancelled")
+    assert status("order-1") == "unpaid"
+    console.press("Yes, cancel it")
+    effects = ask(
+        console, "Record a payment for it", {"receipt": "cash-1", "Amount": "100", "When": "2026-01-05T14:30"}
+    )
+    expect(effects).to_contain_text("The shop gets order.paid_late")
+    console.check_looks("confirmation")
+    console.press("Yes, record it")
+    expect(ask(console, "Reopen it")).to_contain_text("The shop gets order.paid for the order order-1, and ships it")
+    console.press("Yes, reopen it")
+    console.expect_notice("It is open, and paid")
+
+    console.follow("cash-1")
+    ask(console, "Move it to another order", {"reference": "order-2"})
+    console.expect_notice("only a forced move takes it")
+    console.follow("Go back")
+    effects = ask(console, "Move it to another order", {"reference": "order-2", "Even if": True})
+    expect(effects).to_contain_text("The order order-1 will be refunded: GHS 0.00 of GHS 100.00. It is now paid")
+    console.press("Yes, move it")
+    ask(console, "Record a refund", {"Amount": "90", "Your number": "r-1"})
+    console.press("Yes, record it")
+    expect(ask(console, "Void the refund r-1")).to_contain_text("will be approved, and holds GHS 100.00")
+    console.press("Yes, void it")
+    expect(ask(console, "Void it, as recorded", {"Why": "counted twice"})).to_contain_text("payment.corrected")
+    console.press("Yes, void it")
+    ask(console, "Record that it was paid", {"Amount": "100"})
+    console.press("Yes, record it")
+    console.expect_notice("The payment cash-1 of GHS 100.00 is recorded")
+    assert [status("order-1"), status("order-2")] == ["refunded", "paid"]
+    assert "voided: counted twice (by " in project.sika("show", "cash-1")
+
+
+def test_money_on_no_order_and_the_order_that_waits_for_it_lead_to_each_other(project, inbox, open_console):
+    project.dev()
+    scenarios.place_order(project, "INV-7", "55")
+    project.send("generic", "--id", "stray", "--reference", "fees", "--amount", 55)
+    console = open_console()
+    console.go_until("/order?reference=INV-7", "#leads", 'Unmatched; it is GHS 55.00 with the reference "fees"')
+    console.follow("stray")
+    expect(console.page.locator("#leads")).to_contain_text("INV-7")
+    assert "generic/stray is unmatched" in project.sika("orders", "inv 7")
+    assert "may be for    INV-7" in project.sika("show", "stray")
 
 
 def test_a_withheld_payment_is_released_only_when_confirmed(project, inbox, open_console):

@@ -8,7 +8,7 @@ use sika_core::{
 use sika_views::{story::Story, webhooks::reach};
 
 use super::{
-    actions,
+    actions::{self, fix_forms},
     item::{Item, Subject},
     layout::{self, badge, table},
     lists, notice, story,
@@ -59,7 +59,7 @@ async fn payment_sections(visit: &Visit, payment: &PaymentRecord) -> Answer<Mark
                 (story::timeline(visit, payment, &webhooks))
                 @if webhooks.is_empty() { p.quiet { "No webhook is logged for it. " (reach(engine)) } }
             }
-            div { (details(visit, payment)) (actions::corrections(visit, payment)) }
+            div { (details(visit, payment)) (fix_forms::for_payment(visit, payment)) }
         }
     })
 }
@@ -98,6 +98,9 @@ async fn order_sections(visit: &Visit, order: &OrderRecord) -> Answer<Markup> {
                 (table([("Payment", "name"), ("Source", ""), ("Note", "words")], leads.iter().map(lead)))
             }
         }
-        div.columns { section { h2 { "What happened" } (story::timeline(visit, order, &[])) } (details(visit, order)) }
+        div.columns {
+            section { h2 { "What happened" } (story::timeline(visit, order, &[])) }
+            div { (details(visit, order)) (fix_forms::for_order(visit, order)) }
+        }
     })
 }

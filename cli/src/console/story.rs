@@ -186,19 +186,24 @@ pub(super) fn reasons(visit: &Visit, item: &Item) -> Markup {
 
 fn advice(kind: ConcernKind) -> &'static str {
     match kind {
-        ConcernKind::Mismatch | ConcernKind::Underpaid => "Collect the rest or refund it, then dismiss this.",
+        ConcernKind::Mismatch | ConcernKind::Underpaid => {
+            "Collect the rest and record it, or refund it and dismiss this."
+        }
         ConcernKind::Overpaid => "Refund the difference, or move a payment to another order.",
         ConcernKind::OpenDispute => "Answer it on the provider's site. This ends with the dispute.",
         ConcernKind::Withheld => "Release the payment if its order has not shipped. If it has, dismiss this.",
         ConcernKind::ReferenceChanged => "Check which order it belongs to, then dismiss this.",
         ConcernKind::NoAmount | ConcernKind::CallbackDiffers => {
-            "Check the amount on the provider's statement."
+            "Check the amount on the provider's statement. If Sika has it wrong or not at all, record it."
         }
-        ConcernKind::Unconfirmed | ConcernKind::Unclear | ConcernKind::Unplaced => {
+        ConcernKind::Unconfirmed => {
+            "Check it on the provider's site. If the money came, record it. If not, dismiss this."
+        }
+        ConcernKind::Unclear | ConcernKind::Unplaced => {
             "Check it on the provider's site, then refresh the payment."
         }
         ConcernKind::Disagreement => {
-            "Check it on the provider's site. If the provider is right, tell your developer."
+            "Check it on the provider's site. If the provider is right, void what a person recorded, or else tell your developer."
         }
         ConcernKind::CannotAsk => "Tell your developer.",
         ConcernKind::ClosedWithMoney => "Refund it, move its payment to another order, or reopen this one.",
@@ -213,7 +218,7 @@ fn advice(kind: ConcernKind) -> &'static str {
             "If it is for this order, open the payment and move it here. If not, dismiss this."
         }
         ConcernKind::InQuestion => {
-            "Check the amount on the provider's statement. If it was paid in full, open the payment and move it to this order."
+            "Check the amount on the provider's statement. Then open the payment, and record what was paid."
         }
         ConcernKind::TooManyPayments => "Settle it by hand, then dismiss this.",
     }

@@ -1,19 +1,16 @@
 //! The buttons and forms of the actions. One that can ship an order or change a balance asks first.
 
 use maud::{Markup, html};
-use sika_core::ledger::{Delivery, PaymentRecord};
+use sika_core::ledger::Delivery;
 
-use super::{Action, refund_in};
-use crate::{
-    console::{
-        item::{Item, Subject},
-        layout::{self, Progress, post_form, sentence, so_many},
-        visit::{Answer, Params, Problem, Visit},
-    },
-    failure::explain,
+use super::Action;
+use crate::console::{
+    item::{Item, Subject},
+    layout::post_form,
+    visit::{Params, Visit},
 };
 
-fn params(subject: &Subject, action: Action) -> Params {
+pub(super) fn params(subject: &Subject, action: Action) -> Params {
     subject.params().with("action", action.to_string())
 }
 
@@ -48,7 +45,7 @@ pub fn dismiss_form(visit: &Visit, item: &Item) -> Markup {
     html! { @if !item.concerns().is_empty() { (form(visit, item, Action::Dismiss, fields)) } }
 }
 
-fn accepted_events(item: &Item) -> usize {
+pub(super) fn accepted_events(item: &Item) -> usize {
     item.outbox().events.iter().filter(|event| matches!(event.delivery, Delivery::Accepted(_))).count()
 }
 
@@ -69,84 +66,4 @@ pub fn buttons(visit: &Visit, item: &Item) -> Markup {
             }
         }
     }
-}
-
-/// The forms that put a payment's record right.
-pub fn corrections(visit: &Visit, payment: &PaymentRecord) -> Markup {
-    let source = visit.engine().settings().sources.get(&payment.key.source);
-    let takes_refunds =
-        source.is_some_and(|source| !source.provider.reports_refunds()) && payment.facts.balance() > Some(0);
-    let asking_first = |action: Action, words: &str, fields: &[(&str, &str)]| {
-        html! {
-            details {
-                summary { (words) }
-                // The subject is percent-encoded, since a page would write out a hidden character in its id.
-                form.filters action="./confirm" {
-                    input type="hidden" name="subject" value=(params(&Subject::Payment(payment.key.clone()), action).query());
-                    @for (name, label) in fields { div { label for=(name) { (label) } input id=(name) name=(name) required; } }
-                    button { "Continue" }
-                }
-            }
-        }
-    };
-    html! {
-        @if payment.is_confirmed() {
-            section {
-                h2 { "Fix it" }
-                (asking_first(Action::Assign, "Move it to another order", &[("order", "The order's reference")]))
-                @if takes_refunds {
-                    (asking_first(Action::RecordRefund, "Record a refund that you made", &[("amount", "Amount"), ("refund_id", "Your number for the refund")]))
-                }
-            }
-        }
-    }
-}
-
-/// The page that says what an action will do, with the button that does it.
-pub async fn confirm(visit: Visit) -> Answer {
-    let params = visit.params.clone().unpack("subject");
-    let item = Subject::read(&params)?.load(visit.engine()).await?;
-    let (subject, (_, amount)) = (item.subject(), item.summary());
-    let (words, button) = match (params.word("action")?, &item) {
-        (Some(Action::SendAgain), _) => (
-            format!(
-                "The shop has already accepted {}. They go again with the same ids. A shop that does not check ids could ship a second time.",
-                so_many(accepted_events(&item), "event")
-            ),
-            "Yes, send them again",
-        ),
-        (Some(Action::Release), _) => (
-            format!(
-                "Sika will tell the shop about this payment of {amount}, and the shop may ship its order. Go on only if that order has not shipped."
-            ),
-            "Yes, release it",
-        ),
-        (Some(Action::Assign), _) => (
-            format!(
-                "This payment of {amount} will count for the order {}. If that covers the order, the shop ships it.",
-                params.text("order")
-            ),
-            "Yes, move it",
-        ),
-        (Some(Action::RecordRefund), Item::Payment(payment)) => {
-            let (_, money) = refund_in(&params, payment)
-                .map_err(|error| Problem::bad_request(sentence(&explain(&error))))?;
-            let words = format!(
-                "Sika will record that you gave {money} back, and tell the shop. It sends no money, and cannot be undone."
-            );
-            (words, "Yes, record it")
-        }
-        _ => return Err(Problem::not_found("There is nothing to confirm here.")),
-    };
-    let content = html! {
-        section {
-            h2 { (subject.title()) }
-            p { (words) }
-            div.actions {
-                (post_form(&visit, &params.at("/act"), html! { button.primary { (button) } }))
-                a.button href=(subject.address()) { "Cancel" }
-            }
-        }
-    };
-    Ok(layout::page(&visit, "Are you sure?", Progress::Done, content))
 }

@@ -1,22 +1,21 @@
 //! What a person can do to a payment or an order. Each action leaves a notice, and goes back to the page that it came from.
 
+mod confirm;
+mod fix;
+pub(super) mod fix_forms;
 mod forms;
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Result, anyhow, ensure};
 use axum::{
     body::Bytes,
     response::{IntoResponse, Redirect},
 };
 use futures::{StreamExt, TryStreamExt, stream};
-use sika_core::{
-    Reference,
-    ledger::{Contradiction, Mover, NoteKind, PaymentRecord, Record, RecordedRefund},
-    money::{Money, Unit},
-    text,
-};
-use sika_engine::{Engine, store::Added};
+use sika_core::ledger::{NoteKind, PaymentRecord};
+use sika_engine::Engine;
 use sika_views::story;
 
+use self::fix::Fix;
 use super::{
     attention::Needs,
     item::{Item, Subject},
@@ -26,7 +25,8 @@ use super::{
 };
 use crate::{commands::look::show, failure::explain, system::target};
 
-pub(super) use forms::{buttons, confirm, corrections, dismiss_form, redeliver_form};
+pub(super) use confirm::confirm;
+pub(super) use forms::{buttons, dismiss_form, redeliver_form};
 
 #[derive(Clone, Copy, PartialEq, Eq, strum::Display, strum::VariantArray)]
 #[strum(serialize_all = "snake_case")]
@@ -39,7 +39,11 @@ enum Action {
     Dismiss,
     Release,
     Assign,
+    RecordPayment,
     RecordRefund,
+    Void,
+    Cancel,
+    Reopen,
 }
 
 fn own_form(visit: &Visit, body: &[u8]) -> Answer<Params> {
@@ -89,9 +93,9 @@ async fn carry_out(visit: &Visit, action: Action, item: &Item, form: &Params) ->
             refresh(&visit.console.connection.with_credentials().await?.engine, payment).await
         }
         (Action::Release, Item::Payment(payment)) => release(engine, payment).await,
-        (Action::Assign, Item::Payment(payment)) => assign(engine, payment, visit.params.text("order")).await,
-        (Action::RecordRefund, Item::Payment(payment)) => record_refund(engine, payment, &visit.params).await,
-        (_, Item::Order(_)) => bail!("it can be done only to a payment"),
+        _ => Ok(Notice::Done(
+            Box::pin(Fix::read(visit, action, item, &visit.params)?.carry_out(engine.clone())).await?,
+        )),
     }
 }
 
@@ -142,40 +146,6 @@ async fn release(engine: &Engine, payment: &PaymentRecord) -> Result<Notice> {
         Some(_) => Notice::Sending(Subject::Payment(payment.key.clone())),
         None => Notice::Done("It is released. Sika tells the shop when sending is switched on.".into()),
     })
-}
-
-async fn assign(engine: &Engine, payment: &PaymentRecord, order: &str) -> Result<Notice> {
-    let reference: Reference = order.parse()?;
-    engine.orders().assign(&payment.key, &reference, Mover::Operator).await?;
-    let order = engine.orders().get(&reference).await?.ok_or(Contradiction::NoOrder(reference))?;
-    let share = order.shares.iter().find(|share| share.key == payment.key);
-    let left_out = share
-        .and_then(|share| order.left_out(share))
-        .map(|why| format!(" It is not counted, because {why}."));
-    let words = format!("It belongs to the order {}, which is {}.", order.reference, order.status());
-    Ok(Notice::Done(words + &left_out.unwrap_or_default()))
-}
-
-/// The refund that `params` describe: its id and its amount.
-fn refund_in(params: &Params, payment: &PaymentRecord) -> Result<(String, Money)> {
-    let currency = payment.payment().currency.ok_or(Contradiction::NoAmount)?;
-    let money =
-        Money::parse(&text::as_meant(params.text("amount")), currency, Unit::Major).context("the amount")?;
-    ensure!(money.minor > 0, "the amount must be above 0");
-    let id = sika_api::parse_refund_id(params.text("refund_id"))
-        .map_err(anyhow::Error::msg)
-        .context("the refund's number")?;
-    Ok((id, money))
-}
-
-async fn record_refund(engine: &Engine, payment: &PaymentRecord, params: &Params) -> Result<Notice> {
-    let (id, money) = refund_in(params, payment)?;
-    let (_, added) = engine
-        .registry()
-        .record_refund(&payment.key, RecordedRefund { id: id.clone(), money, at: None })
-        .await?;
-    let outcome = if added == Added::Now { "is recorded" } else { "was recorded already" };
-    Ok(Notice::Done(format!("The refund {id} of {money} {outcome}.")))
 }
 
 /// There can be thousands, so the page does not wait for them.

@@ -7,6 +7,7 @@ pub mod forget;
 mod leads;
 pub mod reconcile;
 mod recorder;
+pub mod rehearsal;
 pub mod search;
 pub mod webhook_log;
 

@@ -83,6 +83,11 @@ impl<'a> Recorder<'a> {
         Ok(())
     }
 
+    /// Whether the refunds of the payment `key` are recorded by hand, and so can be voided.
+    pub fn takes_refunds(&self, key: &Key) -> bool {
+        !self.store.policy(key).reports_refunds()
+    }
+
     /// Undoes a payment or a refund that no provider has reported.
     pub async fn void(&self, key: &Key, voiding: Voiding) -> Result<PaymentRecord, Error> {
         let written = self.store.write(key, &Input::Void(voiding)).await?;

@@ -1,5 +1,11 @@
 //! Payments that a person records, and the voiding of what was recorded.
 
+use sika_core::ledger::{Mover, Record, order::OrderRecord};
+use sika_engine::{
+    Engine,
+    operator::rehearsal::{Changed, rehearse},
+};
+
 use crate::support::*;
 
 fn record(world: &mut World, key: &Key, minor: i64, order: Option<&str>) -> (u16, Value) {
@@ -279,4 +285,31 @@ fn a_recording_that_cannot_be_true_is_refused_by_its_cause_and_changes_nothing()
     }
     assert!(world.state().table.items.is_empty());
     assert_eq!(void(&mut world, &key("by-hand", "cash-1")), 404);
+}
+
+#[test]
+fn a_rehearsal_shows_what_an_operation_would_do_and_changes_nothing() {
+    let mut world = still_world("generic");
+    world.place("A", 100);
+    world.place("B", 100);
+    let key = world.pay_for("A", "generic", 100);
+    world.run_for(HOUR);
+    let before = world.state().counts.clone();
+    let engine = world.engine();
+    let rehearsed = world.run(async move {
+        let force =
+            |engine: Engine| async move { engine.orders().assign(&key, &reference("B"), Mover::Force).await };
+        Box::pin(rehearse(&engine, force)).await
+    });
+    let statuses = |change: &Changed<OrderRecord>| {
+        format!("{} {}", change.before.as_ref().unwrap().status(), change.after.status())
+    };
+    assert_eq!(Vec::from_iter(rehearsed.orders.iter().map(statuses)), ["paid refunded", "unpaid paid"]);
+    assert_eq!(rehearsed.result.unwrap().reference(), Some("B"));
+
+    let calls =
+        world.state().counts.clone().into_iter().filter(|(name, count)| before.get(name) != Some(count));
+    let others: Vec<_> = calls.filter(|(name, _)| !["get", "query", "read"].iter().any(|word| name.contains(word))).collect();
+    assert_eq!(others, []);
+    assert_eq!(world.order("A")["status"], "paid");
 }

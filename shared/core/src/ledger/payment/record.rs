@@ -15,7 +15,7 @@ use crate::{
     Key, Mode, ProviderName, Timestamp, TransactionId,
     ledger::record::{ConcernKind, Concerns, History, Outbox, Record, is_default},
     money::Money,
-    observation::{AdjustmentKind, AdjustmentState, Claimed, Outcome},
+    observation::{Claimed, Outcome},
     payment::{Correction, Payment, ReasonCode, Status},
 };
 
@@ -225,7 +225,7 @@ impl PaymentRecord {
         if !std::ptr::eq(first, movement) {
             return None;
         }
-        let refunds = self.facts.returns.all(AdjustmentKind::Refund, AdjustmentState::Done);
+        let refunds = self.facts.refunds_made();
         let at_that_time = refunds.filter(|refund| refund.at == Some(movement.at));
         at_that_time.filter_map(|refund| refund.fee_returned_minor).reduce(i64::saturating_add)
     }

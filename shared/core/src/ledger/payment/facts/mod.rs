@@ -15,7 +15,7 @@ use crate::{
     Timestamp,
     ledger::record::is_default,
     money::Money,
-    observation::{AdjustmentKind, AdjustmentState, Observation, Outcome, Prospect},
+    observation::{Adjustment, AdjustmentKind, AdjustmentState, Observation, Outcome, Prospect},
 };
 
 pub(crate) use books::Bookkeeper;
@@ -135,6 +135,11 @@ impl Facts {
     /// Whether it has ever had a refund or a dispute.
     pub fn has_money_going_back(&self) -> bool {
         !self.returns.is_empty()
+    }
+
+    /// The refunds that are known by id, and have taken money.
+    pub fn refunds_made(&self) -> impl Iterator<Item = &Adjustment> {
+        self.returns.all(AdjustmentKind::Refund, AdjustmentState::Done)
     }
 
     /// The total refunded.
