@@ -1,190 +1,340 @@
-"""The status API and the order events against its OpenAPI document."""
+"""The answers that `sika dev` gives, against the OpenAPI document."""
 
+import http.client
 import json
 import re
+import sqlite3
+from contextlib import closing, contextmanager
+from urllib.parse import quote
 
-import jsonschema
-import yaml
-from standardwebhooks.webhooks import Webhook
+import pytest
 
-from harness.processes import ROOT, until
+from harness.every_event import time_in
+from harness.fakes.account import connect
+from harness.fakes.mpesa import Stk
+from harness.openapi import DOCUMENT, OPERATIONS, body_schema, check, check_keys, flattened, resolved
+from harness.processes import until
 from harness.project import SECRETS
+from harness.web import generic_body, generic_headers
 
-DOCUMENT = yaml.safe_load((ROOT / "docs/openapi.yaml").read_text())
-LIST, ONE, REFUNDS = "/v1/transactions", "/v1/transactions/{transaction_id}", "/v1/refunds"
-ORDERS, ORDER = "/v1/orders", "/v1/orders/{reference}"
-SCHEMAS = DOCUMENT["components"]["schemas"]
-WRITE, READ = SECRETS["SIKA_WRITE_KEYS"], SECRETS["SIKA_READ_KEYS"]
-
-
-def resolved(part):
-    """What a response or a parameter refers to."""
-    if "$ref" not in part:
-        return part
-    *_, kind, name = part["$ref"].split("/")
-    return DOCUMENT["components"][kind][name]
+KEYS = {f"{kind}Key": SECRETS[f"SIKA_{kind.upper()}_KEYS"] for kind in ["read", "write", "operator"]}
+MONEY = {"amount": "5", "currency": "GHS"}
+# A body that each call takes, where none will not do.
+BODIES = {
+    "registerOrder": {"reference": "o", **MONEY},
+    "registerPayment": {"source": "generic", "transaction_id": "t"},
+    "assignPayment": {"reference": "o"},
+    "recordPayment": {"source": "by-hand", **MONEY},
+    "recordRefund": {"source": "generic", "transaction_id": "t", "refund_id": "r", "amount": "1"},
+}
 
 
-def check_body(body, part):
-    schema = resolved(part)["content"]["application/json"]["schema"]
-    jsonschema.validate(body, {**schema, "components": DOCUMENT["components"]})
+def tagged(*tags):
+    return [name for name, operation in OPERATIONS.items() if operation["tags"][0] in tags]
 
 
-def check_answers(project, routes, calls):
-    """Gives the status of each call. Together they must get every answer that `routes` have, except 503."""
-    seen = []
-    for method, route, path, body, key in calls:
-        status, answer = project.api(method.upper(), path, body, key, under=route.split("/")[2])
-        operation = DOCUMENT["paths"][route][method]
-        check_body(answer, operation["responses"][str(status)])
-        if body and status < 300:
-            check_body(body, operation["requestBody"])
-        seen.append((route, method, str(status)))
-    items = [(route, DOCUMENT["paths"][route]) for route in routes]
-    documented = {
-        (route, method, status) for route, item in items for method in item for status in item[method]["responses"]
-    }
-    assert set(seen) == {answer for answer in documented if answer[2] != "503"}
-    return [int(status) for *_, status in seen]
+def keys_for(name):
+    return [KEYS[kind] for choice in OPERATIONS[name]["security"] for kind in choice]
 
 
-def check_keys(value, schema):
-    """Nothing is served that the document lacks."""
-    assert list(value) == SCHEMAS[schema]["required"] == list(SCHEMAS[schema]["properties"])
+def parameters(name, place):
+    return [found["name"] for found in map(resolved, OPERATIONS[name].get("parameters", [])) if found["in"] == place]
 
 
-def names_offered(refusal):
-    """The fields or parameters that Sika lists when it is given an unknown one."""
-    return re.findall(r"\w+", refusal[1]["message"].split("use")[1])
+def documented_answers(name):
+    """Each status of a call, with each error code that it can have."""
+    for status, response in OPERATIONS[name]["responses"].items():
+        schema = resolved(body_schema(response))
+        for choice in map(flattened, schema.get("oneOf", [schema])):
+            yield name, int(status), choice["properties"].get("error", {}).get("const")
 
 
-def parameter_names(route):
-    return [parameter["name"] for parameter in DOCUMENT["paths"][route]["get"]["parameters"]]
+def exchange(project, method, target, body=None, headers=None):
+    with closing(http.client.HTTPConnection(project.url.removeprefix("http://"), timeout=120)) as connection:
+        connection.request(method, target, body, headers or {})
+        response = connection.getresponse()
+        return response.status, response.headers, json.loads(response.read())
 
 
-def test_every_documented_answer_is_given_in_its_documented_shape(project):
-    project.configure(SIKA_RABBIT_API_KEY="wr_test_key")
+class Caller:
+    """Makes calls as the document describes them, checks each answer against it, and notes which it has had."""
+
+    def __init__(self, project):
+        self.project, self.seen = project, set()
+
+    def __call__(self, status, name, *path, query="", body=None, key=None, headers=None, **changes):
+        """It has the least key that the call lists, and its body in BODIES with `changes`."""
+        operation = OPERATIONS[name]
+        names = parameters(name, "path")
+        values = {name: quote(value, safe="") for name, value in zip(names, path or ["x"] * len(names), strict=True)}
+        headers = dict(headers or {})
+        if operation["security"]:
+            headers["Authorization"] = f"Bearer {key or keys_for(name)[0]}"
+        fields = {**BODIES.get(name, {}), **changes}
+        body = body or (json.dumps(fields) if fields else None)
+        target = operation["path"].format(**values) + query
+        given, answer_headers, answer = exchange(self.project, operation["method"], target, body, headers)
+        assert given == status, (name, target, changes, answer)
+
+        response = resolved(operation["responses"][str(status)])
+        assert list(response["content"]) == [answer_headers["Content-Type"]]
+        check(answer, body_schema(response))
+        for header, described in response.get("headers", {}).items():
+            check(answer_headers[header], described["schema"])
+        if status < 300 and fields:
+            check(fields, body_schema(operation["requestBody"]))
+        if status < 300 and not body:
+            assert not operation.get("requestBody", {}).get("required")
+        self.seen.add((name, status, answer.get("error")))
+        return answer
+
+    def be_refused(self, names):
+        """Gets the refusals that all calls with a key share. It ends with a ledger that cannot be reached."""
+        for name in names:
+            self(401, name, key="wrong")
+            for key in set(KEYS.values()) - set(keys_for(name)):
+                self(403, name, key=key)
+            for key in keys_for(name):
+                if OPERATIONS[name]["method"] == "GET":
+                    self(400, name, key=key, query="?unknown=1")
+                else:
+                    self(400, name, key=key, unknown=1)
+                    self(413, name, key=key, unknown="x" * 33_000)
+            if "Sika-Actor" in parameters(name, "header"):
+                assert self(400, name, headers={"Sika-Actor": "a" * 201})["message"].startswith("Sika-Actor")
+        lose_table(self.project, "payments.db", "payments")
+        for name in names:
+            self(503, name)
+
+    def check_has_had_every_answer(self, names):
+        assert {seen for seen in self.seen if seen[0] in names} == {
+            answer for name in names for answer in documented_answers(name)
+        }
+
+
+def lose_table(project, file, table):
+    with closing(sqlite3.connect(project.folder / ".sika" / file, timeout=30)) as database:
+        database.execute(f"ALTER TABLE {table} RENAME TO lost")
+
+
+@contextmanager
+def delivery_off(project, dev):
+    config = project.folder / "sika.toml"
+    before = config.read_text()
+    dev.kill()
+    project.set_destination("deliver = false")
+    dev = project.dev()
+    yield
+    dev.kill()
+    config.write_text(before)
     project.dev()
+
+
+@pytest.fixture
+def call(project):
+    return Caller(project)
+
+
+def test_the_tests_of_answers_leave_out_no_call():
+    assert tagged("Orders", "Payments", "Concerns", "Providers", "Health") == list(OPERATIONS)
+    assert len(OPERATIONS) == sum(map(len, DOCUMENT["paths"].values()))
+
+
+def test_every_documented_answer_about_orders_is_given_in_its_documented_shape(project, call):
+    dev = project.dev()
+    project.register("generic", "pending", "o")
+    call(201, "recordPayment", "cedis", reference="o", amount=2)
+    call(201, "recordPayment", "euros", reference="o", currency="EUR")
+
+    call(201, "registerOrder")
+    call(200, "registerOrder", metadata={"cart": 1})
+    call(200, "registerOrder", amount="6", previous_amount_minor=500)
+    terms = {"description": "Hats", "return_url": "https://shop.example/", "instalments": True}
+    times = {"expires_at": time_in(days=1), "payments_since": time_in(days=-1)}
+    call(201, "registerOrder", reference=77, amount=None, amount_minor=500, **terms, **times)
+    for contradiction in [
+        {},
+        {"amount": "7", "previous_amount_minor": 500},
+        {"amount": "6", "currency": "USD"},
+        {"amount": "6", "metadata": {"cart": 2}},
+        {"reference": "none", "previous_amount_minor": 400},
+    ]:
+        call(409, "registerOrder", **contradiction)
+    for field, values in {
+        "amount": [None, "0", "-1", "0.001", "six"],
+        "currency": [None, "XYZ"],
+        "reference": [None, " ", "r" * 256],
+        "metadata": ["m" * 9000],
+        "expires_at": [time_in(days=-1)],
+        "description": ["d" * 121],
+        "return_url": ["http://shop.example/"],
+    }.items():
+        for value in values:
+            assert call(400, "registerOrder", **{"reference": "none", field: value})["message"].startswith(field)
+
+    # The calls that were refused changed nothing.
+    other, order = call(200, "listOrders")["items"]
+    assert (other["reference"], order["amount_minor"], order["metadata"]) == ("77", 600, {"cart": 1})
+    assert call(200, "listOrders", query="?limit=1")["next_cursor"]
+    assert call(200, "listOrders", query="?reference=o&status=underpaid&from=2020-01-01")["items"] == [order]
+    for query in ["?reference=", "?status=approved", "?cursor=x"]:
+        call(400, "listOrders", query=query)
+    order = call(200, "retrieveOrder", "o")
+    check_keys(order, "Order")
+    shares = {(payment["currency"], payment["left_out"]) for payment in order["payments"]}
+    assert shares == {(None, None), ("GHS", None), ("EUR", "other_currency")}
+    for blank in ["", " "]:
+        call(400, "retrieveOrder", blank)
+
+    assert call(200, "cancelOrder", "77")["status"] == "cancelled"
+    assert call(200, "reopenOrder", "77")["expires_at"] is None
+    assert call(200, "reopenOrder", "77", expires_at=time_in(days=2))["expires_at"]
+    call(201, "recordPayment", "in-full", reference="77")
+    until(lambda: call(200, "retrieveOrder", "77")["status"] == "paid")
+    call(409, "cancelOrder", "77")
+    call(409, "reopenOrder", "77", expires_at=time_in(days=3))
+    call(200, "dismissOrderConcerns", "o")
+    call(200, "dismissOrderConcerns", "o", note="Seen", headers={"Sika-Actor": "Awa"})
+    call(200, "redeliverOrderEvents", "o")
+    for name in tagged("Orders"):
+        if parameters(name, "path"):
+            assert call(404, name, "none")["reference"] == "none"
+
+    with delivery_off(project, dev):
+        call(409, "redeliverOrderEvents", "o")
+    call.be_refused(tagged("Orders"))
+    call.check_has_had_every_answer(tagged("Orders"))
+
+
+def test_every_documented_answer_about_payments_is_given_in_its_documented_shape(project, call):
+    project.configure(SIKA_RABBIT_API_KEY="wr_test_key")
+    dev = project.dev()
     project.send("rabbit", "--id", f"{1:012}", "--outcome", "corrected")
     project.send("generic", "--id", "paid")
     project.send("stripe", "--id", "pi_1")
     project.send("stripe", "--id", "pi_1", "--outcome", "disputed")
-    until(lambda: len(project.payments()) == 3)
-    refund = {"source": "generic", "transaction_id": "paid", "refund_id": "r", "amount": "5"}
-    new = {"source": "generic", "transaction_id": "t", "amount": "5", "currency": "GHS", "metadata": {"a": 1}}
-    calls = [
-        ("post", LIST, "", new, WRITE),
-        ("post", LIST, "", new, WRITE),
-        ("post", LIST, "", {**new, "source": "wave"}, WRITE),
-        ("post", LIST, "", {**new, "amount": "6"}, WRITE),
-        ("post", LIST, "", {**new, "amount": "six"}, WRITE),
-        ("post", LIST, "", {**new, "metadata": "m" * 40_000}, WRITE),
-        ("post", LIST, "", new, READ),
-        ("post", LIST, "", new, "wrong"),
-        *[("get", LIST, query, None, READ) for query in ["", "?limit=1", "?x=1", "?source=rabbit&idempotency_key=k"]],
-        ("get", LIST, "", None, "wrong"),
-        *[("get", ONE, path, None, READ) for path in [f"/{1:012}", "/t", "/t?source=wave", "/t?x=1", "/none"]],
-        ("get", ONE, "/t", None, "wrong"),
-        *[("post", REFUNDS, "", refund, key) for key in [WRITE, WRITE, READ, "wrong"]],
-        *[
-            ("post", REFUNDS, "", {**refund, **change}, WRITE)
-            for change in [{"amount": "6"}, {"amount": "0"}, {"transaction_id": "none"}, {"amount": "1" * 40_000}]
-        ],
-    ]
-    check_answers(project, DOCUMENT["paths"].keys() - {ORDERS, ORDER}, calls)
+    until(lambda: len(project.payments()) == 3 and call(200, "retrievePayment", "pi_1")["dispute"])
 
-    check_keys(project.api("GET", f"/{1:012}")[1], "Payment")
-    for under, schema in [("transactions", "Registration"), ("refunds", "Refund")]:
-        assert names_offered(project.api("POST", body={"x": 1}, under=under)) == list(SCHEMAS[schema]["properties"])
-    assert names_offered(project.api("GET", "?x=1")) == parameter_names(LIST)
+    call(201, "registerPayment", metadata={"a": 1}, **MONEY)
+    call(200, "registerPayment", **MONEY)
+    call(201, "registerPayment", source="wave")
+    call(409, "registerPayment", amount="6", currency="GHS")
+    call(400, "registerPayment", amount="six", currency="GHS")
+    assert len(call(200, "listPayments")["items"]) == 5
+    assert call(200, "listPayments", query="?limit=1")["next_cursor"]
+    call(502, "listPayments", query="?source=rabbit&idempotency_key=k")
+    corrected = call(200, "retrievePayment", f"{1:012}")
+    check_keys(corrected, "Payment")
+    assert corrected["correction"]
+    call(200, "retrievePayment", "t", query="?source=wave")
+    for name in [
+        "retrievePayment",
+        "assignPayment",
+        "voidRecording",
+        "dismissPaymentConcerns",
+        "redeliverPaymentEvents",
+    ]:
+        assert call(404, name, "none")["transaction_id"] == "none"
+        assert call(409, name, "t")["error"] == "ambiguous_transaction"
+
+    call(201, "recordRefund", transaction_id="paid")
+    call(200, "recordRefund", transaction_id="paid", amount=None, amount_minor=100)
+    call(409, "recordRefund", transaction_id="paid", amount="6")
+    call(400, "recordRefund", transaction_id="paid", amount="0")
+    call(404, "recordRefund", transaction_id="none")
+
+    call(201, "registerOrder")
+    call(201, "registerOrder", reference="other")
+    recording = {"reference": "o", "settled_at": time_in(hours=-2), "note": "Cash"}
+    assert call(201, "recordPayment", "cash", **recording)["provider"] == "by-hand"
+    call(200, "recordPayment", "cash", **recording)
+    call(409, "recordPayment", "cash", amount="6")
+    call(404, "recordPayment", "more-cash", reference="none")
+    call(400, "recordPayment", "more-cash", settled_at=time_in(days=1))
+
+    until(lambda: call(200, "retrieveOrder", "o")["status"] == "paid")
+    call(409, "assignPayment", "cash", reference="other")
+    call(404, "assignPayment", "cash", reference="none")
+    assert call(200, "assignPayment", "cash", source="by-hand", reference="other", force=True)["reference"] == "other"
+
+    call(400, "recordRefund", source="by-hand", transaction_id="cash", refunded_at=time_in(days=1))
+    call(201, "recordRefund", source="by-hand", transaction_id="cash", refunded_at=time_in(hours=-1))
+    assert call(404, "voidRecording", "cash", refund_id="none")["refund_id"] == "none"
+    assert call(200, "voidRecording", "cash", source="by-hand", refund_id="r", note="Wrong")["refunded_minor"] == 0
+    assert call(200, "voidRecording", "cash")["reason_code"] == "settled_in_error"
+    call(409, "voidRecording", "paid")
+
+    call(200, "dismissPaymentConcerns", "pi_1")
+    call(200, "dismissPaymentConcerns", "t", source="wave", note="Seen")
+    call(200, "redeliverPaymentEvents", "paid")
+    call(200, "redeliverPaymentEvents", "paid", source="generic", withheld=True)
+
+    with delivery_off(project, dev):
+        call(409, "redeliverPaymentEvents", "paid")
+    call.be_refused(tagged("Payments"))
+    call.check_has_had_every_answer(tagged("Payments"))
 
 
-def test_every_documented_answer_about_orders_is_given_in_its_documented_shape(project):
+def test_every_documented_answer_about_concerns_is_given_in_its_documented_shape(project, call):
     project.dev()
-    project.register("generic", "pending", "o")
-    project.send("generic", "--id", "paid", "--reference", "o", "--amount", 2)
-    until(lambda: len(project.payments()) == 2)
-    new = {"reference": "o", "amount": "5", "currency": "GHS"}
+    call(201, "registerOrder")
+    call(201, "recordPayment", "part", reference="o", amount="2")
+    project.send("generic", "--id", "stray", "--reference", "none")
+    until(lambda: len(call(200, "listConcerns")["items"]) == 2)
 
-    def post(status, key=WRITE, **changes):
-        return status, ("post", ORDERS, "", {**new, **changes}, key)
-
-    def get(status, route, path, key=READ):
-        return status, ("get", route, path, None, key)
-
-    calls = [
-        post(201),
-        post(201, reference=77, amount=None, amount_minor=500),
-        post(200, metadata={"cart": 1}),
-        post(200, amount="6", previous_amount_minor=500),
-        post(409),
-        post(409, amount="7", previous_amount_minor=500),
-        post(409, amount="6", currency="USD"),
-        post(409, amount="6", metadata={"cart": 2}),
-        post(409, reference="none", previous_amount_minor=400),
-        *[post(400, reference="none", amount=amount) for amount in [None, "0", "-1", "0.001", "six"]],
-        *[post(400, reference="none", currency=currency) for currency in [None, "XYZ"]],
-        *[post(400, reference=reference) for reference in [None, " ", "r" * 256]],
-        post(400, reference="none", metadata="m" * 9000),
-        post(413, metadata="m" * 40_000),
-        post(403, READ),
-        post(401, "wrong"),
-        *[get(200, ORDERS, query) for query in ["", "?limit=1", "?reference=o&status=underpaid&from=2020-01-01"]],
-        *[get(400, ORDERS, query) for query in ["?x=1", "?reference=", "?status=approved", "?cursor=x"]],
-        get(401, ORDERS, "", "wrong"),
-        get(200, ORDER, "/o"),
-        *[get(400, ORDER, path) for path in ["/", "/%20", "/o?x=1"]],
-        get(404, ORDER, "/none"),
-        get(401, ORDER, "/o", "wrong"),
-    ]
-    assert check_answers(project, [ORDERS, ORDER], [call for _, call in calls]) == [status for status, _ in calls]
-
-    # The calls that were refused changed nothing.
-    other, order = project.api("GET", under="orders")[1]["items"]
-    assert (other["reference"], order["amount_minor"], order["metadata"]) == ("77", 600, {"cart": 1})
-    check_keys(order, "Order")
-    assert [payment["currency"] for payment in sorted(order["payments"], key=lambda p: p["status"])] == ["GHS", None]
-    for payment in order["payments"]:
-        check_keys(payment, "OrderPayment")
-    fields = names_offered(project.api("POST", body={"x": 1}, under="orders"))
-    assert sorted(fields) == sorted(SCHEMAS["OrderRegistration"]["properties"])
-    assert sorted(names_offered(project.api("GET", "?x=1", under="orders"))) == sorted(parameter_names(ORDERS))
+    first = call(200, "listConcerns", query="?limit=1")
+    concerns = first["items"] + call(200, "listConcerns", query=f"?cursor={first['next_cursor']}")["items"]
+    assert {(concern["kind"], concern["transaction_id"]) for concern in concerns} == {
+        ("unmatched", "stray"),
+        ("underpaid", None),
+    }
+    (concern,) = call(200, "listConcerns", query="?kind=underpaid")["items"]
+    check_keys(concern, "Concern")
+    call.be_refused(tagged("Concerns"))
+    call.check_has_had_every_answer(tagged("Concerns"))
 
 
-def test_every_documented_order_event_is_sent_signed_and_in_its_documented_shape(project, inbox):
+def test_every_documented_answer_that_needs_no_key_is_given_in_its_documented_shape(project, call):
+    mpesa = project.enter_context(Stk("till"))
+    connect(project, mpesa, sources={"generic": "generic", "momo": "mtn-momo"})
     project.dev()
-    assert project.api("POST", body={"reference": "o", "amount": 100, "currency": "GHS"}, under="orders")[0] == 201
+    body, momo = generic_body("t", "o", 500), ["momo", SECRETS["SIKA_MOMO_WEBHOOK_SECRET"]]
+    signed = {"body": body, "headers": generic_headers(SECRETS["SIKA_GENERIC_WEBHOOK_SECRET"], body)}
+    paths = {1: ["generic"], 2: ["till", mpesa.secret], 3: [*momo, "5e1ca000-0000-4000-a000-000000000001"]}
+    webhooks = {name: paths[len(parameters(name, "path"))] for name in tagged("Providers")}
 
-    def deliveries():
-        """Each of the order's events once, with the headers of one attempt."""
-        return {body: headers for headers, body in inbox.deliveries[:] if json.loads(body)["type"].startswith("order.")}
+    call(200, "checkHealth")
+    for name, (source, *rest) in webhooks.items():
+        assert ("ResultCode" in call(200, name, source, *rest, **signed)) == (source == "till")
+        call(401, name, source, *["wrong" for _ in rest], body=body)
+        call(404, name, "none", *rest, **signed)
+        call(413, name, source, *rest, body=b"x" * (256 * 1024 + 1))
+    lose_table(project, "queues.db", "messages")
+    for name, path in webhooks.items():
+        call(503, name, *path, **signed)
+    call.check_has_had_every_answer(tagged("Providers", "Health"))
 
-    refunded = ["--outcome", "refunded", "--refund"]
-    story = [
-        (["pi_1", "--amount", 80], [("underpaid", "underpaid", 8000, 2000, 0)]),
-        (["pi_2", "--amount", 30], [("paid", "paid", 11000, 0, 1000), ("overpaid", "paid", 11000, 0, 1000)]),
-        (["pi_2", "--amount", 30, *refunded, 10], [("updated", "paid", 10000, 0, 0)]),
-        (["pi_1", "--amount", 80, *refunded, 5], [("refunded", "refunded", 9500, 500, 0)]),
-    ]
-    expected = []
-    for options, told in story:
-        project.send("stripe", "--reference", "o", "--id", *options)
-        expected.extend(told)
-        until(lambda: len(deliveries()) >= len(expected))
 
-    events = []
-    for body, headers in deliveries().items():
-        event = Webhook(SECRETS["SIKA_DESTINATION_SECRET"]).verify(body, headers)
-        operation = DOCUMENT["webhooks"][event["type"]]["post"]
-        check_body(event, operation["requestBody"])
-        for header in map(resolved, operation["parameters"]):
-            jsonschema.validate(headers[header["name"]], header["schema"])
-        check_keys(event, "OrderEvent")
-        check_keys(event["data"], "Order")
-        assert headers["webhook-id"] == event["id"]
-        events.append(event)
-    fields = ["status", "paid_minor", "due_minor", "excess_minor"]
-    assert [(e["type"].removeprefix("order."), *(e["data"][name] for name in fields)) for e in events] == expected
-    assert [event["sequence"] for event in events] == [1, 2, 3, 4, 5]
-    kinds = SCHEMAS["OrderEvent"]["properties"]["type"]["enum"]
-    assert {event["type"] for event in events} == set(DOCUMENT["webhooks"]) == set(kinds)
+def test_each_call_takes_the_documented_fields_and_parameters_and_no_others(project, call):
+    """Sika lists those that it takes when it is given an unknown one."""
+    project.dev()
+    for name in tagged("Orders", "Payments", "Concerns"):
+        operation = OPERATIONS[name]
+        if operation["method"] == "GET":
+            refusal, documented = call(400, name, query="?x=1"), parameters(name, "query")
+        else:
+            refusal, documented = call(400, name, x=1), []
+            if "requestBody" in operation:
+                documented = resolved(body_schema(operation["requestBody"]))["properties"]
+        assert sorted(re.findall(r"\w+", refusal["message"].partition("; use ")[2])) == sorted(documented), name
+
+
+def test_an_unknown_path_and_a_wrong_method_are_answered_as_the_introduction_says(project):
+    project.dev()
+    key = {"Authorization": f"Bearer {KEYS['operatorKey']}"}
+    status, _, answer = exchange(project, "GET", "/v1/none", headers=key)
+    assert (status, answer["error"]) == (404, "not_found")
+    for path in DOCUMENT["paths"].keys() - {"/health"}:
+        status, headers, answer = exchange(project, "DELETE", re.sub(r"{\w+}", "generic", path), headers=key)
+        assert (status, answer["error"]) == (405, "method_not_allowed"), path
+        assert set(DOCUMENT["paths"][path]) <= set(headers["Allow"].lower().split(", ")), path
