@@ -12,6 +12,7 @@ import pytest
 import scenarios
 from standardwebhooks.webhooks import Webhook
 
+from harness.demo import run_demo
 from harness.local_aws import LocalAws
 from harness.pages import Page, is_shown
 from harness.processes import ROOT, is_listening, until
@@ -268,8 +269,8 @@ def test_a_new_user_s_first_minute(project, init):
         dev.wait_for('"type":"payment.approved"')
 
 
-def test_the_demo_ships_40_orders_once_as_the_readme_shows(project):
-    output = project.run("demo").stdout
+def test_the_demo_ships_40_orders_once_as_the_readme_shows():
+    output = run_demo().output
     (in_readme,) = Page(ROOT / "README.md").code("text")
     assert is_shown(in_readme, output), output
     assert "40 orders shipped once, 0 twice, 0 never" in output
