@@ -28,6 +28,8 @@ class Aws:
         if self.throttles:
             self.throttles -= 1
             return 400, b'{"__type":"ThrottlingException"}'
+        if b"Action=GetCallerIdentity" in body:
+            return 403, b"<ErrorResponse><Error><Code>AccessDenied</Code></Error></ErrorResponse>"
         if "SSM" in headers["X-Amz-Target"]:
             name = json.loads(body)["Name"].removeprefix("/sika/sika-dev/")
             self.parameters.add(name)
@@ -57,6 +59,8 @@ def test_each_command_reads_only_the_secrets_that_it_needs(project, aws):
             *[["list"], ["show", payment], ["show", payment, "--raw"], ["orders"], ["webhooks"], ["export", *today]],
             *[["redeliver", payment], ["dismiss", payment], ["redrive"], ["assign", payment, "--order", "1"]],
             ["record-refund", payment, "--refund-id", "1", "--amount", "1"],
+            *[["cancel", "1"], ["reopen", "1"], ["void", payment]],
+            ["record-payment", "cash-1", "--source", "by-hand", "--amount", "1", "--currency", "GHS"],
         ],
         "v2/processor": [["refresh", payment], ["reconcile", *today], ["forget", "ama@example.com"]],
         "v2/ingest": [["send", "rabbit"]],
@@ -70,6 +74,11 @@ def test_each_command_reads_only_the_secrets_that_it_needs(project, aws):
     support = aws.local.call("ssm", "GetParameter", Name="/sika/sika-dev/v2/support")["Parameter"]["Value"]
     assert json.loads(support)["secrets"] == {}
     assert not [secret for secret in [*SECRETS.values(), "rabbit-key"] if secret in support]
+
+
+def test_a_history_has_the_login_name_where_aws_does_not_say_who_is_calling(project, aws):
+    project.run("record-payment", "cash-1", "--source=by-hand", "--amount=1", "--currency=GHS", *ON_AWS, USER="awa")
+    assert json.loads(project.sika("show", "cash-1", "--json"))["history"][0]["by"] == "awa"
 
 
 def test_a_stack_of_format_1_is_sent_to_the_deploy_that_moves_its_settings(project, aws):

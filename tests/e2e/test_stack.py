@@ -5,6 +5,7 @@ import csv
 import io
 import json
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 import pytest
@@ -13,10 +14,11 @@ from botocore.exceptions import ClientError
 from playwright.sync_api import expect
 
 from harness.browser import Console
+from harness.expiry import expire
 from harness.fakes.account import connect
 from harness.fakes.mpesa import ACCEPTED, C2b, Stk
 from harness.items import record_text, unpacked
-from harness.processes import ROOT, until
+from harness.processes import FUNCTIONS, ROOT, until
 from harness.project import SECRETS, SOURCES, Project
 from harness.stack import Stack, pack_release
 from harness.web import RecordingShop, Server, request
@@ -32,9 +34,11 @@ def stack(tmp_path_factory):
         project.simulate()
         stack.daraja = daraja
         connect(project, daraja, sources=SOURCES, **key)
+        project.set_source("generic", 'typed_references = true\nreference_prefix = "BILL"')
         stack.release = pack_release(project.folder / "release")
         assert "--alarm-email" in project.run("deploy", "--release", stack.release, status=2).stderr
         stack.output = stack.deploy("--release", stack.release, "--alarm-email", "oncall@example.com")
+        stack.published = stack.listen_to_alarms()
         stack.shop = project.shop()
         yield stack
 
@@ -83,6 +87,119 @@ def test_cargo_lambda_deploy_updates_the_stack_and_it_still_works(stack):
     assert after["CodeSha256"] != before["CodeSha256"]
     assert (after["Environment"], after["Role"]) == (before["Environment"], before["Role"])
     scenarios.replay_storm(stack.project, first=2000, payments=3, posts=9)
+
+
+def operate(project, transaction_id, action, body):
+    """Makes an operator's call through the gateway, after a write key has been refused it."""
+    path = f"/{transaction_id}/{action}"
+    assert project.api("POST", path, body)[0] == 403
+    return project.api("POST", path, body, SECRETS["SIKA_OPERATOR_KEYS"])
+
+
+def told(project, reference):
+    """The types of an order's events, once the shop has accepted them all."""
+    scenarios.wait_until_delivered(project, reference)
+    return [event["type"] for event in scenarios.shown_order(project, reference)["events"]]
+
+
+def daily_messages(stack):
+    # The emulator's alarms speak on the same topic.
+    return [each for each in stack.published() if each["Subject"] == "Sika sika: payments or orders need attention"]
+
+
+# The first concern brings the day's message, so this goes before every other test that raises one.
+def test_unmatched_money_is_listed_told_once_without_its_payer_and_assigned(stack):
+    project, transaction_id = stack.project, f"{81:012}"
+    project.place_orders(["stray"])
+    stack.tick()
+    assert (project.concerns(), daily_messages(stack)) == ([], [])
+
+    assert project.post_rabbit(81, subscriber_number="0209990081") == 200
+    (concern,) = until(project.concerns)
+    assert (concern["kind"], concern["source"], concern["transaction_id"]) == ("unmatched", "rabbit", transaction_id)
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda _: stack.tick(), range(3)))
+    (message,) = until(lambda: daily_messages(stack))
+    counts, _, advice = message["Message"].rpartition("\n\n")
+    assert counts == "Open concerns: 1\n\n  unmatched: 1"
+    # A phone number, an id or an amount would have a digit.
+    assert not any(map(str.isdigit, advice)), advice
+
+    status, payment = operate(project, transaction_id, "assign", {"reference": "stray"})
+    assert (status, payment["reference"]) == (200, "stray")
+    assert (until(lambda: project.shipped("stray")), project.concerns()) == (["stray"], [])
+
+
+def test_an_order_expires_late_money_ships_nothing_and_a_reopened_order_ships_once(stack):
+    project = stack.project
+    project.check_out("python", "late", "100", "GHS")
+    expire(project, "late")
+    stack.shop.wait_for("releasing the goods of late\n")
+    scenarios.pay(project, "late-1", "late", 10000)
+    stack.shop.wait_for("late is expired and holds money")
+    assert (told(project, "late"), project.shipped("late")) == (["order.expired", "order.paid_late"], [])
+    assert [(each["kind"], each["reference"]) for each in project.concerns()] == [("closed_with_money", "late")]
+
+    answers = [project.api("POST", "/late/reopen", under="orders") for _ in range(2)]
+    assert [(status, order["status"]) for status, order in answers] == [(200, "paid")] * 2
+    assert told(project, "late") == ["order.expired", "order.paid_late", "order.paid"]
+    assert (project.shipped("late"), project.concerns()) == (["late"], [])
+    assert project.api("POST", "/late/cancel", under="orders")[0] == 409
+
+
+def test_a_typed_reference_finds_an_order_that_is_registered_before_or_after_it(stack):
+    project = stack.project
+    project.place_orders(["BILL-1042"])
+    scenarios.pay(project, "typed-1", "bill 1042", 4250)
+    scenarios.pay(project, "typed-2", "1043", 4250)
+    until(lambda: "typed-2" in [concern["transaction_id"] for concern in project.concerns()])
+    # The API's role finds the payment, which ends its concern. The processor then finishes the move.
+    with stack.without("processor"):
+        project.place_orders(["BILL-1043"])
+        assert project.concerns() == []
+    until(lambda: project.shipped("BILL-") == ["BILL-1042", "BILL-1043"])
+    payments = [project.api("GET", f"/{name}")[1] for name in ("typed-1", "typed-2")]
+    matched = [(payment["typed_reference"], payment["reference"]) for payment in payments]
+    assert (matched, project.concerns()) == ([("bill 1042", "BILL-1042"), ("1043", "BILL-1043")], [])
+
+
+def test_an_operator_s_key_records_and_voids_through_the_gateway(stack):
+    project = stack.project
+    # At a provider's source, the first receipt is also noted in the ledger's `#firsts` item.
+    for source, transaction_id in [("by-hand", "cash-1"), ("generic", "receipt-1")]:
+        order = f"recorded-{source}"
+        project.place_orders([order])
+        body = {"source": source, "amount": "42.50", "currency": "GHS", "reference": order}
+        assert [operate(project, transaction_id, "record", body)[0] for _ in range(2)] == [201, 200]
+        until(lambda order=order: project.shipped(order))
+        status, payment = operate(project, transaction_id, "void", {"note": "a mistake"})
+        assert (status, payment["balance_minor"]) == (200, 0)
+        assert (told(project, order), project.shipped(order)) == (["order.paid", "order.refunded"], [order])
+
+
+def test_the_operator_policy_mends_an_order_under_its_user_s_name_and_the_support_policy_cannot(stack):
+    project, (arn, operator), (_, support) = (
+        stack.project,
+        stack.person("awa", "Operator"),
+        stack.person("kofi", "Support"),
+    )
+    project.place_orders(["mended"])
+    record = "record-payment cash-2 --source by-hand --amount 42.50 --currency GHS --order mended"
+    for line, standing in [
+        ("cancel mended", "cancelled"),
+        (record, "cancelled"),
+        ("reopen mended", "paid"),
+        ("void cash-2", "refunded"),
+    ]:
+        command = [*line.split(), *project.target]
+        assert "are not allowed" in project.run(*command, status=2, **support).stderr, line
+        assert f"The order mended is {standing}: " in project.run(*command, **operator).stdout, line
+
+    assert told(project, "mended") == ["order.cancelled", "order.paid_late", "order.paid", "order.refunded"]
+    assert project.shipped("mended") == ["mended"]
+    for subject in (["--order", "mended"], ["cash-2"]):
+        history = json.loads(project.run("show", *subject, "--json", *project.target, **support).stdout)["history"]
+        assert [note["by"] for note in history if note["kind"] == "operator"] == [arn, arn]
 
 
 def test_mtn_and_the_status_api(stack):
@@ -257,6 +374,18 @@ def test_a_bad_message_fails_alone_and_the_tick_runs_under_the_processor_s_role(
     ]
     answer = stack.client("lambda").invoke(FunctionName="sika-processor", Payload=json.dumps({"Records": records}))
     assert json.load(answer["Payload"]) == {"batchItemFailures": [{"itemIdentifier": "bad"}]}
+
+
+def test_later_concerns_and_ticks_bring_no_second_daily_message(stack):
+    assert stack.project.post_rabbit(83) == 200
+    until(lambda: f"{83:012}" in [concern["transaction_id"] for concern in stack.project.concerns()])
+    stack.tick()
+    assert len(daily_messages(stack)) == 1
+
+
+def test_no_role_was_refused_anything_but_ingest_s_while_its_policy_was_cut(stack):
+    # Sika logs some failures and goes on, so a missing permission need not fail any other test.
+    assert [name for name in FUNCTIONS if "AccessDenied" in stack.log_of(f"/aws/lambda/sika-{name}")] == ["ingest"]
 
 
 def test_a_stack_cannot_change_its_mode(stack):

@@ -66,6 +66,10 @@ class Project(ExitStack):
         config = self.folder / "sika.toml"
         config.write_text(config.read_text().replace("[destination]", f"[destination]\n{setting}"))
 
+    def set_source(self, name, setting):
+        config = self.folder / "sika.toml"
+        config.write_text(config.read_text().replace(f"[sources.{name}]", f"[sources.{name}]\n{setting}"))
+
     def set(self, setting):
         """Adds a setting that is in no table."""
         config = self.folder / "sika.toml"

@@ -119,11 +119,12 @@ class Stack:
 
     def logs(self):
         """All that the functions and the emulator have logged."""
-        logs, lines = self.client("logs"), [self.emulator.output()]
-        for group in logs.describe_log_groups()["logGroups"]:
-            pages = logs.get_paginator("filter_log_events").paginate(logGroupName=group["logGroupName"])
-            lines += [event["message"] for page in pages for event in page["events"]]
-        return "\n".join(lines)
+        groups = self.client("logs").describe_log_groups()["logGroups"]
+        return "\n".join([self.emulator.output(), *(self.log_of(group["logGroupName"]) for group in groups)])
+
+    def log_of(self, group):
+        pages = self.client("logs").get_paginator("filter_log_events").paginate(logGroupName=group)
+        return "\n".join(event["message"] for page in pages for event in page["events"])
 
     @contextmanager
     def without(self, function):
@@ -140,6 +141,38 @@ class Stack:
         """Each function's settings under `prefix`, as text."""
         get = self.client("ssm").get_parameter
         return {name: get(Name=f"{prefix}/{name}", WithDecryption=True)["Parameter"]["Value"] for name in FUNCTIONS}
+
+    def person(self, name, policy):
+        """Makes a user who has only the stack's `Support` or `Operator` policy. Gives its ARN and its credentials."""
+        iam = self.client("iam")
+        arn = iam.create_user(UserName=name)["User"]["Arn"]
+        iam.attach_user_policy(UserName=name, PolicyArn=self.describe()[2][f"{policy}PolicyArn"])
+        key = iam.create_access_key(UserName=name)["AccessKey"]
+        return arn, {"AWS_ACCESS_KEY_ID": key["AccessKeyId"], "AWS_SECRET_ACCESS_KEY": key["SecretAccessKey"]}
+
+    def tick(self):
+        """Runs a tick to its end, under the processor's role."""
+        tick = {"messageId": "tick", "receiptHandle": "x", "body": '{"format":2,"kind":"tick"}'}
+        answer = self.client("lambda").invoke(FunctionName="sika-processor", Payload=json.dumps({"Records": [tick]}))
+        assert json.load(answer["Payload"]) == {"batchItemFailures": []}
+
+    def listen_to_alarms(self):
+        """Gives a function that returns all that has been published to the alarm topic since this call."""
+        sns, sqs, heard = self.client("sns"), self.client("sqs"), []
+        (topic,) = [each["TopicArn"] for each in sns.list_topics()["Topics"]]
+        url = sqs.create_queue(QueueName="on-call")["QueueUrl"]
+        arn = sqs.get_queue_attributes(QueueUrl=url, AttributeNames=["QueueArn"])["Attributes"]["QueueArn"]
+        rule = {"Effect": "Allow", "Principal": {"Service": "sns.amazonaws.com"}, "Action": "sqs:SendMessage"}
+        policy = {"Version": "2012-10-17", "Statement": [{**rule, "Resource": arn}]}
+        sqs.set_queue_attributes(QueueUrl=url, Attributes={"Policy": json.dumps(policy)})
+        sns.subscribe(TopicArn=topic, Protocol="sqs", Endpoint=arn)
+
+        def published():
+            while messages := sqs.receive_message(QueueUrl=url, VisibilityTimeout=3600).get("Messages"):
+                heard.extend(json.loads(message["Body"]) for message in messages)
+            return heard
+
+        return published
 
     def queue_url(self, name):
         return self.client("sqs").get_queue_url(QueueName=f"sika-{name}")["QueueUrl"]
