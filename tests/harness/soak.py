@@ -174,6 +174,7 @@ class Crossfire(ExitStack):
         steps["processor"] = lambda pipeline, function: pipeline.feed("in", function, visibility=3)
         steps["dispatcher"] = lambda pipeline, function: pipeline.feed("out", function, visibility=3)
         self.enter_context(Server(self.answer, self.project.shop_port))
+        self.callback(self.cancel_unsent)
         pool = self.enter_context(ThreadPoolExecutor(len(self.victims)))
         self.workers = [pool.submit(victim.run, steps[victim.name], self.done) for victim in self.victims]
         self.callback(self.done.set)
@@ -182,8 +183,17 @@ class Crossfire(ExitStack):
     def request(self, name, make_event):
         """Has a request made, and again until it gets less than a 500. Gives the future of that answer."""
         answered = Future()
-        self.unsent[name].put((make_event, answered))
+        if self.done.is_set():
+            answered.cancel()
+        else:
+            self.unsent[name].put((make_event, answered))
         return answered
+
+    def cancel_unsent(self):
+        """After a failure, nobody is left waiting for an answer."""
+        for unsent in self.unsent.values():
+            while not unsent.empty():
+                unsent.get()[1].cancel()
 
     @staticmethod
     def send_one(unsent, _, function):
