@@ -157,8 +157,15 @@ fn order(reference: &str, second: i64, version: u64) -> Stored<OrderRecord> {
     let (reference, now) =
         (&reference.parse().expect("a valid reference"), Timestamp::from_seconds(START + second));
     let terms = Terms::owing(Money { minor: 4250, currency: Currency::GHS });
-    let context =
-        OrderContext { reference, mode: Mode::Live, retention: DAY * 400, now, jitter: 0, actor: None };
+    let context = OrderContext {
+        reference,
+        mode: Mode::Live,
+        retention: DAY * 400,
+        has_typed_references: false,
+        now,
+        jitter: 0,
+        actor: None,
+    };
     let value = ledger::order::apply(None, &OrderInput::Register(terms), &context).ok().flatten();
     Stored { value: value.expect("a first registration is stored"), version }
 }

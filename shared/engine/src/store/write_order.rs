@@ -49,6 +49,7 @@ impl Store {
             reference,
             mode: config.mode,
             retention: DAY * config.retention_days,
+            has_typed_references: self.settings.sources.values().any(|source| source.matching.is_typed()),
             now: self.now(),
             jitter: self.ports.clock.random(),
             actor: self.actor.as_ref(),

@@ -309,7 +309,8 @@ fn a_rehearsal_shows_what_an_operation_would_do_and_changes_nothing() {
 
     let calls =
         world.state().counts.clone().into_iter().filter(|(name, count)| before.get(name) != Some(count));
-    let others: Vec<_> = calls.filter(|(name, _)| !["get", "query", "read"].iter().any(|word| name.contains(word))).collect();
+    let others: Vec<_> =
+        calls.filter(|(name, _)| !["get", "query", "read"].iter().any(|word| name.contains(word))).collect();
     assert_eq!(others, []);
     assert_eq!(world.order("A")["status"], "paid");
 }

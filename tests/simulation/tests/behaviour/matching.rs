@@ -1,5 +1,8 @@
 //! Money whose reference is no order's: what a payer typed, and the `unmatched` concern. Amounts are in shillings.
 
+use sika_core::ledger::Record;
+use sika_engine::ports::Slot;
+
 use crate::support::*;
 
 fn school_with(settings: Value) -> World {
@@ -260,4 +263,45 @@ fn each_unsigned_callback_that_gives_an_amount_has_it_shown_while_it_is_unconfir
         assert_eq!(claimed.amount.map(|money| money.minor), Some(12_300), "{source}");
         assert_eq!(claimed.reference.is_none(), ["daraja", "pawapay"].contains(&source), "{source}");
     }
+}
+
+/// Makes the table as format 2 left it, as far as that matters here, with the walk still to come.
+fn as_before_the_upgrade(world: &mut World) {
+    let mut state = world.state();
+    for stored in state.table.items.values_mut() {
+        stored.value = Record::decode(2, &json!(stored.value).to_string()).unwrap();
+    }
+    for stored in state.orders.items.values_mut() {
+        let mut order = json!(stored.value);
+        for share in order["shares"].as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut) {
+            share.retain(|name, _| !["refunded_minor", "returned_minor"].contains(&name.as_str()));
+        }
+        stored.value = Record::decode(2, &order.to_string()).unwrap();
+    }
+    state.slots.retain(|(_, slot), _| !matches!(slot, Slot::Review | Slot::Firsts));
+}
+
+#[test]
+fn a_payment_from_before_the_upgrade_is_never_matched_and_raises_no_concern() {
+    let mut world = school();
+    let old = pay(&mut world, "inv 7", 100);
+    as_before_the_upgrade(&mut world);
+    invoice(&mut world, "INV-7", 100);
+    world.run_for(HOUR);
+    assert_eq!(references(&world, &old), json!(["inv 7", null]));
+    assert_eq!((world.concerns(&old).len(), world.order_events("INV-7").len()), (0, 0));
+}
+
+#[test]
+fn an_order_from_before_the_upgrade_learns_what_was_refunded_and_sends_nothing() {
+    let mut world = school();
+    invoice(&mut world, "INV-7", 100);
+    let key = pay(&mut world, "INV-7", 100);
+    world.record_refund(&key, "r1", 3_000);
+    world.run_for(HOUR);
+    as_before_the_upgrade(&mut world);
+    assert_has(&world.order("INV-7"), json!({ "refunded_minor": 0, "due_minor": 3_000 }));
+    world.run_for(MINUTE * 5);
+    assert_has(&world.order("INV-7"), json!({ "refunded_minor": 3_000, "due_minor": 0 }));
+    assert_eq!(world.order_events("INV-7"), ["paid 10000", "refunded 7000"]);
 }

@@ -59,6 +59,8 @@ pub struct OrderContext<'a> {
     pub mode: Mode,
     /// How long a finished order is kept.
     pub retention: Duration,
+    /// Whether any source has references that the payer types.
+    pub has_typed_references: bool,
     /// The time of this write.
     pub now: Timestamp,
     /// A random number, to spread retries.
@@ -100,6 +102,9 @@ pub fn apply(
     }
     if record.life != before.life {
         record.plan_for_expiry(context.now);
+    }
+    if before.needs_indexing {
+        record.plan_after_upgrade(context.has_typed_references, context.now);
     }
     record.keep_for(context.retention, context.now);
     record.needs_indexing = false;

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::{count::Count, record::OrderRecord};
 use crate::{
     Timestamp,
+    ledger::record::EventKind,
     payment::Status,
     time::{DAY, MINUTE, days},
 };
@@ -74,6 +75,17 @@ impl OrderRecord {
 
     pub(super) fn plan_for_expiry(&mut self, now: Timestamp) {
         self.recount_at = self.recount_at.into_iter().chain(self.wakes_at().filter(|&at| at > now)).min();
+    }
+
+    /// Format 2 did not keep what was refunded of each payment, and no typed reference could find an order that it
+    /// had stored. So an order to which either matters counts once more.
+    pub(super) fn plan_after_upgrade(&mut self, has_typed_references: bool, now: Timestamp) {
+        let has_lost_money = [EventKind::OrderRefunded, EventKind::OrderUpdated]
+            .iter()
+            .any(|kind| self.outbox.announced.contains(kind));
+        if has_lost_money || (has_typed_references && self.paid_at.is_none()) {
+            self.recount_at = self.recount_at.into_iter().chain([now + MINUTE]).min();
+        }
     }
 
     /// Its retention does not begin while it waits for its expiry.

@@ -62,6 +62,7 @@ impl Till {
             reference,
             mode: Mode::Live,
             retention: self.retention,
+            has_typed_references: false,
             now: self.now,
             jitter: 0,
             actor: self.actor.as_ref(),
