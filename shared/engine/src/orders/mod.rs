@@ -51,8 +51,13 @@ impl<'a> Orders<'a> {
 
     /// Records what the shop is owed under `reference`, and counts the payments that are there already.
     pub async fn register(&self, reference: &Reference, terms: Terms) -> Result<(OrderRecord, Added), Error> {
+        let input = OrderInput::Register(terms);
         // If there is one after all, the failed write returns it.
-        let written = self.store.write_order_over(reference, None, &OrderInput::Register(terms)).await?;
+        let written = match self.store.write_order_over(reference, None, &input).await {
+            // No new order may have these terms, so nothing was written. But a repeat may have them.
+            Err(Error::Contradiction(_)) => self.store.write_order(reference, &input).await?,
+            written => written?,
+        };
         let (stored, added) =
             written.added(|_| true).ok_or_else(|| Contradiction::NoOrder(reference.clone()))?;
         info!(order = %reference, "order registered");

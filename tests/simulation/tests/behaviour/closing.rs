@@ -120,3 +120,13 @@ fn a_term_that_cannot_be_kept_gets_400_and_registers_nothing() {
     assert_eq!(status, 201);
     assert_has(&order, terms);
 }
+
+#[test]
+fn a_registration_that_is_repeated_after_its_expiry_is_still_a_repeat() {
+    let mut world = world_of(&["generic"]);
+    let expires_at = place_for(&mut world, "A", MINUTE);
+    world.run_for(MINUTE * 2);
+    let (status, order) = world
+        .post_order(json!({ "reference": "A", "amount": 1, "currency": "GHS", "expires_at": expires_at }));
+    assert_eq!((status, &order["status"]), (200, &json!("expired")));
+}
