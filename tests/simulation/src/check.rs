@@ -71,10 +71,14 @@ pub enum Check {
     OrderPaidOnce,
     /// An order becomes paid only when its recorded payments cover it.
     OrderCovered,
-    /// If they end up covering it, the shop gets `order.paid`.
+    /// An order that is cancelled or expired does not become paid, unless somebody reopens it.
+    OrderOpen,
+    /// If they end up covering it while it is open, the shop gets `order.paid`.
     OrderShipped,
     /// `paid_minor` ends as their sum, in the ledger and at the shop.
     OrderSum,
+    /// Every collected payment ends on an order, or has a concern.
+    OnAnOrder,
 }
 
 impl fmt::Display for Check {

@@ -12,7 +12,7 @@ use sika_core::{
     json::Object,
     ledger::{Delivery, Index, PaymentRecord, Record},
     money::Money,
-    order::Order,
+    order::{Order, OrderStatus},
     time::DAY,
 };
 use sika_simulator::Feature;
@@ -37,6 +37,8 @@ pub(crate) struct Holdings {
     by_reference: BTreeMap<String, Vec<Key>>,
     /// The orders that have been stored as paid.
     paid: BTreeSet<Reference>,
+    /// The orders that were closed when they were last stored.
+    closed: BTreeSet<Reference>,
 }
 
 /// Whether the shop is to hear of money in this payment, under a reference or one that an operator gave it.
@@ -128,10 +130,16 @@ impl State {
                 if is_unfinished { "is unfinished, and has a TTL" } else { "is finished, and has no TTL" };
             self.violate(Check::NothingStuck, format!("the order {reference} {how}"));
         }
-        if order.paid_at.is_some()
-            && self.holdings.paid.insert(reference.clone())
-            && !self.was_lately_covered(&order, now)
-        {
+        let is_closed = matches!(order.status, OrderStatus::Cancelled | OrderStatus::Expired);
+        let was_closed = self.holdings.closed.remove(reference);
+        self.holdings.closed.extend(is_closed.then(|| reference.clone()));
+        if order.paid_at.is_none() || !self.holdings.paid.insert(reference.clone()) {
+            return;
+        }
+        if is_closed || (was_closed && !self.reopenings.contains(reference)) {
+            self.violate(Check::OrderOpen, format!("it is closed, and has become paid: {order:?}"));
+        }
+        if !self.was_lately_covered(&order, now) {
             let held = self.held_for(&order, now);
             self.violate(Check::OrderCovered, format!("its payments hold {held}, but it is paid: {order:?}"));
         }

@@ -39,6 +39,9 @@ const FAULTS: [&str; 15] = [
     "restore",
 ];
 
+const BY_HAND: [&str; 6] =
+    ["cancellation", "reopening", "suggestion followed", "recorded payment", "cash payment", "voiding"];
+
 /// The real engine under seeded faults. The same arguments replay a run exactly.
 #[derive(Parser)]
 #[command(name = "tests/simulate")]
@@ -126,6 +129,7 @@ fn print_counts(total: &Report, seed: u64) {
         count("assignment"),
         count("refused assignment")
     );
+    println!("by hand: {}", BY_HAND.map(|name| format!("{} {name}", count(name))).join(", "));
     println!("faults: {}", FAULTS.map(|name| format!("{} {name}", count(name))).join(", "));
     println!(
         "payments={} agreed={} unseen={unseen} webhooks={} dropped={} forged={} provider_calls={} events={} deliveries={} faults={} violations={} seed={} fingerprint={:016x}",

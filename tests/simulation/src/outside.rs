@@ -105,6 +105,9 @@ impl Outside {
 
     /// Calls the status API. A function that crashes gives 502.
     pub async fn api(&self, method: &str, path: &str, key: &str, body: &str) -> (u16, String) {
+        let reopened =
+            path.strip_prefix("/v1/orders/").and_then(|rest| rest.strip_suffix("/reopen")?.parse().ok());
+        self.state().reopenings.extend::<Option<Reference>>(reopened);
         let request = http::Request::builder()
             .method(method)
             .uri(path)
@@ -118,8 +121,17 @@ impl Outside {
 
     /// Posts to the API until it answers with no server error, and gives that answer's status.
     pub async fn post_to_api(&self, path: &str, body: &Value) -> u16 {
+        self.post_with("writer", path, body).await
+    }
+
+    /// The same with an operator's key.
+    pub async fn operate(&self, path: &str, body: &Value) -> u16 {
+        self.post_with("operator", path, body).await
+    }
+
+    async fn post_with(&self, key: &str, path: &str, body: &Value) -> u16 {
         loop {
-            let (status, _) = self.api("POST", path, "writer", &body.to_string()).await;
+            let (status, _) = self.api("POST", path, key, &body.to_string()).await;
             if status < 500 {
                 return status;
             }
@@ -128,10 +140,10 @@ impl Outside {
     }
 
     /// What `sika assign` does, again and again until AWS lets it finish.
-    pub async fn assign(&self, key: &Key, order: &Reference) -> Result<(), Contradiction> {
+    pub async fn assign(&self, key: &Key, order: &Reference, mover: Mover) -> Result<(), Contradiction> {
         self.state().assignments.insert(key.clone(), order.clone());
         loop {
-            match self.engine().orders().assign(key, order, Mover::Operator).await {
+            match self.engine().orders().assign(key, order, mover).await {
                 Ok(_) => return Ok(()),
                 Err(Error::Contradiction(why)) => return Err(why),
                 Err(_) => self.sleep(SECOND).await,

@@ -63,6 +63,10 @@ pub enum Sabotage {
     GarbledWebhooks,
     /// A payment that asks whether it has an order is told that it has none.
     HiddenOrders,
+    /// A payment that asks whether it has an order is told that it has one.
+    PhantomOrders,
+    /// An order is read as though it were open.
+    ForgottenClosing,
     /// The index of references is always empty.
     BlindIndex,
     /// An order is read without its events, so it does not know that it has sent `order.paid`.
@@ -89,6 +93,11 @@ impl Sabotage {
     pub(crate) fn distort_order(self, order: &mut OrderRecord) {
         match self {
             Self::ForgottenOrderEvents if order.outbox.head().is_none() => order.outbox = Default::default(),
+            Self::ForgottenClosing if order.is_closed() => {
+                let mut stored = serde_json::json!(order);
+                stored["life"] = serde_json::json!({});
+                *order = serde_json::from_value(stored).expect("it is an order still");
+            }
             Self::PhantomPayment if order.shares.len() == 1 => {
                 let mut phantom = order.shares[0].clone();
                 phantom.key.transaction_id = "phantom".parse().expect("a valid id");

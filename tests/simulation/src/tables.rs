@@ -61,8 +61,13 @@ impl Simulated for OrderRecord {
     }
 
     fn read_in_batch(state: &mut State, reference: &Reference) -> Option<Loaded<Self>> {
-        let is_hidden = state.sabotage == Some(Sabotage::HiddenOrders);
-        state.orders.items.get(reference).filter(|_| !is_hidden).cloned().map(Ok)
+        match (state.orders.items.get(reference), state.sabotage) {
+            (_, Some(Sabotage::HiddenOrders)) => None,
+            (None, Some(Sabotage::PhantomOrders)) => {
+                Some(Err(UnreadableItem { key: reference.clone(), reason: "it is a phantom".into() }))
+            }
+            (stored, _) => stored.cloned().map(Ok),
+        }
     }
 
     fn on_written(state: &mut State, reference: &Reference, now: Timestamp) {

@@ -126,6 +126,8 @@ pub struct State {
     pub allows_redelivery: bool,
     /// The order that an operator has named for a payment. Its reference may then change.
     pub assignments: BTreeMap<Key, Reference>,
+    /// The orders that somebody has asked to reopen.
+    pub reopenings: BTreeSet<Reference>,
     /// The payments that a person has recorded, so that the provider's books need not have their money.
     pub recorded: BTreeSet<Key>,
     /// Messages that were given up on.
@@ -251,6 +253,7 @@ impl World {
             shop_orders: BTreeMap::new(),
             allows_redelivery: false,
             assignments: BTreeMap::new(),
+            reopenings: BTreeSet::new(),
             recorded: BTreeSet::new(),
             dead_letters: Vec::new(),
             messages: Vec::new(),

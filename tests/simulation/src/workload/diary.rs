@@ -1,6 +1,9 @@
 //! The diary of the shop and the operator. The judge takes what it expects from here, and never from Sika.
 
-use std::{collections::BTreeMap, time::Duration};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use sika_core::{
     Key, Reference, SourceName, Timestamp,
@@ -21,6 +24,16 @@ pub(super) struct Diary {
     pub orders: BTreeMap<Reference, Placed>,
     /// The payments that `sika assign` has moved, and where to.
     pub moved: BTreeMap<Key, Reference>,
+    /// Those of them that were moved by force.
+    pub forced: BTreeSet<Key>,
+    /// The providers' payments that the operator has recorded.
+    pub recorded: BTreeSet<Key>,
+    /// The cash that the operator has recorded for each order.
+    pub cash: BTreeMap<Reference, Vec<Cash>>,
+    /// The orders that Sika has agreed to cancel.
+    pub cancelled: BTreeSet<Reference>,
+    /// Those that it has reopened since, or after they expired.
+    pub reopened: BTreeSet<Reference>,
     /// When each payment was first released.
     pub released: BTreeMap<Key, Timestamp>,
     pub wrong_clock: Option<WrongClock>,
@@ -41,6 +54,16 @@ pub(super) struct Placed {
     pub amount: Money,
     /// From when the shop first tried to register it, until Sika accepted it.
     pub registered: Window,
+    pub expires_at: Option<Timestamp>,
+}
+
+/// Cash for an order, in minor units of its currency.
+pub(super) struct Cash {
+    pub key: Key,
+    /// What was recorded at first.
+    pub typed: i64,
+    /// What was recorded in the end.
+    pub meant: i64,
 }
 
 impl Diary {

@@ -16,6 +16,8 @@ use sika_core::{
 };
 use sika_simulator::{DisputeState, Feature, Format, Oddity, RefundState, Sale, State, Step, Style};
 
+use super::typist::Meant;
+
 /// A refund that seemed done, or a dispute that seemed lost, is not undone later than this.
 const UNDONE_WITHIN: Duration = Duration::from_hours(25 * 24);
 
@@ -31,6 +33,15 @@ pub(super) struct Life {
     pub registrations: Vec<Registration>,
     /// Somebody forges a success for it.
     pub is_forged: bool,
+    /// What its customer meant, if the sale's reference is mistyped.
+    pub meant: Option<Meant>,
+}
+
+impl Life {
+    /// The reference of the order that its customer is paying.
+    pub fn meant_reference(&self) -> Option<&String> {
+        self.meant.as_ref().map(|meant| &meant.reference).or(self.sale.reference.as_ref())
+    }
 }
 
 /// A call to register the payment.
@@ -87,7 +98,7 @@ impl Grammar<'_> {
         });
         let registrations = self.registrations(&sale, present);
         let is_forged = sale.style == Style::Plain && self.chance(1);
-        Life { sale, steps: plot.steps, oddity, registrations, is_forged }
+        Life { sale, steps: plot.steps, oddity, registrations, is_forged, meant: None }
     }
 
     fn sale(&mut self, number: u64, created_at: Timestamp) -> Sale {

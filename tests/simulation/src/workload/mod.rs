@@ -6,12 +6,14 @@ mod diary;
 mod forger;
 mod judge;
 mod life;
+mod mender;
 mod operator;
 mod orders;
 mod outages;
 mod report;
 mod restore;
 mod story;
+mod typist;
 
 use std::{rc::Rc, time::Duration};
 
@@ -27,6 +29,7 @@ use sika_simulator::Weather;
 use crate::{Check, Faults, Outside, Sabotage, World, alarms, world::FIRST_MORNING_SECONDS};
 use desk::Desk;
 use life::Grammar;
+use mender::Mender;
 use operator::{Choices, Operator};
 use orders::Orders;
 use restore::Restore;
@@ -39,6 +42,8 @@ pub use report::Report;
 const RUSH: Duration = Duration::from_mins(50);
 /// One sale in this many is from before Sika was set up.
 const OLD_ONE_IN: u32 = 25;
+/// This many customers in a hundred show their receipt as soon as they have paid.
+const COMPLAINING_PERCENT: u8 = 5;
 
 /// What to run.
 #[derive(Clone, Copy, Debug)]
@@ -98,6 +103,8 @@ struct Run {
     orders: Orders,
     /// Apart from the world's own, so that a change in Sika leaves a seed's lives and settings as they were.
     random: Rng,
+    /// The same for what customers mistype, and what the operator does about it.
+    mending: Rng,
     weather: Weather,
     aftermath_percent: u8,
 }
@@ -135,6 +142,7 @@ impl Run {
             stories: Vec::new(),
             orders: Orders::new(plan.seed),
             random,
+            mending: Rng::with_seed(plan.seed.rotate_left(16)),
             weather,
             aftermath_percent,
         }
@@ -158,7 +166,10 @@ impl Run {
             longest_gap,
             shared_reference: self.orders.shared_reference(),
         };
-        let life = grammar.life(number, created_at, present);
+        let mut life = grammar.life(number, created_at, present);
+        if typist::SOURCES.contains(&source.as_str()) {
+            typist::mistype(&mut life, &mut self.mending);
+        }
         let key = sika_core::Key { source, transaction_id: life.sale.id.parse().expect("a valid id") };
         let story = Story::new(key, number, format, life);
         let past = story.open(&self.world);
@@ -167,6 +178,10 @@ impl Run {
         let player = Player { outside, story: story.clone(), weather, resent_within: longest_gap, restore };
         self.world.spawn(player.play(past, present, self.random.fork()));
         self.stories.push(story.clone());
+        if self.mending.u8(..100) < COMPLAINING_PERCENT {
+            let complaint = self.mender().hear_complaint(story.clone());
+            self.world.spawn(complaint);
+        }
         let latest: Vec<_> = self.stories.iter().rev().take(20).map(|story| &story.key).collect();
         if let Some(order) = self.orders.plan(&self.operator, &story.life, &latest, present) {
             self.world.spawn(order);
@@ -195,7 +210,13 @@ impl Run {
             self.begin_story(now, now);
             self.world.run_for(RUSH / fresh * self.random.u32(..=2000) / 1000);
         }
+        let round = self.mender().work_down_the_list();
+        self.world.spawn(round);
         self.world.run_for(end.since(self.world.now()));
+    }
+
+    fn mender(&mut self) -> Mender {
+        Mender { operator: self.operator.clone(), random: self.mending.fork() }
     }
 
     /// Starts what goes wrong once or twice in a storm that lasts until `end`, besides outages.
@@ -224,6 +245,8 @@ impl Run {
         self.pass(HOUR, MINUTE * 20);
         self.redrive();
         self.world.run(self.operator.clone().release());
+        let round = self.mender().work_down_the_list();
+        self.world.run(round);
         self.pass(DAY, HOUR * 6);
         self.pass(DAY * 8, DAY);
         if self.plan.span == Span::Months {

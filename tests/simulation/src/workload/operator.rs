@@ -1,4 +1,4 @@
-//! The operator changes the settings, and releases payments that were withheld.
+//! The operator changes the settings, moves payments, and releases those that were withheld.
 
 use std::{
     cell::RefCell,
@@ -9,13 +9,14 @@ use std::{
 use fastrand::Rng;
 use serde_json::json;
 use sika_core::{
-    Key, SourceName, Timestamp,
+    Key, Reference, SourceName, Timestamp,
+    ledger::Mover,
     time::{DAY, MINUTE, SECOND},
 };
 use sika_settings::{KnownSources, Settings};
 use sika_simulator::{Feature, Format};
 
-use super::{desk::Desk, diary::Diary, restore::Restore};
+use super::{desk::Desk, diary::Diary, restore::Restore, typist};
 use crate::{Outside, Sabotage, settings};
 
 /// The settings that the operator chooses.
@@ -50,6 +51,10 @@ impl Choices {
             file["retention_days"] = self.retention_days.into();
             file["destination"]["deliver"] = self.deliver.into();
             file["sources"]["generic"]["fields"] = json!({ "refunded": "/refunded" });
+            for name in typist::SOURCES {
+                file["sources"][name]["typed_references"] = true.into();
+                file["sources"][name]["reference_prefix"] = typist::PREFIX.into();
+            }
             for source in file["sources"].as_object_mut().into_iter().flat_map(|sources| sources.values_mut())
             {
                 let currencies = Format::named(source["provider"].as_str().unwrap_or_default()).currencies;
@@ -123,6 +128,28 @@ impl Operator {
         let mut choices = self.diary.borrow().latest().clone();
         change(&mut choices);
         self.put_in_force(choices);
+    }
+
+    /// Assigns a payment once, and only one that `sika show` says is paid.
+    pub async fn assign(&self, key: &Key, order: &Reference, mover: Mover) {
+        let Self { outside, diary, restore } = self;
+        // A command that runs through a restore would have read one table and written to another.
+        if restore.undoes(outside.now(), outside.now() + MINUTE * 5) {
+            restore.wait(outside).await;
+        }
+        let found = outside.engine().store().get_payment(key).await.ok().flatten();
+        let is_paid =
+            found.is_some_and(|stored| stored.value.key == *key && stored.value.status().is_collected());
+        if !is_paid || outside.state().assignments.contains_key(key) {
+            return;
+        }
+        let outcome = outside.assign(key, order, mover).await;
+        if outcome.is_ok() {
+            let mut diary = diary.borrow_mut();
+            diary.moved.insert(key.clone(), order.clone());
+            diary.forced.extend((mover == Mover::Force).then(|| key.clone()));
+        }
+        outside.state().count(if outcome.is_ok() { "assignment" } else { "refused assignment" });
     }
 
     /// Releases about half of the withheld payments that a concern asks about. The others stay for the judge.

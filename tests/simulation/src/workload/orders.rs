@@ -6,12 +6,12 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 use sika_core::{
     Key, Reference, Timestamp,
+    ledger::Mover,
     money::Money,
     time::{DAY, HOUR, MINUTE, SECOND, Window},
 };
 
 use super::{diary::Placed, life::Life, operator::Operator};
-use crate::Outside;
 
 /// Of the sales with a reference of their own, this many in a hundred get an order.
 const ORDER_PERCENT: u8 = 50;
@@ -33,6 +33,9 @@ struct Plot {
     registered_at: Timestamp,
     /// The shop changes the amount to this.
     change_minor: Option<i64>,
+    /// The order expires this long after the shop registers it.
+    lasts: Option<Duration>,
+    is_cancelled: bool,
     /// The operator assigns this payment to the order.
     stray: Option<Key>,
 }
@@ -56,7 +59,7 @@ impl Orders {
         payments: &[&Key],
         present: Timestamp,
     ) -> Option<impl Future<Output = ()> + use<>> {
-        let reference: Reference = life.sale.reference.as_ref()?.parse().ok()?;
+        let reference: Reference = life.meant_reference()?.parse().ok()?;
         let random = &mut self.random;
         if random.u8(..100) >= ORDER_PERCENT
             || self.references.iter().rev().take(LATEST).any(|latest| *latest == reference)
@@ -82,6 +85,10 @@ impl Orders {
             amount: Money { minor, ..life.sale.money },
             registered_at: present + wait,
             change_minor: (random.u8(..10) == 0).then_some(price),
+            lasts: (random.u8(..5) == 0).then(|| {
+                [SECOND * 20, MINUTE * 3, MINUTE * 40][random.usize(..3)] * random.u32(1..=100) / 100
+            }),
+            is_cancelled: random.u8(..10) == 0,
             stray: random.choice(payments).filter(|_| random.u8(..10) == 0).map(|&key| key.clone()),
         };
         self.references.push(reference);
@@ -94,12 +101,18 @@ impl Plot {
         let outside = &operator.outside;
         outside.sleep_until(self.registered_at).await;
         self.register(&operator).await;
+        if self.is_cancelled {
+            outside.sleep(SECOND * random.u32(..15_000) / 1000).await;
+            self.cancel(&operator).await;
+        }
         outside.sleep(SECOND * random.u32(..120)).await;
         if let Some(minor) = self.change_minor {
             self.change_amount(&operator, minor).await;
         }
         if let Some(key) = &self.stray {
-            self.assign(&operator, key).await;
+            operator
+                .assign(key, &self.reference, if random.bool() { Mover::Force } else { Mover::Operator })
+                .await;
         }
         // Most shops never ask, and their orders must end right too.
         if random.u8(..10) == 0 {
@@ -112,11 +125,20 @@ impl Plot {
     }
 
     async fn register(&self, Operator { outside, diary, restore }: &Operator) {
-        let (from, body) = (outside.now(), self.body(self.amount.minor));
-        if restore.repeating(outside, async || outside.post_to_api("/v1/orders", &body).await).await < 300 {
-            let placed = Placed { amount: self.amount, registered: Window { from, to: outside.now() } };
-            diary.borrow_mut().orders.entry(self.reference.clone()).or_insert(placed);
-            outside.state().count("order");
+        let (from, mut body) = (outside.now(), self.body(self.amount.minor));
+        // If its time has passed before Sika takes it, the shop registers it with none.
+        for expires_at in [self.lasts.map(|lasts| from + lasts), None] {
+            body["expires_at"] = json!(expires_at);
+            if restore.repeating(outside, async || outside.post_to_api("/v1/orders", &body).await).await < 300
+            {
+                let placed = Placed {
+                    amount: self.amount,
+                    registered: Window { from, to: outside.now() },
+                    expires_at,
+                };
+                diary.borrow_mut().orders.entry(self.reference.clone()).or_insert(placed);
+                return outside.state().count("order");
+            }
         }
     }
 
@@ -132,26 +154,12 @@ impl Plot {
         }
     }
 
-    async fn assign(&self, Operator { outside, diary, restore }: &Operator, key: &Key) {
-        // A command that runs through a restore would have read one table and written to another.
-        if restore.undoes(outside.now(), outside.now() + MINUTE * 5) {
-            restore.wait(outside).await;
+    /// The shop has sold the goods to somebody else. After a restore it says so again.
+    async fn cancel(&self, Operator { outside, diary, restore }: &Operator) {
+        let path = format!("/v1/orders/{}/cancel", self.reference);
+        if restore.repeating(outside, async || outside.post_to_api(&path, &json!({})).await).await == 200 {
+            diary.borrow_mut().cancelled.insert(self.reference.clone());
+            outside.state().count("cancellation");
         }
-        if !can_be_assigned(outside, key).await {
-            return;
-        }
-        let outcome = outside.assign(key, &self.reference).await;
-        if outcome.is_ok() {
-            diary.borrow_mut().moved.insert(key.clone(), self.reference.clone());
-        }
-        outside.state().count(if outcome.is_ok() { "assignment" } else { "refused assignment" });
     }
-}
-
-/// An operator assigns a payment once, and only one that `sika show` says is paid.
-async fn can_be_assigned(outside: &Outside, key: &Key) -> bool {
-    let found = outside.engine().store().get_payment(key).await.ok().flatten();
-    let is_paid =
-        found.is_some_and(|stored| stored.value.key == *key && stored.value.status().is_collected());
-    is_paid && !outside.state().assignments.contains_key(key)
 }

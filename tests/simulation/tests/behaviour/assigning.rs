@@ -9,7 +9,8 @@ use crate::support::*;
 
 fn assign(world: &mut World, key: &Key, order: &str) -> Result<(), Contradiction> {
     let (outside, key, order) = (Outside::clone(world), key.clone(), reference(order));
-    let outcome = world.run(async move { outside.assign(&key, &order).await });
+    let outcome =
+        world.run(async move { outside.assign(&key, &order, sika_core::ledger::Mover::Operator).await });
     world.run_for(SECOND * 3);
     outcome
 }

@@ -17,6 +17,7 @@ mod forgetting;
 mod generic;
 mod lagging;
 mod matching;
+mod mending_properties;
 mod mpesa;
 mod mutations;
 mod odd_bodies;

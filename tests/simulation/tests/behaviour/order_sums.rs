@@ -64,7 +64,9 @@ fn a_payment_whose_callback_gives_less_ships_nothing_until_it_is_assigned() {
         assert_has(&world.call("GET", "/v1/orders/A", "reader", "").1, json!({ "status": "unpaid" }));
 
         let (outside, assigned) = (Outside::clone(&world), key.clone());
-        world.run(async move { outside.assign(&assigned, &reference("A")).await.unwrap() });
+        world.run(async move {
+            outside.assign(&assigned, &reference("A"), sika_core::ledger::Mover::Operator).await.unwrap()
+        });
         world.run_for(SECOND * 3);
         assert_eq!(world.order_events("A"), ["paid 450000"]);
     });

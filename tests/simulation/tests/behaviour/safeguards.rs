@@ -18,6 +18,7 @@ const RABBIT: Plan = small(2, 8, &["rabbit"]);
 const STRIPE: Plan = small(35, 10, &["stripe"]);
 const WAVE: Plan = small(2, 30, &["wave"]);
 const FEW_AT_STRIPE: Plan = Plan { payments: 3, ..STRIPE };
+const MANY_AT_GENERIC: Plan = Plan { payments: 100, ..GENERIC };
 const MONTHS_AT_GENERIC: Plan = Plan { span: Span::Months, ..GENERIC };
 
 const fn small(seed: u64, payments: u32, sources: &'static [&'static str]) -> Plan {
@@ -93,6 +94,8 @@ caught! {
     a_second_order_paid_is_caught: ForgottenOrderEvents at GENERIC => OrderPaidOnce;
     an_order_paid_by_money_that_is_not_there_is_caught: PhantomPayment at GENERIC => OrderCovered;
     an_order_that_misses_an_earlier_payment_is_caught: BlindIndex at GENERIC => OrderShipped, OrderSum;
+    a_closed_order_that_ships_is_caught: ForgottenClosing at MANY_AT_GENERIC => OrderOpen;
+    money_on_no_order_with_no_concern_is_caught: PhantomOrders at GENERIC => OnAnOrder;
     a_late_refund_that_never_reaches_its_order_is_caught: HiddenOrders at MONTHS_AT_GENERIC => OrderSum;
 }
 

@@ -4,7 +4,7 @@
 use std::{collections::BTreeMap, fmt, rc::Rc};
 
 use sika_core::{
-    Key, SourceName, Timestamp,
+    Key, Reference, SourceName, Timestamp,
     ledger::{ConcernKind, Record},
 };
 use sika_simulator::{Feature, Oddity, Quirk, Sale};
@@ -40,7 +40,7 @@ pub(super) fn gather<'a>(
 ) -> (Vec<Case<'a>>, Vec<&'a Key>) {
     let sale_of = |key: &Key| state.accounts[&key.source].sale_behind(key.transaction_id.as_str());
     let (mut by_sale, mut strays) = (BTreeMap::<(&SourceName, &String), Vec<&Key>>::new(), Vec::new());
-    for key in state.writes.keys() {
+    for key in state.writes.keys().filter(|key| !key.source.is_by_hand()) {
         match sale_of(key) {
             Some(sale) => by_sale.entry((&key.source, &sale.id)).or_default().push(key),
             None => strays.push(key),
@@ -100,6 +100,15 @@ impl<'a> Case<'a> {
     /// Whether Sika has acknowledged a webhook that tells of its collection.
     pub fn is_success_told(&self) -> bool {
         self.story.news.borrow().iter().any(|news| news.step.collects() && news.arrived > 0)
+    }
+
+    /// The order that the operator has moved it to, under any of its ids.
+    pub fn moved_to(&self) -> Option<&'a Reference> {
+        self.keys.iter().find_map(|key| self.diary.moved.get(key))
+    }
+
+    pub fn is_recorded(&self) -> bool {
+        self.diary.recorded.contains(&self.story.key)
     }
 
     /// When the operator first released it.

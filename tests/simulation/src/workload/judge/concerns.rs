@@ -54,13 +54,13 @@ impl Case<'_> {
             ConcernKind::Withheld => self.is_withheld(),
             ConcernKind::Unmatched => self.shown.iter().any(|shown| {
                 let holds_money = shown.payment.balance_minor != Some(0);
-                holds_money && !shown.is_withheld && desk.order_of(shown).is_none()
+                let is_told = !shown.is_withheld || self.events().any(|event| event.balance != Some(0));
+                holds_money && is_told && desk.order_of(shown).is_none()
             }),
             // The provider or the shop names another order than the one that the shop was told.
             ConcernKind::ReferenceChanged => {
                 let is_other = |own: &Option<String>| own.is_some() && *own != sale.reference;
-                self.diary.moved.contains_key(&self.story.key)
-                    || life.registrations.iter().any(|own| is_other(&own.reference))
+                self.moved_to().is_some() || life.registrations.iter().any(|own| is_other(&own.reference))
             }
             // A forger's receipt is not the real one.
             ConcernKind::CallbackDiffers => life.is_forged,

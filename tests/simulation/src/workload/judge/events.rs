@@ -11,9 +11,10 @@ impl Case<'_> {
         let life = &self.story.life;
         let did_fail =
             self.has_ever_failed() || (self.provider_has(Feature::Expiry) && self.sale.settled_at.is_none());
-        // Each step earns at most one event, and so do each registration, a move, a release and a late
+        // Each step earns at most one event, and so do each registration, a move, a match, a release and a late
         // reference. The prompt's share goes to `payment.unresolved`.
-        let moves = usize::from(self.diary.moved.contains_key(&self.story.key));
+        let moves =
+            [self.moved_to().is_some(), life.meant.is_some()].into_iter().filter(|&is_so| is_so).count();
         let most_events = life.steps.len() + life.registrations.len() + moves + 2;
         let is_early = |at| self.released_at().is_none_or(|released_at| at < released_at);
         let has_shipped_early =

@@ -1,6 +1,9 @@
 //! Whether a payment's status, amount, fee and reference are its sale's.
 
-use sika_core::payment::{Payment, Status};
+use sika_core::{
+    Reference,
+    payment::{Payment, Status},
+};
 use sika_simulator::{Feature, Oddity, State, Step, Style};
 
 use super::{
@@ -8,7 +11,7 @@ use super::{
     case::Case,
     excuses::{Balances, Excuse},
 };
-use crate::Check;
+use crate::{Check, workload::typist::Meant};
 
 impl Case<'_> {
     /// What must hold of a payment that has the provider's balance.
@@ -133,7 +136,7 @@ impl Case<'_> {
 
     /// The references that it may end with. A move wins, then a registration, then the provider's own copy.
     pub fn references(&self) -> Vec<Option<String>> {
-        if let Some(order) = self.diary.moved.get(&self.story.key) {
+        if let Some(order) = self.moved_to() {
             return vec![Some(order.to_string())];
         }
         let registered = self.story.registered.borrow();
@@ -161,6 +164,12 @@ impl Case<'_> {
     fn provider_s_references(&self) -> Vec<Option<String>> {
         if self.provider_has(Feature::NoReference) {
             return vec![None];
+        }
+        let has_order = |meant: &&Meant| {
+            meant.reference.parse().is_ok_and(|order| self.diary.orders.contains_key::<Reference>(&order))
+        };
+        if let Some(meant) = self.story.life.meant.as_ref().filter(|meant| meant.fits).filter(has_order) {
+            return vec![Some(meant.reference.clone())];
         }
         // These have it in a session, and not in every webhook.
         let needs_lookup = matches!(self.sale.style, Style::Hosted | Style::Subscription);

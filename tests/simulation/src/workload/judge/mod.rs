@@ -11,6 +11,7 @@ mod days;
 mod events;
 mod excuses;
 mod facts;
+mod loose_money;
 mod orders;
 mod shipping;
 
@@ -57,6 +58,7 @@ pub(super) fn judge(
         found.extend(broken.into_iter().map(|(check, how)| (check, format!("{how}, for {case}"))));
     }
     found.extend(orders::check(state, diary, desk, &cases, now));
+    found.extend(loose_money::check(diary, desk, &cases));
     found.extend(check_strays(state, desk, &cases, &strays));
     found.extend(check_letters(state, &cases));
     found.extend(check_retention(desk, diary));

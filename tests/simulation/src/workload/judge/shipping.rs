@@ -43,6 +43,10 @@ impl Case<'_> {
             // The approval of a payment that is already reversed is made only if the money comes back.
             return if self.sale.entries.len() == 1 { Approval::Withheld } else { Approval::Either };
         }
+        if self.is_recorded() {
+            // A person's word overrides a start, unless the provider's came first.
+            return Approval::Either;
+        }
         if let Some(&start) = choices.start_at.get(name) {
             return self.approval_from(start);
         }
