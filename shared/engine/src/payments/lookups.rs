@@ -145,13 +145,15 @@ impl<'a> Lookups<'a> {
         on_disagreement: OnDisagreement,
     ) -> Result<Option<PaymentRecord>, Error> {
         if let Ok(Some(found)) = &mut asked.result {
-            let is_alias = match found.id == key.transaction_id {
-                true => {
-                    self.intake
-                        .secure_alias(key, stored.as_ref().map(|stored| &stored.value), &mut found.facts)
-                        .await?
-                }
-                false => self.intake.make_alias(key, &found.id).await?,
+            let record = stored.as_ref().map(|stored| &stored.value);
+            let is_other_id = found.id != key.transaction_id;
+            // A payment that a person has recorded keeps its id, so the provider's must become the alias.
+            let keeps_its_id = record.is_some_and(|record| record.facts.rests_on_recording());
+            let is_alias = if is_other_id && !keeps_its_id {
+                self.intake.make_alias(key, &found.id).await?
+            } else {
+                found.facts.alias = is_other_id.then(|| found.id.clone()).or(found.facts.alias.take());
+                self.intake.secure_alias(key, record, &mut found.facts).await?
             };
             if is_alias {
                 return self.record_alias_s_answer(key, found.facts.clone()).await;

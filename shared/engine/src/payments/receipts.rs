@@ -27,7 +27,7 @@ impl<'a> Receipts<'a> {
         Self { store }
     }
 
-    /// The payment that has `typed` as its receipt, or that was recorded under it in another letter case.
+    /// The payment that has `typed` as its receipt, or as its id in another letter case.
     pub async fn payment_with(self, typed: &Key) -> Result<Option<PaymentRecord>, Error> {
         let spellings = spellings(&typed.source, typed.transaction_id.as_str());
         let partitions =
@@ -35,7 +35,10 @@ impl<'a> Receipts<'a> {
         let mut keys = self.store.nominated::<PaymentRecord>(Vec::from_iter(partitions), MAX_SHARING).await?;
         keys.extend(spellings);
         let mut found = self.at(&typed.source, keys).await?;
-        found.retain(|record| has_receipt(record, typed) || record.facts.may_be_under_receipt());
+        let has_id = |record: &PaymentRecord| {
+            record.key.transaction_id.as_str().eq_ignore_ascii_case(typed.transaction_id.as_str())
+        };
+        found.retain(|record| has_receipt(record, typed) || has_id(record));
         if found.len() > 1 {
             let ids = found.iter().map(|record| record.key.transaction_id.to_string());
             return Err(Contradiction::SharedReceipt(ids.collect()).into());

@@ -33,9 +33,14 @@ impl Facts {
         }
     }
 
+    /// Whether a person has recorded it, even in error, and the provider has not called it paid.
+    pub fn rests_on_recording(&self) -> bool {
+        self.entered.is_some() && !self.was_reported_paid()
+    }
+
     /// Whether it is approved on a person's word alone.
     pub fn is_only_entered(&self) -> bool {
-        self.best_word() == Outcome::Approved && !self.was_reported_paid()
+        self.rests_on_recording() && self.best_word() == Outcome::Approved
     }
 
     /// Whether the provider or a person has ever called it paid.
@@ -45,7 +50,7 @@ impl Facts {
 
     /// Whether a person has recorded it under an id that may be a receipt, and the provider has not named it.
     pub fn may_be_under_receipt(&self) -> bool {
-        self.entered.as_ref().is_some_and(|entered| entered.was_unknown) && !self.was_reported_paid()
+        self.rests_on_recording() && self.entered.as_ref().is_some_and(|entered| entered.was_unknown)
     }
 
     /// Its amount as the provider or the registration has it.
