@@ -38,7 +38,8 @@ impl<'a> From<&'a OpenConcern> for Item<'a> {
 
 pub(crate) async fn list(engine: &Engine, query: Option<&str>) -> Result<Reply, Refusal> {
     let given = Parameters::parse(query, &["kind", "limit", "cursor"])?;
-    let concerns = OpenConcerns::new(engine.store(), given.read("kind", text::variant)?);
+    let concerns =
+        OpenConcerns::new(engine.store(), given.read("kind", |word| text::variant(&word.to_lowercase()))?);
     let page = concerns.page(paging::cursor(&given, read_place)?.as_ref(), paging::limit(&given)?).await?;
     Ok(paging::answer(page.items.iter().map(Item::from), page.next.as_ref().map(write_place)))
 }

@@ -15,7 +15,7 @@ mod request;
 mod retrieve;
 mod route;
 
-use http::{Request, StatusCode};
+use http::{Method, Request, StatusCode};
 use sika_core::reply::{self, Reply};
 use sika_engine::Engine;
 
@@ -51,7 +51,7 @@ async fn answer(
 ) -> Result<Reply, Refusal> {
     let (query, body) = (request.uri().query(), request.body().as_ref());
     let acting = || access::actor(request).map(|actor| engine.acting_as(actor));
-    if let Call::OnPayment(..) | Call::OnOrder(..) = call {
+    if request.method() == Method::POST {
         // `?source=` would otherwise be passed over, and another source's payment changed.
         Parameters::parse(query, &[])?;
     }

@@ -72,9 +72,10 @@ fn answer_to(why: &Contradiction) -> Reply {
         Contradiction::NoOrder(reference) => not_found("order_not_found", "reference", reference.as_str()),
         Contradiction::SeveralSources(_) => reply::error(StatusCode::CONFLICT, "ambiguous_transaction", why),
         Contradiction::NoRefund(id) => not_found("refund_not_found", "refund_id", id),
-        Contradiction::TimeHasPassed(_) | Contradiction::TimeIsAhead(_) | Contradiction::OnlyCurrency(_) => {
-            Refusal::BadInput(why.to_string()).into()
-        }
+        Contradiction::TimeHasPassed(field)
+        | Contradiction::TimeIsAhead(field)
+        | Contradiction::TimeIsTooEarly(field) => bad(field, why).into(),
+        Contradiction::OnlyCurrency(_) => bad("currency", why).into(),
         _ => conflict(why),
     }
 }

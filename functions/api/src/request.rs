@@ -90,7 +90,8 @@ pub(crate) fn check_has_amount(body: &Object<'_>) -> Result<(), Refusal> {
 /// A body's amount, which must be above 0.
 pub(crate) fn positive_amount(body: &Object<'_>, currency: Currency) -> Result<Money, Refusal> {
     let money = amount(body, Some(currency))?.filter(|money| money.minor > 0);
-    money.ok_or_else(|| bad("amount", "must be above 0"))
+    let field = if body.raw("amount").is_some() { "amount" } else { "amount_minor" };
+    money.ok_or_else(|| bad(field, "must be above 0"))
 }
 
 /// The shop's reference, from a body or a path.

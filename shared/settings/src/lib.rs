@@ -13,7 +13,7 @@ mod signs;
 
 use std::{collections::BTreeMap, time::Duration};
 
-use sika_core::{LedgerKey, Mode, Secret, SourceName, Timestamp, signature::Scheme, text};
+use sika_core::{BY_HAND, LedgerKey, Mode, Secret, SourceName, Timestamp, signature::Scheme, text};
 use sika_providers::Source;
 
 use secrets::Reader;
@@ -204,7 +204,7 @@ impl Settings {
 
     /// The name of a source at which money can be recorded: one in the settings, or the built-in one.
     pub fn source_in_use(&self, name: &str) -> Result<&SourceName, ConfigError> {
-        match self.source_name(name)? {
+        match self.source_name(name).map_err(|error| ConfigError(format!("{error}, and {BY_HAND}")))? {
             name if name.is_by_hand() => Ok(name),
             name => self.source(name.as_str()).map(|source| &source.name),
         }

@@ -272,6 +272,7 @@ fn a_recording_that_cannot_be_true_is_refused_by_its_cause_and_changes_nothing()
         ("amount", json!("1.005"), 400, "amount"),
         ("currency", Value::Null, 400, "currency: missing"),
         ("settled_at", json!(world.now() + MINUTE), 400, "settled_at: that time is in the future"),
+        ("settled_at", json!("0026-10-05T09:00:00Z"), 400, "settled_at: that time is before"),
         ("settled_at", json!("Monday"), 400, "settled_at"),
         ("reference", json!(" "), 400, "reference"),
         ("reference", json!("a"), 404, "no order is registered"),
@@ -313,4 +314,20 @@ fn a_rehearsal_shows_what_an_operation_would_do_and_changes_nothing() {
         calls.filter(|(name, _)| !["get", "query", "read"].iter().any(|word| name.contains(word))).collect();
     assert_eq!(others, []);
     assert_eq!(world.order("A")["status"], "paid");
+}
+
+#[test]
+fn an_id_in_another_letter_case_is_the_same_payment_before_and_after_the_provider_tells_of_it() {
+    let mut world = world_of(&["paystack"]);
+    let [known, missed] =
+        ["pay-1", "Pay-2"].map(|id| world.open_with("paystack", 100, |sale| sale.id = id.into()));
+    world.tell(&known, Step::Approve);
+    assert_eq!(record(&mut world, &key("paystack", "PAY-1"), 100, None).1["transaction_id"], "pay-1");
+
+    assert_eq!(record(&mut world, &key("paystack", "PAY-2"), 100, None).0, 201);
+    world.run_for(MINUTE);
+    world.tell(&missed, Step::Approve);
+    world.run_for(HOUR);
+    assert_eq!(world.approvals(), 2);
+    assert_eq!(void(&mut world, &missed), 409);
 }

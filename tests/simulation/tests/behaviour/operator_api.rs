@@ -96,3 +96,16 @@ fn a_refused_action_names_its_cause_and_writes_nothing() {
     world.run_for(SECOND * 3);
     assert_eq!([world.order_events("A"), world.order_events("B")], [vec!["paid 100"], vec![]]);
 }
+
+#[test]
+fn no_post_passes_over_a_query_parameter() {
+    let mut world = still_world("generic");
+    for path in ["orders", "transactions", "refunds", "orders/A/cancel", "transactions/t/void"] {
+        let (status, error) = world.call("POST", &format!("/v1/{path}?source=generic"), "operator", "{}");
+        assert_eq!(
+            (status, &error["message"]),
+            (400, &json!("source: unknown parameter; this call takes none")),
+            "{path}"
+        );
+    }
+}

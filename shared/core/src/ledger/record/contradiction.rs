@@ -53,7 +53,7 @@ pub enum Contradiction {
     )]
     TakenBack,
     /// A recording is in a currency that its source never has.
-    #[error("currency: this source is paid only in {0}")]
+    #[error("this source is paid only in {0}")]
     OnlyCurrency(Currency),
     /// A recording under a new id may be of this payment.
     #[error("the order has the payment {}, at this source, for this amount and with no receipt; record that one", quoted(.0))]
@@ -68,8 +68,11 @@ pub enum Contradiction {
     #[error("nobody has recorded this payment as paid, so there is nothing to void")]
     NotRecorded,
     /// The time in this field must not be in the future.
-    #[error("{0}: that time is in the future")]
+    #[error("that time is in the future")]
     TimeIsAhead(&'static str),
+    /// The time in this field cannot be meant.
+    #[error("that time is before the year 2000")]
+    TimeIsTooEarly(&'static str),
     /// An order differs from its earlier registration in this field.
     #[error("{0} differs from the earlier registration of this order")]
     Order(&'static str),
@@ -88,7 +91,7 @@ pub enum Contradiction {
     )]
     PaidOrderStaysOpen,
     /// The time in this field must be in the future.
-    #[error("{0}: that time has passed; give one in the future")]
+    #[error("that time has passed; give one in the future")]
     TimeHasPassed(&'static str),
     /// There is no order to change, or to assign a payment to.
     #[error("no order is registered with the reference {}", quoted(.0.as_str()))]

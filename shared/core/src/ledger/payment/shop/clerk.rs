@@ -19,6 +19,8 @@ use crate::{
 
 /// A caller whose clock is this much faster can still say "now".
 const CLOCKS_DIFFER_BY: Duration = Duration::from_secs(10);
+/// An earlier time is a mistyped year, such as the 0026 that a date field makes of 26.
+const YEAR_2000_SECONDS: i64 = 946_684_800;
 
 /// A person's word that money came.
 #[derive(Clone, Debug)]
@@ -226,8 +228,13 @@ impl Clerk<'_> {
     }
 
     fn check_is_past(&self, field: &'static str, at: Option<Timestamp>) -> Result<(), Contradiction> {
-        let is_ahead = at.is_some_and(|at| at > self.context.now + CLOCKS_DIFFER_BY);
-        if is_ahead { Err(Contradiction::TimeIsAhead(field)) } else { Ok(()) }
+        match at {
+            Some(at) if at > self.context.now + CLOCKS_DIFFER_BY => Err(Contradiction::TimeIsAhead(field)),
+            Some(at) if at < Timestamp::from_seconds(YEAR_2000_SECONDS) => {
+                Err(Contradiction::TimeIsTooEarly(field))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn note(&mut self, what: &str, note: Option<&str>) {
