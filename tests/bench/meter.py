@@ -6,7 +6,9 @@ from collections import Counter
 from math import ceil
 
 FREE_OF_UNITS = {"GetParameter", "GetQueueAttributes"}
-LATEST_ERASURE = "#erased/latest"
+FIRSTS = b"#firsts/"
+# Whether a function reads these depends on the time since it last did, so they are kept out of the calls.
+CACHED = {b"#erased/latest": "looks for an erasure", FIRSTS: "looks at the firsts"}
 
 
 def size(item):
@@ -36,10 +38,12 @@ class Meter:
         if action == "PutItem":
             old = self.item({name: call["Item"][name] for name in ("transactionId", "source")})
         status, reply = self.aws.relay(headers["X-Amz-Target"], body)
-        if action == "BatchGetItem" and LATEST_ERASURE.encode() in body:
-            # Whether a processor makes this read depends on the time since its last, so it is kept out of the calls.
-            self.counts.update({"looks for an erasure": 1, "read units": 1})
-            return status, reply
+        for item, name in CACHED.items():
+            if action in ("GetItem", "BatchGetItem") and item in body:
+                self.counts.update({name: 1, "read units": 1})
+                return status, reply
+        if action == "PutItem" and FIRSTS in body:
+            return status, reply  # It is written at most three times in a ledger's life.
         self.counts[{"AmazonSQS": "sqs calls", "AmazonSSM": "ssm calls"}.get(service, "dynamodb calls")] += 1
         match action:
             case "SendMessage":

@@ -1,5 +1,6 @@
 """What each kind of traffic uses, counted on the real binaries."""
 
+import time
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 
@@ -24,6 +25,8 @@ def deliver_and_replay(bench, event):
 def calls(project):
     """For a shop that registers no orders."""
     with rig(project) as bench:
+        deliver_and_replay(bench, webhook_event(2))  # A ledger's first payment also stores its firsts.
+        time.sleep(2)
         _, plain, _ = deliver_and_replay(bench, webhook_event(1))
         sale = signed_event("generic", generic_body("sale-1", "order-1", 4250))
         acknowledgement, first, replay = deliver_and_replay(bench, sale)
@@ -35,6 +38,7 @@ def calls(project):
         ("Reads for a payment delivered at once", plain["reads"], 2),
         ("Reads for one with a reference, whose order is looked for", first["reads"], 3),
         ("More reads, for erased payers, after 2 s with none", plain["looks for an erasure"], 1),
+        ("More reads, for a first order or receipt, after 1 s with none", plain["looks at the firsts"], 1),
     ]:
         yield figure, count, f"at most {most}", 0 < count <= most
 
