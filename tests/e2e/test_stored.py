@@ -43,7 +43,8 @@ def test_the_walk_after_an_upgrade_rewrites_what_differs_and_changes_no_payment_
     assert items[stored.STK_PAID]["format"] == {"N": "3"}
     assert json.loads(record_text(items[stored.STK_PAID]))["moves_whole_units"]
 
-    assert project.sika("orders", "--json").splitlines() == stored.read_lines("v2", "orders.jsonl")
+    then = [json.loads(line) for line in stored.read_lines("v2", "orders.jsonl")]
+    assert stored.as_far_as(then, [json.loads(line) for line in project.sika("orders", "--json").splitlines()]) == then
     assert stored.open_concerns(project) == [
         ("000000000004", "mismatch"),
         ("cos-9h31kq77d2", "withheld"),

@@ -242,6 +242,20 @@ def vary_the_sums(project, daraja):
     until(lambda: "sending" not in project.sika("list") + project.sika("orders"))
 
 
+def put_things_right(project):
+    """Leaves cash with a voided refund on a cancelled order, a voided payment, and an order that is yet to expire."""
+    for reference in ["closed", "expiring"]:
+        terms = {"amount": "10", "currency": "GHS", "expires_at": "2099-01-01T00:00:00Z", "description": "A ticket"}
+        assert project.api("POST", body={"reference": reference, **terms}, under="orders")[0] == 201
+    project.sika("cancel", "closed")
+    for cash, reference in [("cash-1", "closed"), ("cash-2", "expiring")]:
+        project.sika("record-payment", cash, *"--source by-hand --amount 4 --currency GHS --order".split(), reference)
+    project.sika("record-refund", "cash-1", "--refund-id", "r-1", "--amount", "1")
+    project.sika("void", "cash-1", "--refund-id", "r-1")
+    project.sika("void", "cash-2")
+    until(lambda: "sending" not in project.sika("list") + project.sika("orders"))
+
+
 def fill_data_folder(project, version):
     """Runs `sika dev` twice, the second time without the source `retired`. Gives the running process and the shop.
 
@@ -266,6 +280,7 @@ def fill_data_folder(project, version):
                 serve_customers(project)
             if version not in ("v1", "v2"):
                 vary_the_sums(project, accounts[0])
+                put_things_right(project)
     return dev, shop
 
 
@@ -331,6 +346,15 @@ def open_concerns(project):
     )
 
 
+def as_far_as(then, now):
+    """`now` without the fields, at any depth, that have been added since `then`."""
+    if isinstance(then, dict) and isinstance(now, dict):
+        return {name: as_far_as(then[name], value) for name, value in now.items() if name in then}
+    if isinstance(then, list) and isinstance(now, list) and len(then) == len(now):
+        return list(map(as_far_as, then, now))
+    return now
+
+
 def check_opens_whole(project, deliveries, payments, bodies, orders=()):
     """Starts `sika dev` on a folder that held `payments` and `orders`, and whose shop was sent the events `bodies`."""
     with closing(sqlite3.connect(project.folder / ".sika/queues.db")) as queues, queues:
@@ -356,9 +380,9 @@ def check_opens_whole(project, deliveries, payments, bodies, orders=()):
     now = {payment["transaction_id"]: payment for payment in project.payments()}
     assert len(now) == len(payments) + 1
     for payment in payments:
-        assert payment.items() <= now[payment["transaction_id"]].items(), payment
+        assert as_far_as(payment, now[payment["transaction_id"]]) == payment
     for then, line in zip(orders, project.sika("orders", "--json").splitlines(), strict=True):
-        assert then.items() <= json.loads(line).items(), then
+        assert as_far_as(then, json.loads(line)) == then
     assert "withheld" in project.sika("list", "--source", "wave")
     assert "SIKA_NOKEY_API_KEY" in project.sika("show", "flagged")
     assert json.loads(project.sika("redrive", "--dry-run", "--json"))["body"] == '{"type":'

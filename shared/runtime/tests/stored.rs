@@ -185,8 +185,11 @@ fn each_formats_unfinished_work_and_concerns_are_kept() {
         assert_eq!(ids(|record| record.withheld().is_some()), ["cos-9h31kq77d2"]);
         let has_concern =
             |record: &PaymentRecord| record.concerns().next().is_some() && record.withheld().is_none();
-        let in_question = (format >= 3).then_some("ws_CO_05102026123000001700000003");
-        let expected: Vec<_> = ["000000000004", "flagged"].into_iter().chain(in_question).collect();
+        let expected = match format {
+            ..=2 => &["000000000004", "flagged"][..],
+            // The two baskets are unmatched, and the push is in question.
+            _ => &["000000000004", "Basket-8", "basket-9", "flagged", "ws_CO_05102026123000001700000003"],
+        };
         assert_eq!(ids(has_concern), expected);
     }
 }
