@@ -15,7 +15,7 @@ def test_bash_completes_a_command_an_option_and_a_value(project):
         command = ["bash", "-c", script + '; echo "${COMPREPLY[@]}"', "bash", "sika", *words]
         return subprocess.check_output(command, cwd=project.folder, text=True).split()
 
-    assert complete("rec") == ["record-refund", "reconcile"]
+    assert complete("rec") == ["record-payment", "record-refund", "reconcile"]
     assert complete("redeliver", "--wi") == ["--withheld"]
     assert complete("init", "--provider", "mt") == ["mtn-momo"]
 

@@ -324,6 +324,7 @@ def test_an_order_and_its_waiting_events_outlive_sigkill_and_wait_while_delivery
 def test_a_shop_with_no_orders_pays_one_more_read_for_a_payment_with_a_reference(project):
     events = [webhook_event(1), signed_event("generic", generic_body("sale-1", "order-1", 4250))]
     with rig(project) as bench:
+        deliver_and_replay(bench, webhook_event(2))  # A ledger's first payment also stores its firsts.
         (_, plain, plain_replay), (_, first, again) = (deliver_and_replay(bench, event) for event in events)
 
     def calls(used):
@@ -335,6 +336,7 @@ def test_a_shop_with_no_orders_pays_one_more_read_for_a_payment_with_a_reference
     # A replay is one read, and its entry in the log.
     assert calls(again) == calls(plain_replay) == [1, 0, 1, 2, 0]
     assert all(used["looks for an erasure"] <= 1 for used in (plain, plain_replay, first, again))
+    assert plain_replay["looks at the firsts"] == again["looks at the firsts"] == 0
 
 
 def test_the_simulated_mpesa_pays_an_order_with_cents_only_in_whole_shillings(project, inbox):
