@@ -248,8 +248,9 @@ def put_things_right(project):
         terms = {"amount": "10", "currency": "GHS", "expires_at": "2099-01-01T00:00:00Z", "description": "A ticket"}
         assert project.api("POST", body={"reference": reference, **terms}, under="orders")[0] == 201
     project.sika("cancel", "closed")
+    money = ["--source", "by-hand", "--amount", "4", "--currency", "GHS"]
     for cash, reference in [("cash-1", "closed"), ("cash-2", "expiring")]:
-        project.sika("record-payment", cash, *"--source by-hand --amount 4 --currency GHS --order".split(), reference)
+        project.sika("record-payment", cash, *money, "--order", reference)
     project.sika("record-refund", "cash-1", "--refund-id", "r-1", "--amount", "1")
     project.sika("void", "cash-1", "--refund-id", "r-1")
     project.sika("void", "cash-2")

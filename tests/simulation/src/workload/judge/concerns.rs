@@ -54,7 +54,10 @@ impl Case<'_> {
             ConcernKind::Withheld => self.is_withheld(),
             ConcernKind::Unmatched => self.shown.iter().any(|shown| {
                 let holds_money = shown.payment.balance_minor != Some(0);
-                let is_told = !shown.is_withheld || self.events().any(|event| event.balance != Some(0));
+                let is_told = !shown.is_withheld
+                    || self
+                        .events()
+                        .any(|event| event.balance != Some(0) || event.kind == "payment.approved");
                 holds_money && is_told && desk.order_of(shown).is_none()
             }),
             // The provider or the shop names another order than the one that the shop was told.
