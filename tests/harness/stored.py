@@ -257,10 +257,10 @@ def put_things_right(project):
     until(lambda: "sending" not in project.sika("list") + project.sika("orders"))
 
 
-def fill_data_folder(project, version):
+def fill_data_folder(project, version, *more_steps):
     """Runs `sika dev` twice, the second time without the source `retired`. Gives the running process and the shop.
 
-    The folder gets all that the fixtures of `version` have.
+    The folder gets all that the fixtures of `version` have and the released version can make, and then `more_steps`.
     """
     shop = Shop()
     with Server(shop.answer, project.shop_port):
@@ -281,14 +281,16 @@ def fill_data_folder(project, version):
                 serve_customers(project)
             if version not in ("v1", "v2"):
                 vary_the_sums(project, accounts[0])
-                put_things_right(project)
+            for step in more_steps:
+                step(project)
     return dev, shop
 
 
 def capture(binaries, into):
     with tempfile.TemporaryDirectory() as folder, Project(Path(folder)) as project:
         project.use(binaries)
-        dev, shop = fill_data_folder(project, into.name)
+        more_steps = [] if into.name in ("v1", "v2") else [put_things_right]
+        dev, shop = fill_data_folder(project, into.name, *more_steps)
         aws, data = LocalAws(project), project.folder / ".sika"
         prefix, files = "/sika/sika-dev" if into.name == "v1" else f"/sika/sika-dev/{SETTINGS_FOLDER}", {}
         for name in FUNCTIONS if into.name == "v1" else [*FUNCTIONS, "support"]:
