@@ -16,7 +16,8 @@ use sika_core::{
     money::{Currency, Money, Unit},
     text,
 };
-use sika_engine::{Engine, Error};
+use sika_engine::{Engine, Error, store::Added};
+use sika_views::story;
 
 use self::period::Period;
 use crate::failure::Findings;
@@ -27,9 +28,25 @@ fn not_blank(text: &str) -> Result<String, &'static str> {
     if text::as_meant(text).is_empty() { Err("it must not be blank") } else { Ok(text.to_owned()) }
 }
 
-/// What was given as `--note`.
-fn note(text: Option<&str>) -> Result<Option<String>> {
-    sika_api::parse_note(text.unwrap_or_default()).map_err(|rule| anyhow::anyhow!("--note is {rule}"))
+/// A person's note for the history, unless it is blank. `name` is what an error calls it.
+pub fn note(name: &str, typed: Option<&str>) -> Result<Option<String>> {
+    sika_api::parse_note(typed.unwrap_or_default()).map_err(|rule| anyhow::anyhow!("{name} is {rule}"))
+}
+
+/// Whether a payment or a refund was new, to follow its name.
+pub fn recorded(added: Added) -> &'static str {
+    match added {
+        Added::Now => "is recorded",
+        Added::Earlier => "was recorded already",
+    }
+}
+
+/// Says how the order of `payment` stands, if it has one.
+async fn report_order_of(engine: &Engine, payment: PaymentRecord) -> Result<()> {
+    for order in engine.search().orders_for("", &[payment]).await? {
+        say!("The order {} is {}.", order.reference, story::order_standing(&order));
+    }
+    Ok(())
 }
 
 /// An amount in major units, as a person typed or pasted it. `name` is what an error calls it.

@@ -22,7 +22,7 @@ pub struct Args {
 }
 
 pub async fn run(project: &Project, args: Args) -> Result<()> {
-    let note = note(args.note.as_deref())?;
+    let note = note("--note", args.note.as_deref())?;
     let engine = args.target.connect_as(project, Role::Support).await?.signed().await.engine;
     if let Some(reference) = &args.chosen.order {
         let order = find_order(&engine, reference).await?;

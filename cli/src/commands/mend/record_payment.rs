@@ -2,15 +2,13 @@
 
 use anyhow::Result;
 use sika_core::{Key, Reference, TransactionId, json, ledger::Recording, money::Currency};
-use sika_engine::store::Added;
 use sika_settings::Role;
-use sika_views::story;
 
 use crate::{
     commands::{
         note,
         period::{Moment, moment},
-        positive_amount,
+        positive_amount, recorded, report_order_of,
     },
     project::Project,
     system::target::{self, Target},
@@ -47,7 +45,7 @@ pub struct Args {
 
 pub async fn run(project: &Project, args: Args) -> Result<()> {
     let (money, note) =
-        (positive_amount("--amount", &args.amount, args.currency)?, note(args.note.as_deref())?);
+        (positive_amount("--amount", &args.amount, args.currency)?, note("--note", args.note.as_deref())?);
     let Target { engine, calendar, .. } =
         args.target.connect_as(project, Role::Support).await?.signed().await;
     let key = Key { source: engine.settings().source_in_use(&args.source)?.clone(), transaction_id: args.id };
@@ -58,10 +56,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
         say!("{}", json::to_string(&payment.payment()));
         return Ok(());
     }
-    let outcome = if added == Added::Now { "is recorded" } else { "was recorded already" };
+    let outcome = recorded(added);
     say!("The payment {} of {money} {outcome}.", payment.key);
-    for order in engine.search().orders_for("", &[payment]).await? {
-        say!("The order {} is {}.", order.reference, story::order_standing(&order));
-    }
-    Ok(())
+    report_order_of(&engine, payment).await
 }

@@ -6,14 +6,13 @@ use sika_core::{
     ledger::{Contradiction, RecordedRefund},
     money::Money,
 };
-use sika_engine::store::Added;
 use sika_settings::Role;
 
 use crate::{
     commands::{
         Chosen,
         period::{Moment, moment},
-        positive_amount,
+        positive_amount, recorded,
     },
     project::Project,
     system::target::{self, Target},
@@ -55,10 +54,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
         say!("{}", json::to_string(&payment));
         return Ok(());
     }
-    let outcome = match added {
-        Added::Now => "is recorded",
-        Added::Earlier => "was recorded already",
-    };
+    let outcome = recorded(added);
     let balance = Money { minor: payment.balance_minor.unwrap_or_default(), currency };
     say!("The refund {} of {money} {outcome}. The balance of {} is {balance}.", args.refund_id, record.key);
     Ok(())

@@ -1,12 +1,11 @@
 //! `sika void`.
 
 use anyhow::Result;
-use sika_core::{json, ledger::Voiding, money::Money};
+use sika_core::{json, ledger::Voiding};
 use sika_settings::Role;
-use sika_views::story;
 
 use crate::{
-    commands::{Chosen, note},
+    commands::{Chosen, note, report_order_of},
     project::Project,
     system::target,
 };
@@ -29,7 +28,7 @@ pub struct Args {
 }
 
 pub async fn run(project: &Project, args: Args) -> Result<()> {
-    let voiding = Voiding { refund_id: args.refund_id.clone(), note: note(args.note.as_deref())? };
+    let voiding = Voiding { refund_id: args.refund_id.clone(), note: note("--note", args.note.as_deref())? };
     let engine = args.target.connect_as(project, Role::Support).await?.signed().await.engine;
     let payment = engine.recorder().void(&args.payment.find(&engine).await?.key, voiding).await?;
     if args.json {
@@ -37,11 +36,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
         return Ok(());
     }
     let what = args.refund_id.map_or("The recording".into(), |id| format!("The refund {id}"));
-    let held = payment.facts.amount.zip(payment.facts.balance());
-    let balance = held.map_or("unknown".into(), |(paid, minor)| Money { minor, ..paid }.to_string());
+    let balance = payment.facts.held().map_or("unknown".into(), |money| money.to_string());
     say!("{what} is void. The balance of {} is {balance}.", payment.key);
-    for order in engine.search().orders_for("", &[payment]).await? {
-        say!("The order {} is {}.", order.reference, story::order_standing(&order));
-    }
-    Ok(())
+    report_order_of(&engine, payment).await
 }

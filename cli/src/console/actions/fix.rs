@@ -7,11 +7,11 @@ use sika_core::{
     ledger::{Contradiction, Mover, RecordedRefund, Recording, Voiding},
     money::Currency,
 };
-use sika_engine::{Engine, store::Added};
+use sika_engine::Engine;
 
 use super::Action;
 use crate::{
-    commands::{period::moment, positive_amount},
+    commands::{note, period::moment, positive_amount, recorded},
     console::{
         item::Item,
         visit::{Params, Visit},
@@ -45,7 +45,7 @@ impl Typed<'_> {
     }
 
     fn note(&self) -> Result<Option<String>> {
-        sika_api::parse_note(self.params.text("note")).map_err(|rule| anyhow!("the note is {rule}"))
+        note("the note", Some(self.params.text("note")))
     }
 
     fn refund_id(&self) -> Result<String> {
@@ -134,7 +134,6 @@ impl Fix {
 
     /// Does it, and says what came of it.
     pub async fn carry_out(self, engine: Engine) -> Result<String> {
-        let recorded = |added| if added == Added::Now { "is recorded" } else { "was recorded already" };
         Ok(match self {
             Self::Assign(key, order, mover) => assign(&engine, &key, order, mover).await?,
             Self::RecordPayment(key, recording) => {

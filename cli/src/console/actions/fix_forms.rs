@@ -105,7 +105,7 @@ pub fn for_order(visit: &Visit, order: &OrderRecord) -> Markup {
     let recording = [
         through,
         needed("receipt", "Its receipt, or your own number", ""),
-        amount(Some(Money { minor: order.order().due_minor, ..order.terms.amount })),
+        amount(Some(order.due())),
         time("When, if not now"),
         optional("note", "Note"),
     ];

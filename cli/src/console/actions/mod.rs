@@ -5,7 +5,7 @@ mod fix;
 pub(super) mod fix_forms;
 mod forms;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use axum::{
     body::Bytes,
     response::{IntoResponse, Redirect},
@@ -23,7 +23,11 @@ use super::{
     notice::Notice,
     visit::{Answer, Params, Problem, Visit},
 };
-use crate::{commands::look::show, failure::explain, system::target};
+use crate::{
+    commands::{look::show, note},
+    failure::explain,
+    system::target,
+};
 
 pub(super) use confirm::confirm;
 pub(super) use forms::{buttons, dismiss_form, redeliver_form};
@@ -114,7 +118,7 @@ async fn redeliver(engine: &Engine, item: &Item, accepted_too: bool) -> Result<N
 
 async fn dismiss(engine: &Engine, item: &Item, form: &Params) -> Result<Notice> {
     let subject = item.subject();
-    let note = sika_api::parse_note(form.text("note")).map_err(|rule| anyhow!("the note is {rule}"))?;
+    let note = note("the note", Some(form.text("note")))?;
     if item.concerns().is_empty() {
         return Ok(Notice::Done(format!("{} has no open concern.", subject.title())));
     }

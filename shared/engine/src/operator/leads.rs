@@ -96,10 +96,9 @@ fn is_loose(payment: &PaymentRecord) -> bool {
 
 /// What it holds, or is claimed to.
 fn amount_of(payment: &PaymentRecord) -> Option<Money> {
-    let held = payment.facts.amount.zip(payment.facts.balance()).map(|(paid, minor)| Money { minor, ..paid });
-    payment.claimed.as_ref().map_or(held, |claimed| claimed.amount)
+    payment.claimed.as_ref().map_or(payment.facts.held(), |claimed| claimed.amount)
 }
 
 fn due_on(order: &OrderRecord) -> Option<Money> {
-    Some(Money { minor: order.order().due_minor, ..order.terms.amount }).filter(|due| due.minor > 0)
+    Some(order.due()).filter(|due| due.minor > 0)
 }

@@ -38,8 +38,7 @@ pub fn amount(record: &PaymentRecord) -> String {
 
 /// What the shop holds of it, if it was ever collected.
 pub fn balance(record: &PaymentRecord) -> Option<Money> {
-    Some(Money { minor: record.facts.balance()?, ..record.facts.amount? })
-        .filter(|_| !record.movements.is_empty())
+    record.facts.held().filter(|_| !record.movements.is_empty())
 }
 
 /// Its status, or what has become of the money since, in a word or two.

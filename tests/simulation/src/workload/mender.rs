@@ -7,7 +7,6 @@ use serde_json::json;
 use sika_core::{
     Key, SourceName,
     ledger::{ConcernKind, Mover, PaymentRecord, Record, order::OrderRecord},
-    money::Money,
     payment::Status,
     time::SECOND,
 };
@@ -70,7 +69,7 @@ impl Mender {
 
     /// Records what is due as cash. Some amounts are mistyped and put right, and some of the cash never came.
     async fn take_cash(&mut self, order: &OrderRecord) {
-        let due = Money { minor: order.order().due_minor, ..order.terms.amount };
+        let due = order.due();
         let id = format!("cash-{}", self.random.u64(..)).parse().expect("a valid id");
         let key = Key { source: SourceName::by_hand().clone(), transaction_id: id };
         let (typed, meant) = match self.random.u8(..4) {

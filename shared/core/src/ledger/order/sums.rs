@@ -6,6 +6,7 @@ use super::{left_out::LeftOut, record::OrderRecord, rules::Rules};
 use crate::{
     Key,
     ledger::payment::{Clearance, Share},
+    money::Money,
     time::DAY,
 };
 
@@ -89,6 +90,11 @@ impl OrderRecord {
         let missing = self.terms.amount.minor - self.shares.iter().map(credited).sum::<i64>();
         let rounding = self.rounding_minor(self.shares.iter().filter(|share| credited(share) > 0));
         if missing > rounding && !self.is_closed() { missing } else { 0 }
+    }
+
+    /// The same with its currency.
+    pub fn due(&self) -> Money {
+        Money { minor: self.due_minor(), ..self.terms.amount }
     }
 
     /// What was refunded of the payments that count.

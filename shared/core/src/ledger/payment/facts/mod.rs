@@ -117,6 +117,11 @@ impl Facts {
         }
     }
 
+    /// The same with its currency, if the amount is known.
+    pub fn held(&self) -> Option<Money> {
+        Some(Money { minor: self.balance()?, ..self.amount? })
+    }
+
     /// Whether money changed hands, even if it went back later.
     pub fn was_collected(&self) -> bool {
         matches!(self.outcome(), Outcome::Approved | Outcome::Reversed)

@@ -172,8 +172,7 @@ impl Clerk<'_> {
             return if earlier.amount == Some(*money) { Ok(()) } else { Err(Contradiction::OtherRefund) };
         }
         self.check_is_past("refunded_at", *at)?;
-        let held = facts.amount.zip(facts.balance()).map(|(paid, minor)| Money { minor, ..paid });
-        let held = held.ok_or(Contradiction::NoAmount)?;
+        let held = facts.held().ok_or(Contradiction::NoAmount)?;
         if money.currency != held.currency || money.minor > held.minor {
             return Err(Contradiction::OverBalance(held));
         }
