@@ -14,6 +14,8 @@ pub enum Credential {
     SubscriptionKey,
     /// The passkey of an M-Pesa shortcode.
     Passkey,
+    /// The key that names the wallet which an Orange payment goes to.
+    MerchantKey,
     /// The secret for signing requests.
     ApiSigningSecret,
     /// `user:password` for the source's proxy.
@@ -22,11 +24,12 @@ pub enum Credential {
 
 impl Credential {
     /// Every credential.
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 7] = [
         Self::ApiKey,
         Self::ApiUser,
         Self::SubscriptionKey,
         Self::Passkey,
+        Self::MerchantKey,
         Self::ApiSigningSecret,
         Self::ProxyAuth,
     ];
@@ -38,6 +41,7 @@ impl Credential {
             Self::ApiUser => "API_USER",
             Self::SubscriptionKey => "SUBSCRIPTION_KEY",
             Self::Passkey => "PASSKEY",
+            Self::MerchantKey => "MERCHANT_KEY",
             Self::ApiSigningSecret => "API_SIGNING_SECRET",
             Self::ProxyAuth => "PROXY_AUTH",
         }

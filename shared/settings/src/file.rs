@@ -59,6 +59,9 @@ pub struct Config {
     /// The name of the time zone of the commands and the console. Only they know the zones, and check it.
     #[serde(default)]
     pub timezone: Option<String>,
+    /// Where providers reach Sika, if not at the stack's own address.
+    #[serde(default)]
+    pub public_url: Option<Url>,
     /// The shop.
     pub destination: DestinationConfig,
     /// The provider accounts, by the shop's names for them.

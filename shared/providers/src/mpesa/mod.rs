@@ -19,7 +19,7 @@ use crate::{
 
 pub(crate) const KIND: Kind = Kind {
     name: "mpesa",
-    settings: &["shortcode", "payments"],
+    settings: &["shortcode", "payments", "till"],
     configure,
     credentials: &[Credential::ApiUser, Credential::ApiKey, Credential::Passkey],
     test_keys: &[],
