@@ -15,7 +15,7 @@ pub use payment::{
     apply, describe,
 };
 pub use record::{
-    ALARM_AFTER, Attempt, Concern, ConcernKind, Contradiction, Delivery, Event, EventKind, FORMAT, History,
-    Index, InvalidRecord, Lease, Note, NoteKind, Outbox, Partition, Record, Sending, TextHash, Verdict,
-    envelope, packed,
+    ALARM_AFTER, Concern, ConcernKind, Contradiction, Delivery, DeliveryAttempt, Event, EventKind, FORMAT,
+    History, Index, InvalidRecord, Lease, Note, NoteKind, Outbox, Partition, Record, Sending, TextHash,
+    Verdict, envelope, packed,
 };

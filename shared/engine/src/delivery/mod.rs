@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use sika_core::{
     Timestamp,
-    ledger::{ALARM_AFTER, Attempt, Contradiction, Delivery, Event, Sending},
+    ledger::{ALARM_AFTER, Contradiction, Delivery, DeliveryAttempt, Event, Sending},
     metric::Metric,
 };
 use sika_settings::Destination;
@@ -64,7 +64,7 @@ impl<'a> Deliveries<'a> {
         record: &T,
         event: &Event,
         owner: u64,
-    ) -> Attempt {
+    ) -> DeliveryAttempt {
         let key = record.key();
         let outgoing = Outgoing {
             id: event.id.clone(),
@@ -90,7 +90,7 @@ impl<'a> Deliveries<'a> {
         }
         // The shop's own words go only into the history, since an error page can repeat the payer's details.
         let words = if record.is_forgotten() { String::new() } else { answer.short_words() };
-        Attempt {
+        DeliveryAttempt {
             owner,
             sequence: event.sequence,
             verdict: answer.verdict,

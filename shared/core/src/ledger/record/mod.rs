@@ -30,7 +30,7 @@ pub use event::{Delivery, Event, EventKind, envelope};
 pub(crate) use history::Act;
 pub use history::{History, Note, NoteKind};
 pub use index::{Index, Partition, TextHash};
-pub use outbox::{ALARM_AFTER, Attempt, Lease, Outbox, Sending};
+pub use outbox::{ALARM_AFTER, DeliveryAttempt, Lease, Outbox, Sending};
 pub use verdict::Verdict;
 
 /// The version of the record format that this build writes.

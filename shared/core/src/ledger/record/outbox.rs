@@ -68,14 +68,14 @@ pub enum Sending {
         hint: Timestamp,
     },
     /// A dispatcher reports how its attempt ended.
-    Attempted(Attempt),
+    Attempted(DeliveryAttempt),
     /// The holder of this lease is known not to be sending.
     EndLease(u64),
 }
 
 /// How one attempt ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Attempt {
+pub struct DeliveryAttempt {
     /// The lease it was made under.
     pub owner: u64,
     /// The event that was sent.
@@ -156,7 +156,13 @@ impl Outbox {
     }
 
     /// Only the lease's holder records an outcome. Once another has taken over, that one's attempt decides.
-    fn record_attempt(&mut self, attempt: &Attempt, history: &mut History, now: Timestamp, jitter: u64) {
+    fn record_attempt(
+        &mut self,
+        attempt: &DeliveryAttempt,
+        history: &mut History,
+        now: Timestamp,
+        jitter: u64,
+    ) {
         let Some(lease) = self.lease.take_if(|lease| lease.owner == attempt.owner) else { return };
         history.note_attempt(now, attempt.sequence, attempt.verdict.clone(), &attempt.words);
 

@@ -262,7 +262,8 @@ impl Case {
         let writes = self.writes;
         let verdict = if accepted { Verdict::Accepted(200) } else { Verdict::Refused(500) };
         self.input(
-            Sending::Attempted(Attempt { owner, sequence, verdict, retry_after, words: "no".into() }).into(),
+            Sending::Attempted(DeliveryAttempt { owner, sequence, verdict, retry_after, words: "no".into() })
+                .into(),
         );
         assert_eq!(self.writes, writes + 1);
         self

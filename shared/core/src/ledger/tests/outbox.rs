@@ -21,7 +21,7 @@ fn lease(case: &mut Case, owner: u64, hint: Timestamp) -> Option<u64> {
 }
 
 fn accepted_by(owner: u64, sequence: u32) -> Input {
-    Sending::Attempted(Attempt {
+    Sending::Attempted(DeliveryAttempt {
         owner,
         sequence,
         verdict: Verdict::Accepted(200),

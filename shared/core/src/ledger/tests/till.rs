@@ -122,7 +122,7 @@ impl Till {
     pub fn deliver(&mut self) -> &mut Self {
         for _ in 0..50 {
             let Some(event) = self.record().outbox.head() else { return self };
-            let attempt = Attempt {
+            let attempt = DeliveryAttempt {
                 owner: 7,
                 sequence: event.sequence,
                 verdict: Verdict::Accepted(200),
