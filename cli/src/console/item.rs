@@ -4,7 +4,7 @@ use anyhow::Result;
 use maud::{Markup, html};
 use sika_core::{
     Key, Reference,
-    ledger::{Concern, History, Outbox, PaymentRecord, Record, order::OrderRecord},
+    ledger::{Concern, History, Outbox, PaymentRecord, Record, Storable, order::OrderRecord},
 };
 use sika_engine::Engine;
 use sika_views::story::{self, Story};

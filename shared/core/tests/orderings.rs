@@ -6,7 +6,7 @@ use sika_core::{
     Key, Mode, Timestamp,
     ledger::{
         Change, Context, EventKind, Input, LookupAccess, PaymentRecord, Policy, Record, Registration,
-        SourcePolicy, Via, apply,
+        SourcePolicy, Storable, Via, apply,
     },
     money::{Currency, Money},
     observation::{Observation, Outcome},

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use aws_sdk_dynamodb::types::AttributeValue::{self, B, N, S};
 use sika_core::{
     Key, Reference, SourceName, Timestamp, json,
-    ledger::{FORMAT, Index, PaymentRecord, Record, order::OrderRecord, packed},
+    ledger::{FORMAT, Index, PaymentRecord, Storable, order::OrderRecord, packed},
     text,
 };
 use sika_engine::ports::{Entry, Loaded, PortError, Slot, Stored, UnreadableItem, Version};
@@ -56,7 +56,7 @@ pub fn names(index: Index) -> IndexNames {
 }
 
 /// Where in the table and its indexes one kind of record lies.
-pub trait Layout: Record {
+pub trait Layout: Storable {
     /// What each of its index partitions starts with.
     const PARTITION_PREFIX: &'static str;
 

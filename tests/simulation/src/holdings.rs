@@ -10,7 +10,7 @@ use std::{
 use sika_core::{
     Key, Reference, Timestamp,
     json::Object,
-    ledger::{Delivery, Index, PaymentRecord, Record},
+    ledger::{Delivery, Index, PaymentRecord, Record, Storable},
     money::Money,
     order::{Order, OrderStatus},
     time::DAY,

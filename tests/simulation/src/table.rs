@@ -5,7 +5,7 @@ use std::ops::Bound::{Excluded, Included};
 
 use sika_core::{
     Timestamp,
-    ledger::{Index, Partition, PaymentRecord, Record},
+    ledger::{Index, Partition, PaymentRecord, Storable},
 };
 use sika_engine::ports::{Entry, Put, Range, Stored, Version};
 
@@ -15,14 +15,14 @@ type Positions = Vec<(Partition, Timestamp)>;
 type Run<K> = BTreeSet<(Timestamp, Option<K>)>;
 
 /// The records of one kind, and their indexes.
-pub struct Table<T: Record = PaymentRecord> {
+pub struct Table<T: Storable = PaymentRecord> {
     /// The records.
     pub items: BTreeMap<T::Key, Stored<T>>,
     indexes: BTreeMap<Partition, Run<T::Key>>,
     indexed: BTreeMap<T::Key, (Positions, T::Status)>,
 }
 
-impl<T: Record> Default for Table<T> {
+impl<T: Storable> Default for Table<T> {
     fn default() -> Self {
         Self { items: BTreeMap::new(), indexes: BTreeMap::new(), indexed: BTreeMap::new() }
     }
@@ -46,7 +46,7 @@ pub(crate) fn replace<K: Ord, T: Clone>(
     Put::Written
 }
 
-impl<T: Record> Table<T> {
+impl<T: Storable> Table<T> {
     /// A table of `items`, whose indexes are up to date.
     pub(crate) fn of(items: BTreeMap<T::Key, Stored<T>>) -> Self {
         let keys: Vec<T::Key> = items.keys().cloned().collect();

@@ -2,14 +2,14 @@
 
 use sika_core::{
     Key, Reference, Timestamp,
-    ledger::{PaymentRecord, Record, order::OrderRecord},
+    ledger::{PaymentRecord, Storable, order::OrderRecord},
 };
 use sika_engine::ports::{Loaded, Stored, UnreadableItem};
 
 use crate::{Sabotage, State, table::Table};
 
 /// A kind of record that the simulated table holds.
-pub(crate) trait Simulated: Record {
+pub(crate) trait Simulated: Storable {
     fn table(state: &mut State) -> &mut Table<Self>;
 
     fn read(state: &mut State, key: &Self::Key) -> Option<Stored<Self>>;

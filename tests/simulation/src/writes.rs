@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use sika_core::{
     Key, Timestamp,
-    ledger::{Delivery, Index, PaymentRecord, Record},
+    ledger::{Delivery, Index, PaymentRecord, Storable},
     payment::Status,
 };
 

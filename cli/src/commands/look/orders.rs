@@ -5,7 +5,7 @@ use std::io;
 use anyhow::Result;
 use sika_core::{
     Reference, json,
-    ledger::{Record, order::OrderRecord},
+    ledger::{Record, Storable, order::OrderRecord},
     money::Money,
     order::OrderStatus,
     text,

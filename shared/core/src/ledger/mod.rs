@@ -16,6 +16,6 @@ pub use payment::{
 };
 pub use record::{
     ALARM_AFTER, Concern, ConcernKind, Contradiction, Delivery, DeliveryAttempt, Event, EventKind, FORMAT,
-    History, Index, InvalidRecord, Lease, Note, NoteKind, Outbox, Partition, Record, Sending, TextHash,
-    Verdict, envelope, packed,
+    History, Index, InvalidRecord, Lease, Note, NoteKind, Outbox, Partition, Record, Sending, Storable,
+    TextHash, Verdict, envelope, packed,
 };

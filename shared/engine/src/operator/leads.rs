@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use sika_core::{
     Reference,
-    ledger::{ConcernKind, Index, Partition, PaymentRecord, Record, order::OrderRecord},
+    ledger::{ConcernKind, Index, Partition, PaymentRecord, Storable, order::OrderRecord},
     money::Money,
     order::OrderStatus,
     time::Window,

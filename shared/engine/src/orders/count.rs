@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use sika_core::{
     Key, Timestamp,
     ledger::{
-        Contradiction, Input, PaymentRecord, Record,
+        Contradiction, Input, PaymentRecord, Storable,
         order::{Count, MAX_PAYMENTS, OrderInput, OrderRecord, Terms},
     },
     message::OrderHint,

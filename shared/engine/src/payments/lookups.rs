@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use sika_core::{
     Key, Timestamp,
-    ledger::{ALARM_AFTER, Input, LookupAccess, LookupAnswer, PaymentRecord, Purpose, Record, Ticket, Via},
+    ledger::{ALARM_AFTER, Input, LookupAccess, LookupAnswer, PaymentRecord, Purpose, Storable, Ticket, Via},
     message::Hint,
     metric::Metric,
     observation::{AdjustmentKind, Observation},

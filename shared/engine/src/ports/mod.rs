@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use sika_core::{
     Key, SourceName, Timestamp, TransactionId,
     contact::Mark,
-    ledger::{Partition, PaymentRecord, Pointer, Record, TextHash, order::OrderRecord},
+    ledger::{Partition, PaymentRecord, Pointer, Storable, TextHash, order::OrderRecord},
     logged::{LogKey, Logged, Outcome, Place},
     message::Message,
     metric::Metric,
@@ -67,7 +67,7 @@ pub struct Stored<T> {
 pub type Loaded<T = PaymentRecord> = Result<Stored<T>, UnreadableItem<T>>;
 
 /// Which record that is, whether or not it could be read.
-pub(crate) fn key_of<T: Record>(loaded: &Loaded<T>) -> &T::Key {
+pub(crate) fn key_of<T: Storable>(loaded: &Loaded<T>) -> &T::Key {
     match loaded {
         Ok(stored) => stored.value.key(),
         Err(unreadable) => &unreadable.key,
@@ -77,7 +77,7 @@ pub(crate) fn key_of<T: Record>(loaded: &Loaded<T>) -> &T::Key {
 /// An item that this build cannot read. It does not spoil the others on its page.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the {} {key} cannot be read: {reason}", T::NOUN)]
-pub struct UnreadableItem<T: Record = PaymentRecord> {
+pub struct UnreadableItem<T: Storable = PaymentRecord> {
     /// Which.
     pub key: T::Key,
     /// Why.
@@ -124,7 +124,7 @@ pub enum Slot {
 
 /// A place in an index.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Entry<T: Record = PaymentRecord> {
+pub struct Entry<T: Storable = PaymentRecord> {
     /// The record.
     pub key: T::Key,
     /// The time it is sorted by.
@@ -135,7 +135,7 @@ pub struct Entry<T: Record = PaymentRecord> {
 
 /// A range of an index to read. Indexes lag behind the table, so what they return is only a nomination.
 #[derive(Clone, Debug)]
-pub struct Range<T: Record = PaymentRecord> {
+pub struct Range<T: Storable = PaymentRecord> {
     /// Which run of which index.
     pub partition: Partition,
     /// Which times.
@@ -148,7 +148,7 @@ pub struct Range<T: Record = PaymentRecord> {
     pub limit: usize,
 }
 
-impl<T: Record> Range<T> {
+impl<T: Storable> Range<T> {
     /// A partition's entries within `window`, oldest first, a hundred at a time.
     pub fn of(partition: Partition, window: Window) -> Self {
         Self { partition, window, newest_first: false, after: None, limit: 100 }
@@ -157,7 +157,7 @@ impl<T: Record> Range<T> {
 
 /// The records of one kind in the table. Reads by key are strongly consistent.
 #[async_trait]
-pub trait Records<T: Record>: Send + Sync {
+pub trait Records<T: Storable>: Send + Sync {
     /// One of them.
     async fn get(&self, key: &T::Key) -> Result<Option<Stored<T>>, PortError>;
 

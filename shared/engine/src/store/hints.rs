@@ -6,7 +6,7 @@ use sika_core::{Timestamp, message::Task, time::SECOND};
 
 use super::{
     Store,
-    kind::{RecordKind, log_about},
+    kind::{StoredKind, log_about},
 };
 use crate::ports::{MAX_DELAY, Queue};
 
@@ -16,11 +16,11 @@ const HINTS_REMEMBERED: usize = 100;
 
 impl Store {
     /// Only the writer that set a due time sends its hint, so hints do not multiply.
-    pub(crate) async fn hint_new_work<T: RecordKind>(&self, before: Option<&T>, after: &T) {
+    pub(crate) async fn hint_new_work<T: StoredKind>(&self, before: Option<&T>, after: &T) {
         let now = self.now();
-        let earlier = before.map(|record| due_times(record, now)).unwrap_or_default();
+        let earlier = before.map(|record| record.work_due(now)).unwrap_or_default();
         let mut new = Vec::new();
-        for (place, (queue, due)) in due_times(after, now).into_iter().enumerate() {
+        for (place, (queue, due)) in after.work_due(now).into_iter().enumerate() {
             if earlier.get(place) != Some(&(queue, due)) {
                 new.extend(due.map(|due| (queue, due)));
             }
@@ -32,9 +32,9 @@ impl Store {
     }
 
     /// A replay changes nothing, but may be the retry of a message whose first handler died after its write.
-    pub(crate) async fn hint_overdue_work<T: RecordKind>(&self, record: &T) {
+    pub(crate) async fn hint_overdue_work<T: StoredKind>(&self, record: &T) {
         let now = self.now();
-        for (queue, due) in due_times(record, now) {
+        for (queue, due) in record.work_due(now) {
             if let Some(due) = due.filter(|&due| due + HINT_LOST_AFTER <= now)
                 && self.is_first_to_hint(T::hint(queue, record.key().clone(), due))
             {
@@ -55,7 +55,7 @@ impl Store {
     }
 
     /// A hint that cannot be sent costs only time: the tick finds the work by its due time.
-    pub(crate) async fn hint<T: RecordKind>(&self, queue: Queue, record: &T, due: Timestamp) {
+    pub(crate) async fn hint<T: StoredKind>(&self, queue: Queue, record: &T, due: Timestamp) {
         let key = record.key();
         // A due time counts from the write that set it, and the clock may have gone back since then.
         let at = due - record.active_at().since(self.now());
@@ -68,11 +68,4 @@ impl Store {
             log_about!(warn, T, key, %error, "hint not sent");
         }
     }
-}
-
-/// A delivery under way needs no hint: its dispatcher sends the next one, and the tick covers that one's death.
-fn due_times<T: RecordKind>(record: &T, now: Timestamp) -> Vec<(Queue, Option<Timestamp>)> {
-    let delivery = record.outbox().due().filter(|_| !record.outbox().is_leased(now));
-    let work = record.work_due().into_iter().map(|due| (Queue::Inbox, due));
-    [(Queue::Outbox, delivery)].into_iter().chain(work).collect()
 }

@@ -3,7 +3,7 @@
 use sika_core::{
     Key, Reference, Timestamp,
     ledger::{
-        Input, PaymentRecord, Record,
+        Input, PaymentRecord, Record, Storable,
         order::{OrderInput, OrderRecord},
     },
     message::{Hint, OrderHint, Task},
@@ -15,11 +15,26 @@ use crate::{
     ports::{Ports, Queue, Records, Stored},
 };
 
-/// A kind of record that the engine writes, sends events for, and finds the overdue work of.
-pub trait RecordKind: Record {
+/// A kind of item that the engine writes, and finds the overdue work of.
+pub trait StoredKind: Storable {
     /// Where they are kept.
     fn records(ports: &Ports) -> &dyn Records<Self>;
 
+    /// When each of its kinds of work is due, and whose work that is.
+    fn work_due(&self, now: Timestamp) -> Vec<(Queue, Option<Timestamp>)>;
+
+    /// Logs what a write has added since `before`.
+    fn report_change(&self, before: Option<&Self>, store: &Store);
+
+    /// The hint that the reader of `queue` acts on.
+    fn hint(queue: Queue, key: Self::Key, due: Timestamp) -> Task;
+
+    /// The fields by which the log names it.
+    fn names(key: &Self::Key) -> Names<'_>;
+}
+
+/// One that the engine also sends events for, and reviews.
+pub trait RecordKind: StoredKind + Record {
     /// Applies `input` to the record `key`, which has just been read as `current`.
     fn write_over(
         store: &Store,
@@ -30,15 +45,6 @@ pub trait RecordKind: Record {
 
     /// Brings a stored record in line with the settings and the format.
     fn review(store: &Store, stored: Stored<Self>) -> impl Future<Output = Result<(), Error>> + Send;
-
-    /// When each of its kinds of work for the processor is due.
-    fn work_due(&self) -> Vec<Option<Timestamp>>;
-
-    /// The hint that the reader of `queue` acts on.
-    fn hint(queue: Queue, key: Self::Key, due: Timestamp) -> Task;
-
-    /// The fields by which the log names it.
-    fn names(key: &Self::Key) -> Names<'_>;
 }
 
 /// The fields that name a record in the log.
@@ -52,7 +58,7 @@ pub struct Names<'a> {
 /// Logs at `level` about the record of kind `T` that `key` names.
 macro_rules! log_about {
     ($level:ident, $T:ty, $key:expr, $($rest:tt)+) => {{
-        let names = <$T as $crate::store::RecordKind>::names($key);
+        let names = <$T as $crate::store::StoredKind>::names($key);
         tracing::$level!(
             source = names.source.map(tracing::field::display),
             transaction_id = names.transaction_id.map(tracing::field::display),
@@ -63,11 +69,35 @@ macro_rules! log_about {
 }
 pub(crate) use log_about;
 
-impl RecordKind for PaymentRecord {
+impl StoredKind for PaymentRecord {
     fn records(ports: &Ports) -> &dyn Records<Self> {
         &*ports.table
     }
 
+    fn work_due(&self, now: Timestamp) -> Vec<(Queue, Option<Timestamp>)> {
+        let update_due = self.owed_update().map(|owed| owed.due);
+        vec![delivery_due(self, now), (Queue::Inbox, self.lookup_due()), (Queue::Inbox, update_due)]
+    }
+
+    fn report_change(&self, before: Option<&Self>, store: &Store) {
+        store.report(before, self);
+    }
+
+    fn hint(queue: Queue, key: Key, due: Timestamp) -> Task {
+        let hint = Hint { key, due };
+        if queue == Queue::Outbox { Task::Deliver(hint) } else { Task::Lookup(hint) }
+    }
+
+    fn names(key: &Key) -> Names<'_> {
+        Names {
+            source: Some(key.source.as_str()),
+            transaction_id: Some(key.transaction_id.as_str()),
+            order: None,
+        }
+    }
+}
+
+impl RecordKind for PaymentRecord {
     async fn write_over(
         store: &Store,
         key: &Key,
@@ -85,30 +115,32 @@ impl RecordKind for PaymentRecord {
             None => Ok(()),
         }
     }
-
-    fn work_due(&self) -> Vec<Option<Timestamp>> {
-        vec![self.lookup_due(), self.owed_update().map(|owed| owed.due)]
-    }
-
-    fn hint(queue: Queue, key: Key, due: Timestamp) -> Task {
-        let hint = Hint { key, due };
-        if queue == Queue::Outbox { Task::Deliver(hint) } else { Task::Lookup(hint) }
-    }
-
-    fn names(key: &Key) -> Names<'_> {
-        Names {
-            source: Some(key.source.as_str()),
-            transaction_id: Some(key.transaction_id.as_str()),
-            order: None,
-        }
-    }
 }
 
-impl RecordKind for OrderRecord {
+impl StoredKind for OrderRecord {
     fn records(ports: &Ports) -> &dyn Records<Self> {
         &*ports.orders
     }
 
+    fn work_due(&self, now: Timestamp) -> Vec<(Queue, Option<Timestamp>)> {
+        vec![delivery_due(self, now), (Queue::Inbox, self.count_due())]
+    }
+
+    fn report_change(&self, before: Option<&Self>, store: &Store) {
+        store.report(before, self);
+    }
+
+    fn hint(queue: Queue, reference: Reference, due: Timestamp) -> Task {
+        let hint = OrderHint { reference, due };
+        if queue == Queue::Outbox { Task::DeliverOrder(hint) } else { Task::CountOrder(hint) }
+    }
+
+    fn names(key: &Reference) -> Names<'_> {
+        Names { order: Some(key.as_str()), ..Default::default() }
+    }
+}
+
+impl RecordKind for OrderRecord {
     async fn write_over(
         store: &Store,
         key: &Reference,
@@ -124,17 +156,9 @@ impl RecordKind for OrderRecord {
             .await
             .map(drop)
     }
+}
 
-    fn work_due(&self) -> Vec<Option<Timestamp>> {
-        vec![self.count_due()]
-    }
-
-    fn hint(queue: Queue, reference: Reference, due: Timestamp) -> Task {
-        let hint = OrderHint { reference, due };
-        if queue == Queue::Outbox { Task::DeliverOrder(hint) } else { Task::CountOrder(hint) }
-    }
-
-    fn names(key: &Reference) -> Names<'_> {
-        Names { order: Some(key.as_str()), ..Default::default() }
-    }
+/// A delivery under way needs no hint: its dispatcher sends the next one, and the tick covers that one's death.
+fn delivery_due(record: &impl Record, now: Timestamp) -> (Queue, Option<Timestamp>) {
+    (Queue::Outbox, record.outbox().due().filter(|_| !record.outbox().is_leased(now)))
 }

@@ -29,8 +29,8 @@ use crate::{error::Error, ports::Ports};
 
 pub(crate) use erased::{Marks, WAIT_AFTER_MARKING};
 pub(crate) use firsts::{First, Firsts};
-pub use kind::RecordKind;
 pub(crate) use kind::log_about;
+pub use kind::{RecordKind, StoredKind};
 pub use pages::Pages;
 pub(crate) use slots::all_sources;
 pub use write::{Added, Written};

@@ -2,20 +2,20 @@
 
 use sika_core::ledger::PaymentRecord;
 
-use super::{Store, kind::RecordKind};
+use super::{Store, kind::StoredKind};
 use crate::{
     error::Error,
     ports::{Entry, Range, Stored},
 };
 
 /// Reads a range of an index to its end.
-pub struct Pages<'a, T: RecordKind = PaymentRecord> {
+pub struct Pages<'a, T: StoredKind = PaymentRecord> {
     store: &'a Store,
     /// What is left to read.
     range: Option<Range<T>>,
 }
 
-impl<T: RecordKind> Pages<'_, T> {
+impl<T: StoredKind> Pages<'_, T> {
     pub(crate) async fn next_entries(&mut self) -> Result<Option<Vec<Entry<T>>>, Error> {
         let Some(range) = self.range.take().filter(|range| range.window.from < range.window.to) else {
             return Ok(None);
@@ -53,7 +53,7 @@ impl<T: RecordKind> Pages<'_, T> {
 
 impl Store {
     /// The pages of `range`.
-    pub fn pages<T: RecordKind>(&self, range: Range<T>) -> Pages<'_, T> {
+    pub fn pages<T: StoredKind>(&self, range: Range<T>) -> Pages<'_, T> {
         Pages { store: self, range: Some(range) }
     }
 }

@@ -11,7 +11,7 @@ use sika_core::{
 
 use super::{
     Store,
-    kind::{RecordKind, log_about},
+    kind::{StoredKind, log_about},
 };
 use crate::{
     error::Error,
@@ -66,18 +66,18 @@ impl Store {
     }
 
     /// Those of `keys` that exist and can be read.
-    pub async fn load<T: RecordKind>(&self, keys: &[T::Key]) -> Result<Vec<Stored<T>>, Error> {
+    pub async fn load<T: StoredKind>(&self, keys: &[T::Key]) -> Result<Vec<Stored<T>>, Error> {
         Ok(self.load_each(keys).await?.into_iter().flatten().collect())
     }
 
     /// Those of `keys` that exist. One that cannot be read is logged, and kept for [`Self::unreadable`].
-    pub(crate) async fn load_each<T: RecordKind>(&self, keys: &[T::Key]) -> Result<Vec<Loaded<T>>, Error> {
+    pub(crate) async fn load_each<T: StoredKind>(&self, keys: &[T::Key]) -> Result<Vec<Loaded<T>>, Error> {
         let loaded = T::records(&self.ports).get_many(keys).await?;
         self.note_unreadable(&loaded);
         Ok(loaded)
     }
 
-    pub(crate) fn note_unreadable<T: RecordKind>(&self, loaded: &[Loaded<T>]) {
+    pub(crate) fn note_unreadable<T: StoredKind>(&self, loaded: &[Loaded<T>]) {
         for item in loaded.iter().filter_map(|loaded| loaded.as_ref().err()) {
             log_about!(error, T, &item.key, reason = item.reason, "item unreadable");
             self.count(Metric::ProviderTrouble);
@@ -94,7 +94,7 @@ impl Store {
     }
 
     /// The latest `limit` records of each of `partitions`, by an index that can lag.
-    pub(crate) async fn nominated<T: RecordKind>(
+    pub(crate) async fn nominated<T: StoredKind>(
         &self,
         partitions: impl IntoIterator<Item = Partition>,
         limit: usize,

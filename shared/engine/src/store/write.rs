@@ -11,7 +11,7 @@ use tracing::warn;
 use super::{
     Store,
     erased::Marks,
-    kind::{RecordKind, log_about},
+    kind::{RecordKind, StoredKind, log_about},
     owing::owe_orders,
 };
 use crate::{
@@ -134,7 +134,7 @@ impl Store {
     }
 
     /// Puts `record` in the place of `current`, and hints at the work that this made due.
-    pub(crate) async fn commit<T: RecordKind>(
+    pub(crate) async fn commit<T: StoredKind>(
         &self,
         current: Option<Stored<T>>,
         record: T,
@@ -146,12 +146,13 @@ impl Store {
             return Ok(Tried::Overtaken(other));
         }
         let before = current.map(|old| old.value);
-        self.report(before.as_ref(), &stored.value);
+        stored.value.report_change(before.as_ref(), self);
         self.hint_new_work(before.as_ref(), &stored.value).await;
         Ok(Tried::Done(Written { stored: Some(stored), replaced: Some(before) }))
     }
 
-    fn report<T: RecordKind>(&self, before: Option<&T>, after: &T) {
+    /// Logs the events and the concerns that are new since `before`.
+    pub(super) fn report<T: RecordKind>(&self, before: Option<&T>, after: &T) {
         let last_sequence =
             before.and_then(|record| record.outbox().events.last()).map_or(0, |event| event.sequence);
         for event in after.outbox().events.iter().filter(|event| event.sequence > last_sequence) {

@@ -16,7 +16,7 @@ use crate::{
     error::Error,
     payments::Sweeps,
     ports::{Entry, MAX_DELAY, Queue, Range},
-    store::{RecordKind, Store, log_about},
+    store::{RecordKind, Store, StoredKind, log_about},
 };
 
 /// Work that fell due more recently than this probably has its hint on the way.
@@ -86,7 +86,7 @@ impl<'a> Tick<'a> {
     }
 
     /// Hints at the processor's work that is `due`.
-    async fn watch_work<T: RecordKind>(&self, due: Window) -> Result<(), Error> {
+    async fn watch_work<T: StoredKind>(&self, due: Window) -> Result<(), Error> {
         let oldest = self.top_up::<T>(Queue::Inbox, Index::LookupDue.whole(), due).await?;
         self.alarm_if_overdue(oldest, Timestamp::MIN, Metric::ProviderTrouble);
         Ok(())
@@ -102,7 +102,7 @@ impl<'a> Tick<'a> {
     }
 
     /// `oldest` is late only from `since`, before which it was not meant to be done.
-    fn alarm_if_overdue<T: RecordKind>(&self, oldest: Option<Entry<T>>, since: Timestamp, alarm: Metric) {
+    fn alarm_if_overdue<T: StoredKind>(&self, oldest: Option<Entry<T>>, since: Timestamp, alarm: Metric) {
         if let Some(Entry { key, .. }) =
             oldest.filter(|entry| self.store.now().since(entry.at.max(since)) >= ALARM_AFTER)
         {
@@ -112,7 +112,7 @@ impl<'a> Tick<'a> {
     }
 
     /// Hints at the work of `partition` that falls in `window`, and gives the oldest of it.
-    async fn top_up<T: RecordKind>(
+    async fn top_up<T: StoredKind>(
         &self,
         queue: Queue,
         partition: Partition,

@@ -5,7 +5,7 @@ mod fields;
 use sika_core::{
     Timestamp,
     ledger::{
-        Concern, Delivery, Event, History, Note, NoteKind, PaymentRecord, Record, Registration,
+        Concern, Delivery, Event, History, Note, NoteKind, PaymentRecord, Record, Registration, Storable,
         order::OrderRecord,
     },
     money::Money,

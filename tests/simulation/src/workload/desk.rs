@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use sika_core::{
     Key, Reference, Timestamp,
-    ledger::{ConcernKind, PaymentRecord, Record, order::OrderRecord},
+    ledger::{ConcernKind, PaymentRecord, Record, Storable, order::OrderRecord},
     order::Order,
     payment::Payment,
     time::Window,

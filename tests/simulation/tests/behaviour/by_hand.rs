@@ -1,6 +1,6 @@
 //! Payments that a person records, and the voiding of what was recorded.
 
-use sika_core::ledger::{Mover, Record, order::OrderRecord};
+use sika_core::ledger::{Mover, Storable, order::OrderRecord};
 use sika_engine::{
     Engine,
     operator::rehearsal::{Changed, rehearse},

@@ -1,6 +1,6 @@
 //! Money whose reference is no order's: what a payer typed, and the `unmatched` concern. Amounts are in shillings.
 
-use sika_core::ledger::Record;
+use sika_core::ledger::Storable;
 use sika_engine::ports::Slot;
 
 use crate::support::*;
@@ -269,14 +269,14 @@ fn each_unsigned_callback_that_gives_an_amount_has_it_shown_while_it_is_unconfir
 fn as_before_the_upgrade(world: &mut World) {
     let mut state = world.state();
     for stored in state.table.items.values_mut() {
-        stored.value = Record::decode(2, &json!(stored.value).to_string()).unwrap();
+        stored.value = Storable::decode(2, &json!(stored.value).to_string()).unwrap();
     }
     for stored in state.orders.items.values_mut() {
         let mut order = json!(stored.value);
         for share in order["shares"].as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut) {
             share.retain(|name, _| !["refunded_minor", "returned_minor"].contains(&name.as_str()));
         }
-        stored.value = Record::decode(2, &order.to_string()).unwrap();
+        stored.value = Storable::decode(2, &order.to_string()).unwrap();
     }
     state.slots.retain(|(_, slot), _| !matches!(slot, Slot::Review | Slot::Firsts));
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use sika_core::ledger::{Record, order::OrderRecord};
+use sika_core::ledger::{Storable, order::OrderRecord};
 use sika_simulation::Sabotage;
 
 use crate::support::*;

@@ -2,7 +2,7 @@
 
 use sika_core::{
     json,
-    ledger::{PaymentRecord, Record},
+    ledger::{PaymentRecord, Storable},
 };
 use sika_engine::operator::search::Filter;
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use futures::future::try_join_all;
 use sika_core::{
-    ledger::{Index, NoteKind, Record},
+    ledger::{Index, NoteKind, Storable},
     message::{Message, Task},
 };
 

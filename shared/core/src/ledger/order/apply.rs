@@ -6,7 +6,7 @@ use super::{count::Count, life::Life, record::OrderRecord, schedule::Keeping, te
 use crate::{
     Actor, Mode, Reference, Timestamp,
     contact::Contacts,
-    ledger::record::{Act, Contradiction, History, NoteKind, Record, Sending, StepBack},
+    ledger::record::{Act, Contradiction, History, NoteKind, Sending, StepBack, Storable},
 };
 
 /// Something that happened to an order.

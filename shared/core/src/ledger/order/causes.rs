@@ -4,7 +4,7 @@ use super::{left_out::LeftOut, record::OrderRecord};
 use crate::{
     ledger::{
         payment::Share,
-        record::{ConcernKind, EventKind, Record},
+        record::{ConcernKind, EventKind, Storable},
     },
     money::Money,
     order::OrderStatus,

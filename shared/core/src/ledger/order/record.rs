@@ -20,7 +20,7 @@ use crate::{
         payment::Share,
         record::{
             Concern, Concerns, Event, FORMAT, History, Index, InvalidRecord, Outbox, Partition, Record,
-            is_default,
+            Storable, is_default,
         },
     },
     order::{Order, OrderPayment, OrderStatus},
@@ -113,10 +113,9 @@ impl OrderRecord {
     }
 }
 
-impl Record for OrderRecord {
+impl Storable for OrderRecord {
     type Key = Reference;
     type Status = OrderStatus;
-    type Input = OrderInput;
 
     const NOUN: &'static str = "order";
 
@@ -141,10 +140,6 @@ impl Record for OrderRecord {
             (State::Open, None) if self.paid_minor() > 0 => OrderStatus::Underpaid,
             (State::Open, None) => OrderStatus::Unpaid,
         }
-    }
-
-    fn public(&self) -> impl Serialize {
-        self.order()
     }
 
     fn created_at(&self) -> Timestamp {
@@ -174,6 +169,21 @@ impl Record for OrderRecord {
         Some((index.whole(), at))
     }
 
+    /// An order can name a payer only in the shop's own words.
+    fn erase(&mut self, contacts: &Contacts) {
+        self.terms.erase(contacts);
+        self.outbox.events.iter_mut().for_each(|event| event.erase(contacts));
+        self.history.erase(contacts);
+    }
+}
+
+impl Record for OrderRecord {
+    type Input = OrderInput;
+
+    fn public(&self) -> impl Serialize {
+        self.order()
+    }
+
     fn outbox(&self) -> &Outbox {
         &self.outbox
     }
@@ -192,12 +202,5 @@ impl Record for OrderRecord {
 
     fn is_forgotten(&self) -> bool {
         self.is_forgotten
-    }
-
-    /// An order can name a payer only in the shop's own words.
-    fn erase(&mut self, contacts: &Contacts) {
-        self.terms.erase(contacts);
-        self.outbox.events.iter_mut().for_each(|event| event.erase(contacts));
-        self.history.erase(contacts);
     }
 }

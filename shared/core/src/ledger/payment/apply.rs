@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     Timestamp, TransactionId,
-    ledger::record::{Contradiction, Record, StepBack},
+    ledger::record::{Contradiction, Record, StepBack, Storable},
     time::HOUR,
 };
 

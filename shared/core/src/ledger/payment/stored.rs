@@ -6,15 +6,14 @@ use super::{forget::erase, input::Input, record::PaymentRecord, upgrade::upgrade
 use crate::{
     Key, Timestamp,
     contact::Contacts,
-    ledger::record::{Concern, Event, History, Index, InvalidRecord, Outbox, Partition, Record},
+    ledger::record::{Concern, Event, History, Index, InvalidRecord, Outbox, Partition, Record, Storable},
     payment::Status,
     text::plain_form,
 };
 
-impl Record for PaymentRecord {
+impl Storable for PaymentRecord {
     type Key = Key;
     type Status = Status;
-    type Input = Input;
 
     const NOUN: &'static str = "payment";
 
@@ -28,10 +27,6 @@ impl Record for PaymentRecord {
 
     fn status(&self) -> Status {
         self.status()
-    }
-
-    fn public(&self) -> impl Serialize {
-        self.payment()
     }
 
     fn created_at(&self) -> Timestamp {
@@ -76,6 +71,18 @@ impl Record for PaymentRecord {
         }
     }
 
+    fn erase(&mut self, contacts: &Contacts) {
+        erase(self, contacts);
+    }
+}
+
+impl Record for PaymentRecord {
+    type Input = Input;
+
+    fn public(&self) -> impl Serialize {
+        self.payment()
+    }
+
     fn outbox(&self) -> &Outbox {
         &self.outbox
     }
@@ -94,9 +101,5 @@ impl Record for PaymentRecord {
 
     fn is_forgotten(&self) -> bool {
         self.is_forgotten
-    }
-
-    fn erase(&mut self, contacts: &Contacts) {
-        erase(self, contacts);
     }
 }

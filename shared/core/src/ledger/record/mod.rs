@@ -47,14 +47,12 @@ pub enum InvalidRecord {
     Malformed(#[from] serde_json::Error),
 }
 
-/// A record that the table keeps.
-pub trait Record: Clone + Debug + Eq + Serialize + Send + Sync + 'static {
+/// Whatever the table keeps under a key of its own, and finds through its indexes.
+pub trait Storable: Clone + Debug + Eq + Serialize + Send + Sync + 'static {
     /// What names one.
     type Key: Clone + Debug + Display + Hash + Ord + Serialize + DeserializeOwned + Send + Sync;
     /// Where one can stand.
     type Status: Copy + Debug + Display + Eq + VariantArray + Send + Sync;
-    /// What can happen to one.
-    type Input: From<Sending> + Send + Sync;
 
     /// What a person calls one.
     const NOUN: &'static str;
@@ -68,9 +66,6 @@ pub trait Record: Clone + Debug + Eq + Serialize + Send + Sync + 'static {
     /// Where it stands.
     fn status(&self) -> Self::Status;
 
-    /// Its public form.
-    fn public(&self) -> impl Serialize;
-
     /// When Sika first learned of it.
     fn created_at(&self) -> Timestamp;
 
@@ -82,6 +77,25 @@ pub trait Record: Clone + Debug + Eq + Serialize + Send + Sync + 'static {
 
     /// Where it stands in `index`, if it is in it.
     fn position(&self, index: Index) -> Option<(Partition, Timestamp)>;
+
+    /// Takes out of it what names a payer who has these `contacts`.
+    fn erase(&mut self, contacts: &Contacts);
+
+    /// Whether erasing `contacts` would change it.
+    fn mentions(&self, contacts: &Contacts) -> bool {
+        let mut erased = self.clone();
+        erased.erase(contacts);
+        erased != *self
+    }
+}
+
+/// A record that has events for the shop, and concerns and a history for a person.
+pub trait Record: Storable {
+    /// What can happen to one.
+    type Input: From<Sending> + Send + Sync;
+
+    /// Its public form.
+    fn public(&self) -> impl Serialize;
 
     /// Its events and their deliveries.
     fn outbox(&self) -> &Outbox;
@@ -97,16 +111,6 @@ pub trait Record: Clone + Debug + Eq + Serialize + Send + Sync + 'static {
 
     /// Whether a payer has been erased from it.
     fn is_forgotten(&self) -> bool;
-
-    /// Takes out of it what names a payer who has these `contacts`.
-    fn erase(&mut self, contacts: &Contacts);
-
-    /// Whether erasing `contacts` would change it.
-    fn mentions(&self, contacts: &Contacts) -> bool {
-        let mut erased = self.clone();
-        erased.erase(contacts);
-        erased != *self
-    }
 
     /// Whether it has a concern or a failing delivery.
     fn needs_attention(&self) -> bool {

@@ -11,7 +11,7 @@ use futures::future::try_join_all;
 use sika_core::{
     Key, LedgerKey, Reference,
     contact::Contacts,
-    ledger::{Input, PaymentRecord, Record, order::OrderInput},
+    ledger::{Input, PaymentRecord, Storable, order::OrderInput},
     logged::{Logged, Place},
     time::Window,
 };

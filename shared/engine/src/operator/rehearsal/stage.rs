@@ -11,7 +11,7 @@ use async_trait::async_trait;
 use sika_core::{
     Key, SourceName, Timestamp, TransactionId,
     contact::Mark,
-    ledger::{PaymentRecord, Pointer, Record, TextHash, order::OrderRecord},
+    ledger::{PaymentRecord, Pointer, Storable, TextHash, order::OrderRecord},
     logged::{LogKey, Logged, Outcome, Place},
     message::Message,
     metric::Metric,
@@ -25,7 +25,7 @@ use crate::{
         Clock, Entry, Http, HttpError, Limits, Loaded, Log, Messenger, Metrics, PortError, Ports, Put, Queue,
         Queues, Range, Records, ScanPlace, Scanned, Slot, Stored, Table, Version, key_of,
     },
-    store::RecordKind,
+    store::StoredKind,
 };
 
 type Answer<T> = Result<T, PortError>;
@@ -40,9 +40,9 @@ pub(super) struct Stage {
 type Draft<T> = (Changed<T>, Version);
 
 /// Those of one kind.
-pub(super) struct Drafts<T: Record>(Mutex<BTreeMap<T::Key, Draft<T>>>);
+pub(super) struct Drafts<T: Storable>(Mutex<BTreeMap<T::Key, Draft<T>>>);
 
-impl<T: Record> Drafts<T> {
+impl<T: Storable> Drafts<T> {
     fn all(&self) -> MutexGuard<'_, BTreeMap<T::Key, Draft<T>>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -75,7 +75,7 @@ impl Stage {
 }
 
 #[async_trait]
-impl<T: RecordKind> Records<T> for Stage
+impl<T: StoredKind> Records<T> for Stage
 where
     Self: AsRef<Drafts<T>>,
 {

@@ -2,7 +2,7 @@
 
 use sika_core::{
     Reference,
-    ledger::{Index, Record, order::OrderRecord},
+    ledger::{Index, Storable, order::OrderRecord},
     order::OrderStatus,
     time::Window,
 };
