@@ -15,15 +15,23 @@ use crate::account::{Account, Credential};
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum CallError {
     /// The call budget, or the provider's `Retry-After`, allows no call before this time.
-    #[error("the call budget has no room before {0}")]
-    Busy(Timestamp),
+    #[error("the call budget has no room before {until}")]
+    Busy {
+        /// That time.
+        until: Timestamp,
+        /// Whether the provider may have carried the request out, as it may behind a 503.
+        may_have_acted: bool,
+    },
+    /// The request never left: no connection was made, or something that it needs could not be had.
+    #[error("{0}")]
+    NotSent(String),
     /// The credentials were refused. Only the operator can fix that.
     #[error("{0}")]
     Refused(String),
     /// A 404 that is not in the provider's own form, and so says nothing of any payment.
     #[error("the provider's address answered 404, but not as its API does; check sources.{0}.base_url")]
     WrongAddress(SourceName),
-    /// A time-out, a broken connection or an error status.
+    /// A time-out, a connection that broke or an error status.
     #[error("{0}")]
     Unavailable(String),
     /// An answer of more than this many bytes. Asking for fewer rows may bring one that fits.
@@ -38,6 +46,31 @@ pub enum CallError {
     /// The provider has no such call.
     #[error("this provider has no such call")]
     Unsupported,
+}
+
+impl CallError {
+    /// The error for a call that was not carried out, and must wait `until` then.
+    pub fn busy(until: Timestamp) -> Self {
+        Self::Busy { until, may_have_acted: false }
+    }
+
+    /// Whether the provider may have carried out the request that ended in this way.
+    pub fn may_have_acted(&self) -> bool {
+        match self {
+            Self::Busy { may_have_acted, .. } => *may_have_acted,
+            Self::Unavailable(_) | Self::TooLarge(_) | Self::Unreadable(_) => true,
+            Self::NotSent(_)
+            | Self::Refused(_)
+            | Self::WrongAddress(_)
+            | Self::CannotAsk(_)
+            | Self::Unsupported => false,
+        }
+    }
+
+    /// The error of a call that had to come first, as that of the request which therefore never left.
+    pub fn before_sending(self) -> Self {
+        if self.may_have_acted() { Self::NotSent(self.to_string()) } else { self }
+    }
 }
 
 /// Does the I/O for a provider module, within the source's call budget.

@@ -97,13 +97,15 @@ impl HttpClient {
 impl Http for HttpClient {
     async fn send(&self, request: Request, limits: Limits) -> Result<Response, HttpError> {
         if matches!(self.route, Route::Closed) {
-            return Err(HttpError::Failed(
+            return Err(HttpError::NotConnected(
                 "this command has not read the secrets that the call needs".into(),
             ));
         }
         let mut answer = self.begin(request, &limits).await.map_err(|error| {
             if error.is_timeout() {
                 HttpError::Timeout(limits.timeout)
+            } else if error.is_connect() {
+                HttpError::NotConnected(cause(error))
             } else {
                 HttpError::Failed(cause(error))
             }

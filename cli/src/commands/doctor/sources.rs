@@ -74,7 +74,7 @@ async fn check_api(engine: &Engine, source: &Source) -> Vec<Finding> {
     match engine.lookups().try_credentials(&source.key(unused_id)).await {
         Ok(()) => {}
         Err(CallError::Refused(why)) => return vec![fail(format!("{name}: lookups are refused"), why)],
-        Err(CallError::Busy(_)) => {
+        Err(CallError::Busy { .. }) => {
             return vec![fail(
                 format!("{name}: the provider allows no more calls for now"),
                 "run this again in a few minutes",

@@ -129,7 +129,7 @@ impl<'a> Lookups<'a> {
             self.store.count(Metric::ProviderTrouble);
         }
         match asked.result {
-            Err(CallError::Busy(until)) => {
+            Err(CallError::Busy { until, .. }) => {
                 self.store.write_over(key, Some(stored), &Input::PutOff { due, until }).await.map(drop)
             }
             _ => self.record_lookup(key, Some(stored), asked, OnDisagreement::RaiseConcern).await.map(drop),
@@ -189,7 +189,7 @@ impl<'a> Lookups<'a> {
         };
         let session = self.providers.session(source, Purpose::Poll, STATUS_CALL_ALLOWED);
         let asked = self.ask(&session, &key, Some(&stored.value), Depth::Outcome).await;
-        if matches!(asked.result, Err(CallError::Busy(_))) {
+        if matches!(asked.result, Err(CallError::Busy { .. })) {
             return Ok(Some(stored.value));
         }
         self.record_lookup(&key, Some(stored), asked, OnDisagreement::RaiseConcern).await
@@ -251,14 +251,15 @@ impl<'a> Lookups<'a> {
                 self.store.count(Metric::ProviderTrouble);
             }
             Some(
-                error @ (CallError::Unavailable(_)
+                error @ (CallError::NotSent(_)
+                | CallError::Unavailable(_)
                 | CallError::TooLarge(_)
                 | CallError::Unreadable(_)
                 | CallError::WrongAddress(_)),
             ) => {
                 warn!(source = %key.source, transaction_id = %key.transaction_id, %error, "lookup failed");
             }
-            Some(CallError::Busy(_) | CallError::CannotAsk(_) | CallError::Unsupported) => {}
+            Some(CallError::Busy { .. } | CallError::CannotAsk(_) | CallError::Unsupported) => {}
             None => {
                 debug!(source = %key.source, transaction_id = %key.transaction_id, answer = asked.outcome(), "lookup answered")
             }
@@ -272,7 +273,7 @@ fn is_alarming(error: &CallError, record: &PaymentRecord, now: Timestamp) -> boo
     let stalled_for = record.schedule.stalled_for(now);
     match error {
         CallError::WrongAddress(_) => stalled_for >= WRONG_ADDRESS_ALARM_AFTER,
-        CallError::Busy(_) if record.lookup_purpose() == Purpose::Recheck => false,
+        CallError::Busy { .. } if record.lookup_purpose() == Purpose::Recheck => false,
         CallError::Refused(_) | CallError::CannotAsk(_) | CallError::Unsupported => false,
         _ => stalled_for >= ALARM_AFTER,
     }

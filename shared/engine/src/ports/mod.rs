@@ -301,6 +301,9 @@ pub enum HttpError {
     /// The body is over this many bytes.
     #[error("the answer is too large: it is over {} KiB", .0 / 1024)]
     TooLarge(usize),
+    /// No connection was made, for this reason. So nothing was sent.
+    #[error("{0}")]
+    NotConnected(String),
     /// The connection failed in this way.
     #[error("{0}")]
     Failed(String),

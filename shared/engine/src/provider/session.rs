@@ -120,10 +120,10 @@ impl Session<'_> {
             let take = |budget: &mut Budget, now| budget.take(self.source.profile.pace, call, now);
             match self.change_budget(take).await {
                 Ok(Ok(grant)) => return Ok(grant),
-                Ok(Err(free_at)) if free_at > give_up_at => return Err(CallError::Busy(free_at)),
+                Ok(Err(free_at)) if free_at > give_up_at => return Err(CallError::busy(free_at)),
                 Ok(Err(free_at)) => self.store.ports().clock.sleep(free_at.since(self.now())).await,
                 Err(error) => {
-                    return Err(CallError::Unavailable(format!(
+                    return Err(CallError::NotSent(format!(
                         "the call budget cannot be read or written: {error}"
                     )));
                 }
@@ -140,7 +140,7 @@ impl Caller for Session<'_> {
 
     async fn send(&self, request: Request) -> Result<Response, CallError> {
         if self.deadline.since(self.now()) < SECOND {
-            return Err(CallError::Unavailable("the provider's answers took too long in all".into()));
+            return Err(CallError::NotSent("the provider's answers took too long in all".into()));
         }
         let grant = self.take_turn().await?;
         let began = self.now();
@@ -166,7 +166,10 @@ impl Caller for Session<'_> {
             self.note_in_budget(note).await;
         }
         match refused_until {
-            Some(until) => Err(CallError::Busy(until)),
+            Some(until) => Err(CallError::Busy {
+                until,
+                may_have_acted: result.is_ok_and(|answer| answer.status != 429),
+            }),
             None => result
                 .map(|response| Response {
                     body: String::from_utf8_lossy(&response.body).into_owned().into_bytes(),
@@ -174,18 +177,21 @@ impl Caller for Session<'_> {
                 })
                 .map_err(|error| match error {
                     HttpError::TooLarge(most) => CallError::TooLarge(most),
+                    HttpError::NotConnected(_) => {
+                        CallError::NotSent(format!("the call to the provider failed: {error}"))
+                    }
                     _ => CallError::Unavailable(format!("the call to the provider failed: {error}")),
                 }),
         }
     }
 
     async fn token(&self, request: Request, rejected: Option<&Secret>) -> Result<Secret, CallError> {
-        self.shared_token(request, rejected).await
+        self.shared_token(request, rejected).await.map_err(CallError::before_sending)
     }
 
     async fn hold_off(&self) -> CallError {
         let until = self.now() + USUAL_WAIT;
         self.note_in_budget(|budget, _| budget.note_refusal(until)).await;
-        CallError::Busy(until)
+        CallError::busy(until)
     }
 }

@@ -137,7 +137,7 @@ impl<'a> ListSweep<'a> {
                 // Its unknown sales can take many ticks, for which other rows must not wait.
                 Ok(None) => period,
                 // A long backlog uses up the budget on every tick, and is getting on for all that.
-                Err(Error::Provider(CallError::Busy(_))) => break,
+                Err(Error::Provider(CallError::Busy { .. })) => break,
                 Err(error) => {
                     self.set_back_after(&error, period);
                     return Turn::SetBack;

@@ -78,7 +78,7 @@ impl Recorder<'_> {
                     self.give_up_on_row("it names a payment that the provider does not know");
                     None
                 }
-                Err(CallError::Busy(_)) => return Ok(Recorded { is_cut_short: true, ..recorded }),
+                Err(CallError::Busy { .. }) => return Ok(Recorded { is_cut_short: true, ..recorded }),
                 Err(error) => Some(error.into()),
             };
             recorded.failure = recorded.failure.or(failure);

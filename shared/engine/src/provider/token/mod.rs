@@ -58,7 +58,7 @@ impl Shared {
 }
 
 fn out_of_reach(error: impl std::error::Error) -> CallError {
-    CallError::Unavailable(format!("the shared token cannot be read or written: {error}"))
+    CallError::NotSent(format!("the shared token cannot be read or written: {error}"))
 }
 
 impl Session<'_> {
@@ -105,7 +105,7 @@ impl Session<'_> {
 
     async fn wait_unless(&self, give_up_at: Timestamp) -> Result<(), CallError> {
         if self.now() >= give_up_at {
-            return Err(CallError::Busy(self.now() + SECOND));
+            return Err(CallError::busy(self.now() + SECOND));
         }
         self.store.ports().clock.sleep(WAIT_STEP).await;
         Ok(())

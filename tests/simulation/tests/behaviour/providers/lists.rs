@@ -48,7 +48,7 @@ impl Caller for Line {
     }
 
     async fn hold_off(&self) -> CallError {
-        CallError::Busy(self.now())
+        CallError::busy(self.now())
     }
 }
 
