@@ -2,11 +2,11 @@
 
 use std::{fmt::Debug, time::Duration};
 
-use super::{count::Count, life::Life, record::OrderRecord, schedule::Keeping, terms::Terms};
+use super::{count::Count, life::Life, record::OrderRecord, terms::Terms};
 use crate::{
     Actor, Mode, Reference, Timestamp,
     contact::Contacts,
-    ledger::record::{Act, Contradiction, History, NoteKind, Sending, StepBack, Storable},
+    ledger::record::{Act, Contradiction, History, Keeping, NoteKind, Sending, StepBack, Storable},
 };
 
 /// Something that happened to an order.

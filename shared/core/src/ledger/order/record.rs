@@ -9,7 +9,6 @@ use super::{
     apply::OrderInput,
     life::{Life, State},
     rules::Rules,
-    schedule::Keeping,
     taken::Taken,
     terms::Terms,
 };
@@ -19,8 +18,8 @@ use crate::{
     ledger::{
         payment::Share,
         record::{
-            Concern, Concerns, Event, FORMAT, History, Index, InvalidRecord, Outbox, Partition, Record,
-            Storable, is_default,
+            Concern, Concerns, Event, FORMAT, History, Index, InvalidRecord, Keeping, Outbox, Partition,
+            Record, Storable, is_default,
         },
     },
     order::{Order, OrderPayment, OrderStatus},

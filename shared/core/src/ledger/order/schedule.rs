@@ -1,15 +1,13 @@
 //! When an order counts its payments without being asked to, and how long it is kept.
 
-use std::{fmt::Debug, time::Duration};
-
-use serde::{Deserialize, Serialize};
+use std::time::Duration;
 
 use super::{count::Count, record::OrderRecord};
 use crate::{
     Timestamp,
-    ledger::record::EventKind,
+    ledger::record::{EventKind, Keeping},
     payment::Status,
-    time::{DAY, MINUTE, days},
+    time::{DAY, MINUTE},
 };
 
 /// A payment that was written before its order, or in the same moment, owes it nothing. The order finds it through
@@ -20,45 +18,13 @@ const RECOUNTS: [Duration; 2] = [Duration::from_mins(10), DAY];
 const WAKE_BEFORE_EXPIRY: Duration = Duration::from_mins(9);
 /// A hint's delay is rounded to whole seconds, and an order must not expire early.
 const ROUNDING: Duration = Duration::from_millis(500);
-/// How much longer an order is kept each time that it finds one of its payments still in the table.
-const EXTENSION: Duration = days(30);
-
-/// A payment's expiry moves without its order being told, so an order looks before it goes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(super) enum Keeping {
-    /// It looks at this time.
-    Until(Timestamp),
-    /// At this time its retention was over, and its payments were gone.
-    Over(Timestamp),
-}
-
-impl Keeping {
-    pub fn expires_at(self) -> Timestamp {
-        match self {
-            Self::Until(at) => at + EXTENSION,
-            Self::Over(at) => at,
-        }
-    }
-
-    /// The order's own retention ends at `end`, under the present settings.
-    fn follow(&mut self, end: Timestamp, now: Timestamp) {
-        match *self {
-            _ if end > now => *self = Self::Until(end),
-            Self::Until(at) => *self = Self::Until(at.min(now + EXTENSION)),
-            Self::Over(_) => {}
-        }
-    }
-}
-
 impl OrderRecord {
     /// When it next counts its payments.
     pub fn count_due(&self) -> Option<Timestamp> {
-        let last_look = match self.keeping {
-            Keeping::Until(at) => Some(at),
-            Keeping::Over(_) => None,
-        };
-        [self.recount_at, last_look, self.ends_at().map(|at| at + ROUNDING)].into_iter().flatten().min()
+        [self.recount_at, self.keeping.look_due(), self.ends_at().map(|at| at + ROUNDING)]
+            .into_iter()
+            .flatten()
+            .min()
     }
 
     /// When it expires, unless it is paid by then.
@@ -106,9 +72,8 @@ impl OrderRecord {
             // This count's writer tells the payments next, but may not live to.
             self.recount_at = self.recount_at.into_iter().chain([now + MINUTE]).min();
         }
-        if matches!(self.keeping, Keeping::Until(at) if at <= count.stands_for) {
-            let has_payments = count.shares().next().is_some();
-            self.keeping = if has_payments { Keeping::Until(now + EXTENSION) } else { Keeping::Over(now) };
+        if self.keeping.look_due().is_some_and(|at| at <= count.stands_for) {
+            self.keeping = Keeping::after_look(count.shares().next().is_some(), now);
         }
     }
 }

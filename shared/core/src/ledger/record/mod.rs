@@ -6,6 +6,7 @@ mod contradiction;
 mod event;
 mod history;
 mod index;
+mod keeping;
 mod outbox;
 pub mod packed;
 mod verdict;
@@ -30,6 +31,7 @@ pub use event::{Delivery, Event, EventKind, envelope};
 pub(crate) use history::Act;
 pub use history::{History, Note, NoteKind};
 pub use index::{Index, Partition, TextHash};
+pub(crate) use keeping::Keeping;
 pub use outbox::{ALARM_AFTER, DeliveryAttempt, Lease, Outbox, Sending};
 pub use verdict::Verdict;
 
