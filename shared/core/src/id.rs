@@ -1,4 +1,4 @@
-//! What names a payment, an order or a person.
+//! What names a payment, an order, an attempt or a person.
 
 use std::{fmt, str::FromStr, sync::LazyLock};
 
@@ -97,6 +97,13 @@ checked_text!(
     Actor,
     |text: &str| (1..=200).contains(&text.len()) && !text.contains(char::is_control),
     "a name is 1 to 200 bytes without control characters"
+);
+
+checked_text!(
+    /// Sika's name for one attempt.
+    AttemptId,
+    |text: &str| text.strip_prefix("att_").is_some_and(|rest| crate::text::is_hex(rest, 18)),
+    "an attempt's id is att_ and 18 hex digits"
 );
 
 /// The identity of one payment.

@@ -1,5 +1,7 @@
 //! Money, and the rules for payments and orders. Nothing here does I/O, reads a clock or knows a provider by name.
 
+pub mod address;
+pub mod attempt;
 pub mod contact;
 mod id;
 pub mod json;
@@ -26,7 +28,7 @@ pub mod time;
 pub mod webhook;
 pub mod wire;
 
-pub use id::{Actor, BY_HAND, InvalidId, Key, ProviderName, Reference, SourceName, TransactionId};
+pub use id::{Actor, AttemptId, BY_HAND, InvalidId, Key, ProviderName, Reference, SourceName, TransactionId};
 pub use ledger_key::LedgerKey;
 pub use mode::Mode;
 pub use secret::Secret;

@@ -2,10 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Key, Reference, Timestamp, json, logged::Refusal, webhook::Verified};
+use crate::{AttemptId, Key, Reference, Timestamp, json, logged::Refusal, webhook::Verified};
 
-/// The format of messages, which have not changed since format 2.
-pub const FORMAT: u32 = 2;
+/// The latest format of messages.
+pub const FORMAT: u32 = 3;
 
 /// One piece of work.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -23,6 +23,8 @@ pub enum Task {
     CountOrder(OrderHint),
     /// Send an order's next event to the shop.
     DeliverOrder(OrderHint),
+    /// Find out what has become of an attempt.
+    FollowAttempt(AttemptHint),
     /// Re-queue overdue work and sweep the providers' lists.
     Tick,
 }
@@ -42,6 +44,15 @@ pub struct Hint {
 pub struct OrderHint {
     /// The order.
     pub reference: Reference,
+    /// The due time it was sent for.
+    pub due: Timestamp,
+}
+
+/// The same as a [`Hint`], for an attempt.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AttemptHint {
+    /// The attempt.
+    pub attempt: AttemptId,
     /// The due time it was sent for.
     pub due: Timestamp,
 }
@@ -95,7 +106,9 @@ impl Message {
 
 impl From<Task> for Message {
     fn from(task: Task) -> Self {
-        Self { format: FORMAT, task, reason: None }
+        // Each has the format in which it last changed, so a function that is not yet upgraded can still do it.
+        let format = if matches!(task, Task::FollowAttempt(_)) { FORMAT } else { 2 };
+        Self { format, task, reason: None }
     }
 }
 

@@ -121,6 +121,23 @@ impl Money {
         self.minor % self.currency.whole_unit_minor() == 0
     }
 
+    /// The least whole number of units that is no less.
+    pub fn rounded_up(self) -> Self {
+        let unit = self.currency.whole_unit_minor();
+        Self { minor: (self.minor + unit - 1) / unit * unit, ..self }
+    }
+
+    /// It as a decimal in `unit`, with no zero after the last digit that counts: `42.5`.
+    pub fn written_in(self, unit: Unit) -> String {
+        let major = Decimal::from_i128_with_scale(self.minor.into(), self.currency.decimals());
+        let value = match unit {
+            Unit::Major => major,
+            Unit::Minor => self.minor.into(),
+            Unit::Hundredths => major * Decimal::ONE_HUNDRED,
+        };
+        value.normalize().to_string()
+    }
+
     /// Reads decimal text exactly. What does not fit is refused, never rounded.
     pub fn parse(text: &str, currency: Currency, unit: Unit) -> Result<Self, InvalidMoney> {
         Self::parse_cutting(text, currency, unit, 0)

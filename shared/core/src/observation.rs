@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Timestamp, TransactionId, money::Money, payment::ReasonCode};
+use crate::{Timestamp, TransactionId, attempt::Tag, money::Money, payment::ReasonCode};
 
 /// Where the provider says a payment stands. The order is the one in which webhooks may move it.
 #[derive(
@@ -181,6 +181,8 @@ pub struct Observation {
     pub reference: Option<String>,
     /// A reference to use only if no observation brings the other.
     pub fallback_reference: Option<String>,
+    /// The tag of the attempt that started it, where that is not given as its reference.
+    pub tag: Option<Tag>,
     /// The provider's or the network's own reference.
     pub provider_reference: Option<String>,
     /// Another id under which the provider may report this same money.

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
 use crate::{
-    Mode, ProviderName, SourceName, Timestamp, TransactionId,
+    AttemptId, Mode, ProviderName, SourceName, Timestamp, TransactionId,
     contact::{self, Contacts},
     money::Currency,
 };
@@ -24,6 +24,8 @@ pub struct Payment {
     pub reference: Option<String>,
     /// What the payer typed, if Sika has matched that to an order.
     pub typed_reference: Option<String>,
+    /// The attempt that started it, if Sika did.
+    pub attempt_id: Option<AttemptId>,
     /// The provider's or the network's own reference.
     pub provider_reference: Option<String>,
     /// Where it stands.

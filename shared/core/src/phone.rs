@@ -78,6 +78,11 @@ impl Country {
         currency.code()[..2].parse().ok().filter(is_african)
     }
 
+    /// The digits after the plus sign of its numbers.
+    pub fn calling_code(self) -> Option<&'static str> {
+        self.plan().map(|plan| plan.code)
+    }
+
     fn plan(self) -> Option<&'static Plan> {
         let country = self.to_string();
         PLANS.iter().find(|plan| plan.country == country)
@@ -136,6 +141,13 @@ pub fn e164(text: &str, home: Option<Country>) -> Option<String> {
 pub fn split(e164: &str) -> Option<(&'static str, &str)> {
     let digits = e164.strip_prefix('+')?;
     PLANS.iter().find_map(|plan| Some((plan.code, digits.strip_prefix(plan.code)?)))
+}
+
+/// The same, if it has as many digits as a mobile number has in its country.
+pub fn split_mobile(e164: &str) -> Option<(&'static str, &str)> {
+    split(e164).filter(|(code, rest)| {
+        is_digits(rest) && PLANS.iter().any(|plan| plan.code == *code && plan.number(rest).is_some())
+    })
 }
 
 /// Every number, in E.164, that somebody who typed `text` can mean. `None` if it is no number anywhere.

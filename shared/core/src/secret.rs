@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use hmac::{Hmac, KeyInit, Mac};
 use sha2::{Digest, Sha256};
 use subtle::ConstantTimeEq;
 
@@ -23,6 +24,12 @@ impl Secret {
     /// The text itself.
     pub fn expose(&self) -> &str {
         &self.0
+    }
+
+    /// Sixteen hex digits that follow from it for this `purpose`, and do not give it away.
+    pub fn derived(&self, purpose: &str) -> Self {
+        let mac = Hmac::<Sha256>::new_from_slice(self.0.as_bytes()).expect("HMAC takes any key");
+        Self(hex::encode(&mac.chain_update(purpose).finalize().into_bytes()[..8]))
     }
 
     /// Compares digests, so that the time taken shows neither the content nor the length.

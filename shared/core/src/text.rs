@@ -60,6 +60,22 @@ pub fn is_digits(text: &str) -> bool {
     !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit())
 }
 
+/// At most `most` of the Latin letters and digits in `text`, without accents, and with single spaces between its words.
+pub fn plain_words(text: &str, most: usize) -> String {
+    let mut plain = icu_normalizer::DecomposingNormalizerBorrowed::new_nfkd().normalize(text).into_owned();
+    plain.retain(|c| !('\u{300}'..='\u{36f}').contains(&c));
+    let words: Vec<&str> =
+        plain.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let mut plain = words.join(" ");
+    plain.truncate(most);
+    plain.trim_end().to_owned()
+}
+
+/// Whether `text` is exactly so many hex digits, in lower case.
+pub fn is_hex(text: &str, digits: usize) -> bool {
+    text.len() == digits && text.bytes().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f'))
+}
+
 /// The variant that `word` names. The error lists the words that there are.
 pub fn variant<T: VariantArray + Display + Copy>(word: &str) -> Result<T, String> {
     T::VARIANTS.iter().copied().find(|variant| variant.to_string() == word).ok_or_else(|| {

@@ -1,7 +1,8 @@
-//! The records of payments and of orders, and the rules that change them.
+//! The records of payments, orders and attempts, and the rules that change them.
 //!
-//! An order knows its payments, and both stand on `record`. Nothing here looks the other way.
+//! An attempt knows its order, an order knows its payments, and all stand on `record`. Nothing here looks the other way.
 
+pub mod attempt;
 pub mod order;
 mod payment;
 mod record;
@@ -11,9 +12,10 @@ mod tests;
 pub use payment::{
     Change, Context, Facts, Finding, Input, LookupAccess, LookupAnswer, MAX_FITTING, Movement, MovementKind,
     Mover, OwedUpdate, PaymentRecord, Pointer, Policy, Purpose, RecordedRefund, Recording, Registration,
-    RegistrationNeeds, Schedule, Seeker, Share, SourcePolicy, Standing, Ticket, Via, Voiding, Withheld,
-    apply, describe,
+    RegistrationNeeds, Schedule, Seeker, Share, SourcePolicy, Standing, Started, Ticket, Via, Voiding,
+    Withheld, apply, describe,
 };
+pub(crate) use record::is_default;
 pub use record::{
     ALARM_AFTER, Concern, ConcernKind, Contradiction, Delivery, DeliveryAttempt, Event, EventKind, FORMAT,
     History, Index, InvalidRecord, Lease, Note, NoteKind, Outbox, Partition, Record, Sending, Storable,

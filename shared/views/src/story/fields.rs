@@ -44,6 +44,7 @@ impl Story for PaymentRecord {
             ("fee", sum(payment.fee_minor)),
             ("reference", payment.reference.clone()),
             ("typed as", payment.typed_reference.clone()),
+            ("attempt", payment.attempt_id.as_ref().map(ToString::to_string)),
             ("provider ref", payment.provider_reference.clone()),
             ("name", payment.payer.name.clone()),
             ("phone", payment.payer.phone.clone()),

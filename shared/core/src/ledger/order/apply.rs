@@ -6,7 +6,10 @@ use super::{count::Count, life::Life, record::OrderRecord, terms::Terms};
 use crate::{
     Actor, Mode, Reference, Timestamp,
     contact::Contacts,
-    ledger::record::{Act, Contradiction, History, Keeping, NoteKind, Sending, StepBack, Storable},
+    ledger::{
+        order::FromAttempt,
+        record::{Act, Contradiction, History, Keeping, NoteKind, Sending, StepBack, Storable},
+    },
 };
 
 /// Something that happened to an order.
@@ -32,6 +35,8 @@ pub enum OrderInput {
         /// Its payments.
         count: Count,
     },
+    /// One of its attempts does this.
+    Attempt(FromAttempt),
     /// Its payments were read.
     Count(Count),
     /// The settings or the format may have changed.
@@ -129,6 +134,7 @@ impl OrderRecord {
             previous_amount_minor: None,
             rules: Default::default(),
             life,
+            attempts: Default::default(),
             shares: Vec::new(),
             taken: Vec::new(),
             paid_at: None,
@@ -178,6 +184,9 @@ impl OrderRecord {
                 if !self.is_covered() && self.ends_at().is_some_and(|at| at <= count.began) {
                     self.life.expire(&mut self.history, now);
                 }
+            }
+            OrderInput::Attempt(input) => {
+                self.attempts.take(input, self.life.expires_at.is_some(), &mut self.history, now);
             }
             OrderInput::Review => {}
             OrderInput::Forget(contacts) => {

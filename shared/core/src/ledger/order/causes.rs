@@ -33,6 +33,7 @@ impl OrderRecord {
             let detail = "it is covered again after order.refunded, and order.paid is not sent twice";
             causes.push((ConcernKind::PaidAgain, detail.into()));
         }
+        causes.extend(self.attempts.causes());
         causes.extend(self.taken.iter().map(|taken| (ConcernKind::Taken, taken.describe())));
         for share in &self.shares {
             // Assigning a payment that is too old also accepts its amount, so a person must see both reasons first.

@@ -16,6 +16,7 @@ use crate::{
     Mode, Reference, Timestamp,
     contact::Contacts,
     ledger::{
+        order::attempts::Attempts,
         payment::Share,
         record::{
             Concern, Concerns, Event, FORMAT, History, Index, InvalidRecord, Keeping, Outbox, Partition,
@@ -44,6 +45,8 @@ pub struct OrderRecord {
     pub(super) rules: Rules,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) life: Life,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) attempts: Attempts,
     /// Its payments as they were last counted, oldest first.
     #[serde(default, skip_serializing_if = "is_default")]
     pub shares: Vec<Share>,

@@ -21,16 +21,17 @@ const ROUNDING: Duration = Duration::from_millis(500);
 impl OrderRecord {
     /// When it next counts its payments.
     pub fn count_due(&self) -> Option<Timestamp> {
-        [self.recount_at, self.keeping.look_due(), self.ends_at().map(|at| at + ROUNDING)]
-            .into_iter()
-            .flatten()
-            .min()
+        let expiry = self.ends_at().map(|at| at + ROUNDING);
+        let attempt_s_end = self.attempt_to_end().map(|_| self.updated_at);
+        [self.recount_at, self.keeping.look_due(), expiry, attempt_s_end].into_iter().flatten().min()
     }
 
     /// When it expires, unless it is paid by then.
     pub(super) fn ends_at(&self) -> Option<Timestamp> {
         let has_pending_payment = self.shares.iter().any(|share| share.status == Status::Pending);
-        self.life.ends_at(has_pending_payment).filter(|_| self.paid_at.is_none())
+        self.life
+            .ends_at(has_pending_payment || self.attempts.has_awaited())
+            .filter(|_| self.paid_at.is_none())
     }
 
     /// When it looks before it expires, unless its first recount comes late enough for that.

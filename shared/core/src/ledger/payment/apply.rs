@@ -70,6 +70,7 @@ impl PaymentRecord {
             Input::Report { via: Via::Webhook(at), .. } => *at,
             Input::Report { .. }
             | Input::Register(_)
+            | Input::Started(_)
             | Input::Record(_)
             | Input::AliasOf(_)
             | Input::Inherit(_) => context.now,
@@ -94,6 +95,7 @@ impl PaymentRecord {
             Input::Inherit(alias) => self.inherit(alias, context),
             Input::HandedOver => self.end_hand_over(),
             Input::Register(registration) => self.register(registration, context)?,
+            Input::Started(started) => self.start(started, context)?,
             Input::Refund(refund) => Clerk { record: self, context }.record_refund(refund)?,
             Input::Record(recording) => Clerk { record: self, context }.record_payment(recording)?,
             Input::Void(voiding) => Clerk { record: self, context }.void(voiding)?,

@@ -8,8 +8,11 @@ use super::{
     shop::{Finding, Mover, RecordedRefund, Recording, Registration, Voiding},
 };
 use crate::{
-    Reference, Timestamp, TransactionId, contact::Contacts, ledger::record::Sending,
-    observation::Observation, report::Claim,
+    Reference, Timestamp, TransactionId,
+    contact::Contacts,
+    ledger::{Started, record::Sending},
+    observation::Observation,
+    report::Claim,
 };
 
 /// Something that happened to a payment.
@@ -50,6 +53,8 @@ pub enum Input {
     HandedOver,
     /// The shop registered it.
     Register(Registration),
+    /// It is an attempt's.
+    Started(Started),
     /// The shop made a refund that the provider does not report.
     Refund(RecordedRefund),
     /// A person says that it was paid.

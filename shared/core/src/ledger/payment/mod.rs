@@ -29,5 +29,5 @@ pub use record::{PaymentRecord, Standing};
 pub(crate) use shop::Clearance;
 pub use shop::{
     Finding, MAX_FITTING, Mover, OwedUpdate, RecordedRefund, Recording, Registration, RegistrationNeeds,
-    Seeker, Share, Voiding, Withheld,
+    Seeker, Share, Started, Voiding, Withheld,
 };

@@ -176,6 +176,7 @@ impl PaymentRecord {
             mode: self.mode,
             reference: self.reference().map(str::to_owned),
             typed_reference: self.order.typed.as_ref().map(|typed| typed.text.clone()),
+            attempt_id: self.attempt().cloned(),
             provider_reference: details.provider_reference.clone(),
             status,
             resolved_status: status,

@@ -87,6 +87,8 @@ pub enum ConcernKind {
     TooOld,
     /// A callback gives a lower amount for one of an order's payments than is recorded.
     InQuestion,
+    /// A prompt for an order may have been paid, and Sika has no payment for it.
+    AttemptInDoubt,
     /// An order has more payments than it can list. Only a person ends it.
     TooManyPayments,
 }
@@ -181,7 +183,7 @@ impl Concerns {
 }
 
 impl Concern {
-    fn is_about(&self, detail: &str) -> bool {
+    pub(crate) fn is_about(&self, detail: &str) -> bool {
         self.detail == text::tidy(detail, MAX_DETAIL_BYTES)
     }
 }

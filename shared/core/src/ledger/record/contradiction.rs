@@ -1,10 +1,11 @@
 //! What the shop or an operator cannot be granted.
 
-use std::fmt::Debug;
+use std::{fmt::Debug, time::Duration};
 
 use crate::{
     Key, ProviderName, Reference,
     money::{Currency, Money},
+    order::OrderStatus,
     text::quoted,
 };
 
@@ -90,6 +91,27 @@ pub enum Contradiction {
         "this order has been paid, so it can neither be cancelled nor expire; refund its payments instead"
     )]
     PaidOrderStaysOpen,
+    /// An idempotency key has made an attempt of another request.
+    #[error("this Idempotency-Key has made an attempt with another body; use a new key for a new attempt")]
+    OtherWish,
+    /// Another attempt holds the order, probably for this long.
+    #[error("the order has an attempt that may still be paid, or is being counted; try again in {} s", whole_seconds(*.0))]
+    AttemptOpen(Duration),
+    /// The order has this status, and so takes no attempt.
+    #[error("the order is {0}; reopen it first")]
+    OrderClosed(OrderStatus),
+    /// The order is about to expire.
+    #[error("the order is past its expires_at; reopen it first")]
+    OrderPastItsTime,
+    /// The order needs no more money.
+    #[error("the order has nothing due")]
+    NothingDue,
+    /// An attempt asks for more than this.
+    #[error("amount is more than is due, which is {0}")]
+    OverDue(Money),
+    /// There is no attempt with this id.
+    #[error("Sika has no attempt with the id {}", quoted(.0))]
+    NoAttempt(String),
     /// The time in this field must be in the future.
     #[error("that time has passed; give one in the future")]
     TimeHasPassed(&'static str),
@@ -118,6 +140,18 @@ impl Contradiction {
     pub fn no_payment(key: &Key) -> Self {
         Self::NoPayment(key.transaction_id.to_string())
     }
+
+    /// After how many seconds the same request may be granted, if waiting can help.
+    pub fn retry_after(&self) -> Option<u64> {
+        match self {
+            Self::AttemptOpen(wait) => Some(whole_seconds(*wait)),
+            _ => None,
+        }
+    }
+}
+
+fn whole_seconds(wait: Duration) -> u64 {
+    wait.as_secs() + u64::from(wait.subsec_nanos() > 0)
 }
 
 /// Takes a `later` value if none is `held`, and fails with `otherwise` if the two differ.

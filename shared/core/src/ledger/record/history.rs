@@ -75,6 +75,8 @@ pub enum NoteKind {
     Lookup,
     /// The shop registered it, or a refund of it.
     Registration,
+    /// Sika asked for an order's money.
+    Attempt,
     /// One of an order's payments changed.
     Payment,
     /// Sika gave a payment to the order that its typed reference fits.

@@ -33,6 +33,7 @@ impl PaymentRecord {
             input,
             Input::Report { .. }
                 | Input::Register(_)
+                | Input::Started(_)
                 | Input::Refund(_)
                 | Input::Record(_)
                 | Input::Inherit(_)

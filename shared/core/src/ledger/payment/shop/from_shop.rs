@@ -2,14 +2,16 @@
 
 use super::registration::{Registration, RegistrationNeeds};
 use crate::{
+    AttemptId,
     ledger::{
+        Started,
         payment::{
             policy::Context,
             record::{PaymentRecord, Standing},
         },
         record::{Contradiction, NoteKind},
     },
-    observation::{AdjustmentKind, Outcome},
+    observation::{AdjustmentKind, CallbackDetails, Outcome},
 };
 
 impl PaymentRecord {
@@ -26,8 +28,12 @@ impl PaymentRecord {
         let now = context.now;
         let mut merged = self.registration.clone().unwrap_or_default();
         if self.may_be_registered_wrongly(context) {
-            merged =
-                Registration { reference: merged.reference, metadata: merged.metadata, ..Default::default() };
+            merged = Registration {
+                reference: merged.reference,
+                metadata: merged.metadata,
+                attempt: merged.attempt,
+                ..Default::default()
+            };
         }
         // A repeat has the metadata as it was before the payer was erased from it.
         let metadata = later.metadata.clone().filter(|_| !self.is_forgotten);
@@ -61,6 +67,24 @@ impl PaymentRecord {
         }
         let detail = later.money().map_or("no amount".into(), |money| format!("expecting {money}"));
         self.history.note(now, NoteKind::Registration, &detail);
+        Ok(())
+    }
+
+    /// The attempt that started it, if Sika did.
+    pub fn attempt(&self) -> Option<&AttemptId> {
+        self.registration.as_ref()?.attempt.as_ref()
+    }
+
+    /// Sika registers a payment that it has started.
+    pub(crate) fn start(&mut self, started: &Started, context: &Context<'_>) -> Result<(), Contradiction> {
+        // The shop was told of it before its attempt was known, under a reference that is nobody's.
+        self.fixed_reference.take_if(|fixed| fixed.trim().eq_ignore_ascii_case(&started.label));
+        self.register(&started.registration, context)?;
+        // A provider that gives no amount gives no payer either.
+        if context.policy.registration_needs() >= RegistrationNeeds::Amount && !self.is_forgotten {
+            let asked = CallbackDetails { phone: started.phone.clone(), ..Default::default() };
+            self.callback_details.keep(&asked, self.facts.amount, &self.order.overruled);
+        }
         Ok(())
     }
 

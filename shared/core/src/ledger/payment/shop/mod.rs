@@ -19,7 +19,7 @@ pub use clerk::{RecordedRefund, Recording, Voiding};
 pub(crate) use news::Told;
 pub(crate) use order_link::OrderLink;
 pub use order_link::{Mover, OwedUpdate};
-pub use registration::{Registration, RegistrationNeeds};
+pub use registration::{Registration, RegistrationNeeds, Started};
 pub use search::{Finding, MAX_FITTING, Seeker};
 pub(crate) use share::Clearance;
 pub use share::Share;

@@ -5,6 +5,7 @@ use std::fmt::Debug;
 use serde::{Deserialize, Serialize};
 
 use crate::{
+    AttemptId,
     ledger::record::{Contradiction, agree, is_default},
     money::{Currency, Money},
     payment::{Expected, Metadata},
@@ -29,6 +30,20 @@ pub struct Registration {
     /// What the provider wants beside the id before it answers about this payment. It is never shown.
     #[serde(skip_serializing_if = "is_default")]
     pub lookup_token: Option<String>,
+    /// The attempt that started it, if Sika did.
+    #[serde(skip_serializing_if = "is_default")]
+    pub attempt: Option<AttemptId>,
+}
+
+/// What an attempt says of one of its payments.
+#[derive(Clone, Debug)]
+pub struct Started {
+    /// What a shop would have registered.
+    pub registration: Registration,
+    /// What the provider was given in the place of the reference.
+    pub label: String,
+    /// The number that was prompted.
+    pub phone: Option<String>,
 }
 
 /// What only the shop can say of a provider's payments.
@@ -52,6 +67,7 @@ impl Registration {
     /// Adds what `later` says, unless it contradicts what was said before.
     pub(crate) fn merge(&mut self, later: &Self) -> Result<(), Contradiction> {
         let differs = Contradiction::Registration;
+        agree(&mut self.attempt, &later.attempt, differs("attempt"))?;
         agree(&mut self.reference, &later.reference, differs("reference"))?;
         agree(&mut self.currency, &later.currency, differs("currency"))?;
         agree(&mut self.amount_minor, &later.amount_minor, differs("amount"))?;
