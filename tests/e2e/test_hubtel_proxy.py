@@ -71,7 +71,7 @@ def ask(port, request, login=f"sika:{PASSWORD}"):
 
 
 def test_it_tunnels_to_hubtel_s_host_for_the_password_and_does_nothing_else(project, internet):
-    assert f'base_url: "https://{HUBTEL}"' in (ROOT / "shared/providers/src/hubtel.rs").read_text()
+    assert f'= "https://{HUBTEL}/"' in (ROOT / "shared/providers/src/hubtel/mod.rs").read_text()
     port = start_proxy(project, internet)
     assert ask(port, f"CONNECT {HUBTEL}:443") == (200, b"hello\n")
     assert ask(port, f"CONNECT {HUBTEL}:443", login=None)[0] == 407

@@ -85,8 +85,8 @@ pub trait Caller: Send + Sync {
     /// The OAuth token that `request` fetches, from a cache unless that holds the `rejected` one.
     async fn token(&self, request: Request, rejected: Option<&Secret>) -> Result<Secret, CallError>;
 
-    /// Holds back every function's calls, after an answer that means 429 under another status. It gives the error.
-    async fn hold_off(&self) -> CallError;
+    /// Holds back every function's calls, after an answer that means 429 under another status. It gives their end.
+    async fn hold_off(&self) -> Timestamp;
 }
 
 /// One source's API.

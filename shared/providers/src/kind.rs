@@ -22,7 +22,7 @@ pub struct Kind {
     pub settings: &'static [&'static str],
     /// Checks those settings, and sets it up for one source.
     pub configure: fn(&OwnSettings, Mode) -> Configured,
-    /// What calls to its API need. Empty if it has no API.
+    /// What calls to its API can need. Empty if it has no API.
     pub credentials: &'static [Credential],
     /// How its API keys begin in test mode, if that can be told.
     pub test_keys: &'static [&'static str],

@@ -151,6 +151,12 @@ pub struct Pace {
 }
 
 impl Pace {
+    /// One that never makes more than so many `calls` in any second. A fifth of them may come at once.
+    pub(crate) fn within(calls: u32) -> Self {
+        let burst = (calls / 5).max(1);
+        Self { interval: SECOND / (calls - burst).max(1), burst }
+    }
+
     pub(crate) const fn new(interval_millis: u64, burst: u32) -> Self {
         Self { interval: Duration::from_millis(interval_millis), burst }
     }

@@ -10,6 +10,7 @@ use sika_core::{
 use url::Url;
 
 use crate::{
+    Starter,
     account::Credential,
     api::{Api, CallError},
     profile::{List, Profile},
@@ -45,6 +46,27 @@ pub struct Query {
     pub heard_at: Option<Timestamp>,
     /// How many lookups in a row have found no record of it.
     pub misses: u32,
+}
+
+impl Query {
+    /// The first question about the payment `id`, of which nothing is known.
+    pub fn about(id: TransactionId) -> Self {
+        Self {
+            id,
+            has_reference: false,
+            expected: None,
+            lookup_token: None,
+            depth: Depth::Outcome,
+            refund_ids: Vec::new(),
+            dispute_ids: Vec::new(),
+            refunded_minor: 0,
+            settled_at: None,
+            is_claimed_paid: false,
+            claimed_times: Vec::new(),
+            heard_at: None,
+            misses: 0,
+        }
+    }
 }
 
 /// How much a lookup asks. Refunds and disputes take calls of their own.
@@ -102,7 +124,12 @@ pub trait Provider: Debug + Send + Sync {
     /// How its webhooks are proven and read.
     fn webhooks(&self) -> Webhooks<'_>;
 
-    /// The credentials that this source needs, if not all of its [`Kind`](crate::Kind)'s.
+    /// How it starts a payment, if Sika can have it do that.
+    fn starter(&self) -> Option<&dyn Starter> {
+        None
+    }
+
+    /// The credentials that this source cannot do without, if not all of its [`Kind`](crate::Kind)'s.
     fn credentials(&self) -> Option<&'static [Credential]> {
         None
     }

@@ -7,9 +7,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use sika_core::{
     Mode, Secret, SourceName, Timestamp, TransactionId,
+    attempt::Unfit,
     json::{Object, Unreadable},
     ledger::LookupAccess,
     matching::{Matching, References},
+    money::Currency,
     observation::{Claimed, Observation},
     phone::Country,
     report::{Ignored, Reading},
@@ -19,10 +21,12 @@ use sika_core::{
 use url::Url;
 
 use crate::{
+    Pace, Starter,
     account::{Account, Credential},
     kind::{Kind, OwnSettings, read_country},
     profile::Profile,
     provider::Provider,
+    start::lacking,
     webhooks::{OtherKind, UrlFit, Webhooks},
 };
 
@@ -43,6 +47,8 @@ pub struct SourceConfig {
     pub reference_prefix: Option<String>,
     /// Whether its payments have orders.
     pub orders: Option<bool>,
+    /// The most calls that its account may make in a second, if not the provider's usual limit.
+    pub calls_per_second: Option<u32>,
     /// The rest, which is the provider's to read.
     #[serde(flatten)]
     pub own: OwnSettings,
@@ -86,6 +92,8 @@ pub struct Source {
     pub authentication: Authentication,
     /// Signing secrets or tokens; several during rotation.
     pub webhook_secrets: Vec<Secret>,
+    /// What the callback URLs of attempts hold in the place of each of those, where a request has such a URL.
+    pub callback_tokens: Vec<Secret>,
 }
 
 impl Deref for Source {
@@ -109,6 +117,11 @@ impl Source {
         if mode == Mode::Test && config.base_url.is_none() {
             profile.pace = profile.sandbox_pace.unwrap_or(profile.pace);
         }
+        match config.calls_per_second {
+            Some(calls @ 1..=10_000) => profile.pace = Pace::within(calls),
+            Some(_) => return Err("calls_per_second must be from 1 to 10000".into()),
+            None => {}
+        }
         let authentication = match provider.webhooks() {
             Webhooks::Signed(reader) => Authentication::Signature(reader.scheme().into()),
             Webhooks::Unsigned(reader) => reader.authentication(),
@@ -130,6 +143,7 @@ impl Source {
             authentication,
             provider,
             webhook_secrets: Vec::new(),
+            callback_tokens: Vec::new(),
         })
     }
 
@@ -163,7 +177,8 @@ impl Source {
         body: &[u8],
         now: Timestamp,
     ) -> Result<Verified, Rejection> {
-        self.authentication.verify(&self.name, &self.webhook_secrets, path, headers, body, now)
+        let secrets = [&self.webhook_secrets[..], &self.callback_tokens].concat();
+        self.authentication.verify(&self.name, &secrets, path, headers, body, now)
     }
 
     /// The body of the answer to a webhook that is stored.
@@ -237,6 +252,38 @@ impl Source {
             LookupAccess::Possible
         } else {
             LookupAccess::NoKey
+        }
+    }
+
+    /// Whether the requests that start its payments say where their callbacks are to go.
+    pub fn sends_callback_url(&self) -> bool {
+        self.provider.starter().is_some_and(Starter::sends_callback_url)
+    }
+
+    /// How it starts a payment in `currency`, or why it cannot.
+    pub fn starter_for(&self, currency: Currency) -> Result<&dyn Starter, Unfit> {
+        let starter = self.starter()?;
+        let taken = self.profile.only_currency.map_or_else(|| starter.currencies(), |only| vec![only.code()]);
+        if !taken.is_empty() && !taken.contains(&currency.code()) {
+            let problem =
+                format!("{} takes only {}, and the order is in {currency}", self.name, taken.join(", "));
+            return Err(Unfit::new("source", problem));
+        }
+        Ok(starter)
+    }
+
+    /// How it starts a payment, or why it cannot.
+    pub fn starter(&self) -> Result<&dyn Starter, Unfit> {
+        let Some(starter) = self.provider.starter() else {
+            let problem = format!(
+                "Sika cannot start a payment at the {} provider; start it yourself, and register it",
+                self.kind
+            );
+            return Err(Unfit::new("source", problem));
+        };
+        match self.needs.iter().find(|&&needed| self.credential(needed).is_none()) {
+            Some(missing) => Err(lacking(self, missing.suffix())),
+            None => Ok(starter),
         }
     }
 

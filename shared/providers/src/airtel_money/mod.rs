@@ -1,12 +1,13 @@
 //! Airtel Money Collections: a callback that is not trusted, and an enquiry that gives the outcome but no amount.
 
 mod failure;
+mod start;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{json, value::RawValue};
 use sika_core::{
     Mode,
     json::{Object, Unreadable},
@@ -22,6 +23,7 @@ use sika_core::{
 
 use self::failure::failure;
 use crate::{
+    Starter,
     account::Credential,
     api::{Api, CallError, error_body, is_unauthorised, own_id},
     kind::{Configured, Kind, OwnSettings, WebhookSecret, read_country, read_settings},
@@ -68,6 +70,31 @@ fn configure(own: &OwnSettings, _: Mode) -> Configured {
     Ok(Arc::new(AirtelMoney { country, currency }))
 }
 
+impl AirtelMoney {
+    /// Posts `body` to `path`, or with none gets that.
+    async fn send(
+        &self,
+        api: &Api<'_>,
+        path: &[&str],
+        body: Option<&RawValue>,
+    ) -> Result<Response, CallError> {
+        let token_request = api.get(&["auth", "oauth2", "token"]).post_json(&json!({
+            "client_id": api.credential(Credential::ApiUser),
+            "client_secret": api.credential(Credential::ApiKey),
+            "grant_type": "client_credentials",
+        }));
+        let mut request = Request::get(api.get(path).url)
+            .header("accept", "*/*")
+            .header("x-country", self.country.to_string())
+            .header("x-currency", self.currency.code());
+        if let Some(body) = body {
+            request = request.post_json(&body);
+        }
+        let response = api.send_with_token(request, token_request, rejects_token).await;
+        response.map_err(|error| with_address_advice(api, error))
+    }
+}
+
 #[async_trait]
 impl Provider for AirtelMoney {
     fn profile(&self, mode: Mode) -> Profile {
@@ -86,6 +113,10 @@ impl Provider for AirtelMoney {
 
     fn webhooks(&self) -> Webhooks<'_> {
         Webhooks::Unsigned(self)
+    }
+
+    fn starter(&self) -> Option<&dyn Starter> {
+        Some(self)
     }
 
     fn separating_settings(&self) -> Vec<String> {
@@ -109,17 +140,7 @@ impl Provider for AirtelMoney {
     }
 
     async fn look_up(&self, api: &Api<'_>, query: &Query) -> Result<Option<Found>, CallError> {
-        let token_request = api.get(&["auth", "oauth2", "token"]).post_json(&json!({
-            "client_id": api.credential(Credential::ApiUser),
-            "client_secret": api.credential(Credential::ApiKey),
-            "grant_type": "client_credentials",
-        }));
-        let request = Request::get(api.get(&["standard", "v1", "payments", query.id.as_str()]).url)
-            .header("accept", "*/*")
-            .header("x-country", self.country.to_string())
-            .header("x-currency", self.currency.code());
-        let response = api.send_with_token(request, token_request, rejects_token).await;
-        let response = response.map_err(|error| with_address_advice(api, error))?;
+        let response = self.send(api, &["standard", "v1", "payments", query.id.as_str()], None).await?;
         let Some(body) = answer(api, &response)? else { return Ok(None) };
         let id = own_id(&body, "/data/transaction/id", &query.id)?;
         let facts = Observation { reference: Some(id.to_string()), ..enquiry(&body)? };
@@ -140,11 +161,16 @@ fn with_address_advice(api: &Api<'_>, error: CallError) -> CallError {
     ))
 }
 
+const CODE_FIELDS: &[&str] = &["/status/response_code", "/status/result_code", "/status/code", "status_code"];
+
+fn codes_in(envelope: &Object<'_>) -> Vec<String> {
+    CODE_FIELDS.iter().filter_map(|field| envelope.text(field)).collect()
+}
+
 /// The answer, if it tells of a payment. A refusal can come with any HTTP status, 200 included.
 fn answer<'r>(api: &Api<'_>, response: &'r Response) -> Result<Option<Object<'r>>, CallError> {
     let envelope = error_body(response);
-    let fields = ["/status/response_code", "/status/result_code", "/status/code", "status_code"];
-    let codes: Vec<String> = fields.into_iter().filter_map(|field| envelope.text(field)).collect();
+    let codes = codes_in(&envelope);
     let has_any = |wanted: &[&str]| codes.iter().any(|code| wanted.contains(&code.as_str()));
     let status = envelope.text("/data/transaction/status");
     if has_any(&NOT_FOUND) && status.as_deref().and_then(outcome) != Some(Outcome::Approved) {

@@ -3,6 +3,7 @@
 mod callbacks;
 mod lookup;
 mod objects;
+mod start;
 
 use std::sync::Arc;
 
@@ -24,6 +25,7 @@ use self::{
     objects::{FLW_REF, PAYMENT_ID, parse_id, read_id, returns_row, transaction},
 };
 use crate::{
+    Starter,
     account::Credential,
     api::{Api, CallError, own_id},
     kind::{Configured, Kind, OwnSettings, WebhookSecret, read_settings},
@@ -81,6 +83,10 @@ impl Provider for Flutterwave {
 
     fn webhooks(&self) -> Webhooks<'_> {
         Webhooks::Unsigned(self)
+    }
+
+    fn starter(&self) -> Option<&dyn Starter> {
+        Some(self)
     }
 
     fn parse_id(&self, id: &str) -> Result<TransactionId, InvalidId> {

@@ -4,6 +4,7 @@
 mod callbacks;
 mod objects;
 mod returns;
+mod start;
 
 use std::sync::Arc;
 
@@ -21,6 +22,7 @@ use url::Url;
 
 use self::objects::{charge, parse_id, read_id, returns_row};
 use crate::{
+    Starter,
     account::Credential,
     api::{Api, CallError, is_unauthorised, own_id},
     flutterwave::has_page_after,
@@ -118,6 +120,10 @@ impl Provider for FlutterwaveV4 {
 
     fn webhooks(&self) -> Webhooks<'_> {
         Webhooks::Unsigned(self)
+    }
+
+    fn starter(&self) -> Option<&dyn Starter> {
+        Some(self)
     }
 
     fn address_setting(&self) -> Option<(&'static str, &Url)> {

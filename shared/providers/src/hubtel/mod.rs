@@ -1,5 +1,7 @@
 //! Hubtel Receive Money and Online Checkout: unsigned callbacks, and a status check from a registered address.
 
+mod start;
+
 use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
@@ -17,6 +19,7 @@ use sika_core::{
 };
 
 use crate::{
+    Starter,
     account::Credential,
     api::{Api, CallError, error_body, own_id},
     kind::{Configured, Kind, OwnSettings, WebhookSecret, read_number},
@@ -26,6 +29,7 @@ use crate::{
     webhooks::{CallbackClaim, Callbacks, Webhooks, claimed_in},
 };
 
+const STATUS_HOST: &str = "https://api-txnstatus.hubtel.com/";
 /// Hubtel allows a refund for 45 days, and has no list of them.
 const RECHECKS: &[Duration] = &[HOUR, days(1), days(7), days(21), days(46)];
 
@@ -73,7 +77,7 @@ impl Hubtel {
 impl Provider for Hubtel {
     fn profile(&self, _: Mode) -> Profile {
         Profile {
-            base_url: "https://api-txnstatus.hubtel.com",
+            base_url: STATUS_HOST,
             rechecks: RECHECKS,
             rechecks_after_failure: Profile::IN_CASE_OF_LATE_SUCCESS,
             ..Profile::PLAIN
@@ -82,6 +86,10 @@ impl Provider for Hubtel {
 
     fn webhooks(&self) -> Webhooks<'_> {
         Webhooks::Unsigned(self)
+    }
+
+    fn starter(&self) -> Option<&dyn Starter> {
+        Some(self)
     }
 
     fn separating_settings(&self) -> Vec<String> {

@@ -16,9 +16,11 @@ use sika_core::{
 use super::{
     daraja::{self, callback_time, is_other_result, item, stk_callback},
     pull::{self, reach, read_receipt},
-    search,
+    push::Push,
+    query, search,
 };
 use crate::{
+    Starter,
     account::Credential,
     api::{Api, CallError},
     profile::{List, Profile},
@@ -37,7 +39,7 @@ pub(super) fn is_validation(body: &Object<'_>) -> bool {
 
 #[derive(Debug)]
 pub(super) struct C2b {
-    pub shortcode: String,
+    pub push: Push,
 }
 
 #[async_trait]
@@ -58,12 +60,16 @@ impl Provider for C2b {
         Webhooks::Unsigned(self)
     }
 
+    fn starter(&self) -> Option<&dyn Starter> {
+        Some(&self.push)
+    }
+
     fn credentials(&self) -> Option<&'static [Credential]> {
         Some(&[Credential::ApiUser, Credential::ApiKey])
     }
 
     fn unique_setting(&self) -> Option<(&'static str, &str)> {
-        Some(("shortcode", &self.shortcode))
+        Some(("shortcode", &self.push.shortcode))
     }
 
     fn fixed_setting(&self) -> Option<(&'static str, &str)> {
@@ -79,11 +85,16 @@ impl Provider for C2b {
     }
 
     async fn look_up(&self, api: &Api<'_>, query: &Query) -> Result<Option<Found>, CallError> {
-        search::look_up(api, &self.shortcode, query).await
+        search::look_up(api, &self.push.shortcode, query).await
     }
 
-    async fn try_credentials(&self, api: &Api<'_>, _: &Query) -> Result<(), CallError> {
-        pull::page(api, &self.shortcode, reach(api.caller.now()), None).await.map(drop)
+    /// Only pushes need the passkey, which a question about one that was never made proves.
+    async fn try_credentials(&self, api: &Api<'_>, unused: &Query) -> Result<(), CallError> {
+        pull::page(api, &self.push.shortcode, reach(api.caller.now()), None).await?;
+        if api.account.credential(Credential::Passkey).is_some() {
+            query::ask(api, &self.push, unused.id.clone()).await?;
+        }
+        Ok(())
     }
 
     async fn list(
@@ -93,7 +104,7 @@ impl Provider for C2b {
         window: Window,
         cursor: Option<&str>,
     ) -> Result<Page, CallError> {
-        pull::page(api, &self.shortcode, window, cursor).await
+        pull::page(api, &self.push.shortcode, window, cursor).await
     }
 }
 
@@ -170,7 +181,7 @@ mod tests {
     use crate::summary::callback;
 
     fn c2b() -> C2b {
-        C2b { shortcode: "1".into() }
+        C2b { push: Push { shortcode: "1".into(), till: None, payments: crate::mpesa::Payments::C2b } }
     }
 
     #[test]

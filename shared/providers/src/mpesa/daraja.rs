@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 use sika_core::{Mode, Timestamp, json::Object, money::Currency, text, time::HOUR, wire::Response};
 
 use crate::{
+    account::Credential,
     api::{Api, CallError, error_body, is_unauthorised},
     profile::{Pace, Profile},
 };
@@ -42,11 +43,22 @@ pub(super) async fn post(api: &Api<'_>, path: &[&str], body: &Value) -> Result<R
     let response = api.try_with_token(api.get(path).post_json(body), token_request, rejects_token).await?;
     let error = error_body(&response);
     match code_in(&error).as_str() {
-        "500.003.02" | "500.003.03" => Err(api.caller.hold_off().await),
+        // One code stands both for a call that was turned away and for a system that is busy with it.
+        code @ ("500.003.02" | "500.003.03") => Err(CallError::Busy {
+            until: api.caller.hold_off().await,
+            may_have_acted: code == "500.003.02" && !error.word("errorMessage").contains("spike"),
+        }),
         code if is_unauthorised(&response) || TOKEN_REJECTED.contains(&code) => Err(lacks_product(&response)),
         _ if blames_shortcode(&error) => {
             let setting = format!("sources.{}.shortcode", api.account.name);
-            Err(CallError::Refused(format!("{} and {setting}", api.refused(&response))))
+            // At a c2b source only pushes need the passkey, so it is not among the credentials that are named anyway.
+            let is_named = api.account.needs.contains(&Credential::Passkey) || body.get("Password").is_none();
+            let passkey = if is_named {
+                String::new()
+            } else {
+                format!(", {}", api.account.variable(Credential::Passkey.suffix()))
+            };
+            Err(CallError::Refused(format!("{}{passkey} and {setting}", api.refused(&response))))
         }
         _ => Ok(response),
     }

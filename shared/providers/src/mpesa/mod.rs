@@ -3,6 +3,8 @@
 mod c2b;
 mod daraja;
 mod pull;
+mod push;
+mod query;
 mod search;
 mod stk;
 mod zone;
@@ -28,7 +30,8 @@ pub(crate) const KIND: Kind = Kind {
     // Safaricom can refuse a URL that holds "mpesa".
     starter_name: "daraja",
     starter_settings: "shortcode = \"174379\"  # the sandbox's; your paybill or store number when live\n\
-        payments = \"stk\"  # or \"c2b\", to see payments that customers start; it cannot change later\n",
+        payments = \"stk\"  # or \"c2b\", to see payments that customers start; it cannot change later\n\
+                       # till = \"\"  # for Buy Goods: the till number, while shortcode is its store number\n",
 };
 
 #[derive(Deserialize)]
@@ -37,7 +40,7 @@ struct Settings {
     payments: Payments,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]
 enum Payments {
     #[default]
@@ -51,8 +54,14 @@ fn configure(own: &OwnSettings, _: Mode) -> Configured {
     if !text::is_digits(&shortcode) {
         return Err("shortcode is made of digits, such as \"174379\"".into());
     }
-    Ok(match read_settings::<Settings>(own)?.payments {
-        Payments::Stk => Arc::new(stk::Stk { shortcode }),
-        Payments::C2b => Arc::new(c2b::C2b { shortcode }),
+    let till = read_number(own, "till")?;
+    if till.as_deref().is_some_and(|till| !text::is_digits(till)) {
+        return Err("till is made of digits; it is the number that customers type for Buy Goods".into());
+    }
+    let payments = read_settings::<Settings>(own)?.payments;
+    let push = push::Push { shortcode, till, payments };
+    Ok(match payments {
+        Payments::Stk => Arc::new(stk::Stk { push }),
+        Payments::C2b => Arc::new(c2b::C2b { push }),
     })
 }

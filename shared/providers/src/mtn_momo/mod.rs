@@ -1,5 +1,7 @@
 //! MTN MoMo Collections: an unsigned callback, and a lookup behind an OAuth token.
 
+mod start;
+
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -11,10 +13,11 @@ use sika_core::{
     observation::{Claimed, Observation, Outcome},
     payment::ReasonCode,
     report::Subject,
-    wire::Request,
+    wire::{Request, Response},
 };
 
 use crate::{
+    Starter,
     account::Credential,
     api::{Api, CallError, error_body, is_unauthorised, uuid_id},
     kind::{Configured, Environments, Kind, OwnSettings, WebhookSecret, read_settings},
@@ -52,6 +55,19 @@ impl MtnMomo {
     fn environment(&self) -> &str {
         self.environment.as_deref().unwrap_or("sandbox")
     }
+
+    async fn send(&self, api: &Api<'_>, request: Request) -> Result<Response, CallError> {
+        let request = request
+            .header("x-target-environment", self.environment())
+            .header("ocp-apim-subscription-key", api.credential(Credential::SubscriptionKey));
+        let response = api.send_with_token(request, token_request(api), is_unauthorised).await?;
+        // MTN reports a key for the wrong product or country as a 500.
+        if response.status == 500 && error_body(&response).word("code").starts_with("not_allowed") {
+            let setting = format!("sources.{}.environment", api.account.name);
+            return Err(CallError::Refused(format!("{} and {setting}", api.refused(&response))));
+        }
+        Ok(response)
+    }
 }
 
 #[async_trait]
@@ -73,6 +89,10 @@ impl Provider for MtnMomo {
         Webhooks::Unsigned(self)
     }
 
+    fn starter(&self) -> Option<&dyn Starter> {
+        Some(self)
+    }
+
     fn separating_settings(&self) -> Vec<String> {
         vec![self.environment().to_owned()]
     }
@@ -86,16 +106,8 @@ impl Provider for MtnMomo {
     }
 
     async fn look_up(&self, api: &Api<'_>, query: &Query) -> Result<Option<Found>, CallError> {
-        let request = api
-            .get(&["collection", "v1_0", "requesttopay", query.id.as_str()])
-            .header("x-target-environment", self.environment())
-            .header("ocp-apim-subscription-key", api.credential(Credential::SubscriptionKey));
-        let response = api.send_with_token(request, token_request(api), is_unauthorised).await?;
-        // MTN reports a key for the wrong product or country as a 500.
-        if response.status == 500 && error_body(&response).word("code").starts_with("not_allowed") {
-            let setting = format!("sources.{}.environment", api.account.name);
-            return Err(CallError::Refused(format!("{} and {setting}", api.refused(&response))));
-        }
+        let request = api.get(&["collection", "v1_0", "requesttopay", query.id.as_str()]);
+        let response = self.send(api, request).await?;
         let Some(body) = api.record(&response, |error| error.word("code") == "resource_not_found")? else {
             return Ok(None);
         };

@@ -1,5 +1,7 @@
 //! Orange Money Web Payment. Its notification names no payment, and its lookup needs what only the shop was told.
 
+mod start;
+
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -9,7 +11,6 @@ use sika_core::{
     InvalidId, Mode, TransactionId,
     json::{Object, Unreadable},
     ledger::RegistrationNeeds,
-    money::Money,
     observation::{Observation, Outcome},
     payment::ReasonCode,
     report::Subject,
@@ -17,12 +18,14 @@ use sika_core::{
 };
 
 use crate::{
+    Starter,
     account::Credential,
     api::{Api, CallError, is_unauthorised, own_id},
     kind::{Configured, Environments, Kind, OwnSettings, WebhookSecret, read_settings},
     profile::Profile,
     provider::{Found, Provider, Query},
     rows::with_status,
+    start::as_number,
     webhooks::{CallbackClaim, Callbacks, UrlFit, Webhooks},
 };
 
@@ -34,7 +37,7 @@ pub(crate) const KIND: Kind = Kind {
     name: "orange-money",
     settings: &["environment"],
     configure,
-    credentials: &[Credential::ApiUser, Credential::ApiKey],
+    credentials: &[Credential::ApiUser, Credential::ApiKey, Credential::MerchantKey],
     test_keys: &[],
     live_keys: &[],
     webhook_secret: WebhookSecret::ShortThen("{order_id}"),
@@ -78,6 +81,14 @@ impl Provider for OrangeMoney {
 
     fn webhooks(&self) -> Webhooks<'_> {
         Webhooks::Unsigned(self)
+    }
+
+    fn starter(&self) -> Option<&dyn Starter> {
+        Some(self)
+    }
+
+    fn credentials(&self) -> Option<&'static [Credential]> {
+        Some(&[Credential::ApiUser, Credential::ApiKey])
     }
 
     fn separating_settings(&self) -> Vec<String> {
@@ -132,13 +143,6 @@ fn token_request(api: &Api<'_>) -> Request {
     api.get(&["oauth", "v3", "token"])
         .post_form(&[("grant_type", "client_credentials")])
         .header("authorization", api.basic())
-}
-
-/// Major units as a JSON number, with no decimals if it is whole.
-fn as_number(money: Money) -> Box<RawValue> {
-    let text = money.currency.format(money.minor);
-    let text = if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.') } else { &text };
-    RawValue::from_string(text.to_owned()).expect("a decimal is a JSON number")
 }
 
 fn meaning(body: &Object<'_>) -> Option<(Outcome, ReasonCode)> {
@@ -226,7 +230,10 @@ mod tests {
         for (minor, currency, number) in
             [(2500, "XOF", "2500"), (250_000, "MGA", "2500"), (1050, "BWP", "10.5")]
         {
-            assert_eq!(as_number(Money { minor, currency: currency.parse().unwrap() }).get(), number);
+            assert_eq!(
+                as_number(sika_core::money::Money { minor, currency: currency.parse().unwrap() }).get(),
+                number
+            );
         }
     }
 

@@ -2,6 +2,8 @@
 //!
 //! Its signature is not checked. The key is pawaPay's own, so any of its customers could aim a signed callback here.
 
+mod start;
+
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -15,6 +17,7 @@ use sika_core::{
 };
 
 use crate::{
+    Starter,
     account::Credential,
     api::{Api, CallError, own_id, uuid_id},
     kind::{Kind, WebhookSecret},
@@ -56,6 +59,10 @@ impl Provider for Pawapay {
         Webhooks::Unsigned(self)
     }
 
+    fn starter(&self) -> Option<&dyn Starter> {
+        Some(self)
+    }
+
     fn parse_id(&self, id: &str) -> Result<TransactionId, InvalidId> {
         uuid_id(id).ok_or(InvalidId("pawaPay's transaction_id is the UUID that you sent as depositId"))
     }
@@ -66,15 +73,25 @@ impl Provider for Pawapay {
     }
 
     async fn look_up(&self, api: &Api<'_>, query: &Query) -> Result<Option<Found>, CallError> {
-        let response = api.send_with_key(api.get(&["v2", "deposits", query.id.as_str()])).await?;
-        let body = api.body(&response)?;
-        if body.word("status") == "not_found" {
-            return Ok(None);
-        }
-        let data = body.need_object("data")?;
-        own_id(&data, "depositId", &query.id)?;
-        Ok(Some(Found::new(query.id.clone(), deposit(&data)?)))
+        let read = |data: &Object<'_>| Ok(Found::new(query.id.clone(), deposit(data)?));
+        read_deposit(api, &query.id, read).await
     }
+}
+
+/// What `read` makes of the deposit `id`, if pawaPay has one.
+async fn read_deposit<T>(
+    api: &Api<'_>,
+    id: &TransactionId,
+    read: impl FnOnce(&Object<'_>) -> Result<T, Unreadable>,
+) -> Result<Option<T>, CallError> {
+    let response = api.send_with_key(api.get(&["v2", "deposits", id.as_str()])).await?;
+    let body = api.body(&response)?;
+    if body.word("status") == "not_found" {
+        return Ok(None);
+    }
+    let data = body.need_object("data")?;
+    own_id(&data, "depositId", id)?;
+    Ok(Some(read(&data)?))
 }
 
 impl Callbacks for Pawapay {

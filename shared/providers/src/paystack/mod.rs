@@ -3,6 +3,7 @@
 mod events;
 mod lookup;
 mod objects;
+mod start;
 
 use std::{sync::Arc, time::Duration};
 
@@ -22,6 +23,7 @@ use self::{
     objects::{dispute, payment_of, refund, transaction},
 };
 use crate::{
+    Starter,
     account::Credential,
     api::{Api, CallError, error_body, own_id},
     kind::{Kind, WebhookSecret},
@@ -68,6 +70,10 @@ impl Provider for Paystack {
 
     fn webhooks(&self) -> Webhooks<'_> {
         Webhooks::Signed(self)
+    }
+
+    fn starter(&self) -> Option<&dyn Starter> {
+        Some(self)
     }
 
     async fn look_up(&self, api: &Api<'_>, query: &Query) -> Result<Option<Found>, CallError> {

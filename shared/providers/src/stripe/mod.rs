@@ -3,10 +3,12 @@
 mod events;
 mod lookup;
 mod objects;
+mod start;
 
 use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
+pub use objects::unit;
 use sika_core::{
     InvalidId, Mode, TransactionId,
     json::{Object, Unreadable},
@@ -15,9 +17,8 @@ use sika_core::{
     time::{HOUR, Window, days},
 };
 
-pub use objects::unit;
-
 use crate::{
+    Starter,
     account::{Account, Credential},
     api::{Api, CallError},
     kind::{Kind, WebhookSecret},
@@ -70,6 +71,10 @@ impl Provider for Stripe {
 
     fn webhooks(&self) -> Webhooks<'_> {
         Webhooks::Signed(self)
+    }
+
+    fn starter(&self) -> Option<&dyn Starter> {
+        Some(self)
     }
 
     fn parse_id(&self, id: &str) -> Result<TransactionId, InvalidId> {

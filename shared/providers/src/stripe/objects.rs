@@ -2,6 +2,7 @@
 
 use sika_core::{
     Timestamp,
+    attempt::Tag,
     json::{Object, Unreadable},
     money::{Currency, Money, Unit},
     observation::{Adjustment, AdjustmentKind, AdjustmentState, Observation, Outcome, Prospect},
@@ -23,6 +24,10 @@ pub fn unit(currency: Currency) -> Unit {
 /// The id of a linked object, expanded or not.
 pub(super) fn link(object: &Object<'_>, field: &str) -> Option<String> {
     object.text(field).or_else(|| object.object(field)?.text("id"))
+}
+
+fn tag(object: &Object<'_>) -> Option<Tag> {
+    Tag::read(&object.text("/metadata/sika_attempt")?)
 }
 
 pub(super) fn money(object: &Object<'_>, field: &str) -> Result<Option<Money>, Unreadable> {
@@ -91,6 +96,7 @@ pub(super) fn intent(object: &Object<'_>) -> Result<Observation, Unreadable> {
         },
         reason: error.and_then(|error| error.text("message")),
         reference: object.text("/metadata/reference"),
+        tag: tag(object),
         provider_reference: link(object, "latest_charge"),
         phone: charge.text("/billing_details/phone"),
         email: charge.text("/billing_details/email").or_else(|| object.text("receipt_email")),
@@ -128,6 +134,7 @@ pub(super) fn charge(object: &Object<'_>) -> Result<Observation, Unreadable> {
         reason_code: ReasonCode::from_words(&(object.word("/outcome/reason") + &object.word("failure_code"))),
         reason: object.text("failure_message"),
         reference: object.text("/metadata/reference"),
+        tag: tag(object),
         provider_reference: object.text("id"),
         phone: object.text("/billing_details/phone"),
         email: object.text("/billing_details/email"),
@@ -148,6 +155,7 @@ pub(super) fn charge(object: &Object<'_>) -> Result<Observation, Unreadable> {
 pub(super) fn session_references(session: &Object<'_>) -> Observation {
     Observation {
         reference: session.text("/metadata/reference"),
+        tag: tag(session),
         fallback_reference: session.text("client_reference_id"),
         ..Default::default()
     }

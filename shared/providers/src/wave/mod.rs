@@ -2,6 +2,7 @@
 
 mod list;
 mod objects;
+mod start;
 
 use std::{slice, sync::Arc, time::Duration};
 
@@ -21,6 +22,7 @@ use self::{
     objects::{direct, session},
 };
 use crate::{
+    Starter,
     account::{Account, Credential},
     api::{Api, CallError, own_id},
     kind::{Kind, WebhookSecret},
@@ -60,6 +62,10 @@ impl Provider for Wave {
 
     fn webhooks(&self) -> Webhooks<'_> {
         Webhooks::Signed(self)
+    }
+
+    fn starter(&self) -> Option<&dyn Starter> {
+        Some(self)
     }
 
     fn can_look_up(&self, id: &TransactionId) -> bool {
@@ -169,7 +175,9 @@ fn says_no_session(error: &Object<'_>) -> bool {
 async fn send(api: &Api<'_>, mut request: Request) -> Result<Response, CallError> {
     let signing_secret = api.account.credential(Credential::ApiSigningSecret);
     if let Some(secret) = signing_secret {
-        request.headers.extend(Wave.scheme().sign(slice::from_ref(secret), "", b"", api.caller.now()));
+        let body = request.body.as_deref().unwrap_or_default();
+        let signature = Wave.scheme().sign(slice::from_ref(secret), "", body, api.caller.now());
+        request.headers.extend(signature);
     }
     let response = api.send_with_key(request).await?;
     if response.status == 401 && String::from_utf8_lossy(&response.body).contains("signature") {

@@ -1,10 +1,13 @@
 //! Web Rabbit Media: signed webhooks, a lookup, and a list by creation time.
 
+mod start;
+
 use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
 use sika_core::{
     InvalidId, Mode, Timestamp, TransactionId,
+    attempt::Tag,
     json::{Object, Unreadable},
     money::{Currency, Unit},
     observation::{Observation, Outcome},
@@ -17,6 +20,7 @@ use sika_core::{
 };
 
 use crate::{
+    Starter,
     account::{Account, Credential},
     api::{Api, CallError},
     kind::{Kind, WebhookSecret},
@@ -61,6 +65,10 @@ impl Provider for WebRabbit {
 
     fn webhooks(&self) -> Webhooks<'_> {
         Webhooks::Signed(self)
+    }
+
+    fn starter(&self) -> Option<&dyn Starter> {
+        Some(self)
     }
 
     fn parse_id(&self, id: &str) -> Result<TransactionId, InvalidId> {
@@ -165,6 +173,7 @@ fn list_row(api: &Api<'_>, row: &Object<'_>) -> Result<Reading, Unreadable> {
         code: row.text("provider_code"),
         reason: row.text("provider_reason"),
         provider_reference: None,
+        tag: row.text("description").as_deref().and_then(Tag::read),
         ..transaction(row, "")?
     };
     // Only a lookup says when a payment was collected, and one begun on an earlier day may have been paid after midnight.

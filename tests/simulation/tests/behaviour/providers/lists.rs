@@ -47,8 +47,8 @@ impl Caller for Line {
         Ok(Secret::new(&Object::parse(&response.body)?.need_text("access_token")?).unwrap())
     }
 
-    async fn hold_off(&self) -> CallError {
-        CallError::busy(self.now())
+    async fn hold_off(&self) -> Timestamp {
+        self.now()
     }
 }
 
