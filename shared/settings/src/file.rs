@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use sika_core::{Mode, SourceName, plain};
+use sika_core::{Mode, SourceName, address::is_loopback, plain};
 use sika_providers::{Kind, Source, SourceConfig};
-use url::{Host, Url};
+use url::Url;
 
-use crate::destination::DestinationConfig;
+use crate::{Checkout, destination::DestinationConfig};
 
 /// What a source of any provider can have.
 const COMMON_SETTINGS: &[&str] = &[
@@ -19,6 +19,7 @@ const COMMON_SETTINGS: &[&str] = &[
     "typed_references",
     "reference_prefix",
     "orders",
+    "calls_per_second",
 ];
 
 /// A setting or secret that is wrong. The message names it and never shows a secret.
@@ -62,6 +63,9 @@ pub struct Config {
     /// Where providers reach Sika, if not at the stack's own address.
     #[serde(default)]
     pub public_url: Option<Url>,
+    /// What attempts use where the shop says nothing.
+    #[serde(default)]
+    pub checkout: Option<Checkout>,
     /// The shop.
     pub destination: DestinationConfig,
     /// The provider accounts, by the shop's names for them.
@@ -94,6 +98,13 @@ impl Config {
         if self.webhook_log_days > 36_500 {
             problems.add("webhook_log_days must be from 0, which keeps none, to 36500");
         }
+        if let Some(url) = &self.public_url {
+            problems.note(check_url("public_url", url, self.mode));
+            if url.query().is_some() || url.fragment().is_some() {
+                problems.add("public_url must end before any ? or #, since Sika adds /webhooks/ to it");
+            }
+        }
+        self.checkout.iter().for_each(|checkout| checkout.check(problems));
         self.destination.check(self.mode, problems);
         if self.sources.is_empty() {
             problems.add("sources is empty; add a [sources.NAME] table with a provider");
@@ -171,16 +182,6 @@ pub(crate) fn check_url(setting: &str, url: &Url, mode: Mode) -> Result<(), Conf
         _ => "must start with https:// or http://",
     };
     Err(ConfigError(format!("{setting} {problem}")))
-}
-
-/// Whether `url` points at this machine.
-pub fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.is_loopback(),
-        None => false,
-    }
 }
 
 /// A null stands for a setting that is not set.

@@ -1,6 +1,7 @@
 //! Settings: the contents of `sika.toml`, joined with the secrets that one function may read.
 
 mod arn;
+mod checkout;
 mod destination;
 mod file;
 mod fingerprints;
@@ -19,8 +20,9 @@ use sika_providers::Source;
 use secrets::Reader;
 
 pub use arn::Arn;
+pub use checkout::Checkout;
 pub use destination::{Destination, DestinationConfig};
-pub use file::{Config, ConfigError, Problems, is_loopback};
+pub use file::{Config, ConfigError, Problems};
 pub use fingerprints::{Fingerprints, Renaming};
 pub use history::{KnownSource, KnownSources};
 pub use login::Login;
@@ -143,6 +145,12 @@ impl Settings {
         if !role.covers(Role::Processor) {
             saved.ledger_key = None;
         }
+        if role.covers(Role::Processor) {
+            let first_of = |source: &Source| {
+                Some((source.name.to_string(), source.callback_tokens.first()?.expose().to_owned()))
+            };
+            saved.callback_tokens = Variables(self.sources.values().filter_map(first_of).collect());
+        }
         // No function reads them. One copy is enough for the next deploy, and the processor's is written first.
         if role != Role::Processor {
             saved.fingerprints = Fingerprints::default();
@@ -158,6 +166,7 @@ impl Settings {
             ledger_key: self.ledger_key.clone(),
             fingerprints: self.fingerprints.clone(),
             secrets: Variables::default(),
+            callback_tokens: Variables::default(),
             outlines: BTreeMap::new(),
         }
     }
@@ -167,6 +176,11 @@ impl Settings {
         let mut settings = Self::new(saved.config, &saved.secrets, role)?;
         (settings.ledger_key, settings.fingerprints) = (saved.ledger_key, saved.fingerprints);
         settings.history = saved.history.unwrap_or_default();
+        for source in settings.sources.values_mut().filter(|source| source.callback_tokens.is_empty()) {
+            source.callback_tokens.extend(
+                saved.callback_tokens.0.get(source.name.as_str()).and_then(|token| Secret::new(token)),
+            );
+        }
         if role == Role::Support {
             for (name, outline) in &saved.outlines {
                 if let Some(source) = settings.sources.get_mut(name) {

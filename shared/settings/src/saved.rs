@@ -33,6 +33,9 @@ pub struct Saved {
     /// One function's share of the user's secrets. A data folder keeps none.
     #[serde(default)]
     pub secrets: Variables,
+    /// For those who start payments: each source's token for callback URLs, which does not give its secret away.
+    #[serde(default, skip_serializing_if = "Variables::is_empty")]
+    pub callback_tokens: Variables,
     /// What the settings for support have in the place of secrets.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub outlines: BTreeMap<SourceName, Outline>,

@@ -20,6 +20,12 @@ pub(crate) const OPERATOR_KEYS: &str = "SIKA_OPERATOR_KEYS";
 #[derive(Clone, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Variables(pub BTreeMap<String, String>);
 
+impl Variables {
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
 impl std::fmt::Debug for Variables {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.debug_list().entries(self.0.keys()).finish()
@@ -142,6 +148,10 @@ impl<'a> Reader<'a> {
             source.webhook_secrets.push(self.stand_in(&name, &key).ok_or_else(|| missing(&key))?);
         } else if let Authentication::Signature(scheme) = &source.authentication {
             source.webhook_secrets = self.signing_list(&name, scheme)?;
+        }
+        if source.sends_callback_url() {
+            source.callback_tokens =
+                source.webhook_secrets.iter().map(|secret| secret.derived("callback token")).collect();
         }
         // The host is not known yet, but a name or a token can already rule a URL out.
         match source.check_callback_url("") {
