@@ -168,6 +168,7 @@ Globals:
         SIKA_INBOX: !Ref Inbox
         SIKA_OUTBOX: !Ref Outbox
         SIKA_INBOX_DEAD: !Ref InboxDead
+        SIKA_URL: !If [HasDomain, !Sub "https://${DomainName}", !GetAtt Gateway.ApiEndpoint]
 
 Resources:
   # ---- The ledger ----

@@ -53,7 +53,11 @@ impl Plan {
         let after = before.with(&overrides);
         addresses::check_fixed_address(settings, Egress::of(&after))?;
         let keeps_gateway_url = before.get("DomainName").is_empty();
-        let url = survey.deployment.as_ref().filter(|_| keeps_gateway_url).map(|found| found.url.as_str());
+        let url = survey
+            .deployment
+            .as_ref()
+            .filter(|_| keeps_gateway_url)
+            .map(|found| found.resources.url.as_str());
         addresses::check_callback_urls(settings, &after, url, sdk)?;
         Ok(Self { artifacts, before, after, overrides })
     }

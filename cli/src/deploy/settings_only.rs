@@ -26,7 +26,7 @@ pub async fn run(sdk: &SdkConfig, args: &Args, settings: &Settings, survey: &Sur
     addresses::check_fixed_address(settings, egress)?;
     if let Some(stack) = &survey.stack {
         check_fit(stack, settings)?;
-        let url = survey.deployment.as_ref().map(|deployment| deployment.url.as_str());
+        let url = survey.deployment.as_ref().map(|deployment| deployment.resources.url.as_str());
         addresses::check_callback_urls(settings, &stack.parameters, url, sdk)?;
     }
     if args.dry_run {

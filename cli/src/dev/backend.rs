@@ -141,9 +141,9 @@ impl Backend {
                 inbox: queue_url(queue::INBOX),
                 outbox: queue_url(queue::OUTBOX),
                 inbox_dead: queue_url(&queue::dead(queue::INBOX)),
+                url,
             },
             outbox_dead: queue_url(&queue::dead(queue::OUTBOX)),
-            url,
             architecture: std::env::consts::ARCH.into(),
         };
         let services = Arc::new(Services {

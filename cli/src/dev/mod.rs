@@ -84,7 +84,11 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
         Some(Destination::Url(url)) => format!("Events go to {}", url.origin().ascii_serialization()),
         Some(on_aws) => format!("Events are printed here, and not sent to {on_aws}"),
     };
-    say!("Sika is listening on {} in {} mode. {events}.", backend.deployment.url, settings.config.mode);
+    say!(
+        "Sika is listening on {} in {} mode. {events}.",
+        backend.deployment.resources.url,
+        settings.config.mode
+    );
     backend.deployment.print_urls(&settings);
     if !project.has_config() {
         say!(

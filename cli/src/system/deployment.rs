@@ -14,8 +14,6 @@ pub struct Deployment {
     #[serde(flatten)]
     pub resources: Resources,
     pub outbox_dead: String,
-    /// Where webhooks and status calls go.
-    pub url: String,
     pub architecture: String,
 }
 
@@ -34,7 +32,7 @@ impl Deployment {
     /// Prints where each provider is to send, and each default start. A URL token is shown by its variable's name: it is a secret.
     pub fn print_urls(&self, settings: &Settings) {
         for source in settings.sources.values() {
-            let mut url = format!("{}/webhooks/{}", self.url, source.name);
+            let mut url = format!("{}/webhooks/{}", self.resources.url, source.name);
             if source.webhook_secrets.is_empty() {
                 url = format!("polled only, until {} is set", source.variable("WEBHOOK_SECRET"));
             } else if matches!(source.authentication, Authentication::UrlToken) {
@@ -47,7 +45,7 @@ impl Deployment {
             }
             say!("  {:<12} {url}", source.name);
         }
-        say!("  {:<12} {}/v1/transactions", "status API", self.url);
+        say!("  {:<12} {}/v1/transactions", "status API", self.resources.url);
         for source in settings.sources.values().filter(|source| source.config.start_at.is_none()) {
             if let Some(start) = settings.default_start(&source.name) {
                 say!(

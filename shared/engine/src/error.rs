@@ -1,6 +1,6 @@
 //! Why work could not be done.
 
-use sika_core::ledger::Contradiction;
+use sika_core::{attempt::Unfit, ledger::Contradiction};
 use sika_providers::CallError;
 
 use crate::ports::PortError;
@@ -17,6 +17,9 @@ pub enum Error {
     /// What the shop sent contradicts what is recorded.
     #[error(transparent)]
     Contradiction(#[from] Contradiction),
+    /// No attempt can be made of what the shop sent.
+    #[error(transparent)]
+    Unfit(#[from] Unfit),
     /// Other writers kept winning.
     #[error("gave up after {0} conflicting writes")]
     Contended(u32),

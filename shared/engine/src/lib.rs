@@ -1,8 +1,9 @@
-//! Records, looks up and sweeps payments, counts orders, and delivers their events.
+//! Starts, records, looks up and sweeps payments, counts orders, and delivers their events.
 //!
 //! Everything outside is reached through [`ports`]. There is no `spawn`, wall clock or hash-map order here, so a
 //! seeded simulation runs this very code.
 
+pub mod attempts;
 pub mod delivery;
 mod error;
 pub mod operator;
@@ -23,6 +24,7 @@ use sika_core::{
 use sika_settings::Settings;
 
 use self::{
+    attempts::Attempts,
     delivery::Deliveries,
     operator::{Eraser, Leads, Reconciler, Recorder, Search, WebhookLog},
     orders::{Orders, Turns},
@@ -77,6 +79,7 @@ impl Engine {
             Task::Deliver(hint) => deliveries.deliver::<PaymentRecord>(&hint.key, hint.due).await,
             Task::CountOrder(hint) => self.orders().count_when_due(hint).await,
             Task::DeliverOrder(hint) => deliveries.deliver::<OrderRecord>(&hint.reference, hint.due).await,
+            Task::FollowAttempt(hint) => Box::pin(self.attempts().follow_when_due(hint)).await,
             Task::Tick => self.tick().run().await,
         }
     }
@@ -127,6 +130,11 @@ impl Engine {
     /// Registering and counting orders.
     pub fn orders(&self) -> Orders<'_> {
         Orders::new(&self.store, self.lookups(), &self.counting)
+    }
+
+    /// Starting payments.
+    pub fn attempts(&self) -> Attempts<'_> {
+        Attempts::new(self.providers())
     }
 
     /// Recording and voiding money on a person's word.

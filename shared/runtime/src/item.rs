@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use aws_sdk_dynamodb::types::AttributeValue::{self, B, N, S};
 use sika_core::{
-    Key, Reference, SourceName, Timestamp, json,
-    ledger::{FORMAT, Index, PaymentRecord, Storable, order::OrderRecord, packed},
+    AttemptId, Key, Reference, SourceName, Timestamp, json,
+    ledger::{FORMAT, Index, PaymentRecord, Storable, attempt::AttemptRecord, order::OrderRecord, packed},
     text,
 };
 use sika_engine::ports::{Entry, Loaded, PortError, Slot, Stored, UnreadableItem, Version};
@@ -27,6 +27,7 @@ const RECORD: &str = "record";
 /// The sort key of every item that is not a payment is this, or starts with it. No source has such a name.
 pub(crate) const NO_SOURCE: &str = "#";
 const ORDER_PREFIX: &str = "#order/";
+const ATTEMPT_PREFIX: &str = "#attempt/";
 
 /// What DynamoDB calls an index and its keys.
 #[derive(Clone, Copy, Debug)]
@@ -90,9 +91,25 @@ impl Layout for OrderRecord {
     }
 
     fn key_in(item: &Item) -> Result<Reference, PortError> {
-        let reference = string(item, TRANSACTION_ID)?.strip_prefix(ORDER_PREFIX);
-        reference.and_then(|text| text.parse().ok()).ok_or_else(|| malformed(TRANSACTION_ID))
+        key_after(ORDER_PREFIX, item)
     }
+}
+
+impl Layout for AttemptRecord {
+    const PARTITION_PREFIX: &'static str = "attempt/";
+
+    fn key_of(id: &AttemptId) -> Item {
+        key_attributes(format!("{ATTEMPT_PREFIX}{id}"), NO_SOURCE)
+    }
+
+    fn key_in(item: &Item) -> Result<AttemptId, PortError> {
+        key_after(ATTEMPT_PREFIX, item)
+    }
+}
+
+fn key_after<K: std::str::FromStr>(prefix: &str, item: &Item) -> Result<K, PortError> {
+    let key = string(item, TRANSACTION_ID)?.strip_prefix(prefix);
+    key.and_then(|text| text.parse().ok()).ok_or_else(|| malformed(TRANSACTION_ID))
 }
 
 pub(crate) fn key_attributes(id: String, source: &str) -> Item {
@@ -122,6 +139,10 @@ pub(crate) fn is_payment(item: &Item) -> bool {
 
 pub(crate) fn is_order(item: &Item) -> bool {
     is_under(item, ORDER_PREFIX)
+}
+
+pub(crate) fn is_attempt(item: &Item) -> bool {
+    is_under(item, ATTEMPT_PREFIX)
 }
 
 /// Whether it is one of the items whose partition key starts with `prefix`. A payment's id can start with anything.

@@ -44,17 +44,20 @@ pub struct Resources {
     pub outbox: String,
     /// The URL of the inbox's dead-letter queue.
     pub inbox_dead: String,
+    /// Where webhooks and status calls go. It is empty in a function whose stack is older than its code.
+    pub url: String,
 }
 
 impl Resources {
     /// The environment through which a function learns them.
-    pub fn variables(&self) -> [(&'static str, &str); 5] {
+    pub fn variables(&self) -> [(&'static str, &str); 6] {
         [
             ("SIKA_STACK", &self.stack),
             ("SIKA_TABLE", &self.table),
             ("SIKA_INBOX", &self.inbox),
             ("SIKA_OUTBOX", &self.outbox),
             ("SIKA_INBOX_DEAD", &self.inbox_dead),
+            ("SIKA_URL", &self.url),
         ]
     }
 
@@ -65,6 +68,7 @@ impl Resources {
             inbox: variable("SIKA_INBOX")?,
             outbox: variable("SIKA_OUTBOX")?,
             inbox_dead: variable("SIKA_INBOX_DEAD")?,
+            url: variable("SIKA_URL").unwrap_or_default(),
         })
     }
 
@@ -81,6 +85,8 @@ impl Resources {
         Ports {
             table: table.clone(),
             orders: table.clone(),
+            attempts: table.clone(),
+            address: self.url.parse().ok(),
             log: table,
             queues: Arc::new(queues::SqsQueues {
                 inbox: queue(&self.inbox),

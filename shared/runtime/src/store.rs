@@ -276,6 +276,8 @@ impl Table for DynamoStore {
                 page.payments.push(item::load(item)?);
             } else if item::is_order(item) {
                 page.orders.push(item::load(item)?);
+            } else if item::is_attempt(item) {
+                page.attempts.push(item::load(item)?);
             } else if log::is_entry(item) {
                 page.logged.push(log::read(item)?);
             }

@@ -122,7 +122,7 @@ impl Rig {
         let credentials = Credentials::new("key", "secret", None, None, "test");
         let sdk = sika_aws::sdk::for_endpoint(address, Region::new("eu-west-1"), credentials);
         let [stack, table, inbox, outbox, inbox_dead] = Default::default();
-        let ports = Resources { stack, table, inbox, outbox, inbox_dead }.ports(&sdk);
+        let ports = Resources { stack, table, inbox, outbox, inbox_dead, url: String::new() }.ports(&sdk);
         Self { kind, end, shop: sika_runtime::with_every_destination(ports, &sdk).shop, settings }
     }
 

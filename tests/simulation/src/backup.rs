@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use sika_core::{
-    Key, Reference, SourceName,
-    ledger::{PaymentRecord, order::OrderRecord},
+    AttemptId, Key, Reference, SourceName,
+    ledger::{PaymentRecord, attempt::AttemptRecord, order::OrderRecord},
 };
 use sika_engine::ports::{Slot, Stored};
 
@@ -14,6 +14,7 @@ use crate::{Outside, Received, holdings::Holdings, table::Table, writes::Writes}
 pub struct Backup {
     payments: BTreeMap<Key, Stored<PaymentRecord>>,
     orders: BTreeMap<Reference, Stored<OrderRecord>>,
+    attempts: BTreeMap<AttemptId, Stored<AttemptRecord>>,
     slots: BTreeMap<(SourceName, Slot), Stored<String>>,
     shop: BTreeMap<Key, Vec<Received>>,
     shop_orders: BTreeMap<Reference, Vec<Received>>,
@@ -28,6 +29,7 @@ impl Outside {
         Backup {
             payments: state.table.items.clone(),
             orders: state.orders.items.clone(),
+            attempts: state.attempts.items.clone(),
             slots: state.slots.clone(),
             shop: state.shop.clone(),
             shop_orders: state.shop_orders.clone(),
@@ -45,7 +47,7 @@ impl Outside {
         let state = &mut *self.state();
         state.count("restore");
         (state.table, state.orders) = (Table::of(backup.payments), Table::of(backup.orders));
-        state.slots = backup.slots;
+        (state.attempts, state.slots) = (Table::of(backup.attempts), backup.slots);
         (state.shop, state.shop_orders) = (backup.shop, backup.shop_orders);
         (state.writes, state.holdings) = (backup.writes, backup.holdings);
     }

@@ -11,6 +11,7 @@ use sika_core::{
     Key, Reference, SourceName, Timestamp,
     ledger::{Contradiction, Mover},
     message::Task,
+    reply::{self, Reply},
     time::SECOND,
 };
 use sika_engine::{Engine, Error, ports::Queue};
@@ -112,11 +113,22 @@ impl Outside {
             .method(method)
             .uri(path)
             .header("authorization", format!("Bearer {key}"));
-        let (request, process) =
-            (request.body(body.to_owned()).expect("a valid request"), Process::start(self));
+        let reply = self.serve(request.body(body.to_owned()).expect("a valid request")).await;
+        (reply.status().as_u16(), reply.into_body())
+    }
+
+    /// Asks for the attempt that `idempotency_key` makes.
+    pub async fn attempt(&self, idempotency_key: &str, body: &Value) -> Reply {
+        let request = http::Request::post("/v1/attempts").header("authorization", "Bearer writer");
+        let request = request.header("idempotency-key", idempotency_key).body(body.to_string());
+        self.serve(request.expect("a valid request")).await
+    }
+
+    async fn serve(&self, request: http::Request<String>) -> Reply {
+        let process = Process::start(self);
         // Boxed, since in a debug build every caller would hold several copies of it on the stack.
         let reply = process.unless_it_crashes(Box::pin(sika_api::serve(&process.engine(), &request))).await;
-        reply.map_or((502, String::new()), |reply| (reply.status().as_u16(), reply.into_body()))
+        reply.unwrap_or_else(|| reply::error(http::StatusCode::BAD_GATEWAY, "crashed", "the function died"))
     }
 
     /// Posts to the API until it answers with no server error, and gives that answer's status.

@@ -54,6 +54,8 @@ impl Process {
         let ports = Ports {
             table: all.clone(),
             orders: all.clone(),
+            attempts: all.clone(),
+            address: "https://sika.example".parse().ok(),
             log: all.clone(),
             queues: all.clone(),
             http: all.clone(),
@@ -257,6 +259,7 @@ impl Table for Connections {
         let everything = |state: &State| Scanned {
             payments: state.table.items.values().cloned().map(Ok).collect(),
             orders: state.orders.items.values().cloned().map(Ok).collect(),
+            attempts: state.attempts.items.values().cloned().map(Ok).collect(),
             logged: state.log.values().cloned().collect(),
             next: None,
         };

@@ -1,8 +1,8 @@
 //! What happens as each kind of record is read and written: the planted faults, and the checks.
 
 use sika_core::{
-    Key, Reference, Timestamp,
-    ledger::{PaymentRecord, Storable, order::OrderRecord},
+    AttemptId, Key, Reference, Timestamp,
+    ledger::{PaymentRecord, Storable, attempt::AttemptRecord, order::OrderRecord},
 };
 use sika_engine::ports::{Loaded, Stored, UnreadableItem};
 
@@ -73,4 +73,20 @@ impl Simulated for OrderRecord {
     fn on_written(state: &mut State, reference: &Reference, now: Timestamp) {
         state.check_order_written(reference, now);
     }
+}
+
+impl Simulated for AttemptRecord {
+    fn table(state: &mut State) -> &mut Table<Self> {
+        &mut state.attempts
+    }
+
+    fn read(state: &mut State, id: &AttemptId) -> Option<Stored<Self>> {
+        state.attempts.items.get(id).cloned()
+    }
+
+    fn read_in_batch(state: &mut State, id: &AttemptId) -> Option<Loaded<Self>> {
+        Self::read(state, id).map(Ok)
+    }
+
+    fn on_written(_: &mut State, _: &AttemptId, _: Timestamp) {}
 }

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use sika_core::{
     Key, LedgerKey, Reference, SourceName, Timestamp,
     contact::Mark,
-    ledger::{PaymentRecord, TextHash, order::OrderRecord},
+    ledger::{PaymentRecord, TextHash, attempt::AttemptRecord, order::OrderRecord},
     logged::{LogKey, Logged},
     message::Message,
     metric::Metric,
@@ -91,6 +91,8 @@ pub struct State {
     pub table: Table,
     /// Its orders.
     pub orders: Table<OrderRecord>,
+    /// Its attempts.
+    pub attempts: Table<AttemptRecord>,
     /// The payments that each term points to, with each pointer's expiry.
     pub pointers: BTreeMap<TextHash, BTreeMap<(Timestamp, Key), Option<Timestamp>>>,
     /// The marks of erased payers, each with its expiry.
@@ -237,6 +239,7 @@ impl World {
             clock_error_millis: 0,
             table: Table::default(),
             orders: Table::default(),
+            attempts: Table::default(),
             pointers: BTreeMap::new(),
             marks: BTreeMap::new(),
             log: BTreeMap::new(),

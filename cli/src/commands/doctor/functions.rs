@@ -8,7 +8,8 @@ use aws_sdk_lambda::{Client, primitives::Blob};
 use futures::future::join_all;
 use serde_json::{Value, json};
 use sika_aws::Error;
-use sika_settings::{Role, Settings, is_loopback};
+use sika_core::address::is_loopback;
+use sika_settings::{Role, Settings};
 use url::Url;
 
 use super::{Finding, fail, ok};
@@ -80,7 +81,7 @@ fn get(path: &str, headers: Value) -> Value {
 
 /// Whether the stack's URL leads to ingest.
 pub(super) async fn check_gateway(sdk: &SdkConfig, deployment: &Deployment) -> Finding {
-    let url = &deployment.url;
+    let url = &deployment.resources.url;
     // An emulator makes up a host that looks like one on AWS, and that belongs to somebody else or to nobody.
     if sdk.endpoint_url().is_some() && !Url::parse(url).is_ok_and(|url| is_loopback(&url)) {
         return ok("the stack is in an emulator, so its URL is not called");

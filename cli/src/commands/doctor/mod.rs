@@ -199,7 +199,7 @@ pub async fn check_after_deploy(sdk: &SdkConfig, deployment: &Deployment, settin
     report.add(functions::check(sdk, &deployment.resources.stack, settings).await);
     report.add([match functions::check_gateway(sdk, deployment).await {
         // A domain can be pointed at the stack only after the deploy that adds it.
-        Finding::Fail(what, fix) if !deployment.url.contains(".execute-api.") => warn(what, fix),
+        Finding::Fail(what, fix) if !deployment.resources.url.contains(".execute-api.") => warn(what, fix),
         finding => finding,
     }]);
     if report.failures == 0 {
@@ -237,7 +237,7 @@ async fn check_running(report: &mut Report, target: &Target) {
         settings
             .sources
             .values()
-            .filter_map(|source| sources::check_callback_url(source, &target.deployment.url)),
+            .filter_map(|source| sources::check_callback_url(source, &target.deployment.resources.url)),
     );
     report.add(shop::check_queue_or_bus(target).await);
     report.add_checked("the webhook log", webhooks::check_log(target).await);

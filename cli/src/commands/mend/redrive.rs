@@ -153,6 +153,7 @@ fn print(letter: &Letter, as_json: bool, calendar: &Calendar) {
         Ok(Task::Deliver(hint)) => (format!("delivery of {}", hint.key), None),
         Ok(Task::CountOrder(hint)) => (format!("count of the order {}", hint.reference), None),
         Ok(Task::DeliverOrder(hint)) => (format!("delivery of the order {}", hint.reference), None),
+        Ok(Task::FollowAttempt(hint)) => (format!("follow-up of the attempt {}", hint.attempt), None),
         Ok(Task::Refusal(_)) => ("note of a refused webhook".into(), None),
         Ok(Task::Tick) => ("tick".into(), None),
         Err(_) => ("message".into(), None),

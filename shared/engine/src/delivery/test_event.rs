@@ -23,6 +23,7 @@ impl Deliveries<'_> {
             mode: self.store.settings().config.mode,
             reference: None,
             typed_reference: None,
+            attempt_id: None,
             provider_reference: None,
             status: Status::Pending,
             resolved_status: Status::Pending,

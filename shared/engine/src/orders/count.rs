@@ -69,7 +69,8 @@ impl Orders<'_> {
         let Some(stored) = self.store.read_order(&hint.reference).await? else { return Ok(()) };
         let is_stored = stored.value.count_due() == Some(hint.due);
         let occasion = if is_stored { Occasion::Due(hint.due) } else { Occasion::Asked };
-        self.count(stored, occasion).await.map(drop)
+        let counted = self.count(stored, occasion).await?;
+        self.end_attempt(&counted.order.value).await
     }
 
     pub(super) async fn count(

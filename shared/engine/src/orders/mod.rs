@@ -11,13 +11,16 @@ use std::time::Duration;
 use futures::future::try_join_all;
 use sika_core::{
     Reference, Timestamp,
+    attempt::Cause,
     ledger::{
         Contradiction,
-        order::{OrderInput, OrderRecord, Terms},
+        attempt::AttemptInput,
+        order::{FromAttempt, OrderInput, OrderRecord, Terms},
     },
     payment::Status,
 };
 use tracing::{info, warn};
+pub(crate) use turns::Turns;
 
 use self::count::Occasion;
 use crate::{
@@ -26,8 +29,6 @@ use crate::{
     ports::{Queue, Stored},
     store::{Added, Store},
 };
-
-pub(crate) use turns::Turns;
 
 /// The most pending payments that one status call looks up, latest first.
 const MAX_LOOKUPS: usize = 10;
@@ -92,7 +93,26 @@ impl<'a> Orders<'a> {
         let stored = self.count(self.registered(reference).await?, Occasion::Asked).await?.order;
         let written = self.store.write_order_over(reference, Some(stored), &OrderInput::Cancel).await?;
         info!(order = %reference, "order closed");
-        Ok(written.record().ok_or_else(|| Contradiction::NoOrder(reference.clone()))?)
+        let order = written.record().ok_or_else(|| Contradiction::NoOrder(reference.clone()))?;
+        if let Err(error) = self.end_attempt(&order).await {
+            warn!(order = %reference, %error, "attempt not ended; that is tried again");
+        }
+        Ok(order)
+    }
+
+    /// Tells the attempt of a closed order that nobody is to pay it.
+    async fn end_attempt(&self, order: &OrderRecord) -> Result<(), Error> {
+        let Some(holder) = order.attempt_to_end() else { return Ok(()) };
+        match self.store.read_attempt(&holder.id).await? {
+            Some(attempt) if attempt.value.draft.reference == order.reference => {
+                self.store.write_attempt(attempt, &AttemptInput::End(Cause::OrderClosed)).await?;
+            }
+            // The work stays due.
+            None if holder.may_yet_be_stored(self.store.now()) => return Ok(()),
+            _ => {}
+        }
+        let ended = OrderInput::Attempt(FromAttempt::HasEnded(holder.id.clone()));
+        self.store.write_order(&order.reference, &ended).await.map(drop)
     }
 
     /// Opens a closed order again, until `expires_at` if that is given. If it is covered, it ships.

@@ -13,6 +13,7 @@ use sika_providers::{CallError, Source};
 use super::receipts::Receipts;
 use crate::{
     error::Error,
+    payments::Origins,
     ports::{Range, Stored},
     provider::Session,
     store::{Store, Written},
@@ -91,9 +92,9 @@ impl<'a> Intake<'a> {
         via: Via,
     ) -> Result<Written, Error> {
         let has_joined = current.is_none() && self.join_by_provider_reference(key).await?;
-        if self.secure_alias(key, current.as_ref().map(|stored| &stored.value), &mut facts).await?
-            || has_joined
-        {
+        let record = current.as_ref().map(|stored| &stored.value);
+        let has_attempt = Origins::new(self.store).join_by_facts(key, record, &facts).await?;
+        if self.secure_alias(key, record, &mut facts).await? || has_joined || has_attempt {
             current = self.store.read_payment(key).await?;
         }
         self.store.write_over(key, current, &Input::Report { facts: facts.into(), claim, via }).await

@@ -4,7 +4,10 @@ use std::time::Duration;
 
 use sika_core::{
     Key, Timestamp,
-    ledger::{ALARM_AFTER, Input, LookupAccess, LookupAnswer, PaymentRecord, Purpose, Storable, Ticket, Via},
+    ledger::{
+        ALARM_AFTER, Input, LookupAccess, LookupAnswer, PaymentRecord, Purpose, Registration, Storable,
+        Ticket, Via,
+    },
     message::Hint,
     metric::Metric,
     observation::{AdjustmentKind, Observation},
@@ -18,6 +21,7 @@ use tracing::{debug, error, warn};
 use super::intake::Intake;
 use crate::{
     error::Error,
+    payments::Origins,
     ports::Stored,
     provider::{Providers, Session},
     store::Store,
@@ -146,6 +150,7 @@ impl<'a> Lookups<'a> {
     ) -> Result<Option<PaymentRecord>, Error> {
         if let Ok(Some(found)) = &mut asked.result {
             let record = stored.as_ref().map(|stored| &stored.value);
+            Origins::new(self.store).join_by_facts(key, record, &found.facts).await?;
             let is_other_id = found.id != key.transaction_id;
             // A payment that a person has recorded keeps its id, so the provider's must become the alias.
             let keeps_its_id = record.is_some_and(|record| record.facts.rests_on_recording());
@@ -281,27 +286,27 @@ fn is_alarming(error: &CallError, record: &PaymentRecord, now: Timestamp) -> boo
 
 /// What to ask about `key`: at least as deeply as `depth`, and more deeply if its record calls for that.
 fn query(key: &Key, record: Option<&PaymentRecord>, depth: Depth) -> Query {
-    let depth = match record {
-        Some(record) if record.may_have_money_going_back() => Depth::KnownReturns,
-        Some(record) if record.facts.was_collected() || record.has_claim_of_money_moved() => {
-            Depth::Everything
-        }
-        _ => depth,
+    let Some(record) = record else { return Query { depth, ..Query::about(key.transaction_id.clone()) } };
+    let depth = if record.may_have_money_going_back() {
+        Depth::KnownReturns
+    } else if record.facts.was_collected() || record.has_claim_of_money_moved() {
+        Depth::Everything
+    } else {
+        depth
     };
-    let ids_of = |kind| record.map(|record| record.ids_of(kind)).unwrap_or_default();
     Query {
         id: key.transaction_id.clone(),
-        has_reference: record.is_some_and(|record| record.reference().is_some()),
-        expected: record.and_then(|record| record.registration.as_ref()?.money()),
-        lookup_token: record.and_then(PaymentRecord::lookup_token).map(str::to_owned),
+        has_reference: record.reference().is_some(),
+        expected: record.registration.as_ref().and_then(Registration::money),
+        lookup_token: record.lookup_token().map(str::to_owned),
         depth,
-        refund_ids: ids_of(AdjustmentKind::Refund),
-        dispute_ids: ids_of(AdjustmentKind::Dispute),
-        refunded_minor: record.map_or(0, |record| record.facts.refunded()),
-        settled_at: record.and_then(|record| record.payment().settled_at),
-        is_claimed_paid: record.is_some_and(PaymentRecord::has_claim_of_success),
-        claimed_times: record.map(PaymentRecord::claimed_times).unwrap_or_default(),
-        heard_at: record.map(|record| record.created_at),
-        misses: record.map_or(0, |record| record.schedule.misses()),
+        refund_ids: record.ids_of(AdjustmentKind::Refund),
+        dispute_ids: record.ids_of(AdjustmentKind::Dispute),
+        refunded_minor: record.facts.refunded(),
+        settled_at: record.payment().settled_at,
+        is_claimed_paid: record.has_claim_of_success(),
+        claimed_times: record.claimed_times(),
+        heard_at: Some(record.created_at),
+        misses: record.schedule.misses(),
     }
 }

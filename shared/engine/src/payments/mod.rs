@@ -2,6 +2,7 @@
 
 mod intake;
 mod lookups;
+mod origins;
 pub(crate) mod receipts;
 mod registry;
 mod sweep;
@@ -10,6 +11,7 @@ mod webhooks;
 pub(crate) use intake::Intake;
 pub use lookups::Lookups;
 pub(crate) use lookups::{Asked, OnDisagreement};
+pub(crate) use origins::Origins;
 pub use registry::Registry;
 pub(crate) use sweep::Sweeps;
 pub use webhooks::REFUSALS_KEPT;

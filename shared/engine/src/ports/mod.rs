@@ -5,10 +5,13 @@ mod shop;
 use std::{ops, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
+pub use shop::{Outgoing, ShopAnswer};
 use sika_core::{
     Key, SourceName, Timestamp, TransactionId,
     contact::Mark,
-    ledger::{Partition, PaymentRecord, Pointer, Storable, TextHash, order::OrderRecord},
+    ledger::{
+        Partition, PaymentRecord, Pointer, Storable, TextHash, attempt::AttemptRecord, order::OrderRecord,
+    },
     logged::{LogKey, Logged, Outcome, Place},
     message::Message,
     metric::Metric,
@@ -17,8 +20,6 @@ use sika_core::{
 };
 use sika_settings::{Destination, Settings};
 use url::Url;
-
-pub use shop::{Outgoing, ShopAnswer};
 
 /// The longest delay that a queue allows.
 pub const MAX_DELAY: Duration = Duration::from_secs(900);
@@ -30,6 +31,8 @@ pub struct Ports {
     pub table: Arc<dyn Table>,
     /// The table's orders.
     pub orders: Arc<dyn Records<OrderRecord>>,
+    /// The table's attempts.
+    pub attempts: Arc<dyn Records<AttemptRecord>>,
     /// The table's webhook log.
     pub log: Arc<dyn Log>,
     /// The queues.
@@ -44,6 +47,8 @@ pub struct Ports {
     pub clock: Arc<dyn Clock>,
     /// Counters.
     pub metrics: Arc<dyn Metrics>,
+    /// Where the stack itself is called, if that is known.
+    pub address: Option<Url>,
 }
 
 /// A call to the table or a queue failed. A write that fails in this way may still have been applied.
@@ -229,6 +234,8 @@ pub struct Scanned {
     pub payments: Vec<Loaded>,
     /// Its orders.
     pub orders: Vec<Loaded<OrderRecord>>,
+    /// Its attempts.
+    pub attempts: Vec<Loaded<AttemptRecord>>,
     /// Its entries of the log.
     pub logged: Vec<Logged>,
     /// Where to go on from, if there may be more.

@@ -89,6 +89,14 @@ impl<'a> Providers<'a> {
         session
     }
 
+    /// A session for a request that a customer is waiting for. It goes before polls and sweeps.
+    pub(crate) fn customer_session(&self, source: &'a Source, allowed: Duration) -> Session<'a> {
+        let mut session = self.session(source, Purpose::Urgent, allowed).waiting(allowed / 2);
+        session.first_call.lane = None;
+        session.first_call.has_own_share = session.state.share.take(source.profile.pace, self.store.now());
+        session
+    }
+
     /// A session for the lookup that `record` has due.
     pub(crate) fn lookup_session(&self, source: &'a Source, record: &PaymentRecord) -> Session<'a> {
         let (purpose, waited) = (record.lookup_purpose(), record.schedule.waited(self.store.now()));

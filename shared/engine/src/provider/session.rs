@@ -189,9 +189,9 @@ impl Caller for Session<'_> {
         self.shared_token(request, rejected).await.map_err(CallError::before_sending)
     }
 
-    async fn hold_off(&self) -> CallError {
+    async fn hold_off(&self) -> Timestamp {
         let until = self.now() + USUAL_WAIT;
         self.note_in_budget(|budget, _| budget.note_refusal(until)).await;
-        CallError::busy(until)
+        until
     }
 }

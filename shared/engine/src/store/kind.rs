@@ -1,12 +1,13 @@
 //! Where the engine keeps each kind of record, how it writes one, and how it is reminded of one's work.
 
 use sika_core::{
-    Key, Reference, Timestamp,
+    AttemptId, Key, Reference, Timestamp,
     ledger::{
         Input, PaymentRecord, Record, Storable,
+        attempt::AttemptRecord,
         order::{OrderInput, OrderRecord},
     },
-    message::{Hint, OrderHint, Task},
+    message::{AttemptHint, Hint, OrderHint, Task},
 };
 
 use super::{Store, write::Written};
@@ -53,6 +54,7 @@ pub struct Names<'a> {
     pub source: Option<&'a str>,
     pub transaction_id: Option<&'a str>,
     pub order: Option<&'a str>,
+    pub attempt: Option<&'a str>,
 }
 
 /// Logs at `level` about the record of kind `T` that `key` names.
@@ -63,6 +65,7 @@ macro_rules! log_about {
             source = names.source.map(tracing::field::display),
             transaction_id = names.transaction_id.map(tracing::field::display),
             order = names.order.map(tracing::field::display),
+            attempt = names.attempt.map(tracing::field::display),
             $($rest)+
         )
     }};
@@ -92,7 +95,7 @@ impl StoredKind for PaymentRecord {
         Names {
             source: Some(key.source.as_str()),
             transaction_id: Some(key.transaction_id.as_str()),
-            order: None,
+            ..Default::default()
         }
     }
 }
@@ -155,6 +158,27 @@ impl RecordKind for OrderRecord {
             .write_order_over(&stored.value.reference.clone(), Some(stored), &OrderInput::Review)
             .await
             .map(drop)
+    }
+}
+
+impl StoredKind for AttemptRecord {
+    fn records(ports: &Ports) -> &dyn Records<Self> {
+        &*ports.attempts
+    }
+
+    fn work_due(&self, _: Timestamp) -> Vec<(Queue, Option<Timestamp>)> {
+        vec![(Queue::Inbox, self.follow_up_due())]
+    }
+
+    /// It has no events, and its order has its concerns.
+    fn report_change(&self, _: Option<&Self>, _: &Store) {}
+
+    fn hint(_: Queue, attempt: AttemptId, due: Timestamp) -> Task {
+        Task::FollowAttempt(AttemptHint { attempt, due })
+    }
+
+    fn names(id: &AttemptId) -> Names<'_> {
+        Names { attempt: Some(id.as_str()), ..Default::default() }
     }
 }
 

@@ -12,6 +12,7 @@ mod read;
 mod recent;
 mod slots;
 mod write;
+mod write_attempt;
 mod write_order;
 
 use std::{

@@ -112,7 +112,10 @@ impl Store {
                 _ => {
                     let is_replay = matches!(
                         input,
-                        Input::Report { via: Via::Webhook(_), .. } | Input::Register(_) | Input::Refund(_)
+                        Input::Report { via: Via::Webhook(_), .. }
+                            | Input::Register(_)
+                            | Input::Started(_)
+                            | Input::Refund(_)
                     );
                     if let Some(record) = before.filter(|_| is_replay) {
                         self.hint_overdue_work(record).await;

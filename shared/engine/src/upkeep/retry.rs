@@ -36,7 +36,8 @@ impl Worth {
             | Task::Lookup(_)
             | Task::Deliver(_)
             | Task::CountOrder(_)
-            | Task::DeliverOrder(_) => Self::Hint,
+            | Task::DeliverOrder(_)
+            | Task::FollowAttempt(_) => Self::Hint,
         }
     }
 }

@@ -5,7 +5,9 @@ use std::time::Duration;
 use futures::future::{join_all, join3, try_join_all};
 use sika_core::{
     SourceName, Timestamp,
-    ledger::{ALARM_AFTER, Index, Partition, PaymentRecord, Sending, order::OrderRecord},
+    ledger::{
+        ALARM_AFTER, Index, Partition, PaymentRecord, Sending, attempt::AttemptRecord, order::OrderRecord,
+    },
     metric::Metric,
     time::{MINUTE, Window},
 };
@@ -16,7 +18,7 @@ use crate::{
     error::Error,
     payments::Sweeps,
     ports::{Entry, MAX_DELAY, Queue, Range},
-    store::{RecordKind, Store, StoredKind, log_about},
+    store::{Pages, RecordKind, Store, StoredKind, log_about},
 };
 
 /// Work that fell due more recently than this probably has its hint on the way.
@@ -56,6 +58,7 @@ impl<'a> Tick<'a> {
             reviewed.map(drop)
         };
         let lookups = async {
+            self.watch_work::<AttemptRecord>(due).await?;
             self.watch_work::<PaymentRecord>(due).await?;
             try_join_all(
                 self.store.settings().source_names().map(|name| self.top_up_waiting_for_key(name, due)),
@@ -151,38 +154,47 @@ impl<'a> Tick<'a> {
     /// Frees every lease and hints at every delivery that is due before the next tick.
     /// Only for a caller who knows that no dispatcher is running, as `sika dev` does when it starts.
     pub async fn resume_deliveries(&self) -> Result<(), Error> {
-        self.resume::<PaymentRecord>(Queue::Outbox, Partition::waiting(), SOON).await?;
-        self.resume::<OrderRecord>(Queue::Outbox, Partition::waiting(), SOON).await
+        self.resume_sending::<PaymentRecord>().await?;
+        self.resume_sending::<OrderRecord>().await
     }
 
-    /// Hints at every lookup that is due before the next tick, and at every count of an order that a queue can wait
+    /// Hints at every lookup and attempt that is due before the next tick, and at every count of an order that a queue can wait
     /// for, since an expiry must be on time.
     pub async fn resume_work(&self) -> Result<(), Error> {
-        self.resume::<OrderRecord>(Queue::Inbox, Index::LookupDue.whole(), MAX_DELAY).await?;
-        self.resume::<PaymentRecord>(Queue::Inbox, Index::LookupDue.whole(), SOON).await
+        self.resume::<OrderRecord>(MAX_DELAY).await?;
+        self.resume::<AttemptRecord>(SOON).await?;
+        self.resume::<PaymentRecord>(SOON).await
     }
 
-    async fn resume<T: RecordKind>(
-        &self,
-        queue: Queue,
-        partition: Partition,
-        within: Duration,
-    ) -> Result<(), Error> {
-        let soon = Window::between(None, Some(self.store.now() + within));
-        let (index, mut pages) = (partition.index, self.store.pages::<T>(Range::of(partition, soon)));
-        while let Some(page) = pages.next_stored().await? {
-            for stored in page {
-                let (key, lease) = (stored.value.key().clone(), stored.value.outbox().lease);
-                if let Some(lease) =
-                    lease.filter(|lease| queue == Queue::Outbox && lease.until > self.store.now())
-                {
-                    T::write_over(self.store, &key, Some(stored), &Sending::EndLease(lease.owner).into())
-                        .await?;
-                } else if let Some((_, due)) = stored.value.position(index) {
-                    self.store.hint(queue, &stored.value, due).await;
+    async fn resume<T: StoredKind>(&self, within: Duration) -> Result<(), Error> {
+        let mut pages = self.due_within::<T>(Index::LookupDue.whole(), within);
+        while let Some(page) = pages.next_records().await? {
+            for record in page {
+                if let Some((_, due)) = record.position(Index::LookupDue) {
+                    self.store.hint(Queue::Inbox, &record, due).await;
                 }
             }
         }
         Ok(())
+    }
+
+    async fn resume_sending<T: RecordKind>(&self) -> Result<(), Error> {
+        let mut pages = self.due_within::<T>(Partition::waiting(), SOON);
+        while let Some(page) = pages.next_stored().await? {
+            for stored in page {
+                let (key, lease) = (stored.value.key().clone(), stored.value.outbox().lease);
+                if let Some(lease) = lease.filter(|lease| lease.until > self.store.now()) {
+                    T::write_over(self.store, &key, Some(stored), &Sending::EndLease(lease.owner).into())
+                        .await?;
+                } else if let Some((_, due)) = stored.value.position(Index::DeliveryDue) {
+                    self.store.hint(Queue::Outbox, &stored.value, due).await;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn due_within<T: StoredKind>(&self, partition: Partition, within: Duration) -> Pages<'a, T> {
+        self.store.pages(Range::of(partition, Window::between(None, Some(self.store.now() + within))))
     }
 }

@@ -7,9 +7,11 @@ use std::{fs, path::PathBuf};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use futures::{StreamExt, stream};
 use sika_aws::now;
-use sika_core::{Mode, ledger::RegistrationNeeds, money::Currency, webhook::Authentication};
+use sika_core::{
+    Mode, address::is_loopback, ledger::RegistrationNeeds, money::Currency, webhook::Authentication,
+};
 use sika_providers::Source;
-use sika_settings::{Role, Settings, is_loopback};
+use sika_settings::{Role, Settings};
 use sika_simulator::{Account, Callback, Sale, registration};
 
 use self::sale::{Outcome, needs_registering, order, sale};
@@ -72,7 +74,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
             .target
             .connect_as(project, Role::Ingest)
             .await
-            .map(|target| (target.engine.settings().clone(), target.deployment.url))?,
+            .map(|target| (target.engine.settings().clone(), target.deployment.resources.url))?,
     };
     ensure!(settings.config.mode == Mode::Test, LIVE);
     let source = settings.source(&args.source)?;

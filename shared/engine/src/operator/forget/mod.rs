@@ -8,10 +8,15 @@ mod payer;
 use std::collections::BTreeSet;
 
 use futures::future::try_join_all;
+pub use payer::{Contact, Person, Unclear};
 use sika_core::{
     Key, LedgerKey, Reference,
     contact::Contacts,
-    ledger::{Input, PaymentRecord, Storable, order::OrderInput},
+    ledger::{
+        Input, PaymentRecord, Storable,
+        attempt::{AttemptInput, AttemptRecord},
+        order::OrderInput,
+    },
     logged::{Logged, Place},
     time::Window,
 };
@@ -19,11 +24,9 @@ use sika_core::{
 use super::search::Search;
 use crate::{
     error::Error,
-    ports::{SCAN_PARTS, Scanned},
+    ports::{SCAN_PARTS, Scanned, Stored},
     store::{Marks, Store, WAIT_AFTER_MARKING},
 };
-
-pub use payer::{Contact, Person, Unclear};
 
 const PAGE: usize = 100;
 
@@ -34,6 +37,8 @@ pub struct Erasure {
     pub payments: BTreeSet<Key>,
     /// The same for orders.
     pub orders: BTreeSet<Reference>,
+    /// How many attempts it was erased from.
+    pub attempts: usize,
     /// How many webhooks lost their bodies.
     pub webhooks: usize,
     /// The payments and orders whose id or reference holds the number or the address. Those cannot change.
@@ -48,6 +53,7 @@ struct Traces {
     erasure: Erasure,
     /// The payments that have the payer's own number or address.
     own: BTreeSet<Key>,
+    attempts: Vec<Stored<AttemptRecord>>,
     logged: Vec<Logged>,
 }
 
@@ -67,6 +73,12 @@ impl Traces {
                     }
                     self.erasure.orders.extend(order.mentions(contacts).then_some(order.reference));
                 }
+                Err(item) => self.erasure.unreadable.push(item.to_string()),
+            }
+        }
+        for loaded in page.attempts {
+            match loaded {
+                Ok(stored) => self.attempts.extend(stored.value.mentions(contacts).then_some(stored)),
                 Err(item) => self.erasure.unreadable.push(item.to_string()),
             }
         }
@@ -119,7 +131,11 @@ impl<'a> Eraser<'a> {
         let marks = Marks::of(self.store);
         marks.put_contacts(contacts, key).await?;
         self.store.ports().clock.sleep(WAIT_AFTER_MARKING).await;
-        let Traces { mut erasure, own, logged } = self.trace(contacts, progress).await?;
+        let Traces { mut erasure, own, attempts, logged } = self.trace(contacts, progress).await?;
+        erasure.attempts = attempts.len();
+        for attempt in attempts {
+            self.store.write_attempt(attempt, &AttemptInput::Forget(contacts.clone())).await?;
+        }
 
         for reference in &erasure.orders {
             self.store.write_order(reference, &OrderInput::Forget(contacts.clone())).await?;
@@ -149,7 +165,7 @@ impl<'a> Eraser<'a> {
                 parts.iter().map(|(part, after)| self.store.ports().table.scan(*part, Option::clone(after)));
             let pages = try_join_all(scans).await?;
             for ((part, _), mut page) in std::mem::take(&mut parts).into_iter().zip(pages) {
-                progress(page.payments.len() + page.orders.len() + page.logged.len());
+                progress(page.payments.len() + page.orders.len() + page.attempts.len() + page.logged.len());
                 parts.extend(page.next.take().map(|next| (part, Some(next))));
                 traces.take(page, contacts);
             }

@@ -39,6 +39,7 @@ pub async fn rehearse<F: Future>(
     let ports = Ports {
         table: stage.clone(),
         orders: stage.clone(),
+        attempts: stage.clone(),
         log: stage.clone(),
         queues: stage.clone(),
         http: stage.clone(),
@@ -46,6 +47,7 @@ pub async fn rehearse<F: Future>(
         messenger: stage.clone(),
         clock: stage.clone(),
         metrics: stage.clone(),
+        address: None,
     };
     let engine = Engine::new(ports, Arc::new(engine.settings().clone()));
     let result = operation(engine).with_subscriber(NoSubscriber::default()).await;

@@ -11,7 +11,7 @@ use async_trait::async_trait;
 use sika_core::{
     Key, SourceName, Timestamp, TransactionId,
     contact::Mark,
-    ledger::{PaymentRecord, Pointer, Storable, TextHash, order::OrderRecord},
+    ledger::{PaymentRecord, Pointer, Storable, TextHash, attempt::AttemptRecord, order::OrderRecord},
     logged::{LogKey, Logged, Outcome, Place},
     message::Message,
     metric::Metric,
@@ -34,6 +34,7 @@ pub(super) struct Stage {
     real: Ports,
     pub payments: Drafts<PaymentRecord>,
     pub orders: Drafts<OrderRecord>,
+    attempts: Drafts<AttemptRecord>,
 }
 
 /// A record that was written, and its latest version.
@@ -68,9 +69,20 @@ impl AsRef<Drafts<OrderRecord>> for Stage {
     }
 }
 
+impl AsRef<Drafts<AttemptRecord>> for Stage {
+    fn as_ref(&self) -> &Drafts<AttemptRecord> {
+        &self.attempts
+    }
+}
+
 impl Stage {
     pub fn over(real: Ports) -> Self {
-        Self { real, payments: Drafts(Mutex::default()), orders: Drafts(Mutex::default()) }
+        Self {
+            real,
+            payments: Drafts(Mutex::default()),
+            orders: Drafts(Mutex::default()),
+            attempts: Drafts(Mutex::default()),
+        }
     }
 }
 

@@ -4,6 +4,7 @@ mod log;
 
 use std::time::Duration;
 
+pub use log::REFUSALS_KEPT;
 use sika_core::{
     ledger::{Input, Purpose, Via},
     message::{Message, Task},
@@ -20,12 +21,11 @@ use self::log::Fate;
 use super::{intake::Intake, sweep::Sweeps};
 use crate::{
     error::Error,
+    payments::Origins,
     ports::Queue,
     provider::Providers,
     store::{Marks, Store},
 };
-
-pub use log::REFUSALS_KEPT;
 
 /// Records and logs the webhooks that ingest has queued.
 #[derive(Clone, Copy)]
@@ -46,6 +46,7 @@ impl<'a> Webhooks<'a> {
         let name = webhook.source();
         let source = self.store.source(name)?;
         self.sweeps.wake(name).await;
+        Box::pin(Origins::new(self.store).take_callback(source, webhook)).await?;
         let Report { subject, mut facts, claim } = match source.read(webhook) {
             Ok(Reading::Report(report)) => *report,
             Ok(Reading::Ignored(why)) => return self.ignore(source, webhook, why).await,

@@ -1,0 +1,106 @@
+//! Checking what the shop asks for, against its order and its provider's rules, before anything is written.
+
+use sika_core::{
+    attempt::{Details, IdempotencyKey, Tag, Unfit, Wish},
+    ledger::{
+        Storable,
+        attempt::{AttemptRecord, Draft},
+        order::OrderRecord,
+    },
+    phone,
+    phone::Country,
+};
+use sika_providers::{Charge, Source};
+use url::Url;
+
+use crate::{error::Error, store::Store};
+
+/// Makes drafts of the shop's requests.
+#[derive(Clone, Copy)]
+pub(super) struct Drafter<'a> {
+    store: &'a Store,
+}
+
+impl<'a> Drafter<'a> {
+    pub fn new(store: &'a Store) -> Self {
+        Self { store }
+    }
+
+    pub fn draft(self, key: &IdempotencyKey, wish: &Wish, order: &OrderRecord) -> Result<Draft, Error> {
+        let settings = self.store.settings();
+        let source = settings.source(&wish.source).map_err(|error| Unfit::new("source", error))?;
+        let mut amount = order.payable(wish.money(order.terms.amount.currency)?, self.store.now())?;
+        let starter = source.starter_for(amount.currency)?;
+        starter.check_setup(source, self.public_url())?;
+        if source.profile.moves_whole_units || starter.moves_only_whole(amount.currency) {
+            amount = amount.rounded_up();
+        }
+        let home = source.country.or(starter.country()).or(Country::of(amount.currency));
+        let details = self.complete(&wish.details, order, home);
+        let tag = Tag::of(settings.config.mode, &source.name, &order.reference, key);
+        let clock = &self.store.ports().clock;
+        let secret = format!("{:016x}{:016x}", clock.random(), clock.random());
+        let plan = starter.plan(&Charge {
+            source,
+            tag: &tag,
+            reference: &order.reference,
+            amount,
+            details: &details,
+            secret: &secret,
+            public_url: self.public_url(),
+            made_at: self.store.now(),
+        })?;
+        Ok(Draft {
+            tag,
+            reference: order.reference.clone(),
+            source: source.name.clone(),
+            mode: settings.config.mode,
+            amount,
+            fingerprint: key.fingerprint(wish),
+            details: Some(details),
+            secret,
+            plan,
+        })
+    }
+
+    /// A number that cannot be read stays as it is, for the providers that need one to refuse.
+    fn complete(self, given: &Details, order: &OrderRecord, home: Option<Country>) -> Details {
+        let checkout = self.store.settings().config.checkout.as_ref();
+        let return_url = given.return_url.as_ref().or(order.terms.return_url.as_ref());
+        Details {
+            phone: given.phone.as_ref().map(|said| phone::e164(said, home).unwrap_or_else(|| said.clone())),
+            network: given.network.clone(),
+            email: given.email.clone().or_else(|| checkout?.default_email.clone()),
+            return_url: return_url.cloned().or_else(|| checkout?.return_url.clone()),
+            description: order.terms.description.clone(),
+        }
+    }
+
+    /// What a provider's module needs to know of `record`.
+    pub fn charge<'r>(self, source: &'r Source, record: &'r AttemptRecord) -> Charge<'r>
+    where
+        'a: 'r,
+    {
+        static NO_DETAILS: Details =
+            Details { phone: None, network: None, email: None, return_url: None, description: None };
+        let draft = &record.draft;
+        Charge {
+            source,
+            tag: &draft.tag,
+            reference: &draft.reference,
+            amount: draft.amount,
+            details: draft.details.as_ref().unwrap_or(&NO_DETAILS),
+            secret: &draft.secret,
+            public_url: self.public_url(),
+            made_at: record.created_at(),
+        }
+    }
+
+    pub fn obstacle_at(self, source: &Source) -> Option<Unfit> {
+        source.starter().and_then(|starter| starter.check_setup(source, self.public_url())).err()
+    }
+
+    fn public_url(self) -> Option<&'a Url> {
+        self.store.settings().config.public_url.as_ref().or(self.store.ports().address.as_ref())
+    }
+}
