@@ -9,11 +9,14 @@ use sika_engine::store::Added;
 
 /// The payment or order that a call wrote to: 201 the first time, and 200 for a repeat.
 pub(crate) fn written(record: &impl Record, added: Added) -> Reply {
-    let status = match added {
+    reply::json(status_of(added), &record.public())
+}
+
+pub(crate) fn status_of(added: Added) -> StatusCode {
+    match added {
         Added::Now => StatusCode::CREATED,
         Added::Earlier => StatusCode::OK,
-    };
-    reply::json(status, &record.public())
+    }
 }
 
 /// The payment or order that a call names.

@@ -2,6 +2,7 @@
 
 mod access;
 mod answer;
+mod attempts;
 mod concerns;
 mod list;
 mod order_actions;
@@ -63,6 +64,9 @@ async fn answer(
         Call::OnPayment(id, action) => action.carry_out(&acting()?, &id, body).await,
         Call::RetrieveOrder(reference) => orders::retrieve(engine, &reference, query).await,
         Call::ListOrders => orders::list(engine, query).await,
+        Call::Start => attempts::start(engine, request.headers(), body).await,
+        Call::RetrieveAttempt(id) => attempts::retrieve(engine, &id, query).await,
+        Call::ListAttempts => attempts::list(engine, query).await,
         Call::ListConcerns => concerns::list(engine, query).await,
         Call::RegisterOrder => orders::register(engine, body).await,
         Call::OnOrder(reference, action) => action.carry_out(&acting()?, &reference, body).await,

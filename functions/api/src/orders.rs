@@ -1,6 +1,7 @@
 //! `/v1/orders`.
 
 use sika_core::{
+    address::parse_return_url,
     json::Object,
     ledger::{Contradiction, order::Terms},
     money::Unit,
@@ -8,8 +9,6 @@ use sika_core::{
     text,
 };
 use sika_engine::{Engine, Error, operator::search::OrderFilter};
-use sika_settings::is_loopback;
-use url::Url;
 
 use crate::{
     answer,
@@ -35,7 +34,6 @@ const FIELDS: [&str; 11] = [
     "previous_amount_minor",
 ];
 const MAX_DESCRIPTION_CHARACTERS: usize = 120;
-const MAX_URL_BYTES: usize = 2000;
 const PARAMETERS: [&str; 6] = ["reference", "status", "from", "to", "limit", "cursor"];
 
 /// `POST /v1/orders`.
@@ -75,25 +73,6 @@ fn parse_description(text: &str) -> Result<String, String> {
         return Err(format!("up to {MAX_DESCRIPTION_CHARACTERS} characters, on one line"));
     }
     Ok(text.to_owned())
-}
-
-/// The address as the shop wrote it. A browser would drop or change a character that is refused here.
-fn parse_return_url(text: &str) -> Result<String, String> {
-    let is_safe = |url: Url| {
-        let is_private = url.scheme() == "https" || (url.scheme() == "http" && is_loopback(&url));
-        is_private && url.username().is_empty() && url.password().is_none()
-    };
-    let has_host = text.split_once(':').is_some_and(|(_, rest)| rest.starts_with("//"));
-    if text.len() > MAX_URL_BYTES {
-        Err(format!("over {MAX_URL_BYTES} bytes"))
-    } else if text.contains(|c: char| c.is_whitespace() || c.is_control() || c == '\\') {
-        Err("must hold no space, backslash or control character; percent-encode it".into())
-    } else if has_host && Url::parse(text).is_ok_and(is_safe) {
-        Ok(text.to_owned())
-    } else {
-        Err("must be an address that starts with https://, or with http:// on loopback, and holds no login"
-            .into())
-    }
 }
 
 /// `GET /v1/orders/{reference}`.

@@ -47,6 +47,7 @@ impl From<Refusal> for Reply {
     fn from(refusal: Refusal) -> Self {
         match refusal {
             Refusal::BadInput(message) => reply::error(StatusCode::BAD_REQUEST, "invalid_request", message),
+            Refusal::Engine(Error::Unfit(unfit)) => Refusal::BadInput(unfit.to_string()).into(),
             Refusal::Engine(Error::Contradiction(why)) => answer_to(&why),
             Refusal::Engine(Error::Provider(why)) => {
                 reply::error(StatusCode::BAD_GATEWAY, "provider_unavailable", why)
@@ -75,6 +76,14 @@ fn answer_to(why: &Contradiction) -> Reply {
         Contradiction::TimeHasPassed(field)
         | Contradiction::TimeIsAhead(field)
         | Contradiction::TimeIsTooEarly(field) => bad(field, why).into(),
+        Contradiction::NoAttempt(id) => not_found("attempt_not_found", "id", id),
+        Contradiction::AttemptOpen(_) => {
+            let mut reply = reply::error(StatusCode::CONFLICT, "attempt_open", why);
+            reply
+                .headers_mut()
+                .extend(why.retry_after().map(|seconds| (http::header::RETRY_AFTER, seconds.into())));
+            reply
+        }
         Contradiction::OnlyCurrency(_) => bad("currency", why).into(),
         _ => conflict(why),
     }

@@ -49,6 +49,7 @@ fn registration(body: &Object<'_>) -> Result<Registration, Refusal> {
         currency,
         metadata: metadata(body)?,
         lookup_token: body.text("lookup_token"),
+        attempt: None,
     })
 }
 

@@ -23,6 +23,9 @@ pub(crate) enum Call {
     ListOrders,
     RegisterOrder,
     OnOrder(String, OrderAction),
+    Start,
+    RetrieveAttempt(String),
+    ListAttempts,
     ListConcerns,
 }
 
@@ -37,6 +40,12 @@ impl Call {
         if let Some(rest) = path.strip_prefix("/v1/orders/") {
             return Self::about_one(method, rest, Self::RetrieveOrder, Self::OnOrder);
         }
+        if let Some(id) = path.strip_prefix("/v1/attempts/") {
+            return match *method {
+                Method::GET => Ok(Self::RetrieveAttempt(id.to_owned())),
+                _ => Err(reply::wrong_method("GET").into()),
+            };
+        }
         // `/v1/transactions/$ID` with nothing in `$ID` must not list everyone's payments.
         let lacks_id =
             path != whole && Parameters::parse(request.uri().query(), &retrieve::PARAMETERS).is_ok();
@@ -47,7 +56,11 @@ impl Call {
             ("/v1/orders", &Method::GET) if lacks_id => Ok(Self::RetrieveOrder(String::new())),
             ("/v1/orders", &Method::GET) => Ok(Self::ListOrders),
             ("/v1/orders", &Method::POST) => Ok(Self::RegisterOrder),
-            ("/v1/transactions" | "/v1/orders", _) => Err(reply::wrong_method("GET, POST").into()),
+            ("/v1/attempts", &Method::GET) => Ok(Self::ListAttempts),
+            ("/v1/attempts", &Method::POST) => Ok(Self::Start),
+            ("/v1/transactions" | "/v1/orders" | "/v1/attempts", _) => {
+                Err(reply::wrong_method("GET, POST").into())
+            }
             ("/v1/refunds", &Method::POST) => Ok(Self::RecordRefund),
             ("/v1/refunds", _) => Err(reply::wrong_method("POST").into()),
             ("/v1/concerns", &Method::GET) => Ok(Self::ListConcerns),
@@ -80,8 +93,10 @@ impl Call {
             | Self::List
             | Self::RetrieveOrder(_)
             | Self::ListOrders
+            | Self::RetrieveAttempt(_)
+            | Self::ListAttempts
             | Self::ListConcerns => Access::Read,
-            Self::Register | Self::RecordRefund | Self::RegisterOrder => Access::Write,
+            Self::Register | Self::RecordRefund | Self::RegisterOrder | Self::Start => Access::Write,
             Self::OnPayment(..) => Access::Operator,
             Self::OnOrder(_, action) => action.needs(),
         }
