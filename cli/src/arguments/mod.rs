@@ -46,6 +46,12 @@ pub enum Command {
         "sika send momo --simulated --reference order-2",
     ]))]
     Send(begin::send::Args),
+    /// Ask a payer for an order's money, and exit with 1 if the provider refuses
+    #[command(after_help = examples(&[
+        "sika pay order-77 --source momo --phone 0240000001",
+        "sika pay order-77 --source paystack --email ama@example.com",
+    ]))]
+    Pay(begin::pay::Args),
     /// Simulate the provider of each source whose base_url is on 127.0.0.1
     #[command(after_help = examples(&["sika simulate"]))]
     Simulate,

@@ -2,8 +2,9 @@
 
 use anyhow::{Result, bail};
 use aws_config::SdkConfig;
+use sika_core::address::is_loopback;
 use sika_providers::{Source, UrlFit};
-use sika_settings::{Settings, is_loopback};
+use sika_settings::Settings;
 
 use super::parameters::Parameters;
 

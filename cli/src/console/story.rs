@@ -70,6 +70,7 @@ fn describe(note: &Note, outbox: &Outbox, visit: &Visit) -> (&'static str, Strin
         NoteKind::List => ("plain", "On the provider's list, Sika saw:"),
         NoteKind::Lookup => ("plain", "Sika asked the provider:"),
         NoteKind::Registration => ("plain", "Your shop registered:"),
+        NoteKind::Attempt => ("plain", "Sika asked the payer for:"),
         NoteKind::Payment => ("plain", "One of its payments changed:"),
         NoteKind::Match => ("plain", "Sika found its order:"),
         NoteKind::Expiry => ("warn", "Its time ran out:"),
@@ -220,6 +221,7 @@ fn advice(kind: ConcernKind) -> &'static str {
         ConcernKind::InQuestion => {
             "Check the amount on the provider's statement. Then open the payment, and record what was paid."
         }
+        ConcernKind::AttemptInDoubt => "If the statement does not have it, dismiss this.",
         ConcernKind::TooManyPayments => "Settle it by hand, then dismiss this.",
     }
 }

@@ -1,13 +1,15 @@
 //! The settings and the secrets that a new project starts with.
 
-use super::{env_file, random_bytes, random_token, read_if_there, write_private};
+use std::{fs, io::Write, path::Path};
+
 use anyhow::{Context, Result};
 use base64::{
     Engine,
     engine::general_purpose::{STANDARD, URL_SAFE},
 };
-use sika_providers::{Kind, WebhookSecret};
-use std::{fs, io::Write, path::Path};
+use sika_providers::{Credential, Kind, WebhookSecret};
+
+use super::{env_file, random_bytes, random_token, read_if_there, write_private};
 
 /// How a secret begins that only stands in for the provider's own. It is valid base64, as Standard Webhooks needs.
 pub const MADE_UP: &str = "whsec_MadeUpBySikaInit";
@@ -22,6 +24,8 @@ pub fn config_text(providers: &[&str], destination: &str) -> String {
     let mut text = format!(
         "mode = \"test\"  # or \"live\"\n\n[destination]\nurl = \"{destination}\"  # where your shop takes events\n"
     );
+    text += "\n# For the providers that want them, where a request to start a payment has none:\n# [checkout]\n\
+             # default_email = \"payments@example.com\"\n# return_url = \"https://shop.example/thanks\"\n";
     for provider in kinds(providers) {
         text += &format!("\n[sources.{}]\nprovider = \"{provider}\"\n", provider.starter_name);
         text += provider.starter_settings;
@@ -41,7 +45,7 @@ pub fn fresh_variables(providers: &[&str]) -> Result<Vec<(String, String, &'stat
         (
             "SIKA_WRITE_KEYS".to_owned(),
             random_token()?,
-            "Bearer keys that also register orders and payments.",
+            "Bearer keys that also register orders, and start or register payments.",
         ),
         (
             "SIKA_OPERATOR_KEYS".to_owned(),
@@ -62,13 +66,22 @@ pub fn fresh_variables(providers: &[&str]) -> Result<Vec<(String, String, &'stat
             WebhookSecret::Chosen | WebhookSecret::ChosenThen(_) => Some((random_token()?, ours)),
             WebhookSecret::ShortThen(_) => Some((short_token()?, ours)),
         };
-        let note = match provider.webhook_secret {
-            WebhookSecret::Issued => "Optional. With it, Sika finds payments whose webhooks are lost.",
+        let note = |credential| match (credential, provider.webhook_secret) {
+            (Credential::MerchantKey, _) => "Optional. With it, Sika can start payments.",
+            (Credential::Passkey, _) => {
+                "Needed for stk. At c2b it is optional, and lets Sika start payments."
+            }
+            (_, WebhookSecret::Issued) => {
+                "Optional. With it, Sika starts payments, and finds those whose webhooks are lost."
+            }
             _ => "Needed: from the provider.",
         };
         lines.extend(secret.map(|(value, note)| (name("WEBHOOK_SECRET"), value, note)));
         lines.extend(
-            provider.credentials.iter().map(|credential| (name(credential.suffix()), String::new(), note)),
+            provider
+                .credentials
+                .iter()
+                .map(|&credential| (name(credential.suffix()), String::new(), note(credential))),
         );
     }
     Ok(lines)

@@ -3,5 +3,6 @@
 pub mod demo;
 pub mod example;
 pub mod init;
+pub mod pay;
 pub mod send;
 pub mod simulate;

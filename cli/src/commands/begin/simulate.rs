@@ -15,9 +15,8 @@ use axum::{
 };
 use serde::{Deserialize, Serialize};
 use sika_aws::now;
-use sika_core::{Mode, json, wire};
+use sika_core::{Mode, address::is_loopback, json, wire};
 use sika_providers::Source;
-use sika_settings::is_loopback;
 use sika_simulator::{Account, Callback, DisputeState, Fault, Sale, Step};
 
 use crate::{

@@ -1,4 +1,4 @@
-//! Whether Sika can learn of a source's payments, and ask about them.
+//! Whether Sika can learn of a source's payments, ask about them, and start them.
 
 use sika_core::{Mode, ledger::RegistrationNeeds};
 use sika_engine::Engine;
@@ -15,6 +15,7 @@ pub(super) async fn check(engine: &Engine, source: &Source) -> Vec<Finding> {
         let has_failed = of_api.iter().any(|finding| matches!(finding, Finding::Fail(..)));
         findings.extend(of_api);
         findings.extend(check_host(source, has_failed));
+        findings.extend(check_starting(engine, source).filter(|_| !has_failed));
     } else if source.needs.is_empty() {
         findings.push(ok(format!("{name} takes webhooks only")));
     } else if source.is_signed() {
@@ -51,6 +52,17 @@ fn check_settings(engine: &Engine, source: &Source) -> Vec<Finding> {
         });
     }
     findings
+}
+
+/// Only the settings are read, since trying it would charge somebody.
+fn check_starting(engine: &Engine, source: &Source) -> Option<Finding> {
+    let name = &source.name;
+    source.provider.starter().map(|_| match engine.attempts().obstacle_at(source) {
+        None => ok(format!("{name} has what it needs to start payments")),
+        Some(unfit) => {
+            warn(format!("{name} takes only the payments that the shop starts itself"), unfit.problem)
+        }
+    })
 }
 
 /// Names the host that the source is reported to need, if it calls the provider's usual one or its calls fail.

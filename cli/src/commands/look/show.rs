@@ -126,7 +126,12 @@ pub(super) async fn tell_order(engine: &Engine, order: &OrderRecord, calendar: &
     let loose = engine.leads().payments_for(order).await?;
     let leads =
         loose.iter().map(|payment| ("may be for it", format!("{} is {}", payment.key, story::lead(payment))));
-    tell(&format!("Order {}", order.reference), order, payments.chain(leads), calendar)
+    let attempts = engine.attempts().of_order(&order.reference).await?;
+    let attempts = attempts
+        .iter()
+        .rev()
+        .map(|attempt| ("attempt", format!("{}: {}", attempt.id, story::attempt_standing(attempt))));
+    tell(&format!("Order {}", order.reference), order, attempts.chain(payments).chain(leads), calendar)
 }
 
 fn tell(

@@ -28,11 +28,15 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
     bar.finish_and_clear();
 
     match (erasure.payments.len(), erasure.orders.len(), erasure.webhooks) {
+        (0, 0, 0) if erasure.attempts > 0 => {}
         (0, 0, 0) => say!("No payment, order or webhook has that payer's details."),
         (payments, orders, webhooks) => say!(
             "Erased the payer from {payments} payment(s) and {orders} order(s), and the bodies of {webhooks} webhook(s). \
              The money records stay."
         ),
+    }
+    if erasure.attempts > 0 {
+        say!("Erased the payer from {} attempt(s).", erasure.attempts);
     }
     for contact in &person.shared {
         say!("Other payers have used {} too, so their payments keep it.", contact.as_str());

@@ -4,6 +4,7 @@ mod fields;
 
 use sika_core::{
     Timestamp,
+    attempt::{ActionKind, Attempt, AttemptStatus},
     ledger::{
         Concern, Delivery, Event, History, Note, NoteKind, PaymentRecord, Record, Registration, Storable,
         order::OrderRecord,
@@ -180,4 +181,21 @@ pub fn afterwords(record: &impl Record, calendar: &Calendar) -> Vec<String> {
         .into_iter()
         .chain(next)
         .collect()
+}
+
+/// What an attempt asks for and where it stands, in a sentence or two.
+pub fn attempt_standing(attempt: &Attempt) -> String {
+    let standing = match (attempt.status, attempt.action.kind) {
+        (AttemptStatus::Waiting, ActionKind::Prompt) => {
+            "waiting for the payer to approve it on their phone".into()
+        }
+        (AttemptStatus::Waiting, ActionKind::Redirect) => {
+            "waiting for the payer to pay on the provider's page".into()
+        }
+        (AttemptStatus::Unknown, _) => "Sika cannot yet tell whether the provider got it".into(),
+        (status, _) => status.to_string(),
+    };
+    let reason = attempt.reason.as_ref().map(|reason| format!(" {reason}")).unwrap_or_default();
+    let detail = attempt.detail.as_ref().map(|detail| format!(" ({detail})")).unwrap_or_default();
+    format!("{} {} at {}, {standing}.{reason}{detail}", attempt.currency, attempt.amount, attempt.source)
 }
