@@ -15,7 +15,10 @@ use sika_core::{
 use sika_providers::{Credential, Source};
 
 use crate::{
-    Callback, Dispute, Fault, Feature, Format, Oddity, Quirk, Refund, Sale, Step, Tokens, call::Call,
+    Callback, Dispute, Fault, Feature, Format, Oddity, Quirk, Reason, Refund, Refusal, Sale, Step, Tokens,
+    call::Call,
+    index::Index,
+    start::{Keys, Register},
 };
 
 const FIRST_NUMBER: u64 = 5_200_000_000;
@@ -35,6 +38,8 @@ pub struct Account {
     pub next_faults: VecDeque<Fault>,
     /// A fault for every call after those.
     pub standing_fault: Option<Fault>,
+    /// Why it turns down the next request to start a payment.
+    pub next_refusal: Option<Refusal>,
     /// How many calls its API has had.
     pub calls: u64,
     /// How many of them were over the provider's published rate limit.
@@ -50,12 +55,17 @@ pub struct Account {
     replica: VecDeque<(Timestamp, usize, Sale)>,
     places: BTreeMap<String, usize>,
     by_creation: BTreeSet<(Timestamp, usize)>,
+    by_reference: Index,
     /// When each refund began, its sale's place, and its own.
     refunds: BTreeSet<(Timestamp, usize, usize)>,
     /// The same for disputes.
     disputes: BTreeSet<(Timestamp, usize, usize)>,
     /// Each collection and refund in order of time: the sale's place, and the refund.
     pub(crate) movements: Vec<(Timestamp, usize, Option<Refund>)>,
+    pub(crate) register: Register,
+    pub(crate) keys: Keys,
+    /// The webhooks that wait for [`Account::take_callbacks`].
+    pub(crate) unsent: Vec<Callback>,
 }
 
 impl Account {
@@ -67,6 +77,7 @@ impl Account {
             quirks: Vec::new(),
             next_faults: VecDeque::new(),
             standing_fault: None,
+            next_refusal: None,
             calls: 0,
             calls_over_limit: 0,
             page_size: 100,
@@ -76,9 +87,13 @@ impl Account {
             replica: VecDeque::new(),
             places: BTreeMap::new(),
             by_creation: BTreeSet::new(),
+            by_reference: Index::default(),
             refunds: BTreeSet::new(),
             disputes: BTreeSet::new(),
             movements: Vec::new(),
+            register: Register::default(),
+            keys: Keys::default(),
+            unsent: Vec::new(),
         }
     }
 
@@ -88,16 +103,31 @@ impl Account {
             let place = self.sales.len();
             self.places.insert(self.folded(&sale.id), place);
             self.by_creation.insert((sale.created_at, place));
+            if let Some(reference) = &sale.reference {
+                self.by_reference.add(reference, place);
+            }
             self.sales.push(Sale { number: FIRST_NUMBER + place as u64, ..sale });
         }
     }
 
     /// Makes `step` happen to a sale, and gives the webhooks that tell of it.
     pub fn step(&mut self, id: &str, step: Step, now: Timestamp) -> Vec<Callback> {
+        self.take_step(id, step, None, now)
+    }
+
+    /// Makes an attempt at a sale fail for this reason.
+    pub(crate) fn fail(&mut self, id: &str, reason: Reason, now: Timestamp) -> Vec<Callback> {
+        self.take_step(id, Step::Fail, Some(reason), now)
+    }
+
+    fn take_step(&mut self, id: &str, step: Step, reason: Option<Reason>, now: Timestamp) -> Vec<Callback> {
         let Some(place) = self.place_of(id) else { return Vec::new() };
         let sale = &mut self.sales[place];
         let before = sale.clone();
         sale.take(step, self.format, now);
+        if let Some(failure) = sale.failures.get_mut(before.failures.len()) {
+            failure.reason = reason;
+        }
 
         if step.collects() && before.settled_at.is_none() {
             self.movements.push((now, place, None));
@@ -126,7 +156,9 @@ impl Account {
 
     /// The sale that `id` stands for, even if the provider's own id for it is another.
     pub fn sale_behind(&self, id: &str) -> Option<&Sale> {
-        self.sale(id).or_else(|| self.numbered((self.format.number_in_alias)(id)?))
+        self.sale(id)
+            .or_else(|| self.sale(self.start_named(id)?.sales.last()?))
+            .or_else(|| self.numbered((self.format.number_in_alias)(id)?))
     }
 
     /// Every sale, in the order they were opened.
@@ -149,6 +181,22 @@ impl Account {
 
     pub(crate) fn numbered(&self, number: u64) -> Option<&Sale> {
         self.sales.get(usize::try_from(number.checked_sub(FIRST_NUMBER)?).ok()?)
+    }
+
+    /// The sales that have this reference, newest first.
+    pub(crate) fn with_reference(&self, reference: &str) -> impl Iterator<Item = &Sale> {
+        let candidates = self.by_reference.candidates(reference).map(|place| &self.sales[place]);
+        candidates.filter(move |sale| sale.reference.as_deref() == Some(reference))
+    }
+
+    /// The sales created in `window`, newest first: those with this reference, or all.
+    pub(crate) fn found_in(&self, window: Window, reference: Option<&str>) -> Vec<&Sale> {
+        match reference {
+            Some(reference) => {
+                self.with_reference(reference).filter(|sale| window.contains(sale.created_at)).collect()
+            }
+            None => self.created_in(window).collect(),
+        }
     }
 
     /// The sales created in `window`, newest first.
@@ -219,6 +267,7 @@ impl Account {
     /// Answers a call to the API, or gives `None` to hang.
     pub fn answer(&mut self, request: &Request, now: Timestamp) -> Option<Response> {
         self.calls += 1;
+        self.close_expired(now);
         let is_over_limit = self.count_against_limit(now);
         let fault = self
             .next_faults
@@ -226,29 +275,38 @@ impl Account {
             .or(self.standing_fault)
             .or(is_over_limit.then_some(Fault::Status(429)));
         match fault {
-            None | Some(Fault::RepeatedPage) => Some(self.respond(request, fault, now)),
-            Some(Fault::Stale) => Some(self.respond_from_replica(request, now)),
+            None | Some(Fault::RepeatedPage | Fault::Stale) => Some(self.respond(request, fault, now)),
+            Some(lost @ (Fault::LostAnswer | Fault::LostAnswerAs(_))) => {
+                self.respond(request, None, now);
+                lost.response(now)
+            }
             Some(fault) => fault.response(now),
         }
     }
 
-    fn respond(&self, request: &Request, fault: Option<Fault>, now: Timestamp) -> Response {
+    fn respond(&mut self, request: &Request, fault: Option<Fault>, now: Timestamp) -> Response {
         let base = self.source.config.base_url.as_ref().map_or("", |url| url.path().trim_end_matches('/'));
         let path = request.url.path().strip_prefix(base).unwrap_or_default();
         let segments: Vec<_> =
             path.split('/').skip(1).map(|s| percent_decode_str(s).decode_utf8_lossy()).collect();
         let path = segments.iter().map(AsRef::as_ref).collect();
         let parameters = request.url.query_pairs().collect();
-        self.format.respond(self, &Call { request, path, parameters, fault, now })
+        let call = Call { request, path, parameters, fault, now };
+        let format = self.format;
+        match format.change(self, &call) {
+            Some(response) => response,
+            None if fault == Some(Fault::Stale) => self.respond_from_replica(&call),
+            None => format.respond(self, &call),
+        }
     }
 
     /// Undoes the recent steps, answers, and does them again.
-    fn respond_from_replica(&mut self, request: &Request, now: Timestamp) -> Response {
-        self.catch_up_replica(now);
+    fn respond_from_replica(&mut self, call: &Call<'_>) -> Response {
+        self.catch_up_replica(call.now);
         for (_, place, other) in self.replica.iter_mut().rev() {
             std::mem::swap(&mut self.sales[*place], other);
         }
-        let response = self.respond(request, None, now);
+        let response = self.format.respond(self, call);
         for (_, place, other) in &mut self.replica {
             std::mem::swap(&mut self.sales[*place], other);
         }

@@ -36,16 +36,26 @@ impl Call<'_> {
 
     /// The body of a POST that says it is JSON.
     pub fn json(&self) -> Option<Value> {
-        serde_json::from_slice(self.request.body.as_ref()?)
-            .ok()
-            .filter(|_| self.header("content-type") == "application/json")
+        serde_json::from_slice(self.request.body.as_ref()?).ok().filter(|_| self.has_type("application/json"))
     }
 
-    /// A field of a POST that says it is a form.
+    /// The fields of a POST that says it is a form.
+    pub fn form_fields(&self) -> url::form_urlencoded::Parse<'_> {
+        let body =
+            self.request.body.as_deref().filter(|_| self.has_type("application/x-www-form-urlencoded"));
+        url::form_urlencoded::parse(body.unwrap_or_default())
+    }
+
     pub fn form(&self, name: &str) -> Option<Cow<'_, str>> {
-        let is_form = self.header("content-type") == "application/x-www-form-urlencoded";
-        let mut fields = url::form_urlencoded::parse(self.request.body.as_ref().filter(|_| is_form)?);
-        fields.find(|(key, _)| key == name).map(|(_, value)| value)
+        self.form_fields().find(|(key, _)| key == name).map(|(_, value)| value)
+    }
+
+    pub fn is_post(&self) -> bool {
+        self.request.body.is_some()
+    }
+
+    fn has_type(&self, media_type: &str) -> bool {
+        self.header("content-type").split(';').next() == Some(media_type)
     }
 
     pub fn header(&self, name: &str) -> &str {

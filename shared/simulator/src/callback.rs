@@ -2,9 +2,10 @@
 
 use std::time::Duration;
 
-use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::{NON_ALPHANUMERIC, percent_decode_str, utf8_percent_encode};
 use sika_core::{Timestamp, webhook::Authentication};
 use sika_providers::Source;
+use url::Url;
 
 /// A webhook that has not been signed yet: each attempt is signed afresh.
 #[derive(Clone, Debug, serde::Serialize, serde::Deserialize)]
@@ -15,16 +16,23 @@ pub struct Callback {
     pub path_id: Option<String>,
     /// False for one that the provider is not known to send, which exists only so that a shop can be tested.
     pub is_real: bool,
+    /// Where it goes, if the request that started the payment said so.
+    #[serde(default)]
+    pub url: Option<Url>,
 }
 
 impl Callback {
     /// A webhook of these bytes.
     pub fn of(body: Vec<u8>) -> Self {
-        Self { body, path_id: None, is_real: true }
+        Self { body, path_id: None, is_real: true, url: None }
     }
 
     /// What follows `/webhooks/{source}/` in its URL, not yet encoded.
     pub fn secret_path(&self, source: &Source) -> String {
+        if let Some(url) = &self.url {
+            let rest = url.path().split_once(&format!("/webhooks/{}/", source.name)).unwrap_or_default().1;
+            return percent_decode_str(rest).decode_utf8_lossy().into_owned();
+        }
         match (&source.authentication, source.webhook_secrets.first()) {
             (Authentication::UrlToken, Some(token)) => {
                 [token.expose()].into_iter().chain(self.path_id.as_deref()).collect::<Vec<_>>().join("/")
@@ -36,6 +44,9 @@ impl Callback {
     /// The whole path of its URL.
     pub fn path(&self, source: &Source) -> String {
         const ESCAPED: &percent_encoding::AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'_');
+        if let Some(url) = &self.url {
+            return url.path().to_owned();
+        }
         let path =
             format!("/webhooks/{}/{}", source.name, utf8_percent_encode(&self.secret_path(source), ESCAPED));
         path.trim_end_matches('/').to_owned()

@@ -17,6 +17,10 @@ pub enum Fault {
     LongWait,
     /// It never answers.
     Hang,
+    /// It carries the call out, and never answers.
+    LostAnswer,
+    /// It carries the call out, and then answers as [`Fault::Status`] does.
+    LostAnswerAs(u16),
     /// It answers from a replica that has not seen the last few seconds' steps.
     Stale,
     /// Its lists give their first page, whichever page is asked for.
@@ -28,12 +32,12 @@ impl Fault {
     pub(crate) fn response(self, now: Timestamp) -> Option<Response> {
         const JSON: &str = r#"{"message":"simulated fault"}"#;
         let (status, retry_after, body) = match self {
-            Self::Status(429) => (429, Some(2), JSON),
-            Self::Status(status) => (status, None, JSON),
+            Self::Status(429) | Self::LostAnswerAs(429) => (429, Some(2), JSON),
+            Self::Status(status) | Self::LostAnswerAs(status) => (status, None, JSON),
             Self::Html => (200, None, "<html>Request Rejected</html>"),
             Self::HtmlNotFound => (404, None, "<html><body><h1>Not Found</h1></body></html>"),
             Self::LongWait => (429, Some(now.seconds() + 60), JSON),
-            Self::Hang | Self::Stale | Self::RepeatedPage => return None,
+            Self::Hang | Self::LostAnswer | Self::Stale | Self::RepeatedPage => return None,
         };
         Some(Response { status, retry_after: retry_after.map(|wait| wait.to_string()), body: body.into() })
     }

@@ -10,8 +10,10 @@ mod callback;
 mod fault;
 mod feature;
 mod formats;
+mod index;
 mod oauth;
 mod sale;
+mod start;
 mod step;
 
 pub use account::Account;
@@ -21,5 +23,6 @@ pub use fault::Fault;
 pub use feature::{Feature, Oddity, Quirk, Style};
 pub use formats::{Format, default_currency, registration, sample_id};
 pub use oauth::Tokens;
-pub use sale::{Attempt, Dispute, DisputeState, Payer, Refund, RefundState, Sale, State};
+pub use sale::{Attempt, Dispute, DisputeState, Payer, Reason, Refund, RefundState, Sale, State};
+pub use start::{Choice, Refusal, Start, Terms};
 pub use step::Step;

@@ -1,9 +1,12 @@
 //! A payment as its provider knows it.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use sika_core::{Timestamp, money::Money};
 
-use crate::{Entry, Oddity, Style};
+use crate::{Entry, Oddity, Style, Terms};
 
 /// The provider's truth about one payment.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -48,6 +51,9 @@ pub struct Sale {
     /// Each change of what the shop holds.
     #[serde(default)]
     pub entries: Vec<Entry>,
+    /// What the request said, if the shop started it through the API.
+    #[serde(skip)]
+    pub terms: Option<Arc<Terms>>,
 }
 
 /// Where a sale stands.
@@ -74,6 +80,25 @@ pub struct Attempt {
     pub payer: Payer,
     /// When.
     pub at: Timestamp,
+    /// Why it failed. With none, each provider gives its usual reason.
+    #[serde(default)]
+    pub reason: Option<Reason>,
+}
+
+/// Why an attempt failed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Reason {
+    /// The payer refused.
+    Declined,
+    /// Their wallet held too little.
+    NoMoney,
+    /// They did not answer in time.
+    NoAnswer,
+    /// The number has no wallet.
+    UnknownPayer,
+    /// The provider could not reach the network.
+    Unavailable,
 }
 
 /// Who tries to pay.
@@ -177,6 +202,7 @@ impl Sale {
             refunds: Vec::new(),
             disputes: Vec::new(),
             entries: Vec::new(),
+            terms: None,
         }
     }
 
@@ -186,6 +212,19 @@ impl Sale {
             Payer::Customer => &self.phone,
             Payer::Stranger => Payer::STRANGER_PHONE,
         }
+    }
+
+    /// Why its latest failed attempt failed, if that was given.
+    pub fn reason(&self) -> Option<Reason> {
+        self.failures.last()?.reason
+    }
+
+    /// Sets what its provider shows again of the request that started it, as members of `object`.
+    pub(crate) fn with_echo(&self, mut object: Value) -> Value {
+        if let Some(terms) = &self.terms {
+            terms.echo_into(&mut object);
+        }
+        object
     }
 
     /// Who made the latest attempt.

@@ -134,7 +134,7 @@ impl Sale {
     }
 
     fn fail(&mut self, payer: Payer, now: Timestamp) {
-        self.failures.push(Attempt { payer, at: now });
+        self.failures.push(Attempt { payer, at: now, reason: None });
         self.move_to(State::Failed, Cause::Reversal, now);
     }
 

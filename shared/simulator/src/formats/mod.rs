@@ -58,7 +58,12 @@ pub struct Format {
     /// The bodies of the webhooks that tell of a step which has just happened. A string is sent as it is.
     events: fn(&Account, &Sale, Step, Timestamp) -> Vec<Value>,
     is_authorised: fn(&Account, &Call<'_>) -> bool,
+    /// Answers a call that changes no payment.
     answer: fn(&Account, &Call<'_>) -> Answer,
+    /// Whether the one of those at this path is a POST.
+    is_posted: fn(&[&str]) -> bool,
+    /// Answers a POST that starts a payment, or closes its page.
+    start: fn(&mut Account, &Call<'_>) -> Answer,
 }
 
 impl Format {
@@ -82,6 +87,8 @@ impl Format {
         events: |_, _, _, _| Vec::new(),
         is_authorised: Account::has_bearer,
         answer: |_, _| None,
+        is_posted: |_| false,
+        start: |_, _| None,
     };
 
     /// Every format, variants included.
@@ -146,7 +153,11 @@ impl Format {
         step: Step,
         now: Timestamp,
     ) -> Vec<Callback> {
+        // Where only paid sales exist, the request's own URL hears of the prompt, and not of the sale.
+        let is_for_request = !step.follows_collection() && !self.has(Feature::OnlyPaid);
+        let terms = sale.terms.as_ref().filter(|_| is_for_request);
         let callback = |body: &Value| Callback {
+            url: terms.and_then(|terms| terms.callback_url()),
             body: bytes(body),
             path_id: self.has(Feature::IdInPath).then(|| sale.id.clone()),
             is_real: step != Step::Correct,
@@ -154,15 +165,24 @@ impl Format {
         (self.events)(account, sale, step, now).iter().map(callback).collect()
     }
 
+    /// Carries out a call that starts a payment or closes its page. `None` for any other call.
+    pub(crate) fn change(&self, account: &mut Account, call: &Call<'_>) -> Option<Response> {
+        if call.is_post() && (self.is_authorised)(account, call) {
+            (self.start)(account, call).map(response)
+        } else {
+            None
+        }
+    }
+
     pub(crate) fn respond(&self, account: &Account, call: &Call<'_>) -> Response {
-        let answer = if (self.is_authorised)(account, call) {
+        let answer = if !(self.is_authorised)(account, call) {
+            Some((401, json!({ "message": "Invalid key" })))
+        } else if call.is_post() == (self.is_posted)(&call.path) {
             (self.answer)(account, call)
         } else {
-            Some((401, json!({ "message": "Invalid key" })))
+            None
         };
-        let (status, body) =
-            answer.unwrap_or_else(|| (400, json!({ "message": "the simulator has no such call" })));
-        Response { status, retry_after: None, body: bytes(&body) }
+        response(answer.unwrap_or_else(|| (400, json!({ "message": "the simulator has no such call" }))))
     }
 }
 
@@ -200,8 +220,25 @@ fn setting<'a>(source: &'a Source, name: &str) -> Option<&'a Value> {
     source.config.own.get(name)
 }
 
-/// A status and a body; `None` for a call that the provider does not have.
-type Answer = Option<(u16, Value)>;
+/// A setting that may be written as a number or as text.
+fn number_setting(account: &Account, name: &str) -> Option<String> {
+    setting(&account.source, name).map(|value| value.to_string().replace(['"', ' '], ""))
+}
+
+/// A status and a body.
+pub(crate) type Reply = (u16, Value);
+
+/// `None` for a call that the provider does not have.
+type Answer = Option<Reply>;
+
+/// The answer to a call that was carried out, or refused.
+fn either(result: Result<Reply, Reply>) -> Answer {
+    Some(result.unwrap_or_else(|refusal| refusal))
+}
+
+fn response((status, body): Reply) -> Response {
+    Response { status, retry_after: None, body: bytes(&body) }
+}
 
 /// An object with these members. Unlike `json!`, it does not copy them, which matters for a page of rows.
 fn object<const N: usize>(members: [(&str, Value); N]) -> Value {
@@ -230,7 +267,7 @@ fn number(money: Money, unit: Unit) -> Value {
     text.parse::<i64>().map_or_else(|_| format!("\u{1}{text}\u{1}").into(), Value::from)
 }
 
-fn bytes(body: &Value) -> Vec<u8> {
+pub(crate) fn bytes(body: &Value) -> Vec<u8> {
     if let Value::String(text) = body {
         return text.clone().into_bytes();
     }

@@ -1,5 +1,7 @@
 //! Flutterwave v3.
 
+mod start;
+
 use serde_json::{Value, json};
 use sika_core::{
     Timestamp,
@@ -9,7 +11,7 @@ use sika_core::{
 
 use super::{Answer, Format, amount, number, object, page_of};
 use crate::{
-    Account, Dispute, DisputeState, Feature, Quirk, Refund, RefundState, Sale, State, Step, call::Call,
+    Account, Dispute, DisputeState, Feature, Quirk, Reason, Refund, RefundState, Sale, State, Step, call::Call,
     step::NUMBERS_PER_SALE,
 };
 
@@ -31,6 +33,7 @@ pub(super) const FORMAT: Format = Format {
     sample_id: |number, _| number.to_string(),
     events,
     answer,
+    start: start::answer,
     ..Format::BASE
 };
 
@@ -45,6 +48,7 @@ fn flw_ref(sale: &Sale) -> String {
 fn status(sale: &Sale) -> (&'static str, &'static str) {
     let (status, response) = match sale.state {
         State::Pending => ("pending", "Transaction in progress"),
+        State::Failed if sale.reason() == Some(Reason::NoMoney) => ("failed", "Insufficient Funds"),
         State::Failed => ("failed", "Declined"),
         _ => ("successful", "Approved"),
     };
@@ -55,13 +59,13 @@ fn transaction(sale: &Sale) -> Value {
     let (status, response) = status(sale);
     // A fifteenth of what is kept is tax, which `app_fee` leaves out.
     let app_fee = sale.part(sale.fee().minor - sale.fee().minor / 15);
-    json!({
+    sale.with_echo(json!({
         "id": id(sale), "tx_ref": sale.reference, "status": status, "processor_response": response,
         "flw_ref": if sale.state == State::Pending { "N/A".into() } else { flw_ref(sale) },
         "amount": number(sale.money, Major), "app_fee": number(app_fee, Major), "currency": sale.money.currency,
         "charged_amount": number(sale.money, Major), "amount_settled": sale.settled_at.map(|_| number(sale.net(), Major)),
         "created_at": sale.shown(sale.created_at), "customer": { "phone_number": sale.phone },
-    })
+    }))
 }
 
 fn form(sale: &Sale) -> Value {
@@ -188,8 +192,8 @@ fn answer(account: &Account, call: &Call<'_>) -> Answer {
         ["v3", "transactions", id, "verify"] => found(account.sale(id).map(transaction)),
         ["v3", "transactions"] => {
             let currency = currency.or("NGN".parse().ok())?;
-            let sales: Vec<&Sale> =
-                account.created_in(window).filter(|sale| sale.money.currency == currency).collect();
+            let mut sales = account.found_in(window, call.query("tx_ref"));
+            sales.retain(|sale| sale.money.currency == currency);
             list(account, call, &sales, |sale| transaction(sale))
         }
         ["v3", "refunds", id] => {

@@ -1,5 +1,7 @@
 //! Flutterwave v4.
 
+mod start;
+
 use serde_json::{Value, json};
 use sika_core::{
     Timestamp,
@@ -10,7 +12,7 @@ use sika_providers::Credential;
 
 use super::{Answer, Format, number, object};
 use crate::{
-    Account, Dispute, DisputeState, Feature, Refund, RefundState, Sale, State, Step, call::Call,
+    Account, Dispute, DisputeState, Feature, Reason, Refund, RefundState, Sale, State, Step, call::Call,
     step::NUMBERS_PER_SALE,
 };
 
@@ -32,6 +34,8 @@ pub(super) const FORMAT: Format = Format {
     // The token call has one check, and the others another.
     is_authorised: |_, _| true,
     answer,
+    is_posted: |path| path.last() == Some(&"token"),
+    start: start::answer,
     ..Format::BASE
 };
 
@@ -39,18 +43,21 @@ pub(super) const FORMAT: Format = Format {
 fn charge(sale: &Sale, method: &str) -> Value {
     let (status, response) = match sale.state {
         State::Pending => ("pending", Value::Null),
+        State::Failed if sale.reason() == Some(Reason::Declined) => {
+            ("failed", json!({ "type": "customer_cancelled", "code": "17" }))
+        }
         State::Failed => ("failed", json!({ "type": "insufficient_funds", "code": "51" })),
         _ => ("succeeded", json!({ "type": "approved", "code": "00" })),
     };
     let (country_code, phone_number) = sale.phone.split_at(sale.phone.len().min(3));
-    json!({
+    sale.with_echo(json!({
         "id": sale.id, "reference": sale.reference, "status": sale.said(status), "processor_response": response,
         "amount": number(sale.money, Major), "currency": sale.money.currency, "created_datetime": sale.shown(sale.created_at),
         method: { "type": "mobile_money", "mobile_money": { "country_code": country_code, "phone_number": phone_number } },
-    })
+    }))
 }
 
-fn stored_charge(sale: &Sale) -> Value {
+fn stored_charge(account: &Account, sale: &Sale) -> Value {
     let mut charge = charge(sale, "payment_method_details");
     charge["fees"] =
         json!([{ "type": "app", "amount": number(sale.fee(), Major) }, { "type": "vat", "amount": 0 }]);
@@ -58,6 +65,9 @@ fn stored_charge(sale: &Sale) -> Value {
     let least = if sale.number.is_multiple_of(2) { 1 } else { sale.money.minor };
     charge["refunded"] = (sale.refunded() >= least).into();
     charge["disputed"] = (!sale.disputes.is_empty()).into();
+    if let Some(start) = account.start_of(sale).filter(|_| sale.state == State::Pending) {
+        charge["next_action"] = start::next_action(start);
+    }
     charge
 }
 
@@ -136,14 +146,25 @@ fn owner<'a>(account: &'a Account, id: &str) -> Option<(&'a Sale, u64)> {
     Some((account.numbered(number / NUMBERS_PER_SALE)?, number))
 }
 
+/// The answer to a call whose token is wrong.
+fn denial(account: &Account, call: &Call<'_>) -> Answer {
+    if account.tokens.accepts(call) { None } else { error(401, "UNAUTHORIZED") }
+}
+
 fn answer(account: &Account, call: &Call<'_>) -> Answer {
-    let window = Window::between(call.parsed("from"), call.parsed("to").map(|to: Timestamp| to + SECOND));
     match call.path[..] {
         [.., "token"] => token(account, call),
-        _ if !account.tokens.accepts(call) => error(401, "UNAUTHORIZED"),
-        ["charges", id] => found(account.sale(id).map(stored_charge)),
+        _ => denial(account, call).or_else(|| look_up(account, call)),
+    }
+}
+
+fn look_up(account: &Account, call: &Call<'_>) -> Answer {
+    let window = Window::between(call.parsed("from"), call.parsed("to").map(|to: Timestamp| to + SECOND));
+    match call.path[..] {
+        ["charges", id] => found(account.sale(id).map(|sale| stored_charge(account, sale))),
         ["charges"] => {
-            list(account, call, &account.created_in(window).collect::<Vec<_>>(), |sale| stored_charge(sale))
+            let sales = account.found_in(window, call.query("reference"));
+ list(account, call, &sales, |sale| stored_charge(account, sale))
         }
         ["refunds", id] => found(owner(account, id).and_then(|(sale, number)| {
             Some(refund(&(sale, sale.refunds.iter().find(|refund| refund.number == number)?)))

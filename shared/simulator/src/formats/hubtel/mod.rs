@@ -1,11 +1,13 @@
 //! Hubtel.
 
+mod start;
+
 use std::time::Duration;
 
 use serde_json::{Value, json};
 use sika_core::{Timestamp, money::Unit::Major};
 
-use super::{Answer, Format, number, setting};
+use super::{Answer, Format, number, number_setting};
 use crate::{Account, Cause, Feature, Sale, Step, call::Call};
 
 pub(super) const FORMAT: Format = Format {
@@ -25,14 +27,22 @@ pub(super) const FORMAT: Format = Format {
     events,
     is_authorised: Account::has_basic,
     answer,
+    start: start::answer,
     ..Format::BASE
 };
+
+fn merchant(account: &Account) -> Option<String> {
+    number_setting(account, "account")
+}
 
 fn own_id(sale: &Sale) -> String {
     format!("{:032x}", sale.number)
 }
 
 fn events(_: &Account, sale: &Sale, step: Step, now: Timestamp) -> Vec<Value> {
+    if let Some(terms) = sale.terms.as_ref().filter(|_| step.collects() || step.fails()) {
+        return vec![start::callback(sale, terms, step)];
+    }
     let (code, message) = match step {
         Step::Approve => ("0000", "success"),
         Step::Fail | Step::FailStranger => ("2001", "failed"),
@@ -49,8 +59,7 @@ fn events(_: &Account, sale: &Sale, step: Step, now: Timestamp) -> Vec<Value> {
 }
 
 fn answer(account: &Account, call: &Call<'_>) -> Answer {
-    let merchant = setting(&account.source, "account")?.to_string();
-    if call.path != ["transactions", merchant.trim_matches(['"', ' ']), "status"] {
+    if call.path != ["transactions", &merchant(account)?, "status"] {
         return None;
     }
     let sale = match call.query("clientReference") {

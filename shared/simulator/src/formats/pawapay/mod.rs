@@ -1,10 +1,13 @@
 //! pawaPay.
 
+mod markets;
+mod start;
+
 use serde_json::{Value, json};
 use sika_core::{Timestamp, money::Unit::Major};
 
 use super::{Answer, Format, amount};
-use crate::{Account, Feature, Quirk, Sale, State, Step, call::Call};
+use crate::{Account, Feature, Quirk, Reason, Sale, State, Step, call::Call};
 
 pub(super) const FORMAT: Format = Format {
     provider: "pawapay",
@@ -17,6 +20,7 @@ pub(super) const FORMAT: Format = Format {
     // It answers a wrong token with 403.
     is_authorised: |_, _| true,
     answer,
+    start: start::answer,
     ..Format::BASE
 };
 
@@ -32,8 +36,17 @@ fn common(sale: &Sale) -> Value {
         "created": sale.shown(sale.created_at).to_the_second(),
     });
     if sale.state == State::Failed {
-        body["failureReason"] =
-            json!({ "failureCode": "INSUFFICIENT_BALANCE", "failureMessage": "Too little in the wallet" });
+        let (code, message) = match sale.reason() {
+            None | Some(Reason::NoMoney) => ("INSUFFICIENT_BALANCE", "Too little in the wallet"),
+            Some(Reason::Declined) => ("PAYMENT_NOT_APPROVED", "The customer declined the payment"),
+            Some(Reason::NoAnswer) => ("PAYMENT_NOT_APPROVED", "The customer did not approve it in time"),
+            Some(Reason::UnknownPayer) => ("PAYER_NOT_FOUND", "The number has no wallet"),
+            Some(Reason::Unavailable) => ("UNSPECIFIED_FAILURE", "The provider gave no reason"),
+        };
+        body["failureReason"] = json!({ "failureCode": code, "failureMessage": message });
+    }
+    if let Some(metadata) = sale.terms.as_ref().and_then(|terms| terms.echo().get("metadata").cloned()) {
+        body["metadata"] = metadata;
     }
     body
 }
@@ -71,13 +84,28 @@ fn events(account: &Account, sale: &Sale, step: Step, _: Timestamp) -> Vec<Value
     }
 }
 
+/// The answer to a call whose token is wrong.
+fn denial(account: &Account, call: &Call<'_>) -> Answer {
+    (!account.has_bearer(call))
+        .then(|| (403, json!({ "failureReason": { "failureCode": "AUTHENTICATION_ERROR" } })))
+}
+
 fn answer(account: &Account, call: &Call<'_>) -> Answer {
-    if !account.has_bearer(call) {
-        return Some((403, json!({ "failureReason": { "failureCode": "AUTHENTICATION_ERROR" } })));
-    }
+    denial(account, call).or_else(|| look_up(account, call))
+}
+
+fn look_up(account: &Account, call: &Call<'_>) -> Answer {
     let ["v2", "deposits", id] = call.path[..] else { return None };
     let Some(sale) = account.sale(id) else { return Some((200, json!({ "status": "NOT_FOUND" }))) };
-    let mut data = version_2(sale);
-    data["clientReferenceId"] = json!(sale.reference);
+    let mut data = sale.with_echo(version_2(sale));
+    if sale.terms.is_none() {
+        data["clientReferenceId"] = json!(sale.reference);
+    }
+    let page = account.start_of(sale).and_then(|start| start.page.as_ref());
+    if let Some(page) = page.filter(|_| sale.state == State::Pending) {
+        data["status"] = sale.said("PROCESSING").into();
+        data["nextStep"] = "REDIRECT_TO_AUTH_URL".into();
+        data["authorizationUrl"] = page.as_str().into();
+    }
     Some((200, json!({ "status": "FOUND", "data": data })))
 }

@@ -1,5 +1,7 @@
 //! Paystack.
 
+mod start;
+
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -7,7 +9,7 @@ use sika_core::{Mode, Timestamp, money::Unit::Hundredths, time::Window};
 
 use super::{Answer, Format, amount, number, object, page_of};
 use crate::{
-    Account, Cause, Dispute, DisputeState, Feature, Quirk, Refund, RefundState, Sale, State, Step, call::Call,
+    Account, Cause, Dispute, DisputeState, Feature, Quirk, Reason, Refund, RefundState, Sale, State, Step, call::Call,
 };
 
 pub(super) const FORMAT: Format = Format {
@@ -32,6 +34,7 @@ pub(super) const FORMAT: Format = Format {
     rate_limit: |mode| Some((if mode == Mode::Live { 600 } else { 100 }, 60)),
     events,
     answer,
+    start: start::answer,
     ..Format::BASE
 };
 
@@ -40,6 +43,7 @@ fn status(account: &Account, sale: &Sale) -> (&'static str, &'static str) {
     let reads_reversed = sale.refunded() > 0 && account.has(Quirk::PartialRefundReadsReversed);
     match sale.state {
         State::Pending => ("abandoned", "The transaction was not completed"),
+        State::Failed if sale.reason() == Some(Reason::NoMoney) => ("failed", "Insufficient Funds"),
         State::Failed | State::Corrected => ("failed", "Declined"),
         State::Approved if is_refunding => ("reversal-pending", "Approved"),
         State::Approved if sale.balance() > 0 && !reads_reversed => ("success", "Approved"),
@@ -50,13 +54,13 @@ fn status(account: &Account, sale: &Sale) -> (&'static str, &'static str) {
 fn transaction(account: &Account, sale: &Sale) -> Value {
     let (status, response) = status(account, sale);
     let payer = sale.latest_payer();
-    json!({
+    sale.with_echo(json!({
         "id": sale.number, "domain": account.source.mode, "status": sale.said(status), "reference": sale.id,
         "amount": number(sale.money, Hundredths), "fees": sale.settled_at.map(|_| number(sale.fee(), Hundredths)),
         "currency": sale.money.currency, "channel": "mobile_money", "metadata": "", "gateway_response": response,
         "created_at": sale.created_at, "paid_at": sale.shown_settled_at(), "paidAt": sale.shown_settled_at(),
         "authorization": { "mobile_money_number": format!("+{}", sale.phone_of(payer)) }, "customer": { "email": payer.email() },
-    })
+    }))
 }
 
 fn refund_status(refund: &Refund) -> &'static str {

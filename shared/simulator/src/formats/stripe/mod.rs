@@ -1,6 +1,7 @@
 //! Stripe.
 
 mod objects;
+mod start;
 
 use serde_json::{Value, json};
 use sika_core::{
@@ -43,24 +44,30 @@ pub(super) const FORMAT: Format = Format {
     rate_limit: |_| Some((25, 1)),
     events,
     answer,
+    start: start::answer,
     ..Format::BASE
 };
 
 fn events(account: &Account, sale: &Sale, step: Step, now: Timestamp) -> Vec<Value> {
-    let (version, api_version) = if account.has(Quirk::OldEndpoint) {
-        (Version::BeforeBasil, "2024-06-20")
-    } else {
-        (Version::Current, "2026-06-24.dahlia")
-    };
+    let version = if account.has(Quirk::OldEndpoint) { Version::BeforeBasil } else { Version::Current };
+    // A try at a session makes its intent and ends in the same instant, and their events need different ids.
+    let is_first_try = step == Step::Prompt && sale.terms.is_some();
+    let stem = format!("{:x}{}", now.millis(), if is_first_try { "n" } else { "" });
+    envelopes(account, announcements(account, sale, step, version), &stem, sale.shown(now))
+}
+
+/// An event for each type and object, with an id that begins with `stem`.
+fn envelopes(account: &Account, announced: Vec<(&str, Value)>, stem: &str, at: Timestamp) -> Vec<Value> {
+    let api_version = if account.has(Quirk::OldEndpoint) { "2024-06-20" } else { "2026-06-24.dahlia" };
     let event = |(place, (kind, data)): (usize, (&str, Value))| {
         let mut event = json!({
-            "id": format!("evt_{:x}{place}", now.millis()), "object": "event", "type": kind, "api_version": api_version,
-            "created": sale.shown(now).seconds(), "livemode": account.source.mode == Mode::Live,
+            "id": format!("evt_{stem}{place}"), "object": "event", "type": kind, "api_version": api_version,
+            "created": at.seconds(), "livemode": account.source.mode == Mode::Live,
         });
         event["data"] = object([("object", data)]);
         event
     };
-    announcements(account, sale, step, version).into_iter().enumerate().map(event).collect()
+    announced.into_iter().enumerate().map(event).collect()
 }
 
 /// The type and the object of each event that tells of `step`.
@@ -203,12 +210,10 @@ fn answer(account: &Account, call: &Call<'_>) -> Answer {
             let rows = account.disputes_in(window, of);
             list(account, call, rows, |row| objects::dispute_id(row.1), |row| objects::dispute(row.0, row.1))
         }
-        ["v1", "checkout", "sessions", id] => found(
-            account
-                .sale_behind(id)
-                .filter(|sale| has_session(sale))
-                .map(|sale| objects::session(account, sale)),
-        ),
+        ["v1", "checkout", "sessions", id] => found(match account.start_named(id) {
+            Some(start) => Some(objects::started_session(account, start)),
+            None => account.sale_behind(id).filter(|sale| has_session(sale)).map(|sale| objects::session(account, sale)),
+        }),
         ["v1", "checkout", "sessions"] => {
             let hosted = of.filter(|sale| sale.style == Style::Hosted);
             let sale = hosted.or_else(|| subscribed(call.query("subscription")?));

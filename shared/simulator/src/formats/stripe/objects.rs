@@ -1,10 +1,10 @@
 //! Stripe's objects, as its events and its API both show them.
 
 use serde_json::{Value, json};
-use sika_core::{Mode, Timestamp, money::Unit};
+use sika_core::{Mode, Timestamp, money::{Currency, Unit}};
 
 use crate::{
-    Account, Dispute, DisputeState, Payer, Refund, RefundState, Sale, State, Style, formats::number,
+    Account, Dispute, DisputeState, Payer, Reason, Refund, RefundState, Sale, Start, State, Style, formats::number,
 };
 
 /// What a charge does with the part of an authorisation that was not captured.
@@ -24,10 +24,19 @@ pub(super) struct Charge<'a> {
     pub failure: Option<usize>,
 }
 
+/// What Stripe counts an amount of this currency in.
+pub(super) fn unit(currency: Currency) -> Unit {
+    match currency.code() {
+        // These two have no decimals, and are sent as if they had.
+        "UGX" | "ISK" => Unit::Hundredths,
+        // This one has decimals, and is sent as if it had none.
+        "MGA" => Unit::Major,
+        _ => Unit::Minor,
+    }
+}
+
 fn sum(sale: &Sale, minor: i64) -> Value {
-    // These two have no decimals, and are sent as if they had.
-    let is_scaled = matches!(sale.money.currency.code(), "UGX" | "ISK");
-    number(sale.part(minor), if is_scaled { Unit::Hundredths } else { Unit::Minor })
+    number(sale.part(minor), unit(sale.money.currency))
 }
 
 fn currency(sale: &Sale) -> String {
@@ -43,7 +52,11 @@ pub(super) fn has_session(sale: &Sale) -> bool {
 }
 
 fn metadata(sale: &Sale) -> Value {
-    if has_session(sale) { json!({}) } else { json!({ "reference": sale.reference }) }
+    match &sale.terms {
+        Some(terms) => terms.echo()["intent_metadata"].take(),
+        None if has_session(sale) => json!({}),
+        None => json!({ "reference": sale.reference }),
+    }
 }
 
 fn method(sale: &Sale) -> &'static str {
@@ -123,14 +136,17 @@ pub(super) fn balance_transaction(sale: &Sale) -> Value {
 }
 
 pub(super) fn intent(account: &Account, sale: &Sale) -> Value {
+    let is_expired = account.start_of(sale).is_some_and(|start| start.is_closed);
     let status = match sale.state {
+        State::Pending | State::Failed if is_expired => "canceled",
         State::Pending if has_session(sale) => "requires_payment_method",
         State::Pending => "processing",
         State::Failed => "requires_payment_method",
         _ => "succeeded",
     };
+    let decline_code = if sale.reason() == Some(Reason::Declined) { "generic_decline" } else { "insufficient_funds" };
     let error = (sale.state == State::Failed).then(
-        || json!({ "code": "card_declined", "decline_code": "insufficient_funds", "message": "The card was declined" }),
+        || json!({ "code": "card_declined", "decline_code": decline_code, "message": "The card was declined" }),
     );
     json!({
         "id": sale.id, "object": "payment_intent", "status": sale.said(status), "livemode": account.source.mode == Mode::Live,
@@ -178,7 +194,31 @@ pub(super) fn dispute(sale: &Sale, dispute: &Dispute) -> Value {
     })
 }
 
+/// A session that was made through the API. It has no intent until the payer tries.
+pub(super) fn started_session(account: &Account, start: &Start) -> Value {
+    let sale = start.sales.first().and_then(|id| account.sale(id));
+    let (status, payment_status) = match sale.and_then(|sale| sale.settled_at) {
+        Some(_) => ("complete", "paid"),
+        None if start.is_closed => ("expired", "unpaid"),
+        None => ("open", "unpaid"),
+    };
+    let mut echo = start.terms.echo()["session"].take();
+    json!({
+        "id": start.id, "object": "checkout.session", "mode": "payment", "status": status,
+        "payment_status": sale.map_or(payment_status, |sale| sale.said(payment_status)),
+        "url": start.page.as_ref().filter(|_| status == "open"), "payment_intent": start.sales.first(),
+        "amount_total": number(start.money, unit(start.money.currency)), "currency": start.money.currency.code().to_lowercase(),
+        "metadata": echo["metadata"].take(), "client_reference_id": echo["client_reference_id"].take(),
+        "customer_email": echo["customer_email"].take(), "invoice": null, "subscription": null,
+        "created": start.at.seconds(), "expires_at": start.expires_at.map(Timestamp::seconds),
+        "livemode": account.source.mode == Mode::Live,
+    })
+}
+
 pub(super) fn session(account: &Account, sale: &Sale) -> Value {
+    if let Some(start) = account.start_of(sale) {
+        return started_session(account, start);
+    }
     let is_subscription = sale.style == Style::Subscription;
     let (status, payment_status) = match sale.settled_at {
         None => ("open", "unpaid"),

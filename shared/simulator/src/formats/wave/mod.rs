@@ -1,16 +1,22 @@
 //! Wave.
 
+mod start;
+
+use std::time::Duration;
+
 use serde_json::{Value, json};
 use sika_core::{
     Timestamp,
     money::Unit::Major,
     signature::Scheme,
-    time::{MINUTE, Window},
+    time::Window,
 };
 use sika_providers::Credential;
 
 use super::{Answer, Format, amount, object};
-use crate::{Account, Cause, Feature, Quirk, Refund, Sale, State, Step, Style, call::Call};
+use crate::{Account, Cause, Feature, Quirk, Reason, Refund, Sale, State, Step, Style, call::Call};
+
+const SESSION_LIFE: Duration = Duration::from_mins(30);
 
 pub(super) const FORMAT: Format = Format {
     provider: "wave",
@@ -38,6 +44,7 @@ pub(super) const FORMAT: Format = Format {
     number_in_alias: |id| id.strip_prefix('T')?.parse().ok(),
     events,
     answer,
+    start: start::answer,
     ..Format::BASE
 };
 
@@ -46,22 +53,29 @@ fn wallet_id(sale: &Sale) -> String {
     if sale.style == Style::Direct { sale.id.clone() } else { format!("T{}", sale.number) }
 }
 
-fn session(sale: &Sale, now: Timestamp) -> Value {
-    let expires_at = sale.created_at + MINUTE * 30;
+fn session(account: &Account, sale: &Sale, now: Timestamp) -> Value {
+    let start = account.start_of(sale);
+    let expires_at = sale.created_at + SESSION_LIFE;
     let (checkout_status, payment_status) = match sale.settled_at {
         Some(_) => ("complete", "succeeded"),
-        None if now >= expires_at => ("expired", "cancelled"),
+        None if now >= expires_at || start.is_some_and(|start| start.is_closed) => ("expired", "cancelled"),
         None => ("open", "processing"),
     };
-    let error = (sale.state == State::Failed)
-        .then(|| json!({ "code": "insufficient-funds", "message": "Not enough in the wallet" }));
-    json!({
+    let error = (sale.state == State::Failed).then(|| match sale.reason() {
+        None | Some(Reason::NoMoney) => json!({ "code": "insufficient-funds", "message": "Not enough in the wallet" }),
+        Some(_) => json!({ "code": "payment-failure", "message": "The payer did not approve it" }),
+    });
+    let mut session = json!({
         "id": sale.id, "amount": amount(sale.money, Major), "currency": sale.money.currency, "client_reference": sale.reference,
         "checkout_status": sale.said(checkout_status), "payment_status": sale.said(payment_status),
         "transaction_id": sale.settled_at.map(|_| wallet_id(sale)), "last_payment_error": error,
         "when_created": sale.created_at.to_the_second(), "when_expires": expires_at.to_the_second(),
         "when_completed": sale.shown_settled_at().map(Timestamp::to_the_second),
-    })
+    });
+    if let Some(start) = start {
+        session["wave_launch_url"] = json!(start.page);
+    }
+    sale.with_echo(session)
 }
 
 /// Its amount is after the fee.
@@ -73,7 +87,7 @@ fn direct_payment(sale: &Sale, now: Timestamp) -> Value {
     })
 }
 
-fn events(_: &Account, sale: &Sale, step: Step, now: Timestamp) -> Vec<Value> {
+fn events(account: &Account, sale: &Sale, step: Step, now: Timestamp) -> Vec<Value> {
     let mut events = Vec::new();
     if step.collects() && matches!(sale.style, Style::Direct | Style::AnnouncedTwice) {
         let id = format!("AE_{:x}", now.millis());
@@ -85,7 +99,7 @@ fn events(_: &Account, sale: &Sale, step: Step, now: Timestamp) -> Vec<Value> {
         let kind =
             if step.collects() { "checkout.session.completed" } else { "checkout.session.payment_failed" };
         events.push(
-            json!({ "id": format!("EV_{:x}", now.millis()), "type": kind, "data": session(sale, now) }),
+            json!({ "id": format!("EV_{:x}", now.millis()), "type": kind, "data": session(account, sale, now) }),
         );
     }
     events
@@ -139,20 +153,33 @@ fn is_signed(account: &Account, call: &Call<'_>) -> bool {
     let signed_at =
         offered.trim_start_matches("t=").split(',').next().and_then(|t| t.parse().ok()).unwrap_or(0);
     let scheme = Scheme::timestamped("wave-signature", "{timestamp}{body}");
-    scheme.sign(std::slice::from_ref(secret), "", b"", Timestamp::from_seconds(signed_at))[0].1 == offered
+    let body = call.request.body.as_deref().unwrap_or_default();
+    // Lookups are spared this check, so that a test can give Sika a wrong clock and still have them answered.
+    let is_timely = !call.is_post() || (call.now.seconds() - 300..=call.now.seconds() + 30).contains(&signed_at);
+    is_timely && scheme.sign(std::slice::from_ref(secret), "", body, Timestamp::from_seconds(signed_at))[0].1 == offered
+}
+
+/// The answer to a call whose signature is wrong.
+fn denial(account: &Account, call: &Call<'_>) -> Answer {
+    (!is_signed(account, call)).then(|| (401, json!({ "error": { "code": "missing-signature" } })))
 }
 
 fn answer(account: &Account, call: &Call<'_>) -> Answer {
-    if !is_signed(account, call) {
-        return Some((401, json!({ "error": { "code": "missing-signature" } })));
-    }
+    denial(account, call).or_else(|| look_up(account, call))
+}
+
+fn look_up(account: &Account, call: &Call<'_>) -> Answer {
     let found = |sale: Option<&Sale>| {
         Some(match sale.filter(|sale| sale.style != Style::Direct) {
-            Some(sale) => (200, session(sale, call.now)),
+            Some(sale) => (200, session(account, sale, call.now)),
             None => (404, json!({ "code": "checkout-session-not-found" })),
         })
     };
     match call.path[..] {
+        ["v1", "checkout", "sessions", "search"] => {
+            let sales = account.with_reference(call.query("client_reference")?);
+            Some((200, object([("result", sales.map(|sale| session(account, sale, call.now)).collect())])))
+        }
         ["v1", "checkout", "sessions", id] => found(account.sale(id)),
         ["v1", "checkout", "sessions"] => {
             let number = (FORMAT.number_in_alias)(call.query("transaction_id")?);

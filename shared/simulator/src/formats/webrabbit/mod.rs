@@ -1,12 +1,14 @@
 //! Web Rabbit.
 
+mod start;
+
 use std::time::Duration;
 
 use serde_json::{Value, json};
 use sika_core::{Timestamp, money::Unit::Major, time::Window};
 
 use super::{Answer, Format, number, object};
-use crate::{Account, Feature, Sale, State, Step, call::Call};
+use crate::{Account, Feature, Reason, Sale, State, Step, call::Call};
 
 pub(super) const FORMAT: Format = Format {
     provider: "webrabbit",
@@ -24,6 +26,7 @@ pub(super) const FORMAT: Format = Format {
     rate_limit: |_| Some((60, 10)),
     events,
     answer,
+    start: start::answer,
     ..Format::BASE
 };
 
@@ -31,7 +34,14 @@ pub(super) const FORMAT: Format = Format {
 fn standing(sale: &Sale) -> (&'static str, &'static str, Option<&'static str>, &'static str) {
     let (status, reason_code, code, reason) = match sale.state {
         State::Pending => ("pending", "prompt_sent", None, "Waiting for the payer"),
-        State::Failed => ("failed", "insufficient_funds", Some("01"), "Not enough in the wallet"),
+        State::Failed => match sale.reason() {
+            None | Some(Reason::NoMoney) => ("failed", "insufficient_funds", Some("01"), "Not enough in the wallet"),
+            Some(Reason::Declined) => ("failed", "declined", Some("01"), "The payer declined"),
+            Some(Reason::NoAnswer) => ("failed", "prompt_expired", Some("01"), "The prompt was not answered"),
+            Some(Reason::UnknownPayer | Reason::Unavailable) => {
+                ("failed", "upstream_error", None, "The network did not answer")
+            }
+        },
         State::Approved => ("approved", "approved", Some("00"), "Paid"),
         State::Reversed => ("reversed", "reversed", None, "Reversed by the network"),
         State::Corrected => ("failed", "settled_in_error", None, "Never collected"),
@@ -83,11 +93,21 @@ fn events(account: &Account, sale: &Sale, step: Step, now: Timestamp) -> Vec<Val
 fn list_item(account: &Account, sale: &Sale) -> Value {
     let (status, _, code, reason) = standing(sale);
     let (fee, net) = fee_and_net(sale);
-    json!({
+    sale.with_echo(json!({
+        "description": sale.terms.as_ref().and(sale.reference.as_ref()),
         "provider_transaction_id": sale.id, "mode": account.source.mode, "type": "collection", "channel": "momo",
         "gross_amount": number(sale.money, Major), "fee_amount": fee, "net_amount": net, "currency": sale.money.currency,
         "status": status, "provider_code": code, "provider_reason": reason, "created_at": sale.created_at,
-    })
+    }))
+}
+
+/// The sale that the request with this idempotency key made. For a sale that no request made, the shop's reference
+/// stands for the key.
+fn made_by<'a>(account: &'a Account, key: &str) -> Option<&'a Sale> {
+    match account.keys.made_by(key) {
+        Some(id) => account.sale(id),
+        None => account.with_reference(key).find(|sale| sale.terms.is_none()),
+    }
 }
 
 fn answer(account: &Account, call: &Call<'_>) -> Answer {
@@ -97,16 +117,16 @@ fn answer(account: &Account, call: &Call<'_>) -> Answer {
             None => (404, json!({ "error": "transaction_not_found", "transaction_id": id })),
         }),
         ["v1", "transactions"] => {
-            // Here the shop's reference stands for the idempotency key of the creating request.
-            let key = call.query("idempotency_key");
             let mut window = Window::between(
                 call.parsed("from"),
                 call.parsed("to").map(|to: Timestamp| to + Duration::from_millis(1)),
             );
             window.to = window.to.min(call.cursor("cursor").unwrap_or(window.to));
             let limit = call.parsed("limit").unwrap_or(25).min(account.page_size);
-            let mut sales =
-                account.created_in(window).filter(|sale| key.is_none() || sale.reference.as_deref() == key);
+            let mut sales: Box<dyn Iterator<Item = &Sale>> = match call.query("idempotency_key") {
+                Some(key) => Box::new(made_by(account, key).into_iter()),
+                None => Box::new(account.created_in(window)),
+            };
             let page: Vec<&Sale> = sales.by_ref().take(limit).collect();
             let next_cursor = sales.next().and(page.last()).map(|sale| sale.created_at);
             let items = page.iter().map(|sale| list_item(account, sale)).collect();
