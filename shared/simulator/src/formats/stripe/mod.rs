@@ -214,7 +214,7 @@ fn answer(account: &Account, call: &Call<'_>) -> Answer {
             Some(start) => Some(objects::started_session(account, start)),
             None => account.sale_behind(id).filter(|sale| has_session(sale)).map(|sale| objects::session(account, sale)),
         }),
-        ["v1", "checkout", "sessions"] => {
+        ["v1", "checkout", "sessions"] if of.is_some() || call.query("subscription").is_some() => {
             let hosted = of.filter(|sale| sale.style == Style::Hosted);
             let sale = hosted.or_else(|| subscribed(call.query("subscription")?));
             only(sale.map(|sale| objects::session(account, sale)))
