@@ -54,7 +54,7 @@ pub enum Command {
     Pay(begin::pay::Args),
     /// Simulate the provider of each source whose base_url is on 127.0.0.1
     #[command(after_help = examples(&["sika simulate"]))]
-    Simulate,
+    Simulate(begin::simulate::Args),
     /// Create or update the AWS stack, and print its webhook URLs
     #[command(after_help = examples(&[
         "sika deploy --alarm-email you@example.com",

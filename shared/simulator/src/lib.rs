@@ -24,5 +24,5 @@ pub use feature::{Feature, Oddity, Quirk, Style};
 pub use formats::{Format, default_currency, registration, sample_id};
 pub use oauth::Tokens;
 pub use sale::{Attempt, Dispute, DisputeState, Payer, Reason, Refund, RefundState, Sale, State};
-pub use start::{Choice, Refusal, Start, Terms};
+pub use start::{Choice, PAGE_FOLDER, Refusal, Start, Terms};
 pub use step::Step;

@@ -15,6 +15,7 @@ use url::Url;
 use crate::{Account, Reason, Sale};
 pub(crate) use fields::*;
 pub(crate) use keys::{Keys, Use};
+pub use register::PAGE_FOLDER;
 pub(crate) use register::Register;
 
 /// One prompt that went to a phone, or one page that was made.

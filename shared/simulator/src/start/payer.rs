@@ -67,7 +67,8 @@ impl Account {
         is_waiting
     }
 
-    pub(crate) fn close_expired(&mut self, now: Timestamp) {
+    /// Closes the pages whose time is up.
+    pub fn close_expired(&mut self, now: Timestamp) {
         while let Some(&(at, place)) = self.register.deadlines.first().filter(|(at, _)| *at <= now) {
             self.register.deadlines.pop_first();
             self.close_if_waiting(place, at);
@@ -79,7 +80,8 @@ impl Account {
         self.callbacks_about(place, now)
     }
 
-    fn is_paid(&self, start: &Start) -> bool {
+    /// Whether one of the sales of `start` has been collected.
+    pub fn is_paid(&self, start: &Start) -> bool {
         start.sales.iter().filter_map(|id| self.sale(id)).any(|sale| sale.settled_at.is_some())
     }
 

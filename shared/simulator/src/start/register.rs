@@ -9,7 +9,7 @@ use super::{Ask, Manner, Medium, Opens, Start, Terms};
 use crate::{Account, Callback, Reason, Sale, index::Index};
 
 /// The folder under `base_url` that holds the pages.
-const PAGES: &str = "_pay";
+pub const PAGE_FOLDER: &str = "_pay";
 const SERIALS_PER_MILLISECOND: u64 = 100;
 
 #[derive(Debug, Default)]
@@ -148,7 +148,7 @@ impl Account {
 
     fn page_url(&self, serial: u64) -> Option<Url> {
         let mut url = self.source.base_url.clone()?;
-        url.path_segments_mut().ok()?.pop_if_empty().extend([PAGES, &serial.to_string()]);
+        url.path_segments_mut().ok()?.pop_if_empty().extend([PAGE_FOLDER, &serial.to_string()]);
         Some(url)
     }
 }

@@ -15,7 +15,7 @@ use sika_settings::{Role, Settings};
 use sika_simulator::{Account, Callback, Sale, registration};
 
 use self::sale::{Outcome, needs_registering, order, sale};
-use crate::{failure::Findings, project::Project, system::target};
+use crate::{commands::begin::simulate::Payers, failure::Findings, project::Project, system::target};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -175,7 +175,8 @@ async fn compose(
             .map_err(|_| anyhow!("`sika simulate` is not answering at {base}"))?;
         return Ok(serde_json::from_slice(&answer.bytes().await?)?);
     }
-    let callbacks = order.carry_out(&mut Account::new(source.clone()));
+    let callbacks =
+        order.carry_out(&mut Account::new(source.clone()), &mut Payers::default()).unwrap_or_default();
     if callbacks.is_empty() {
         bail!(
             "{} sends no webhook for that outcome; with --simulated, Sika finds it by asking",
@@ -192,7 +193,18 @@ pub async fn post(
     source: &Source,
     callback: &Callback,
 ) -> Result<(u16, String)> {
-    let request = client.post(format!("{base}{}", callback.path(source))).body(callback.body.clone());
+    post_to(client, &format!("{base}{}", callback.path(source)), base, source, callback).await
+}
+
+/// The same, to a whole `url`. An error names only `base`.
+pub async fn post_to(
+    client: &reqwest::Client,
+    url: &str,
+    base: &str,
+    source: &Source,
+    callback: &Callback,
+) -> Result<(u16, String)> {
+    let request = client.post(url).body(callback.body.clone());
     let request = callback
         .headers(source, now())
         .into_iter()

@@ -2,7 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 use sika_aws::now;
-use sika_simulator::{Account, Callback, DisputeState, Fault, Sale, Step};
+use sika_simulator::{Account, Callback, Choice, DisputeState, Fault, Refusal, Sale, Step};
+
+use super::payers::Payers;
 
 /// What is posted to `{base_url}/_simulator`.
 #[derive(Serialize, Deserialize)]
@@ -14,6 +16,16 @@ pub enum Order {
     Decide(Box<Sale>, i64, DisputeEnd),
     /// Misbehave from now on, or stop.
     Fault(Option<Fault>),
+    /// Misbehave in the next call only. Several wait their turn.
+    NextFault(Fault),
+    /// Turn down the next request to start a payment, or do not after all.
+    Refuse(Option<Refusal>),
+    /// Have payers answer like this from now on, and answer what still waits.
+    Payer(Option<Choice>),
+    /// If true, let the prompts and pages that still wait run out.
+    Expire(bool),
+    /// Send the webhooks of started payments from now on, or lose them.
+    Callbacks(bool),
 }
 
 /// How a dispute ends for the shop.
@@ -25,16 +37,28 @@ pub enum DisputeEnd {
 }
 
 impl Order {
-    /// Does it, and gives the webhooks that tell of it.
-    pub fn carry_out(self, account: &mut Account) -> Vec<Callback> {
+    /// The sale that it is about.
+    pub fn sale(&self) -> Option<&Sale> {
         match self {
-            Self::Play(sale, step) => play(account, *sale, step),
-            Self::Decide(sale, claim, end) => decide(account, *sale, claim, end),
-            Self::Fault(fault) => {
-                account.standing_fault = fault;
-                Vec::new()
-            }
+            Self::Play(sale, _) | Self::Decide(sale, ..) => Some(sale),
+            _ => None,
         }
+    }
+
+    /// Does it. An order about a sale gives the webhooks that tell of it.
+    pub fn carry_out(self, account: &mut Account, payers: &mut Payers) -> Option<Vec<Callback>> {
+        match self {
+            Self::Play(sale, step) => return Some(play(account, *sale, step)),
+            Self::Decide(sale, claim, end) => return Some(decide(account, *sale, claim, end)),
+            Self::Fault(fault) => account.standing_fault = fault,
+            Self::NextFault(fault) => account.next_faults.push_back(fault),
+            Self::Refuse(refusal) => account.next_refusal = refusal,
+            Self::Payer(choice) => payers.tell(choice),
+            Self::Expire(true) => payers.let_run_out(account, now()),
+            Self::Expire(false) => {}
+            Self::Callbacks(sends) => payers.send_callbacks(account, sends, now()),
+        }
+        None
     }
 }
 
