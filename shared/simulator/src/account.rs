@@ -129,11 +129,11 @@ impl Account {
             failure.reason = reason;
         }
 
-        if step.collects() && before.settled_at.is_none() {
-            self.movements.push((now, place, None));
-        }
-        if matches!(step, Step::Refund(_)) {
-            self.movements.push((now, place, sale.refunds.last().copied()));
+        let refund = sale.refunds.last().copied().filter(|_| matches!(step, Step::Refund(_)));
+        if refund.is_some() || (step.collects() && before.settled_at.is_none()) {
+            // A step can be dated before the last one.
+            let later = self.movements.partition_point(|(at, ..)| *at <= now);
+            self.movements.insert(later, (now, place, refund));
         }
         self.refunds.extend((before.refunds.len()..sale.refunds.len()).map(|own| (now, place, own)));
         self.disputes.extend((before.disputes.len()..sale.disputes.len()).map(|own| (now, place, own)));
@@ -209,8 +209,9 @@ impl Account {
 
     /// The sales that were collected in `window`, oldest first.
     pub(crate) fn collected_in(&self, window: Window) -> impl Iterator<Item = &Sale> {
-        let collections =
-            self.movements.iter().filter(move |(at, _, refund)| refund.is_none() && window.contains(*at));
+        let first = self.movements.partition_point(|(at, ..)| *at < window.from);
+        let inside = self.movements[first..].iter().take_while(move |(at, ..)| window.contains(*at));
+        let collections = inside.filter(|(.., refund)| refund.is_none());
         collections.map(|&(_, place, _)| &self.sales[place]).filter(|sale| sale.settled_at.is_some())
     }
 

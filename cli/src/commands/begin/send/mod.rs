@@ -15,7 +15,15 @@ use sika_settings::{Role, Settings};
 use sika_simulator::{Account, Callback, Sale, registration};
 
 use self::sale::{Outcome, needs_registering, order, sale};
-use crate::{commands::begin::simulate::Payers, failure::Findings, project::Project, system::target};
+use crate::{
+    commands::{
+        begin::simulate::Payers,
+        period::{Moment, moment},
+    },
+    failure::Findings,
+    project::Project,
+    system::target,
+};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -45,8 +53,11 @@ pub struct Args {
     /// The payer's phone number [default: +233240000001]
     #[arg(long)]
     phone: Option<String>,
+    /// When the payment was made, such as 2026-10-05T14:30 or yesterday [default: now]
+    #[arg(long, value_name = "TIME", value_parser = moment)]
+    at: Option<Moment>,
     /// Send this file's bytes as the body
-    #[arg(long, conflicts_with_all = ["outcome", "amount", "currency", "refund", "dispute", "reference", "phone", "simulated"])]
+    #[arg(long, conflicts_with_all = ["outcome", "amount", "currency", "refund", "dispute", "reference", "phone", "at", "simulated"])]
     file: Option<PathBuf>,
     /// How many copies to send, up to 32 at once; 0 with --simulated loses the webhook
     #[arg(long, value_name = "N", default_value_t = 1)]
@@ -94,7 +105,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
             (path.display().to_string(), vec![Callback { path_id: args.id.clone(), ..Callback::of(body) }])
         }
         None => {
-            let sale = sale(source, &args)?;
+            let sale = sale(source, &args, &settings.config)?;
             let callbacks = compose(&client, source, &args, sale.clone()).await?;
             if needs_registering(source, &args, &sale) {
                 let with_keys = match &args.url {

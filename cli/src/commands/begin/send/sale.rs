@@ -3,11 +3,14 @@
 use anyhow::{Context, Result, ensure};
 use sika_aws::now;
 use sika_core::{
+    Timestamp,
     money::{Currency, Money, Unit},
     phone::{self, Country},
 };
 use sika_providers::Source;
+use sika_settings::Config;
 use sika_simulator::{Feature, Format, Sale, Step, default_currency, sample_id};
+use sika_views::calendar::Calendar;
 
 use super::Args;
 use crate::commands::begin::simulate::{DisputeEnd, Order};
@@ -26,7 +29,7 @@ pub enum Outcome {
 }
 
 /// The sale that the options describe.
-pub fn sale(source: &Source, args: &Args) -> Result<Sale> {
+pub fn sale(source: &Source, args: &Args, config: &Config) -> Result<Sale> {
     let currency = args.currency.unwrap_or_else(|| default_currency(source));
     if let Some(only) = source.profile.only_currency {
         ensure!(currency == only, "--currency: {} is paid only in {only}", source.name);
@@ -42,7 +45,7 @@ pub fn sale(source: &Source, args: &Args) -> Result<Sale> {
         }
         (None, None) => source.provider.parse_id(&sample_id(source, fastrand::u64(..)))?,
     };
-    let mut sale = Sale::new(id.to_string(), args.reference.clone(), money, now());
+    let mut sale = Sale::new(id.to_string(), args.reference.clone(), money, made_at(source, args, config)?);
     if let Some(typed) = &args.phone {
         ensure!(
             (format.gives_phone)(source),
@@ -55,6 +58,18 @@ pub fn sale(source: &Source, args: &Args) -> Result<Sale> {
         sale.phone = number[1..].to_owned();
     }
     Ok(sale)
+}
+
+fn made_at(source: &Source, args: &Args, config: &Config) -> Result<Timestamp> {
+    let Some(moment) = args.at else { return Ok(now()) };
+    ensure!(
+        !Format::of(source).has(Feature::NoTimes),
+        "--at: the source {} gives Sika no time for a payment",
+        source.name
+    );
+    let at = moment.at(&Calendar::of(config)?);
+    ensure!(at <= now(), "--at: {} is in the future", at.to_the_second());
+    Ok(at)
 }
 
 /// Whether the sale reaches Sika as the options describe it only if it is registered, as a shop would.
@@ -118,7 +133,7 @@ pub fn order(source: &Source, args: &Args, sale: Sale) -> Result<Order> {
     };
     let claim = || part(&args.dispute, "--dispute");
     let sale = Box::new(sale);
-    Ok(match args.outcome {
+    let order = match args.outcome {
         Outcome::Pending => Order::Play(sale, Step::Prompt),
         Outcome::Approved => Order::Play(sale, Step::Approve),
         Outcome::Failed => Order::Play(sale, Step::Fail),
@@ -128,5 +143,6 @@ pub fn order(source: &Source, args: &Args, sale: Sale) -> Result<Order> {
         Outcome::Disputed => Order::Play(sale, Step::OpenDispute(claim()?)),
         Outcome::DisputeWon => Order::Decide(sale, claim()?, DisputeEnd::Won),
         Outcome::DisputeLost => Order::Decide(sale, claim()?, DisputeEnd::Lost),
-    })
+    };
+    Ok(if args.at.is_some() { Order::Backdate(Box::new(order)) } else { order })
 }

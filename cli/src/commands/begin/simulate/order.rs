@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 use sika_aws::now;
+use sika_core::Timestamp;
 use sika_simulator::{Account, Callback, Choice, DisputeState, Fault, Refusal, Sale, Step};
 
 use super::payers::Payers;
@@ -14,6 +15,8 @@ pub enum Order {
     Play(Box<Sale>, Step),
     /// Decide this sale's open dispute. If it has none, one for this many minor units opens first.
     Decide(Box<Sale>, i64, DisputeEnd),
+    /// Carry out this order about a sale, but with the payment made at the sale's `created_at`.
+    Backdate(Box<Order>),
     /// Misbehave from now on, or stop.
     Fault(Option<Fault>),
     /// Misbehave in the next call only. Several wait their turn.
@@ -41,6 +44,7 @@ impl Order {
     pub fn sale(&self) -> Option<&Sale> {
         match self {
             Self::Play(sale, _) | Self::Decide(sale, ..) => Some(sale),
+            Self::Backdate(order) => order.sale(),
             _ => None,
         }
     }
@@ -50,6 +54,18 @@ impl Order {
         match self {
             Self::Play(sale, step) => return Some(play(account, *sale, step)),
             Self::Decide(sale, claim, end) => return Some(decide(account, *sale, claim, end)),
+            Self::Backdate(order) => {
+                let sale = order.sale()?;
+                account.open(sale.clone());
+                match *order {
+                    Self::Play(_, step) if !step.follows_collection() => {
+                        return Some(account.step(&sale.id, step, sale.created_at));
+                    }
+                    // A refund or a dispute still happens now.
+                    _ => collect(account, &sale.id, sale.created_at),
+                }
+                return order.carry_out(account, payers);
+            }
             Self::Fault(fault) => account.standing_fault = fault,
             Self::NextFault(fault) => account.next_faults.push_back(fault),
             Self::Refuse(refusal) => account.next_refusal = refusal,
@@ -79,9 +95,15 @@ fn decide(account: &mut Account, sale: Sale, claim: i64, end: DisputeEnd) -> Vec
 pub fn play(account: &mut Account, sale: Sale, step: Step) -> Vec<Callback> {
     let id = sale.id.clone();
     account.open(sale);
-    let is_collected = account.sale(&id).is_some_and(|sale| sale.settled_at.is_some());
-    if !is_collected && step.follows_collection() {
-        account.step(&id, Step::Approve, now());
+    if step.follows_collection() {
+        collect(account, &id, now());
     }
     account.step(&id, step, now())
+}
+
+/// Collects a sale, unless that has happened.
+fn collect(account: &mut Account, id: &str, at: Timestamp) {
+    if account.sale(id).is_some_and(|sale| sale.settled_at.is_none()) {
+        account.step(id, Step::Approve, at);
+    }
 }
