@@ -4,7 +4,8 @@ use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use sika_providers::Source;
-use sika_settings::{Role, is_loopback};
+use sika_core::address::is_loopback;
+use sika_settings::Role;
 use sika_simulator::Callback;
 use url::Url;
 
@@ -51,7 +52,7 @@ impl<'a> Sender<'a> {
     async fn sika_address(&self) -> Result<String> {
         Ok(match &self.address {
             Some(url) => url.as_str().trim_end_matches('/').to_owned(),
-            None => self.dev.connect_as(self.project, Role::Ingest).await?.deployment.url,
+            None => self.dev.connect_as(self.project, Role::Ingest).await?.deployment.resources.url,
         })
     }
 }
