@@ -35,7 +35,8 @@ pub(super) fn answer(account: &mut Account, call: &Call<'_>) -> Answer {
 
 /// A refusal has the status 200 too.
 fn refused(result_code: &str, response_code: Option<&str>, message: &str) -> Reply {
-    let mut status = json!({ "code": "400", "success": false, "result_code": result_code, "message": message });
+    let mut status =
+        json!({ "code": "400", "success": false, "result_code": result_code, "message": message });
     if let Some(code) = response_code {
         status["response_code"] = code.into();
     }
@@ -69,7 +70,8 @@ fn read<'a>(call: &Call<'_>, body: &'a Fields) -> Result<Ask<'a>, Bad> {
     let is_national = |text: &str| is_digits(text, length..=length) && (keeps_zero || !text.starts_with('0'));
     let national = body.text("subscriber.msisdn", is_national)?;
     body.text("reference", |text| is_word(text, 4..=25, ""))?;
-    let money = body.money("transaction.amount", Written::AsNumber, body.currency("transaction.currency")?)?;
+    let money =
+        body.money("transaction.amount", Written::AsNumber, body.currency("transaction.currency")?)?;
     let id = body.text("transaction.id", |text| is_word(text, 4..=64, ""))?;
     Ok(Ask { phone: Some(format!("{code}{national}")), ..Ask::new(money, id) })
 }

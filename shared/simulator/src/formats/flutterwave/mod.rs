@@ -11,8 +11,8 @@ use sika_core::{
 
 use super::{Answer, Format, amount, number, object, page_of};
 use crate::{
-    Account, Dispute, DisputeState, Feature, Quirk, Reason, Refund, RefundState, Sale, State, Step, call::Call,
-    step::NUMBERS_PER_SALE,
+    Account, Dispute, DisputeState, Feature, Quirk, Reason, Refund, RefundState, Sale, State, Step,
+    call::Call, step::NUMBERS_PER_SALE,
 };
 
 pub(super) const FORMAT: Format = Format {

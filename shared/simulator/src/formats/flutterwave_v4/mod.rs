@@ -164,7 +164,7 @@ fn look_up(account: &Account, call: &Call<'_>) -> Answer {
         ["charges", id] => found(account.sale(id).map(|sale| stored_charge(account, sale))),
         ["charges"] => {
             let sales = account.found_in(window, call.query("reference"));
- list(account, call, &sales, |sale| stored_charge(account, sale))
+            list(account, call, &sales, |sale| stored_charge(account, sale))
         }
         ["refunds", id] => found(owner(account, id).and_then(|(sale, number)| {
             Some(refund(&(sale, sale.refunds.iter().find(|refund| refund.number == number)?)))

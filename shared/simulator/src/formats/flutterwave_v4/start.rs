@@ -87,7 +87,9 @@ fn charge(account: &mut Account, call: &Call<'_>) -> Result<Reply, Reply> {
     let ask = read(call, &body).map_err(invalid)?;
     match account.next_refusal.take() {
         Some(Refusal::UnknownPayer) => return Err(invalid(Bad(PHONE))),
-        Some(Refusal::Amount) => return Err(error(400, "AMOUNT_TOO_LOW", "1130400", "The amount is too low")),
+        Some(Refusal::Amount) => {
+            return Err(error(400, "AMOUNT_TOO_LOW", "1130400", "The amount is too low"));
+        }
         Some(Refusal::Unavailable) => return Err(invalid(Bad("payment_method"))),
         None => {}
     }
@@ -105,6 +107,8 @@ fn charge(account: &mut Account, call: &Call<'_>) -> Result<Reply, Reply> {
 pub(super) fn next_action(start: &Start) -> Value {
     match &start.page {
         Some(url) => json!({ "type": "redirect_url", "redirect_url": { "url": url } }),
-        None => json!({ "type": "payment_instruction", "payment_instruction": { "note": "Approve it on your phone" } }),
+        None => {
+            json!({ "type": "payment_instruction", "payment_instruction": { "note": "Approve it on your phone" } })
+        }
     }
 }

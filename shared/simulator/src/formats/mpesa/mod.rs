@@ -14,7 +14,11 @@ use sika_core::{
 use sika_providers::Credential;
 
 use super::{Answer, Format, Reply, amount, either, number, number_setting};
-use crate::{Account, Cause, Fault, Feature, Oddity, Quirk, Reason, Sale, State, Step, call::Call, start::{Bad, Fields, Written, is_any, is_digits}};
+use crate::{
+    Account, Cause, Fault, Feature, Oddity, Quirk, Reason, Sale, State, Step,
+    call::Call,
+    start::{Bad, Fields, Written, is_any, is_digits},
+};
 
 const PULL_REACH: Duration = Duration::from_hours(48);
 const UNDER_WAY: (u32, &str) = (4999, "The transaction is still under processing");
@@ -204,7 +208,9 @@ fn check_password(account: &Account, body: &Fields) -> Result<(), Reply> {
     Bad("BusinessShortCode").unless(shortcode == self::shortcode(account)).map_err(invalid)?;
     let timestamp = body.text("Timestamp", |text| is_digits(text, 14..=14)).map_err(invalid)?;
     let passkey = account.credential(Credential::Passkey);
-    if passkey.is_empty() || *body.get("Password") != STANDARD.encode(format!("{shortcode}{passkey}{timestamp}")) {
+    if passkey.is_empty()
+        || *body.get("Password") != STANDARD.encode(format!("{shortcode}{passkey}{timestamp}"))
+    {
         return Err(error("500.001.1001", "Wrong credentials"));
     }
     Ok(())

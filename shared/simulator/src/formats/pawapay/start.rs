@@ -57,7 +57,8 @@ pub(super) fn answer(account: &mut Account, call: &Call<'_>) -> Answer {
         ["v2", "predict-provider"] => (|_, _, body| predict(body), &["phoneNumber"]),
         _ => return None,
     };
-    denial(account, call).or_else(|| either(fields(call, known).and_then(|body| handle(account, call, &body))))
+    denial(account, call)
+        .or_else(|| either(fields(call, known).and_then(|body| handle(account, call, &body))))
 }
 
 fn rejected(status: u16, code: &str, message: &str) -> Reply {
@@ -82,7 +83,9 @@ fn invalid(body: &Fields, Bad(field): Bad) -> Reply {
 fn refused(refusal: Refusal) -> Reply {
     match refusal {
         Refusal::UnknownPayer => rejected(200, "INVALID_PHONE_NUMBER", "The number is not valid"),
-        Refusal::Amount => rejected(200, "AMOUNT_OUT_OF_BOUNDS", "The amount is outside the provider's limits"),
+        Refusal::Amount => {
+            rejected(200, "AMOUNT_OUT_OF_BOUNDS", "The amount is outside the provider's limits")
+        }
         Refusal::Unavailable => rejected(200, "PROVIDER_TEMPORARILY_UNAVAILABLE", "The provider is down"),
     }
 }
@@ -180,7 +183,8 @@ fn read_page<'a>(call: &Call<'_>, body: &'a Fields, usual: Currency) -> Result<A
     body.optional("language", |language| ["EN", "FR"].contains(&language))?;
     let country = body.optional("country", |code| MARKETS.iter().any(|market| market.country == code))?;
     let mut markets = MARKETS.iter().filter(|market| country.is_none_or(|code| code == market.country));
-    let phone = body.optional("phoneNumber", |phone| markets.clone().any(|market| market.has_number(phone)))?;
+    let phone =
+        body.optional("phoneNumber", |phone| markets.clone().any(|market| market.has_number(phone)))?;
     let money = if body.get("amountDetails").is_null() {
         // The payer then chooses the amount, and this one gives very little.
         Money { minor: usual.whole_unit_minor(), currency: usual }

@@ -9,7 +9,8 @@ use sika_core::{Mode, Timestamp, money::Unit::Hundredths, time::Window};
 
 use super::{Answer, Format, amount, number, object, page_of};
 use crate::{
-    Account, Cause, Dispute, DisputeState, Feature, Quirk, Reason, Refund, RefundState, Sale, State, Step, call::Call,
+    Account, Cause, Dispute, DisputeState, Feature, Quirk, Reason, Refund, RefundState, Sale, State, Step,
+    call::Call,
 };
 
 pub(super) const FORMAT: Format = Format {

@@ -212,7 +212,10 @@ fn answer(account: &Account, call: &Call<'_>) -> Answer {
         }
         ["v1", "checkout", "sessions", id] => found(match account.start_named(id) {
             Some(start) => Some(objects::started_session(account, start)),
-            None => account.sale_behind(id).filter(|sale| has_session(sale)).map(|sale| objects::session(account, sale)),
+            None => account
+                .sale_behind(id)
+                .filter(|sale| has_session(sale))
+                .map(|sale| objects::session(account, sale)),
         }),
         ["v1", "checkout", "sessions"] if of.is_some() || call.query("subscription").is_some() => {
             let hosted = of.filter(|sale| sale.style == Style::Hosted);

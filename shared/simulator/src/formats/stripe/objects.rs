@@ -1,10 +1,14 @@
 //! Stripe's objects, as its events and its API both show them.
 
 use serde_json::{Value, json};
-use sika_core::{Mode, Timestamp, money::{Currency, Unit}};
+use sika_core::{
+    Mode, Timestamp,
+    money::{Currency, Unit},
+};
 
 use crate::{
-    Account, Dispute, DisputeState, Payer, Reason, Refund, RefundState, Sale, Start, State, Style, formats::number,
+    Account, Dispute, DisputeState, Payer, Reason, Refund, RefundState, Sale, Start, State, Style,
+    formats::number,
 };
 
 /// What a charge does with the part of an authorisation that was not captured.
@@ -144,7 +148,8 @@ pub(super) fn intent(account: &Account, sale: &Sale) -> Value {
         State::Failed => "requires_payment_method",
         _ => "succeeded",
     };
-    let decline_code = if sale.reason() == Some(Reason::Declined) { "generic_decline" } else { "insufficient_funds" };
+    let decline_code =
+        if sale.reason() == Some(Reason::Declined) { "generic_decline" } else { "insufficient_funds" };
     let error = (sale.state == State::Failed).then(
         || json!({ "code": "card_declined", "decline_code": decline_code, "message": "The card was declined" }),
     );

@@ -71,7 +71,10 @@ pub(super) fn answer(account: &mut Account, call: &Call<'_>) -> Answer {
 
 fn error(code: &str, param: &str) -> Reply {
     let message = format!("Invalid request: {param} ({code})");
-    (400, json!({ "error": { "type": "invalid_request_error", "code": code, "param": param, "message": message } }))
+    (
+        400,
+        json!({ "error": { "type": "invalid_request_error", "code": code, "param": param, "message": message } }),
+    )
 }
 
 fn invalid(param: &str) -> Reply {
@@ -90,7 +93,9 @@ fn check_parameters(form: &Form) -> Result<(), Reply> {
     for (name, value) in form {
         let key = key_under(METADATA, name).or(key_under(INTENT_METADATA, name));
         let is_good = match (key, NEEDED.iter().chain(OPTIONAL).find(|(known, _)| known == name)) {
-            (Some(key), _) => has_length(key, 1..=40) && !key.contains(['[', ']']) && has_length(value, 0..=500),
+            (Some(key), _) => {
+                has_length(key, 1..=40) && !key.contains(['[', ']']) && has_length(value, 0..=500)
+            }
             (None, Some((_, check))) => check(value),
             (None, None) => return Err(error("parameter_unknown", name)),
         };
@@ -111,7 +116,9 @@ fn total(form: &Form) -> Result<Money, Reply> {
     let number = |name: &str| form[name].parse::<u64>().map_err(|_| invalid(name));
     match number(UNIT_AMOUNT)? * number(QUANTITY)? {
         0 => Err(error("amount_too_small", UNIT_AMOUNT)),
-        sum => positive(&sum.to_string(), currency, objects::unit(currency)).ok_or_else(|| invalid(UNIT_AMOUNT)),
+        sum => {
+            positive(&sum.to_string(), currency, objects::unit(currency)).ok_or_else(|| invalid(UNIT_AMOUNT))
+        }
     }
 }
 

@@ -5,12 +5,7 @@ mod start;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use sika_core::{
-    Timestamp,
-    money::Unit::Major,
-    signature::Scheme,
-    time::Window,
-};
+use sika_core::{Timestamp, money::Unit::Major, signature::Scheme, time::Window};
 use sika_providers::Credential;
 
 use super::{Answer, Format, amount, object};
@@ -62,7 +57,9 @@ fn session(account: &Account, sale: &Sale, now: Timestamp) -> Value {
         None => ("open", "processing"),
     };
     let error = (sale.state == State::Failed).then(|| match sale.reason() {
-        None | Some(Reason::NoMoney) => json!({ "code": "insufficient-funds", "message": "Not enough in the wallet" }),
+        None | Some(Reason::NoMoney) => {
+            json!({ "code": "insufficient-funds", "message": "Not enough in the wallet" })
+        }
         Some(_) => json!({ "code": "payment-failure", "message": "The payer did not approve it" }),
     });
     let mut session = json!({
@@ -155,8 +152,11 @@ fn is_signed(account: &Account, call: &Call<'_>) -> bool {
     let scheme = Scheme::timestamped("wave-signature", "{timestamp}{body}");
     let body = call.request.body.as_deref().unwrap_or_default();
     // Lookups are spared this check, so that a test can give Sika a wrong clock and still have them answered.
-    let is_timely = !call.is_post() || (call.now.seconds() - 300..=call.now.seconds() + 30).contains(&signed_at);
-    is_timely && scheme.sign(std::slice::from_ref(secret), "", body, Timestamp::from_seconds(signed_at))[0].1 == offered
+    let is_timely =
+        !call.is_post() || (call.now.seconds() - 300..=call.now.seconds() + 30).contains(&signed_at);
+    is_timely
+        && scheme.sign(std::slice::from_ref(secret), "", body, Timestamp::from_seconds(signed_at))[0].1
+            == offered
 }
 
 /// The answer to a call whose signature is wrong.

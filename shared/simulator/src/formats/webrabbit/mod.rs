@@ -35,7 +35,9 @@ fn standing(sale: &Sale) -> (&'static str, &'static str, Option<&'static str>, &
     let (status, reason_code, code, reason) = match sale.state {
         State::Pending => ("pending", "prompt_sent", None, "Waiting for the payer"),
         State::Failed => match sale.reason() {
-            None | Some(Reason::NoMoney) => ("failed", "insufficient_funds", Some("01"), "Not enough in the wallet"),
+            None | Some(Reason::NoMoney) => {
+                ("failed", "insufficient_funds", Some("01"), "Not enough in the wallet")
+            }
             Some(Reason::Declined) => ("failed", "declined", Some("01"), "The payer declined"),
             Some(Reason::NoAnswer) => ("failed", "prompt_expired", Some("01"), "The prompt was not answered"),
             Some(Reason::UnknownPayer | Reason::Unavailable) => {
