@@ -49,6 +49,7 @@ impl<'a> Drafter<'a> {
             secret: &secret,
             public_url: self.public_url(),
             made_at: self.store.now(),
+            action: None,
         })?;
         Ok(Draft {
             tag,
@@ -93,6 +94,7 @@ impl<'a> Drafter<'a> {
             secret: &draft.secret,
             public_url: self.public_url(),
             made_at: record.created_at(),
+            action: Some(draft.plan.action),
         }
     }
 

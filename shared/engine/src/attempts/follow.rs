@@ -84,11 +84,8 @@ impl<'a> Follower<'a> {
             stored = Box::pin(self.look_in_ledger(stored)).await?;
         }
         match stored.value.step(self.store.now()) {
-            None => Ok(stored),
-            Some(Step::FindRow) => self.write(stored, AttemptInput::CannotAsk).await,
-            Some(_) if occasion == Occasion::Due && self.is_too_new(&stored.value) => {
-                self.write(stored, AttemptInput::CannotAsk).await
-            }
+            None | Some(Step::FindRow) => Ok(stored),
+            Some(_) if occasion == Occasion::Due && self.is_too_new(&stored.value) => Ok(stored),
             Some(step) => Box::pin(self.ask(stored, step, occasion)).await,
         }
     }

@@ -93,7 +93,6 @@ impl<'a> Providers<'a> {
     pub(crate) fn customer_session(&self, source: &'a Source, allowed: Duration) -> Session<'a> {
         let mut session = self.session(source, Purpose::Urgent, allowed).waiting(allowed / 2);
         session.first_call.lane = None;
-        session.first_call.has_own_share = session.state.share.take(source.profile.pace, self.store.now());
         session
     }
 

@@ -12,7 +12,7 @@ use super::MtnMomo;
 use crate::{
     Api, CallError, Charge, Starter,
     mtn_momo::error_body,
-    start::{cause_in, find_by_id, refusal, unclear},
+    start::{cause_in, find_by_id, is_simulated, refusal, unclear},
 };
 
 /// Each live environment, with its country and its currencies.
@@ -40,6 +40,15 @@ impl MtnMomo {
     }
 
     fn body(&self, charge: &Charge<'_>) -> Result<Value, Unfit> {
+        if self.environment() == "sandbox"
+            && charge.amount.currency.code() != "EUR"
+            && !is_simulated(charge.source)
+        {
+            return Err(Unfit::new(
+                "source",
+                format!("MTN's sandbox takes only EUR, and the order is in {}", charge.amount.currency),
+            ));
+        }
         let phone = match self.country().and_then(Country::calling_code) {
             Some(code) => charge.phone_in(code)?,
             None => charge.phone()?,

@@ -3,7 +3,7 @@
 use sika_core::{
     Reference, Timestamp, TransactionId,
     address::is_loopback,
-    attempt::{Details, Tag, Unfit},
+    attempt::{ActionKind, Details, Tag, Unfit},
     money::Money,
     phone, text,
 };
@@ -30,6 +30,8 @@ pub struct Charge<'a> {
     pub public_url: Option<&'a Url>,
     /// When the attempt was made.
     pub made_at: Timestamp,
+    /// How the payer is asked, once that is planned.
+    pub action: Option<ActionKind>,
 }
 
 /// A mobile number.
@@ -177,7 +179,11 @@ pub(crate) fn callback_base(source: &Source, public_url: Option<&Url>) -> Result
     Ok(format!("{}/webhooks/{name}/{}", base.as_str().trim_end_matches('/'), token.expose()))
 }
 
-/// A provider on loopback is a simulated one, and reaches what a real one cannot.
+/// A provider on loopback is a simulated one.
+pub(crate) fn is_simulated(source: &Source) -> bool {
+    source.base_url.as_ref().is_some_and(is_loopback)
+}
+
 fn can_reach(source: &Source, url: &Url) -> bool {
-    !is_loopback(url) || source.base_url.as_ref().is_some_and(is_loopback)
+    !is_loopback(url) || is_simulated(source)
 }

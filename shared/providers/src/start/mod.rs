@@ -5,7 +5,7 @@ mod network;
 
 use async_trait::async_trait;
 pub use charge::Charge;
-pub(crate) use charge::{Phone, callback_base, credential};
+pub(crate) use charge::{Phone, callback_base, credential, is_simulated};
 pub(crate) use network::Network;
 use serde::Serialize;
 use serde_json::{Value, value::RawValue};

@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use serde_json::{Value, json};
 use sika_core::{
     TransactionId,
-    attempt::{Cause, Unfit},
+    attempt::{ActionKind, Cause, Unfit},
     json::{Object, Unreadable},
     ledger::attempt::{Named, Plan, Repeat, Sent, Taken},
     observation::{Observation, Outcome},
@@ -109,6 +109,10 @@ impl Starter for WebRabbit {
         charge: &Charge<'_>,
         _: Option<&str>,
     ) -> Result<Option<Taken>, CallError> {
+        // No call gives a checkout's link again.
+        if charge.action == Some(ActionKind::Redirect) {
+            return Err(CallError::Unsupported);
+        }
         let by_key = self.find_by_idempotency_key(api, charge.tag.as_str()).await?;
         let is_not_another_s = |facts: &Observation| facts.tag.as_ref().is_none_or(|tag| tag == charge.tag);
         if let Some(id) = by_key.and_then(|reading| id_in(reading, is_not_another_s)) {

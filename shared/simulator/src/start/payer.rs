@@ -75,7 +75,7 @@ impl Account {
         }
     }
 
-    fn close(&mut self, place: usize, now: Timestamp) -> Vec<Callback> {
+    pub(crate) fn close(&mut self, place: usize, now: Timestamp) -> Vec<Callback> {
         self.register.starts[place].is_closed = true;
         self.callbacks_about(place, now)
     }

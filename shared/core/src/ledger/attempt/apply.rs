@@ -50,7 +50,7 @@ pub enum AttemptInput {
         /// Whether that is still there.
         is_needed: bool,
     },
-    /// Its work was due, and turned out to be nothing, or not yet.
+    /// Its work was due, and has changed nothing.
     PutOff,
     /// An operator erases the payer who has these numbers and addresses.
     Forget(Contacts),

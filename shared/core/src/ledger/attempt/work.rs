@@ -105,14 +105,14 @@ impl AttemptRecord {
         match self.phase {
             _ if self.draft.plan.action == ActionKind::Redirect || !self.payments.is_empty() => None,
             Phase::WithPayment | Phase::Failed(_) => None,
-            Phase::Sending => self.told.clone(),
+            _ if self.is_being_sent(now) => self.told.clone(),
             _ if now < self.doubted_from() => Some(Word::Awaited),
             Phase::Paid => Some(Word::InDoubt(format!(
                 "{source} says that a prompt for {amount} was paid, but its list has no payment for the account {}; \
                  check the statement, and record the payment if it came",
                 self.label()
             ))),
-            Phase::Unknown | Phase::Open => Some(Word::InDoubt(format!(
+            Phase::Sending | Phase::Unknown | Phase::Open => Some(Word::InDoubt(format!(
                 "Sika cannot tell whether the prompt {} for {amount} at {source} was paid; \
                  check the statement, and record the payment if it came",
                 self.id

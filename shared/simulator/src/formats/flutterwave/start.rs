@@ -79,8 +79,10 @@ fn disable(account: &mut Account, call: &Call<'_>) -> Result<Reply, Reply> {
     let body = Fields::of(call).map_err(invalid)?;
     let link = body.text("link", is_any).map_err(invalid)?.parse().ok();
     let place = link.and_then(|link| account.place_of_page(&link)).ok_or_else(|| invalid(Bad("link")))?;
-    if !account.close_if_waiting(place, call.now) {
+    // Nothing says that paying a link ends it.
+    if account.starts()[place].is_closed {
         return Err(error("Payment link is already inactive"));
     }
+    account.close(place, call.now);
     Ok((200, json!({ "status": "success", "message": "Payment link disabled", "data": null })))
 }

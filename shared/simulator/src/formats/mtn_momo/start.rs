@@ -12,9 +12,9 @@ use crate::{
     },
 };
 
-/// Each environment's currency, and how its numbers begin.
+/// Each live environment's currency, and how its numbers begin. MTN's own sandbox has only euros. Here it has any
+/// currency, so that a shop can try its real prices.
 const MARKETS: &[(&str, &str, &str)] = &[
-    ("sandbox", "EUR", ""),
     ("mtnbenin", "XOF", "229"),
     ("mtncameroon", "XAF", "237"),
     ("mtncongo", "XAF", "242"),
