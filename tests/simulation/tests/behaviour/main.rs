@@ -3,6 +3,7 @@
 
 mod acceptance;
 mod assigning;
+mod attempts;
 mod by_hand;
 mod changed_settings;
 mod clock;

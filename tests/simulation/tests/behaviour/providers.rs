@@ -5,6 +5,7 @@ mod fees;
 mod flutterwave;
 mod lists;
 mod payers;
+mod starting;
 mod stripe_disputes;
 
 use sika_core::Secret;

@@ -15,7 +15,7 @@ fn the_event_has_every_field_of_the_public_shape() {
         "id": "evt_f12ff88cc927f8f6f7b77a2737aebaa1", "type": "payment.approved", "timestamp": "2026-10-05T09:00:05Z", "sequence": 1,
         "data": {
             "transaction_id": "019077000311", "source": "rabbit", "provider": "webrabbit", "mode": "live",
-            "reference": "basket-77", "typed_reference": null, "provider_reference": "NET-5521",
+            "reference": "basket-77", "typed_reference": null, "attempt_id": null, "provider_reference": "NET-5521",
             "status": "approved", "resolved_status": "approved", "reason_code": "approved", "reason": "Collected", "code": "000",
             "currency": "GHS", "amount": "75.50", "amount_minor": 7550, "fee_minor": 1133, "refunded_minor": 0,
             "chargeback_minor": 0, "dispute": null, "balance_minor": 7550,

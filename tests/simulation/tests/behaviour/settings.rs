@@ -290,7 +290,13 @@ fn format_2_settings_open_whole_with_their_history() {
     assert_eq!((&in_ssm.config, &in_ssm.history), (&in_folder.config, &in_folder.history));
 
     let settings = Settings::from_saved(in_ssm, Role::Operator).unwrap();
-    assert_eq!(Role::FUNCTIONS.map(|role| settings.to_parameter(role).unwrap() + "\n"), texts);
+    // Those who start payments gain a token for each callback URL, and nothing else changes.
+    let written = Role::FUNCTIONS.map(|role| Saved::parse(&settings.to_parameter(role).unwrap()).unwrap());
+    assert_eq!(written.each_ref().map(|saved| saved.callback_tokens.0.len()), [0, 2, 0, 2]);
+    assert_eq!(
+        written.map(|saved| Saved { callback_tokens: Variables::default(), ..saved }.encode() + "\n"),
+        texts
+    );
     assert!(settings.source("retired").unwrap_err().0.contains("was removed"));
     assert!(settings.default_start(settings.source_name("retired").unwrap()).is_some());
 }

@@ -1,5 +1,6 @@
 //! What the behaviour tests share: worlds, and short ways to act in them and to look at them.
 
+mod attempts;
 mod cases;
 mod operator;
 mod orders;
@@ -8,6 +9,7 @@ mod rows;
 
 use std::collections::BTreeMap;
 
+pub use attempts::{Attempts, Start, starts};
 pub use cases::{for_each, orders_of, pairs};
 pub use operator::{Operator, WAYS, Way};
 pub use orders::{ShopOrders, reference};
@@ -27,7 +29,7 @@ use sika_core::{
 };
 pub use sika_providers::Source;
 pub use sika_simulation::{Faults, Moment, Mood, Outside, World};
-pub use sika_simulator::{Callback, Fault, Feature, Oddity, Quirk, Step, Style};
+pub use sika_simulator::{Callback, Choice, Fault, Feature, Oddity, Quirk, Step, Style};
 use sika_simulator::{Sale, default_currency, registration, sample_id};
 
 /// The day on which every world begins, at 09:00.

@@ -26,6 +26,8 @@ pub struct Row {
     pub test_mode: Option<(&'static str, &'static str)>,
     /// Fields that a payment can do without.
     pub optional: Vec<&'static str>,
+    /// The ways in which Sika starts a payment there.
+    pub starts: Vec<Start>,
 }
 
 /// One row for each format. A format with no fixtures fails every test that reads this.
@@ -65,6 +67,12 @@ impl Row {
             tells_only_of_payments: row["tells_only_of_payments"] == true,
             test_mode: texts("test_mode").zip(texts("test_mode").skip(1)).next(),
             optional: texts("optional").collect(),
+            starts: row["starts"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .map(|way| Start::read(format.source_name, way))
+                .collect(),
         }
     }
 
