@@ -1,6 +1,7 @@
 //! What the demo's customers and providers do.
 
 use std::{
+    collections::BTreeMap,
     sync::Mutex,
     time::{Duration, Instant},
 };
@@ -8,10 +9,17 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use futures::future::{try_join, try_join_all};
 use serde_json::{Value, json};
-use sika_core::{Secret, money::Money, time::SECOND};
+use sika_core::{
+    Secret,
+    attempt::{Attempt, AttemptStatus},
+    money::{Currency, Money},
+    time::SECOND,
+};
 use sika_providers::Source;
 use sika_settings::Settings;
-use sika_simulator::{Callback, Sale, Step, Weather, default_currency, registration, sample_id};
+use sika_simulator::{
+    Callback, Choice, Sale, Start, Step, Weather, default_currency, registration, sample_id,
+};
 use tokio::time::sleep;
 
 use super::{GIVE_UP_AFTER, shop::Shop};
@@ -28,7 +36,7 @@ const DISPUTED: u64 = 7;
 /// The orders that get a second payment, through another provider.
 const PAID_IN_TWO_PARTS: [u64; 3] = [5, 15, 26];
 const PAID_TWICE: u64 = 11;
-/// The order that the shop registers only after it is paid.
+/// The order that is paid without Sika's asking, and that the shop registers only afterwards.
 const REGISTERED_LATE: u64 = 9;
 const WEATHER: Weather = Weather {
     drop_percent: 0,
@@ -41,6 +49,10 @@ const WEATHER: Weather = Weather {
 /// What was sent to Sika, counted as it happens.
 #[derive(Default)]
 pub struct Tally {
+    pub attempts: usize,
+    pub requests: usize,
+    /// The order of each sale, by its id. A provider knows only the name that Sika gave it.
+    pub orders: BTreeMap<String, String>,
     pub webhooks: usize,
     pub posts: usize,
     pub acknowledged: usize,
@@ -94,25 +106,23 @@ impl Day<'_> {
 
         if number == REGISTERED_LATE {
             self.count(|tally| tally.registered_late += 1);
-            self.pay(number, &reference, price).await?;
+            self.pay_directly(number, &reference, price).await?;
             return self.call("/v1/orders", order).await;
         }
         self.call("/v1/orders", order).await?;
         if PAID_IN_TWO_PARTS.contains(&number) {
             self.count(|tally| tally.paid_in_two_parts += 1);
-            try_join(
-                self.pay(number, &reference, part(80)),
-                self.pay(second_payment(number), &reference, part(20)),
-            )
-            .await
-            .map(drop)
+            self.pay(number, self.start(number, &reference, part(80)).await?).await?;
+            self.pay(second_payment(number), self.start(second_payment(number), &reference, part(20)).await?)
+                .await
         } else if number == PAID_TWICE {
             self.count(|tally| tally.paid_twice += 1);
-            try_join(self.pay(number, &reference, price), self.pay(second_payment(number), &reference, price))
+            let attempt = self.start(number, &reference, price).await?;
+            try_join(self.pay(number, attempt), self.pay_directly(second_payment(number), &reference, price))
                 .await
                 .map(drop)
         } else {
-            self.pay(number, &reference, price).await
+            self.pay(number, self.start(number, &reference, price).await?).await
         }
     }
 
@@ -120,28 +130,60 @@ impl Day<'_> {
         Ok(self.settings.source(["rabbit", "momo", "stripe", "wave", "daraja"][number as usize % 5])?)
     }
 
-    /// The payment `number`, from its prompt to its last webhook.
-    async fn pay(&self, number: u64, reference: &str, money: Money) -> Result<()> {
-        let (source, mut random) = (self.source_of(number)?, fastrand::Rng::with_seed(number));
-        let id = sample_id(source, 119_260_000_000 + number);
-        let sale = Sale::new(id, Some(reference.to_owned()), money, sika_aws::now());
-        self.happen(source, &sale, Step::Prompt);
-        let mut payment = registration(source, &sale.id, money);
-        payment["reference"] = reference.into();
-        self.call("/v1/transactions", payment).await?;
+    /// The shop asks for the payment `number`, and sends its request twice, as after a double click.
+    async fn start(&self, number: u64, reference: &str, money: Money) -> Result<Attempt> {
+        let source = self.source_of(number)?;
+        let body = json!({
+            "reference": reference,
+            "source": source.name,
+            "phone": if money.currency == Currency::KES { "0712 000 001" } else { "024 000 0001" },
+            "return_url": format!("{}/thanks", self.url),
+            "amount_minor": money.minor,
+        });
+        let (first, copy) =
+            try_join(self.ask_for_attempt(number, &body), self.ask_for_attempt(number, &body)).await?;
+        ensure!(
+            first.id == copy.id && first.status == AttemptStatus::Waiting,
+            "the attempt for {reference} is {}: {}",
+            first.status,
+            first.detail.as_deref().unwrap_or_default()
+        );
+        self.count(|tally| (tally.attempts, tally.requests) = (tally.attempts + 1, tally.requests + 2));
+        Ok(first)
+    }
 
+    /// It waits while an earlier attempt holds the order.
+    async fn ask_for_attempt(&self, number: u64, body: &Value) -> Result<Attempt> {
+        let began = Instant::now();
+        loop {
+            let answer = self.request("/v1/attempts", body)?.header("idempotency-key", number).send().await?;
+            if answer.status().is_success() {
+                return Ok(serde_json::from_slice(&answer.bytes().await?)?);
+            }
+            let is_held = answer.headers().contains_key("retry-after") && began.elapsed() < GIVE_UP_AFTER;
+            ensure!(is_held, "POST /v1/attempts gave {} for {body}", answer.status());
+            sleep(SECOND / 4).await;
+        }
+    }
+
+    /// The customer answers `attempt`, which is the payment `number`. It ends with the last webhook about that.
+    async fn pay(&self, number: u64, attempt: Attempt) -> Result<()> {
+        let (source, reference) = (self.source_of(number)?, attempt.reference.as_str());
         let mut callbacks = Vec::new();
         if number % 15 == 3 {
             // The webhook of this failure will come after that of the success, or with it.
             self.count(|tally| tally.failed_attempts += 1);
-            callbacks = self.happen(source, &sale, Step::Fail);
+            callbacks = self.choose(&attempt, Choice::HasNoMoney)?.1;
         }
         sleep(SECOND / 2).await;
-        callbacks.extend(self.happen(source, &sale, Step::Approve));
+        let (sale, of_success) = self.choose(&attempt, Choice::Pays)?;
+        callbacks.extend(of_success);
+        self.count(|tally| _ = tally.orders.insert(sale.id.clone(), reference.to_owned()));
         if number % 7 == 6 {
             self.count(|tally| tally.lost += callbacks.len());
             return Ok(());
         }
+        let (money, mut random) = (sale.money, fastrand::Rng::with_seed(number));
         self.announce(source, &callbacks, &mut random).await?;
 
         if [CORRECTED, REFUNDED, DISPUTED].contains(&number) {
@@ -168,6 +210,45 @@ impl Day<'_> {
             self.announce(source, &self.happen(source, &sale, step), &mut random).await?;
         }
         Ok(())
+    }
+
+    /// The customer answers the prompt or the page of `attempt`. It gives the sale, and the webhooks about that.
+    fn choose(&self, attempt: &Attempt, choice: Choice) -> Result<(Sale, Vec<Callback>)> {
+        let mut accounts = self.simulator.accounts();
+        let account = accounts
+            .iter_mut()
+            .find(|account| account.source.name == attempt.source)
+            .context("no such account")?;
+        let is_it = |start: &Start| match &start.page {
+            Some(page) => attempt.action.url.as_deref() == Some(page.as_str()),
+            None => attempt.transaction_id.as_ref().is_some_and(|id| id.as_str() == start.id),
+        };
+        let place =
+            account.starts().iter().position(is_it).context("the provider has not asked the customer")?;
+        let callbacks = account.choose(place, choice, sika_aws::now());
+        let sale = account.starts()[place]
+            .sales
+            .last()
+            .and_then(|id| account.sale(id))
+            .context("no sale was made")?;
+        Ok((sale.clone(), callbacks))
+    }
+
+    /// A payment that Sika has not started, and that the shop registers.
+    async fn pay_directly(&self, number: u64, reference: &str, money: Money) -> Result<()> {
+        let source = self.source_of(number)?;
+        let sale = Sale::new(
+            sample_id(source, 119_260_000_000 + number),
+            Some(reference.to_owned()),
+            money,
+            sika_aws::now(),
+        );
+        self.count(|tally| _ = tally.orders.insert(sale.id.clone(), reference.to_owned()));
+        let callbacks = self.happen(source, &sale, Step::Approve);
+        let mut payment = registration(source, &sale.id, money);
+        payment["reference"] = reference.into();
+        self.call("/v1/transactions", payment).await?;
+        self.announce(source, &callbacks, &mut fastrand::Rng::with_seed(number)).await
     }
 
     /// If money went back sooner, the order might rightly never ship.
@@ -219,11 +300,14 @@ impl Day<'_> {
 
     /// What the shop tells Sika.
     async fn call(&self, path: &str, body: Value) -> Result<()> {
-        let key = self.settings.write_keys.first().context("no write key")?.expose();
-        let call = self.client.post(format!("{}{path}", self.url)).bearer_auth(key).body(body.to_string());
-        let status = call.send().await?.status();
+        let status = self.request(path, &body)?.send().await?.status();
         ensure!(status.is_success(), "POST {path} gave {status} for {body}");
         Ok(())
+    }
+
+    fn request(&self, path: &str, body: &Value) -> Result<reqwest::RequestBuilder> {
+        let key = self.settings.write_keys.first().context("no write key")?.expose();
+        Ok(self.client.post(format!("{}{path}", self.url)).bearer_auth(key).body(body.to_string()))
     }
 
     async fn post(&self, source: &Source, callback: &Callback, delay: Duration) -> Result<()> {

@@ -76,9 +76,12 @@ pub async fn run(args: Args) -> Result<()> {
     try_join_all((0..ORDERS).map(|number| day.order(number))).await?;
     try_join_all(settings.sources.keys().map(|name| day.forge(name.as_str()))).await?;
     let tally = day.tally.into_inner()?;
-    print_sent(&tally);
+    let asked = simulator.accounts().iter().map(|account| account.starts().len()).sum();
+    print_sent(&tally, asked);
 
-    let sales: Vec<Sale> = simulator.accounts().iter().flat_map(|account| account.sales().to_vec()).collect();
+    let mut sales: Vec<Sale> =
+        simulator.accounts().iter().flat_map(|account| account.sales().to_vec()).collect();
+    sales.iter_mut().for_each(|sale| sale.reference = tally.orders.get(&sale.id).cloned());
     while began.elapsed() < GIVE_UP_AFTER && (!agree(&shop.books(), &sales) || is_delivering(&engine).await?)
     {
         tokio::time::sleep(Duration::from_millis(200)).await;
@@ -86,7 +89,9 @@ pub async fn run(args: Args) -> Result<()> {
     if let Some(mut file) = events_file {
         file.write_all(&shop.books().bodies)?;
     }
-    let is_right = print_received(&shop.books(), &sales) && tally.forgeries_refused == tally.forgeries;
+    let is_right = print_received(&shop.books(), &sales)
+        && tally.forgeries_refused == tally.forgeries
+        && asked == tally.attempts;
     let verdict =
         if is_right { "Every order shipped once, and the books agree" } else { "SOMETHING WENT WRONG" };
     say!("\n{verdict} ({} s).", began.elapsed().as_secs());
@@ -126,9 +131,13 @@ fn agree(books: &Books, sales: &[Sale]) -> bool {
     sales.iter().all(is_right) && (0..ORDERS).map(reference_of).all(has_right_sum)
 }
 
-fn print_sent(tally: &Tally) {
+/// `asked` is how often the providers have asked a customer to pay.
+fn print_sent(tally: &Tally, asked: usize) {
+    say!("What the shop asked for");
+    say!("  {:>4} requests to start {} payments, each sent twice at once", tally.requests, tally.attempts);
+    say!("  {asked:>4} prompts and pages reached a customer\n");
     say!("What the customers did");
-    say!("  {:>4} orders paid in two parts, through two providers at once", tally.paid_in_two_parts);
+    say!("  {:>4} orders paid in two parts, through two providers", tally.paid_in_two_parts);
     say!("  {:>4} order paid twice", tally.paid_twice);
     say!("  {:>4} order paid before the shop registered it\n", tally.registered_late);
     say!("What the providers did");
