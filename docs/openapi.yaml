@@ -27,6 +27,7 @@ servers:
         description: The address that `sika deploy` prints. The default is that of `sika dev`
 tags:
   - { name: Orders, description: "What a customer owes, and how much of it is paid" }
+  - { name: Attempts, description: Payments that Sika starts for an order }
   - { name: Payments, description: Each payment at each source }
   - { name: Concerns, description: What a person should look at }
   - { name: Providers, description: Where providers send their webhooks. A shop does not call these }
@@ -197,6 +198,74 @@ paths:
         "404": { $ref: "#/components/responses/OrderNotFound" }
         "409": { $ref: "#/components/responses/Conflict", description: Sending is switched off by deliver = false }
         "413": { $ref: "#/components/responses/TooLarge" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+
+  /v1/attempts:
+    post:
+      operationId: startAttempt
+      tags: [Attempts]
+      summary: Ask a payer for an order's money
+      description: >-
+        The provider sends a prompt to the payer's phone, or gives a page to send them to. The answer comes within 10
+        seconds. A provider's refusal is no error here, so read the attempt's status. A call that gets 4xx sends
+        nothing, and does not use up its key. A new attempt replaces an open redirect of the same order.
+      security: [{ writeKey: [] }, { operatorKey: [] }]
+      parameters:
+        - { $ref: "#/components/parameters/IdempotencyKey" }
+      requestBody:
+        required: true
+        content:
+          application/json:
+            schema: { $ref: "#/components/schemas/AttemptRequest" }
+            example: { reference: order-77, source: momo, phone: "024 000 0001" }
+      responses:
+        "200":
+          $ref: "#/components/responses/Attempt"
+          description: A repeat, which sends nothing. This is the attempt as it stands now
+        "201": { $ref: "#/components/responses/Attempt", description: "It is stored, whatever the provider said" }
+        "400":
+          $ref: "#/components/responses/InvalidRequest"
+          description: >-
+            A field or the key is wrong, or the provider would refuse the request, as for a missing phone number or a
+            currency that it does not take. The message names the field
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "403": { $ref: "#/components/responses/Forbidden" }
+        "404": { $ref: "#/components/responses/OrderNotFound" }
+        "409": { $ref: "#/components/responses/ConflictOrAttemptOpen" }
+        "413": { $ref: "#/components/responses/TooLarge" }
+        "503":
+          $ref: "#/components/responses/Unavailable"
+          description: The ledger cannot be reached. Make the call again, with the same key and body
+    get:
+      operationId: listAttempts
+      tags: [Attempts]
+      summary: List an order's attempts, newest first
+      description: It gives the stored state, and asks no provider. An unknown order has none.
+      security: [{ readKey: [] }, { writeKey: [] }, { operatorKey: [] }]
+      parameters:
+        - { name: reference, in: query, required: true, schema: { $ref: "#/components/schemas/NotBlank" } }
+        - { $ref: "#/components/parameters/Limit" }
+        - { $ref: "#/components/parameters/Cursor" }
+      responses:
+        "200": { $ref: "#/components/responses/AttemptPage" }
+        "400": { $ref: "#/components/responses/InvalidRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "503": { $ref: "#/components/responses/Unavailable" }
+
+  /v1/attempts/{id}:
+    get:
+      operationId: retrieveAttempt
+      tags: [Attempts]
+      summary: Read one attempt
+      description: While its outcome is open, Sika first asks the provider, as retrievePayment does.
+      security: [{ readKey: [] }, { writeKey: [] }, { operatorKey: [] }]
+      parameters:
+        - { name: id, in: path, required: true, schema: { $ref: "#/components/schemas/NotBlank" } }
+      responses:
+        "200": { $ref: "#/components/responses/Attempt" }
+        "400": { $ref: "#/components/responses/InvalidRequest" }
+        "401": { $ref: "#/components/responses/Unauthorized" }
+        "404": { $ref: "#/components/responses/AttemptNotFound" }
         "503": { $ref: "#/components/responses/Unavailable" }
 
   /v1/transactions:
@@ -823,6 +892,14 @@ components:
       in: header
       schema: { type: string, maxLength: 200 }
       description: Who acts, for the history, in up to 200 bytes. Sika does not verify it
+    IdempotencyKey:
+      name: Idempotency-Key
+      in: header
+      required: true
+      schema: { type: string, minLength: 1, maxLength: 255, pattern: "\\S" }
+      description: >-
+        Your name for this one try, such as a UUID. One key charges a payer at most once, so keep it for a repeat, and
+        make a new one for a new try. No two orders can share a key
     From: { name: from, in: query, schema: { type: string }, description: "The first created_at: a UTC date or time" }
     To: { name: to, in: query, schema: { type: string }, description: The first created_at that is left out }
     Limit: { name: limit, in: query, schema: { type: integer, minimum: 1, maximum: 100, default: 25 } }
@@ -850,6 +927,12 @@ components:
     OrderPage:
       description: One page
       content: { application/json: { schema: { $ref: "#/components/schemas/OrderPage" } } }
+    Attempt:
+      description: The attempt
+      content: { application/json: { schema: { $ref: "#/components/schemas/Attempt" } } }
+    AttemptPage:
+      description: One page
+      content: { application/json: { schema: { $ref: "#/components/schemas/AttemptPage" } } }
     Payment:
       description: The payment
       content: { application/json: { schema: { $ref: "#/components/schemas/Payment" } } }
@@ -878,6 +961,9 @@ components:
     OrderNotFound:
       description: No order is registered under this reference, though payments may have it
       content: { application/json: { schema: { $ref: "#/components/schemas/OrderNotFoundError" } } }
+    AttemptNotFound:
+      description: No attempt has this id
+      content: { application/json: { schema: { $ref: "#/components/schemas/AttemptNotFoundError" } } }
     TransactionNotFound:
       description: Sika has no record of the payment, which does not mean that it failed
       content: { application/json: { schema: { $ref: "#/components/schemas/TransactionNotFoundError" } } }
@@ -929,6 +1015,22 @@ components:
             oneOf:
               - { $ref: "#/components/schemas/ConflictError" }
               - { $ref: "#/components/schemas/AmbiguousTransactionError" }
+    ConflictOrAttemptOpen:
+      description: |
+        - `conflict`: the key was used with another body, the amount is more than is due, or the order is closed, is
+          past its `expires_at` or has nothing due.
+        - `attempt_open`: the order has a prompt from the last 60 seconds that can still be paid, or a paid attempt
+          that is not counted yet.
+      headers:
+        Retry-After:
+          description: The seconds to wait. It comes with attempt_open, and only with that
+          schema: { type: integer, minimum: 1 }
+      content:
+        application/json:
+          schema:
+            oneOf:
+              - { $ref: "#/components/schemas/ConflictError" }
+              - { $ref: "#/components/schemas/AttemptOpenError" }
     Accepted:
       description: The shop has the event. After any other answer, a web page or a PHP error, Sika sends it again
 
@@ -947,6 +1049,21 @@ components:
         - `refunded`: it was covered, and money has gone back since.
         - `cancelled`: closed by the shop before it was covered.
         - `expired`: closed because it was not covered in time.
+    AttemptStatus:
+      type: string
+      enum: [waiting, unknown, paid, failed, expired]
+      description: |
+        - `waiting`: the provider has it, and it is the payer's turn.
+        - `unknown`: the provider may or may not have it. Sika goes on asking.
+        - `paid`: its payment is collected. Ship on `order.paid`, and not on this.
+        - `failed`: refused, or not paid. It can still become paid.
+        - `expired`: it ran out, a later attempt replaced it, or its order was closed. It can still become paid.
+    ActionType:
+      type: string
+      enum: [prompt, redirect]
+      description: |
+        - `prompt`: the payer approves on their phone. It becomes a redirect if the provider then gives a page.
+        - `redirect`: the payer pays on the provider's page.
     PaymentStatus:
       type: string
       enum: [pending, failed, approved, mismatched, reversed]
@@ -961,7 +1078,7 @@ components:
       enum:
         [approved, pending, prompt_sent, prompt_expired, insufficient_funds, declined, cancelled, reversed, failed,
          upstream_error, settled_in_error, amount_mismatch]
-      description: Why a payment has its status, in the same words for every provider
+      description: Why a payment or an attempt has its status, in the same words for every provider
     Dispute:
       type: string
       enum: [won, lost, open]
@@ -982,7 +1099,7 @@ components:
       enum:
         [mismatch, disagreement, unclear, reference_changed, open_dispute, no_amount, unconfirmed, callback_differs,
          cannot_ask, unplaced, withheld, unmatched, taken, underpaid, overpaid, closed_with_money, moved_away,
-         paid_again, other_currency, too_old, in_question, too_many_payments]
+         paid_again, other_currency, too_old, in_question, attempt_in_doubt, too_many_payments]
       description: |
         - `mismatch`: a payment was collected, but not as registered.
         - `disagreement`: the provider contradicts the ledger.
@@ -1003,6 +1120,7 @@ components:
         - `moved_away`: a paid order has lost a payment by a forced move.
         - `paid_again`: an order is covered again after `order.refunded`.
         - `other_currency`, `too_old`, `in_question`: one of an order's payments is left out for this reason.
+        - `attempt_in_doubt`: a prompt for an order may have been paid, and Sika has no payment for it.
         - `too_many_payments`: an order has more payments than it can list.
 
     # Request bodies. Their `if` and `else` ask for one of the two amounts; an `anyOf` would generate as no type.
@@ -1054,6 +1172,41 @@ components:
       additionalProperties: false
       properties:
         note: { $ref: "#/components/schemas/Note" }
+    AttemptRequest:
+      type: object
+      description: >-
+        A blank phone, network or email counts as left out. Without an amount it asks for all that is due. If it has
+        both amount and amount_minor, they must agree
+      required: [reference, source]
+      additionalProperties: false
+      properties:
+        reference: { type: [string, integer], pattern: "\\S", maxLength: 255, description: An open order }
+        source: { type: string, description: Its name in sika.toml }
+        phone:
+          type: [string, "null"]
+          maxLength: 100
+          description: >-
+            The payer's number, which a prompt needs. One with no calling code is read by the source's country or the
+            order's currency
+          examples: ["024 000 0001"]
+        network:
+          type: [string, "null"]
+          maxLength: 100
+          description: The wallet's network, for a provider that asks. The default is told from the number
+          examples: [mtn]
+        email:
+          type: [string, "null"]
+          maxLength: 254
+          description: The payer's address, for a provider that asks. The default is the setting checkout.default_email
+        return_url:
+          type: [string, "null"]
+          maxLength: 2000
+          description: >-
+            Where the provider's page sends the payer afterwards. It is https, or http on loopback, and holds no login.
+            The default is the order's, and then the setting checkout.return_url
+          examples: ["https://shop.example/thanks"]
+        amount: { type: [string, number, "null"], description: "Major units, above 0 and no more than is due" }
+        amount_minor: { type: [integer, "null"], minimum: 1 }
     PaymentRegistration:
       type: object
       description: An amount needs currency. If it has both amount and amount_minor, they must agree
@@ -1227,6 +1380,51 @@ components:
         items: { type: array, items: { $ref: "#/components/schemas/Order" } }
         next_cursor: { type: [string, "null"] }
 
+    # Attempts
+    Attempt:
+      type: object
+      description: One try at collecting an order's money. Every field is always there, and what is unknown is null
+      required:
+        [id, reference, source, mode, status, currency, amount, amount_minor, action, transaction_id, reason_code,
+         reason, detail, created_at, updated_at]
+      properties:
+        id: { type: string, pattern: "^att_" }
+        reference: { type: string, description: Its order }
+        source: { type: string }
+        mode: { $ref: "#/components/schemas/Mode" }
+        status: { $ref: "#/components/schemas/AttemptStatus" }
+        currency: { type: string, description: The order's ISO 4217 code }
+        amount:
+          type: string
+          description: What the payer is asked for, in major units. Rounded up if the provider moves only whole ones
+        amount_minor: { type: integer, minimum: 1 }
+        action: { $ref: "#/components/schemas/Action" }
+        transaction_id: { type: [string, "null"], description: "Its payment, once the provider has named that" }
+        reason_code:
+          oneOf: [{ $ref: "#/components/schemas/ReasonCode" }, { type: "null" }]
+          description: Why it failed or expired
+        reason: { type: [string, "null"], description: The same in words for the payer }
+        detail:
+          type: [string, "null"]
+          description: What the provider said, or what went wrong with the call. It is for you, and not for the payer
+        created_at: { type: string, format: date-time }
+        updated_at: { type: string, format: date-time, description: When it or its payment last changed }
+    Action:
+      type: object
+      description: What the payer has to do while the attempt is waiting
+      required: [type, url]
+      properties:
+        type: { $ref: "#/components/schemas/ActionType" }
+        url:
+          type: [string, "null"]
+          description: Where to send the payer. Null for a prompt, before the provider gives it, and once it has expired
+    AttemptPage:
+      type: object
+      required: [items, next_cursor]
+      properties:
+        items: { type: array, items: { $ref: "#/components/schemas/Attempt" } }
+        next_cursor: { type: [string, "null"] }
+
     # Payments
     PaymentBase:
       type: object
@@ -1242,6 +1440,7 @@ components:
         mode: { $ref: "#/components/schemas/Mode" }
         reference: { type: [string, "null"], description: "The one that you registered, else the provider's" }
         typed_reference: { type: [string, "null"], description: "What the payer typed, if Sika matched it to an order" }
+        attempt_id: { type: [string, "null"], description: "The attempt that started it, if Sika did" }
         provider_reference: { type: [string, "null"], description: The provider's or the network's own reference }
         status: { $ref: "#/components/schemas/PaymentStatus" }
         resolved_status: { $ref: "#/components/schemas/PaymentStatus", description: Always the same as status }
@@ -1276,11 +1475,12 @@ components:
           required: [payer]
           properties:
             payer: { $ref: "#/components/schemas/Payer" }
-      required: [typed_reference, chargeback_minor, dispute]
+      required: [typed_reference, attempt_id, chargeback_minor, dispute]
     EventPayment:
       description: >-
         A payment as it stood at an event. It is a Payment, except that an event from an earlier version lacks
-        typed_reference and the payer's name. One from version 0.1.0 also lacks chargeback_minor and dispute.
+        typed_reference, attempt_id and the payer's name. One from version 0.1.0 also lacks chargeback_minor and
+        dispute.
       allOf:
         - { $ref: "#/components/schemas/PaymentBase" }
         - type: object
@@ -1387,6 +1587,13 @@ components:
         error: { type: string, const: order_not_found }
         message: { type: string }
         reference: { type: string }
+    AttemptNotFoundError:
+      type: object
+      required: [error, message, id]
+      properties:
+        error: { type: string, const: attempt_not_found }
+        message: { type: string }
+        id: { type: string }
     TransactionNotFoundError:
       type: object
       required: [error, message, transaction_id]
@@ -1406,6 +1613,12 @@ components:
       required: [error, message]
       properties:
         error: { type: string, const: conflict }
+        message: { type: string }
+    AttemptOpenError:
+      type: object
+      required: [error, message]
+      properties:
+        error: { type: string, const: attempt_open }
         message: { type: string }
     AmbiguousTransactionError:
       type: object

@@ -1,6 +1,7 @@
 """mypy must refuse each line that is marked as wrong, and no other."""
 
 from sika_client import AuthenticatedClient, models
+from sika_client.api.attempts import list_attempts, start_attempt
 from sika_client.api.concerns import list_concerns
 from sika_client.api.orders import register_order
 from sika_client.api.payments import record_refund
@@ -17,6 +18,11 @@ def call(sika: AuthenticatedClient) -> None:
     register_order.sync(client=sika, body={"reference": "o"})  # wrong
     record_refund.sync(client=sika, body=order)  # wrong
     list_concerns.sync(client=sika, kind="late")  # wrong
+    wish = models.AttemptRequest(reference="o", source="s")
+    models.AttemptRequest(reference="o", phone="0240000001")  # wrong
+    start_attempt.sync(client=sika, body=wish, idempotency_key="k")
+    start_attempt.sync(client=sika, body=wish)  # wrong
+    list_attempts.sync(client=sika)  # wrong
 
 
 def read(approved: models.PaymentApprovedEvent, paid: models.OrderPaidEvent) -> list[int]:
@@ -24,4 +30,11 @@ def read(approved: models.PaymentApprovedEvent, paid: models.OrderPaidEvent) -> 
         paid.data.paid_minor,
         approved.data.paid_minor,  # wrong
         paid.data.refunded_minor,  # wrong
+    ]
+
+
+def attempts_of(payment: models.Payment, approved: models.PaymentApprovedEvent) -> list[str | None]:
+    return [
+        payment.attempt_id,
+        approved.data.attempt_id,  # wrong
     ]

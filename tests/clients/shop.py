@@ -3,6 +3,7 @@
 import sys
 
 from sika_client import AuthenticatedClient, models
+from sika_client.api.attempts import list_attempts, retrieve_attempt, start_attempt
 from sika_client.api.orders import cancel_order, register_order, retrieve_order
 from sika_client.api.payments import record_payment, record_refund
 
@@ -32,3 +33,24 @@ print(order.status, refunded_minor)
 error = cancel_order.sync("none", client=sika)
 assert isinstance(error, models.OrderNotFoundError), error
 print(error.error, error.reference)
+
+register_order.sync(client=sika, body=models.OrderRegistration(reference="order/2", amount="25.00", currency="GHS"))
+wish = models.AttemptRequest(reference="order/2", source="momo", phone="024 000 0001")
+for _ in range(2):
+    started = start_attempt.sync_detailed(client=sika, body=wish, idempotency_key="try-1")
+    assert isinstance(started.parsed, models.Attempt), started
+    attempt_id = started.parsed.id
+    print(started.status_code.value, started.parsed.status, started.parsed.action.type_)
+
+refused = start_attempt.sync_detailed(client=sika, body=wish, idempotency_key="try-2")
+assert isinstance(refused.parsed, models.AttemptOpenError), refused
+if int(refused.headers["Retry-After"]) > 0:
+    print(f"{refused.parsed.error}, with Retry-After")
+
+attempt = retrieve_attempt.sync(attempt_id, client=sika)
+assert isinstance(attempt, models.Attempt), attempt
+print(attempt.status, attempt.amount_minor)
+
+attempts = list_attempts.sync(client=sika, reference="order/2")
+assert isinstance(attempts, models.AttemptPage), attempts
+print(len(attempts.items), "listed")

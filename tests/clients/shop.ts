@@ -33,3 +33,27 @@ const { error } = await sika.POST("/v1/orders/{reference}/cancel", { params: { p
 if (error?.error === "order_not_found") {
   console.log(error.error, error.reference);
 }
+
+await sika.POST("/v1/orders", { body: { reference: "order/2", amount: "25.00", currency: "GHS" } });
+const start = (idempotencyKey: string) =>
+  sika.POST("/v1/attempts", {
+    params: { header: { "Idempotency-Key": idempotencyKey } },
+    body: { reference: "order/2", source: "momo", phone: "024 000 0001" },
+  });
+const started = await start("try-1");
+for (const { response, data } of [started, await start("try-1")]) {
+  console.log(response.status, data?.status, data?.action.type);
+}
+
+const refused = await start("try-2");
+if (refused.error?.error === "attempt_open" && Number(refused.response.headers.get("Retry-After")) > 0) {
+  console.log(`${refused.error.error}, with Retry-After`);
+}
+
+if (started.data) {
+  const attempt = await sika.GET("/v1/attempts/{id}", { params: { path: { id: started.data.id } } });
+  console.log(attempt.data?.status, attempt.data?.amount_minor);
+}
+
+const attempts = await sika.GET("/v1/attempts", { params: { query: { reference: "order/2" } } });
+console.log(attempts.data?.items.length, "listed");

@@ -6,13 +6,25 @@ import re
 import sqlite3
 from contextlib import closing, contextmanager
 from urllib.parse import quote
+from uuid import uuid4
 
 import pytest
 
 from harness.every_event import time_in
 from harness.fakes.account import connect
 from harness.fakes.mpesa import Stk
-from harness.openapi import DOCUMENT, OPERATIONS, body_schema, check, check_keys, flattened, resolved
+from harness.openapi import (
+    DOCUMENT,
+    OPERATIONS,
+    SCHEMAS,
+    body_schema,
+    check,
+    check_keys,
+    flattened,
+    resolved,
+    simulated_starts,
+    tell_simulator,
+)
 from harness.processes import until
 from harness.project import SECRETS
 from harness.web import generic_body, generic_headers
@@ -22,11 +34,15 @@ MONEY = {"amount": "5", "currency": "GHS"}
 # A body that each call takes, where none will not do.
 BODIES = {
     "registerOrder": {"reference": "o", **MONEY},
+    "startAttempt": {"reference": "o", "source": "momo", "phone": "024 000 0001"},
     "registerPayment": {"source": "generic", "transaction_id": "t"},
     "assignPayment": {"reference": "o"},
     "recordPayment": {"source": "by-hand", **MONEY},
     "recordRefund": {"source": "generic", "transaction_id": "t", "refund_id": "r", "amount": "1"},
 }
+# The same for a path and a query.
+PATHS = {"retrieveAttempt": ["att_" + "0" * 18]}
+QUERIES = {"listAttempts": "?reference=o"}
 
 
 def tagged(*tags):
@@ -63,11 +79,13 @@ class Caller:
         self.project, self.seen = project, set()
 
     def __call__(self, status, name, *path, query="", body=None, key=None, headers=None, **changes):
-        """It has the least key that the call lists, and its body in BODIES with `changes`."""
+        """It has the least key that the call lists, a new idempotency key, and its body in BODIES with `changes`."""
         operation = OPERATIONS[name]
         names = parameters(name, "path")
         values = {name: quote(value, safe="") for name, value in zip(names, path or ["x"] * len(names), strict=True)}
         headers = dict(headers or {})
+        if "Idempotency-Key" in parameters(name, "header"):
+            headers.setdefault("Idempotency-Key", str(uuid4()))
         if operation["security"]:
             headers["Authorization"] = f"Bearer {key or keys_for(name)[0]}"
         fields = {**BODIES.get(name, {}), **changes}
@@ -80,7 +98,12 @@ class Caller:
         assert list(response["content"]) == [answer_headers["Content-Type"]]
         check(answer, body_schema(response))
         for header, described in response.get("headers", {}).items():
-            check(answer_headers[header], described["schema"])
+            if described.get("required") or header in answer_headers:
+                read = int if described["schema"]["type"] == "integer" else str
+                assert header in answer_headers
+                check(read(answer_headers[header]), described["schema"])
+        assert ("Retry-After" in answer_headers) == (answer.get("error") == "attempt_open")
+        assert "Retry-After" not in answer_headers or "Retry-After" in response["headers"]
         if status < 300 and fields:
             check(fields, body_schema(operation["requestBody"]))
         if status < 300 and not body:
@@ -102,14 +125,22 @@ class Caller:
                     self(413, name, key=key, unknown="x" * 33_000)
             if "Sika-Actor" in parameters(name, "header"):
                 assert self(400, name, headers={"Sika-Actor": "a" * 201})["message"].startswith("Sika-Actor")
+        until_sending(self.project)
         lose_table(self.project, "payments.db", "payments")
         for name in names:
-            self(503, name)
+            self(503, name, *PATHS.get(name, []), query=QUERIES.get(name, ""))
 
     def check_has_had_every_answer(self, names):
         assert {seen for seen in self.seen if seen[0] in names} == {
             answer for name in names for answer in documented_answers(name)
         }
+
+
+def until_sending(project):
+    """`sika dev` answers calls before it has finished starting, and ends if it loses its ledger in between."""
+    assert project.api("POST", body={"reference": "sent", **MONEY}, under="orders")[0] == 201
+    project.sika("cancel", "sent")
+    until(lambda: "event 1 failed" in project.sika("show", "--order", "sent"))
 
 
 def lose_table(project, file, table):
@@ -136,7 +167,7 @@ def call(project):
 
 
 def test_the_tests_of_answers_leave_out_no_call():
-    assert tagged("Orders", "Payments", "Concerns", "Providers", "Health") == list(OPERATIONS)
+    assert tagged("Orders", "Attempts", "Payments", "Concerns", "Providers", "Health") == list(OPERATIONS)
     assert len(OPERATIONS) == sum(map(len, DOCUMENT["paths"].values()))
 
 
@@ -204,6 +235,73 @@ def test_every_documented_answer_about_orders_is_given_in_its_documented_shape(p
         call(409, "redeliverOrderEvents", "o")
     call.be_refused(tagged("Orders"))
     call.check_has_had_every_answer(tagged("Orders"))
+
+
+def test_every_documented_answer_about_attempts_is_given_in_its_documented_shape(project, call):
+    project.configure(SIKA_RABBIT_API_KEY="wr_test_key")
+    project.set_source("momo", 'environment = "mtnghana"')
+    project.simulate()
+    project.dev()
+    tell_simulator(project, "momo", payer="never_answers")
+    call(201, "registerOrder")
+    once = {"headers": {"Idempotency-Key": "k" * 255}}
+
+    # None of these uses the key up.
+    for field, values in {
+        "reference": [None, " ", "r" * 256],
+        "source": [None, "none", "generic"],
+        "phone": [None, " ", "12", "0" * 101],
+        "network": ["n" * 101],
+        "email": ["nobody", "a@b." + "c" * 251],
+        "return_url": ["http://shop.example/"],
+        "amount": ["0", "0.001", "six"],
+        "amount_minor": [0],
+    }.items():
+        for value in values:
+            assert call(400, "startAttempt", **once, **{field: value})["message"].startswith(field)
+    assert call(404, "startAttempt", **once, reference="none")["reference"] == "none"
+    assert call(409, "startAttempt", **once, amount="5.01")["error"] == "conflict"
+    for key in ["", "k" * 256]:
+        assert call(400, "startAttempt", headers={"Idempotency-Key": key})["message"].startswith("Idempotency-Key")
+
+    page = call(201, "startAttempt", source="rabbit", phone="", network=" ", email="a@shop.example", amount_minor=200)
+    assert (page["status"], page["action"]["type"], page["amount"]) == ("waiting", "redirect", "2.00")
+    assert page["action"]["url"]
+    prompt = call(201, "startAttempt", **once)
+    check_keys(prompt, "Attempt")
+    assert (prompt["status"], prompt["action"]) == ("waiting", {"type": "prompt", "url": None})
+    assert call(200, "startAttempt", **once)["id"] == prompt["id"]
+    assert call(409, "startAttempt", **once, amount="1")["error"] == "conflict"
+    assert call(409, "startAttempt")["error"] == "attempt_open"
+    assert len(simulated_starts(project, "momo")) == 1
+
+    tell_simulator(project, "momo", payer="has_no_money")
+    until(lambda: call(200, "retrieveAttempt", prompt["id"])["reason_code"] == "insufficient_funds")
+    tell_simulator(project, "momo", payer="pays")
+    last = call(201, "startAttempt", network="mtn", email="", return_url="https://shop.example/", amount=5)
+    until(lambda: call(200, "retrieveOrder", "o")["status"] == "paid")
+    payment = call(200, "retrievePayment", call(200, "retrieveAttempt", last["id"])["transaction_id"])
+    assert payment["attempt_id"] == last["id"]
+    assert call(409, "startAttempt")["error"] == "conflict"
+
+    first = call(200, "listAttempts", query="?reference=o&limit=2")
+    rest = call(200, "listAttempts", query=f"?reference=o&cursor={first['next_cursor']}")
+    listed = [(attempt["id"], attempt["status"]) for attempt in first["items"] + rest["items"]]
+    assert listed == [(last["id"], "paid"), (prompt["id"], "failed"), (page["id"], "expired")]
+    assert call(200, "listAttempts", query="?reference=none") == {"items": [], "next_cursor": None}
+    for query in ["", "?reference=", "?reference=o&cursor=x", "?reference=o&limit=101"]:
+        call(400, "listAttempts", query=query)
+    for unknown in ["none", *PATHS["retrieveAttempt"]]:
+        assert call(404, "retrieveAttempt", unknown)["id"] == unknown
+
+    call(201, "registerOrder", reference=77)
+    tell_simulator(project, "rabbit", next_fault={"status": 504})
+    doubt = call(201, "startAttempt", reference=77, source="rabbit")
+    assert "504" in doubt["detail"]
+    assert {"waiting", doubt["status"], *dict(listed).values()} == set(SCHEMAS["AttemptStatus"]["enum"])
+
+    call.be_refused(tagged("Attempts"))
+    call.check_has_had_every_answer(tagged("Attempts"))
 
 
 def test_every_documented_answer_about_payments_is_given_in_its_documented_shape(project, call):
@@ -318,7 +416,7 @@ def test_every_documented_answer_that_needs_no_key_is_given_in_its_documented_sh
 def test_each_call_takes_the_documented_fields_and_parameters_and_no_others(project, call):
     """Sika lists those that it takes when it is given an unknown one."""
     project.dev()
-    for name in tagged("Orders", "Payments", "Concerns"):
+    for name in tagged("Orders", "Attempts", "Payments", "Concerns"):
         operation = OPERATIONS[name]
         if operation["method"] == "GET":
             refusal, documented = call(400, name, query="?x=1"), parameters(name, "query")

@@ -8,10 +8,28 @@ import pytest
 
 from harness.demo import run_demo
 from harness.every_event import every_event, older_event_bodies
-from harness.openapi import CLIENTS, DOCUMENT, OPERATIONS, PATH, SCHEMAS, check, output_of, run_tool
+from harness.openapi import (
+    CLIENTS,
+    DOCUMENT,
+    OPERATIONS,
+    PATH,
+    SCHEMAS,
+    check,
+    output_of,
+    run_tool,
+    simulated_starts,
+    tell_simulator,
+)
 from harness.project import SECRETS
 
 SHOP_PRINTS = ["unpaid 10000", "approved 10000", "approved 8000", "refunded 2000", "order_not_found none"]
+SHOP_PRINTS += [
+    "201 waiting prompt",
+    "200 waiting prompt",
+    "attempt_open, with Retry-After",
+    "waiting 2500",
+    "1 listed",
+]
 
 
 @pytest.fixture(scope="module")
@@ -57,6 +75,15 @@ def check_refuses_marked_lines(file, done, error):
     assert refused == {(file.name, number) for number in marked}, done.stdout + done.stderr
 
 
+def check_calls_sika(project, folder, *program):
+    project.set_source("momo", 'environment = "mtnghana"')
+    project.simulate()
+    project.dev()
+    tell_simulator(project, "momo", payer="never_answers")
+    assert output_of(folder, *program, project.url, SECRETS["SIKA_OPERATOR_KEYS"]).splitlines() == SHOP_PRINTS
+    assert [start["phone"] for start in simulated_starts(project, "momo")] == ["233240000001"]
+
+
 def check_has_read(output, bodies):
     assert [json.loads(line) for line in output.splitlines()] == [
         [event["id"], event["type"], event["data"].get("paid_minor", event["data"].get("balance_minor"))]
@@ -73,15 +100,15 @@ def test_only_metadata_has_no_type_in_typescript(typescript):
     code = re.sub(r"(?s)/\*\*.*?\*/", "", (typescript / "sika.ts").read_text())
     # Any answer may have headers that the document does not name.
     code = re.sub(r"headers: \{[^{}]*\[name: string\]: unknown;", "", code)
+    # An attempt's status can be the word "unknown".
+    code = re.sub(r'"\w+"', '""', code)
     untyped = re.findall(r"(?m)^ *(.*(?:\b(?:unknown|any)\b|Record<string, never>).*)", code)
     assert [line for line in untyped if not line.startswith("export type $defs")] == ["Metadata: unknown;"]
 
 
 def test_the_typescript_client_passes_tsc_and_calls_sika(project, typescript):
     output_of(typescript, *tsc("shop.ts"))
-    project.dev()
-    output = output_of(typescript, "node", "shop.js", project.url, SECRETS["SIKA_OPERATOR_KEYS"])
-    assert output.splitlines() == SHOP_PRINTS
+    check_calls_sika(project, typescript, "node", "shop.js")
 
 
 def test_the_typescript_client_refuses_wrong_bodies(typescript):
@@ -111,9 +138,7 @@ def test_only_metadata_has_no_type_in_python(python):
 
 def test_the_python_client_passes_mypy_and_calls_sika(project, python):
     output_of(python, "mypy", "sika_client", "shop.py")
-    project.dev()
-    output = output_of(python, "python", "shop.py", project.url, SECRETS["SIKA_OPERATOR_KEYS"])
-    assert output.splitlines() == SHOP_PRINTS
+    check_calls_sika(project, python, "python", "shop.py")
 
 
 def test_the_python_client_refuses_wrong_bodies(python):

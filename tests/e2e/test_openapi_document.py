@@ -32,6 +32,7 @@ def test_it_has_every_path_that_the_source_routes():
     below = {
         "/v1/orders/": ["{reference}"]
         + [f"{{reference}}/{action}" for action in variants("functions/api/src/order_actions.rs", "OrderAction")],
+        "/v1/attempts/": ["{id}"],
         "/v1/transactions/": ["{transaction_id}"]
         + [
             f"{{transaction_id}}/{action}"
@@ -56,6 +57,8 @@ def test_it_has_every_type_of_event_that_the_source_has():
     [
         ("Mode", "mode.rs", "Mode"),
         ("OrderStatus", "order.rs", "OrderStatus"),
+        ("AttemptStatus", "attempt/mod.rs", "AttemptStatus"),
+        ("ActionType", "attempt/mod.rs", "ActionKind"),
         ("PaymentStatus", "payment.rs", "Status"),
         ("ReasonCode", "payment.rs", "ReasonCode"),
         ("Dispute", "payment.rs", "Dispute"),

@@ -6,7 +6,8 @@ import pytest
 from standardwebhooks.webhooks import Webhook
 
 from harness.every_event import every_event, older_event_bodies
-from harness.openapi import DOCUMENT, SCHEMAS, body_schema, check, check_keys, resolved
+from harness.openapi import DOCUMENT, SCHEMAS, body_schema, check, check_keys, resolved, tell_simulator
+from harness.processes import until
 from harness.project import SECRETS
 
 
@@ -50,9 +51,24 @@ def test_an_orders_sums_are_as_the_document_describes_them():
     }
 
 
+def test_the_events_of_a_payment_that_sika_started_name_its_attempt(project, inbox):
+    project.set_source("momo", 'environment = "mtnghana"')
+    project.simulate()
+    project.dev()
+    tell_simulator(project, "momo", payer="pays")
+    assert project.api("POST", body={"reference": "o", "amount": 5, "currency": "GHS"}, under="orders")[0] == 201
+    attempt = json.loads(project.sika("pay", "o", "--source", "momo", "--phone", "0240000001", "--json"))
+    check_keys(attempt, "Attempt")
+    until(lambda: {event["type"] for event in inbox.events()} == {"payment.approved", "order.paid"})
+    for event in inbox.events():
+        check(event, SCHEMAS["Event"])
+    assert {e["data"]["attempt_id"] for e in inbox.events() if e["type"] == "payment.approved"} == {attempt["id"]}
+
+
 def test_the_events_that_earlier_versions_stored_fit_the_document():
     events = [json.loads(body) for body in older_event_bodies()]
     for event in events:
         check(event, SCHEMAS["Event"])
     assert {"order.paid", "payment.approved"} <= {e["type"] for e in events if "typed_reference" not in e["data"]}
+    assert any(event["type"].startswith("payment.") and "attempt_id" not in event["data"] for event in events)
     assert any("payments" in event["data"] and "expires_at" not in event["data"] for event in events)

@@ -9,7 +9,7 @@ import re
 from collections import Counter
 from urllib.parse import urlsplit
 
-from harness.openapi import CLIENTS, OPERATIONS, PATH, output_of
+from harness.openapi import CLIENTS, OPERATIONS, PATH, output_of, tell_simulator
 from harness.processes import until
 from harness.project import SECRETS
 
@@ -30,7 +30,7 @@ def make_records(project):
         status, answer = project.api("POST", path, body or None, KEY, under)
         assert status < 300, answer
 
-    for reference in ["unpaid", "underpaid", "paid", "cancelled"]:
+    for reference in ["unpaid", "underpaid", "paid", "cancelled", "order-77", "order-78", "order-79"]:
         post("orders", reference=reference, amount=100, currency="GHS")
     post("orders", "/cancelled/cancel")
     for name, reference, amount in [("cash-1", "paid", 100), ("cash-2", "underpaid", 40), ("cash-3", None, 70)]:
@@ -40,6 +40,9 @@ def make_records(project):
     project.register("generic", "shared", "unpaid")
     project.send("generic", "--id", "sale", "--currency", "GHS")
     until(lambda: len(project.payments()) == 6)
+    # An attempt's id comes from its key.
+    attempt = project.sika("pay", "unpaid", "--source", "momo", "--phone", "0240000001", "--key", "first-try", "--json")
+    assert json.loads(attempt)["id"] in (CLIENTS / "schemathesis.toml").read_text()
 
 
 def statuses(entries, operation):
@@ -53,7 +56,12 @@ def statuses(entries, operation):
 
 
 def test_made_up_calls_get_no_server_error_and_no_answer_outside_the_document(project, inbox):
-    project.configure(sources={"generic": "generic"})
+    sources = {"generic": "generic", "momo": "mtn-momo", "rabbit": "webrabbit"}
+    checkout = '[checkout]\ndefault_email = "payer@shop.example"\n'
+    project.configure(sources=sources, extra=checkout, SIKA_RABBIT_API_KEY="wr_test_key")
+    project.set_source("momo", 'environment = "mtnghana"')
+    project.simulate()
+    tell_simulator(project, "momo", payer="declines")
     project.dev()
     make_records(project)
     options = {

@@ -1,5 +1,6 @@
 """docs/openapi.yaml, and checks of values against it."""
 
+import json
 import re
 import subprocess
 
@@ -7,6 +8,7 @@ import jsonschema
 import yaml
 
 from harness.processes import ROOT, TOOLS, environment
+from harness.web import request
 
 PATH = ROOT / "docs/openapi.yaml"
 DOCUMENT = yaml.safe_load(PATH.read_text())
@@ -71,6 +73,16 @@ def check_keys(value, name):
     """`value` fits the schema `name`, which requires every one of its fields."""
     check(value, SCHEMAS[name])
     assert sorted(value) == sorted(flattened(SCHEMAS[name])["required"])
+
+
+def tell_simulator(project, source, **order):
+    url = f"http://127.0.0.1:{project.provider_port}/{source}/_simulator"
+    assert request("POST", url, json.dumps(order))[0] == 204
+
+
+def simulated_starts(project, source):
+    """Every prompt and page that `source` has been asked for."""
+    return json.loads(request("GET", f"http://127.0.0.1:{project.provider_port}/{source}/_simulator/starts")[1])
 
 
 def run_tool(folder, *command, **env):
