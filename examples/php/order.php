@@ -19,17 +19,9 @@ function deadline(string $reference): string
 /** The amount is text, such as "100.00", because a float cannot hold money exactly. */
 function placeOrder(string $reference, string $amount, string $currency): void
 {
-    $url = rtrim(getenv('SIKA_URL') ?: 'http://127.0.0.1:9000', '/');
+    $url = sikaUrl();
     $terms = [...compact('reference', 'amount', 'currency'), 'expires_at' => deadline($reference)];
-    $body = @file_get_contents("$url/v1/orders", context: stream_context_create(['http' => [
-        'method' => 'POST',
-        'header' => ['Authorization: Bearer ' . secrets('SIKA_WRITE_KEYS')[0], 'Content-Type: application/json'],
-        'content' => json_encode($terms, JSON_THROW_ON_ERROR),
-        'timeout' => 10,
-        'ignore_errors' => true,
-    ]]));
-    $status = $body === false ? 0 : (int) explode(' ', $http_response_header[0])[1];
-    $answer = json_decode((string) $body);
+    [$status, $answer] = callSika('/v1/orders', $terms);
     if (in_array($status, [400, 401, 403, 409], true)) {
         throw new RuntimeException("Sika refused the order: $answer->message");
     }
