@@ -82,7 +82,7 @@ pub fn check_callback_urls(
         (domain, _) => format!("https://{domain}"),
     };
     for source in settings.sources.values() {
-        match source.check_callback_url(&origin) {
+        match source.check_callback_url(settings.config.origin(&origin)) {
             UrlFit::Good => {}
             UrlFit::Tight(why) => say!("{}: {why}.", source.name),
             UrlFit::Refused(why) => bail!("sources.{}: {why}", source.name),

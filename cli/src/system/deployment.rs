@@ -32,7 +32,7 @@ impl Deployment {
     /// Prints where each provider is to send, and each default start. A URL token is shown by its variable's name: it is a secret.
     pub fn print_urls(&self, settings: &Settings) {
         for source in settings.sources.values() {
-            let mut url = format!("{}/webhooks/{}", self.resources.url, source.name);
+            let mut url = format!("{}/webhooks/{}", settings.config.origin(&self.resources.url), source.name);
             if source.webhook_secrets.is_empty() {
                 url = format!("polled only, until {} is set", source.variable("WEBHOOK_SECRET"));
             } else if matches!(source.authentication, Authentication::UrlToken) {

@@ -90,6 +90,11 @@ impl Config {
         })
     }
 
+    /// Where providers reach a Sika whose own address is `own`, with no slash at its end.
+    pub fn origin<'a>(&'a self, own: &'a str) -> &'a str {
+        self.public_url.as_ref().map_or(own, |url| url.as_str().trim_end_matches('/'))
+    }
+
     /// Checks every setting, and gives the sources that are in order, which have no secrets yet.
     pub(crate) fn check(&self, problems: &mut Problems) -> BTreeMap<SourceName, Source> {
         if !(30..=36_500).contains(&self.retention_days) {

@@ -233,12 +233,8 @@ async fn check_stack(report: &mut Report, target: &Target) {
 
 async fn check_running(report: &mut Report, target: &Target) {
     let settings = target.engine.settings();
-    report.add(
-        settings
-            .sources
-            .values()
-            .filter_map(|source| sources::check_callback_url(source, &target.deployment.resources.url)),
-    );
+    let origin = settings.config.origin(&target.deployment.resources.url);
+    report.add(settings.sources.values().filter_map(|source| sources::check_callback_url(source, origin)));
     report.add(shop::check_queue_or_bus(target).await);
     report.add_checked("the webhook log", webhooks::check_log(target).await);
     report.add_checked("the callbacks", callbacks::check(&target.engine).await);
