@@ -46,6 +46,7 @@ impl<'a> Drafter<'a> {
             reference: &order.reference,
             amount,
             details: &details,
+            default_email: self.default_email(),
             secret: &secret,
             public_url: self.public_url(),
             made_at: self.store.now(),
@@ -71,7 +72,7 @@ impl<'a> Drafter<'a> {
         Details {
             phone: given.phone.as_ref().map(|said| phone::e164(said, home).unwrap_or_else(|| said.clone())),
             network: given.network.clone(),
-            email: given.email.clone().or_else(|| checkout?.default_email.clone()),
+            email: given.email.clone(),
             return_url: return_url.cloned().or_else(|| checkout?.return_url.clone()),
             description: order.terms.description.clone(),
         }
@@ -91,6 +92,7 @@ impl<'a> Drafter<'a> {
             reference: &draft.reference,
             amount: draft.amount,
             details: draft.details.as_ref().unwrap_or(&NO_DETAILS),
+            default_email: self.default_email(),
             secret: &draft.secret,
             public_url: self.public_url(),
             made_at: record.created_at(),
@@ -100,6 +102,10 @@ impl<'a> Drafter<'a> {
 
     pub fn obstacle_at(self, source: &Source) -> Option<Unfit> {
         source.starter().and_then(|starter| starter.check_setup(source, self.public_url())).err()
+    }
+
+    fn default_email(self) -> Option<&'a str> {
+        self.store.settings().config.checkout.as_ref()?.default_email.as_deref()
     }
 
     fn public_url(self) -> Option<&'a Url> {

@@ -24,6 +24,8 @@ pub struct Charge<'a> {
     pub amount: Money,
     /// Who is asked, and where they go afterwards.
     pub details: &'a Details,
+    /// The address for a payer who gave none.
+    pub default_email: Option<&'a str>,
     /// The attempt's own secret.
     pub secret: &'a str,
     /// Where providers reach Sika.
@@ -114,10 +116,11 @@ impl Charge<'_> {
         Err(Unfit::new("network", format!("{problem}; use {}", names.join(", "))))
     }
 
+    /// An address, for a provider that cannot do without.
     pub(crate) fn email(&self) -> Result<&str, Unfit> {
         let problem =
             || format!("missing; {} needs one, so send it or set checkout.default_email", self.source.name);
-        self.details.email.as_deref().ok_or_else(|| Unfit::new("email", problem()))
+        self.details.email.as_deref().or(self.default_email).ok_or_else(|| Unfit::new("email", problem()))
     }
 
     pub(crate) fn return_url(&self) -> Result<&str, Unfit> {

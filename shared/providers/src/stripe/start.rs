@@ -87,10 +87,10 @@ impl Starter for Stripe {
         match response.status {
             200..300 => Ok(taken(api, &response)?.into()),
             400 | 402 if error.word("/error/type") != "idempotency_error" => {
-                let cause = if error.word("/error/code").starts_with("amount_") {
-                    Cause::Amount
-                } else {
-                    Cause::ShopSetup
+                let cause = match error.word("/error/code").as_str() {
+                    "amount_too_small" | "amount_too_large" => Cause::Amount,
+                    "email_invalid" => Cause::Other,
+                    _ => Cause::ShopSetup,
                 };
                 Ok(refusal(cause, &response, ERROR_FIELDS))
             }
