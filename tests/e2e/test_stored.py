@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import pytest
 import scenarios
 
-from harness import stored
+from harness import checkout, stored
 from harness.fakes.mpesa import C2b
 from harness.items import record_text
 from harness.local_aws import LocalAws
@@ -112,6 +112,17 @@ def test_a_stored_order_keeps_its_concern_and_its_payments_and_is_paid_only_once
         scenarios.wait_for_story(shop, stored.PAID_ORDER, ("order.overpaid", 5000))
     assert shop.events("order", stored.UNDERPAID_ORDER)[0]["sequence"] == 2
     assert scenarios.shown_order(project, stored.UNDERPAID_ORDER)["concerns"] == []
+
+
+@pytest.mark.parametrize("version", VERSIONS[2:])
+def test_a_stored_attempt_is_what_its_key_still_gives(project, inbox, version):
+    stored.restore(project, version)
+    project.dev()
+    for then in map(json.loads, stored.read_lines(version, "attempts.jsonl")):
+        status, now = checkout.start(project, stored.wish_for(then["reference"]))
+        # Once the fixture is a day old, the open page has run out.
+        lasting = ["id", "amount", "transaction_id", "created_at"] if then["status"] == "waiting" else then
+        assert (status, [now[name] for name in lasting]) == (200, [then[name] for name in lasting])
 
 
 def test_a_stored_receipt_outlasts_a_lookup_and_a_stored_lookup_token_confirms_its_payment(project, inbox):

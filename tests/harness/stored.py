@@ -17,6 +17,7 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+from harness import checkout
 from harness.fakes.account import settings_of
 from harness.fakes.mpesa import Stk
 from harness.fakes.orange import Orange
@@ -47,6 +48,8 @@ STK_PAID, ORANGE_PENDING = "ws_CO_05102026123000001700000001", "order-7"
 MIXED_CASE, KEPT_EMAIL, FORGOTTEN = "Basket-8", "ama@example.com", "basket-9"
 # Since format 3: M-Pesa payments for an order with cents, and with a callback of less, of which one is assigned.
 STK_WHOLE, STK_QUESTIONED, STK_ASSIGNED = (f"ws_CO_0510202612300000170000000{number}" for number in (2, 3, 4))
+# Also since format 3: orders with one attempt each at Paystack, whose idempotency keys are their references.
+ATTEMPTS = {"page-paid": "paid", "page-open": "waiting", "page-refused": "failed"}
 # The settings have had this format since the records had it.
 SETTINGS_FOLDER = "v2"
 
@@ -96,7 +99,7 @@ def subject(body):
 
 
 class Paystack:
-    """An account with one payment, and the refunds that it is given."""
+    """An account with one payment, and the refunds that it is given. It makes a page for whoever asks."""
 
     def __init__(self):
         now = datetime.now(UTC).isoformat()
@@ -110,8 +113,16 @@ class Paystack:
         return self.refunds[-1]
 
     def answer(self, method, path, headers, body):
+        if path == "/paystack/transaction/initialize":
+            return self.make_page(json.loads(body))
         routes = {"/paystack/transaction/verify/refunded": self.sale, "/paystack/refund": self.refunds}
         return 200, json.dumps({"status": True, "data": routes.get(path.split("?")[0], [])}).encode()
+
+    def make_page(self, wish):
+        if ATTEMPTS[wish["metadata"]["order"]] == "failed":
+            return 400, json.dumps({"status": False, "message": "Currency not supported by merchant"}).encode()
+        page = {"authorization_url": f"https://checkout.example.com/{wish['reference']}"}
+        return 200, json.dumps({"status": True, "data": page}).encode()
 
 
 def live_a_little(project, paystack):
@@ -257,6 +268,25 @@ def put_things_right(project):
     until(lambda: "sending" not in project.sika("list") + project.sika("orders"))
 
 
+def wish_for(reference):
+    return {"reference": reference, "source": "paystack", "email": "kofi@example.com"}
+
+
+def start_payments(project):
+    """Leaves an attempt that is paid, one whose page is open, and one that the provider refused."""
+    for reference, status in ATTEMPTS.items():
+        order = {"reference": reference, "amount": "9", "currency": "GHS"}
+        assert project.api("POST", body=order, under="orders")[0] == 201
+        code, attempt = checkout.start(project, wish_for(reference))
+        assert code == 201, attempt
+        if status == "paid":
+            charge = charge_of(attempt["transaction_id"], "kofi@example.com")
+            post_signed(project, "paystack", "paystack", charge)
+            until(lambda r=reference: "event 1 accepted" in project.sika("show", "--order", r))
+        assert [attempt["status"] for attempt in checkout.attempts_of(project, reference)] == [status]
+    until(lambda: "sending" not in project.sika("list") + project.sika("orders"))
+
+
 def fill_data_folder(project, version, *more_steps):
     """Runs `sika dev` twice, the second time without the source `retired`. Gives the running process and the shop.
 
@@ -289,7 +319,7 @@ def fill_data_folder(project, version, *more_steps):
 def capture(binaries, into):
     with tempfile.TemporaryDirectory() as folder, Project(Path(folder)) as project:
         project.use(binaries)
-        more_steps = [] if into.name in ("v1", "v2") else [put_things_right]
+        more_steps = [] if into.name in ("v1", "v2") else [put_things_right, start_payments]
         dev, shop = fill_data_folder(project, into.name, *more_steps)
         aws, data = LocalAws(project), project.folder / ".sika"
         prefix, files = "/sika/sika-dev" if into.name == "v1" else f"/sika/sika-dev/{SETTINGS_FOLDER}", {}
@@ -303,6 +333,9 @@ def capture(binaries, into):
             files["dev/orders.jsonl"] = project.sika("orders", "--json").rstrip()
             files["dev/order_events.jsonl"] = "\n".join(shop.order_bodies.values())
             files["dev/webhooks.jsonl"] = project.sika("webhooks", "--json").rstrip()
+        if more_steps:
+            attempts = (attempt for reference in ATTEMPTS for attempt in checkout.attempts_of(project, reference))
+            files["dev/attempts.jsonl"] = "\n".join(map(json.dumps, attempts))
         dev.kill()
         files["dev/settings.json"] = (data / "settings.json").read_text()
         with closing(sqlite3.connect(data / "queues.db")) as queues:

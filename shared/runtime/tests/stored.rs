@@ -6,7 +6,7 @@ use aws_sdk_dynamodb::types::AttributeValue::{self, B, N, S};
 use base64::{Engine, engine::general_purpose::STANDARD};
 use serde_json::{Map, Value, json};
 use sika_core::{
-    ledger::{Delivery, FORMAT, PaymentRecord, Record, order::OrderRecord, packed},
+    ledger::{Delivery, FORMAT, PaymentRecord, Record, attempt::AttemptRecord, order::OrderRecord, packed},
     message::Message,
 };
 use sika_runtime::item::{Item, Layout, from_record, to_record};
@@ -135,6 +135,16 @@ fn orders_are_written_back_with_nothing_lost_and_their_events_have_the_bytes_tha
         }
         let sent = fixture(&format!("v{format}/dev/order_events.jsonl"));
         assert_eq!(bodies, sent.lines().map(str::to_owned).collect(), "format {format}");
+    }
+}
+
+#[test]
+fn attempts_since_format_3_are_written_back_with_nothing_lost() {
+    let is_attempt = |item: &Item| item["transactionId"].as_s().unwrap().starts_with("#attempt/");
+    for format in formats().skip(2) {
+        let attempts: Vec<Item> = table(format).into_iter().filter(is_attempt).collect();
+        assert_eq!(attempts.len(), fixture(&format!("v{format}/dev/attempts.jsonl")).lines().count());
+        attempts.into_iter().for_each(|item| assert_written_back_whole::<AttemptRecord>(item, format));
     }
 }
 
