@@ -11,6 +11,7 @@ import pytest
 from harness.pages import Page
 from harness.processes import ROOT, free_port, is_listening, until
 
+CHECKOUTS = "payproxyapi.hubtel.com"
 HUBTEL = "api-txnstatus.hubtel.com"
 CONFIG, FILTER = Page(ROOT / "docs/providers/hubtel.md").code("text")
 PASSWORD = "0123456789abcdef" * 3
@@ -70,7 +71,7 @@ def ask(port, request, login=f"sika:{PASSWORD}"):
         return status, answer.readline()
 
 
-def test_it_tunnels_to_hubtel_s_host_for_the_password_and_does_nothing_else(project, internet):
+def test_it_tunnels_to_hubtel_s_hosts_for_the_password_and_does_nothing_else(project, internet):
     assert f'= "https://{HUBTEL}/"' in (ROOT / "shared/providers/src/hubtel/mod.rs").read_text()
     port = start_proxy(project, internet)
     assert ask(port, f"CONNECT {HUBTEL}:443") == (200, b"hello\n")
@@ -85,7 +86,8 @@ def test_it_tunnels_to_hubtel_s_host_for_the_password_and_does_nothing_else(proj
         f"GET http://shop.invalid/{HUBTEL}:443",
     ]
     assert {request: ask(port, request)[0] for request in others} == dict.fromkeys(others, 403)
-    assert internet.requests == [f"CONNECT {HUBTEL}:443"]
+    assert ask(port, f"CONNECT {CHECKOUTS}:443") == (200, b"hello\n")
+    assert internet.requests == [f"CONNECT {HUBTEL}:443", f"CONNECT {CHECKOUTS}:443"]
 
 
 @pytest.mark.parametrize(("password", "tunnels"), [(PASSWORD, {"CONNECT 127.0.0.1:443"}), ("wrong", set())])
