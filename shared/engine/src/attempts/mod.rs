@@ -10,7 +10,7 @@ mod follow;
 use std::{collections::BTreeSet, time::Duration};
 
 use sika_core::{
-    AttemptId, Key, Reference, Timestamp,
+    AttemptId, Key, Reference, Timestamp, TransactionId,
     attempt::{Attempt, Cause, IdempotencyKey, Unfit, Wish},
     ledger::{
         Contradiction, Partition, PaymentRecord,
@@ -26,7 +26,7 @@ use tracing::{info, warn};
 use self::{calls::Calls, draft::Drafter, follow::Follower};
 use crate::{
     error::Error,
-    payments::Lookups,
+    payments::{Lookups, Origins},
     ports::{Range, Stored},
     provider::Providers,
     store::{Added, MAX_CONFLICTS, Store, Tried, Written},
@@ -64,6 +64,7 @@ impl<'a> Attempts<'a> {
             }
             let order = order.ok_or_else(|| Contradiction::NoOrder(wish.reference.clone()))?;
             let draft = Drafter::new(self.store).draft(key, wish, &order.value)?;
+            let orphans = Origins::new(self.store).orphans_of(&draft).await?;
             if !self.take_order(order, &id, &draft).await? {
                 continue;
             }
@@ -74,7 +75,7 @@ impl<'a> Attempts<'a> {
             );
             if let Tried::Done(Written { stored: Some(stored), .. }) = self.store.commit(None, record).await?
             {
-                return Ok((self.send(stored, deadline).await, Added::Now));
+                return Ok((self.send(stored, &orphans, deadline).await, Added::Now));
             }
         }
         Err(Error::Contended(MAX_CONFLICTS))
@@ -116,11 +117,20 @@ impl<'a> Attempts<'a> {
     }
 
     /// The attempt is stored, so whatever goes wrong from here on leaves it `unknown`, and is followed up.
-    async fn send(&self, stored: Stored<AttemptRecord>, deadline: Timestamp) -> Attempt {
+    async fn send(
+        &self,
+        stored: Stored<AttemptRecord>,
+        orphans: &[TransactionId],
+        deadline: Timestamp,
+    ) -> Attempt {
         let unanswered = Progress::new(stored.value.clone(), Vec::new());
         let sent = async {
+            let stored = Box::pin(Origins::new(self.store).adopt(stored, orphans)).await?;
+            if !stored.value.is_unanswered() {
+                return self.store.progress_of(stored.value).await;
+            }
             let (stored, payments) = Calls::new(self.providers).send(stored, deadline).await?;
-            match payments.is_empty() {
+            match payments.is_empty() || !orphans.is_empty() {
                 true => self.store.progress_of(stored.value).await,
                 false => Ok(Progress::new(stored.value, payments)),
             }

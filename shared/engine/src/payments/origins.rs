@@ -7,8 +7,8 @@ use sika_core::{
     AttemptId, Key, Secret, SourceName, TransactionId,
     attempt::{AccountNumber, Tag},
     ledger::{
-        Index, Input, PaymentRecord,
-        attempt::{AttemptInput, AttemptRecord, Named},
+        Index, Input, Partition, PaymentRecord,
+        attempt::{AttemptInput, AttemptRecord, Draft, Named, Taken},
     },
     observation::Observation,
     webhook::Verified,
@@ -18,6 +18,9 @@ use tracing::warn;
 
 use crate::{error::Error, ports::Stored, store::Store};
 use sika_core::ledger::Standing;
+
+/// One link can lead to several payments.
+const MAX_ORPHANS: usize = 10;
 
 /// Joins payments to their attempts.
 #[derive(Clone, Copy)]
@@ -57,6 +60,38 @@ impl<'a> Origins<'a> {
             return Ok(attempt);
         }
         Ok(self.store.write_attempt(attempt, &AttemptInput::Named(id.clone())).await?.stored)
+    }
+
+    /// The payments that have the name of `draft` although it is not stored: a restore has lost their attempt.
+    pub async fn orphans_of(self, draft: &Draft) -> Result<Vec<TransactionId>, Error> {
+        let label = draft.label();
+        let mut keys =
+            self.store.nominated::<PaymentRecord>([Partition::of_reference(&label)], MAX_ORPHANS).await?;
+        keys.retain(|key| key.source == draft.source);
+        let stored = self.store.load::<PaymentRecord>(&Vec::from_iter(keys)).await?;
+        let is_orphan = |payment: &PaymentRecord| {
+            payment.is_confirmed() && payment.reference().is_some_and(|own| own.eq_ignore_ascii_case(&label))
+        };
+        let orphans = stored.into_iter().map(|stored| stored.value).filter(is_orphan);
+        Ok(orphans.map(|payment| payment.key.transaction_id).collect())
+    }
+
+    /// Gives `orphans` to their attempt, which has just been made again. Its request need not be sent if one of them
+    /// is its prompt, or is paid, and the attempt is then no longer unanswered.
+    pub async fn adopt(
+        self,
+        mut attempt: Stored<AttemptRecord>,
+        orphans: &[TransactionId],
+    ) -> Result<Stored<AttemptRecord>, Error> {
+        for id in orphans {
+            let Some(payment) = self.register(&attempt.value, &id.clone().into()).await? else { continue };
+            let input = match payment.value.status().is_collected() {
+                true => AttemptInput::Found(Taken::payment(id.clone()).into()),
+                false => AttemptInput::Named(id.clone()),
+            };
+            attempt = self.store.write_attempt(attempt, &input).await?.stored;
+        }
+        Ok(attempt)
     }
 
     /// Joins the payment `key` to the attempt that `facts` name, unless it has one. True if that may have changed it.

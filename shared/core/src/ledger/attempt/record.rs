@@ -89,6 +89,16 @@ pub struct Draft {
     pub plan: Plan,
 }
 
+impl Draft {
+    /// What its payments have at the provider in the place of a reference.
+    pub fn label(&self) -> String {
+        match self.plan.awaits_row {
+            true => self.tag.account_number().as_str().to_owned(),
+            false => self.tag.to_string(),
+        }
+    }
+}
+
 /// How a provider goes about an attempt.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Plan {
@@ -195,10 +205,7 @@ impl AttemptRecord {
 
     /// What its payments have at the provider in the place of a reference.
     pub fn label(&self) -> String {
-        match self.draft.plan.awaits_row {
-            true => self.draft.tag.account_number().as_str().to_owned(),
-            false => self.draft.tag.to_string(),
-        }
+        self.draft.label()
     }
 
     /// What one of its payments is told.

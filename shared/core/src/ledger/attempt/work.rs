@@ -53,7 +53,8 @@ impl AttemptRecord {
         self.phase == Phase::Sending && now < self.sent_at + LEASE && !self.sent_at.is_ahead_of(now)
     }
 
-    pub(super) fn is_unanswered(&self) -> bool {
+    /// Whether nothing yet shows what the provider has done with its request.
+    pub fn is_unanswered(&self) -> bool {
         matches!(self.phase, Phase::Sending | Phase::Unknown)
     }
 
