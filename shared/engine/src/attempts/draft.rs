@@ -29,7 +29,8 @@ impl<'a> Drafter<'a> {
     pub fn draft(self, key: &IdempotencyKey, wish: &Wish, order: &OrderRecord) -> Result<Draft, Error> {
         let settings = self.store.settings();
         let source = settings.source(&wish.source).map_err(|error| Unfit::new("source", error))?;
-        let mut amount = order.payable(wish.money(order.terms.amount.currency)?, self.store.now())?;
+        let stated = wish.money(order.terms.amount.currency)?;
+        let mut amount = order.payable(stated, self.store.now())?;
         let starter = source.starter_for(amount.currency)?;
         starter.check_setup(source, self.public_url())?;
         if source.profile.moves_whole_units || starter.moves_only_whole(amount.currency) {
@@ -58,6 +59,7 @@ impl<'a> Drafter<'a> {
             source: source.name.clone(),
             mode: settings.config.mode,
             amount,
+            is_amount_stated: stated.is_some(),
             fingerprint: key.fingerprint(wish),
             details: Some(details),
             secret,

@@ -40,7 +40,7 @@ impl<'a> Origins<'a> {
         payment: &Named,
     ) -> Result<Option<Stored<PaymentRecord>>, Error> {
         let key = attempt.key_of(&payment.id);
-        match self.store.write(&key, &Input::Started(attempt.started(payment.lookup_token.clone()))).await {
+        match self.store.write(&key, &Input::Started(attempt.started(payment))).await {
             Ok(written) => Ok(written.stored),
             Err(Error::Contradiction(why)) => {
                 warn!(source = %key.source, transaction_id = %key.transaction_id, attempt = %attempt.id, %why, "payment not joined to its attempt");
@@ -84,7 +84,8 @@ impl<'a> Origins<'a> {
         orphans: &[TransactionId],
     ) -> Result<Stored<AttemptRecord>, Error> {
         for id in orphans {
-            let Some(payment) = self.register(&attempt.value, &id.clone().into()).await? else { continue };
+            let earlier = Named::earlier(id.clone());
+            let Some(payment) = self.register(&attempt.value, &earlier).await? else { continue };
             let input = match payment.value.status().is_collected() {
                 true => AttemptInput::Found(Taken::payment(id.clone()).into()),
                 false => AttemptInput::Named(id.clone()),

@@ -5,7 +5,7 @@ use serde::Serialize;
 use serde_json::{Value, json, value::RawValue};
 use sika_core::{
     attempt::{AccountNumber, Cause, Unfit},
-    ledger::attempt::{Plan, Repeat, Sent, Taken},
+    ledger::attempt::{Named, Plan, Repeat, Sent, Taken},
 };
 
 use super::{AirtelMoney, CODE_FIELDS, WRONG_MARKET, codes_in, with_address_advice};
@@ -59,8 +59,11 @@ impl Starter for AirtelMoney {
         let codes = codes_in(&envelope);
         let has_any = |wanted: &[&str]| codes.iter().any(|code| wanted.contains(&code.as_str()));
         let is_accepted = response.is_success() && envelope.flag("/status/success") == Some(true);
-        if is_accepted || has_any(&[ID_EXISTS]) {
+        if is_accepted {
             return Ok(Taken::payment(charge.id()).into());
+        }
+        if has_any(&[ID_EXISTS]) {
+            return Ok(Taken { payments: vec![Named::earlier(charge.id())], ..Default::default() }.into());
         }
         let mut refusals = REFUSALS.into_iter().chain([(&WRONG_MARKET[..], Cause::ShopSetup)]);
         match refusals.find(|(codes, _)| has_any(codes)) {

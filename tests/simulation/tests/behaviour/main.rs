@@ -36,6 +36,7 @@ mod recording;
 mod references;
 mod refunds;
 mod registered_amounts;
+mod restored_keys;
 mod safeguards;
 mod searching;
 mod settings;

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::taken::Named;
 use crate::{
     AttemptId, Key, Mode, Reference, SourceName, Timestamp, TransactionId,
     attempt::{ActionKind, Cause, Details, Failure, Tag},
@@ -78,6 +79,9 @@ pub struct Draft {
     pub mode: Mode,
     /// What the payer is asked for.
     pub amount: Money,
+    /// Whether the shop said so, and did not leave it to what was due.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub is_amount_stated: bool,
     /// What a repeat of the shop's request is known by.
     pub fingerprint: String,
     /// The rest of the request. It names a payer, so it is kept only until the provider has answered.
@@ -208,15 +212,17 @@ impl AttemptRecord {
         self.draft.label()
     }
 
-    /// What one of its payments is told.
-    pub fn started(&self, lookup_token: Option<String>) -> Started {
-        let Draft { reference, amount, details, .. } = &self.draft;
+    /// What one of its payments is told. What was due when an earlier one was asked for is not known, and a provider
+    /// that gives no amount would be taken to have collected what is due now.
+    pub fn started(&self, payment: &Named) -> Started {
+        let Draft { reference, amount, is_amount_stated, details, .. } = &self.draft;
+        let amount = Some(amount).filter(|_| *is_amount_stated || !payment.is_earlier);
         let registration = Registration {
             reference: Some(reference.to_string()),
-            amount_minor: Some(amount.minor),
-            currency: Some(amount.currency),
+            amount_minor: amount.map(|amount| amount.minor),
+            currency: amount.map(|amount| amount.currency),
             metadata: None,
-            lookup_token,
+            lookup_token: payment.lookup_token.clone(),
             attempt: Some(self.id.clone()),
         };
         Started {

@@ -45,11 +45,20 @@ pub struct Named {
     pub lookup_token: Option<String>,
     /// How it stands, if the provider has said that too.
     pub facts: Option<Box<Observation>>,
+    /// Whether an earlier attempt with the same key asked for it, which a restore has lost.
+    pub is_earlier: bool,
+}
+
+impl Named {
+    /// The payment `id`, which was there before its attempt was made again.
+    pub fn earlier(id: TransactionId) -> Self {
+        Self { is_earlier: true, ..id.into() }
+    }
 }
 
 impl From<TransactionId> for Named {
     fn from(id: TransactionId) -> Self {
-        Self { id, lookup_token: None, facts: None }
+        Self { id, lookup_token: None, facts: None, is_earlier: false }
     }
 }
 
