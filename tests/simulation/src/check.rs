@@ -79,6 +79,14 @@ pub enum Check {
     OrderSum,
     /// Every collected payment ends on an order, or has a concern.
     OnAnOrder,
+    /// One key leads to at most one prompt, or one page that a customer is given.
+    ChargedOnce,
+    /// A started payment that was collected is seen, and is its attempt's.
+    StartedSeen,
+    /// An attempt ends with an outcome, and is paid exactly when its money was collected and seen.
+    AttemptStatus,
+    /// An order's customer gets no second prompt within a minute, while the first is waiting.
+    OnePrompt,
 }
 
 impl fmt::Display for Check {

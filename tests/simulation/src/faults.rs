@@ -23,6 +23,8 @@ pub struct Faults {
     pub lost_hint: u32,
     /// One call to a provider gets a 404, 429, 500, a web page, a stale answer, the wrong page or no answer.
     pub provider: u32,
+    /// A provider sends a prompt or makes a page, and then gives a 5xx or no answer.
+    pub lost_answer: u32,
     /// One delivery is refused, meets a captcha page or a dying handler, or is accepted too late.
     pub shop: u32,
     /// The most that a function's clock is ahead or behind.
@@ -41,6 +43,7 @@ impl Faults {
         late_message: 300,
         lost_hint: 200,
         provider: 200,
+        lost_answer: 800,
         shop: 300,
         max_skew: Duration::from_secs(2),
     };
@@ -59,6 +62,7 @@ impl Faults {
             late_message: vary(storm.late_message),
             lost_hint: vary(storm.lost_hint),
             provider: vary(storm.provider),
+            lost_answer: vary(storm.lost_answer),
             shop: vary(storm.shop),
             max_skew: storm.max_skew,
         }

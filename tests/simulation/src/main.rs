@@ -21,7 +21,7 @@ use sika_simulation::{
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const PAYMENTS_PER_WORLD: u64 = 2000;
-const FAULTS: [&str; 15] = [
+const FAULTS: [&str; 16] = [
     "crash",
     "throttle",
     "lost reply",
@@ -31,6 +31,7 @@ const FAULTS: [&str; 15] = [
     "late message",
     "lost hint",
     "provider fault",
+    "lost answer",
     "shop fault",
     "outage",
     "settings change",
@@ -41,6 +42,32 @@ const FAULTS: [&str; 15] = [
 
 const BY_HAND: [&str; 6] =
     ["cancellation", "reopening", "suggestion followed", "recorded payment", "cash payment", "voiding"];
+
+/// The counts about attempts, each with its words.
+const ATTEMPTS: [(&str, &str); 12] = [
+    ("key", "keys"),
+    ("repeated key", "requests repeated a key"),
+    ("key repeated after a restore", "keys were repeated after a restore"),
+    ("attempt_open", "requests got attempt_open"),
+    ("refused key", "requests were refused for good"),
+    ("lost answer", "answers were lost after the provider had acted"),
+    ("prompt", "prompts went out, by the providers' books"),
+    ("page", "pages were made"),
+    ("page handed out", "pages were handed out"),
+    ("key that charged twice", "keys charged twice"),
+    ("charge again after a restore", "keys asked again after a restore, where the provider chooses the id"),
+    ("attempt in doubt", "attempts stay in doubt, each with a concern on its order"),
+];
+
+/// What became of the started payments that were collected.
+const STARTED: [(&str, &str); 6] = [
+    ("started, and seen", "are seen, and have their attempt"),
+    ("started, and seen without its attempt", "are seen, but a restore lost their attempt"),
+    ("started, and unnamed", "are unseen: an STK push whose answer and callback were both lost"),
+    ("started, and unreadable", "are unseen: a status that no document has"),
+    ("started, and lost", "are unseen: a restore lost the attempt, and no repeat of its key was taken"),
+    ("started, and its handle lost", "are unseen: a restore lost the id of an STK push, or Orange's token"),
+];
 
 /// The real engine under seeded faults. The same arguments replay a run exactly.
 #[derive(Parser)]
@@ -117,6 +144,15 @@ fn print_excuses(total: &Report, is_left_to_a_person: bool, heading: &str) -> u6
     sum
 }
 
+fn print_attempts(total: &Report) {
+    let print = |heading: (&str, &str), lines: &[(&str, &str)]| {
+        println!("{:>8} {}:", total.count(heading.0), heading.1);
+        lines.iter().for_each(|(name, words)| println!("{:>12} {words}", total.count(name)));
+    };
+    print(("attempt", "attempts"), &ATTEMPTS);
+    print(("started payment", "payments were started by Sika. Of those that were collected"), &STARTED);
+}
+
 fn print_counts(total: &Report, seed: u64) {
     let count = |name: &str| total.count(name);
     println!("{:>8} payments have the provider's balance", count("agreed"));
@@ -129,6 +165,7 @@ fn print_counts(total: &Report, seed: u64) {
         count("assignment"),
         count("refused assignment")
     );
+    print_attempts(total);
     println!("by hand: {}", BY_HAND.map(|name| format!("{} {name}", count(name))).join(", "));
     println!("faults: {}", FAULTS.map(|name| format!("{} {name}", count(name))).join(", "));
     println!(

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use sika_core::{
+    Timestamp,
     time::{MINUTE, SECOND},
     wire::{Request, Response},
 };
@@ -38,9 +39,8 @@ impl Connections {
                 .find(|(part, _)| request.url.as_str().contains(part))
                 .map(|(_, answer)| answer.clone());
             state.count("provider call");
-            let account = state.account(source_of(&request));
-            account.next_faults.extend(fault);
-            let mut answer = scripted.or_else(|| account.answer(&request, self.outside.now()));
+            state.account(source_of(&request)).next_faults.extend(fault);
+            let mut answer = scripted.or_else(|| state.provider_answers(&request, self.outside.now()));
             if let Some((sabotage, answer)) = state.sabotage.zip(answer.as_mut()) {
                 sabotage.distort_answer(&request, answer, self.outside.now());
             }
@@ -96,6 +96,27 @@ fn any_fault(random: &mut fastrand::Rng) -> Fault {
 }
 
 impl State {
+    /// Has the provider carry out `request`, and gives its answer unless that is lost.
+    fn provider_answers(&mut self, request: &Request, now: Timestamp) -> Option<Response> {
+        let is_doubled = self.sabotage == Some(Sabotage::DoubledRequests);
+        let account = self.account(source_of(request));
+        let starts = account.starts().len();
+        let answer = account.answer(request, now);
+        let (has_started, source) = (account.starts().len() > starts, account.source.name.clone());
+        if has_started && is_doubled {
+            account.answer(request, now);
+        }
+        if let Some(changed) = self.changed_accounts.as_ref().filter(|_| request.body.is_some()) {
+            _ = changed.unbounded_send(source);
+        }
+        if !(has_started && self.chance("lost answer", |faults| faults.lost_answer)) {
+            return answer;
+        }
+        let status =
+            self.random.choice([None, None, Some(500), Some(502), Some(503), Some(504)]).flatten()?;
+        Some(Response { status, retry_after: None, body: br#"{"message":"simulated fault"}"#.to_vec() })
+    }
+
     /// How much longer than usual the provider takes over `request`.
     fn slowness_of(&self, request: &Request) -> Duration {
         let body = String::from_utf8_lossy(request.body.as_deref().unwrap_or_default());

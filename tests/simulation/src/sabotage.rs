@@ -2,7 +2,7 @@
 
 use sika_core::{
     Timestamp,
-    ledger::{PaymentRecord, order::OrderRecord},
+    ledger::{FORMAT, PaymentRecord, Storable, attempt::AttemptRecord, order::OrderRecord},
     wire::{Request, Response},
 };
 
@@ -73,10 +73,25 @@ pub enum Sabotage {
     ForgottenOrderEvents,
     /// An order is read with a payment that was never made, and which covers it.
     PhantomPayment,
+    /// Something between Sika and the provider sends each request for a payment twice.
+    DoubledRequests,
+    /// The provider gives another name for a payment than the one that Sika gave it.
+    GarbledTags,
+    /// An order's attempts are listed without their payments.
+    ForgottenPayments,
+    /// An order is read without the attempt that holds it.
+    ForgottenHolder,
 }
 
 fn replace(body: &mut Vec<u8>, from: &str, to: &str) {
     *body = String::from_utf8_lossy(body).replace(from, to).into_bytes();
+}
+
+/// `record` as it would be read if this part of it were not stored.
+fn without<T: Storable>(record: &T, part: &str) -> T {
+    let mut stored = serde_json::json!(record);
+    stored.as_object_mut().and_then(|parts| parts.remove(part));
+    T::decode(FORMAT, &stored.to_string()).expect("the part has a default")
 }
 
 impl Sabotage {
@@ -93,11 +108,8 @@ impl Sabotage {
     pub(crate) fn distort_order(self, order: &mut OrderRecord) {
         match self {
             Self::ForgottenOrderEvents if order.outbox.head().is_none() => order.outbox = Default::default(),
-            Self::ForgottenClosing if order.is_closed() => {
-                let mut stored = serde_json::json!(order);
-                stored["life"] = serde_json::json!({});
-                *order = serde_json::from_value(stored).expect("it is an order still");
-            }
+            Self::ForgottenClosing if order.is_closed() => *order = without(order, "life"),
+            Self::ForgottenHolder => *order = without(order, "attempts"),
             Self::PhantomPayment if order.shares.len() == 1 => {
                 let mut phantom = order.shares[0].clone();
                 phantom.key.transaction_id = "phantom".parse().expect("a valid id");
@@ -105,6 +117,13 @@ impl Sabotage {
                 order.shares.push(phantom);
             }
             _ => {}
+        }
+    }
+
+    /// Changes an attempt that has just been read in a batch.
+    pub(crate) fn distort_attempt(self, attempt: &mut AttemptRecord) {
+        if self == Self::ForgottenPayments {
+            *attempt = without(attempt, "payments");
         }
     }
 
@@ -124,6 +143,7 @@ impl Sabotage {
             Self::WrongFee => replace(body, r#""fee_amount":"#, r#""fee_amount":1"#),
             Self::NoReference => replace(body, r#""externalId""#, r#""note""#),
             Self::ChangingRefundIds => replace(body, r#""re_"#, &format!(r#""re_{}"#, now.millis())),
+            Self::GarbledTags => replace(body, r#""tx_ref":"sk"#, r#""tx_ref":"xx"#),
             Self::WrongMonth => replace(body, r#""2026-10-0"#, r#""2026-09-0"#),
             Self::WrongDetails => {
                 replace(body, "payer@", "stranger@");

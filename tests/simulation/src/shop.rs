@@ -309,20 +309,27 @@ impl State {
         received: &[Received],
     ) -> [(bool, Check, &'static str); 5] {
         let event = &offer.event;
+        // A test that posts bodies of its own has no sale to compare them with.
+        let account = self.accounts.get(&key.source);
+        let sale = account.and_then(|account| account.sale_behind(key.transaction_id.as_str()));
         let is_approval = event.kind == "payment.approved";
         let is_second_approval = is_approval && received.iter().any(|earlier| earlier.kind == event.kind);
         let fixed = received.iter().find(|earlier| earlier.balance > Some(0) && earlier.reference.is_some());
         let is_assigned = self.assignments.get(key).map(Reference::as_str) == event.reference.as_deref();
         let typed = event.data()["typed_reference"].as_str().map(str::to_owned);
-        let is_explained = |fixed: &Received| is_assigned || fixed.reference == typed;
+        // A restore lost its attempt, so it came under the name that the provider had. A repeat of the key has made that again.
+        let is_rejoined = |fixed: &Received| {
+            self.counts.contains_key("restore")
+                && fixed.data()["attempt_id"].is_null()
+                && !event.data()["attempt_id"].is_null()
+                && sale.is_some_and(|sale| sale.reference == fixed.reference)
+        };
+        let is_explained = |fixed: &Received| is_assigned || fixed.reference == typed || is_rejoined(fixed);
         let has_new_reference =
             fixed.is_some_and(|fixed| fixed.reference != event.reference && !is_explained(fixed));
         // A corrected payment was never collected, so it may have no time.
         let settled_at = received.iter().find_map(|earlier| earlier.settled_at.as_ref());
         let has_new_time = settled_at.zip(event.settled_at.as_ref()).is_some_and(|(was, is)| was != is);
-        // A test that posts bodies of its own has no sale to compare them with.
-        let account = self.accounts.get(&key.source);
-        let sale = account.and_then(|account| account.sale_behind(key.transaction_id.as_str()));
         let is_invented =
             !self.recorded.contains(key) && sale.is_some_and(|sale| event.balance > Some(sale.collected));
         [

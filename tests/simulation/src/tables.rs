@@ -85,7 +85,11 @@ impl Simulated for AttemptRecord {
     }
 
     fn read_in_batch(state: &mut State, id: &AttemptId) -> Option<Loaded<Self>> {
-        Self::read(state, id).map(Ok)
+        let mut stored = Self::read(state, id)?;
+        if let Some(sabotage) = state.sabotage {
+            sabotage.distort_attempt(&mut stored.value);
+        }
+        Some(Ok(stored))
     }
 
     fn on_written(_: &mut State, _: &AttemptId, _: Timestamp) {}

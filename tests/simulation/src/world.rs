@@ -6,7 +6,12 @@ use std::{
     time::Duration,
 };
 
-use futures::{FutureExt, executor::LocalPool, task::LocalSpawnExt};
+use futures::{
+    FutureExt,
+    channel::mpsc::UnboundedSender,
+    executor::{LocalPool, LocalSpawner},
+    task::LocalSpawnExt,
+};
 use serde_json::{Value, json};
 use sika_core::{
     Key, LedgerKey, Reference, SourceName, Timestamp,
@@ -150,6 +155,8 @@ pub struct State {
     pub(crate) killings: u32,
     /// The id of the first event that ships, by its type and its payment or order. A restore does not undo it.
     pub(crate) shipped_on: BTreeMap<(String, String), String>,
+    /// Gets the name of a source after each call that may have changed its provider's books.
+    pub(crate) changed_accounts: Option<UnboundedSender<SourceName>>,
     pub(crate) alarms: Vec<Alarm>,
     /// When Sika wrote what, for each payment.
     pub(crate) writes: BTreeMap<Key, Writes>,
@@ -267,6 +274,7 @@ impl World {
             clock_set_at: None,
             killings: 0,
             shipped_on: BTreeMap::new(),
+            changed_accounts: None,
             alarms: Vec::new(),
             writes: BTreeMap::new(),
             holdings: Holdings::default(),
@@ -283,7 +291,12 @@ impl World {
 
     /// Starts something that goes on as time passes.
     pub fn spawn(&self, task: impl Future<Output = ()> + 'static) {
-        self.pool.spawner().spawn_local(task).expect("the pool lives as long as the world");
+        self.spawner().spawn_local(task).expect("the pool lives as long as the world");
+    }
+
+    /// The same, for a task that starts others.
+    pub(crate) fn spawner(&self) -> LocalSpawner {
+        self.pool.spawner()
     }
 
     /// Lets time pass until `task` is done.

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 
 use sika_core::{
-    Key, Reference, Timestamp,
+    AttemptId, Key, Reference, Timestamp,
+    attempt::Attempt,
     ledger::{ConcernKind, PaymentRecord, Record, Storable, order::OrderRecord},
     order::Order,
     payment::Payment,
@@ -55,6 +56,8 @@ pub(super) struct ShownOrder {
 pub(super) struct Desk {
     pub payments: BTreeMap<Key, ShownPayment>,
     pub orders: BTreeMap<Reference, ShownOrder>,
+    /// Empty until [`Desk::list_attempts`].
+    pub attempts: BTreeMap<AttemptId, Attempt>,
 }
 
 impl Desk {
@@ -78,6 +81,15 @@ impl Desk {
             .await?
         {}
         Ok(desk)
+    }
+
+    /// Adds the attempts of every order, as `GET /v1/attempts` lists them.
+    pub async fn list_attempts(mut self, engine: Engine) -> Result<Self, Error> {
+        for reference in self.orders.keys() {
+            let attempts = engine.attempts().of_order(reference).await?;
+            self.attempts.extend(attempts.into_iter().map(|attempt| (attempt.id.clone(), attempt)));
+        }
+        Ok(self)
     }
 
     async fn list_payments(&mut self, engine: &Engine) -> Result<(), Error> {

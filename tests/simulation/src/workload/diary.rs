@@ -11,7 +11,7 @@ use sika_core::{
     time::{MINUTE, SECOND, Window},
 };
 
-use super::operator::Choices;
+use super::{operator::Choices, restore::Restore};
 
 /// How long a function can go on under settings that have been replaced.
 const LINGERS: Duration = Duration::from_secs(90);
@@ -37,6 +37,7 @@ pub(super) struct Diary {
     /// When each payment was first released.
     pub released: BTreeMap<Key, Timestamp>,
     pub wrong_clock: Option<WrongClock>,
+    pub restore: Restore,
 }
 
 /// A time in which the functions' clocks were wrong.

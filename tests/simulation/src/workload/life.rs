@@ -26,7 +26,7 @@ const UNDONE_WITHIN: Duration = Duration::from_hours(25 * 24);
 pub(super) struct Life {
     /// The sale as it opens.
     pub sale: Sale,
-    /// When each step happens, in order.
+    /// When each step happens, in order. A sale that Sika starts has none here.
     pub steps: Vec<(Timestamp, Step)>,
     /// What the provider says that is strange, and when it stops.
     pub oddity: Option<(Oddity, Timestamp)>,
@@ -54,27 +54,37 @@ pub(super) struct Registration {
     pub expected: Option<Money>,
 }
 
-/// What a life is made from.
-pub(super) struct Grammar<'a> {
-    pub format: &'static Format,
-    pub random: &'a mut Rng,
+/// What the lives of one world have in common.
+#[derive(Clone, Copy)]
+pub(super) struct Mix {
     /// The chance that a collected sale has an aftermath.
     pub aftermath_percent: u8,
     /// The chance that the provider says something strange about it.
     pub odd_percent: u8,
     /// The longest wait between two steps.
     pub longest_gap: Duration,
+}
+
+/// What a life is made from.
+pub(super) struct Grammar<'a> {
+    format: &'static Format,
+    mix: Mix,
+    random: &'a mut Rng,
     /// The reference of an earlier sale, which this one is to share if its provider allows that.
     pub shared_reference: Option<String>,
 }
 
-impl Grammar<'_> {
+impl<'a> Grammar<'a> {
+    pub fn new(format: &'static Format, mix: Mix, random: &'a mut Rng) -> Self {
+        Self { format, mix, random, shared_reference: None }
+    }
+
     fn chance(&mut self, percent: u8) -> bool {
         self.random.u8(..100) < percent
     }
 
     fn up_to(&mut self, most: Duration) -> Duration {
-        Duration::from_millis(self.random.u64(10..=most.min(self.longest_gap).as_millis() as u64))
+        Duration::from_millis(self.random.u64(10..=most.min(self.mix.longest_gap).as_millis() as u64))
     }
 
     /// The life of sale `number`, which opens at `created_at`. Sika is there from `present`, which can be later.
@@ -88,17 +98,52 @@ impl Grammar<'_> {
             self.attempts(&mut plot);
         }
         let is_refundable = plot.sale.balance() > 0 && sale.style != Style::BareCharge;
-        if is_refundable && self.chance(if created_at < present { 80 } else { self.aftermath_percent }) {
+        if is_refundable && self.chance(if created_at < present { 80 } else { self.mix.aftermath_percent }) {
             self.aftermath(&mut plot);
         }
-        let oddity = self.chance(self.odd_percent).then(|| match self.random.u8(..4) {
+        let oddity = self.oddity(present);
+        let registrations = self.registrations(&sale, present);
+        let is_forged = self.is_forged(&sale);
+        Life { sale, steps: plot.steps, oddity, registrations, is_forged, meant: None }
+    }
+
+    /// The life of a sale that Sika has started. It has no steps, since those are up to its customer.
+    pub fn started_life(&mut self, sale: &Sale) -> Life {
+        // A forger knows neither the callback URL of its request, nor what has come of it.
+        let opening = Sale::new(sale.id.clone(), sale.reference.clone(), sale.money, sale.created_at);
+        let sale = Sale { style: sale.style, ..opening };
+        let (oddity, is_forged) = (self.oddity(sale.created_at), self.is_forged(&sale));
+        Life { sale, steps: Vec::new(), oddity, registrations: Vec::new(), is_forged, meant: None }
+    }
+
+    /// The steps that follow for a started sale, which has just been collected.
+    pub fn sequel(&mut self, sale: &Sale) -> Vec<(Timestamp, Step)> {
+        let now = sale.settled_at.expect("it is collected");
+        let mut plot = Plot { sale: sale.clone(), format: self.format, steps: Vec::new(), now };
+        if self.chance(self.mix.aftermath_percent) {
+            self.aftermath(&mut plot);
+        }
+        plot.steps
+    }
+
+    fn oddity(&mut self, present: Timestamp) -> Option<(Oddity, Timestamp)> {
+        self.chance(self.mix.odd_percent).then(|| match self.random.u8(..4) {
             0 => (Oddity::UnknownStatus, Timestamp::MAX),
             1 => (Oddity::UnknownStatus, present + self.up_to(HOUR)),
             _ => (Oddity::FarFuture, Timestamp::MAX),
-        });
-        let registrations = self.registrations(&sale, present);
-        let is_forged = sale.style == Style::Plain && self.chance(1);
-        Life { sale, steps: plot.steps, oddity, registrations, is_forged, meant: None }
+        })
+    }
+
+    fn is_forged(&mut self, sale: &Sale) -> bool {
+        sale.style == Style::Plain && self.chance(1)
+    }
+
+    /// Any sum that its provider can move.
+    pub fn price(&mut self) -> Money {
+        let code = self.random.choice(self.format.currencies).expect("a provider takes some currency");
+        let currency: Currency = code.parse().expect("a real currency");
+        let unit = if self.format.has(Feature::WholeUnits) { currency.whole_unit_minor() } else { 1 };
+        Money { minor: self.random.i64(100..200_000) / unit * unit, currency }
     }
 
     fn sale(&mut self, number: u64, created_at: Timestamp) -> Sale {
@@ -107,18 +152,15 @@ impl Grammar<'_> {
             self.random.choice(format.styles).copied().filter(|_| self.random.bool()).unwrap_or_default();
         let is_rare = matches!(style, Style::Free | Style::BareCharge);
         let style = if is_rare && self.chance(80) { Style::Plain } else { style };
-        let code = self.random.choice(format.currencies).expect("a provider takes some currency");
-        let currency: Currency = code.parse().expect("a real currency");
-        let minor = if style == Style::Free { 0 } else { self.random.i64(100..200_000) };
-        let unit = if format.has(Feature::WholeUnits) { currency.whole_unit_minor() } else { 1 };
-        let minor = minor / unit * unit;
+        let price = self.price();
+        let money = if style == Style::Free { Money { minor: 0, ..price } } else { price };
         let id = format.id(number, style);
         let reference = match style {
             Style::Direct => None,
             _ if format.has(Feature::IdIsReference) => Some(id.clone()),
             _ => Some(self.shared_reference.take().unwrap_or(format!("order-{number}"))),
         };
-        Sale { style, ..Sale::new(id, reference, Money { minor, currency }, created_at) }
+        Sale { style, ..Sale::new(id, reference, money, created_at) }
     }
 
     /// A sale from before Sika was collected then, unless it is a debit that is still under way.

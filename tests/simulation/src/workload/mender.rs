@@ -5,15 +5,17 @@ use std::rc::Rc;
 use fastrand::Rng;
 use serde_json::json;
 use sika_core::{
-    Key, SourceName,
+    Key, SourceName, Timestamp,
     ledger::{ConcernKind, Mover, PaymentRecord, Record, order::OrderRecord},
     payment::Status,
     time::SECOND,
 };
 use sika_engine::{operator::attention::Attention, store::RecordKind};
-use sika_simulator::{Step, Style};
+use sika_simulator::Style;
 
 use super::{diary::Cash, operator::Operator, story::Story};
+
+const COMPLAINING_PERCENT: u8 = 5;
 
 /// Does one piece of that work.
 pub(super) struct Mender {
@@ -22,6 +24,11 @@ pub(super) struct Mender {
 }
 
 impl Mender {
+    /// Whether a customer shows their receipt as soon as they have paid.
+    pub fn is_complained_of(random: &mut Rng) -> bool {
+        random.u8(..100) < COMPLAINING_PERCENT
+    }
+
     /// Goes through `sika list --attention` and `sika orders --attention`, and leaves some of each kind for the judge.
     pub async fn work_down_the_list(mut self) {
         let Operator { outside, restore, .. } = self.operator.clone();
@@ -96,9 +103,8 @@ impl Mender {
     }
 
     /// A customer who has simply paid shows the receipt. If `sika show` has it as pending for an order, it is recorded.
-    pub async fn hear_complaint(mut self, story: Rc<Story>) {
+    pub async fn hear_complaint(mut self, story: Rc<Story>, paid_at: Timestamp) {
         let (Operator { outside, diary, restore }, life) = (&self.operator, &story.life);
-        let [_, (paid_at, Step::Approve)] = life.steps[..] else { return };
         let is_simple = life.sale.style == Style::Plain && life.oddity.is_none() && !life.is_forged;
         if !is_simple || restore.is_planned() {
             return;

@@ -1,6 +1,8 @@
 //! One world's run: a stormy hour of payments on every provider, calm until every life has ended, then the checks.
 
+mod checkout;
 mod clock;
+mod courier;
 mod desk;
 mod diary;
 mod forger;
@@ -19,21 +21,23 @@ use std::{rc::Rc, time::Duration};
 
 use fastrand::Rng;
 use sika_core::{
-    Timestamp,
-    ledger::PaymentRecord,
+    Reference, SourceName, Timestamp,
+    ledger::{PaymentRecord, Storable},
     time::{DAY, HOUR, MINUTE, SECOND},
 };
 use sika_engine::ports::Queue;
-use sika_simulator::Weather;
+use sika_simulator::{Format, Step, Weather};
 
 use crate::{Check, Faults, Outside, Sabotage, World, alarms, world::FIRST_MORNING_SECONDS};
+use checkout::{Cashier, Checkout, Wish};
+use courier::Courier;
 use desk::Desk;
-use life::Grammar;
+use life::{Grammar, Mix};
 use mender::Mender;
 use operator::{Choices, Operator};
 use orders::Orders;
 use restore::Restore;
-use story::{Player, Story};
+use story::{Player, Stories, Story};
 
 pub use judge::Excuse;
 pub use report::Report;
@@ -42,8 +46,8 @@ pub use report::Report;
 const RUSH: Duration = Duration::from_mins(50);
 /// One sale in this many is from before Sika was set up.
 const OLD_ONE_IN: u32 = 25;
-/// This many customers in a hundred show their receipt as soon as they have paid.
-const COMPLAINING_PERCENT: u8 = 5;
+/// The chance that a new sale begins with an attempt, where one can. About half of all payments then do.
+const STARTED_PERCENT: u8 = 59;
 
 /// What to run.
 #[derive(Clone, Copy, Debug)]
@@ -78,20 +82,22 @@ pub fn run(plan: Plan) -> Report {
     run.calm();
 
     let desk = run.world.run(Desk::read(run.world.engine())).expect("the faults have ended");
+    let desk = run.world.run(desk.list_attempts(run.world.engine())).expect("the faults have ended");
+    let (stories, slips) = (run.stories.all(), run.checkout.slips());
     let now = run.world.now();
     let state = &mut *run.world.state();
     let orders = state.shop_orders.values();
     let paid = orders.filter(|events| events.iter().any(|event| event.kind == "order.paid")).count();
     state.counts.insert("paid order", paid as u64);
     state.counts.insert("event", state.shop.values().map(|events| events.len() as u64).sum());
-    state.counts.insert("payment", run.stories.len() as u64);
+    state.counts.insert("payment", stories.len() as u64);
     let mut report = Report {
         counts: state.counts.clone(),
         violations: std::mem::take(&mut state.violations),
         fingerprint: state.random.u64(..),
         ..Default::default()
     };
-    judge::judge(state, &run.operator.diary.borrow(), &desk, &run.stories, now, &mut report);
+    judge::judge(state, &run.operator.diary.borrow(), &desk, (&stories, &slips), now, &mut report);
     report
 }
 
@@ -99,14 +105,15 @@ struct Run {
     plan: Plan,
     world: World,
     operator: Operator,
-    stories: Vec<Rc<Story>>,
+    stories: Rc<Stories>,
+    checkout: Rc<Checkout>,
     orders: Orders,
     /// Apart from the world's own, so that a change in Sika leaves a seed's lives and settings as they were.
     random: Rng,
     /// The same for what customers mistype, and what the operator does about it.
     mending: Rng,
-    weather: Weather,
-    aftermath_percent: u8,
+    courier: Courier,
+    mix: Mix,
 }
 
 impl Run {
@@ -135,55 +142,87 @@ impl Run {
         let restore = if is_restored { Restore::plan(start, &mut random) } else { Restore::default() };
         let operator = Operator::set_up(Outside::clone(&world), choices, restore, &mut random);
         let aftermath_percent = if plan.span == Span::Week { 70 } else { random.u8(10..35) };
+        let (longest_gap, odd_percent) =
+            if plan.span == Span::Week { (MINUTE * 15, 20) } else { (DAY * 20, 2) };
+        let mix = Mix { aftermath_percent, odd_percent, longest_gap };
+        let courier =
+            Courier { outside: Outside::clone(&world), weather, resent_within: longest_gap, restore };
+        let stories = Rc::<Stories>::default();
+        let checkout = Checkout::open(
+            operator.clone(),
+            courier.clone(),
+            mix,
+            stories.clone(),
+            world.spawner(),
+            Rng::with_seed(plan.seed.rotate_left(48)),
+        );
         Self {
             plan,
             world,
             operator,
-            stories: Vec::new(),
+            stories,
+            checkout,
             orders: Orders::new(plan.seed),
             random,
             mending: Rng::with_seed(plan.seed.rotate_left(16)),
-            weather,
-            aftermath_percent,
+            courier,
+            mix,
         }
     }
 
+    fn any_source(&mut self) -> (SourceName, &'static Format) {
+        let state = self.world.state();
+        let account = self.random.choice(state.accounts.values()).expect("the world has accounts");
+        (account.source.name.clone(), account.format)
+    }
+
+    /// A customer comes. The shop has Sika start their payment, or starts it by itself.
+    fn begin_sale(&mut self) {
+        let ((source, format), now) = (self.any_source(), self.world.now());
+        let price = Grammar::new(format, self.mix, &mut self.random).price();
+        if self.random.u8(..100) >= STARTED_PERCENT || !Wish::is_possible(format, price) {
+            return self.begin_story((source, format), now, now);
+        }
+        let reference: Reference =
+            format!("order-{}", self.stories.next_number()).parse().expect("a valid reference");
+        let latest = self.stories.latest_keys();
+        let (amount, order) = self.orders.place(&self.operator, reference.clone(), price, &latest, now);
+        self.world.spawn(order);
+        Cashier::begin(
+            &self.checkout,
+            Wish::new(reference, (source, format), (amount, price), &mut self.random),
+        );
+    }
+
     /// Makes up the life of a sale that opened at `created_at`, and starts to play it at `present`.
-    fn begin_story(&mut self, created_at: Timestamp, present: Timestamp) {
-        let (source, format) = {
-            let state = self.world.state();
-            let account = self.random.choice(state.accounts.values()).expect("the world has accounts");
-            (account.source.name.clone(), account.format)
-        };
-        let (longest_gap, odd_percent) =
-            if self.plan.span == Span::Week { (MINUTE * 15, 20) } else { (DAY * 20, 2) };
-        let number = self.stories.len() as u64 + 1;
-        let mut grammar = Grammar {
-            format,
-            random: &mut self.random,
-            aftermath_percent: self.aftermath_percent,
-            odd_percent,
-            longest_gap,
-            shared_reference: self.orders.shared_reference(),
-        };
+    fn begin_story(
+        &mut self,
+        (source, format): (SourceName, &'static Format),
+        created_at: Timestamp,
+        present: Timestamp,
+    ) {
+        let number = self.stories.next_number();
+        let mut grammar = Grammar::new(format, self.mix, &mut self.random);
+        grammar.shared_reference = self.orders.shared_reference();
         let mut life = grammar.life(number, created_at, present);
         if typist::SOURCES.contains(&source.as_str()) {
             typist::mistype(&mut life, &mut self.mending);
         }
         let key = sika_core::Key { source, transaction_id: life.sale.id.parse().expect("a valid id") };
-        let story = Story::new(key, number, format, life);
+        let story = Story::new(key, number, format, life, None);
         let past = story.open(&self.world);
-        let outside = Outside::clone(&self.world);
-        let (weather, restore) = (self.weather, self.operator.restore);
-        let player = Player { outside, story: story.clone(), weather, resent_within: longest_gap, restore };
+        let player = Player { courier: self.courier.clone(), story: story.clone() };
         self.world.spawn(player.play(past, present, self.random.fork()));
-        self.stories.push(story.clone());
-        if self.mending.u8(..100) < COMPLAINING_PERCENT {
-            let complaint = self.mender().hear_complaint(story.clone());
+        self.stories.add(&story);
+        if let [_, (paid_at, Step::Approve)] = story.life.steps[..]
+            && Mender::is_complained_of(&mut self.mending)
+        {
+            let complaint = self.mender().hear_complaint(story.clone(), paid_at);
             self.world.spawn(complaint);
         }
-        let latest: Vec<_> = self.stories.iter().rev().take(20).map(|story| &story.key).collect();
-        if let Some(order) = self.orders.plan(&self.operator, &story.life, &latest, present) {
+        if let Some(order) =
+            self.orders.plan(&self.operator, &story.life, &self.stories.latest_keys(), present)
+        {
             self.world.spawn(order);
         }
     }
@@ -195,7 +234,8 @@ impl Run {
         times.sort();
         for created_at in times {
             let present = start + SECOND * self.random.u32(10..1800);
-            self.begin_story(created_at, present);
+            let source = self.any_source();
+            self.begin_story(source, created_at, present);
         }
         self.world.run_for(SECOND * 10);
 
@@ -205,10 +245,16 @@ impl Run {
         self.world.spawn(outages::run(self.operator.clone(), self.random.fork(), end, begins_long));
         self.begin_troubles(end);
         let fresh = self.plan.payments - old;
-        for _ in 0..fresh {
-            let now = self.world.now();
-            self.begin_story(now, now);
+        // An order can lead to several sales, or to none.
+        for wanted in old..self.plan.payments {
+            if self.stories.all().len() <= wanted as usize {
+                self.begin_sale();
+            }
             self.world.run_for(RUSH / fresh * self.random.u32(..=2000) / 1000);
+        }
+        while self.stories.all().len() < self.plan.payments as usize {
+            self.begin_sale();
+            self.world.run_for(SECOND);
         }
         let round = self.mender().work_down_the_list();
         self.world.spawn(round);
@@ -266,28 +312,31 @@ impl Run {
     fn wait_for_the_end(&mut self) {
         // An open dispute is rechecked for 180 days, and a fault at the last recheck begins them again.
         const MOST_WEEKS: u32 = 100;
-        let is_busy = |record: &PaymentRecord| {
-            record.lookup_due().is_some() || record.owed_update().is_some() || record.outbox.head().is_some()
-        };
         for _ in 0..MOST_WEEKS {
-            let had_all_ended = self.stories.iter().all(|story| story.has_ended.get());
+            let had_all_ended = self.stories.all().iter().all(|story| story.has_ended());
             self.pass(DAY * 7, if had_all_ended { DAY * 7 } else { DAY * 2 });
-            if had_all_ended && !self.world.state().table.items.values().any(|stored| is_busy(&stored.value))
-            {
+            if had_all_ended && self.unfinished().is_none() {
                 return;
             }
         }
-        let mut state = self.world.state();
-        let busy = state
-            .table
+        let how = format!("{} is unfinished after {MOST_WEEKS} weeks", self.unfinished().unwrap_or_default());
+        self.world.state().violate(Check::NothingStuck, how);
+    }
+
+    /// A payment or an attempt for which Sika still has work, as it is stored.
+    fn unfinished(&self) -> Option<String> {
+        let state = self.world.state();
+        let is_busy = |record: &&PaymentRecord| {
+            record.lookup_due().is_some() || record.owed_update().is_some() || record.outbox.head().is_some()
+        };
+        let payment = state.table.items.values().map(|stored| &stored.value).find(is_busy);
+        let attempt = state
+            .attempts
             .items
-            .iter()
-            .find(|(_, stored)| is_busy(&stored.value))
-            .map(|(key, stored)| format!("{key}, stored as {},", serde_json::json!(stored.value)));
-        state.violate(
-            Check::NothingStuck,
-            format!("{} is unfinished after {MOST_WEEKS} weeks", busy.unwrap_or_default()),
-        );
+            .values()
+            .map(|stored| &stored.value)
+            .find(|record| record.expires_at().is_none());
+        payment.map(sika_core::json::to_string).or(attempt.map(sika_core::json::to_string))
     }
 
     fn redrive(&mut self) {

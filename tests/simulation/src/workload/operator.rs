@@ -87,7 +87,8 @@ pub(super) struct Operator {
 impl Operator {
     /// Sets Sika up. Some sources get a `start_at`, and some of those that can do without a key have none.
     pub fn set_up(outside: Outside, mut choices: Choices, restore: Restore, random: &mut Rng) -> Self {
-        let operator = Self { outside, diary: Rc::default(), restore };
+        let operator =
+            Self { outside, diary: Rc::new(Diary { restore, ..Diary::default() }.into()), restore };
         for name in operator.sources() {
             if random.u8(..4) == 0 {
                 choices.start_at.insert(name, operator.outside.now() - DAY * random.u32(..3));

@@ -56,7 +56,7 @@ impl Orders {
         &mut self,
         operator: &Operator,
         life: &Life,
-        payments: &[&Key],
+        payments: &[Key],
         present: Timestamp,
     ) -> Option<impl Future<Output = ()> + use<>> {
         let reference: Reference = life.meant_reference()?.parse().ok()?;
@@ -66,13 +66,6 @@ impl Orders {
         {
             return None;
         }
-        let price = life.sale.money.minor.max(1);
-        let minor = match random.u8(..10) {
-            0..6 => price,
-            6 => price + random.i64(1..150),
-            7..9 => price + random.i64(1..100_000),
-            _ => random.i64(1..=price),
-        };
         let paid_at = life.steps.iter().find(|(_, step)| step.collects()).map_or(present, |(at, _)| *at);
         let wait = match random.u8(..20) {
             0..10 => Duration::ZERO,
@@ -80,19 +73,38 @@ impl Orders {
             15..19 => SECOND * random.u32(..1800),
             _ => DAY + MINUTE * random.u32(..120),
         };
+        Some(self.place(operator, reference, life.sale.money, payments, present + wait).1)
+    }
+
+    /// Makes up an order for goods of about this `price`, and gives its amount and its play.
+    pub fn place(
+        &mut self,
+        operator: &Operator,
+        reference: Reference,
+        price: Money,
+        payments: &[Key],
+        registered_at: Timestamp,
+    ) -> (Money, impl Future<Output = ()> + use<>) {
+        let (random, usual) = (&mut self.random, price.minor.max(1));
+        let minor = match random.u8(..10) {
+            0..6 => usual,
+            6 => usual + random.i64(1..150),
+            7..9 => usual + random.i64(1..100_000),
+            _ => random.i64(1..=usual),
+        };
         let plot = Plot {
             reference: reference.clone(),
-            amount: Money { minor, ..life.sale.money },
-            registered_at: present + wait,
-            change_minor: (random.u8(..10) == 0).then_some(price),
+            amount: Money { minor, ..price },
+            registered_at,
+            change_minor: (random.u8(..10) == 0).then_some(usual),
             lasts: (random.u8(..5) == 0).then(|| {
                 [SECOND * 20, MINUTE * 3, MINUTE * 40][random.usize(..3)] * random.u32(1..=100) / 100
             }),
             is_cancelled: random.u8(..10) == 0,
-            stray: random.choice(payments).filter(|_| random.u8(..10) == 0).map(|&key| key.clone()),
+            stray: random.choice(payments).filter(|_| random.u8(..10) == 0).cloned(),
         };
         self.references.push(reference);
-        Some(plot.play(operator.clone(), random.fork()))
+        (plot.amount, plot.play(operator.clone(), random.fork()))
     }
 }
 

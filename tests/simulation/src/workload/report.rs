@@ -27,6 +27,10 @@ impl Report {
         self.counts.get(name).copied().unwrap_or(0)
     }
 
+    pub(super) fn tally(&mut self, name: &'static str, count: usize) {
+        *self.counts.entry(name).or_default() += count as u64;
+    }
+
     /// Adds the run of the world with this number.
     pub fn add(&mut self, world: u64, other: Self) {
         for (name, count) in other.counts {

@@ -38,6 +38,11 @@ impl Restore {
         self.0.is_some_and(|(copied_at, restored_at)| began <= restored_at && ended >= copied_at)
     }
 
+    /// Whether there is a restore, to a copy that is made after `at`.
+    pub fn is_copied_after(self, at: Timestamp) -> bool {
+        self.0.is_some_and(|(copied_at, _)| at < copied_at)
+    }
+
     /// Waits until the restore is over, and a little more.
     pub async fn wait(self, outside: &Outside) {
         let Some((_, restored_at)) = self.0 else { return };

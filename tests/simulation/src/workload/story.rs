@@ -1,24 +1,21 @@
 //! Plays one life against Sika, and notes what Sika was told of it.
 
 use std::{
-    cell::{Cell, RefCell},
+    cell::{Cell, Ref, RefCell},
     rc::Rc,
-    time::Duration,
 };
 
 use fastrand::Rng;
 use futures::future::{join_all, join4};
 use serde_json::json;
-use sika_core::{
-    Key, Timestamp,
-    time::{MINUTE, SECOND},
-};
-use sika_simulator::{Callback, Feature, Format, Sale, Step, Weather};
+use sika_core::{Key, Timestamp, time::MINUTE};
+use sika_simulator::{Callback, Feature, Format, Sale, Step};
 
 use super::{
+    checkout::Slip,
+    courier::Courier,
     forger,
     life::{Life, Registration},
-    restore::Restore,
 };
 use crate::Outside;
 
@@ -35,6 +32,8 @@ pub(super) struct Story {
     pub number: u64,
     pub format: &'static Format,
     pub life: Life,
+    /// The key that led to it, if Sika started it.
+    pub slip: Option<Rc<Slip>>,
     pub news: RefCell<Vec<News>>,
     /// The registrations that Sika accepted.
     pub registered: RefCell<Vec<Registration>>,
@@ -42,7 +41,8 @@ pub(super) struct Story {
     pub bodies: RefCell<Vec<Vec<u8>>>,
     /// When Sika acknowledged the first of them.
     pub first_webhook_at: Cell<Option<Timestamp>>,
-    pub has_ended: Cell<bool>,
+    /// How many parts of it are still being played.
+    playing: Cell<u32>,
 }
 
 /// How a step was announced to Sika.
@@ -57,17 +57,24 @@ pub(super) struct News {
 }
 
 impl Story {
-    pub fn new(key: Key, number: u64, format: &'static Format, life: Life) -> Rc<Self> {
+    pub fn new(
+        key: Key,
+        number: u64,
+        format: &'static Format,
+        life: Life,
+        slip: Option<Rc<Slip>>,
+    ) -> Rc<Self> {
         Rc::new(Self {
             key,
             number,
             format,
             life,
+            slip,
             news: RefCell::default(),
             registered: RefCell::default(),
             bodies: RefCell::default(),
             first_webhook_at: Cell::new(None),
-            has_ended: Cell::new(false),
+            playing: Cell::new(0),
         })
     }
 
@@ -80,6 +87,29 @@ impl Story {
         past.map(|&(at, step)| (at, step, account.step(&self.life.sale.id, step, at))).collect()
     }
 
+    /// The reference of the order that its customer is paying.
+    pub fn meant_reference(&self) -> Option<&str> {
+        let started_for = self.slip.as_ref().map(|slip| slip.wish.reference.as_str());
+        started_for.or(self.life.meant_reference().map(String::as_str))
+    }
+
+    /// Whether a callback has told Sika which attempt it comes from. None can once a forger has made its id known, since
+    /// an attempt takes no payment that Sika has for another cause.
+    pub fn is_named_by_callback(&self) -> bool {
+        self.first_webhook_at.get().is_some() && !self.life.is_forged
+    }
+
+    /// Plays a part of it.
+    pub async fn while_playing(&self, part: impl Future) {
+        self.playing.update(|parts| parts + 1);
+        part.await;
+        self.playing.update(|parts| parts - 1);
+    }
+
+    pub fn has_ended(&self) -> bool {
+        self.playing.get() == 0
+    }
+
     /// The sale that a forger invents beside this one.
     pub fn invented_key(&self) -> Key {
         let id = self.format.id(self.number + INVENTED, self.life.sale.style);
@@ -87,28 +117,59 @@ impl Story {
     }
 }
 
+/// Every story of a world.
+#[derive(Default)]
+pub(super) struct Stories {
+    all: RefCell<Vec<Rc<Story>>>,
+    numbers: Cell<u64>,
+}
+
+impl Stories {
+    /// A number that no story and no order has yet.
+    pub fn next_number(&self) -> u64 {
+        self.numbers.update(|number| number + 1);
+        self.numbers.get()
+    }
+
+    pub fn add(&self, story: &Rc<Story>) {
+        self.all.borrow_mut().push(story.clone());
+    }
+
+    /// Oldest first.
+    pub fn all(&self) -> Ref<'_, Vec<Rc<Story>>> {
+        self.all.borrow()
+    }
+
+    /// The payments of the latest few.
+    pub fn latest_keys(&self) -> Vec<Key> {
+        self.all().iter().rev().take(20).map(|story| story.key.clone()).collect()
+    }
+}
+
 /// Plays a story.
 pub(super) struct Player {
-    pub outside: Outside,
+    pub courier: Courier,
     pub story: Rc<Story>,
-    pub weather: Weather,
-    /// How long after a webhook somebody may send it again by hand.
-    pub resent_within: Duration,
-    pub restore: Restore,
 }
 
 impl Player {
     /// Plays what is left after [`Story::open`], which gave `past`. Sika hears nothing before `present`.
     pub async fn play(self, past: Vec<Past>, present: Timestamp, mut random: Rng) {
-        self.outside.sleep_until(present).await;
         let life = self.life();
         let future = life.steps[past.len()..].iter().map(|&(at, step)| (at, step, None));
         let past = past.into_iter().map(|(at, step, callbacks)| (at, step, Some(callbacks)));
         let steps =
             past.chain(future).map(|(at, step, callbacks)| self.step(at, step, callbacks, random.fork()));
         let registrations = life.registrations.iter().map(|registration| self.register(registration));
-        join4(self.forge(), join_all(steps), join_all(registrations), self.end_oddity()).await;
-        self.story.has_ended.set(true);
+        let everything = async {
+            self.outside().sleep_until(present).await;
+            join4(self.forge(), join_all(steps), join_all(registrations), self.end_oddity()).await
+        };
+        self.story.while_playing(everything).await;
+    }
+
+    fn outside(&self) -> &Outside {
+        &self.courier.outside
     }
 
     fn life(&self) -> &Life {
@@ -121,112 +182,82 @@ impl Player {
 
     async fn end_oddity(&self) {
         if let Some((_, until)) = self.life().oddity.filter(|&(_, until)| until < Timestamp::MAX) {
-            self.outside.sleep_until(until).await;
-            self.outside.state().account(self.source()).set_oddity(&self.life().sale.id, None);
+            self.outside().sleep_until(until).await;
+            self.outside().state().account(self.source()).set_oddity(&self.life().sale.id, None);
         }
     }
 
     /// Takes a step and announces it. A step from before Sika has its `old` webhooks, which are seldom resent.
-    async fn step(&self, at: Timestamp, step: Step, old: Option<Vec<Callback>>, mut random: Rng) {
-        self.outside.sleep_until(at).await;
+    pub async fn step(&self, at: Timestamp, step: Step, old: Option<Vec<Callback>>, mut random: Rng) {
+        self.outside().sleep_until(at).await;
         if matches!(step, Step::Refund(_)) && self.story.format.has(Feature::HiddenRefunds) {
             return self.refund_unseen(step).await;
         }
-        let is_lost = old.is_some() && random.u8(..4) > 0;
-        let callbacks = old.unwrap_or_else(|| self.outside.happen(&self.story.key, step));
-        let place = self.story.news.borrow().len();
-        self.story.news.borrow_mut().push(News { at, step, sent: callbacks.len(), arrived: 0 });
-        if !is_lost {
-            join_all(callbacks.into_iter().map(|callback| self.send(callback, place, random.fork()))).await;
+        match old {
+            Some(lost) if random.u8(..4) > 0 => {
+                self.story.news.borrow_mut().push(News { at, step, sent: lost.len(), arrived: 0 })
+            }
+            Some(callbacks) => self.announce(at, step, callbacks, random).await,
+            None => self.announce(at, step, self.outside().happen(&self.story.key, step), random).await,
         }
     }
 
-    async fn send(&self, mut callback: Callback, place: usize, mut random: Rng) {
-        if let Some(sabotage) = self.outside.state().sabotage {
-            sabotage.distort_webhook(&mut callback.body, self.outside.now());
-        }
-        let mut delays = self.weather.copies(&mut random);
-        if random.u8(..100) == 0 {
-            delays.push(self.resent_within * random.u32(..=1000) / 1000);
-        }
-        let has_arrived = Cell::new(false);
-        let copies = delays.into_iter().map(async |delay| {
-            self.outside.sleep(delay).await;
-            let began = self.outside.now();
-            if !self.post(&callback).await {
-                return;
-            }
-            // It can wait in a queue for long, so the operator has every earlier webhook sent again after a restore.
-            if self.restore.undoes(began, Timestamp::MAX) {
-                self.restore.wait(&self.outside).await;
-                while !self.post(&callback).await {}
-            }
-            if !has_arrived.replace(true) {
-                self.story.news.borrow_mut()[place].arrived += 1;
-                self.story.bodies.borrow_mut().push(callback.body.clone());
-                self.story.first_webhook_at.update(|at| at.or(Some(self.outside.now())));
-            }
-        });
-        join_all(copies).await;
-        if !has_arrived.get() {
-            self.outside.state().count("dropped webhook");
-        }
-    }
-
-    /// Sends a webhook for as long as its provider would. True if Sika acknowledged it.
-    async fn post(&self, callback: &Callback) -> bool {
-        while self.outside.post(self.source(), callback) != 200 {
-            if self.story.format.has(Feature::SingleDelivery) {
-                return false;
-            }
-            self.outside.sleep(SECOND * 10).await;
-        }
-        true
+    /// Sends the webhooks of a step that has happened, and notes which arrive.
+    pub async fn announce(&self, at: Timestamp, step: Step, callbacks: Vec<Callback>, mut random: Rng) {
+        let (story, place) = (&self.story, self.story.news.borrow().len());
+        story.news.borrow_mut().push(News { at, step, sent: callbacks.len(), arrived: 0 });
+        let note = |body: &[u8]| {
+            story.news.borrow_mut()[place].arrived += 1;
+            story.bodies.borrow_mut().push(body.to_vec());
+            story.first_webhook_at.update(|at| at.or(Some(self.outside().now())));
+        };
+        let send = |callback| self.courier.send(&story.key.source, callback, random.fork(), note);
+        story.while_playing(join_all(callbacks.into_iter().map(send))).await;
     }
 
     /// The shop refunds only what it knows was paid, and tells Sika, since the provider will not.
     async fn refund_unseen(&self, step: Step) {
         let key = &self.story.key;
         let is_paid =
-            self.outside.state().shop.get(key).into_iter().flatten().any(|event| event.balance > Some(0));
+            self.outside().state().shop.get(key).into_iter().flatten().any(|event| event.balance > Some(0));
         let (Step::Refund(minor), true) = (step, is_paid) else { return };
-        let at = self.outside.now();
-        self.outside.happen(key, step);
+        let at = self.outside().now();
+        self.outside().happen(key, step);
         let place = self.story.news.borrow().len();
         self.story.news.borrow_mut().push(News { at, step, sent: 1, arrived: 0 });
         let body = json!({
             "source": key.source, "transaction_id": key.transaction_id, "refund_id": format!("r{}", at.millis()), "amount_minor": minor,
         });
-        self.outside.post_to_api("/v1/refunds", &body).await;
+        self.outside().post_to_api("/v1/refunds", &body).await;
         // It says so twice. After a restore, that has to wait until Sika has the payment again.
-        self.outside.sleep(MINUTE).await;
-        self.restore.wait(&self.outside).await;
+        self.outside().sleep(MINUTE).await;
+        self.courier.restore.wait(self.outside()).await;
         for _ in 0..48 {
-            if self.outside.post_to_api("/v1/refunds", &body).await < 300 {
+            if self.outside().post_to_api("/v1/refunds", &body).await < 300 {
                 self.story.news.borrow_mut()[place].arrived = 1;
                 return;
             }
-            self.outside.sleep(MINUTE * 30).await;
+            self.outside().sleep(MINUTE * 30).await;
         }
     }
 
     async fn register(&self, registration: &Registration) {
-        self.outside.sleep_until(registration.at).await;
+        self.outside().sleep_until(registration.at).await;
         let mut body = match registration.expected {
             Some(money) => sika_simulator::registration(
-                &self.outside.state().account(self.source()).source,
+                &self.outside().state().account(self.source()).source,
                 &registration.id,
                 money,
             ),
             None => json!({ "source": self.source(), "transaction_id": registration.id }),
         };
         body["reference"] = json!(registration.reference);
-        let post = async || self.outside.post_to_api("/v1/transactions", &body).await;
-        if self.restore.repeating(&self.outside, post).await < 300 {
+        let post = async || self.outside().post_to_api("/v1/transactions", &body).await;
+        if self.courier.restore.repeating(self.outside(), post).await < 300 {
             self.story.registered.borrow_mut().push(registration.clone());
         }
         let path = format!("/v1/transactions/{}?source={}", registration.id, self.source());
-        self.outside.api("GET", &path, "reader", "").await;
+        self.outside().api("GET", &path, "reader", "").await;
     }
 
     /// Claims success for the real sale and for an invented one.
@@ -234,12 +265,12 @@ impl Player {
         if !self.life().is_forged {
             return;
         }
-        if self.restore.undoes(self.outside.now(), Timestamp::MAX) {
-            self.restore.wait(&self.outside).await;
+        if self.courier.restore.undoes(self.outside().now(), Timestamp::MAX) {
+            self.courier.restore.wait(self.outside()).await;
         }
         let (real, id) = (self.life().sale.clone(), self.story.invented_key().transaction_id.to_string());
         for sale in [Sale { id, reference: Some("forged".into()), ..real.clone() }, real] {
-            forger::claim_success(&self.outside, &self.story.key.source, sale);
+            forger::claim_success(self.outside(), &self.story.key.source, sale);
         }
     }
 }

@@ -11,6 +11,8 @@ use crate::support::*;
 const SEEDS_TRIED: usize = 10;
 
 /// Small worlds of one source each, with the first seed to try.
+const DARAJA: Plan = small(2, 8, &["daraja"]);
+const FLUTTERWAVE: Plan = small(2, 8, &["flutterwave"]);
 const GENERIC: Plan = small(2, 40, &["generic"]);
 const HUBTEL: Plan = small(2, 25, &["hubtel"]);
 const MOMO: Plan = small(5, 15, &["momo"]);
@@ -18,6 +20,7 @@ const RABBIT: Plan = small(2, 8, &["rabbit"]);
 const STRIPE: Plan = small(35, 10, &["stripe"]);
 const WAVE: Plan = small(2, 30, &["wave"]);
 const FEW_AT_STRIPE: Plan = Plan { payments: 3, ..STRIPE };
+const MANY_AT_DARAJA: Plan = Plan { payments: 40, ..DARAJA };
 const MANY_AT_GENERIC: Plan = Plan { payments: 100, ..GENERIC };
 const MONTHS_AT_GENERIC: Plan = Plan { span: Span::Months, ..GENERIC };
 
@@ -97,6 +100,10 @@ caught! {
     a_closed_order_that_ships_is_caught: ForgottenClosing at MANY_AT_GENERIC => OrderOpen;
     money_on_no_order_with_no_concern_is_caught: PhantomOrders at GENERIC => OnAnOrder;
     a_late_refund_that_never_reaches_its_order_is_caught: HiddenOrders at MONTHS_AT_GENERIC => OrderSum;
+    a_key_that_prompts_twice_is_caught: DoubledRequests at DARAJA => ChargedOnce;
+    a_started_payment_that_misses_its_attempt_is_caught: GarbledTags at FLUTTERWAVE => StartedSeen;
+    a_paid_attempt_that_does_not_say_so_is_caught: ForgottenPayments at MOMO => AttemptStatus;
+    a_second_prompt_while_the_first_waits_is_caught: ForgottenHolder at MANY_AT_DARAJA => OnePrompt;
 }
 
 #[test]

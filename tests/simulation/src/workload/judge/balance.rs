@@ -38,6 +38,9 @@ impl Case<'_> {
         if excuse == Excuse::Forgotten {
             return !self.is_success_told() || self.has_concern(ConcernKind::Unconfirmed);
         }
+        if excuse == Excuse::UnnamedPush {
+            return self.is_in_doubt();
+        }
         !excuse.is_left_to_a_person()
             || excuse.concerns().iter().any(|kind| self.has_concern(*kind))
             || self.state.dead_letters.iter().any(|letter| self.sent(&letter.task))

@@ -9,11 +9,13 @@ use sika_core::{
 };
 use sika_simulator::{Feature, Oddity, Quirk, Sale};
 
+use super::origin::Origin;
 use crate::{
     Received, State,
     workload::{
         desk::{Desk, ShownPayment},
         diary::Diary,
+        life::Registration,
         story::Story,
     },
     writes::Writes,
@@ -23,12 +25,17 @@ use crate::{
 pub(super) struct Case<'a> {
     pub state: &'a State,
     pub diary: &'a Diary,
+    pub desk: &'a Desk,
     pub story: &'a Story,
     pub sale: &'a Sale,
     /// Every id under which Sika has known it.
     pub keys: Vec<&'a Key>,
     /// What the commands show under those ids.
     pub shown: Vec<&'a ShownPayment>,
+    /// The key that it comes from, if Sika started it.
+    pub origin: Option<Origin<'a>>,
+    /// The shop's registrations that Sika accepted, or Sika's own.
+    pub registered: Vec<Registration>,
 }
 
 /// The case of every story, and the ids that Sika has stored although no sale has them.
@@ -50,7 +57,11 @@ pub(super) fn gather<'a>(
         let sale = sale_of(&story.key)?;
         let keys = by_sale.remove(&(&story.key.source, &sale.id)).unwrap_or_default();
         let shown = keys.iter().filter_map(|key| desk.payments.get(key)).collect();
-        Some(Case { state, diary, story, sale, keys, shown })
+        let registered = story.registered.borrow().clone();
+        let mut case = Case { state, diary, desk, story, sale, keys, shown, origin: None, registered };
+        case.origin = Origin::of(&case);
+        case.registered.extend(case.origin.and_then(|origin| origin.registration(sale)));
+        Some(case)
     });
     (cases.collect(), strays)
 }
@@ -89,7 +100,7 @@ impl<'a> Case<'a> {
     }
 
     pub fn is_registered(&self) -> bool {
-        !self.story.registered.borrow().is_empty()
+        !self.registered.is_empty()
     }
 
     /// Whether Sika has acknowledged a webhook or a registration of it.
@@ -187,16 +198,14 @@ impl fmt::Display for Case<'_> {
             .collect();
         settings.dedup_by_key(|(_, choices)| *choices);
         write!(f, "\n    deliver, key and start_at were {settings:?}")?;
-        write!(
-            f,
-            "\n    wrong clock: {:?}, restores: {:?}",
-            self.diary.wrong_clock,
-            self.state.counts.get("restore")
-        )?;
+        write!(f, "\n    wrong clock: {:?}, {:?}", self.diary.wrong_clock, self.diary.restore)?;
+        if let Some(origin) = self.origin {
+            write!(f, "\n    started, with the gap {:?}, by {}", origin.gap, origin.slip)?;
+        }
         for news in story.news.borrow().iter() {
             write!(f, "\n    {} {:?}, {} of {} webhooks", news.at, news.step, news.arrived, news.sent)?;
         }
-        for registration in story.registered.borrow().iter() {
+        for registration in &self.registered {
             write!(
                 f,
                 "\n    {} registered as {} for {:?}",

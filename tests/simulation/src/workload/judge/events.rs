@@ -15,7 +15,9 @@ impl Case<'_> {
         // reference. The prompt's share goes to `payment.unresolved`.
         let moves =
             [self.moved_to().is_some(), life.meant.is_some()].into_iter().filter(|&is_so| is_so).count();
-        let most_events = life.steps.len() + life.registrations.len() + moves + 2;
+        let steps = self.story.news.borrow().len() + usize::from(self.origin.is_some());
+        let registrations = life.registrations.len().max(self.registered.len());
+        let most_events = steps + registrations + moves + 2;
         let is_early = |at| self.released_at().is_none_or(|released_at| at < released_at);
         let has_shipped_early =
             self.events().any(|event| event.balance > Some(0) && is_early(event.attempts[0]));

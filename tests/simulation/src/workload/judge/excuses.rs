@@ -9,7 +9,7 @@ use std::{fmt, ops::RangeInclusive};
 use sika_core::{ledger::ConcernKind, time::HOUR};
 use sika_simulator::{Feature, Oddity, Quirk, Step, Style};
 
-use super::case::Case;
+use super::{case::Case, origin::Gap};
 use crate::workload::story::News;
 
 /// Why Sika does not have a payment's balance.
@@ -23,6 +23,8 @@ pub enum Excuse {
     CannotAsk,
     /// Its row has neither a type nor a session, and so could be any credit to the wallet.
     BareRow,
+    /// It is an STK push whose answer and callback were both lost.
+    UnnamedPush,
     /// No webhook came, the shop did not register it, and the provider has no list.
     NeverAnnounced,
     /// The same, but the provider has a list, which was not yet being read.
@@ -49,6 +51,7 @@ impl Excuse {
             Self::UnknownStatus => &[ConcernKind::Unclear, ConcernKind::Unconfirmed],
             Self::NoAmount => &[ConcernKind::NoAmount, ConcernKind::CannotAsk],
             Self::CannotAsk => &[ConcernKind::CannotAsk, ConcernKind::Unplaced],
+            Self::UnnamedPush => &[ConcernKind::AttemptInDoubt],
             Self::BareRow => &[ConcernKind::Unconfirmed, ConcernKind::Unplaced],
             _ => &[],
         }
@@ -66,6 +69,7 @@ impl Excuse {
             Self::NoAmount => 250,
             Self::CannotAsk => 25,
             Self::BareRow => 35,
+            Self::UnnamedPush => 20,
             Self::NeverAnnounced => 400,
             Self::BeforeTheSweeps => 45,
             Self::NoApi => 220,
@@ -85,6 +89,7 @@ impl fmt::Display for Excuse {
             Self::NoAmount => "no amount from the provider, and no registration",
             Self::CannotAsk => "a webhook that needs a lookup, and the source never had its key",
             Self::BareRow => "a row that could be any credit to the wallet",
+            Self::UnnamedPush => "an STK push whose answer and callback were both lost",
             Self::NeverAnnounced => "no webhook, no registration, and the provider has no list",
             Self::BeforeTheSweeps => "no webhook, no registration, and made before the list was read",
             Self::NoApi => "no webhook for a change, and the provider has no API",
@@ -109,6 +114,7 @@ impl Case<'_> {
         let has_no_amount = self.provider_has(Feature::NoAmounts) && !self.is_registered();
         let needs_a_lookup = |news: &News| news.step.follows_collection() || news.arrived < news.sent.max(1);
         let excuses = [
+            (self.gap() == Some(Gap::UnnamedPush)).then_some((Excuse::UnnamedPush, NOTHING)),
             self.had(Oddity::UnknownStatus).then(|| (Excuse::UnknownStatus, self.without(|_| true))),
             has_no_amount.then_some((Excuse::NoAmount, NOTHING)),
             self.lacks_key().then(|| (Excuse::CannotAsk, self.without(needs_a_lookup))),

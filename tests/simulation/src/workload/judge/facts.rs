@@ -83,7 +83,7 @@ impl Case<'_> {
 
     /// A list shows a correction as a failure.
     pub fn has_ever_failed(&self) -> bool {
-        self.story.life.steps.iter().any(|&(_, step)| step.fails() || step == Step::Correct)
+        self.story.news.borrow().iter().any(|news| news.step.fails() || news.step == Step::Correct)
     }
 
     fn can_tell_failure(&self) -> bool {
@@ -99,8 +99,7 @@ impl Case<'_> {
     pub fn is_registered_for_more(&self) -> bool {
         let is_rounded = self.provider_has(Feature::WholeUnits);
         let smallest = if is_rounded { self.sale.money.currency.whole_unit_minor() } else { 1 };
-        let registered = self.story.registered.borrow();
-        registered
+        self.registered
             .iter()
             .filter_map(|own| own.expected)
             .any(|money| money.minor - self.sale.collected >= smallest)
@@ -139,10 +138,10 @@ impl Case<'_> {
         if let Some(order) = self.moved_to() {
             return vec![Some(order.to_string())];
         }
-        let registered = self.story.registered.borrow();
         let mut paid = self.shown.iter().filter(|shown| !shown.rows.is_empty());
         let is_under_its_own_id = paid.all(|shown| shown.payment.transaction_id.as_str() == self.sale.id);
-        let (direct, respelt): (Vec<_>, Vec<_>) = registered
+        let (direct, respelt): (Vec<_>, Vec<_>) = self
+            .registered
             .iter()
             .filter(|own| own.reference.is_some())
             .partition(|own| own.id == self.sale.id && is_under_its_own_id);
@@ -162,6 +161,10 @@ impl Case<'_> {
     }
 
     fn provider_s_references(&self) -> Vec<Option<String>> {
+        // Without its attempt it has what the provider repeats of the request, if anything.
+        if let Some(origin) = self.origin {
+            return vec![self.sale.reference.clone(), Some(origin.slip.wish.reference.to_string()), None];
+        }
         if self.provider_has(Feature::NoReference) {
             return vec![None];
         }

@@ -4,6 +4,7 @@
 //! and the operator. What is checked is what reached the shop, and what the commands show. So no expectation depends
 //! on Sika's settings, profiles or records.
 
+mod attempts;
 mod balance;
 mod case;
 mod concerns;
@@ -13,6 +14,7 @@ mod excuses;
 mod facts;
 mod loose_money;
 mod orders;
+mod origin;
 mod shipping;
 
 use std::rc::Rc;
@@ -24,7 +26,7 @@ use sika_core::{
 };
 use sika_simulator::Feature;
 
-use super::{Report, desk::Desk, diary::Diary, story::Story};
+use super::{Report, checkout::Slip, desk::Desk, diary::Diary, story::Story};
 use crate::{Check, State};
 use balance::Balance;
 use case::{Case, gather};
@@ -36,15 +38,18 @@ pub(super) fn judge(
     state: &State,
     diary: &Diary,
     desk: &Desk,
-    stories: &[Rc<Story>],
+    (stories, slips): (&[Rc<Story>], &[Rc<Slip>]),
     now: Timestamp,
     report: &mut Report,
 ) {
     let (cases, strays) = gather(state, diary, desk, stories);
     let mut found = Broken::new();
     for case in &cases {
-        let mut broken = [case.check_events(), case.check_reference(), case.check_concerns(desk)].concat();
+        let mut broken =
+            [case.check_events(), case.check_reference(), case.check_concerns(desk), case.check_origin()]
+                .concat();
         broken.extend(case.wrong_day().map(|how| (Check::Day, how)));
+        case.count_origin(report);
         match case.balance() {
             Balance::Agreed => {
                 *report.counts.entry("agreed").or_default() += 1;
@@ -58,6 +63,7 @@ pub(super) fn judge(
         found.extend(broken.into_iter().map(|(check, how)| (check, format!("{how}, for {case}"))));
     }
     found.extend(orders::check(state, diary, desk, &cases, now));
+    found.extend(attempts::check(state, diary, desk, (slips, &cases), report));
     found.extend(loose_money::check(diary, desk, &cases));
     found.extend(check_strays(state, desk, &cases, &strays));
     found.extend(check_letters(state, &cases));
@@ -77,6 +83,13 @@ fn broken<const N: usize>(checks: [(bool, Check, &str); N]) -> Broken {
 
 /// The shop never hears of a sale that the provider does not have, and a forged success is put before a person.
 fn check_strays(state: &State, desk: &Desk, cases: &[Case<'_>], strays: &[&Key]) -> Broken {
+    // A page that nobody has tried has no sale yet, and Sika polls its id as it does any registered one.
+    let is_untried_page = |key: &Key| {
+        let is_unpaid = state.shop.get(key).into_iter().flatten().all(|event| event.status == "pending");
+        let mut starts = state.accounts[&key.source].starts().iter();
+        is_unpaid && starts.any(|start| start.id == key.transaction_id.as_str())
+    };
+    let strays = Vec::from_iter(strays.iter().copied().filter(|key| !is_untried_page(key)));
     let told = strays.iter().filter(|key| state.shop.contains_key(key));
     let mut broken: Broken = told
         .map(|key| (Check::NoInventedMoney, format!("the shop heard of {key}, which is no sale")))

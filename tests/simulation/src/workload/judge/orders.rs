@@ -43,7 +43,7 @@ pub(super) fn check(state: &State, diary: &Diary, desk: &Desk, cases: &[Case<'_>
         }
     }
     let forced = cases.iter().filter(|case| case.keys.iter().any(|key| diary.forced.contains(key)));
-    let robbed: BTreeSet<&String> = forced.filter_map(|case| case.story.life.meant_reference()).collect();
+    let robbed: BTreeSet<&str> = forced.filter_map(|case| case.story.meant_reference()).collect();
     let mut found = Broken::new();
     for (reference, placed) in &diary.orders {
         let Some(shown) = desk.orders.get(reference) else {
@@ -58,7 +58,7 @@ pub(super) fn check(state: &State, diary: &Diary, desk: &Desk, cases: &[Case<'_>
             placed,
             shown,
             sales,
-            may_have_lost_one: robbed.contains(&reference.to_string()),
+            may_have_lost_one: robbed.contains(reference.as_str()),
         };
         let kept_until = placed.registered.from + DAY * diary.latest().retention_days;
         let expires_early = shown.expires_at.is_some_and(|at| at + HOUR < kept_until);

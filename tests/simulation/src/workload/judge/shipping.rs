@@ -97,12 +97,7 @@ impl Case<'_> {
         let is_dated_after = format.dated.contains(&cause) && settled_at >= safely_after;
         let was_polled_after = self.always_had_api()
             && self.story.life.oddity.is_none()
-            && self
-                .story
-                .registered
-                .borrow()
-                .iter()
-                .any(|registration| registration.at.max(start) + DAY < settled_at);
+            && self.registered.iter().any(|registration| registration.at.max(start) + DAY < settled_at);
         if is_dated_after || was_polled_after { Approval::SentOnceKnown } else { Approval::Either }
     }
 
