@@ -1,6 +1,7 @@
 """The table, queues and parameters of a `sika dev`, for functions that run outside it."""
 
 import json
+from typing import Any
 
 from harness.processes import environment
 from harness.web import request
@@ -23,6 +24,16 @@ class LocalAws:
         status, body = self.relay(f"{SERVICES[service]}.{action}", json.dumps(arguments))
         assert status == 200, body
         return json.loads(body)
+
+    def items(self) -> list[dict[str, Any]]:
+        """All of the table."""
+        items, start = [], {}
+        while True:
+            page = self.call("dynamodb", "Scan", TableName="payments", **start)
+            items += page["Items"]
+            if "LastEvaluatedKey" not in page:
+                return items
+            start = {"ExclusiveStartKey": page["LastEvaluatedKey"]}
 
     def receive(self, queue, most=10, visibility=60):
         arguments = {"QueueUrl": f"/{queue}", "MaxNumberOfMessages": most, "VisibilityTimeout": visibility}

@@ -83,8 +83,8 @@ class Project(ExitStack):
         self.callback(process.kill)
         return process
 
-    def dev(self, *options, seconds=60, **env):
-        port = free_port()
+    def dev(self, *options, seconds=60, port=None, **env):
+        port = port or free_port()
         self.url = f"http://127.0.0.1:{port}"
         return self.start("dev", self.binary, "dev", "--port", port, *options, **env).wait_for("status API", seconds)
 
@@ -93,8 +93,8 @@ class Project(ExitStack):
         process = self.start("console", self.binary, "console", "--port", 0, *self.target).wait_for("Whoever has")
         return re.search(r"http://\S+", process.output())[0]
 
-    def simulate(self):
-        return self.start("simulator", self.binary, "simulate").wait_for("Simulating")
+    def simulate(self, *options):
+        return self.start("simulator", self.binary, "simulate", *options).wait_for("Simulating")
 
     def run(self, *arguments, status=0, **env):
         """Runs `sika` and checks its exit status, unless that is given as None."""

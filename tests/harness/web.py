@@ -51,7 +51,7 @@ class Server(ThreadingHTTPServer):
                 self.end_headers()
                 self.wfile.write(reply)
 
-            do_GET = do_POST = do_PUT = respond
+            do_GET = do_POST = do_PUT = do_CONNECT = respond
 
             def handle(self):
                 with suppress(ConnectionError):
