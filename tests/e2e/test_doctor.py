@@ -11,6 +11,7 @@ import pytest
 from standardwebhooks.webhooks import Webhook
 from test_openapi import check_keys
 
+from harness.checkout import TILLS, open_tills, starts
 from harness.processes import until
 from harness.project import SECRETS
 from harness.web import Server, rabbit_body, rabbit_headers
@@ -117,6 +118,32 @@ def test_mpesa_keys_whose_token_is_refused_for_every_query_work_and_lack_a_produ
     with Server(daraja, project.provider_port):
         (failure,) = failures(project)
     assert ("the keys work" in failure, "products" in failure, "SIKA_DARAJA" in failure) == (True, True, False), failure
+
+
+def test_every_source_can_start_payments_and_doctor_starts_none(project, inbox):
+    open_tills(project, *TILLS)
+    project.simulate()
+    project.dev()
+    report = project.sika("doctor")
+    assert set(re.findall(r"(?m)^ok +(\w+) has what it needs to start payments", report)) == set(TILLS), report
+    assert {source: starts(project, source) for source in TILLS} == {source: [] for source in TILLS}
+
+
+def test_a_missing_merchant_key_or_c2b_passkey_is_named_and_is_no_failure(project, inbox):
+    missing = {"orange": "SIKA_ORANGE_MERCHANT_KEY", "c2b": "SIKA_C2B_PASSKEY"}
+    open_tills(project, *missing, **dict.fromkeys(missing.values(), ""))
+    project.simulate()
+    project.dev()
+    report = project.sika("doctor")
+    for source, variable in missing.items():
+        assert re.search(f"warn +{source} takes only the payments that the shop starts itself\n.*{variable}", report)
+
+
+def test_a_wrong_c2b_passkey_is_found_without_a_push(project, inbox):
+    open_tills(project, "c2b")
+    project.simulate()
+    check_fails(project, "c2b: ", "SIKA_C2B_PASSKEY", SIKA_C2B_PASSKEY="not-the-shortcode-s-passkey")
+    assert starts(project, "c2b") == []
 
 
 @pytest.mark.parametrize(("end", "cause"), [("stalls", "came too slowly"), ("closes", "broke off")])

@@ -50,3 +50,11 @@ def test_the_first_settings_deliver_a_simulated_payment_once_the_keys_are_filled
 def test_init_makes_the_folder_that_the_settings_are_to_be_in(project):
     project.sika("--config", "new/shop/sika.toml", "init")
     assert sorted(path.name for path in (project.folder / "new/shop").iterdir()) == [".env", ".gitignore", "sika.toml"]
+
+
+def test_init_leaves_a_place_for_orange_s_merchant_key_and_does_not_insist_on_it(project):
+    for name in ("sika.toml", ".env"):
+        (project.folder / name).unlink()
+    said = project.sika("init", "--provider", "orange-money")
+    assert "can start payments.\nSIKA_ORANGE_MERCHANT_KEY=\n" in (project.folder / ".env").read_text()
+    assert ("SIKA_ORANGE_API_KEY" in said, "MERCHANT_KEY" in said) == (True, False)
