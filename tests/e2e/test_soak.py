@@ -1,4 +1,4 @@
-"""Short forms of what `tests/soak` runs at length, and a race between payments and expiry under the same kills."""
+"""Short forms of what `tests/soak` runs at length, and races under the same kills: with expiry, and among attempts."""
 
 import json
 from collections import Counter, defaultdict
@@ -7,7 +7,9 @@ from datetime import UTC, datetime
 from scenarios import listed_orders, shown_order
 
 from harness import soak
+from harness.checkout import MINOR
 from harness.processes import FUNCTIONS
+from harness.soak_attempts import NEVER_REPEATED, SOURCES, UNANSWERED, UNSENT, Storm
 
 
 def test_functions_killed_at_random_lose_and_double_nothing(project):
@@ -67,3 +69,23 @@ def test_200_orders_race_their_expiry_while_functions_are_killed_and_each_is_pai
 
     concerns = Counter((concern["kind"], concern["reference"]) for concern in project.concerns())
     assert concerns == Counter(("closed_with_money", name) for name in references if statuses[name] == "expired")
+
+
+def test_20_copies_of_each_of_50_requests_give_at_most_one_prompt_for_each_key_while_functions_are_killed(project):
+    storm = Storm(project, keys=50, copies=20)
+    storm.run()
+    print(storm.figures())
+
+    for payer in storm.payers:
+        statuses = Counter(answer.result()["statusCode"] for answer in payer.answers)
+        assert statuses in ({200: 20}, {201: 1, 200: 19}), (payer.reference, statuses)
+        assert len({attempt["id"] for attempt in payer.attempts()}) == 1, payer.reference
+        assert payer.prompts <= 1, payer.reference
+        # A provider may refuse a second prompt while the first is on the phone, so its books need not show one.
+        assert payer.calls <= 1 or payer.source not in NEVER_REPEATED, payer.reference
+        assert storm.shop.story(payer.reference) == [("order.paid", MINOR)] * payer.prompts, payer.reference
+
+    assert storm.cut_off.keys() == {UNSENT, UNANSWERED}
+    assert storm.unknown()
+    # At every source, a prompt was paid whose answer Sika never got.
+    assert {payer.source for payer in storm.payers if payer.prompts and payer.fate == UNANSWERED} == set(SOURCES)

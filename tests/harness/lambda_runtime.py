@@ -16,6 +16,7 @@ class Function:
 
     def __init__(self, command, env, log, first_event=None, cwd=None):
         self.events, self.answers = queue.Queue(), queue.Queue()
+        self.in_hand = ""
         self.server = Server(self.answer)
         if first_event:
             self.events.put(json.dumps(first_event).encode())
@@ -55,8 +56,10 @@ class Function:
             return json.loads(body)
 
     def invoke(self, event):
-        self.events.put(json.dumps(event).encode())
-        return self.result()
+        self.in_hand = json.dumps(event)
+        self.events.put(self.in_hand.encode())
+        answer, self.in_hand = self.result(), ""
+        return answer
 
     def cpu_seconds(self):
         tasks = Path(f"/proc/{self.process.popen.pid}/task").iterdir()

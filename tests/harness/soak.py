@@ -159,15 +159,17 @@ class Crossfire(ExitStack):
     """Two victims of each function, which take requests and work through the queues until this is left.
 
     `answer` is the shop. `limits` has, for each function, the most calls that it survives and the most kills.
+    `more` names a function once for each further victim of it.
     """
 
-    def __init__(self, project, answer, chance, limits):
+    def __init__(self, project, answer, chance, limits, more=()):
         super().__init__()
         project.set_delivery_timeout(2)
         project.dev()
         self.project, self.answer, self.done = project, answer, threading.Event()
         self.unsent = {"ingest": queue.SimpleQueue(), "api": queue.SimpleQueue()}
-        self.victims = [Victim(project, name, random.Random(chance.random()), *limits[name]) for name in [*limits] * 2]
+        names = [*limits, *limits, *more]
+        self.victims = [Victim(project, name, random.Random(chance.random()), *limits[name]) for name in names]
 
     def __enter__(self):
         steps = {name: partial(self.send_one, unsent) for name, unsent in self.unsent.items()}
@@ -181,7 +183,10 @@ class Crossfire(ExitStack):
         return self
 
     def request(self, name, make_event):
-        """Has a request made, and again until it gets less than a 500. Gives the future of that answer."""
+        """Has a request made, and again until it gets less than a 500. Gives the future of that answer.
+
+        If `make_event` gives None, the request goes to the back of the queue.
+        """
         answered = Future()
         if self.done.is_set():
             answered.cancel()
@@ -201,24 +206,30 @@ class Crossfire(ExitStack):
             make_event, answered = unsent.get_nowait()
         except queue.Empty:
             return 0
-        answer = function.invoke(make_event())
+        if (event := make_event()) is None:
+            unsent.put((make_event, answered))
+            return 1
+        answer = function.invoke(event)
         if answer is None or answer["statusCode"] >= 500:
             unsent.put((make_event, answered))
         else:
             answered.set_result(answer)
         return answer and 1
 
-    def kill(self, name):
-        for victim in self.victims:
-            if victim.name == name:
-                victim.kill()
+    def kill(self, name: str, handling: str = "") -> int:
+        """Kills that function's processes, or only those whose present event holds some text. Gives their number."""
+        running = [victim for victim in self.victims if victim.name == name and victim.function]
+        chosen = [victim for victim in running if handling in victim.function.in_hand]
+        for victim in chosen:
+            victim.kill()
+        return len(chosen)
 
-    def tick_until(self, condition, what):
+    def tick_until(self, condition, what, every=1):
         pipeline = Pipeline(self.project)
 
         def is_over():
             pipeline.tick()
-            self.done.wait(1)
+            self.done.wait(every)
             return condition() or any(worker.done() for worker in self.workers)
 
         until(is_over, 300, what)
