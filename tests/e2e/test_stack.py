@@ -7,6 +7,7 @@ import json
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
+from functools import partial
 
 import pytest
 import scenarios
@@ -14,14 +15,26 @@ from botocore.exceptions import ClientError
 from playwright.sync_api import expect
 
 from harness.browser import Console
+from harness.checkout import EMAIL, MINOR, TILLS, attempts_of, pay_on, place, start, starts, tell, wish_for
 from harness.expiry import expire
 from harness.fakes.account import connect
 from harness.fakes.mpesa import ACCEPTED, C2b, Stk
 from harness.items import record_text, unpacked
 from harness.processes import FUNCTIONS, ROOT, until
 from harness.project import SECRETS, SOURCES, Project
+from harness.relay import Front, intercept_starts
 from harness.stack import Stack, pack_release
 from harness.web import RecordingShop, Server, request
+
+
+def lose_first_call(seen, body, pass_on):
+    """An order's reference can ask for its first start call to be lost on the way there, or on the way back."""
+    if b"lost" not in body or body in seen:
+        return pass_on()
+    seen.add(body)
+    if b"answer" in body:
+        pass_on()
+    return 504, b""
 
 
 @pytest.fixture(scope="module")
@@ -30,10 +43,14 @@ def stack(tmp_path_factory):
         stack = Stack(project)
         key = {"SIKA_PAYSTACK_API_KEY": SECRETS["SIKA_PAYSTACK_WEBHOOK_SECRET"]}
         project.configure(**key)
+        stack.front = project.enter_context(Front(project))
         # First, or the simulator would want Daraja's port too.
-        project.simulate()
+        project.simulate("--url", stack.front.url)
         stack.daraja = daraja
         connect(project, daraja, sources=SOURCES, **key)
+        # The gateway's address is not known before the deploy, so this one leads to it.
+        project.set(f'public_url = "{stack.front.url}"')
+        intercept_starts(project, partial(lose_first_call, set()))
         project.set_source("generic", 'typed_references = true\nreference_prefix = "BILL"')
         stack.release = pack_release(project.folder / "release")
         assert "--alarm-email" in project.run("deploy", "--release", stack.release, status=2).stderr
@@ -204,6 +221,84 @@ def test_the_operator_policy_mends_an_order_under_its_user_s_name_and_the_suppor
 
 def test_mtn_and_the_status_api(stack):
     scenarios.mtn_callback_and_status_loop(stack.project)
+
+
+def order_at(project, source, reference):
+    """Does the example shop's part before an attempt, and gives the request for one."""
+    project.in_shop("INSERT INTO orders VALUES (?, ?, ?)", [(reference, f"{MINOR / 100:.2f}", TILLS[source].currency)])
+    place(project, source, reference)
+    return wish_for(source, reference) | {"email": EMAIL}
+
+
+def check_shipped_once(project, reference):
+    until(lambda: project.shipped(reference), what=lambda: project.sika("orders", reference))
+    assert (told(project, reference), project.shipped(reference)) == (["order.paid"], [reference])
+    (attempt,) = until(lambda: [each for each in attempts_of(project, reference) if each["status"] == "paid"])
+    return attempt
+
+
+def token_of_callback(stack, attempt):
+    return stack.front.wait_for(f"/webhooks/momo/([0-9a-f]+)/{attempt['transaction_id']}")[1]
+
+
+def test_an_mtn_prompt_and_a_paystack_page_are_started_paid_and_called_back_through_the_gateway(stack):
+    project = stack.project
+    tell(project, "momo", payer="pays")
+    answers = [start(project, order_at(project, source, f"started-{source}")) for source in ("momo", "paystack")]
+    assert [(status, each["action"]["type"]) for status, each in answers] == [(201, "prompt"), (201, "redirect")]
+    (_, prompt), (_, page) = answers
+    pay_on(page["action"]["url"])
+
+    token_of_callback(stack, prompt)
+    stack.front.wait_for("/webhooks/paystack")
+    for attempt in (prompt, page):
+        assert check_shipped_once(project, attempt["reference"])["id"] == attempt["id"]
+        assert len(starts(project, attempt["source"])) == 1
+
+
+def test_the_processor_finds_a_prompt_whose_answer_was_lost_and_sends_again_one_that_never_arrived(stack):
+    project, references = stack.project, ["lost-answer", "lost-request"]
+    earlier = len(starts(project, "momo"))
+    tell(project, "momo", payer="never_answers")
+    for reference in references:
+        status, attempt = start(project, order_at(project, "momo", reference))
+        assert (status, attempt["status"]) == (201, "unknown")
+    # No callback has come, and a list of attempts asks no provider.
+    until(lambda: [each["status"] for name in references for each in attempts_of(project, name)] == ["waiting"] * 2)
+    tell(project, "momo", payer="pays")
+    assert len({token_of_callback(stack, check_shipped_once(project, name)) for name in references}) == 1
+    assert len(starts(project, "momo")) == earlier + 2
+
+
+def test_sika_pay_works_under_the_operator_policy_and_not_under_support_s(stack):
+    project, earlier = stack.project, len(starts(stack.project, "momo"))
+    phone = order_at(project, "momo", "by-command")["phone"]
+    command = ["pay", "by-command", "--source", "momo", "--phone", phone, "--json", *project.target]
+    assert "are not allowed" in project.run(*command, status=2, **stack.person("yaw", "Support")[1]).stderr
+    attempt = json.loads(project.run(*command, **stack.person("esi", "Operator")[1]).stdout)
+    token_of_callback(stack, attempt)
+    assert check_shipped_once(project, "by-command")["id"] == attempt["id"]
+    assert len(starts(project, "momo")) == earlier + 1
+
+
+def test_each_function_s_settings_hold_only_the_secrets_that_it_needs(stack):
+    (attempt,) = attempts_of(stack.project, "started-momo")
+    token = token_of_callback(stack, attempt)
+    settings = stack.parameters("/sika/sika/v2", [*FUNCTIONS, "support"])
+
+    def holders(secret):
+        return {name for name, text in settings.items() if secret in text}
+
+    callers = {"api", "processor"}
+    expected = {name: {"ingest"} if name.endswith("_WEBHOOK_SECRET") else callers for name in SECRETS}
+    expected |= {f"SIKA_{kind}_KEYS": {"api"} for kind in ("READ", "WRITE", "OPERATOR")}
+    expected["SIKA_DESTINATION_SECRET"] = {"dispatcher"}
+    # Paystack signs its webhooks with the API key.
+    expected["SIKA_PAYSTACK_WEBHOOK_SECRET"] |= callers
+    assert {name: holders(secret) for name, secret in SECRETS.items()} == expected
+    assert (holders(stack.daraja.secret), holders(stack.daraja.keys["PASSKEY"])) == ({"ingest"}, callers)
+    assert holders(token) == callers
+    assert [name for name in FUNCTIONS if token in stack.log_of(f"/aws/lambda/sika-{name}")] == []
 
 
 def test_a_refund_by_the_shop_is_recorded_once(stack):

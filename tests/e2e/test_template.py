@@ -117,6 +117,11 @@ def test_the_boundary_binds_every_role_and_the_vpc_holds_every_function():
         assert role(function)["ManagedPolicyArns"]["Fn::If"][:2] == ["InVpc", [{"Ref": "VpcPolicy"}]]
 
 
+def test_the_functions_know_the_address_that_callback_urls_begin_with():
+    address = ["HasDomain", {"Fn::Sub": "https://${DomainName}"}, {"Fn::GetAtt": ["Gateway", "ApiEndpoint"]}]
+    assert TEMPLATE["Globals"]["Function"]["Environment"]["Variables"]["SIKA_URL"] == {"Fn::If": address}
+
+
 def test_the_template_names_this_version():
     version = tomllib.loads((ROOT / "Cargo.toml").read_text())["workspace"]["package"]["version"]
     assert TEMPLATE["Outputs"]["Version"]["Value"] == version

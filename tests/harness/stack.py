@@ -137,10 +137,10 @@ class Stack:
         finally:
             client.update_event_source_mapping(UUID=mapping["UUID"], Enabled=True)
 
-    def parameters(self, prefix):
+    def parameters(self, prefix, names=FUNCTIONS):
         """Each function's settings under `prefix`, as text."""
         get = self.client("ssm").get_parameter
-        return {name: get(Name=f"{prefix}/{name}", WithDecryption=True)["Parameter"]["Value"] for name in FUNCTIONS}
+        return {name: get(Name=f"{prefix}/{name}", WithDecryption=True)["Parameter"]["Value"] for name in names}
 
     def person(self, name, policy):
         """Makes a user who has only the stack's `Support` or `Operator` policy. Gives its ARN and its credentials."""
