@@ -152,16 +152,21 @@ impl Day<'_> {
         Ok(first)
     }
 
-    /// It waits while an earlier attempt holds the order.
+    /// It asks again while an earlier attempt holds the order, or Sika cannot yet tell what the provider did.
     async fn ask_for_attempt(&self, number: u64, body: &Value) -> Result<Attempt> {
         let began = Instant::now();
         loop {
             let answer = self.request("/v1/attempts", body)?.header("idempotency-key", number).send().await?;
+            let has_time = began.elapsed() < GIVE_UP_AFTER;
             if answer.status().is_success() {
-                return Ok(serde_json::from_slice(&answer.bytes().await?)?);
+                let attempt: Attempt = serde_json::from_slice(&answer.bytes().await?)?;
+                if attempt.status != AttemptStatus::Unknown || !has_time {
+                    return Ok(attempt);
+                }
+            } else {
+                let is_held = answer.headers().contains_key("retry-after");
+                ensure!(is_held && has_time, "POST /v1/attempts gave {} for {body}", answer.status());
             }
-            let is_held = answer.headers().contains_key("retry-after") && began.elapsed() < GIVE_UP_AFTER;
-            ensure!(is_held, "POST /v1/attempts gave {} for {body}", answer.status());
             sleep(SECOND / 4).await;
         }
     }
