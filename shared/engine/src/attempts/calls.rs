@@ -9,7 +9,7 @@ use sika_core::{
     },
     metric::Metric,
 };
-use sika_providers::{CallError, Source};
+use sika_providers::{CallError, Source, Starter};
 use tracing::{error, warn};
 
 use super::draft::Drafter;
@@ -20,7 +20,6 @@ use crate::{
     provider::{Providers, Session},
     store::Store,
 };
-use sika_providers::Starter;
 
 /// Calls the providers of attempts.
 #[derive(Clone, Copy)]

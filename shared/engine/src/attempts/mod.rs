@@ -9,6 +9,7 @@ mod follow;
 
 use std::{collections::BTreeSet, time::Duration};
 
+use futures::future::try_join_all;
 use sika_core::{
     AttemptId, Key, Reference, Timestamp, TransactionId,
     attempt::{Attempt, Cause, IdempotencyKey, Unfit, Wish},
@@ -31,7 +32,6 @@ use crate::{
     provider::Providers,
     store::{Added, MAX_CONFLICTS, Store, Tried, Written},
 };
-use futures::future::try_join_all;
 
 /// A copy of a request that finds the order just taken by another copy need not take it again.
 const JUST_TAKEN: Duration = Duration::from_secs(2);

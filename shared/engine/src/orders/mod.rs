@@ -20,7 +20,6 @@ use sika_core::{
     payment::Status,
 };
 use tracing::{info, warn};
-pub(crate) use turns::Turns;
 
 use self::count::Occasion;
 use crate::{
@@ -29,6 +28,8 @@ use crate::{
     ports::{Queue, Stored},
     store::{Added, Store},
 };
+
+pub(crate) use turns::Turns;
 
 /// The most pending payments that one status call looks up, latest first.
 const MAX_LOOKUPS: usize = 10;

@@ -7,7 +7,7 @@ use sika_core::{
     AttemptId, Key, Secret, SourceName, TransactionId,
     attempt::{AccountNumber, Tag},
     ledger::{
-        Index, Input, Partition, PaymentRecord,
+        Index, Input, Partition, PaymentRecord, Standing,
         attempt::{AttemptInput, AttemptRecord, Draft, Named, Taken},
     },
     observation::Observation,
@@ -17,7 +17,6 @@ use sika_providers::Source;
 use tracing::warn;
 
 use crate::{error::Error, ports::Stored, store::Store};
-use sika_core::ledger::Standing;
 
 /// One link can lead to several payments.
 const MAX_ORPHANS: usize = 10;

@@ -5,7 +5,6 @@ mod shop;
 use std::{ops, sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-pub use shop::{Outgoing, ShopAnswer};
 use sika_core::{
     Key, SourceName, Timestamp, TransactionId,
     contact::Mark,
@@ -20,6 +19,8 @@ use sika_core::{
 };
 use sika_settings::{Destination, Settings};
 use url::Url;
+
+pub use shop::{Outgoing, ShopAnswer};
 
 /// The longest delay that a queue allows.
 pub const MAX_DELAY: Duration = Duration::from_secs(900);

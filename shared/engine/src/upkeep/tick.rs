@@ -158,8 +158,8 @@ impl<'a> Tick<'a> {
         self.resume_sending::<OrderRecord>().await
     }
 
-    /// Hints at every lookup and attempt that is due before the next tick, and at every count of an order that a queue can wait
-    /// for, since an expiry must be on time.
+    /// Hints at every lookup and attempt that is due before the next tick, and at every count of an order that a
+    /// queue can wait for, since an expiry must be on time.
     pub async fn resume_work(&self) -> Result<(), Error> {
         self.resume::<OrderRecord>(MAX_DELAY).await?;
         self.resume::<AttemptRecord>(SOON).await?;

@@ -4,9 +4,6 @@ mod charge;
 mod network;
 
 use async_trait::async_trait;
-pub use charge::Charge;
-pub(crate) use charge::{Phone, callback_base, credential, is_simulated};
-pub(crate) use network::Network;
 use serde::Serialize;
 use serde_json::{Value, value::RawValue};
 use sika_core::{
@@ -26,6 +23,10 @@ use crate::{
     provider::{Provider, Query},
     source::Source,
 };
+
+pub use charge::Charge;
+pub(crate) use charge::{Phone, callback_base, credential, is_simulated};
+pub(crate) use network::Network;
 
 /// How one provider starts a payment. When a request is sent again is for the engine to say, by the [`Plan`].
 #[async_trait]

@@ -8,7 +8,6 @@ mod start;
 use std::{sync::Arc, time::Duration};
 
 use async_trait::async_trait;
-pub use objects::unit;
 use sika_core::{
     InvalidId, Mode, TransactionId,
     json::{Object, Unreadable},
@@ -28,6 +27,8 @@ use crate::{
     rows::read_rows,
     webhooks::{SignedWebhooks, Webhooks},
 };
+
+pub use objects::unit;
 
 const PAGE_SIZE: usize = 100;
 /// The lists show refunds and disputes. This is for any that a sweep could not read.

@@ -13,6 +13,7 @@ use sika_core::{Timestamp, money::Money};
 use url::Url;
 
 use crate::{Account, Reason, Sale};
+
 pub(crate) use fields::*;
 pub(crate) use keys::{Keys, Use};
 pub use register::PAGE_FOLDER;

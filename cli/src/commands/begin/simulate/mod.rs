@@ -26,14 +26,15 @@ use sika_providers::Source;
 use sika_simulator::{Account, Callback, PAGE_FOLDER};
 
 use self::webhooks::Sender;
-pub use self::{
-    order::{DisputeEnd, Order, play},
-    payers::Payers,
-};
 use crate::{
     project::Project,
     serve::{Port, until_stopped},
     system::target,
+};
+
+pub use self::{
+    order::{DisputeEnd, Order, play},
+    payers::Payers,
 };
 
 /// How often the payers look for something to answer.

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use sika_providers::Source;
 use sika_core::address::is_loopback;
+use sika_providers::Source;
 use sika_settings::Role;
 use sika_simulator::Callback;
 use url::Url;

@@ -8,7 +8,6 @@ mod payer;
 use std::collections::BTreeSet;
 
 use futures::future::try_join_all;
-pub use payer::{Contact, Person, Unclear};
 use sika_core::{
     Key, LedgerKey, Reference,
     contact::Contacts,
@@ -27,6 +26,8 @@ use crate::{
     ports::{SCAN_PARTS, Scanned, Stored},
     store::{Marks, Store, WAIT_AFTER_MARKING},
 };
+
+pub use payer::{Contact, Person, Unclear};
 
 const PAGE: usize = 100;
 

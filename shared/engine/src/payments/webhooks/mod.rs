@@ -4,7 +4,6 @@ mod log;
 
 use std::time::Duration;
 
-pub use log::REFUSALS_KEPT;
 use sika_core::{
     ledger::{Input, Purpose, Via},
     message::{Message, Task},
@@ -26,6 +25,8 @@ use crate::{
     provider::Providers,
     store::{Marks, Store},
 };
+
+pub use log::REFUSALS_KEPT;
 
 /// Records and logs the webhooks that ingest has queued.
 #[derive(Clone, Copy)]
