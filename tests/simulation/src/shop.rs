@@ -12,7 +12,7 @@ use sika_core::{
     time::SECOND,
     wire::{Request, Response},
 };
-use sika_simulator::Payer;
+use sika_simulator::{Feature, Payer};
 
 use crate::{Check, Sabotage, State};
 
@@ -317,9 +317,12 @@ impl State {
         let fixed = received.iter().find(|earlier| earlier.balance > Some(0) && earlier.reference.is_some());
         let is_assigned = self.assignments.get(key).map(Reference::as_str) == event.reference.as_deref();
         let typed = event.data()["typed_reference"].as_str().map(str::to_owned);
-        // A restore lost its attempt, so it came under the name that the provider had. A repeat of the key has made that again.
+        // It can come under the provider's name for it, and get its attempt later: when a key is repeated after a
+        // restore, or when the index that leads from a C2B account number has lagged.
+        let can_be_joined_late = self.counts.contains_key("restore")
+            || account.is_some_and(|account| account.format.has(Feature::OnlyPaid));
         let is_rejoined = |fixed: &Received| {
-            self.counts.contains_key("restore")
+            can_be_joined_late
                 && fixed.data()["attempt_id"].is_null()
                 && !event.data()["attempt_id"].is_null()
                 && sale.is_some_and(|sale| sale.reference == fixed.reference)

@@ -20,6 +20,8 @@ pub(super) enum Gap {
     /// A repeat made the attempt again, but what led to this sale was lost with the first: the id of an STK push and
     /// the secret of its callback, or Orange's token.
     LostHandle,
+    /// Only a row of Pull is its money. No confirmation came, and the operator has moved the source's start past it.
+    Unlisted,
 }
 
 /// The key that a sale comes from.
@@ -67,6 +69,8 @@ impl<'a> Origin<'a> {
         let has_its_name =
             shown.iter().any(|shown| slip.names().any(|name| shown.payment.reference == Some(name)));
         let may_be_orphaned = slip.may_have_lost(asked_at, restore);
+        let is_unlisted =
+            format.has(Feature::OnlyPaid) && case.is_before_the_sweeps() && !case.is_announced();
         let gap = match may_be_orphaned {
             true if !slip.is_surely_stored(restore) || case.moved_to().is_some() => Some(Gap::Lost),
             true if is_bare_push || format.has(Feature::LookupTokens) => Some(Gap::LostHandle),
@@ -74,6 +78,7 @@ impl<'a> Origin<'a> {
             false if is_bare_push && !case.story.is_named_by_callback() && !slip.was_shown_taken(restore) => {
                 Some(Gap::UnnamedPush)
             }
+            false if is_unlisted => Some(Gap::Unlisted),
             _ => None,
         };
         let was_named = slip.sightings.borrow().iter().any(|seen| {
@@ -119,6 +124,11 @@ impl Case<'_> {
         // The other excuses hold for it as for a payment that the shop has registered.
         let is_missing = is_due && !attempts().any(|attempt| attempt == own) && !self.is_left_to_a_person();
         broken([
+            (
+                self.gap() == Some(Gap::Unlisted) && !self.is_in_doubt(),
+                Check::NoSilence,
+                "its order has no concern",
+            ),
             (has_another, Check::StartedSeen, "it has an attempt that did not start it"),
             (is_missing, Check::StartedSeen, "it was collected, and is not its attempt's"),
             (
@@ -139,6 +149,7 @@ impl Case<'_> {
             _ if self.sale.settled_at.is_none() => return,
             (None, true) => "started, and seen",
             (None, false) => "started, and unreadable",
+            (Some(Gap::Unlisted), _) => "started, and unlisted",
             (Some(Gap::UnnamedPush), _) => "started, and unnamed",
             (Some(Gap::Lost | Gap::LostHandle), true) => "started, and seen without its attempt",
             (Some(Gap::Lost), false) => "started, and lost",
