@@ -2,7 +2,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import cost, functions, ledger, load, matching, turns, usage
+from bench import attempts, cost, functions, ledger, load, matching, turns, usage
 from harness.project import Project
 
 PARTS = {
@@ -12,6 +12,7 @@ PARTS = {
     "scale": functions.scale,
     "load": load.acknowledgements,
     "orders": load.orders,
+    "attempts": attempts.figures,
     "matching": matching.typed,
     "crowded": turns.crowded,
     "slow": turns.slow,
