@@ -1,4 +1,4 @@
-"""MTN and Paystack for an account whose rate limit is lifted. `sika simulate` keeps to the published limits."""
+"""MTN and Paystack, which take as long as real ones and say how long that was."""
 
 import hmac
 import json

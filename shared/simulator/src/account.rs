@@ -321,7 +321,10 @@ impl Account {
     }
 
     fn count_against_limit(&mut self, now: Timestamp) -> bool {
-        let Some((most, span_seconds)) = (self.format.rate_limit)(self.source.mode) else { return false };
+        let agreed = self.source.config.calls_per_second.map(|calls| (calls as usize, 1));
+        let Some((most, span_seconds)) = agreed.or((self.format.rate_limit)(self.source.mode)) else {
+            return false;
+        };
         while self.recent_calls.front().is_some_and(|&at| now.since(at) >= Duration::from_secs(span_seconds))
         {
             self.recent_calls.pop_front();

@@ -375,6 +375,7 @@ fn calls_per_second_replaces_the_provider_s_usual_limit() {
             world.spawn(async move { drop(outside.attempt(&number.to_string(), &body).await) });
             world.run_for(SECOND / 60);
         }
+        assert_eq!(world.state().account("flutterwave4").calls_over_limit, 0);
         world.starts_at("flutterwave4").len() - 1
     };
     assert!((1..=3).contains(&calls_in_a_second(3)));
