@@ -273,9 +273,14 @@ fn after_a_restore_a_repeat_asks_again_only_where_the_provider_makes_the_id() {
     for_each(starts(), |way| {
         let mut world = way.world();
         let backup = world.back_up();
-        let first = world.started("k", &way);
+        let mut body = way.body("a");
+        // Airtel never says what it collected, so only the shop can say what the first request was for.
+        if way.source == "airtel" {
+            body["amount_minor"] = way.minor().into();
+        }
+        let (_, first) = world.start("k", &body);
         world.restore(backup);
-        let again = world.started("k", &way);
+        let (_, again) = world.start("k", &body);
         world.run_for(SECOND * 30);
         let makes_another = ["daraja", "paybill", "wave", "flutterwave"].contains(&way.source)
             || (way.source, way.action) == ("rabbit", "redirect");
