@@ -13,6 +13,7 @@ from urllib.parse import unquote
 
 from bench.rig import Rig, due_time, rig
 from harness.checkout import MINOR, TILLS, Json, headers_for, open_tills, order_for, tell, wish_for
+from harness.items import record_text
 from harness.lambda_runtime import http_event, sqs_event
 from harness.pipeline import api_event
 from harness.processes import until
@@ -112,6 +113,7 @@ class Life:
             if key.startswith("#order/"):
                 return {"kind": "count_order", "reference": REFERENCE, "due": due}
             if key.startswith("#attempt/"):
+                due = json.loads(record_text(item))["due"]
                 return {"format": 3, "kind": "follow_attempt", "attempt": key.removeprefix("#attempt/"), "due": due}
             return {"kind": "lookup", "source": self.source, "transaction_id": key, "due": due}
         return None

@@ -275,7 +275,7 @@ impl Storable for AttemptRecord {
             Index::ProviderReference if self.draft.plan.awaits_row => {
                 Some((index.under(&self.label()), self.created_at))
             }
-            Index::LookupDue => Some((index.whole(), self.follow_up_due()?)),
+            Index::LookupDue => Some((index.whole(), self.backstop()?)),
             _ => None,
         }
     }

@@ -24,7 +24,7 @@ const ROW_EXPECTED_WITHIN: Duration = Duration::from_mins(10);
 const ASKING_FOR: Duration = days(3);
 /// A status call does not ask again so soon.
 const ANSWER_FRESH_FOR: Duration = Duration::from_secs(3);
-const SHORTEST_WAIT: Duration = Duration::from_secs(2);
+const SHORTEST_WAIT: Duration = Duration::from_secs(3);
 
 /// What Sika has yet to learn of an attempt.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -41,6 +41,17 @@ impl AttemptRecord {
     /// When the processor next has work for it.
     pub fn follow_up_due(&self) -> Option<Timestamp> {
         self.due.into_iter().chain(self.keeping.look_due()).min()
+    }
+
+    /// When the tick finds that work, if its hint was lost. Moving in the index costs two writes, so once the provider
+    /// has answered, the work of each minute shares that minute's end.
+    pub(super) fn backstop(&self) -> Option<Timestamp> {
+        let due = self.follow_up_due()?;
+        if self.is_unanswered() {
+            return Some(due);
+        }
+        let whole_minutes = due.since(self.created_at).as_secs() / 60;
+        Some(self.created_at + Duration::from_mins(whole_minutes + 1))
     }
 
     /// Whether its retention has ended, so that it must look for its order.

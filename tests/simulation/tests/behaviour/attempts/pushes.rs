@@ -1,5 +1,10 @@
 //! M-Pesa's pushes, whose id only Safaricom can say, and whose money at a `c2b` source is a row of its list.
 
+use sika_core::{
+    Timestamp,
+    ledger::{Index, Storable},
+};
+
 use crate::support::*;
 
 /// The callback of the push `id`, as anybody who has the source's token could send it to `ending`.
@@ -101,6 +106,28 @@ fn a_row_joins_by_its_account_number_although_the_answer_and_the_callback_are_lo
     world.choose(&attempt, Choice::Pays);
     world.run_for(MINUTE * 20);
     assert_eq!((world.order_events("a"), world.order_concerns("a")), (vec!["paid 45000".into()], vec![]));
+}
+
+#[test]
+fn the_questions_of_one_minute_do_not_move_a_push_in_the_index_and_the_tick_still_finds_it() {
+    let way = Start::at("paybill");
+    let mut world = way.world();
+    let attempt = world.started("k", &way);
+    let due_and_indexed = |world: &World| {
+        let record = world.state().attempts.items.values().next().unwrap().value.clone();
+        (record.follow_up_due().unwrap(), record.position(Index::LookupDue).unwrap().1)
+    };
+    let (first_due, first_indexed) = due_and_indexed(&world);
+    world.run_for(SECOND * 30);
+    let (due, indexed) = due_and_indexed(&world);
+    assert!(first_due < due && due <= indexed && indexed == first_indexed);
+
+    world.state().faults.lost_hint = 10_000;
+    world.run_for(SECOND * 15);
+    world.state().faults.lost_hint = 0;
+    world.choose(&attempt, Choice::Declines);
+    world.run_for(MINUTE * 2);
+    assert_eq!(world.state().attempts.items.values().next().unwrap().value.step(Timestamp::MIN), None);
 }
 
 fn at_till() -> (World, Value) {

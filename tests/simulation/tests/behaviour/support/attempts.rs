@@ -154,7 +154,7 @@ impl Attempts for World {
     fn fail_next_start(&mut self, way: &Start, fault: Fault) {
         // An attempt at another order fetches the token. It is refused, so it starts nothing.
         self.owe("warm-up", way.amounts[0].0);
-        self.state().account(way.source).next_refusal = Some(sika_simulator::Refusal::Unavailable);
+        self.state().account(way.source).next_refusal = Some(sika_simulator::Refusal::Amount);
         let mut body = way.body("warm-up");
         body["network"] = "mtn".into();
         self.start("warm-up", &body);
