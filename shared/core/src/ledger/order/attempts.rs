@@ -74,21 +74,11 @@ impl Attempts {
                 }
                 self.latest = Some(Holder { id: id.clone(), at: now, is_ended: false });
             }
-            FromAttempt::Says(id, Some(word)) if has_expiry || *word != Word::Awaited => {
-                self.words.insert(id.clone(), word.clone());
-                if self.words.len() > MAX_WORDS {
-                    let other = self
-                        .words
-                        .iter()
-                        .filter(|(other, _)| *other != id)
-                        .min_by_key(|(_, word)| **word != Word::Awaited);
-                    other
-                        .map(|(other, _)| other.clone())
-                        .into_iter()
-                        .for_each(|other| _ = self.words.remove(&other));
-                }
-            }
-            FromAttempt::Says(id, _) => _ = self.words.remove(id),
+            FromAttempt::Says(_, Some(Word::Awaited)) if !has_expiry => {}
+            // It can come late, or from a slower clock, so it never ends a doubt.
+            FromAttempt::Says(id, Some(Word::Awaited)) if self.words.contains_key(id) => {}
+            FromAttempt::Says(id, Some(word)) => self.keep(id, word),
+            FromAttempt::Says(id, None) => _ = self.words.remove(id),
             FromAttempt::HasEnded(id) => {
                 self.latest
                     .iter_mut()
@@ -96,6 +86,17 @@ impl Attempts {
                     .for_each(|holder| holder.is_ended = true);
             }
         }
+    }
+
+    /// If that makes too many, another goes: one that is only awaited, if there is any.
+    fn keep(&mut self, id: &AttemptId, word: &Word) {
+        if !self.words.contains_key(id)
+            && self.words.len() >= MAX_WORDS
+            && let Some((least, _)) = self.words.iter().min_by_key(|(_, word)| **word != Word::Awaited)
+        {
+            self.words.remove(&least.clone());
+        }
+        self.words.insert(id.clone(), word.clone());
     }
 
     pub fn has_awaited(&self) -> bool {

@@ -1,7 +1,7 @@
 //! Cancelling, expiry and reopening.
 
 use super::{till::*, *};
-use crate::ledger::order::{OrderInput, Terms};
+use crate::ledger::order::{FromAttempt, OrderInput, Terms, Word};
 
 #[derive(Clone, Copy, Debug)]
 enum Step {
@@ -181,4 +181,18 @@ fn a_closing_that_finds_the_outbox_full_is_announced_when_it_drains() {
     }
     assert_eq!(till.input(OrderInput::Cancel).events().len(), 40);
     assert_eq!(till.deliver().events().pop().unwrap(), "cancelled 0");
+}
+
+#[test]
+fn a_late_word_that_a_prompt_is_awaited_does_not_end_a_doubt_about_it() {
+    for terms in [terms(100), expiring()] {
+        let mut till = Till::of(terms);
+        let mut concerns_after = |word| {
+            let id = "att_0123456789abcdef01".parse().unwrap();
+            till.input(OrderInput::Attempt(FromAttempt::Says(id, word)));
+            till.concerns().len()
+        };
+        let words = [Some(Word::InDoubt("why".into())), Some(Word::Awaited), None];
+        assert_eq!(words.map(&mut concerns_after), [1, 1, 0]);
+    }
 }
