@@ -106,8 +106,8 @@ impl<'a> Follower<'a> {
                 return self.after_answer(stored).await;
             }
             Err(CallError::Busy { .. }) if occasion == Occasion::StatusCall => return Ok(stored),
-            Err(error @ CallError::Busy { .. }) => {
-                return self.write(stored, AttemptInput::CouldNotAsk(error.to_string())).await;
+            Err(CallError::Busy { until, .. }) => {
+                return self.write(stored, AttemptInput::NoTurnBefore(until)).await;
             }
             Ok(None) => AttemptInput::NotFound,
             Err(CallError::Unsupported) => AttemptInput::CannotAsk,
@@ -115,6 +115,10 @@ impl<'a> Follower<'a> {
         };
         if !stored.value.may_be_sent_again(self.store.now()) {
             return self.write(stored, input).await;
+        }
+        // A restore can lose the answer, although its page was handed out and paid.
+        if self.store.progress_of(stored.value.clone()).await?.is_paid() {
+            return self.write(stored, AttemptInput::End(Cause::AlreadyPaid)).await;
         }
         let (resend, deadline) =
             (AttemptInput::Resend(stored.value.tries()), self.store.now() + CALL_ALLOWED);

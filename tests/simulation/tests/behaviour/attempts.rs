@@ -361,6 +361,40 @@ fn a_start_goes_before_the_polls_that_fill_the_budget() {
 }
 
 #[test]
+fn a_question_that_gets_no_turn_is_asked_at_the_next_one() {
+    let way = Start::at("momo");
+    let mut world = way.world();
+    world.fail_next_start(&way, Fault::LostAnswer);
+    let attempt = world.started("k", &way);
+    world.state().account("momo").standing_fault = Some(Fault::Status(500));
+    world.run_for(HOUR * 3);
+    world.state().account("momo").standing_fault = Some(Fault::Status(429));
+    let calls = world.state().account("momo").calls;
+    while world.state().account("momo").calls == calls {
+        world.run_for(MINUTE);
+    }
+    world.state().account("momo").standing_fault = None;
+    world.run_for(MINUTE * 3);
+    assert!(world.listed(&attempt)["transaction_id"].is_string());
+}
+
+#[test]
+fn a_page_that_was_paid_is_not_made_again_when_a_restore_has_lost_its_answer() {
+    let way = Start::at("flutterwave");
+    let mut world = way.world();
+    world.fail_next_start(&way, Fault::LostAnswer);
+    let attempt = world.started("k", &way);
+    let now = world.now();
+    let callbacks = world.state().account(way.source).choose(0, Choice::Pays, now);
+    world.post_all(way.source, &callbacks);
+    world.run_for(MINUTE);
+    assert_eq!(
+        (world.listed(&attempt)["status"].as_str(), world.starts_at(way.source).len()),
+        (Some("paid"), 1)
+    );
+}
+
+#[test]
 fn calls_per_second_replaces_the_provider_s_usual_limit() {
     let way = Start::at("flutterwave4");
     let calls_in_a_second = |limit: u32| {

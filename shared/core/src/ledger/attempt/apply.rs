@@ -35,6 +35,8 @@ pub enum AttemptInput {
     NotFound,
     /// The provider could not be asked, for this reason.
     CouldNotAsk(String),
+    /// The call budget has no room for a question before this time.
+    NoTurnBefore(Timestamp),
     /// There is no way to ask the provider.
     CannotAsk,
     /// This payment has turned out to be its own.
@@ -91,10 +93,13 @@ pub fn apply(before: &AttemptRecord, input: &AttemptInput, now: Timestamp) -> Op
     }
     record.active_at = now;
     record.due = work::next_due(&record, now);
-    if let AttemptInput::PutOff = input {
+    record.due = record.due.map(|due| match input {
         // Only another due time brings another hint.
-        record.due = record.due.map(|due| due.max(before.due.unwrap_or(now)) + SECOND);
-    }
+        AttemptInput::PutOff => due.max(before.due.unwrap_or(now)) + SECOND,
+        // A question that was never asked does not lengthen the wait.
+        AttemptInput::NoTurnBefore(turn) => due.min((*turn).max(now + work::SHORTEST_WAIT)),
+        _ => due,
+    });
     Some(record)
 }
 
@@ -165,6 +170,10 @@ impl AttemptRecord {
             }
             AttemptInput::NotFound | AttemptInput::CannotAsk | AttemptInput::CouldNotAsk(_) => {
                 self.take_silence(input, now)
+            }
+            AttemptInput::NoTurnBefore(turn) => {
+                let why = format!("the call budget has no room before {turn}");
+                self.take_silence(&AttemptInput::CouldNotAsk(why), now)
             }
             AttemptInput::Named(id) => self.take_payment(id, now),
             AttemptInput::End(cause) => _ = self.ended.get_or_insert((*cause, now)),

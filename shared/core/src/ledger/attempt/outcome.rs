@@ -45,7 +45,9 @@ impl Progress {
     pub fn attempt(&self, now: Timestamp) -> Attempt {
         let (record, draft) = (&self.record, &self.record.draft);
         let outcome = match (self.outcome(now), record.ended) {
-            (Outcome::Waiting, Some((cause, _))) => Outcome::Unpaid(cause.into()),
+            (Outcome::Waiting, Some((cause, _))) if record.phase != Phase::Paid => {
+                Outcome::Unpaid(cause.into())
+            }
             // A prompt that may be on the phone stays a question.
             (Outcome::Unknown, Some((cause, _))) if draft.plan.action == ActionKind::Redirect => {
                 Outcome::Unpaid(cause.into())
@@ -126,6 +128,10 @@ impl Progress {
             Phase::Paid => Outcome::Waiting,
             _ if record.draft.plan.action == ActionKind::Redirect && record.page.is_none() => {
                 Outcome::Unpaid(Cause::PageLost.into())
+            }
+            // Its provider has not said how it ended, and there is no payment to tell of it.
+            Phase::Open if now >= record.runs_out_at && record.is_prompt_with_no_payment() => {
+                Outcome::Unknown
             }
             _ if now >= record.runs_out_at => Outcome::Unpaid(Cause::RanOut.into()),
             Phase::Open | Phase::WithPayment => Outcome::Waiting,

@@ -20,11 +20,11 @@ const PAGE_WANTED_FOR: Duration = Duration::from_mins(10);
 const MAX_TRIES: u32 = 3;
 /// How long a paid attempt may go without its row before a person is told.
 const ROW_EXPECTED_WITHIN: Duration = Duration::from_mins(10);
-/// How long Sika goes on asking about an attempt whose outcome it cannot tell.
+/// For how long after its last news Sika asks about an attempt whose outcome it cannot tell.
 const ASKING_FOR: Duration = days(3);
 /// A status call does not ask again so soon.
 const ANSWER_FRESH_FOR: Duration = Duration::from_secs(3);
-const SHORTEST_WAIT: Duration = Duration::from_secs(3);
+pub(super) const SHORTEST_WAIT: Duration = Duration::from_secs(3);
 
 /// What Sika has yet to learn of an attempt.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -111,11 +111,15 @@ impl AttemptRecord {
         (word != self.told).then_some(word)
     }
 
+    pub(super) fn is_prompt_with_no_payment(&self) -> bool {
+        self.draft.plan.action == ActionKind::Prompt && self.payments.is_empty()
+    }
+
     /// An order knows of a prompt by its payment. So this is for a prompt that has none.
     fn word(&self, now: Timestamp) -> Option<Word> {
         let (amount, source) = (self.draft.amount, &self.draft.source);
         match self.phase {
-            _ if self.draft.plan.action == ActionKind::Redirect || !self.payments.is_empty() => None,
+            _ if !self.is_prompt_with_no_payment() => None,
             Phase::WithPayment | Phase::Failed(_) => None,
             _ if self.is_being_sent(now) => self.told.clone(),
             _ if now < self.doubted_from() => Some(Word::Awaited),
@@ -159,7 +163,7 @@ pub(super) fn next_due(record: &AttemptRecord, now: Timestamp) -> Option<Timesta
     if record.is_being_sent(now) {
         return Some(record.sent_at + LEASE);
     }
-    let is_in_time = now.since(record.created_at) < ASKING_FOR;
+    let is_in_time = now.since(record.news_at) < ASKING_FOR;
     let asking = record.step(now).filter(|_| is_in_time).map(|_| next_question(record, now));
     let closing = record.ended.filter(|_| record.must_be_closed(now)).map(|(_, at)| match now.since(at) {
         Duration::ZERO => now,

@@ -189,6 +189,36 @@ fn a_paid_push_with_no_row_holds_its_order_and_after_ten_minutes_is_a_concern() 
 }
 
 #[test]
+fn a_push_that_may_have_been_paid_is_never_shown_as_expired() {
+    let (mut world, attempt) = at_till();
+    world.script("stkpushquery", 500, "{}");
+    world.run_for(MINUTE * 20);
+    assert_eq!(world.listed(&attempt)["status"], "unknown");
+    assert_eq!(world.order_concerns("a"), ["attempt_in_doubt"]);
+
+    let (mut world, attempt) = at_till();
+    world.choose(&attempt, Choice::Pays);
+    world.run_for(MINUTE);
+    world.act_on_order("a", "cancel", json!({}));
+    world.run_for(MINUTE * 20);
+    assert_eq!(world.listed(&attempt)["status"], "waiting");
+}
+
+#[test]
+fn a_callback_that_comes_after_days_is_still_asked_about() {
+    let (mut world, attempt) = unanswered("paybill");
+    let callbacks = world.choose(&attempt, Choice::Declines);
+    world.run_for(DAY * 4);
+    world.script("stkpushquery", 200, r#"{"ResponseCode":"0","ResultCode":"1032","ResultDesc":"Cancelled"}"#);
+    world.post_all("paybill", &callbacks);
+    world.run_for(MINUTE);
+    assert_eq!(
+        (world.listed(&attempt)["status"].as_str(), world.order_concerns("a")),
+        (Some("failed"), vec![])
+    );
+}
+
+#[test]
 fn the_concern_ends_when_the_row_comes() {
     let way = Start::at("paybill");
     let mut world = way.world();
