@@ -62,7 +62,10 @@ const ATTEMPTS: [(&str, &str); 12] = [
 /// What became of the started payments that were collected.
 const STARTED: [(&str, &str); 7] = [
     ("started, and seen", "are seen, and have their attempt"),
-    ("started, and seen without its attempt", "are seen, but a restore lost their attempt"),
+    (
+        "started, and seen without its attempt",
+        "are seen, but a restore lost their attempt, or a person placed them first",
+    ),
     ("started, and unnamed", "are unseen: an STK push whose answer and callback were both lost"),
     ("started, and unlisted", "are unseen: a C2B push with no confirmation, from before a new start_at"),
     ("started, and unreadable", "are unseen: a status that no document has"),

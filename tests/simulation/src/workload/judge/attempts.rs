@@ -25,6 +25,8 @@ use crate::{
 /// Sika times a prompt's 60 seconds from when it stored the attempt. The request can take 8 seconds from then to reach
 /// the provider, and two functions' clocks can be 4 seconds apart.
 const PROMPTS_APART: Duration = Duration::from_secs(60 - 8 - 4);
+/// The longest that a start call takes.
+const CALL_TAKES: Duration = Duration::from_secs(8);
 
 /// One key at the end of a run.
 struct KeyCase<'a> {
@@ -120,14 +122,16 @@ impl KeyCase<'_> {
         self.askings.iter().map(Rc::as_ref).filter(is_payable).collect()
     }
 
-    /// Whether its second charge is the one that Sika cannot prevent: a restore lost the attempt, and the provider
-    /// chooses the ids, so that nothing tells it of a repeat.
+    /// Whether its second charge is the one that Sika cannot prevent: a restore lost the attempt, or the answer that had
+    /// its page, and the provider chooses the ids, so that nothing tells it of a repeat.
     fn has_charged_again_after_restore(&self) -> bool {
         let [first, second] = self.charges()[..] else { return false };
         let restore = self.diary.restore;
         let is_provider_s_id = self.slip.names().all(|name| name != self.start(first).id);
+        let is_page_lost =
+            self.start(first).page.is_some() && restore.undoes(first.at, first.at + CALL_TAKES);
         is_provider_s_id
-            && self.slip.may_have_lost(first.at, restore)
+            && (self.slip.may_have_lost(first.at, restore) || is_page_lost)
             && !restore.undoes(second.at, second.at)
     }
 
@@ -141,16 +145,17 @@ impl KeyCase<'_> {
             .is_some_and(|shown| matches!(shown.status, AttemptStatus::Waiting | AttemptStatus::Unknown))
     }
 
-    /// Whether the provider leaves Sika no way to decide: it was an STK push that nothing named, or its money is in a
+    /// Whether the provider leaves Sika no way to decide: it was an STK push that nothing named in time, or its money is in a
     /// row that cannot be read.
     fn may_be_undecided(&self) -> bool {
+        let forgets_after = self.account.format.forgets_after.unwrap_or(Duration::MAX);
         let is_named = self.slip.was_shown_taken(self.diary.restore)
             || self.askings.last().is_some_and(|asking| {
                 let mut sales =
                     self.sales.iter().filter(|case| self.start(asking).sales.contains(&case.sale.id));
                 let is_kept = !self.slip.may_have_lost(asking.at, self.diary.restore);
                 is_kept
-                    && (asking.called_back_at.get().is_some()
+                    && (asking.called_back_at.get().is_some_and(|at| at.since(asking.at) < forgets_after)
                         || sales.any(|case| case.story.is_named_by_callback()))
             });
         let is_unreadable =

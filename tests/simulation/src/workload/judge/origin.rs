@@ -22,6 +22,8 @@ pub(super) enum Gap {
     LostHandle,
     /// Only a row of Pull is its money. No confirmation came, and the operator has moved the source's start past it.
     Unlisted,
+    /// Its webhook had no name, and the operator put it on an order before Sika had found out whose it is.
+    PlacedFirst,
 }
 
 /// The key that a sale comes from.
@@ -79,6 +81,7 @@ impl<'a> Origin<'a> {
                 Some(Gap::UnnamedPush)
             }
             false if is_unlisted => Some(Gap::Unlisted),
+            false if case.moved_to().is_some() && !slip.was_shown_taken(restore) => Some(Gap::PlacedFirst),
             _ => None,
         };
         let was_named = slip.sightings.borrow().iter().any(|seen| {
@@ -151,7 +154,9 @@ impl Case<'_> {
             (None, false) => "started, and unreadable",
             (Some(Gap::Unlisted), _) => "started, and unlisted",
             (Some(Gap::UnnamedPush), _) => "started, and unnamed",
-            (Some(Gap::Lost | Gap::LostHandle), true) => "started, and seen without its attempt",
+            (Some(Gap::Lost | Gap::LostHandle), true) | (Some(Gap::PlacedFirst), _) => {
+                "started, and seen without its attempt"
+            }
             (Some(Gap::Lost), false) => "started, and lost",
             (Some(Gap::LostHandle), false) => "started, and its handle lost",
         };
