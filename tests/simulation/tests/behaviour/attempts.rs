@@ -395,6 +395,19 @@ fn a_page_that_was_paid_is_not_made_again_when_a_restore_has_lost_its_answer() {
 }
 
 #[test]
+fn reconciling_joins_a_payment_whose_attempt_only_its_row_names() {
+    let way = starts().into_iter().find(|way| (way.source, way.action) == ("rabbit", "redirect")).unwrap();
+    let mut world = way.world();
+    world.stop_ticks();
+    world.fail_next_start(&way, Fault::LostAnswer);
+    world.started("k", &way);
+    let now = world.now();
+    world.state().account(way.source).choose(0, Choice::Pays, now);
+    world.reconcile(way.source, &now.date(), true);
+    assert_eq!(world.order_events("a"), [format!("paid {}", way.minor())]);
+}
+
+#[test]
 fn calls_per_second_replaces_the_provider_s_usual_limit() {
     let way = Start::at("flutterwave4");
     let calls_in_a_second = |limit: u32| {

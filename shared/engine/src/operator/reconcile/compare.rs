@@ -344,6 +344,7 @@ fn add_row(seen: &mut Observation, row: Report, is_lookup_silent: bool) -> Optio
         *seen = trusted_facts(row);
     } else {
         seen.amount = seen.amount.or(row.facts.amount);
+        seen.tag = seen.tag.take().or_else(|| row.facts.tag.clone());
         if row.facts.describes_collection() && seen.outcome == Some(Outcome::Approved) {
             seen.fee_minor = seen.fee_minor.or(row.facts.fee_minor);
             seen.phone = seen.phone.take().or(row.facts.phone);
