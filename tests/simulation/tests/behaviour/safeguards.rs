@@ -115,8 +115,8 @@ fn an_excuse_that_covers_more_than_its_share_is_caught() {
         report.check_ceilings();
         report.violations
     };
-    assert_eq!(violations(4000), [""; 0]);
-    assert!(violations(4001)[0].starts_with("ceiling: 4001 payments"));
+    assert_eq!(violations(2500), [""; 0]);
+    assert!(violations(2501)[0].starts_with("ceiling: 2501 payments"));
 }
 
 #[test]

@@ -62,15 +62,15 @@ impl Excuse {
         !self.concerns().is_empty()
     }
 
-    /// The most payments in 10,000 that it may cover. Each is about twice what long runs show.
+    /// The most payments in 10,000 that it may cover. The large ones are about twice what long runs show.
     pub fn ceiling(self) -> u64 {
         match self {
             Self::UnknownStatus => 80,
-            Self::NoAmount => 250,
+            Self::NoAmount => 150,
             Self::CannotAsk => 25,
             Self::BareRow => 35,
             Self::UnnamedPush => 20,
-            Self::NeverAnnounced => 400,
+            Self::NeverAnnounced => 250,
             Self::BeforeTheSweeps => 45,
             Self::NoApi => 220,
             Self::NoKey => 100,
