@@ -20,6 +20,7 @@ const RABBIT: Plan = small(2, 8, &["rabbit"]);
 const STRIPE: Plan = small(35, 10, &["stripe"]);
 const WAVE: Plan = small(2, 30, &["wave"]);
 const FEW_AT_STRIPE: Plan = Plan { payments: 3, ..STRIPE };
+const MANY_AT_STRIPE: Plan = Plan { payments: 30, ..STRIPE };
 const MANY_AT_DARAJA: Plan = Plan { payments: 40, ..DARAJA };
 const MANY_AT_GENERIC: Plan = Plan { payments: 100, ..GENERIC };
 const MONTHS_AT_GENERIC: Plan = Plan { span: Span::Months, ..GENERIC };
@@ -83,7 +84,7 @@ caught! {
     a_refund_counted_again_at_each_sight_is_caught: ChangingRefundIds at FEW_AT_STRIPE => NoExtraEvent;
     a_reference_or_time_that_changes_is_caught: ChangingFacts at GENERIC => FixedReference, FixedSettledAt;
     another_reference_or_payer_is_caught: WrongDetails at STRIPE => Reference, Payer;
-    a_dispute_that_goes_unseen_is_caught: HiddenDisputes at STRIPE => LedgerBalance, ConcernRaised;
+    a_dispute_that_goes_unseen_is_caught: HiddenDisputes at MANY_AT_STRIPE => LedgerBalance, ConcernRaised;
     a_concern_that_outlives_its_cause_is_caught: EndlessDisputes at STRIPE => NoFalseConcern;
     money_on_the_wrong_day_is_caught: WrongMonth at HUBTEL => Day;
     a_lost_movement_is_caught: LostMovement at GENERIC => Movements;
