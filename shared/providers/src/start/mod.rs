@@ -102,9 +102,16 @@ pub(crate) async fn find_by_id(
 
 /// A refusal for this `cause`, with whatever `response` has in `fields`.
 pub(crate) fn refusal(cause: Cause, response: &Response, fields: &[&str]) -> Sent {
+    Sent::Refused(cause.saying(&answered(response, &words_in(response, fields))))
+}
+
+fn words_in(response: &Response, fields: &[&str]) -> Vec<String> {
     let body = error_body(response);
-    let words: Vec<String> = fields.iter().filter_map(|field| body.text(field)).collect();
-    Sent::Refused(cause.saying(&format!("the provider answered {} {}", response.status, words.join(": "))))
+    fields.iter().filter_map(|field| body.text(field)).collect()
+}
+
+fn answered(response: &Response, words: &[String]) -> String {
+    format!("the provider answered {} {}", response.status, words.join(": "))
 }
 
 /// The cause of a refusal that has only these lower-case `words` to say what was wrong.
@@ -123,13 +130,10 @@ pub(crate) fn cause_in(words: &str) -> Cause {
 
 /// The error for an answer that is neither an acceptance nor a refusal that the provider documents.
 pub(crate) fn unclear(api: &Api<'_>, response: &Response, fields: &[&str]) -> CallError {
-    let body = error_body(response);
-    let words: Vec<String> = fields.iter().filter_map(|field| body.text(field)).collect();
+    let words = words_in(response, fields);
     match api.body(response) {
         Err(error) if words.is_empty() || !error.may_have_acted() => error,
-        _ => {
-            CallError::Unavailable(format!("the provider answered {} {}", response.status, words.join(": ")))
-        }
+        _ => CallError::Unavailable(answered(response, &words)),
     }
 }
 
