@@ -62,8 +62,7 @@ impl<'a> Follower<'a> {
             let open =
                 |source| self.providers.session(source, Purpose::Urgent, ASKING_ALLOWED).waiting(SECOND);
             let closed = self.calls.close(&stored.value, open).await;
-            let input = closed
-                .map_or_else(|error| AttemptInput::CouldNotAsk(error.to_string()), |()| AttemptInput::Closed);
+            let input = closed.map_or_else(could_not_ask, |()| AttemptInput::Closed);
             stored = self.write(stored, input).await?;
         }
         stored = self.find_out(stored, Occasion::Due).await?;
@@ -106,12 +105,10 @@ impl<'a> Follower<'a> {
                 return self.after_answer(stored).await;
             }
             Err(CallError::Busy { .. }) if occasion == Occasion::StatusCall => return Ok(stored),
-            Err(CallError::Busy { until, .. }) => {
-                return self.write(stored, AttemptInput::NoTurnBefore(until)).await;
-            }
+            Err(error @ CallError::Busy { .. }) => return self.write(stored, could_not_ask(error)).await,
             Ok(None) => AttemptInput::NotFound,
             Err(CallError::Unsupported) => AttemptInput::CannotAsk,
-            Err(error) => AttemptInput::CouldNotAsk(error.to_string()),
+            Err(error) => could_not_ask(error),
         };
         if !stored.value.may_be_sent_again(self.store.now()) {
             return self.write(stored, input).await;
@@ -174,4 +171,9 @@ impl<'a> Follower<'a> {
     async fn write(self, stored: Stored<AttemptRecord>, input: AttemptInput) -> Followed {
         Ok(self.store.write_attempt(stored, &input).await?.stored)
     }
+}
+
+fn could_not_ask(error: CallError) -> AttemptInput {
+    let turn = if let CallError::Busy { until, .. } = error { Some(until) } else { None };
+    AttemptInput::CouldNotAsk { why: error.to_string(), turn }
 }

@@ -33,10 +33,13 @@ pub enum AttemptInput {
     Found(Box<Taken>),
     /// The provider has no record of it.
     NotFound,
-    /// The provider could not be asked, for this reason.
-    CouldNotAsk(String),
-    /// The call budget has no room for a question before this time.
-    NoTurnBefore(Timestamp),
+    /// The provider could not be asked.
+    CouldNotAsk {
+        /// What stood in the way.
+        why: String,
+        /// When the call budget has room again, if it was that.
+        turn: Option<Timestamp>,
+    },
     /// There is no way to ask the provider.
     CannotAsk,
     /// This payment has turned out to be its own.
@@ -97,7 +100,7 @@ pub fn apply(before: &AttemptRecord, input: &AttemptInput, now: Timestamp) -> Op
         // Only another due time brings another hint.
         AttemptInput::PutOff => due.max(before.due.unwrap_or(now)) + SECOND,
         // A question that was never asked does not lengthen the wait.
-        AttemptInput::NoTurnBefore(turn) => due.min((*turn).max(now + work::SHORTEST_WAIT)),
+        AttemptInput::CouldNotAsk { turn: Some(turn), .. } => due.min((*turn).max(now + work::SHORTEST_WAIT)),
         _ => due,
     });
     Some(record)
@@ -168,12 +171,8 @@ impl AttemptRecord {
                 (self.asked_at, self.trouble) = (Some(now), None);
                 self.take_word(taken, now);
             }
-            AttemptInput::NotFound | AttemptInput::CannotAsk | AttemptInput::CouldNotAsk(_) => {
+            AttemptInput::NotFound | AttemptInput::CannotAsk | AttemptInput::CouldNotAsk { .. } => {
                 self.take_silence(input, now)
-            }
-            AttemptInput::NoTurnBefore(turn) => {
-                let why = format!("the call budget has no room before {turn}");
-                self.take_silence(&AttemptInput::CouldNotAsk(why), now)
             }
             AttemptInput::Named(id) => self.take_payment(id, now),
             AttemptInput::End(cause) => _ = self.ended.get_or_insert((*cause, now)),
@@ -242,13 +241,13 @@ impl AttemptRecord {
     /// The provider has told nothing of it.
     fn take_silence(&mut self, input: &AttemptInput, now: Timestamp) {
         self.asked_at = Some(now);
-        if let AttemptInput::CouldNotAsk(why) = input {
+        if let AttemptInput::CouldNotAsk { why, .. } = input {
             self.trouble = Some(self.fit_to_show(why));
         }
         if self.step(now) != Some(Step::FindOut) {
             return;
         }
-        let is_answer = !matches!(input, AttemptInput::CouldNotAsk(_));
+        let is_answer = !matches!(input, AttemptInput::CouldNotAsk { .. });
         self.phase = match self.draft.plan.action {
             // Nobody can pay a page whose address was never handed out.
             ActionKind::Redirect
