@@ -86,7 +86,7 @@ impl Resources {
             table: table.clone(),
             orders: table.clone(),
             attempts: table.clone(),
-            address: self.url.parse().ok(),
+            address: self.url.clone(),
             log: table,
             queues: Arc::new(queues::SqsQueues {
                 inbox: queue(&self.inbox),

@@ -55,7 +55,7 @@ impl Process {
             table: all.clone(),
             orders: all.clone(),
             attempts: all.clone(),
-            address: "https://sika.example".parse().ok(),
+            address: "https://sika.example".into(),
             log: all.clone(),
             queues: all.clone(),
             http: all.clone(),

@@ -11,7 +11,6 @@ use sika_core::{
     phone::Country,
 };
 use sika_providers::{Charge, Source};
-use url::Url;
 
 use crate::{error::Error, store::Store};
 
@@ -32,7 +31,7 @@ impl<'a> Drafter<'a> {
         let stated = wish.money(order.terms.amount.currency)?;
         let mut amount = order.payable(stated, self.store.now())?;
         let starter = source.starter_for(amount.currency)?;
-        starter.check_setup(source, self.public_url())?;
+        starter.check_setup(source, self.store.origin())?;
         if source.profile.moves_whole_units || starter.moves_only_whole(amount.currency) {
             amount = amount.rounded_up();
         }
@@ -49,7 +48,7 @@ impl<'a> Drafter<'a> {
             details: &details,
             default_email: self.default_email(),
             secret: &secret,
-            public_url: self.public_url(),
+            origin: self.store.origin(),
             made_at: self.store.now(),
             action: None,
         })?;
@@ -96,21 +95,17 @@ impl<'a> Drafter<'a> {
             details: draft.details.as_ref().unwrap_or(&NO_DETAILS),
             default_email: self.default_email(),
             secret: &draft.secret,
-            public_url: self.public_url(),
+            origin: self.store.origin(),
             made_at: record.created_at(),
             action: Some(draft.plan.action),
         }
     }
 
     pub fn obstacle_at(self, source: &Source) -> Option<Unfit> {
-        source.starter().and_then(|starter| starter.check_setup(source, self.public_url())).err()
+        source.starter().and_then(|starter| starter.check_setup(source, self.store.origin())).err()
     }
 
     fn default_email(self) -> Option<&'a str> {
         self.store.settings().config.checkout.as_ref()?.default_email.as_deref()
-    }
-
-    fn public_url(self) -> Option<&'a Url> {
-        self.store.settings().config.public_url.as_ref().or(self.store.ports().address.as_ref())
     }
 }

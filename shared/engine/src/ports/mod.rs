@@ -48,8 +48,8 @@ pub struct Ports {
     pub clock: Arc<dyn Clock>,
     /// Counters.
     pub metrics: Arc<dyn Metrics>,
-    /// Where the stack itself is called, if that is known.
-    pub address: Option<Url>,
+    /// Where the stack itself is called. Empty if that is not known.
+    pub address: String,
 }
 
 /// A call to the table or a queue failed. A write that fails in this way may still have been applied.

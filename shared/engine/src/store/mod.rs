@@ -80,6 +80,11 @@ impl Store {
         &self.ports
     }
 
+    /// Where providers and payers reach Sika.
+    pub(crate) fn origin(&self) -> &str {
+        self.settings.config.origin(&self.ports.address)
+    }
+
     pub(crate) fn now(&self) -> Timestamp {
         self.ports.clock.now()
     }

@@ -9,7 +9,6 @@ use sika_core::{
     ledger::attempt::{Plan, Repeat, Sent, Taken},
     time::DAY,
 };
-use url::Url;
 
 use super::{Hubtel, STATUS_HOST, response_code};
 use crate::{
@@ -48,8 +47,8 @@ impl Starter for Hubtel {
         true
     }
 
-    fn check_setup(&self, source: &Source, public_url: Option<&Url>) -> Result<(), Unfit> {
-        callback_base(source, public_url).map(drop)
+    fn check_setup(&self, source: &Source, origin: &str) -> Result<(), Unfit> {
+        callback_base(source, origin).map(drop)
     }
 
     fn plan(&self, charge: &Charge<'_>) -> Result<Plan, Unfit> {

@@ -12,7 +12,6 @@ use sika_core::{
     money::Unit,
     observation::Outcome,
 };
-use url::Url;
 
 use super::{
     Payments,
@@ -86,9 +85,9 @@ impl Starter for Push {
         true
     }
 
-    fn check_setup(&self, source: &Source, public_url: Option<&Url>) -> Result<(), Unfit> {
+    fn check_setup(&self, source: &Source, origin: &str) -> Result<(), Unfit> {
         credential(source, Credential::Passkey)?;
-        callback_base(source, public_url).map(drop)
+        callback_base(source, origin).map(drop)
     }
 
     fn plan(&self, charge: &Charge<'_>) -> Result<Plan, Unfit> {

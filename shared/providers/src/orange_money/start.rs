@@ -9,7 +9,6 @@ use sika_core::{
     attempt::{Tag, Unfit},
     ledger::attempt::{Named, Plan, Repeat, Sent, Taken},
 };
-use url::Url;
 
 use super::{MAX_URL_CHARS, OrangeMoney, SANDBOX, token_request};
 use crate::{
@@ -56,9 +55,9 @@ impl Starter for OrangeMoney {
         true
     }
 
-    fn check_setup(&self, source: &Source, public_url: Option<&Url>) -> Result<(), Unfit> {
+    fn check_setup(&self, source: &Source, origin: &str) -> Result<(), Unfit> {
         credential(source, Credential::MerchantKey)?;
-        if callback_base(source, public_url)?.chars().count() + "/".len() + Tag::LENGTH > MAX_URL_CHARS {
+        if callback_base(source, origin)?.chars().count() + "/".len() + Tag::LENGTH > MAX_URL_CHARS {
             let problem = format!(
                 "Orange takes a callback URL of at most {MAX_URL_CHARS} characters; use a shorter source name, DomainName or public_url"
             );

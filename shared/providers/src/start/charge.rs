@@ -28,8 +28,8 @@ pub struct Charge<'a> {
     pub default_email: Option<&'a str>,
     /// The attempt's own secret.
     pub secret: &'a str,
-    /// Where providers reach Sika.
-    pub public_url: Option<&'a Url>,
+    /// Where providers reach Sika, with no slash at its end. Empty if that is not known.
+    pub origin: &'a str,
     /// When the attempt was made.
     pub made_at: Timestamp,
     /// How the payer is asked, once that is planned.
@@ -136,7 +136,7 @@ impl Charge<'_> {
     /// The same, for a provider that refuses an address on the shop's own machine.
     pub(crate) fn public_return_url(&self) -> Result<&str, Unfit> {
         match self.return_url()? {
-            url if Url::parse(url).is_ok_and(|url| can_reach(self.source, &url)) => Ok(url),
+            url if can_reach(self.source, url) => Ok(url),
             _ => Err(Unfit::new(
                 "return_url",
                 format!("{} takes only a public https address", self.source.name),
@@ -154,7 +154,7 @@ impl Charge<'_> {
 
     /// Where its callback goes. That has `ending` after the token, unless it is empty.
     pub(crate) fn callback_url(&self, ending: &str) -> Result<String, Unfit> {
-        let url = format!("{}/{ending}", callback_base(self.source, self.public_url)?);
+        let url = format!("{}/{ending}", callback_base(self.source, self.origin)?);
         Ok(url.trim_end_matches('/').to_owned())
     }
 
@@ -170,16 +170,16 @@ pub(crate) fn credential(source: &Source, credential: Credential) -> Result<&str
 }
 
 /// How the callback URLs of `source`'s attempts begin.
-pub(crate) fn callback_base(source: &Source, public_url: Option<&Url>) -> Result<String, Unfit> {
+pub(crate) fn callback_base(source: &Source, origin: &str) -> Result<String, Unfit> {
     let name = &source.name;
     let token = source.callback_tokens.first().ok_or_else(|| lacking(source, "WEBHOOK_SECRET"))?;
-    let Some(base) = public_url.filter(|url| can_reach(source, url)) else {
+    if !can_reach(source, origin) {
         let problem = format!(
             "{name} needs a public address for its callbacks; set public_url to one that leads to Sika"
         );
         return Err(Unfit::new("source", problem));
-    };
-    Ok(format!("{}/webhooks/{name}/{}", base.as_str().trim_end_matches('/'), token.expose()))
+    }
+    Ok(format!("{origin}/webhooks/{name}/{}", token.expose()))
 }
 
 /// A provider on loopback is a simulated one.
@@ -187,6 +187,6 @@ pub(crate) fn is_simulated(source: &Source) -> bool {
     source.base_url.as_ref().is_some_and(is_loopback)
 }
 
-fn can_reach(source: &Source, url: &Url) -> bool {
-    !is_loopback(url) || is_simulated(source)
+fn can_reach(source: &Source, url: &str) -> bool {
+    Url::parse(url).is_ok_and(|url| !is_loopback(&url) || is_simulated(source))
 }

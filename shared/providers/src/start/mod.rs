@@ -52,7 +52,7 @@ pub trait Starter: Send + Sync {
     }
 
     /// Fails if `source` lacks something that it needs in order to start any payment, besides its API's credentials.
-    fn check_setup(&self, _source: &Source, _public_url: Option<&Url>) -> Result<(), Unfit> {
+    fn check_setup(&self, _source: &Source, _origin: &str) -> Result<(), Unfit> {
         Ok(())
     }
 

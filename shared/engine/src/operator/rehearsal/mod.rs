@@ -47,7 +47,7 @@ pub async fn rehearse<F: Future>(
         messenger: stage.clone(),
         clock: stage.clone(),
         metrics: stage.clone(),
-        address: None,
+        address: String::new(),
     };
     let engine = Engine::new(ports, Arc::new(engine.settings().clone()));
     let result = operation(engine).with_subscriber(NoSubscriber::default()).await;
