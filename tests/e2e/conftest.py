@@ -76,3 +76,9 @@ def open_console(project, browser, request):
     """Gives a function that starts the console and opens it, on a phone's screen and on a laptop's."""
     with browser.new_context(viewport={"width": request.param, "height": 800}) as context:
         yield lambda: Console(project, context.new_page())
+
+
+@pytest.fixture(params=["python", "node", "php"])
+def language(request):
+    """That of an example shop."""
+    return request.param
