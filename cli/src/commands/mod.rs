@@ -11,8 +11,8 @@ use std::io::{self, IsTerminal};
 use anyhow::{Context, Result, bail, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use sika_core::{
-    Reference, SourceName,
-    ledger::{Contradiction, PaymentRecord, order::OrderRecord},
+    Reference, SourceName, json,
+    ledger::{Contradiction, PaymentRecord, Record, order::OrderRecord},
     money::{Currency, Money, Unit},
     text,
 };
@@ -39,6 +39,11 @@ pub fn recorded(added: Added) -> &'static str {
         Added::Now => "is recorded",
         Added::Earlier => "was recorded already",
     }
+}
+
+/// A payment or an order as the API gives it.
+fn public_json(engine: &Engine, record: &impl Record) -> String {
+    json::to_string(&record.public(engine.store().pay_links().as_ref()))
 }
 
 /// Says how the order of `payment` stands, if it has one.

@@ -5,11 +5,11 @@ use sika_core::{
     ledger::Record,
     reply::{self, Reply},
 };
-use sika_engine::store::Added;
+use sika_engine::{Engine, store::Added};
 
 /// The payment or order that a call wrote to: 201 the first time, and 200 for a repeat.
-pub(crate) fn written(record: &impl Record, added: Added) -> Reply {
-    reply::json(status_of(added), &record.public())
+pub(crate) fn written(engine: &Engine, record: &impl Record, added: Added) -> Reply {
+    reply::json(status_of(added), &record.public(engine.store().pay_links().as_ref()))
 }
 
 pub(crate) fn status_of(added: Added) -> StatusCode {
@@ -20,6 +20,6 @@ pub(crate) fn status_of(added: Added) -> StatusCode {
 }
 
 /// The payment or order that a call names.
-pub(crate) fn found(record: &impl Record) -> Reply {
-    reply::json(StatusCode::OK, &record.public())
+pub(crate) fn found(engine: &Engine, record: &impl Record) -> Reply {
+    reply::json(StatusCode::OK, &record.public(engine.store().pay_links().as_ref()))
 }

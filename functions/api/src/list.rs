@@ -60,7 +60,7 @@ pub(crate) async fn list(engine: &Engine, query: Option<&str>) -> Result<Reply, 
         }
         (None, None) => engine.search().payments(&filter, after, limit).await?,
     };
-    Ok(page(&found))
+    Ok(page(engine, &found))
 }
 
 /// Asks the provider for the payment that was created with `key`.

@@ -53,6 +53,6 @@ impl OrderAction {
                 order.ok_or(Contradiction::NoOrder(reference))?
             }
         };
-        Ok(answer::found(&order))
+        Ok(answer::found(engine, &order))
     }
 }

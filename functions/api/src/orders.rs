@@ -44,12 +44,12 @@ pub(crate) async fn register(engine: &Engine, body: &[u8]) -> Result<Reply, Refu
     let Some(previous) = body.money("previous_amount_minor", Some(terms.amount.currency), Unit::Minor)?
     else {
         let (order, added) = engine.orders().register(&reference, terms).await?;
-        return Ok(answer::written(&order, added));
+        return Ok(answer::written(engine, &order, added));
     };
     match engine.orders().change_amount(&reference, &terms, previous.minor).await {
         // The path is there, and it is the previous amount that cannot be true.
         Err(Error::Contradiction(why @ Contradiction::NoOrder(_))) => Ok(conflict(&why)),
-        changed => Ok(answer::found(&changed?)),
+        changed => Ok(answer::found(engine, &changed?)),
     }
 }
 
@@ -79,7 +79,10 @@ fn parse_description(text: &str) -> Result<String, String> {
 pub(crate) async fn retrieve(engine: &Engine, typed: &str, query: Option<&str>) -> Result<Reply, Refusal> {
     let reference = reference(typed)?;
     Parameters::parse(query, &[])?;
-    Ok(answer::found(&engine.orders().freshen(&reference).await?.ok_or(Contradiction::NoOrder(reference))?))
+    Ok(answer::found(
+        engine,
+        &engine.orders().freshen(&reference).await?.ok_or(Contradiction::NoOrder(reference))?,
+    ))
 }
 
 /// `GET /v1/orders`.
@@ -91,5 +94,5 @@ pub(crate) async fn list(engine: &Engine, query: Option<&str>) -> Result<Reply, 
         status: given.read("status", |word| text::variant(&word.to_lowercase()))?,
         window,
     };
-    Ok(page(&engine.search().orders(&filter, after, limit).await?))
+    Ok(page(engine, &engine.search().orders(&filter, after, limit).await?))
 }

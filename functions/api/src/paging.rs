@@ -8,7 +8,7 @@ use sika_core::{
     reply::{self, Reply},
     time::Window,
 };
-use sika_engine::{operator::search::Matches, ports::Entry, store::RecordKind};
+use sika_engine::{Engine, operator::search::Matches, ports::Entry, store::RecordKind};
 
 use crate::{
     refusal::{Refusal, bad},
@@ -90,9 +90,10 @@ pub(crate) fn answer(items: impl Iterator<Item: Serialize>, next: Option<String>
 }
 
 /// The answer that gives `found`.
-pub(crate) fn page<T: RecordKind<Key: InCursor>>(found: &Matches<T>) -> Reply {
+pub(crate) fn page<T: RecordKind<Key: InCursor>>(engine: &Engine, found: &Matches<T>) -> Reply {
     let next = found.next.as_ref().map(|entry| format!("{} {}", entry.at.millis(), entry.key.write()));
-    answer(found.records.iter().map(T::public), next)
+    let links = engine.store().pay_links();
+    answer(found.records.iter().map(|record| record.public(links.as_ref())), next)
 }
 
 fn read_entry<T: RecordKind<Key: InCursor>>(text: &str) -> Option<Entry<T>> {

@@ -52,7 +52,7 @@ async fn assign(engine: &Engine, id: &str, body: &[u8]) -> Result<Reply, Refusal
     let body = body_with(body, &["source", "reference", "force"])?;
     let order = needed_reference(&body)?;
     let mover = if flag(&body, "force")? == Some(true) { Mover::Force } else { Mover::Operator };
-    Ok(answer::found(&engine.orders().assign(&named(engine, id, &body).await?, &order, mover).await?))
+    Ok(answer::found(engine, &engine.orders().assign(&named(engine, id, &body).await?, &order, mover).await?))
 }
 
 async fn record(engine: &Engine, id: &str, body: &[u8]) -> Result<Reply, Refusal> {
@@ -72,19 +72,19 @@ async fn record(engine: &Engine, id: &str, body: &[u8]) -> Result<Reply, Refusal
     };
     let key = Key { source: source.clone(), transaction_id };
     let (payment, added) = engine.recorder().record(&key, recording).await?;
-    Ok(answer::written(&payment, added))
+    Ok(answer::written(engine, &payment, added))
 }
 
 async fn void(engine: &Engine, id: &str, body: &[u8]) -> Result<Reply, Refusal> {
     let body = body_with(body, &["source", "refund_id", "note"])?;
     let voiding = Voiding { refund_id: optional(&body, "refund_id", parse_refund_id)?, note: note(&body)? };
-    Ok(answer::found(&engine.recorder().void(&named(engine, id, &body).await?, voiding).await?))
+    Ok(answer::found(engine, &engine.recorder().void(&named(engine, id, &body).await?, voiding).await?))
 }
 
 async fn dismiss(engine: &Engine, id: &str, body: &[u8]) -> Result<Reply, Refusal> {
     let body = body_with(body, &["source", "note"])?;
     let note = note(&body)?;
-    Ok(answer::found(&engine.registry().dismiss(&named(engine, id, &body).await?, note).await?))
+    Ok(answer::found(engine, &engine.registry().dismiss(&named(engine, id, &body).await?, note).await?))
 }
 
 async fn redeliver(engine: &Engine, id: &str, body: &[u8]) -> Result<Reply, Refusal> {
@@ -92,8 +92,8 @@ async fn redeliver(engine: &Engine, id: &str, body: &[u8]) -> Result<Reply, Refu
     let releases = flag(&body, "withheld")? == Some(true);
     let key = named(engine, id, &body).await?;
     if releases {
-        return Ok(answer::found(&engine.registry().release(&key).await?));
+        return Ok(answer::found(engine, &engine.registry().release(&key).await?));
     }
     let payment = engine.deliveries().redeliver::<PaymentRecord>(&key, true).await?;
-    Ok(answer::found(&payment.ok_or_else(|| Contradiction::no_payment(&key))?))
+    Ok(answer::found(engine, &payment.ok_or_else(|| Contradiction::no_payment(&key))?))
 }

@@ -39,5 +39,5 @@ pub(crate) async fn record(engine: &Engine, body: &[u8]) -> Result<Reply, Refusa
     let money = positive_amount(&body, currency)?;
     let (record, added) =
         engine.registry().record_refund(&record.key, RecordedRefund { id: refund_id, money, at }).await?;
-    Ok(answer::written(&record, added))
+    Ok(answer::written(engine, &record, added))
 }

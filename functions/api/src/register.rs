@@ -36,7 +36,7 @@ pub(crate) async fn register(engine: &Engine, body: &[u8]) -> Result<Reply, Refu
     check_fits(source, &registration)?;
 
     let (record, added) = engine.registry().register(&key, registration).await?;
-    Ok(answer::written(&record, added))
+    Ok(answer::written(engine, &record, added))
 }
 
 fn registration(body: &Object<'_>) -> Result<Registration, Refusal> {

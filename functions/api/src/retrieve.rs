@@ -23,5 +23,5 @@ pub(crate) async fn retrieve(engine: &Engine, id: &str, query: Option<&str>) -> 
         None => None,
     };
     let confirmed = record.filter(|record| record.is_confirmed());
-    Ok(answer::found(&confirmed.ok_or_else(|| Contradiction::NoPayment(id.to_owned()))?))
+    Ok(answer::found(engine, &confirmed.ok_or_else(|| Contradiction::NoPayment(id.to_owned()))?))
 }

@@ -16,6 +16,7 @@ mod mode;
 pub mod money;
 pub mod observation;
 pub mod order;
+pub mod pay_link;
 pub mod payment;
 pub mod phone;
 pub mod plain;

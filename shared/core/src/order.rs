@@ -35,6 +35,8 @@ pub struct Order {
     pub description: Option<String>,
     /// Where a payer goes after paying.
     pub return_url: Option<String>,
+    /// The page on which it is paid, if the settings have one.
+    pub pay_url: Option<String>,
     /// Whether it is normal for it to be paid in part.
     pub instalments: bool,
     /// The time from which payments count, if the shop has given one.

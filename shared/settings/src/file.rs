@@ -7,7 +7,7 @@ use sika_core::{Mode, SourceName, address::is_loopback, plain};
 use sika_providers::{Kind, Source, SourceConfig};
 use url::Url;
 
-use crate::{Checkout, destination::DestinationConfig};
+use crate::{Checkout, PageSettings, destination::DestinationConfig};
 
 /// What a source of any provider can have.
 const COMMON_SETTINGS: &[&str] = &[
@@ -60,10 +60,10 @@ pub struct Config {
     /// The name of the time zone of the commands and the console. Only they know the zones, and check it.
     #[serde(default)]
     pub timezone: Option<String>,
-    /// Where providers reach Sika, if not at the stack's own address.
+    /// Where providers and payers reach Sika, if not at the stack's own address.
     #[serde(default)]
     pub public_url: Option<Url>,
-    /// What attempts use where the shop says nothing.
+    /// The pay page, and what attempts use where the shop says nothing.
     #[serde(default)]
     pub checkout: Option<Checkout>,
     /// The shop.
@@ -90,9 +90,14 @@ impl Config {
         })
     }
 
-    /// Where providers reach a Sika whose own address is `own`, with no slash at its end.
+    /// Where providers and payers reach a Sika whose own address is `own`, with no slash at its end.
     pub fn origin<'a>(&'a self, own: &'a str) -> &'a str {
         self.public_url.as_ref().map_or(own, |url| url.as_str().trim_end_matches('/'))
+    }
+
+    /// The pay page, if there is one.
+    pub fn pay_page(&self) -> Option<PageSettings<'_>> {
+        self.checkout.as_ref()?.page()
     }
 
     /// Checks every setting, and gives the sources that are in order, which have no secrets yet.
@@ -109,7 +114,6 @@ impl Config {
                 problems.add("public_url must end before any ? or #, since Sika adds /webhooks/ to it");
             }
         }
-        self.checkout.iter().for_each(|checkout| checkout.check(problems));
         self.destination.check(self.mode, problems);
         if self.sources.is_empty() {
             problems.add("sources is empty; add a [sources.NAME] table with a provider");
@@ -124,6 +128,7 @@ impl Config {
             }
         }
         problems.note(check_distinct(&sources));
+        self.checkout.iter().for_each(|checkout| checkout.check(self, &sources, problems));
         sources
     }
 

@@ -14,13 +14,15 @@ mod signs;
 
 use std::{collections::BTreeMap, time::Duration};
 
-use sika_core::{BY_HAND, LedgerKey, Mode, Secret, SourceName, Timestamp, signature::Scheme, text};
+use sika_core::{
+    BY_HAND, LedgerKey, Mode, Secret, SourceName, Timestamp, pay_link::LinkKey, signature::Scheme, text,
+};
 use sika_providers::Source;
 
 use secrets::Reader;
 
 pub use arn::Arn;
-pub use checkout::Checkout;
+pub use checkout::{Checkout, Language, PageSettings};
 pub use destination::{Destination, DestinationConfig};
 pub use file::{Config, ConfigError, Problems};
 pub use fingerprints::{Fingerprints, Renaming};
@@ -54,6 +56,8 @@ pub struct Settings {
     /// The accounts that the sources have had. Only a deploy and `sika dev` work them out.
     pub fingerprints: Fingerprints,
     used: Variables,
+    /// Only settings without the ledger's key have it here.
+    link_key: Option<LinkKey>,
     /// Empty unless the secrets were left unread.
     outlines: BTreeMap<SourceName, Outline>,
 }
@@ -88,6 +92,7 @@ impl Settings {
             used: reader.into_used(),
             history: KnownSources::default(),
             ledger_key: None,
+            link_key: None,
             fingerprints: Fingerprints::default(),
             outlines: BTreeMap::new(),
             config,
@@ -144,6 +149,7 @@ impl Settings {
         let mut saved = Saved { secrets: narrowed.used, outlines, ..self.to_saved() };
         if !role.covers(Role::Processor) {
             saved.ledger_key = None;
+            saved.link_key = self.link_key().filter(|_| role != Role::Ingest);
         }
         if role.covers(Role::Processor) {
             let first_of = |source: &Source| {
@@ -164,6 +170,7 @@ impl Settings {
             config: self.config.clone(),
             history: Some(self.history.clone()),
             ledger_key: self.ledger_key.clone(),
+            link_key: None,
             fingerprints: self.fingerprints.clone(),
             secrets: Variables::default(),
             callback_tokens: Variables::default(),
@@ -175,6 +182,7 @@ impl Settings {
     pub fn from_saved(saved: Saved, role: Role) -> Result<Self, ConfigError> {
         let mut settings = Self::new(saved.config, &saved.secrets, role)?;
         (settings.ledger_key, settings.fingerprints) = (saved.ledger_key, saved.fingerprints);
+        settings.link_key = saved.link_key;
         settings.history = saved.history.unwrap_or_default();
         for source in settings.sources.values_mut().filter(|source| source.callback_tokens.is_empty()) {
             source.callback_tokens.extend(
@@ -190,6 +198,12 @@ impl Settings {
             settings.outlines = saved.outlines;
         }
         Ok(settings)
+    }
+
+    /// The key of the pay page's addresses, if there is a page.
+    pub fn link_key(&self) -> Option<LinkKey> {
+        self.config.pay_page()?;
+        self.ledger_key.as_ref().map(LinkKey::of).or_else(|| self.link_key.clone())
     }
 
     /// The mark of a source's webhook secrets, even if they were not read. `None` if there is no such source.

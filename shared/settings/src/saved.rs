@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
-use sika_core::{LedgerKey, SourceName};
+use sika_core::{LedgerKey, SourceName, pay_link::LinkKey};
 
 use crate::{
     file::{Config, ConfigError, drop_nulls},
@@ -27,6 +27,9 @@ pub struct Saved {
     /// The ledger's own secret, for the functions that need it. Formats 1 and 2 had none.
     #[serde(default)]
     pub ledger_key: Option<LedgerKey>,
+    /// The key of the pay page's addresses, for those who show orders and may not have the ledger's.
+    #[serde(default)]
+    pub link_key: Option<LinkKey>,
     /// The accounts that the sources have had, hashed with that key.
     #[serde(default, skip_serializing_if = "Fingerprints::is_empty")]
     pub fingerprints: Fingerprints,

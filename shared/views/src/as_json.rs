@@ -6,6 +6,7 @@ use serde_json::value::RawValue;
 use sika_core::{
     Actor, Timestamp, json,
     ledger::{ConcernKind, Delivery, Event, Note, NoteKind, Record},
+    pay_link::PayLinks,
 };
 
 use crate::{
@@ -14,7 +15,7 @@ use crate::{
 };
 
 /// The record, with its events, its history and its open concerns.
-pub fn whole(record: &impl Story) -> Result<String> {
+pub fn whole(record: &impl Story, links: Option<&PayLinks>) -> Result<String> {
     #[derive(Serialize)]
     struct Whole<'a, P> {
         #[serde(flatten)]
@@ -24,7 +25,7 @@ pub fn whole(record: &impl Story) -> Result<String> {
         concerns: Vec<ConcernLine<'a>>,
     }
     Ok(json::to_string(&Whole {
-        public: record.public(),
+        public: record.public(links),
         events: record
             .outbox()
             .events
@@ -37,7 +38,7 @@ pub fn whole(record: &impl Story) -> Result<String> {
 }
 
 /// The record, with the reasons why it needs attention.
-pub fn with_reasons(record: &impl Record) -> String {
+pub fn with_reasons(record: &impl Record, links: Option<&PayLinks>) -> String {
     #[derive(Serialize)]
     struct WithReasons<'a, P> {
         #[serde(flatten)]
@@ -46,7 +47,7 @@ pub fn with_reasons(record: &impl Record) -> String {
         failing_delivery: Option<String>,
     }
     json::to_string(&WithReasons {
-        public: record.public(),
+        public: record.public(links),
         concerns: concerns(record),
         failing_delivery: record
             .outbox()

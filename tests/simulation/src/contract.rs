@@ -158,6 +158,7 @@ fn order(reference: &str, second: i64, version: u64) -> Stored<OrderRecord> {
         (&reference.parse().expect("a valid reference"), Timestamp::from_seconds(START + second));
     let terms = Terms::owing(Money { minor: 4250, currency: Currency::GHS });
     let context = OrderContext {
+        links: None,
         reference,
         mode: Mode::Live,
         retention: DAY * 400,

@@ -103,8 +103,11 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
 
 fn write_payment(record: &PaymentRecord, args: &Args, calendar: &Calendar) -> io::Result<()> {
     if args.json {
-        let line =
-            if args.attention { as_json::with_reasons(record) } else { json::to_string(&record.payment()) };
+        let line = if args.attention {
+            as_json::with_reasons(record, None)
+        } else {
+            json::to_string(&record.payment())
+        };
         return row!("{line}");
     }
     let payment = record.payment();

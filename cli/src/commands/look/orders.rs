@@ -4,7 +4,7 @@ use std::io;
 
 use anyhow::Result;
 use sika_core::{
-    Reference, json,
+    Reference,
     ledger::{Record, Storable, order::OrderRecord},
     money::Money,
     order::OrderStatus,
@@ -23,7 +23,7 @@ use super::{
     show,
 };
 use crate::{
-    commands::{Period, no_such_order, report_unreadable, row_limit},
+    commands::{Period, no_such_order, public_json, report_unreadable, row_limit},
     project::Project,
     system::target::{self, Target},
 };
@@ -62,7 +62,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
             if !is_wanted(order) {
                 aside!("The order {} is {}, and does not match.", order.reference, order.status());
             } else if args.json {
-                write_order(order, &args, &calendar)?;
+                write_order(&engine, order, &args, &calendar)?;
             } else {
                 if place > 0 {
                     row!("")?;
@@ -82,7 +82,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
         if place == 0 && !args.json {
             write_row(["REGISTERED", "STATUS", "AMOUNT", "PAID", "SHOP", "REFERENCE"])?;
         }
-        write_order(order, &args, &calendar)
+        write_order(&engine, order, &args, &calendar)
     };
     let has_any = listing.print(row_limit(args.limit), is_wanted, write).await?;
     if !has_any && args.attention {
@@ -102,12 +102,13 @@ async fn meant_by(engine: &Engine, reference: &Reference) -> Result<Vec<OrderRec
     if orders.is_empty() { Err(no_such_order(reference)) } else { Ok(orders) }
 }
 
-fn write_order(record: &OrderRecord, args: &Args, calendar: &Calendar) -> io::Result<()> {
-    let order = record.order();
-    if args.json {
-        let line = if args.attention { as_json::with_reasons(record) } else { json::to_string(&order) };
-        return row!("{line}");
+fn write_order(engine: &Engine, record: &OrderRecord, args: &Args, calendar: &Calendar) -> io::Result<()> {
+    if args.json && args.attention {
+        return row!("{}", as_json::with_reasons(record, engine.store().pay_links().as_ref()));
+    } else if args.json {
+        return row!("{}", public_json(engine, record));
     }
+    let order = record.order();
     write_row([
         &calendar.clock(order.created_at),
         &order.status.to_string(),

@@ -56,7 +56,7 @@ pub async fn show(project: &Project, args: ShowArgs) -> Result<()> {
     if let Some(reference) = &args.chosen.order {
         let order = find_order(&engine, reference).await?;
         return if args.json {
-            Ok(row!("{}", as_json::whole(&order)?)?)
+            Ok(row!("{}", as_json::whole(&order, engine.store().pay_links().as_ref())?)?)
         } else {
             tell_order(&engine, &order, &calendar).await
         };
@@ -66,7 +66,7 @@ pub async fn show(project: &Project, args: ShowArgs) -> Result<()> {
         return webhooks::print_raw(&engine, &calendar, &record, args.json).await;
     }
     if args.json {
-        Ok(row!("{}", as_json::whole(&record)?)?)
+        Ok(row!("{}", as_json::whole(&record, None)?)?)
     } else {
         tell_payment(&engine, &record, &calendar).await
     }
@@ -131,7 +131,9 @@ pub(super) async fn tell_order(engine: &Engine, order: &OrderRecord, calendar: &
         .iter()
         .rev()
         .map(|attempt| ("attempt", format!("{}: {}", attempt.id, story::attempt_standing(attempt))));
-    tell(&format!("Order {}", order.reference), order, attempts.chain(payments).chain(leads), calendar)
+    let page = engine.store().pay_links().map(|links| ("pay page", links.url(order)));
+    let more = page.into_iter().chain(attempts).chain(payments).chain(leads);
+    tell(&format!("Order {}", order.reference), order, more, calendar)
 }
 
 fn tell(

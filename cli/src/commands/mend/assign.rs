@@ -1,12 +1,12 @@
 //! `sika assign`.
 
 use anyhow::Result;
-use sika_core::{Reference, json, ledger::Mover};
+use sika_core::{Reference, ledger::Mover};
 use sika_settings::Role;
 use sika_views::story;
 
 use crate::{
-    commands::{Chosen, find_order},
+    commands::{Chosen, find_order, public_json},
     project::Project,
     system::target,
 };
@@ -37,7 +37,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
 
     let order = find_order(&engine, &args.order).await?;
     if args.json {
-        say!("{}", json::to_string(&order.order()));
+        say!("{}", public_json(&engine, &order));
     } else {
         say!(
             "{} belongs to the order {}, which is {}.",

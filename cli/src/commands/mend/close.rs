@@ -2,14 +2,18 @@
 
 use anyhow::Result;
 use sika_core::{
-    Reference, json,
+    Reference,
     ledger::{Record, order::OrderRecord},
 };
+use sika_engine::Engine;
 use sika_settings::Role;
 use sika_views::{calendar::Calendar, story};
 
 use crate::{
-    commands::period::{Moment, moment},
+    commands::{
+        period::{Moment, moment},
+        public_json,
+    },
     project::Project,
     system::target::{self, Target},
 };
@@ -37,7 +41,7 @@ pub struct ReopenArgs {
 pub async fn cancel(project: &Project, args: CancelArgs) -> Result<()> {
     let Target { engine, calendar, .. } =
         args.target.connect_as(project, Role::Support).await?.signed().await;
-    args.report(&engine.orders().cancel(&args.reference).await?, &calendar);
+    args.report(&engine, &engine.orders().cancel(&args.reference).await?, &calendar);
     Ok(())
 }
 
@@ -45,14 +49,14 @@ pub async fn reopen(project: &Project, ReopenArgs { order: args, expires_at }: R
     let Target { engine, calendar, .. } =
         args.target.connect_as(project, Role::Support).await?.signed().await;
     let expires_at = expires_at.map(|moment| moment.at(&calendar));
-    args.report(&engine.orders().reopen(&args.reference, expires_at).await?, &calendar);
+    args.report(&engine, &engine.orders().reopen(&args.reference, expires_at).await?, &calendar);
     Ok(())
 }
 
 impl CancelArgs {
-    fn report(&self, order: &OrderRecord, calendar: &Calendar) {
+    fn report(&self, engine: &Engine, order: &OrderRecord, calendar: &Calendar) {
         if self.json {
-            return say!("{}", json::to_string(&order.order()));
+            return say!("{}", public_json(engine, order));
         }
         say!("The order {} is {}.", order.reference, story::order_standing(order));
         if let Some(at) = order.order().expires_at.filter(|_| !order.is_closed() && order.paid_at.is_none()) {

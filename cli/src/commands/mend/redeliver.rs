@@ -13,7 +13,9 @@ use sika_engine::{Engine, ports::Range, store::RecordKind};
 use sika_settings::Role;
 
 use crate::{
-    commands::{Period, find_one, find_order, no_such_payment, progress, report_unreadable, source_named},
+    commands::{
+        Period, find_one, find_order, no_such_payment, progress, public_json, report_unreadable, source_named,
+    },
     project::Project,
     system::target::{self, Target},
 };
@@ -72,7 +74,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
 
     // Redelivering moves a record within the index being read, so all are chosen before any is touched.
     let (mut payments, mut orders) =
-        (Choice::<PaymentRecord>::new(&args, window), Choice::new(&args, window));
+        (Choice::<PaymentRecord>::new(&engine, &args, window), Choice::new(&engine, &args, window));
     if let Some(id) = &args.id {
         let record =
             find_one(&engine, id, args.source.as_deref()).await?.ok_or_else(|| no_such_payment(id))?;
@@ -106,6 +108,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
 
 /// The records of one kind whose events are to be sent again.
 struct Choice<'a, T: RecordKind> {
+    engine: &'a Engine,
     args: &'a Args,
     window: Window,
     keys: BTreeSet<T::Key>,
@@ -113,8 +116,8 @@ struct Choice<'a, T: RecordKind> {
 }
 
 impl<'a, T: RecordKind> Choice<'a, T> {
-    fn new(args: &'a Args, window: Option<Window>) -> Self {
-        Self { args, window: window.unwrap_or(Window::ALWAYS), keys: BTreeSet::new(), events: 0 }
+    fn new(engine: &'a Engine, args: &'a Args, window: Option<Window>) -> Self {
+        Self { engine, args, window: window.unwrap_or(Window::ALWAYS), keys: BTreeSet::new(), events: 0 }
     }
 
     /// Takes `record`, and prints it, if it has something to send.
@@ -132,7 +135,7 @@ impl<'a, T: RecordKind> Choice<'a, T> {
         }
         self.events += kinds.len();
         if self.args.json {
-            say!("{}", json::to_string(&record.public()));
+            say!("{}", public_json(self.engine, record));
         } else if self.args.dry_run {
             say!("{}  {}", record.key(), kinds.join(", "));
         }

@@ -21,7 +21,7 @@ use std::{
     time::Duration,
 };
 
-use sika_core::{Actor, SourceName, Timestamp, message::Task, metric::Metric, time::DAY};
+use sika_core::{Actor, SourceName, Timestamp, message::Task, metric::Metric, pay_link::PayLinks, time::DAY};
 use sika_providers::Source;
 use sika_settings::Settings;
 
@@ -83,6 +83,12 @@ impl Store {
     /// Where providers and payers reach Sika.
     pub(crate) fn origin(&self) -> &str {
         self.settings.config.origin(&self.ports.address)
+    }
+
+    /// The addresses of the pay pages, if the settings have any.
+    pub fn pay_links(&self) -> Option<PayLinks> {
+        let key = self.settings.link_key().filter(|_| !self.origin().is_empty())?;
+        Some(PayLinks::new(self.origin(), key))
     }
 
     pub(crate) fn now(&self) -> Timestamp {

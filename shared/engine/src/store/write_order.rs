@@ -44,12 +44,13 @@ impl Store {
         current: Option<Stored<OrderRecord>>,
         input: &OrderInput,
     ) -> Result<Tried<OrderRecord>, Error> {
-        let config = &self.settings.config;
+        let (config, links) = (&self.settings.config, self.pay_links());
         let context = OrderContext {
             reference,
             mode: config.mode,
             retention: DAY * config.retention_days,
             has_typed_references: self.settings.sources.values().any(|source| source.matching.is_typed()),
+            links: links.as_ref(),
             now: self.now(),
             jitter: self.ports.clock.random(),
             actor: self.actor.as_ref(),

@@ -4,11 +4,8 @@ use std::fmt::Debug;
 
 use serde::{Deserialize, Serialize};
 
-use super::{life::State, record::OrderRecord};
-use crate::{
-    Timestamp,
-    ledger::record::{Delivery, Event, EventKind, event_id, is_default},
-};
+use super::{apply::OrderContext, life::State, record::OrderRecord};
+use crate::ledger::record::{Delivery, Event, EventKind, Record, event_id, is_default};
 
 /// An order's events list its payments, so they are bounded by size as well as by number.
 const ROOM_BYTES: usize = 48 * 1024;
@@ -24,15 +21,15 @@ pub(super) struct Told {
 
 impl OrderRecord {
     /// Appends the events that are due. If the outbox is full, all but `order.paid` wait and are merged.
-    pub(super) fn announce(&mut self, now: Timestamp) {
+    pub(super) fn announce(&mut self, context: &OrderContext<'_>) {
         let (paid_minor, excess_minor) = (self.paid_minor(), self.excess_minor());
         self.told.excess_minor = self.told.excess_minor.min(excess_minor);
         if self.paid_at.is_some() && !self.outbox.announced.contains(&EventKind::OrderPaid) {
-            self.push_event(EventKind::OrderPaid, now);
+            self.push_event(EventKind::OrderPaid, context);
             self.told = Told { paid_minor, state: State::Open, ..self.told };
         }
         if let Some(kind) = self.new_event().filter(|_| self.has_room()) {
-            self.push_event(kind, now);
+            self.push_event(kind, context);
             self.told = Told { paid_minor, excess_minor, state: self.life.state };
         }
     }
@@ -65,13 +62,14 @@ impl OrderRecord {
     }
 
     /// Only money that the shop may be told of counts, so no event of an order is withheld. It waits while delivery is off.
-    fn push_event(&mut self, kind: EventKind, now: Timestamp) {
-        let sequence = self.outbox.next_sequence();
+    fn push_event(&mut self, kind: EventKind, context: &OrderContext<'_>) {
+        let (sequence, now) = (self.outbox.next_sequence(), context.now);
         while self.outbox.events.iter().map(Event::bytes).sum::<usize>() >= ROOM_BYTES
             && self.outbox.cut_one().is_some()
         {}
         let (id, metadata) = (self.event_id(kind, sequence), self.terms.metadata.as_ref());
-        let event = Event::new(id, kind, sequence, now, Delivery::fresh(now), &self.order(), metadata);
+        let event =
+            Event::new(id, kind, sequence, now, Delivery::fresh(now), &self.public(context.links), metadata);
         self.outbox.push(event);
     }
 

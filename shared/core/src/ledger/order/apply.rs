@@ -10,6 +10,7 @@ use crate::{
         order::FromAttempt,
         record::{Act, Contradiction, History, Keeping, NoteKind, Sending, StepBack, Storable},
     },
+    pay_link::PayLinks,
 };
 
 /// Something that happened to an order.
@@ -66,6 +67,8 @@ pub struct OrderContext<'a> {
     pub retention: Duration,
     /// Whether any source has references that the payer types.
     pub has_typed_references: bool,
+    /// The addresses of the pay pages, if there are any.
+    pub links: Option<&'a PayLinks>,
     /// The time of this write.
     pub now: Timestamp,
     /// A random number, to spread retries.
@@ -97,7 +100,7 @@ pub fn apply(
     record.take(input, context)?;
     if record != *before {
         record.active_at = context.now;
-        record.derive(before, context.now);
+        record.derive(before, context);
     }
     if let OrderInput::Review = input {
         record.review_concerns(before, context.now);
@@ -204,14 +207,15 @@ impl OrderRecord {
     }
 
     /// Brings everything that follows from the terms and the payments up to date.
-    fn derive(&mut self, before: &Self, now: Timestamp) {
+    fn derive(&mut self, before: &Self, context: &OrderContext<'_>) {
+        let now = context.now;
         if self.is_covered() && self.life.is_open() {
             self.paid_at.get_or_insert(now);
         }
         if self.order() != before.order() {
             self.updated_at = now.max(self.updated_at);
         }
-        self.announce(now);
+        self.announce(context);
         self.review_concerns(before, now);
     }
 

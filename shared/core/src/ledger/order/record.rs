@@ -24,6 +24,7 @@ use crate::{
         },
     },
     order::{Order, OrderPayment, OrderStatus},
+    pay_link::PayLinks,
 };
 
 /// Everything known about one order. State and outbox are one value, so they change in one write.
@@ -79,7 +80,7 @@ impl OrderRecord {
         !self.life.is_open()
     }
 
-    /// The public form.
+    /// The public form, but for its `pay_url`. [`Record::public`] adds that.
     pub fn order(&self) -> Order {
         let amount = self.terms.amount;
         let payments = self.shares.iter().map(|share| OrderPayment {
@@ -103,6 +104,7 @@ impl OrderRecord {
             excess_minor: self.excess_minor(),
             description: self.terms.description.clone(),
             return_url: self.terms.return_url.clone(),
+            pay_url: None,
             instalments: self.terms.instalments.unwrap_or(false),
             payments_since: self.terms.payments_since,
             metadata: self.terms.metadata.clone(),
@@ -182,8 +184,8 @@ impl Storable for OrderRecord {
 impl Record for OrderRecord {
     type Input = OrderInput;
 
-    fn public(&self) -> impl Serialize {
-        self.order()
+    fn public(&self, links: Option<&PayLinks>) -> impl Serialize {
+        Order { pay_url: links.map(|links| links.url(self)), ..self.order() }
     }
 
     fn outbox(&self) -> &Outbox {

@@ -7,6 +7,7 @@ use crate::{
     Key, Timestamp,
     contact::Contacts,
     ledger::record::{Concern, Event, History, Index, InvalidRecord, Outbox, Partition, Record, Storable},
+    pay_link::PayLinks,
     payment::Status,
     text::plain_form,
 };
@@ -79,7 +80,7 @@ impl Storable for PaymentRecord {
 impl Record for PaymentRecord {
     type Input = Input;
 
-    fn public(&self) -> impl Serialize {
+    fn public(&self, _: Option<&PayLinks>) -> impl Serialize {
         self.payment()
     }
 

@@ -19,7 +19,7 @@ use std::{
 use serde::{Serialize, de::DeserializeOwned};
 use strum::VariantArray;
 
-use crate::{Timestamp, contact::Contacts};
+use crate::{Timestamp, contact::Contacts, pay_link::PayLinks};
 
 pub(crate) use clock::StepBack;
 pub(crate) use concerns::Concerns;
@@ -97,7 +97,7 @@ pub trait Record: Storable {
     type Input: From<Sending> + Send + Sync;
 
     /// Its public form.
-    fn public(&self) -> impl Serialize;
+    fn public(&self, links: Option<&PayLinks>) -> impl Serialize;
 
     /// Its events and their deliveries.
     fn outbox(&self) -> &Outbox;

@@ -59,6 +59,7 @@ impl Till {
     pub fn try_input(&mut self, input: OrderInput) -> Result<bool, Contradiction> {
         let reference = &reference(REFERENCE);
         let context = OrderContext {
+            links: None,
             reference,
             mode: Mode::Live,
             retention: self.retention,
