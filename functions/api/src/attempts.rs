@@ -48,6 +48,7 @@ fn wish(body: &Object<'_>) -> Result<Wish, Refusal> {
         details,
         amount: body.text("amount"),
         amount_minor: body.text("amount_minor"),
+        browser: None,
     })
 }
 

@@ -28,6 +28,11 @@ impl LedgerKey {
         let mac = Hmac::<Sha256>::new_from_slice(self.secret.as_bytes()).expect("HMAC takes any key");
         mac.chain_update(purpose).chain_update([0]).chain_update(text).finalize().into_bytes().into()
     }
+
+    /// The first 96 bits of the same, in hex.
+    pub fn mark(&self, purpose: &str, text: &str) -> String {
+        hex::encode(&self.hash(purpose, text)[..12])
+    }
 }
 
 impl fmt::Debug for LedgerKey {

@@ -21,7 +21,7 @@ pub use kind::{Kind, OwnSettings, WebhookSecret, read_settings};
 pub use profile::{List, Pace, Profile};
 pub use provider::{Depth, Found, Page, Provider, Query};
 pub use source::{Source, SourceConfig};
-pub use start::{Charge, Starter};
+pub use start::{Charge, Counter, Field, Means, Network, Offer, Starter};
 pub use webhooks::{CallbackClaim, Callbacks, OtherKind, SignedWebhooks, UrlFit, Webhooks};
 
 /// The one list of providers. It hands their modules' names to the macro `$then`, here and in the simulator.

@@ -11,7 +11,7 @@ use sika_core::{
     json::{Object, Unreadable},
     ledger::LookupAccess,
     matching::{Matching, References},
-    money::Currency,
+    money::Money,
     observation::{Claimed, Observation},
     phone::Country,
     report::{Ignored, Reading},
@@ -21,7 +21,7 @@ use sika_core::{
 use url::Url;
 
 use crate::{
-    Pace, Starter,
+    Counter, Pace, Starter,
     account::{Account, Credential},
     kind::{Kind, OwnSettings, read_country},
     profile::Profile,
@@ -260,16 +260,22 @@ impl Source {
         self.provider.starter().is_some_and(Starter::sends_callback_url)
     }
 
-    /// How it starts a payment in `currency`, or why it cannot.
-    pub fn starter_for(&self, currency: Currency) -> Result<&dyn Starter, Unfit> {
-        let starter = self.starter()?;
+    /// How it takes `wanted` for a Sika that is reached at `origin`, or why it cannot.
+    pub fn counter(&self, wanted: Money, origin: &str) -> Result<Counter<'_>, Unfit> {
+        let (starter, currency) = (self.starter()?, wanted.currency);
         let taken = self.profile.only_currency.map_or_else(|| starter.currencies(), |only| vec![only.code()]);
         if !taken.is_empty() && !taken.contains(&currency.code()) {
             let problem =
                 format!("{} takes only {}, and the order is in {currency}", self.name, taken.join(", "));
             return Err(Unfit::new("source", problem));
         }
-        Ok(starter)
+        starter.check_setup(self, origin)?;
+        let is_whole = self.profile.moves_whole_units || starter.moves_only_whole(currency);
+        Ok(Counter {
+            starter,
+            amount: if is_whole { wanted.rounded_up() } else { wanted },
+            home: self.country.or(starter.country()).or(Country::of(currency)),
+        })
     }
 
     /// How it starts a payment, or why it cannot.

@@ -4,7 +4,9 @@ use std::collections::HashMap;
 
 use aws_sdk_dynamodb::types::AttributeValue::{self, B, N, S};
 use sika_core::{
-    AttemptId, Key, Reference, SourceName, Timestamp, json,
+    AttemptId, Key, Reference, SourceName, Timestamp,
+    attempt::Allowance,
+    json,
     ledger::{FORMAT, Index, PaymentRecord, Storable, attempt::AttemptRecord, order::OrderRecord, packed},
     text,
 };
@@ -129,6 +131,7 @@ pub(crate) fn slot_key(source: &SourceName, slot: Slot) -> Item {
         Slot::Firsts => "#firsts",
         Slot::Reminder => "#reminder",
         Slot::Token => "#token",
+        Slot::Prompts => "#prompts",
     };
     key_attributes(format!("{name}/{source}"), NO_SOURCE)
 }
@@ -164,8 +167,11 @@ pub(crate) fn millis(at: Timestamp) -> AttributeValue {
 
 /// A slot as an item. It has the format in which its kind last changed.
 pub(crate) fn from_slot(source: &SourceName, slot: Slot, stored: &Stored<String>) -> Item {
-    let format = if matches!(slot, Slot::Lists | Slot::Firsts | Slot::Reminder) { FORMAT } else { 2 };
-    with_document(slot_key(source, slot), format, S(stored.value.clone()), stored.version)
+    let format =
+        if matches!(slot, Slot::Lists | Slot::Firsts | Slot::Reminder | Slot::Prompts) { FORMAT } else { 2 };
+    let mut item = with_document(slot_key(source, slot), format, S(stored.value.clone()), stored.version);
+    item.extend((slot == Slot::Prompts).then(|| expiry(sika_aws::now() + Allowance::SPAN)));
+    item
 }
 
 pub(crate) fn with_document(mut item: Item, format: u32, document: AttributeValue, stamp: Version) -> Item {

@@ -53,7 +53,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
     let engine = target.connect_as(project, Role::Processor).await?.engine;
     let key = key.map_or_else(|| anyhow::Ok(random_token()?.parse()?), Ok)?;
     let details = Details { phone, network, email, return_url, description: None };
-    let wish = Wish { reference, source, details, amount, amount_minor: None };
+    let wish = Wish { reference, source, details, amount, amount_minor: None, browser: None };
     let (attempt, _) = engine.attempts().start(&key, &wish).await?;
     if json {
         say!("{}", json::to_string(&attempt));

@@ -1,5 +1,6 @@
 //! An attempt as shops see it, in the API and `--json`, and what they ask for to make one.
 
+mod allowance;
 mod cause;
 mod tag;
 mod wish;
@@ -10,6 +11,7 @@ use crate::{
     AttemptId, Mode, Reference, SourceName, Timestamp, TransactionId, money::Currency, payment::ReasonCode,
 };
 
+pub use allowance::Allowance;
 pub use cause::{Cause, Failure};
 pub use tag::{AccountNumber, Tag};
 pub use wish::{Details, IdempotencyKey, Unfit, Wish};

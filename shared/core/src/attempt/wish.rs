@@ -57,6 +57,9 @@ pub struct Wish {
     pub amount: Option<String>,
     /// The same in minor units.
     pub amount_minor: Option<String>,
+    /// The mark of the browser that asks, if a payer does so on the pay page. It is no part of a repeat.
+    #[serde(skip)]
+    pub browser: Option<String>,
 }
 
 impl Wish {

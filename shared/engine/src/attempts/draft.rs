@@ -10,7 +10,7 @@ use sika_core::{
     phone,
     phone::Country,
 };
-use sika_providers::{Charge, Source};
+use sika_providers::{Charge, Counter, Source};
 
 use crate::{error::Error, store::Store};
 
@@ -29,13 +29,8 @@ impl<'a> Drafter<'a> {
         let settings = self.store.settings();
         let source = settings.source(&wish.source).map_err(|error| Unfit::new("source", error))?;
         let stated = wish.money(order.terms.amount.currency)?;
-        let mut amount = order.payable(stated, self.store.now())?;
-        let starter = source.starter_for(amount.currency)?;
-        starter.check_setup(source, self.store.origin())?;
-        if source.profile.moves_whole_units || starter.moves_only_whole(amount.currency) {
-            amount = amount.rounded_up();
-        }
-        let home = source.country.or(starter.country()).or(Country::of(amount.currency));
+        let Counter { starter, amount, home } =
+            source.counter(order.payable(stated, self.store.now())?, self.store.origin())?;
         let details = self.complete(&wish.details, order, home);
         let tag = Tag::of(settings.config.mode, &source.name, &order.reference, key);
         let clock = &self.store.ports().clock;
@@ -62,6 +57,7 @@ impl<'a> Drafter<'a> {
             fingerprint: key.fingerprint(wish),
             details: Some(details),
             secret,
+            browser: wish.browser.clone(),
             plan,
         })
     }

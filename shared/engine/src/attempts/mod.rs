@@ -1,8 +1,9 @@
 //! Attempts: making one here, checking the shop's request in `draft`, the calls to its provider in `calls`, and finding out
-//! what has come of it in `follow`.
+//! what has come of it in `follow`. `allowances` limits those of pay pages.
 //!
 //! An attempt takes its order by a conditional write, is then stored by another, and only whoever stored it sends it.
 
+mod allowances;
 mod calls;
 mod draft;
 mod follow;
@@ -16,7 +17,7 @@ use sika_core::{
     ledger::{
         Contradiction, Partition, PaymentRecord,
         attempt::{AttemptInput, AttemptRecord, CALL_ALLOWED, Draft, Progress},
-        order::{FromAttempt, Holder, OrderInput, OrderRecord},
+        order::{FromAttempt, OrderInput, OrderRecord},
     },
     message::AttemptHint,
     time::{DAY, SECOND, Window},
@@ -24,7 +25,7 @@ use sika_core::{
 use sika_providers::Source;
 use tracing::{info, warn};
 
-use self::{calls::Calls, draft::Drafter, follow::Follower};
+use self::{allowances::Allowances, calls::Calls, draft::Drafter, follow::Follower};
 use crate::{
     error::Error,
     payments::{Lookups, Origins},
@@ -89,31 +90,43 @@ impl<'a> Attempts<'a> {
         draft: &Draft,
     ) -> Result<bool, Error> {
         match order.value.holder() {
-            Some(holder) if holder.id != *id => self.displace(holder, &order.value).await?,
-            Some(holder) if self.store.now().since(holder.at) < JUST_TAKEN => return Ok(true),
-            _ => {}
+            Some(holder) if holder.id == *id && self.store.now().since(holder.at) < JUST_TAKEN => {
+                return Ok(true);
+            }
+            Some(holder) if holder.id == *id => {}
+            _ => self.make_way(draft, &order.value).await?,
         }
-        let takes = OrderInput::Attempt(FromAttempt::Takes(id.clone(), draft.amount, draft.source.clone()));
+        let takes = OrderInput::Attempt(FromAttempt::Takes(draft.clone().into()));
         Ok(matches!(self.store.try_order(&draft.reference, Some(order), &takes).await?, Tried::Done(_)))
     }
 
-    /// Ends the attempt that last took `order`, or fails because that still holds it.
-    async fn displace(&self, holder: &Holder, order: &OrderRecord) -> Result<(), Error> {
+    /// Ends the attempt that last took `order`, unless `draft` is refused.
+    async fn make_way(&self, draft: &Draft, order: &OrderRecord) -> Result<(), Error> {
+        let replaced = self.to_replace(order).await?;
+        if let Some(allowances) = Allowances::for_draft(self.store, draft) {
+            allowances.admit(draft, order).await?;
+        }
+        if let Some(stored) = replaced {
+            self.store.write_attempt(stored, &AttemptInput::End(Cause::Replaced)).await?;
+        }
+        Ok(())
+    }
+
+    /// The attempt that last took `order`, if it could still be paid. It fails if that still holds the order.
+    async fn to_replace(&self, order: &OrderRecord) -> Result<Option<Stored<AttemptRecord>>, Error> {
+        let Some(holder) = order.holder() else { return Ok(None) };
         let stored = match self.store.read_attempt(&holder.id).await? {
             Some(stored) if stored.value.draft.reference == order.reference => stored,
             None if holder.may_yet_be_stored(self.store.now()) => {
                 return Err(Contradiction::AttemptOpen(SECOND).into());
             }
-            _ => return Ok(()),
+            _ => return Ok(None),
         };
         let progress = self.store.progress_of(stored.value.clone()).await?;
         if let Some(wait) = progress.holds(order, self.store.now()) {
             return Err(Contradiction::AttemptOpen(wait).into());
         }
-        if progress.can_be_paid(self.store.now()) {
-            self.store.write_attempt(stored, &AttemptInput::End(Cause::Replaced)).await?;
-        }
-        Ok(())
+        Ok(progress.can_be_paid(self.store.now()).then_some(stored))
     }
 
     /// The attempt is stored, so whatever goes wrong from here on leaves it `unknown`, and is followed up.

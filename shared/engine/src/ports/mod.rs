@@ -126,6 +126,9 @@ pub enum Slot {
     Reminder,
     /// An OAuth token. It is kept under a name made from its credentials, and not under a source's.
     Token,
+    /// The prompts that pay pages have sent to one phone lately. It is kept under a keyed hash of the number, and
+    /// expires once they no longer count.
+    Prompts,
 }
 
 /// A place in an index.

@@ -10,7 +10,7 @@ use sika_core::{
 
 use super::{AirtelMoney, CODE_FIELDS, WRONG_MARKET, codes_in, with_address_advice};
 use crate::{
-    Api, CallError, Charge, Starter,
+    Api, CallError, Charge, Field, Means, Offer, Starter,
     airtel_money::error_body,
     start::{find_by_id, refusal, unclear, with_number},
 };
@@ -48,6 +48,10 @@ impl AirtelMoney {
 
 #[async_trait]
 impl Starter for AirtelMoney {
+    fn offer(&self) -> Offer {
+        Offer { brand: "Airtel Money", means: Means::OwnWallet, fields: &[Field::Phone] }
+    }
+
     fn plan(&self, charge: &Charge<'_>) -> Result<Plan, Unfit> {
         self.body(charge).map(|_| Plan::prompt(Repeat::Never))
     }

@@ -16,7 +16,7 @@ use super::{
     objects::{read_id, transaction},
 };
 use crate::{
-    Api, CallError, Charge, Starter,
+    Api, CallError, Charge, Field, Means, Offer, Starter,
     api::error_body,
     start::{cause_in, page_in, refusal, unclear, with_number},
 };
@@ -44,6 +44,10 @@ fn body(charge: &Charge<'_>) -> Result<Box<RawValue>, Unfit> {
 
 #[async_trait]
 impl Starter for Flutterwave {
+    fn offer(&self) -> Offer {
+        Offer { brand: "Flutterwave", means: Means::CardOrWallet, fields: &[Field::Email] }
+    }
+
     fn currencies(&self) -> Vec<&'static str> {
         ALL_CURRENCIES.to_vec()
     }

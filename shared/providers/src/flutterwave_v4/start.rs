@@ -10,7 +10,7 @@ use sika_core::{
 
 use super::{FlutterwaveV4, objects::read_id};
 use crate::{
-    Api, CallError, Charge, Starter,
+    Api, CallError, Charge, Field, Means, Offer, Starter,
     api::error_body,
     start::{Network, cause_in, page_in, refusal, unclear, with_number},
 };
@@ -46,9 +46,13 @@ const NETWORKS: &[(&str, &[(Network, &str)])] = &[
 ];
 const ERROR_FIELDS: &[&str] = &["/error/code", "/error/type", "/error/message"];
 
+fn networks_with(calling_code: &str) -> Option<&'static [(Network, &'static str)]> {
+    NETWORKS.iter().find(|(code, _)| *code == calling_code).map(|&(_, networks)| networks)
+}
+
 fn body(charge: &Charge<'_>) -> Result<Box<RawValue>, Unfit> {
     let phone = charge.phone()?;
-    let Some((_, networks)) = NETWORKS.iter().find(|(code, _)| *code == phone.code) else {
+    let Some(networks) = networks_with(phone.code) else {
         return Err(Unfit::new(
             "phone",
             format!("Flutterwave has no wallets whose numbers begin with +{}", phone.code),
@@ -82,6 +86,18 @@ fn taken(charge: &Object<'_>) -> Result<Taken, Unreadable> {
 
 #[async_trait]
 impl Starter for FlutterwaveV4 {
+    fn offer(&self) -> Offer {
+        Offer {
+            brand: "Flutterwave",
+            means: Means::AnyWallet,
+            fields: &[Field::Phone, Field::Network, Field::Email],
+        }
+    }
+
+    fn networks(&self, calling_code: &str) -> Vec<Network> {
+        networks_with(calling_code).unwrap_or_default().iter().map(|&(network, _)| network).collect()
+    }
+
     fn currencies(&self) -> Vec<&'static str> {
         vec!["GHS", "KES", "MWK", "RWF", "TZS", "UGX", "XAF", "XOF"]
     }

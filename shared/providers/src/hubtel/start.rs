@@ -12,7 +12,7 @@ use sika_core::{
 
 use super::{Hubtel, STATUS_HOST, response_code};
 use crate::{
-    Api, CallError, Charge, Starter,
+    Api, CallError, Charge, Means, Offer, Starter,
     hubtel::error_body,
     source::Source,
     start::{callback_base, cause_in, find_by_id, page_in, refusal, unclear, with_number},
@@ -39,6 +39,10 @@ impl Hubtel {
 
 #[async_trait]
 impl Starter for Hubtel {
+    fn offer(&self) -> Offer {
+        Offer { brand: "Hubtel", means: Means::AnyWallet, fields: &[] }
+    }
+
     fn currencies(&self) -> Vec<&'static str> {
         vec!["GHS"]
     }

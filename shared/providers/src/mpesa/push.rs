@@ -20,7 +20,7 @@ use super::{
     query,
 };
 use crate::{
-    Api, CallError, Charge, Credential, Starter,
+    Api, CallError, Charge, Credential, Field, Means, Offer, Starter,
     api::error_body,
     source::Source,
     start::{callback_base, cause_in, credential, refusal, unclear},
@@ -81,6 +81,10 @@ impl Push {
 
 #[async_trait]
 impl Starter for Push {
+    fn offer(&self) -> Offer {
+        Offer { brand: "M-Pesa", means: Means::OwnWallet, fields: &[Field::Phone] }
+    }
+
     fn sends_callback_url(&self) -> bool {
         true
     }

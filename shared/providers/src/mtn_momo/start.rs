@@ -10,7 +10,7 @@ use sika_core::{
 
 use super::MtnMomo;
 use crate::{
-    Api, CallError, Charge, Starter,
+    Api, CallError, Charge, Field, Means, Offer, Starter,
     mtn_momo::error_body,
     start::{cause_in, find_by_id, is_simulated, refusal, unclear},
 };
@@ -67,6 +67,10 @@ impl MtnMomo {
 
 #[async_trait]
 impl Starter for MtnMomo {
+    fn offer(&self) -> Offer {
+        Offer { brand: "MTN MoMo", means: Means::OwnWallet, fields: &[Field::Phone] }
+    }
+
     fn currencies(&self) -> Vec<&'static str> {
         self.market().map(|(.., currencies)| currencies.to_vec()).unwrap_or_default()
     }

@@ -12,7 +12,7 @@ use sika_core::{
 
 use super::{MAX_URL_CHARS, OrangeMoney, SANDBOX, token_request};
 use crate::{
-    Api, CallError, Charge, Credential, Starter,
+    Api, CallError, Charge, Credential, Means, Offer, Starter,
     api::error_body,
     orange_money::is_unauthorised,
     source::Source,
@@ -46,6 +46,10 @@ impl OrangeMoney {
 
 #[async_trait]
 impl Starter for OrangeMoney {
+    fn offer(&self) -> Offer {
+        Offer { brand: "Orange Money", means: Means::OwnWallet, fields: &[] }
+    }
+
     /// Orange never says what was paid, so no currency is tried that none of its countries has.
     fn currencies(&self) -> Vec<&'static str> {
         vec!["XOF", "XAF", "BWP", "CDF", "GNF", "LRD", "MGA", "SLE"]

@@ -17,7 +17,7 @@ use sika_core::{
 
 use super::{Pawapay, outcome, read_deposit};
 use crate::{
-    Api, CallError, Charge, Starter,
+    Api, CallError, Charge, Field, Means, Offer, Starter,
     api::error_body,
     start::{Network, page_in, refusal, unclear},
 };
@@ -179,6 +179,22 @@ async fn start_page(api: &Api<'_>, charge: &Charge<'_>) -> Result<Sent, CallErro
 
 #[async_trait]
 impl Starter for Pawapay {
+    fn offer(&self) -> Offer {
+        Offer { brand: "pawaPay", means: Means::AnyWallet, fields: &[Field::Phone, Field::Network] }
+    }
+
+    fn networks(&self, calling_code: &str) -> Vec<Network> {
+        Network::all_with(calling_code)
+    }
+
+    /// Those of its countries. It takes dollars in the Democratic Republic of the Congo.
+    fn currencies(&self) -> Vec<&'static str> {
+        vec![
+            "CDF", "ETB", "GHS", "KES", "LSL", "MWK", "MZN", "NGN", "RWF", "SLE", "TZS", "UGX", "USD", "XAF",
+            "XOF", "ZMW",
+        ]
+    }
+
     fn plan(&self, charge: &Charge<'_>) -> Result<Plan, Unfit> {
         if charge.details.phone.is_none() {
             return page(charge).map(|_| Plan::page(PAGE_LIFE, Repeat::Harmless));

@@ -13,7 +13,7 @@ use sika_core::{
 
 use super::{Paystack, send};
 use crate::{
-    Api, CallError, Charge, Starter,
+    Api, CallError, Charge, Field, Means, Offer, Starter,
     paystack::error_body,
     start::{cause_in, find_by_id, page_in, refusal, unclear},
 };
@@ -43,6 +43,10 @@ fn body(charge: &Charge<'_>) -> Result<Value, Unfit> {
 
 #[async_trait]
 impl Starter for Paystack {
+    fn offer(&self) -> Offer {
+        Offer { brand: "Paystack", means: Means::CardOrWallet, fields: &[Field::Email] }
+    }
+
     fn currencies(&self) -> Vec<&'static str> {
         vec!["GHS", "KES", "NGN", "USD", "XOF", "ZAR"]
     }

@@ -2,6 +2,7 @@
 
 mod charge;
 mod network;
+mod offer;
 
 use async_trait::async_trait;
 use serde::Serialize;
@@ -26,11 +27,20 @@ use crate::{
 
 pub use charge::Charge;
 pub(crate) use charge::{Phone, callback_base, credential, is_simulated};
-pub(crate) use network::Network;
+pub use network::Network;
+pub use offer::{Field, Means, Offer};
 
 /// How one provider starts a payment. When a request is sent again is for the engine to say, by the [`Plan`].
 #[async_trait]
 pub trait Starter: Send + Sync {
+    /// How it is put before a payer.
+    fn offer(&self) -> Offer;
+
+    /// The networks that it reaches where numbers have this `calling_code`, if it asks for one.
+    fn networks(&self, _calling_code: &str) -> Vec<Network> {
+        Vec::new()
+    }
+
     /// The codes of the currencies that it takes. Empty if only the provider can tell.
     fn currencies(&self) -> Vec<&'static str> {
         Vec::new()
@@ -83,6 +93,16 @@ pub trait Starter: Send + Sync {
     fn read_callback(&self, _body: &[u8]) -> Option<Taken> {
         None
     }
+}
+
+/// A source that is ready to take one amount.
+pub struct Counter<'a> {
+    /// How it starts the payment.
+    pub starter: &'a dyn Starter,
+    /// What the payer is asked for. It is rounded up where only whole units move.
+    pub amount: Money,
+    /// The country by which the payer's number is read.
+    pub home: Option<Country>,
 }
 
 impl From<Unfit> for CallError {

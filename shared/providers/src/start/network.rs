@@ -7,7 +7,8 @@ use super::Phone;
 /// One network, under its present name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::VariantArray)]
 #[strum(serialize_all = "lowercase")]
-pub(crate) enum Network {
+#[expect(missing_docs, reason = "each is a name")]
+pub enum Network {
     Mtn,
     Telecel,
     AirtelTigo,
@@ -63,7 +64,7 @@ const RANGES: &[(&str, Network, &[&str])] = &[
 
 impl Network {
     /// The one that people call `name`. The error lists those there are.
-    pub fn named(name: &str) -> Result<Self, String> {
+    pub(crate) fn named(name: &str) -> Result<Self, String> {
         match text::plain_form(name).as_str() {
             "momo" | "mtnmomo" => Ok(Self::Mtn),
             "vodafone" => Ok(Self::Telecel),
@@ -76,8 +77,35 @@ impl Network {
         }
     }
 
+    /// Its name as its customers see it written.
+    pub fn brand(self) -> &'static str {
+        match self {
+            Self::Mtn => "MTN",
+            Self::Telecel => "Telecel",
+            Self::AirtelTigo => "AirtelTigo",
+            Self::GMoney => "G-Money",
+            Self::Mpesa => "M-Pesa",
+            Self::Airtel => "Airtel",
+            Self::Vodacom => "Vodacom",
+            Self::Tigo => "Tigo",
+            Self::Halopesa => "HaloPesa",
+            Self::Tnm => "TNM",
+            Self::Zamtel => "Zamtel",
+            Self::Orange => "Orange",
+            Self::Moov => "Moov",
+            Self::Wave => "Wave",
+            Self::Free => "Free",
+            Self::Expresso => "Expresso",
+        }
+    }
+
+    /// Those that are known to have numbers with this `calling_code`.
+    pub(crate) fn all_with(calling_code: &str) -> Vec<Self> {
+        RANGES.iter().filter(|(code, ..)| *code == calling_code).map(|&(_, network, _)| network).collect()
+    }
+
     /// The one that `phone` is probably on.
-    pub fn of(phone: Phone<'_>) -> Option<Self> {
+    pub(crate) fn of(phone: Phone<'_>) -> Option<Self> {
         let has_it = |starts: &[&str]| starts.iter().any(|start| phone.rest.starts_with(start));
         RANGES
             .iter()

@@ -18,7 +18,7 @@ use super::{
     objects::{link, unit},
 };
 use crate::{
-    Api, CallError, Charge, Starter,
+    Api, CallError, Charge, Means, Offer, Starter,
     api::error_body,
     start::{page_in, refusal, unclear},
 };
@@ -73,6 +73,10 @@ fn taken(api: &Api<'_>, response: &Response) -> Result<Taken, CallError> {
 
 #[async_trait]
 impl Starter for Stripe {
+    fn offer(&self) -> Offer {
+        Offer { brand: "Stripe", means: Means::Card, fields: &[] }
+    }
+
     fn moves_only_whole(&self, currency: Currency) -> bool {
         unit(currency) == Unit::Major
     }

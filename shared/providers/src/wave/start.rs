@@ -12,7 +12,7 @@ use sika_core::{
 
 use super::{Wave, send};
 use crate::{
-    Api, CallError, Charge, Starter,
+    Api, CallError, Charge, Means, Offer, Starter,
     api::error_body,
     start::{cause_in, page_in, refusal, unclear},
 };
@@ -43,6 +43,10 @@ fn taken(session: &Object<'_>) -> Result<Taken, Unreadable> {
 
 #[async_trait]
 impl Starter for Wave {
+    fn offer(&self) -> Offer {
+        Offer { brand: "Wave", means: Means::OwnWallet, fields: &[] }
+    }
+
     fn currencies(&self) -> Vec<&'static str> {
         vec!["XOF", "XAF", "CDF", "GMD", "SLE", "UGX"]
     }

@@ -18,7 +18,7 @@ use sika_core::{
 
 use super::{WebRabbit, read_id, transaction};
 use crate::{
-    Api, CallError, Charge, List, Starter,
+    Api, CallError, Charge, Field, List, Means, Offer, Starter,
     api::error_body,
     provider::Provider,
     start::{Network, cause_in, page_in, refusal, unclear},
@@ -75,6 +75,14 @@ fn id_in(reading: Reading, is_wanted: impl Fn(&Observation) -> bool) -> Option<T
 
 #[async_trait]
 impl Starter for WebRabbit {
+    fn offer(&self) -> Offer {
+        Offer { brand: "Web Rabbit", means: Means::AnyWallet, fields: &[Field::Phone, Field::Network] }
+    }
+
+    fn networks(&self, _: &str) -> Vec<Network> {
+        NETWORKS.iter().map(|&(network, _)| network).collect()
+    }
+
     fn currencies(&self) -> Vec<&'static str> {
         vec!["GHS"]
     }

@@ -13,7 +13,7 @@ mod taken;
 mod work;
 
 pub use apply::{AttemptInput, Sent, apply};
-pub use outcome::Progress;
+pub use outcome::{Outcome, Progress};
 pub use record::{AttemptRecord, Draft, Plan, Repeat};
 pub use taken::{Named, Outlook, Taken};
 pub use work::{CALL_ALLOWED, Step};

@@ -27,10 +27,14 @@ pub struct Progress {
 }
 
 /// What has come of an attempt.
-enum Outcome {
+pub enum Outcome {
+    /// The payer must act.
     Waiting,
+    /// Sika cannot tell.
     Unknown,
+    /// Its payment is collected.
     Paid,
+    /// It has ended in this way.
     Unpaid(Failure),
 }
 
@@ -41,20 +45,30 @@ impl Progress {
         Self { record, payments }
     }
 
-    /// The public form.
-    pub fn attempt(&self, now: Timestamp) -> Attempt {
-        let (record, draft) = (&self.record, &self.record.draft);
-        let outcome = match (self.outcome(now), record.ended) {
+    /// What has come of it. Being ended counts as not being paid.
+    pub fn standing(&self, now: Timestamp) -> Outcome {
+        let record = &self.record;
+        match (self.outcome(now), record.ended) {
             (Outcome::Waiting, Some((cause, _))) if record.phase != Phase::Paid => {
                 Outcome::Unpaid(cause.into())
             }
             // A prompt that may be on the phone stays a question.
-            (Outcome::Unknown, Some((cause, _))) if draft.plan.action == ActionKind::Redirect => {
+            (Outcome::Unknown, Some((cause, _))) if record.draft.plan.action == ActionKind::Redirect => {
                 Outcome::Unpaid(cause.into())
             }
             (outcome, _) => outcome,
-        };
-        let (status, cause, detail) = match outcome {
+        }
+    }
+
+    /// Whether the payer has paid it, although its money may not be recorded yet.
+    pub fn is_said_to_be_paid(&self) -> bool {
+        self.is_paid() || self.record.phase == Phase::Paid
+    }
+
+    /// The public form.
+    pub fn attempt(&self, now: Timestamp) -> Attempt {
+        let (record, draft) = (&self.record, &self.record.draft);
+        let (status, cause, detail) = match self.standing(now) {
             Outcome::Waiting => (AttemptStatus::Waiting, None, None),
             Outcome::Unknown => (AttemptStatus::Unknown, None, record.trouble.clone()),
             Outcome::Paid => (AttemptStatus::Paid, None, None),

@@ -89,6 +89,9 @@ pub struct Draft {
     pub details: Option<Details>,
     /// What its callback URL ends in, where only the callback can name its payment. It is never shown.
     pub secret: String,
+    /// The mark of the browser that made it, if it was made on the pay page.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub browser: Option<String>,
     /// How its provider goes about it.
     pub plan: Plan,
 }

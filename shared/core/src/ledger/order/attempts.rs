@@ -6,8 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use super::record::OrderRecord;
 use crate::{
-    AttemptId, SourceName, Timestamp,
-    ledger::record::{ConcernKind, Contradiction, History, NoteKind, Storable, is_default},
+    AttemptId, Timestamp,
+    attempt::Allowance,
+    ledger::{
+        attempt::Draft,
+        record::{ConcernKind, Contradiction, History, NoteKind, Storable, is_default},
+    },
     money::Money,
 };
 
@@ -23,6 +27,9 @@ pub(super) struct Attempts {
     latest: Option<Holder>,
     #[serde(skip_serializing_if = "is_default")]
     words: BTreeMap<AttemptId, Word>,
+    /// When its pay page has made attempts lately.
+    #[serde(skip_serializing_if = "is_default")]
+    from_page: Vec<Timestamp>,
 }
 
 /// The attempt that last took an order. It is stored only after that, so it may not be there.
@@ -57,8 +64,8 @@ pub enum Word {
 /// What an attempt does to its order.
 #[derive(Clone, Debug)]
 pub enum FromAttempt {
-    /// It takes the order, to ask for this much at this source.
-    Takes(AttemptId, Money, SourceName),
+    /// It takes the order.
+    Takes(Box<Draft>),
     /// It replaces its last word.
     Says(AttemptId, Option<Word>),
     /// It has been told that the order is closed.
@@ -68,11 +75,12 @@ pub enum FromAttempt {
 impl Attempts {
     pub fn take(&mut self, input: &FromAttempt, has_expiry: bool, history: &mut History, now: Timestamp) {
         match input {
-            FromAttempt::Takes(id, amount, source) => {
-                if self.latest.as_ref().is_none_or(|holder| holder.id != *id) {
-                    history.note(now, NoteKind::Attempt, &format!("{amount} at {source}"));
+            FromAttempt::Takes(draft) => {
+                let id = draft.tag.attempt_id();
+                if self.latest.as_ref().is_none_or(|holder| holder.id != id) {
+                    self.note(draft, history, now);
                 }
-                self.latest = Some(Holder { id: id.clone(), at: now, is_ended: false });
+                self.latest = Some(Holder { id, at: now, is_ended: false });
             }
             FromAttempt::Says(_, Some(Word::Awaited)) if !has_expiry => {}
             // It can come late, or from a slower clock, so it never ends a doubt.
@@ -86,6 +94,16 @@ impl Attempts {
                     .for_each(|holder| holder.is_ended = true);
             }
         }
+    }
+
+    fn note(&mut self, draft: &Draft, history: &mut History, now: Timestamp) {
+        let mut words = format!("{} at {}", draft.amount, draft.source);
+        if draft.browser.is_some() {
+            words += ", from the pay page";
+            self.from_page.retain(|&at| Allowance::counts(at, now));
+            self.from_page.push(now);
+        }
+        history.note(now, NoteKind::Attempt, &words);
     }
 
     /// If that makes too many, another goes: one that is only awaited, if there is any.
@@ -120,6 +138,17 @@ impl OrderRecord {
     /// The attempt that has yet to be told that it is closed.
     pub fn attempt_to_end(&self) -> Option<&Holder> {
         self.holder().filter(|holder| self.is_closed() && !holder.is_ended)
+    }
+
+    /// What tells the chance to make its next attempt from every other, at this order or at any.
+    pub fn turn(&self) -> String {
+        let after = self.holder().map_or("", |holder| holder.id.as_str());
+        format!("{}\n{}\n{after}", self.reference, self.created_at.millis())
+    }
+
+    /// When its pay page has made attempts lately.
+    pub fn attempts_from_page(&self) -> impl Iterator<Item = Timestamp> {
+        self.attempts.from_page.iter().copied()
     }
 
     /// What an attempt may ask the payer for: what is `wanted`, or else all that is due.

@@ -4,6 +4,7 @@ use std::{fmt::Debug, time::Duration};
 
 use crate::{
     Key, ProviderName, Reference,
+    attempt::Allowance,
     money::{Currency, Money},
     order::OrderStatus,
     text::quoted,
@@ -97,6 +98,9 @@ pub enum Contradiction {
     /// Another attempt holds the order, probably for this long.
     #[error("the order has an attempt that may still be paid, or is being counted; try again in {} s", whole_seconds(*.0))]
     AttemptOpen(Duration),
+    /// The pay page has used up this allowance, for this long.
+    #[error("the pay page has made too many attempts; try again in {} s", whole_seconds(*.1))]
+    TooOften(Allowance, Duration),
     /// The order has this status, and so takes no attempt.
     #[error("the order is {0}; reopen it first")]
     OrderClosed(OrderStatus),
@@ -144,7 +148,7 @@ impl Contradiction {
     /// After how many seconds the same request may be granted, if waiting can help.
     pub fn retry_after(&self) -> Option<u64> {
         match self {
-            Self::AttemptOpen(wait) => Some(whole_seconds(*wait)),
+            Self::AttemptOpen(wait) | Self::TooOften(_, wait) => Some(whole_seconds(*wait)),
             _ => None,
         }
     }
