@@ -4,6 +4,7 @@
 //! seeded simulation runs this very code.
 
 pub mod attempts;
+pub mod checkout;
 pub mod delivery;
 mod error;
 pub mod operator;
@@ -25,6 +26,7 @@ use sika_settings::Settings;
 
 use self::{
     attempts::Attempts,
+    checkout::Checkout,
     delivery::Deliveries,
     operator::{Eraser, Leads, Reconciler, Recorder, Search, WebhookLog},
     orders::{Orders, Turns},
@@ -135,6 +137,11 @@ impl Engine {
     /// Starting payments.
     pub fn attempts(&self) -> Attempts<'_> {
         Attempts::new(self.providers())
+    }
+
+    /// The pay page, if the settings have one.
+    pub fn checkout(&self) -> Option<Checkout<'_>> {
+        Checkout::new(&self.store, self.attempts())
     }
 
     /// Recording and voiding money on a person's word.

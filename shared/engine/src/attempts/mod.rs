@@ -102,7 +102,7 @@ impl<'a> Attempts<'a> {
 
     /// Ends the attempt that last took `order`, unless `draft` is refused.
     async fn make_way(&self, draft: &Draft, order: &OrderRecord) -> Result<(), Error> {
-        let replaced = self.to_replace(order).await?;
+        let replaced = self.replaceable(order).await?;
         if let Some(allowances) = Allowances::for_draft(self.store, draft) {
             allowances.admit(draft, order).await?;
         }
@@ -113,7 +113,7 @@ impl<'a> Attempts<'a> {
     }
 
     /// The attempt that last took `order`, if it could still be paid. It fails if that still holds the order.
-    async fn to_replace(&self, order: &OrderRecord) -> Result<Option<Stored<AttemptRecord>>, Error> {
+    async fn replaceable(&self, order: &OrderRecord) -> Result<Option<Stored<AttemptRecord>>, Error> {
         let Some(holder) = order.holder() else { return Ok(None) };
         let stored = match self.store.read_attempt(&holder.id).await? {
             Some(stored) if stored.value.draft.reference == order.reference => stored,

@@ -20,6 +20,13 @@ pub enum LeftOut {
     InQuestion(Money),
 }
 
+impl LeftOut {
+    /// Whether it is probably the order's money, and counts once a person has looked.
+    pub fn may_yet_count(self) -> bool {
+        matches!(self, Self::Withheld | Self::NoAmount | Self::InQuestion(_))
+    }
+}
+
 impl fmt::Display for LeftOut {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
