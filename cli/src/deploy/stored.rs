@@ -38,7 +38,7 @@ pub async fn read_settings(ssm: &Client, stack: &str) -> Result<Option<Saved>> {
     if let Some(saved) = deployed_settings(ssm, stack).await? {
         return Ok(Some(saved));
     }
-    read_as_one(ssm, &Role::FUNCTIONS.map(|role| parameter_name(stack, role.name()))).await
+    read_as_one(ssm, &Role::IN_EVERY_STACK.map(|role| parameter_name(stack, role.name()))).await
 }
 
 /// The text of each parameter. Refuses settings that do not fit.

@@ -1,4 +1,4 @@
-//! What the HTTP API does on AWS: route requests to ingest and to the status API.
+//! What the HTTP API does on AWS: route requests to ingest, the status API and the pay page.
 
 use std::sync::Arc;
 
@@ -8,7 +8,7 @@ use axum::{
     extract::{Request, State},
     http::StatusCode,
 };
-use sika_core::reply::{self, Reply};
+use sika_core::{pay_link, reply::{self, Reply}};
 use sika_engine::Engine;
 use sika_ingest::Ingest;
 use tokio::time::Instant;
@@ -37,6 +37,8 @@ async fn route(State(functions): State<Arc<(Ingest, Engine)>>, request: Request)
     let request = Request::from_parts(parts, body);
     if request.uri().path().starts_with("/v1/") {
         sika_api::serve(engine, &request).await
+    } else if request.uri().path().starts_with(pay_link::FOLDER) {
+        sika_checkout::serve(engine, &request).await
     } else {
         ingest.handle(engine.settings(), &request, Instant::now()).await
     }

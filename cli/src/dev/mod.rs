@@ -106,7 +106,7 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
     tokio::select! { result = until_stopped() => result, error = watcher.exit() => Err(error) }
 }
 
-/// Runs all four functions inside this process. Webhooks are taken at once, and it returns when events are being sent too.
+/// Runs all the functions inside this process. Webhooks are taken at once, and it returns when events are being sent too.
 pub async fn run_in_process(backend: &Backend, engine: Engine, port: Port, pace: Pace) -> Result<()> {
     port.serve(front::router(backend, engine.clone()));
     pump::start(backend, &engine, pace, |role| pump::Function::in_process(backend, engine.clone(), role))

@@ -73,8 +73,8 @@ pub fn ports(deployment: &Deployment, sdk: &SdkConfig) -> Result<Ports> {
 
 /// The readers of settings, in the order in which a deploy writes them. Ingest is last, so a source has its default
 /// start before it takes a webhook.
-pub const WRITING_ORDER: [Role; 5] =
-    [Role::Processor, Role::Dispatcher, Role::Api, Role::Support, Role::Ingest];
+pub const WRITING_ORDER: [Role; 6] =
+    [Role::Processor, Role::Dispatcher, Role::Checkout, Role::Api, Role::Support, Role::Ingest];
 
 /// The settings that `stack`'s functions hold, if it has any.
 pub async fn deployed_settings(ssm: &aws_sdk_ssm::Client, stack: &str) -> Result<Option<Saved>> {

@@ -76,7 +76,7 @@ impl Settings {
         let mut sources = config.check(&mut problems);
         let mut reader = Reader::new(variables, &config, &mut problems);
         for source in sources.values_mut() {
-            reader.fill(source, role, &mut problems);
+            reader.fill(source, &config, role, &mut problems);
         }
 
         let (mut destination_secrets, mut destination_login) = Default::default();
@@ -147,16 +147,13 @@ impl Settings {
         let outlined = self.sources.iter().filter(|_| role == Role::Support);
         let outlines = outlined.map(|(name, source)| (name.clone(), Outline::of(source))).collect();
         let mut saved = Saved { secrets: narrowed.used, outlines, ..self.to_saved() };
-        if !role.covers(Role::Processor) {
+        let called = Vec::from_iter(self.sources.values().filter(|source| role.calls(&source.name, &self.config)));
+        if called.is_empty() {
             saved.ledger_key = None;
             saved.link_key = self.link_key().filter(|_| role != Role::Ingest);
         }
-        if role.covers(Role::Processor) {
-            let first_of = |source: &Source| {
-                Some((source.name.to_string(), source.callback_tokens.first()?.expose().to_owned()))
-            };
-            saved.callback_tokens = Variables(self.sources.values().filter_map(first_of).collect());
-        }
+        let first_token = |source: &Source| Some((source.name.to_string(), source.callback_tokens.first()?.expose().to_owned()));
+        saved.callback_tokens = Variables(called.into_iter().filter_map(first_token).collect());
         // No function reads them. One copy is enough for the next deploy, and the processor's is written first.
         if role != Role::Processor {
             saved.fingerprints = Fingerprints::default();
@@ -198,6 +195,11 @@ impl Settings {
             settings.outlines = saved.outlines;
         }
         Ok(settings)
+    }
+
+    /// The functions of a stack that has these settings.
+    pub fn functions(&self) -> &'static [Role] {
+        if self.config.pay_page().is_some() { &Role::FUNCTIONS } else { &Role::IN_EVERY_STACK }
     }
 
     /// The key of the pay page's addresses, if there is a page.

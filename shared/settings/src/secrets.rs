@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use sika_core::{Secret, signature::Scheme, webhook::Authentication};
+use sika_core::{Secret, SourceName, signature::Scheme, webhook::Authentication};
 use sika_providers::{Credential, Source, UrlFit, WebhookSecret, variable};
 
 use crate::{
@@ -43,6 +43,8 @@ pub enum Role {
     Dispatcher,
     /// Provider API credentials and the status API's keys.
     Api,
+    /// The API credentials of the sources that the pay page offers.
+    Checkout,
     /// The command line: everything.
     Operator,
     /// The commands that call no provider and sign nothing: no secret at all.
@@ -50,8 +52,10 @@ pub enum Role {
 }
 
 impl Role {
-    /// The four functions.
-    pub const FUNCTIONS: [Self; 4] = [Self::Ingest, Self::Processor, Self::Dispatcher, Self::Api];
+    /// The functions that every stack has.
+    pub const IN_EVERY_STACK: [Self; 4] = [Self::Ingest, Self::Processor, Self::Dispatcher, Self::Api];
+    /// Every function that is built.
+    pub const FUNCTIONS: [Self; 5] = [Self::Ingest, Self::Processor, Self::Dispatcher, Self::Api, Self::Checkout];
 
     /// The last part of the function's name, and of its SSM parameter's.
     pub fn name(self) -> &'static str {
@@ -60,6 +64,7 @@ impl Role {
             Self::Processor => "processor",
             Self::Dispatcher => "dispatcher",
             Self::Api => "api",
+            Self::Checkout => "checkout",
             Self::Operator => "operator",
             Self::Support => "support",
         }
@@ -67,6 +72,14 @@ impl Role {
 
     pub(crate) fn covers(self, other: Self) -> bool {
         self == other || self == Self::Operator || (self, other) == (Self::Api, Self::Processor)
+    }
+
+    /// Whether it calls the provider of `source`.
+    pub(crate) fn calls(self, source: &SourceName, config: &Config) -> bool {
+        match self {
+            Self::Checkout => config.pay_page().is_some_and(|page| page.sources.contains(source)),
+            _ => self.covers(Self::Processor),
+        }
     }
 }
 
@@ -129,11 +142,11 @@ impl<'a> Reader<'a> {
     }
 
     /// Gives `source` the secrets that `role` needs.
-    pub(crate) fn fill(&mut self, source: &mut Source, role: Role, problems: &mut Problems) {
+    pub(crate) fn fill(&mut self, source: &mut Source, config: &Config, role: Role, problems: &mut Problems) {
         if role.covers(Role::Ingest) {
             problems.note(self.read_webhook_secrets(source));
         }
-        if role.covers(Role::Processor) {
+        if role.calls(&source.name, config) {
             for credential in Credential::ALL {
                 problems.note(self.read_credential(source, credential));
             }

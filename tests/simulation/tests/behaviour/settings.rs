@@ -170,7 +170,7 @@ fn each_function_is_given_only_its_own_secrets() {
             !name.contains("PAYSTACK_WEBHOOK") && !name.contains("USER") && !name.contains("SUBSCRIPTION")
         });
     });
-    let names = Role::FUNCTIONS.map(|role| {
+    let names = Role::IN_EVERY_STACK.map(|role| {
         let narrowed = Saved::parse(&settings.to_parameter(role).unwrap()).unwrap();
         let narrowed = Settings::from_saved(narrowed, role).unwrap();
         assert_eq!(narrowed.config, settings.config);
@@ -244,8 +244,8 @@ fn stored(version: &str, name: &str) -> String {
 
 #[test]
 fn format_1_settings_open_whole_and_have_no_history() {
-    let texts = Role::FUNCTIONS.map(|role| stored("v1", &format!("ssm/{}", role.name())));
-    for (role, text) in Role::FUNCTIONS.into_iter().zip(&texts) {
+    let texts = Role::IN_EVERY_STACK.map(|role| stored("v1", &format!("ssm/{}", role.name())));
+    for (role, text) in Role::IN_EVERY_STACK.into_iter().zip(&texts) {
         Settings::from_saved(Saved::parse(text).unwrap(), role).unwrap();
     }
     let (in_ssm, in_folder) =
@@ -284,14 +284,14 @@ fn a_deploy_that_was_cut_short_forgets_no_start() {
 
 #[test]
 fn format_2_settings_open_whole_with_their_history() {
-    let texts = Role::FUNCTIONS.map(|role| stored("v2", &format!("ssm/{}", role.name())));
+    let texts = Role::IN_EVERY_STACK.map(|role| stored("v2", &format!("ssm/{}", role.name())));
     let in_ssm = Saved::merge(&texts).unwrap().unwrap();
     let in_folder = Saved::parse(&stored("v2", "dev/settings")).unwrap();
     assert_eq!((&in_ssm.config, &in_ssm.history), (&in_folder.config, &in_folder.history));
 
     let settings = Settings::from_saved(in_ssm, Role::Operator).unwrap();
     // Those who start payments gain a token for each callback URL, and nothing else changes.
-    let written = Role::FUNCTIONS.map(|role| Saved::parse(&settings.to_parameter(role).unwrap()).unwrap());
+    let written = Role::IN_EVERY_STACK.map(|role| Saved::parse(&settings.to_parameter(role).unwrap()).unwrap());
     assert_eq!(written.each_ref().map(|saved| saved.callback_tokens.0.len()), [0, 2, 0, 2]);
     assert_eq!(
         written.map(|saved| Saved { callback_tokens: Variables::default(), ..saved }.encode() + "\n"),

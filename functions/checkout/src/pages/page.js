@@ -1,0 +1,28 @@
+// The page works without this. It keeps to what old phones run.
+(function () {
+  var state = document.body.getAttribute("data-state"), form = document.forms[0];
+  function follow() {
+    setTimeout(function () {
+      var request = new XMLHttpRequest();
+      request.open("GET", "?state");
+      request.timeout = 10000;
+      request.onloadend = function () {
+        if (request.status == 200 && request.responseText != state) location.replace("?wait");
+        else follow();
+      };
+      request.send();
+    }, 1500);
+  }
+  if (state) follow();
+  if (form) form.onsubmit = function () {
+    var button = form.querySelector("button");
+    button.textContent = button.getAttribute("data-busy");
+  };
+  window.onpageshow = function (event) {
+    if (event.persisted) location.replace("?");
+  };
+  [].forEach.call(document.querySelectorAll("time"), function (time) {
+    var parts = { day: "numeric", month: "long", year: "numeric", hour: "numeric", minute: "2-digit" };
+    time.textContent = new Date(time.getAttribute("datetime")).toLocaleString({ en: "en-GB", fr: "fr" }[document.documentElement.lang], parts);
+  });
+})();
