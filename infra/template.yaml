@@ -69,6 +69,21 @@ Parameters:
     Default: 0
     MinValue: 0
     Description: Unless it is 0, this replaces ApiRateLimit, so that status calls leave some of a small account's executions to ingest.
+  PayPage:
+    Type: String
+    Default: "false"
+    AllowedValues: ["true", "false"]
+    Description: The public pay page, for settings whose [checkout] has a name and sources.
+  PayRateLimit:
+    Type: Number
+    Default: 50
+    MinValue: 1
+    Description: Requests a second to all pay pages together, and in one burst, above which the gateway answers 429.
+  PayRateCap:
+    Type: Number
+    Default: 0
+    MinValue: 0
+    Description: Unless it is 0, this replaces PayRateLimit, as ApiRateCap does ApiRateLimit.
   LogRetentionDays:
     Type: Number
     Default: 30
@@ -143,6 +158,8 @@ Conditions:
   CreatesTable: !Equals [!Ref ExistingTable, "false"]
   CreatesTopic: !Equals [!Ref AlarmTopicArn, ""]
   CapsApi: !Not [!Equals [!Ref ApiRateCap, "0"]]
+  HasPayPage: !Equals [!Ref PayPage, "true"]
+  CapsPayPage: !Not [!Equals [!Ref PayRateCap, "0"]]
   HasBoundary: !Not [!Equals [!Ref PermissionsBoundaryArn, ""]]
   HasDestination: !Not [!Equals [!Ref DestinationArn, ""]]
   InVpc: !Not [!Equals [!Ref SubnetIds, ""]]
@@ -539,6 +556,64 @@ Resources:
                   - arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Name}/index/*
                   - Name: !If [NamesTable, !Ref ExistingTableName, !Sub "${AWS::StackName}-payments"]
 
+  CheckoutFunction:
+    Type: AWS::Serverless::Function
+    Condition: HasPayPage
+    Properties:
+      FunctionName: !Sub ${AWS::StackName}-checkout
+      Description: Serves the public page on which an order is paid.
+      CodeUri: ../target/lambda/sika-checkout/bootstrap.zip
+      Role: !GetAtt CheckoutRole.Arn
+      Timeout: 20
+
+  CheckoutLogs:
+    Type: AWS::Logs::LogGroup
+    Condition: HasPayPage
+    Properties:
+      LogGroupName: !Sub /aws/lambda/${AWS::StackName}-checkout
+      RetentionInDays: !Ref LogRetentionDays
+
+  # It reaches an item only by its key or its reference. It can list nothing, search for no payer, and delete nothing.
+  CheckoutRole:
+    Type: AWS::IAM::Role
+    Condition: HasPayPage
+    Properties:
+      AssumeRolePolicyDocument:
+        Version: "2012-10-17"
+        Statement: [{ Effect: Allow, Principal: { Service: lambda.amazonaws.com }, Action: sts:AssumeRole }]
+      PermissionsBoundary: !If [HasBoundary, !Ref PermissionsBoundaryArn, !Ref AWS::NoValue]
+      ManagedPolicyArns: !If [InVpc, [!Ref VpcPolicy], !Ref AWS::NoValue]
+      Policies:
+        - PolicyName: checkout
+          PolicyDocument:
+            Version: "2012-10-17"
+            Statement:
+              - Effect: Allow
+                Action: [logs:CreateLogStream, logs:PutLogEvents]
+                Resource: !GetAtt CheckoutLogs.Arn
+              - Effect: Allow
+                Action: [ssm:GetParameter]
+                Resource: !Sub arn:${AWS::Partition}:ssm:${AWS::Region}:${AWS::AccountId}:parameter/sika/${AWS::StackName}/v2/checkout
+              - Effect: Allow
+                Action: [sqs:SendMessage*]
+                Resource:
+                  - !GetAtt Inbox.Arn
+                  - !GetAtt Outbox.Arn
+              - Effect: Allow
+                Action: [dynamodb:GetItem, dynamodb:BatchGetItem, dynamodb:PutItem]
+                Resource: !Sub
+                  - arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Name}
+                  - Name: !If [NamesTable, !Ref ExistingTableName, !Sub "${AWS::StackName}-payments"]
+              - Effect: Allow
+                Action: [dynamodb:Query]
+                Resource:
+                  - !Sub
+                    - arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Name}/index/reference
+                    - Name: !If [NamesTable, !Ref ExistingTableName, !Sub "${AWS::StackName}-payments"]
+                  - !Sub
+                    - arn:${AWS::Partition}:dynamodb:${AWS::Region}:${AWS::AccountId}:table/${Name}/index/providerReference
+                    - Name: !If [NamesTable, !Ref ExistingTableName, !Sub "${AWS::StackName}-payments"]
+
   # ---- The front door ----
 
   Gateway:
@@ -555,11 +630,12 @@ Resources:
       RetentionInDays: !Ref LogRetentionDays
 
   # The gateway's own metrics cannot tell a 429 from a 404. This one costs nothing in an hour with no such answer.
+  # A 429 that a function gave itself is a pay page at its limit, and no fault.
   TurnedAway:
     Type: AWS::Logs::MetricFilter
     Properties:
       LogGroupName: !Ref GatewayLogs
-      FilterPattern: '{ ($.status = "429" && $.route != "$default") || $.status = "5*" }'
+      FilterPattern: '{ ($.status = "429" && $.route != "$default" && $.invoked != "200") || $.status = "5*" }'
       MetricTransformations: [{ MetricNamespace: Sika, MetricName: !Sub "${AWS::StackName}-TurnedAway", MetricValue: "1" }]
 
   Stage:
@@ -569,15 +645,22 @@ Resources:
       ApiId: !Ref Gateway
       StageName: $default
       AutoDeploy: true
+      # The route must exist before its limit does, and DependsOn cannot name one that may be left out.
+      Description: !If [HasPayPage, !Sub "With the pay page's route ${PayRoute}", !Ref AWS::NoValue]
       AccessLogSettings:
         DestinationArn: !Sub arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:${GatewayLogs}
-        Format: '{"id":"$context.requestId","status":"$context.status","route":"$context.routeKey"}'
+        Format: '{"id":"$context.requestId","status":"$context.status","route":"$context.routeKey","invoked":"$context.integrationStatus"}'
       DefaultRouteSettings: { ThrottlingRateLimit: 10, ThrottlingBurstLimit: 20 }
       RouteSettings:
         "ANY /webhooks/{proxy+}": { ThrottlingRateLimit: !Ref WebhookRateLimit, ThrottlingBurstLimit: !Ref WebhookRateLimit }
         "ANY /v1/{proxy+}":
           ThrottlingRateLimit: !If [CapsApi, !Ref ApiRateCap, !Ref ApiRateLimit]
           ThrottlingBurstLimit: !If [CapsApi, !Ref ApiRateCap, !Ref ApiRateLimit]
+        "ANY /pay/{proxy+}": !If
+          - HasPayPage
+          - ThrottlingRateLimit: !If [CapsPayPage, !Ref PayRateCap, !Ref PayRateLimit]
+            ThrottlingBurstLimit: !If [CapsPayPage, !Ref PayRateCap, !Ref PayRateLimit]
+          - !Ref AWS::NoValue
 
   IngestIntegration:
     Type: AWS::ApiGatewayV2::Integration
@@ -611,6 +694,24 @@ Resources:
       Principal: apigateway.amazonaws.com
       SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${Gateway}/*
 
+  CheckoutIntegration:
+    Type: AWS::ApiGatewayV2::Integration
+    Condition: HasPayPage
+    Properties:
+      ApiId: !Ref Gateway
+      IntegrationType: AWS_PROXY
+      IntegrationUri: !GetAtt CheckoutFunction.Arn
+      PayloadFormatVersion: "2.0"
+
+  CheckoutPermission:
+    Type: AWS::Lambda::Permission
+    Condition: HasPayPage
+    Properties:
+      Action: lambda:InvokeFunction
+      FunctionName: !Ref CheckoutFunction
+      Principal: apigateway.amazonaws.com
+      SourceArn: !Sub arn:${AWS::Partition}:execute-api:${AWS::Region}:${AWS::AccountId}:${Gateway}/*
+
   WebhookRoute:
     Type: AWS::ApiGatewayV2::Route
     Properties:
@@ -624,6 +725,14 @@ Resources:
       ApiId: !Ref Gateway
       RouteKey: "ANY /v1/{proxy+}"
       Target: !Sub integrations/${ApiIntegration}
+
+  PayRoute:
+    Type: AWS::ApiGatewayV2::Route
+    Condition: HasPayPage
+    Properties:
+      ApiId: !Ref Gateway
+      RouteKey: "ANY /pay/{proxy+}"
+      Target: !Sub integrations/${CheckoutIntegration}
 
   # /health, and Sika's own 404.
   DefaultRoute:
@@ -731,7 +840,12 @@ Resources:
           # The rest is for `sika doctor`.
           - Effect: Allow
             Action: [lambda:InvokeFunction]
-            Resource: [!GetAtt IngestFunction.Arn, !GetAtt ProcessorFunction.Arn, !GetAtt DispatcherFunction.Arn, !GetAtt ApiFunction.Arn]
+            Resource:
+              - !GetAtt IngestFunction.Arn
+              - !GetAtt ProcessorFunction.Arn
+              - !GetAtt DispatcherFunction.Arn
+              - !GetAtt ApiFunction.Arn
+              - !If [HasPayPage, !GetAtt CheckoutFunction.Arn, !Ref AWS::NoValue]
           - Effect: Allow
             Action: [lambda:GetAccountSettings, lambda:ListEventSourceMappings, cloudwatch:DescribeAlarms]
             Resource: "*"
@@ -861,7 +975,7 @@ Resources:
     Type: AWS::CloudWatch::Alarm
     Properties:
       AlarmName: !Sub ${AWS::StackName}-server-errors
-      AlarmDescription: Webhooks or status calls are getting 5xx or 429 answers. Run `sika doctor`.
+      AlarmDescription: Webhooks, status calls or pay pages are getting 5xx or 429 answers. Run `sika doctor`.
       AlarmActions: [!If [CreatesTopic, !Ref Alarms, !Ref AlarmTopicArn]]
       Namespace: Sika
       MetricName: !Sub ${AWS::StackName}-TurnedAway
@@ -1007,12 +1121,14 @@ Resources:
               ["AWS/Lambda", "Errors", "FunctionName", "${IngestFunction}"],
               ["AWS/Lambda", "Errors", "FunctionName", "${ProcessorFunction}"],
               ["AWS/Lambda", "Errors", "FunctionName", "${DispatcherFunction}"],
-              ["AWS/Lambda", "Errors", "FunctionName", "${ApiFunction}"]]}},
+              ["AWS/Lambda", "Errors", "FunctionName", "${ApiFunction}"],
+              ["AWS/Lambda", "Errors", "FunctionName", "${AWS::StackName}-checkout"]]}},
             {"type": "metric", "width": 8, "height": 6, "properties": {"title": "Function throttles", "region": "${AWS::Region}", "stat": "Sum", "period": 300, "metrics": [
               ["AWS/Lambda", "Throttles", "FunctionName", "${IngestFunction}"],
               ["AWS/Lambda", "Throttles", "FunctionName", "${ProcessorFunction}"],
               ["AWS/Lambda", "Throttles", "FunctionName", "${DispatcherFunction}"],
-              ["AWS/Lambda", "Throttles", "FunctionName", "${ApiFunction}"]]}}
+              ["AWS/Lambda", "Throttles", "FunctionName", "${ApiFunction}"],
+              ["AWS/Lambda", "Throttles", "FunctionName", "${AWS::StackName}-checkout"]]}}
           ]
         }
 

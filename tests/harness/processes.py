@@ -13,6 +13,8 @@ ROOT = Path(__file__).resolve().parents[2]
 TOOLS = ROOT / ".tools"
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target"))
 FUNCTIONS = ["ingest", "processor", "dispatcher", "api"]
+# With the function that only a stack with a pay page has.
+BUILT_FUNCTIONS = [*FUNCTIONS, "checkout"]
 UNUSED_PORTS = iter(random.sample(range(12_000, 32_000), 20_000))
 
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import boto3
 
-from harness.processes import FUNCTIONS, ROOT, TARGET, TOOLS, environment, free_port, is_listening, until
+from harness.processes import BUILT_FUNCTIONS, FUNCTIONS, ROOT, TARGET, TOOLS, environment, free_port, is_listening, until
 
 
 def pack_release(folder, binaries=TARGET / "debug", template=ROOT / "infra/template.yaml"):
@@ -17,7 +17,9 @@ def pack_release(folder, binaries=TARGET / "debug", template=ROOT / "infra/templ
     zips = folder / "functions/x86_64"
     zips.mkdir(parents=True)
     shutil.copy(template, folder / "template.yaml")
-    for name in FUNCTIONS:
+    for name in BUILT_FUNCTIONS:
+        if not (binaries / f"sika-{name}").exists():
+            continue  # An earlier release has fewer.
         bootstrap = folder / f"lambda/sika-{name}/bootstrap"
         bootstrap.parent.mkdir(parents=True)
         subprocess.run(["strip", "-o", bootstrap, binaries / f"sika-{name}"], check=True)

@@ -9,12 +9,14 @@ use anyhow::{Result, bail, ensure};
 pub struct Parameters(pub BTreeMap<String, String>);
 
 /// Those that `sika deploy` works out, and what decides each.
-const WORKED_OUT: [(&str, &str); 6] = [
+const WORKED_OUT: [(&str, &str); 8] = [
     ("Architecture", "--architecture"),
     ("DestinationArn", "the [destination] of the settings"),
     ("ExistingTable", "--table"),
     ("ExistingTableName", "--table"),
     ("ApiRateCap", "the account's limit of concurrent executions"),
+    ("PayPage", "the [checkout] of the settings"),
+    ("PayRateCap", "the account's limit of concurrent executions"),
     ("FirstDeploy", "whether the stack exists"),
 ];
 
@@ -43,6 +45,10 @@ impl Parameters {
 
     pub fn number(&self, name: &str) -> u32 {
         self.get(name).parse().unwrap_or(0)
+    }
+
+    pub fn has_pay_page(&self) -> bool {
+        self.get("PayPage") == "true"
     }
 
     pub fn set(&mut self, name: &str, value: impl ToString) {

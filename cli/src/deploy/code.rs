@@ -72,8 +72,8 @@ pub fn read_zip(path: &Path) -> Result<Vec<u8>> {
 }
 
 /// Gives each of `stack`'s functions its `staged` code, if it runs any other.
-pub async fn replace_foreign(sdk: &SdkConfig, stack: &str, staged: &Path) -> Result<()> {
-    for role in Role::FUNCTIONS {
+pub async fn replace_foreign(sdk: &SdkConfig, stack: &str, roles: &[Role], staged: &Path) -> Result<()> {
+    for &role in roles {
         let (function, zip) = (Function::new(sdk, stack, role), read_zip(&staged_zip(staged, role))?);
         if !function.runs(&zip).await? {
             say!("Replacing the code of {}, which was changed outside the stack.", function.name);

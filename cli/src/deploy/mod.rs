@@ -25,6 +25,7 @@ use self::{
 };
 use crate::{
     aws::{
+        account::Route,
         addresses, alarms,
         stack::Stack,
         triggers::{self, Switch},
@@ -137,7 +138,7 @@ impl Deploy {
                 Turn::AfterTheCode => None,
             };
             sam::deploy(sdk, name, staged, &plan.overrides).await?;
-            code::replace_foreign(sdk, name, staged).await?;
+            code::replace_foreign(sdk, name, self.settings.functions(), staged).await?;
             match early {
                 Some(settings) => Ok(settings),
                 None => self.write_settings(survey).await,
@@ -186,11 +187,14 @@ impl Deploy {
             settings.config.mode
         );
         deployment.print_urls(settings);
-        if let cap @ 1.. = plan.after.number("ApiRateCap") {
-            say!(
-                "This account allows few concurrent executions, so the status API takes only {cap} calls a second. \
-                 Ask AWS to raise Lambda's limit, then deploy again."
-            );
+        for route in Route::of(&plan.after) {
+            if let cap @ 1.. = plan.after.number(route.cap) {
+                say!(
+                    "This account allows few concurrent executions, so {} takes only {cap} calls a second. \
+                     Ask AWS to raise Lambda's limit, then deploy again.",
+                    route.name
+                );
+            }
         }
         let topic = Stack::read(sdk, name).await?.and_then(|stack| stack.alarm_topic);
         match (plan.after.get("AlarmEmail"), topic.as_deref()) {

@@ -10,7 +10,7 @@ use super::{
     survey::{Survey, usual_table},
 };
 use crate::aws::{
-    account::Executions,
+    account::{Executions, Route},
     addresses::{self, Egress},
     parameters::Parameters,
 };
@@ -42,13 +42,17 @@ impl Plan {
         let mut overrides = Parameters::given(&args.parameter, args.alarm_email.as_deref(), &defaults)?;
         overrides.set("Architecture", args.architecture.as_deref().unwrap_or(before.get("Architecture")));
         overrides.set("DestinationArn", destination_arn(settings));
+        overrides.set("PayPage", settings.config.pay_page().is_some());
         overrides.set("FirstDeploy", survey.stack.is_none());
         overrides.set("ExistingTable", survey.table_is_outside());
         let table = survey.table.name.as_str();
         overrides.set("ExistingTableName", if table == usual_table(&args.stack) { "" } else { table });
         let wanted = before.with(&overrides);
         wanted.check()?;
-        overrides.set("ApiRateCap", Executions::read(sdk).await?.api_rate_cap(&wanted)?.unwrap_or(0));
+        let executions = Executions::read(sdk).await?;
+        for &route in Route::of(&wanted) {
+            overrides.set(route.cap, executions.rate_cap(route, &wanted)?.unwrap_or(0));
+        }
 
         let after = before.with(&overrides);
         addresses::check_fixed_address(settings, Egress::of(&after))?;

@@ -38,7 +38,7 @@ pub async fn everything(
     // What this one brings about is listed under the table.
     parameters.retain(|line| !line.contains(" FirstDeploy"));
     section("Parameters", &parameters);
-    section("Code", &code(sdk, name, survey, plan).await?);
+    section("Code", &code(sdk, name, new, survey, plan).await?);
     section("Table", &table(survey));
     settings(survey.saved.as_ref(), new);
     say!("\nThis was a dry run, so nothing has changed.");
@@ -52,7 +52,7 @@ fn section(title: &str, lines: &[String]) {
     }
 }
 
-async fn code(sdk: &SdkConfig, stack: &str, survey: &Survey, plan: &Plan) -> Result<Vec<String>> {
+async fn code(sdk: &SdkConfig, stack: &str, settings: &Settings, survey: &Survey, plan: &Plan) -> Result<Vec<String>> {
     let release = match &plan.artifacts {
         Artifacts::Release(release) => release,
         Artifacts::Checkout(folder) => {
@@ -60,10 +60,14 @@ async fn code(sdk: &SdkConfig, stack: &str, survey: &Survey, plan: &Plan) -> Res
         }
     };
     let mut lines = Vec::new();
-    for role in Role::FUNCTIONS {
+    let had_page = plan.before.has_pay_page();
+    if had_page && !plan.after.has_pay_page() {
+        lines.push(format!("remove {}", Function::new(sdk, stack, Role::Checkout).name));
+    }
+    for &role in settings.functions() {
         let function = Function::new(sdk, stack, role);
         let zip = read_zip(&released_zip(release, plan.after.get("Architecture"), role))?;
-        if survey.stack.is_none() {
+        if survey.stack.is_none() || (role == Role::Checkout && !had_page) {
             lines.push(format!("add {}", function.name));
         } else if !function.runs(&zip).await? {
             lines.push(format!("replace {}", function.name));

@@ -54,6 +54,9 @@ pub async fn run(sdk: &SdkConfig, args: &Args, settings: &Settings, survey: &Sur
         None => say!("Create a stack of that name now, with:\n  FirstDeploy=true"),
     }
     say!("  DestinationArn={}", destination_arn(&settings));
+    if settings.config.pay_page().is_some() {
+        say!("  PayPage=true");
+    }
     if survey.origin == Origin::TakenOver {
         say!("  ExistingTable=true\n  ExistingTableName={}", survey.table.name);
     }
@@ -75,6 +78,10 @@ fn check_fit(stack: &Stack, settings: &Settings) -> Result<()> {
     ensure!(
         wanted.is_empty() || wanted == stack.parameters.get("DestinationArn"),
         "the dispatcher may not send to {wanted}; update the stack first, with that as DestinationArn"
+    );
+    ensure!(
+        settings.config.pay_page().is_none() || stack.parameters.has_pay_page(),
+        "the stack has no pay page, so every pay_url would lead nowhere; update the stack first, with PayPage=true"
     );
     Ok(())
 }

@@ -38,7 +38,7 @@ pub(super) async fn check(sdk: &SdkConfig, stack: &str, settings: &Settings) -> 
             ),
         }
     };
-    join_all(Role::FUNCTIONS.map(check_one)).await
+    join_all(settings.functions().iter().copied().map(check_one)).await
 }
 
 async fn call(client: &Client, function: &str, role: Role, settings: &Settings) -> Result<()> {
@@ -50,6 +50,7 @@ async fn call(client: &Client, function: &str, role: Role, settings: &Settings) 
                 settings.read_keys.first().or(settings.write_keys.first()).map_or("", |key| key.expose());
             (get("/v1/transactions", json!({ "authorization": format!("Bearer {key}") })), &[200, 401][..])
         }
+        Role::Checkout => (get("/pay/doctor", json!({})), &[404][..]),
         _ => (json!({ "Records": [] }), &[][..]),
     };
     let output = client.invoke().function_name(function).payload(Blob::new(event.to_string())).send().await;

@@ -5,7 +5,7 @@ use anyhow::{Context, Result};
 use super::{Finding, fail, ok, warn};
 use crate::{
     aws::{
-        account::Executions,
+        account::{Executions, Route},
         addresses::{self, Egress},
         parameters::Parameters,
         table::{Lack, Table},
@@ -57,19 +57,26 @@ pub(super) async fn check_parameters(target: &Target, parameters: &Parameters) -
             "run `sika deploy`, or update the stack with that as DestinationArn",
         ));
     }
+    if settings.config.pay_page().is_some() && !parameters.has_pay_page() {
+        findings.push(fail("the stack has no pay page, so every pay_url leads nowhere", "run `sika deploy`, or update the stack with PayPage=true"));
+    }
     let executions = Executions::read(&target.sdk).await?;
-    let allows = format!("the account allows {} concurrent executions", executions.0);
-    findings.push(match (executions.api_rate_cap(parameters), parameters.number("ApiRateCap")) {
+    findings.extend(Route::of(parameters).iter().map(|&route| check_room(executions, route, parameters)));
+    Ok(findings)
+}
+
+fn check_room(executions: Executions, route: Route, parameters: &Parameters) -> Finding {
+    let (allows, name) = (format!("the account allows {} concurrent executions", executions.0), route.name);
+    match (executions.rate_cap(route, parameters), parameters.number(route.cap)) {
         (Err(error), _) => fail(allows, explain(&error)),
-        (Ok(None), 0) => ok(allows),
+        (Ok(None), 0) => ok(format!("{allows}, which is enough for {name}")),
         (Ok(Some(room)), cap) if cap == 0 || cap > room => warn(
-            format!("{allows}, and status calls can take them all from webhooks"),
-            format!("run `sika deploy`, or update the stack with ApiRateCap={room}"),
+            format!("{allows}, and {name} can take them all from webhooks"),
+            format!("run `sika deploy`, or update the stack with {}={room}", route.cap),
         ),
         (Ok(_), cap) => warn(
-            format!("{allows}, and the status API takes only {cap} calls a second"),
+            format!("{allows}, and {name} takes only {cap} calls a second"),
             "ask AWS to raise Lambda's limit to 1000, then run `sika deploy`",
         ),
-    });
-    Ok(findings)
+    }
 }
