@@ -37,6 +37,7 @@ async fn main() -> ExitCode {
         Command::Dev(args) => dev::run(&project, args).await,
         Command::Send(args) => begin::send::run(&project, args).await,
         Command::Pay(args) => begin::pay::run(&project, args).await,
+        Command::Link(args) => begin::link::run(&project, args).await,
         Command::Simulate(args) => begin::simulate::run(&project, args).await,
         Command::Deploy(args) => deploy::run(&project, args).await,
         Command::Doctor(args) => doctor::run(&project, args).await,

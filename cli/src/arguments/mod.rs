@@ -29,7 +29,7 @@ pub struct Cli {
 #[derive(Subcommand)]
 pub enum Command {
     /// Run a simulated day of lost, repeated and forged webhooks, and check that each order ships once
-    #[command(after_help = examples(&["sika demo", "sika demo --events events.jsonl"]))]
+    #[command(after_help = examples(&["sika demo", "sika demo --open", "sika demo --events events.jsonl"]))]
     Demo(begin::demo::Args),
     /// Write a settings file, and a secrets file with new secrets
     #[command(after_help = examples(&["sika init --provider paystack,mtn-momo"]))]
@@ -52,6 +52,12 @@ pub enum Command {
         "sika pay order-77 --source paystack --email ama@example.com",
     ]))]
     Pay(begin::pay::Args),
+    /// Register an order, and print the link on which it is paid
+    #[command(after_help = examples(&[
+        "sika link --amount 80 --currency GHS --description Candles",
+        "sika link --amount 2500 --currency XOF --reference order-77 --expires-at 2026-10-05T18:00",
+    ]))]
+    Link(begin::link::Args),
     /// Simulate the provider of each source whose base_url is on 127.0.0.1
     #[command(after_help = examples(&["sika simulate"]))]
     Simulate(begin::simulate::Args),

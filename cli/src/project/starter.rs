@@ -24,13 +24,23 @@ pub fn config_text(providers: &[&str], destination: &str) -> String {
     let mut text = format!(
         "mode = \"test\"  # or \"live\"\n\n[destination]\nurl = \"{destination}\"  # where your shop takes events\n"
     );
-    text += "\n# For the providers that want them, where a request to start a payment has none:\n# [checkout]\n\
-             # default_email = \"payments@example.com\"\n# return_url = \"https://shop.example/thanks\"\n";
+    text += &checkout_text(providers);
     for provider in kinds(providers) {
         text += &format!("\n[sources.{}]\nprovider = \"{provider}\"\n", provider.starter_name);
         text += provider.starter_settings;
     }
     text
+}
+
+/// The `[checkout]` table, with each line commented out.
+fn checkout_text(providers: &[&str]) -> String {
+    let can_start = |kind: &&Kind| !kind.credentials.is_empty();
+    let sources: Vec<&str> = kinds(providers).filter(can_start).map(|kind| kind.starter_name).collect();
+    format!(
+        "\n# With a name and sources, each order has a pay page.\n# [checkout]\n# name = \"My shop\"\n# sources = {sources:?}\n\
+         # default_email = \"payments@example.com\"  # for a provider that wants the payer's\n\
+         # return_url = \"https://shop.example/thanks\"  # where a payer goes after paying\n"
+    )
 }
 
 /// Each variable with its first value and what to know about it.

@@ -46,6 +46,15 @@ impl Deployment {
             say!("  {:<12} {url}", source.name);
         }
         say!("  {:<12} {}/v1/transactions", "status API", self.resources.url);
+        if settings.config.pay_page().is_some() {
+            say!("  {:<12} at each order's pay_url; `sika link` makes one", "pay page");
+        }
+        for source in settings.offered_sources() {
+            let origin = settings.config.origin(&self.resources.url);
+            if let Err(unfit) = source.ready_starter(origin) {
+                say!("The pay page cannot offer {}: {}.", source.name, unfit.problem);
+            }
+        }
         for source in settings.sources.values().filter(|source| source.config.start_at.is_none()) {
             if let Some(start) = settings.default_start(&source.name) {
                 say!(

@@ -22,6 +22,7 @@ use sika_engine::Engine;
 
 use crate::{access::Access, refusal::Refusal, request::Parameters, route::Call};
 
+pub use orders::parse_description;
 pub use refund::parse_refund_id;
 pub use request::parse_note;
 

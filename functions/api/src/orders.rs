@@ -68,7 +68,8 @@ fn terms(body: &Object<'_>) -> Result<Terms, Refusal> {
     })
 }
 
-fn parse_description(text: &str) -> Result<String, String> {
+/// What an order is for, in words for the payer.
+pub fn parse_description(text: &str) -> Result<String, String> {
     if text.chars().count() > MAX_DESCRIPTION_CHARACTERS || text.contains(char::is_control) {
         return Err(format!("up to {MAX_DESCRIPTION_CHARACTERS} characters, on one line"));
     }

@@ -11,7 +11,7 @@ use sika_core::{
     json::{Object, Unreadable},
     ledger::LookupAccess,
     matching::{Matching, References},
-    money::Money,
+    money::{Currency, Money},
     observation::{Claimed, Observation},
     phone::Country,
     report::{Ignored, Reading},
@@ -260,22 +260,40 @@ impl Source {
         self.provider.starter().is_some_and(Starter::sends_callback_url)
     }
 
+    /// The codes of the currencies in which it starts payments. Empty if only the provider can tell.
+    pub fn currencies(&self) -> Vec<&'static str> {
+        match self.profile.only_currency {
+            Some(only) => vec![only.code()],
+            None => self.provider.starter().map(Starter::currencies).unwrap_or_default(),
+        }
+    }
+
+    /// Whether it may start a payment in `currency`.
+    pub fn takes(&self, currency: Currency) -> bool {
+        let taken = self.currencies();
+        taken.is_empty() || taken.contains(&currency.code())
+    }
+
     /// How it takes `wanted` for a Sika that is reached at `origin`, or why it cannot.
     pub fn counter(&self, wanted: Money, origin: &str) -> Result<Counter<'_>, Unfit> {
-        let (starter, currency) = (self.starter()?, wanted.currency);
-        let taken = self.profile.only_currency.map_or_else(|| starter.currencies(), |only| vec![only.code()]);
-        if !taken.is_empty() && !taken.contains(&currency.code()) {
+        let (starter, currency) = (self.ready_starter(origin)?, wanted.currency);
+        if !self.takes(currency) {
             let problem =
-                format!("{} takes only {}, and the order is in {currency}", self.name, taken.join(", "));
+                format!("{} takes only {}, and the order is in {currency}", self.name, self.currencies().join(", "));
             return Err(Unfit::new("source", problem));
         }
-        starter.check_setup(self, origin)?;
         let is_whole = self.profile.moves_whole_units || starter.moves_only_whole(currency);
         Ok(Counter {
             starter,
             amount: if is_whole { wanted.rounded_up() } else { wanted },
             home: self.country.or(starter.country()).or(Country::of(currency)),
         })
+    }
+
+    /// How it starts a payment, or what it lacks in order to start any for a Sika that is reached at `origin`.
+    pub fn ready_starter(&self, origin: &str) -> Result<&dyn Starter, Unfit> {
+        let starter = self.starter()?;
+        starter.check_setup(self, origin).map(|()| starter)
     }
 
     /// How it starts a payment, or why it cannot.

@@ -197,6 +197,12 @@ impl Settings {
         Ok(settings)
     }
 
+    /// The sources that the pay page offers, in its order.
+    pub fn offered_sources(&self) -> impl Iterator<Item = &Source> {
+        let names = self.config.pay_page().into_iter().flat_map(|page| page.sources);
+        names.filter_map(|name| self.sources.get(name))
+    }
+
     /// The functions of a stack that has these settings.
     pub fn functions(&self) -> &'static [Role] {
         if self.config.pay_page().is_some() { &Role::FUNCTIONS } else { &Role::IN_EVERY_STACK }

@@ -3,6 +3,7 @@
 pub mod demo;
 pub mod example;
 pub mod init;
+pub mod link;
 pub mod pay;
 pub mod send;
 pub mod simulate;

@@ -97,10 +97,6 @@ impl<'a> Drafter<'a> {
         }
     }
 
-    pub fn obstacle_at(self, source: &Source) -> Option<Unfit> {
-        source.starter().and_then(|starter| starter.check_setup(source, self.store.origin())).err()
-    }
-
     fn default_email(self) -> Option<&'a str> {
         self.store.settings().config.checkout.as_ref()?.default_email.as_deref()
     }

@@ -205,7 +205,7 @@ impl<'a> Attempts<'a> {
 
     /// What keeps `source` from starting any payment, whoever pays. Nothing is sent.
     pub fn obstacle_at(&self, source: &Source) -> Option<Unfit> {
-        Drafter::new(self.store).obstacle_at(source)
+        source.ready_starter(self.store.origin()).err()
     }
 
     pub(crate) async fn follow_when_due(&self, hint: &AttemptHint) -> Result<(), Error> {

@@ -39,5 +39,5 @@ pub(super) fn to_pay(checkout: &Checkout<'_>, due: Money) -> Vec<Way> {
         let fields = offer.fields.iter().copied().filter(is_asked).collect();
         Some(Way { source: source.name.clone(), offer, amount: counter.amount, fields, networks, home: counter.home })
     };
-    checkout.settings.sources.iter().filter_map(|name| way_at(settings.sources.get(name)?)).collect()
+    settings.offered_sources().filter_map(way_at).collect()
 }
