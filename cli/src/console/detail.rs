@@ -11,7 +11,7 @@ use super::{
     actions::{self, fix_forms},
     item::{Item, Subject},
     layout::{self, badge, table},
-    lists, notice, story,
+    link, lists, notice, story,
     visit::{Answer, Visit},
 };
 
@@ -86,6 +86,7 @@ async fn order_sections(visit: &Visit, order: &OrderRecord) -> Answer<Markup> {
     let columns =
         [("Payment", "name"), ("Source", ""), ("Status", ""), ("Balance", "sum"), ("Note", "words")];
     Ok(html! {
+        (link::section(visit, order))
         section #payments {
             h2 { "Its payments" }
             @if order.shares.is_empty() {

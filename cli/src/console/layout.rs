@@ -65,6 +65,9 @@ fn frame(visit: Option<&Visit>, title: &str, progress: Progress, content: Markup
                     }
                     nav aria-label="Pages" {
                         @for (path, name) in MENU { a href={ "." (path) } aria-current=[is_current(path).then_some("page")] { (name) } }
+                        @if visit.is_some_and(|visit| visit.engine().settings().config.pay_page().is_some()) {
+                            a href="./link" aria-current=[is_current("/link").then_some("page")] { "New link" }
+                        }
                     }
                 }
                 main #content tabindex="-1" { h1 { (title) } (content) }

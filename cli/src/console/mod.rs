@@ -9,6 +9,7 @@ mod detail;
 mod guard;
 mod item;
 mod layout;
+mod link;
 mod lists;
 mod notice;
 mod overview;
@@ -88,6 +89,8 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
         .route("/orders", get(lists::orders))
         .route("/payment", get(detail::page))
         .route("/order", get(detail::page))
+        .route("/link", get(link::form).post(link::make))
+        .route("/qr.svg", get(link::qr_code))
         .route("/attention", get(attention::page))
         .route("/webhooks", get(webhooks::page))
         .route("/sales", get(sales::page))

@@ -16,7 +16,7 @@ use crate::{
         period::{Moment, moment},
         positive_amount, public_json,
     },
-    project::{Project, random_bytes},
+    project::{Project, random_token},
     system::target::{self, Target},
 };
 
@@ -51,7 +51,8 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
         expires_at: args.expires_at.map(|moment| moment.at(&calendar)),
         ..Terms::owing(positive_amount("--amount", &args.amount, args.currency)?)
     };
-    let order = register(&engine, &args.reference.map_or_else(new_reference, Ok)?, terms).await?;
+    let reference = args.reference.unwrap_or(reference_for(&random_token()?));
+    let order = register(&engine, &reference, terms).await?;
     if args.json {
         say!("{}", public_json(&engine, &order));
     } else {
@@ -61,8 +62,10 @@ pub async fn run(project: &Project, args: Args) -> Result<()> {
     Ok(())
 }
 
-pub fn new_reference() -> Result<Reference> {
-    Ok(format!("link-{}", hex::encode(&random_bytes()?[..6])).parse()?)
+/// The reference that follows from a random `draw`.
+pub fn reference_for(draw: &str) -> Reference {
+    let digest = ring::digest::digest(&ring::digest::SHA256, draw.as_bytes());
+    format!("link-{}", hex::encode(&digest.as_ref()[..6])).parse().expect("that is a reference")
 }
 
 /// An order's description as a person typed it, unless that is blank. `name` is what an error calls it.

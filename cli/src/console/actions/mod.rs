@@ -50,7 +50,7 @@ enum Action {
     Reopen,
 }
 
-fn own_form(visit: &Visit, body: &[u8]) -> Answer<Params> {
+pub(super) fn own_form(visit: &Visit, body: &[u8]) -> Answer<Params> {
     let form = Params::parse(body);
     if visit.console.form_token.matches(form.text("token").as_bytes()) {
         Ok(form)
@@ -78,7 +78,7 @@ pub(super) async fn act(visit: Visit, body: Bytes) -> Answer {
     Ok(Redirect::to(&params.with("notice", visit.console.notices.add(notice)).at(path)).into_response())
 }
 
-fn why_not(error: &anyhow::Error) -> String {
+pub(super) fn why_not(error: &anyhow::Error) -> String {
     if target::is_not_allowed(error) {
         return "Your AWS permissions do not allow it. Ask somebody who has the stack's operator policy."
             .into();
