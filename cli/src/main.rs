@@ -31,7 +31,7 @@ async fn main() -> ExitCode {
     let cli = arguments::parse();
     let project = Project::new(cli.config, cli.env_file);
     let result = match cli.command {
-        Command::Demo(args) => begin::demo::run(args).await,
+        Command::Demo(args) => begin::demo::run(&project, args).await,
         Command::Init(args) => begin::init::run(&project, &args),
         Command::Example(args) => begin::example::run(&args),
         Command::Dev(args) => dev::run(&project, args).await,

@@ -52,7 +52,13 @@ fn section(title: &str, lines: &[String]) {
     }
 }
 
-async fn code(sdk: &SdkConfig, stack: &str, settings: &Settings, survey: &Survey, plan: &Plan) -> Result<Vec<String>> {
+async fn code(
+    sdk: &SdkConfig,
+    stack: &str,
+    settings: &Settings,
+    survey: &Survey,
+    plan: &Plan,
+) -> Result<Vec<String>> {
     let release = match &plan.artifacts {
         Artifacts::Release(release) => release,
         Artifacts::Checkout(folder) => {

@@ -8,7 +8,10 @@ use axum::{
     extract::{Request, State},
     http::StatusCode,
 };
-use sika_core::{pay_link, reply::{self, Reply}};
+use sika_core::{
+    pay_link,
+    reply::{self, Reply},
+};
 use sika_engine::Engine;
 use sika_ingest::Ingest;
 use tokio::time::Instant;

@@ -9,7 +9,10 @@ use axum::{
     extract::State,
     http::{StatusCode, request::Parts},
 };
-use sika_core::{pay_link, reply::{self, Reply}};
+use sika_core::{
+    pay_link,
+    reply::{self, Reply},
+};
 use sika_settings::Role;
 use tokio::{
     io::{AsyncBufReadExt, BufReader},
@@ -115,8 +118,9 @@ async fn forward(
 ) -> Reply {
     // Parsing resolves any `..` first.
     let path = request.uri.path_and_query().map_or("/", |path| path.as_str());
-    let is_public =
-        |url: &url::Url| ["/health", "/webhooks/", "/v1/", pay_link::FOLDER].iter().any(|start| url.path().starts_with(start));
+    let is_public = |url: &url::Url| {
+        ["/health", "/webhooks/", "/v1/", pay_link::FOLDER].iter().any(|start| url.path().starts_with(start))
+    };
     let Some(mut url) = format!("{base}{path}").parse().ok().filter(is_public) else {
         return reply::no_such_path();
     };

@@ -58,7 +58,10 @@ pub(super) async fn check_parameters(target: &Target, parameters: &Parameters) -
         ));
     }
     if settings.config.pay_page().is_some() && !parameters.has_pay_page() {
-        findings.push(fail("the stack has no pay page, so every pay_url leads nowhere", "run `sika deploy`, or update the stack with PayPage=true"));
+        findings.push(fail(
+            "the stack has no pay page, so every pay_url leads nowhere",
+            "run `sika deploy`, or update the stack with PayPage=true",
+        ));
     }
     let executions = Executions::read(&target.sdk).await?;
     findings.extend(Route::of(parameters).iter().map(|&route| check_room(executions, route, parameters)));

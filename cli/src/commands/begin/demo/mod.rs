@@ -1,7 +1,9 @@
 //! `sika demo`: the real system, simulated providers and a slow shop, all on 127.0.0.1.
 
 mod day;
+mod open;
 mod shop;
+mod stage;
 
 use std::{
     collections::BTreeMap,
@@ -15,21 +17,15 @@ use anyhow::{Context, Result};
 use futures::future::try_join_all;
 use sika_core::{ledger::Partition, money::Money, time::Window};
 use sika_engine::{Engine, ports::Range};
-use sika_settings::{Role, Settings, Variables};
+use sika_settings::Settings;
 use sika_simulator::Sale;
 
 use self::{
     day::{Day, ORDERS, Tally, reference_of},
     shop::{Books, HANDLER_TAKES, Shop},
+    stage::Stage,
 };
-use super::simulate::Simulator;
-use crate::{
-    dev::{self, Backend, DataDir, Pace},
-    failure::Findings,
-    project::{self, starter},
-    serve::Port,
-    system::{access, target::Target},
-};
+use crate::{failure::Findings, project::Project};
 
 const GIVE_UP_AFTER: Duration = Duration::from_secs(60);
 
@@ -38,24 +34,27 @@ pub struct Args {
     /// Write the events that the shop received to this file, one a line, to try your own handler on
     #[arg(long, value_name = "FILE")]
     events: Option<PathBuf>,
+    /// Stay running, with an order that you can pay in a browser
+    #[arg(long, conflicts_with = "events")]
+    open: bool,
 }
 
-pub async fn run(args: Args) -> Result<()> {
+pub async fn run(project: &Project, args: Args) -> Result<()> {
+    if args.open {
+        return open::run(project).await;
+    }
     let create =
         |path: PathBuf| File::create(&path).with_context(|| format!("{} cannot be written", path.display()));
     let events_file = args.events.map(create).transpose()?;
     let began = Instant::now();
-    let (front, providers, shop_port) = (Port::bind(0).await?, Port::bind(0).await?, Port::bind(0).await?);
-    let settings = settings(&providers.url(), &shop_port.url())?;
-    let (shop, simulator) =
-        (Shop::new(settings.destination_secrets.clone()), Simulator::new(settings.sources.values()));
-    shop_port.serve(shop.router());
-    simulator.serve(providers);
-    let (data, url) = (tempfile::tempdir()?, front.url());
-    let backend = Backend::start(DataDir::lock(data.path())?, &settings, url.clone()).await?;
-    let engine = Target::read(backend.sdk.clone(), access::STACK).await?.engine;
-    dev::run_in_process(&backend, engine.clone(), front, Pace { tick_seconds: 2, max_deliveries: 100 })
-        .await?;
+    let open_shop = |settings: &Settings| {
+        let shop = Shop::new(settings.destination_secrets.clone());
+        (shop.clone(), shop.router())
+    };
+    let (stage, shop) =
+        Stage::start(&["webrabbit", "mtn-momo", "stripe", "wave", "mpesa"], None, open_shop).await?;
+    let Stage { engine, simulator, url, .. } = &stage;
+    let settings = engine.settings();
 
     say!(
         "A shop takes {ORDERS} orders through Web Rabbit, MTN MoMo, Stripe, Wave and M-Pesa, all simulated."
@@ -65,14 +64,7 @@ pub async fn run(args: Args) -> Result<()> {
         HANDLER_TAKES.as_secs()
     );
     let client = sika_runtime::client_builder().build()?;
-    let day = Day {
-        settings: &settings,
-        simulator: &simulator,
-        shop: &shop,
-        url: &url,
-        client,
-        tally: Default::default(),
-    };
+    let day = Day { settings, simulator, shop: &shop, url, client, tally: Default::default() };
     try_join_all((0..ORDERS).map(|number| day.order(number))).await?;
     try_join_all(settings.sources.keys().map(|name| day.forge(name.as_str()))).await?;
     let tally = day.tally.into_inner()?;
@@ -82,8 +74,7 @@ pub async fn run(args: Args) -> Result<()> {
     let mut sales: Vec<Sale> =
         simulator.accounts().iter().flat_map(|account| account.sales().to_vec()).collect();
     sales.iter_mut().for_each(|sale| sale.reference = tally.orders.get(&sale.id).cloned());
-    while began.elapsed() < GIVE_UP_AFTER && (!agree(&shop.books(), &sales) || is_delivering(&engine).await?)
-    {
+    while began.elapsed() < GIVE_UP_AFTER && (!agree(&shop.books(), &sales) || is_delivering(engine).await?) {
         tokio::time::sleep(Duration::from_millis(200)).await;
     }
     if let Some(mut file) = events_file {
@@ -96,18 +87,6 @@ pub async fn run(args: Args) -> Result<()> {
         if is_right { "Every order shipped once, and the books agree" } else { "SOMETHING WENT WRONG" };
     say!("\n{verdict} ({} s).", began.elapsed().as_secs());
     if is_right { Ok(()) } else { Err(Findings.into()) }
-}
-
-fn settings(providers_url: &str, shop_url: &str) -> Result<Settings> {
-    let providers = ["webrabbit", "mtn-momo", "stripe", "wave", "mpesa"];
-    let mut config = project::parse_config(&starter::config_text(&providers, shop_url))?;
-    for (name, source) in &mut config.sources {
-        source.base_url = Some(format!("{providers_url}/{name}").parse()?);
-    }
-    let filled = |value: String| if value.is_empty() { "simulated".to_owned() } else { value };
-    let variables =
-        starter::fresh_variables(&providers)?.into_iter().map(|(name, value, _)| (name, filled(value)));
-    Ok(Settings::new(config, &Variables(variables.collect()), Role::Operator)?)
 }
 
 async fn is_delivering(engine: &Engine) -> Result<bool> {

@@ -25,7 +25,6 @@ use sika_core::{Mode, address::is_loopback, json, wire};
 use sika_providers::Source;
 use sika_simulator::{Account, Callback, PAGE_FOLDER};
 
-use self::webhooks::Sender;
 use crate::{
     project::Project,
     serve::{Port, until_stopped},
@@ -35,6 +34,7 @@ use crate::{
 pub use self::{
     order::{DisputeEnd, Order, play},
     payers::Payers,
+    webhooks::Sender,
 };
 
 /// How often the payers look for something to answer.
@@ -79,7 +79,7 @@ impl Simulator {
     }
 
     /// Has the payers answer, and sends the webhooks, for as long as it is awaited.
-    async fn keep_answering(&self, sender: &Sender<'_>) {
+    pub async fn keep_answering(&self, sender: &Sender<'_>) {
         loop {
             tokio::time::sleep(TICK).await;
             for (source, callbacks) in self.let_payers_act() {
