@@ -49,11 +49,12 @@ impl<'a> Follower<'a> {
     }
 
     pub async fn for_status_call(self, stored: Stored<AttemptRecord>) -> Followed {
-        if stored.value.is_fresh(self.store.now()) {
-            Ok(stored)
-        } else {
-            self.find_out(stored, Occasion::StatusCall).await
-        }
+        if stored.value.is_fresh(self.store.now()) { Ok(stored) } else { self.at_once(stored).await }
+    }
+
+    /// For somebody who is waiting, even if the provider was just asked.
+    pub async fn at_once(self, stored: Stored<AttemptRecord>) -> Followed {
+        self.find_out(stored, Occasion::StatusCall).await
     }
 
     pub async fn when_due(self, mut stored: Stored<AttemptRecord>) -> Followed {

@@ -177,6 +177,17 @@ impl<'a> Attempts<'a> {
         Ok(Some(Progress::new(record, payments.into_iter().flatten().collect()).attempt(self.store.now())))
     }
 
+    /// Asks the provider about an attempt whose payer is back from its page. An answer from before that says nothing.
+    pub(crate) async fn ask_on_return(&self, stored: Stored<AttemptRecord>) -> Result<(), Error> {
+        let written = self.store.write_attempt(stored, &AttemptInput::PayerBack).await?;
+        if !written.is_changed {
+            return Ok(());
+        }
+        let record = Follower::new(self.providers).at_once(written.stored).await?.value;
+        let stored = self.store.load::<PaymentRecord>(&Vec::from_iter(record.payment_keys())).await?;
+        try_join_all(stored.into_iter().map(|payment| self.lookups.ask_if_pending(payment))).await.map(drop)
+    }
+
     /// An order's attempts, newest first. Nobody is asked.
     pub async fn of_order(&self, reference: &Reference) -> Result<Vec<Attempt>, Error> {
         // The index may not show the latest yet.

@@ -82,14 +82,25 @@ pub enum Stage {
     Counted,
 }
 
-pub(super) async fn read(checkout: &Checkout<'_>, order: OrderRecord, browser: &Browser) -> Result<Bill, Error> {
+pub(super) async fn read(
+    checkout: &Checkout<'_>,
+    order: OrderRecord,
+    browser: &Browser,
+) -> Result<Bill, Error> {
     let store = checkout.store;
-    let Some(holder) = order.holder().filter(|_| order.due().minor > 0).cloned() else { return Ok(Bill::of(checkout, order)) };
+    let Some(holder) = order.holder().filter(|_| order.due().minor > 0).cloned() else {
+        return Ok(Bill::of(checkout, order));
+    };
     let attempt = store.read_attempt(&holder.id).await?;
     let Some(attempt) = attempt.filter(|stored| stored.value.draft.reference == order.reference) else {
         let is_starting = holder.may_yet_be_stored(store.now());
         let stage = if is_starting { Stage::Starting } else { Stage::Idle };
-        return Ok(Bill { stage, is_held: is_starting, is_followed: is_starting, ..Bill::of(checkout, order) });
+        return Ok(Bill {
+            stage,
+            is_held: is_starting,
+            is_followed: is_starting,
+            ..Bill::of(checkout, order)
+        });
     };
     let progress = store.progress_of(attempt.value).await?;
     // It may have counted that money since it was read, and must not look unpaid.
@@ -124,7 +135,9 @@ fn stage_for_its_maker(progress: &Progress, is_held: bool, now: Timestamp) -> St
         // Nobody can pay a page whose address was never handed out.
         (Outcome::Unknown, ActionKind::Redirect) => Stage::Failed(source, Cause::Unavailable),
         (Outcome::Waiting, ActionKind::Prompt) => Stage::Prompted(source, draft.amount),
-        (Outcome::Waiting, ActionKind::Redirect) => progress.attempt(now).action.url.map_or(Stage::Idle, Stage::OnPage),
+        (Outcome::Waiting, ActionKind::Redirect) => {
+            progress.attempt(now).action.url.map_or(Stage::Idle, Stage::OnPage)
+        }
         // It was ended, and is still on the phone.
         (Outcome::Unpaid(_), _) if is_held => Stage::PromptElsewhere,
         (Outcome::Unpaid(failure), _) => match failure.cause {
@@ -141,7 +154,12 @@ impl Stage {
             Self::Prompted(..) | Self::Unanswered(_) => Self::PromptElsewhere,
             Self::OnPage(_) => Self::PageElsewhere,
             Self::Failed(..) => Self::Idle,
-            Self::Idle | Self::Starting | Self::PromptElsewhere | Self::PageElsewhere | Self::Counting | Self::Counted => self,
+            Self::Idle
+            | Self::Starting
+            | Self::PromptElsewhere
+            | Self::PageElsewhere
+            | Self::Counting
+            | Self::Counted => self,
         }
     }
 
@@ -171,9 +189,15 @@ impl Bill {
             excess: money(public.excess_minor),
             paid_at: public.paid_at,
             expires_at: public.expires_at.filter(|_| public.paid_at.is_none()),
-            has_money_in_question: order.shares.iter().any(|share| order.left_out(share).is_some_and(|why| why.may_yet_count())),
+            has_money_in_question: order
+                .shares
+                .iter()
+                .any(|share| order.left_out(share).is_some_and(|why| why.may_yet_count())),
             // Erasing a payer can spoil it.
-            return_url: public.return_url.and_then(|url| parse_return_url(&url).ok()).or_else(usual_return_url),
+            return_url: public
+                .return_url
+                .and_then(|url| parse_return_url(&url).ok())
+                .or_else(usual_return_url),
             ways: order.payable(None, store.now()).ok().map(|due| ways::to_pay(checkout, due)),
             stage: Stage::Idle,
             is_held: false,

@@ -7,7 +7,11 @@ mod bill;
 mod till;
 mod ways;
 
-use sika_core::{LedgerKey, ledger::{Storable, order::OrderRecord}, pay_link::PayLinks};
+use sika_core::{
+    LedgerKey,
+    ledger::{Storable, order::OrderRecord},
+    pay_link::PayLinks,
+};
 use sika_settings::PageSettings;
 
 use crate::{attempts::Attempts, error::Error, store::Store};
@@ -63,7 +67,9 @@ impl<'a> Checkout<'a> {
             Some(id) => {
                 let Some(attempt) = self.store.read_attempt(&id).await? else { return Ok(None) };
                 let order = self.store.read_order(&attempt.value.draft.reference).await?;
-                order.map(|stored| stored.value).filter(|order| !order.created_at().is_ahead_of(attempt.value.created_at()))
+                order
+                    .map(|stored| stored.value)
+                    .filter(|order| !order.created_at().is_ahead_of(attempt.value.created_at()))
             }
             None => self.order_of(token).await?,
         };
@@ -73,7 +79,7 @@ impl<'a> Checkout<'a> {
             // It has the credentials of no other source.
             && self.settings.sources.contains(&attempt.value.draft.source)
         {
-            self.attempts.freshen(&holder.id).await?;
+            self.attempts.ask_on_return(attempt).await?;
         }
         Ok(Some(self.links.token(&order)))
     }

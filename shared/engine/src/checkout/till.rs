@@ -87,7 +87,9 @@ impl<'a> Till<'a> {
         };
         let mistake = match Box::pin(self.checkout.attempts.start(&key, &wish)).await {
             Err(Error::Unfit(unfit)) => mistake_in(&unfit),
-            Err(Error::Contradiction(Contradiction::TooOften(allowance, wait))) => Mistake::TooOften(allowance, wait),
+            Err(Error::Contradiction(Contradiction::TooOften(allowance, wait))) => {
+                Mistake::TooOften(allowance, wait)
+            }
             // Any other contradiction means that the order has changed since it was read.
             Ok(_) | Err(Error::Contradiction(_)) => return self.outcome(self.read_again(bill).await?).await,
             Err(error) => return Err(error),
@@ -164,7 +166,12 @@ impl<'a> Till<'a> {
         let phone = typed(Field::Phone, &self.form.phone)?;
         let email = typed(Field::Email, &self.form.email)?.as_deref().map(parse_email).transpose();
         let email = email.map_err(|_| Mistake::Wrong(Field::Email))?;
-        Ok(Details { phone, network: typed(Field::Network, &self.form.network)?, email, ..Details::default() })
+        Ok(Details {
+            phone,
+            network: typed(Field::Network, &self.form.network)?,
+            email,
+            ..Details::default()
+        })
     }
 
     /// The same form from the same browser has the same key. Where the browser is not known, what was typed is no part

@@ -25,7 +25,8 @@ pub struct Way {
 /// Those of the page's sources that can take `due`.
 pub(super) fn to_pay(checkout: &Checkout<'_>, due: Money) -> Vec<Way> {
     let settings = checkout.store.settings();
-    let has_default_email = settings.config.checkout.as_ref().is_some_and(|table| table.default_email.is_some());
+    let has_default_email =
+        settings.config.checkout.as_ref().is_some_and(|table| table.default_email.is_some());
     let way_at = |source: &Source| {
         let counter = source.counter(due, checkout.store.origin()).ok()?;
         let calling_code = counter.home.and_then(Country::calling_code);
@@ -37,7 +38,14 @@ pub(super) fn to_pay(checkout: &Checkout<'_>, due: Money) -> Vec<Way> {
         };
         let offer = counter.starter.offer();
         let fields = offer.fields.iter().copied().filter(is_asked).collect();
-        Some(Way { source: source.name.clone(), offer, amount: counter.amount, fields, networks, home: counter.home })
+        Some(Way {
+            source: source.name.clone(),
+            offer,
+            amount: counter.amount,
+            fields,
+            networks,
+            home: counter.home,
+        })
     };
     settings.offered_sources().filter_map(way_at).collect()
 }

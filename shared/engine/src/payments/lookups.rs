@@ -181,15 +181,22 @@ impl<'a> Lookups<'a> {
 
     /// A payment as it stands after a lookup, if it is pending, a lookup is possible and none is recent.
     pub async fn freshen(&self, stored: Stored<PaymentRecord>) -> Result<Option<PaymentRecord>, Error> {
-        let key = stored.value.key.clone();
-        let is_pending = stored.value.status() == Status::Pending;
         let now = self.store.now();
         let is_recent = stored
             .value
             .schedule
             .tried_at()
             .is_some_and(|at| now.since(at) < REUSE_FOR && !at.is_ahead_of(now));
-        let Some(source) = self.askable(&key).filter(|_| is_pending && !is_recent) else {
+        if is_recent { Ok(Some(stored.value)) } else { self.ask_if_pending(stored).await }
+    }
+
+    /// The same, even if a lookup is recent.
+    pub(crate) async fn ask_if_pending(
+        &self,
+        stored: Stored<PaymentRecord>,
+    ) -> Result<Option<PaymentRecord>, Error> {
+        let key = stored.value.key.clone();
+        let Some(source) = self.askable(&key).filter(|_| stored.value.status() == Status::Pending) else {
             return Ok(Some(stored.value));
         };
         let session = self.providers.session(source, Purpose::Poll, STATUS_CALL_ALLOWED);

@@ -21,6 +21,8 @@ use crate::{
 
 /// A page can be tried any number of times, and the item must stay small.
 const MAX_PAYMENTS: usize = 20;
+/// Anybody with the link can claim to be back, and each time costs a call to the provider.
+const MAX_RETURNS: u32 = 5;
 
 /// Something that happened to an attempt.
 #[derive(Clone, Debug)]
@@ -46,6 +48,8 @@ pub enum AttemptInput {
     Named(TransactionId),
     /// Nobody is to pay it any more.
     End(Cause),
+    /// Its payer is back from its page. Only the first few times change it.
+    PayerBack,
     /// The provider has closed its page.
     Closed,
     /// Its order has been told this.
@@ -123,6 +127,7 @@ impl AttemptRecord {
             page: None,
             handle: None,
             payments: Vec::new(),
+            returns: 0,
             receipt: None,
             trouble: None,
             ended: None,
@@ -176,6 +181,8 @@ impl AttemptRecord {
             }
             AttemptInput::Named(id) => self.take_payment(id, now),
             AttemptInput::End(cause) => _ = self.ended.get_or_insert((*cause, now)),
+            AttemptInput::PayerBack if self.page.is_some() && self.returns < MAX_RETURNS => self.returns += 1,
+            AttemptInput::PayerBack => {}
             AttemptInput::Closed => self.runs_out_at = self.runs_out_at.min(now),
             AttemptInput::Told(word) => self.told.clone_from(word),
             AttemptInput::Kept { is_needed } => self.keeping = Keeping::after_look(*is_needed, now),

@@ -48,6 +48,9 @@ pub struct AttemptRecord {
     pub handle: Option<String>,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) payments: Vec<TransactionId>,
+    /// How often its payer has come back from its page.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) returns: u32,
     /// The payment that its callback names.
     #[serde(default, skip_serializing_if = "is_default")]
     pub(super) receipt: Option<TransactionId>,
