@@ -24,10 +24,18 @@ const MAX_EVENT_BYTES: usize = 6 * 1024 * 1024;
 pub fn router(backend: &Backend, engine: Engine) -> Router {
     let resources = &backend.deployment.resources;
     let ingest = Ingest::new(&backend.sdk, resources.inbox.clone(), resources.stack.clone());
-    Router::new().fallback(route).with_state(Arc::new((ingest, engine)))
+    Router::new().fallback(invoke).with_state(Arc::new((ingest, engine)))
 }
 
-async fn route(State(functions): State<Arc<(Ingest, Engine)>>, request: Request) -> Reply {
+/// A function on AWS runs to its end although its caller has gone, as a browser does at a double tap. So does this.
+async fn invoke(State(functions): State<Arc<(Ingest, Engine)>>, request: Request) -> Reply {
+    let answered = tokio::spawn(route(functions, request)).await;
+    answered.unwrap_or_else(|_| {
+        reply::error(StatusCode::INTERNAL_SERVER_ERROR, "unavailable", "the function failed")
+    })
+}
+
+async fn route(functions: Arc<(Ingest, Engine)>, request: Request) -> Reply {
     let (ingest, engine) = &*functions;
     let (parts, body) = request.into_parts();
     let Ok(body) = to_bytes(body, MAX_EVENT_BYTES).await else {
