@@ -42,12 +42,15 @@ fn what_to_do(pages: Pages<'_>, bill: &Bill) -> (String, Markup) {
             Some(way) => plain(&fill(words.no_answer, pages.name_of(way, bill)), words.no_answer_advice),
             None => plain(words.under_way, words.no_answer_advice),
         },
-        Stage::OnPage(url) if bill.ways.is_some() => {
-            (words.not_confirmed.to_owned(), html! { p { (words.do_not_pay_again) } a.button href=(url) { (words.go_on) } })
-        }
-        Stage::OnPage(_) | Stage::PageElsewhere => plain(words.under_way, words.do_not_pay_again),
+        Stage::OnPage(url) => (
+            words.not_confirmed.to_owned(),
+            html! { p { (words.do_not_pay_again) } a.button href=(url) { (words.go_on) } },
+        ),
+        Stage::PageElsewhere => plain(words.under_way, words.do_not_pay_again),
         Stage::Starting => plain(words.starting, words.please_wait),
         Stage::Counting => plain(words.counting, words.do_not_pay_again),
-        Stage::PromptElsewhere | Stage::Idle | Stage::Failed(..) | Stage::Counted => plain(words.under_way, words.approve_if_yours),
+        Stage::PromptElsewhere | Stage::Idle | Stage::Failed(..) | Stage::Counted => {
+            plain(words.under_way, words.approve_if_yours)
+        }
     }
 }

@@ -53,7 +53,7 @@ pub struct Bill {
     /// What a form carries, to show which attempt was the latest when it was made.
     pub turn: String,
     /// The source of its latest attempt, and what that asked for.
-    pub(super) latest: Option<(SourceName, Money)>,
+    latest: Option<(SourceName, Money)>,
     pub(super) order: OrderRecord,
 }
 
@@ -72,7 +72,7 @@ pub enum Stage {
     OnPage(String),
     /// Somebody else was prompted, or may have been.
     PromptElsewhere,
-    /// Somebody else has a provider's page.
+    /// A provider's page is open that the visitor is not to be sent to.
     PageElsewhere,
     /// The visitor's attempt at this source has failed.
     Failed(SourceName, Cause),
@@ -111,16 +111,19 @@ pub(super) async fn read(
     let (draft, now) = (&progress.record.draft, store.now());
     let is_own = draft.browser.as_ref() == Some(&checkout.mark_of(browser, &order));
     let is_held = progress.holds(&order, now).is_some();
-    Ok(Bill {
-        stage: match stage_for_its_maker(&progress, is_held, now) {
-            stage if is_own => stage,
-            stage => stage.for_others(),
-        },
+    let mut bill = Bill {
         is_held,
         is_followed: now.since(progress.attempt(now).updated_at) < FOLLOWED_FOR,
         latest: Some((draft.source.clone(), draft.amount)),
         ..Bill::of(checkout, order)
-    })
+    };
+    bill.stage = match stage_for_its_maker(&progress, is_held, now) {
+        // Nobody is sent back to a page that asks for more or less than is now due.
+        Stage::OnPage(_) if !bill.repeats_latest(draft.source.as_str()) => Stage::PageElsewhere,
+        stage if is_own => stage,
+        stage => stage.for_others(),
+    };
+    Ok(bill)
 }
 
 fn stage_for_its_maker(progress: &Progress, is_held: bool, now: Timestamp) -> Stage {
@@ -211,5 +214,10 @@ impl Bill {
     /// The way to pay at `source`, if that is offered.
     pub fn way_at(&self, source: &str) -> Option<&Way> {
         self.ways.iter().flatten().find(|way| way.source.as_str() == source)
+    }
+
+    /// Whether an attempt at `source` would be just like the latest.
+    pub(super) fn repeats_latest(&self, source: &str) -> bool {
+        self.way_at(source).is_some_and(|way| self.latest == Some((way.source.clone(), way.amount)))
     }
 }

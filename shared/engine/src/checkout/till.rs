@@ -111,13 +111,8 @@ impl<'a> Till<'a> {
         }
     }
 
-    /// Whether it would make an attempt just like the latest.
     fn asks_for_the_latest(&self, bill: &Bill) -> bool {
-        self.way(bill).is_some_and(|way| bill.latest == Some((way.source.clone(), way.amount)))
-    }
-
-    fn way<'b>(&self, bill: &'b Bill) -> Option<&'b Way> {
-        bill.way_at(self.form.source.as_deref()?)
+        self.form.source.as_deref().is_some_and(|source| bill.repeats_latest(source))
     }
 
     /// Of a double tap, the browser shows the second answer. So that waits for what the first is waiting for.
@@ -141,7 +136,7 @@ impl<'a> Till<'a> {
     }
 
     fn wish(&self, bill: &Bill) -> Result<(IdempotencyKey, Wish), Mistake> {
-        let way = self.way(bill).ok_or(Mistake::NoWay)?;
+        let way = self.form.source.as_deref().and_then(|source| bill.way_at(source)).ok_or(Mistake::NoWay)?;
         let mut details = self.details_for(way)?;
         let key = self.key(bill, way, &details);
         let attempt = key.attempt_id(self.checkout.store.settings().config.mode);
