@@ -15,6 +15,7 @@ use sika_core::{
     time::SECOND,
 };
 use sika_engine::{Engine, Error, ports::Queue};
+use sika_settings::{Role, Saved, Settings};
 use sika_simulator::{Callback, Step};
 
 use crate::{Sabotage, State, lock, process::Process, timeline::Timeline};
@@ -128,7 +129,19 @@ impl Outside {
         let process = Process::start(self);
         // Boxed, since in a debug build every caller would hold several copies of it on the stack.
         let reply = process.unless_it_crashes(Box::pin(sika_api::serve(&process.engine(), &request))).await;
-        reply.unwrap_or_else(|| reply::error(http::StatusCode::BAD_GATEWAY, "crashed", "the function died"))
+        reply.unwrap_or_else(crashed)
+    }
+
+    /// Calls the pay page, whose function has only its own share of the settings.
+    pub async fn visit(&self, request: http::Request<String>) -> Reply {
+        let process = Process::start(self);
+        let text = process.engine().settings().to_parameter(Role::Checkout).expect("valid settings");
+        let own = Saved::parse(&text).and_then(|saved| Settings::from_saved(saved, Role::Checkout));
+        let engine = process.engine().with_settings(own.expect("valid settings").into());
+        process
+            .unless_it_crashes(Box::pin(sika_checkout::serve(&engine, &request)))
+            .await
+            .unwrap_or_else(crashed)
     }
 
     /// Posts to the API until it answers with no server error, and gives that answer's status.
@@ -175,4 +188,8 @@ impl Outside {
             self.sleep(every).await;
         }
     }
+}
+
+fn crashed() -> Reply {
+    reply::error(http::StatusCode::BAD_GATEWAY, "crashed", "the function died")
 }

@@ -27,6 +27,7 @@ mod order_api;
 mod order_properties;
 mod order_sums;
 mod orders;
+mod pay_page;
 mod phones;
 mod polling;
 mod providers;

@@ -38,6 +38,27 @@ fn a_wrong_setting_is_named() {
             "sources.paybill.reference_prefix must hold a letter",
         ),
         (&["sources", "by-hand"], json!({ "provider": "generic" }), "sources.by-hand is built in"),
+        (&["checkout"], json!({ "name": "Awa" }), "checkout.sources is missing"),
+        (&["checkout"], json!({ "sources": ["wave"] }), "checkout.name is missing"),
+        (&["checkout"], json!({ "name": " ", "sources": ["wave"] }), "checkout.name must be 1 to 80"),
+        (&["checkout"], json!({ "name": "Awa", "sources": [] }), "checkout.sources is empty"),
+        (&["checkout"], json!({ "name": "Awa", "sources": "wave" }), "checkout.sources: must be a list"),
+        (
+            &["checkout"],
+            json!({ "name": "Awa", "sources": ["mtn"] }),
+            "no source is named mtn; the sources are",
+        ),
+        (&["checkout"], json!({ "name": "Awa", "sources": ["wave", "wave"] }), "has wave twice"),
+        (
+            &["checkout"],
+            json!({ "name": "Awa", "sources": ["generic"] }),
+            "cannot start a payment at generic",
+        ),
+        (
+            &["checkout", "language"],
+            json!("French"),
+            "checkout.language: \"French\" is not known; use en or fr",
+        ),
         (&["retention_days"], json!(29), "retention_days must be from 30"),
         (&["destination", "url"], json!("http://shop.example"), "destination.url must be https in live mode"),
         (
@@ -291,7 +312,8 @@ fn format_2_settings_open_whole_with_their_history() {
 
     let settings = Settings::from_saved(in_ssm, Role::Operator).unwrap();
     // Those who start payments gain a token for each callback URL, and nothing else changes.
-    let written = Role::IN_EVERY_STACK.map(|role| Saved::parse(&settings.to_parameter(role).unwrap()).unwrap());
+    let written =
+        Role::IN_EVERY_STACK.map(|role| Saved::parse(&settings.to_parameter(role).unwrap()).unwrap());
     assert_eq!(written.each_ref().map(|saved| saved.callback_tokens.0.len()), [0, 2, 0, 2]);
     assert_eq!(
         written.map(|saved| Saved { callback_tokens: Variables::default(), ..saved }.encode() + "\n"),
