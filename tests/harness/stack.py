@@ -9,7 +9,17 @@ from contextlib import contextmanager
 
 import boto3
 
-from harness.processes import BUILT_FUNCTIONS, FUNCTIONS, ROOT, TARGET, TOOLS, environment, free_port, is_listening, until
+from harness.processes import (
+    BUILT_FUNCTIONS,
+    FUNCTIONS,
+    ROOT,
+    TARGET,
+    TOOLS,
+    environment,
+    free_port,
+    is_listening,
+    until,
+)
 
 
 def pack_release(folder, binaries=TARGET / "debug", template=ROOT / "infra/template.yaml"):
@@ -67,8 +77,9 @@ class Stack:
         )
         until(lambda: is_listening(port), what=self.emulator.output)
 
-    def client(self, service):
-        session = boto3.Session("test", "test", region_name="us-east-1")
+    def client(self, service, credentials=None):
+        keys = credentials or environment()
+        session = boto3.Session(keys["AWS_ACCESS_KEY_ID"], keys["AWS_SECRET_ACCESS_KEY"], region_name="us-east-1")
         return session.client(service, endpoint_url=self.endpoint)
 
     def deploy(self, *options):
@@ -79,7 +90,17 @@ class Stack:
     def find_gateway(self):
         # The stack's own URL looks like a host on AWS, so it is never called.
         (gateway,) = self.client("apigatewayv2").get_apis()["Items"]
-        self.project.url = f"{self.endpoint}/_aws/execute-api/{gateway['ApiId']}/$default"
+        self.gateway = gateway["ApiId"]
+        self.project.url = f"{self.endpoint}/_aws/execute-api/{self.gateway}/$default"
+
+    def throttles(self):
+        """The rate and the burst of each route that has its own. The emulator stores them, and enforces neither."""
+        client, bodies = self.client("apigatewayv2"), []
+        # It answers with the template's spelling of these names, which boto3 leaves out.
+        client.meta.events.register("after-call", lambda http_response, **_: bodies.append(http_response.content))
+        client.get_stage(ApiId=self.gateway, StageName="$default")
+        limits = json.loads(bodies[0])["routeSettings"].items()
+        return {route: (int(each["ThrottlingRateLimit"]), int(each["ThrottlingBurstLimit"])) for route, each in limits}
 
     def describe(self):
         """The stack's status, parameters and outputs."""
@@ -92,6 +113,12 @@ class Stack:
         return {
             each["FunctionName"]: each["CodeSha256"] for each in self.client("lambda").list_functions()["Functions"]
         }
+
+    def restart(self):
+        """Ends every warm function, which could otherwise keep its old settings for a minute."""
+        client = self.client("lambda")
+        for each in client.list_functions()["Functions"]:
+            client.update_function_configuration(FunctionName=each["FunctionName"], Timeout=each["Timeout"])
 
     def triggers(self):
         return self.client("lambda").list_event_source_mappings()["EventSourceMappings"]
@@ -149,8 +176,20 @@ class Stack:
         iam = self.client("iam")
         arn = iam.create_user(UserName=name)["User"]["Arn"]
         iam.attach_user_policy(UserName=name, PolicyArn=self.describe()[2][f"{policy}PolicyArn"])
-        key = iam.create_access_key(UserName=name)["AccessKey"]
-        return arn, {"AWS_ACCESS_KEY_ID": key["AccessKeyId"], "AWS_SECRET_ACCESS_KEY": key["SecretAccessKey"]}
+        return arn, self.credentials_of(name)
+
+    def credentials_like(self, function):
+        """Those of a new user who has the policy of that function's role, which only Lambda may assume."""
+        iam = self.client("iam")
+        role = self.client("lambda").get_function_configuration(FunctionName=f"sika-{function}")["Role"]
+        policy = iam.get_role_policy(RoleName=role.split("/")[-1], PolicyName=function)["PolicyDocument"]
+        iam.create_user(UserName=function)
+        iam.put_user_policy(UserName=function, PolicyName=function, PolicyDocument=json.dumps(policy))
+        return self.credentials_of(function)
+
+    def credentials_of(self, user):
+        key = self.client("iam").create_access_key(UserName=user)["AccessKey"]
+        return {"AWS_ACCESS_KEY_ID": key["AccessKeyId"], "AWS_SECRET_ACCESS_KEY": key["SecretAccessKey"]}
 
     def tick(self):
         """Runs a tick to its end, under the processor's role."""
