@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 
 from harness import stored
-from harness.processes import FUNCTIONS, until
+from harness.processes import BUILT_FUNCTIONS, FUNCTIONS, until
 from harness.project import SECRETS, Project
 from harness.stack import Stack, pack_release
 from harness.web import Server
@@ -31,7 +31,7 @@ def default_starts(stack):
 
 
 def delete_settings(stack, prefix):
-    stack.client("ssm").delete_parameters(Names=[f"{prefix}/{name}" for name in [*FUNCTIONS, "support"]])
+    stack.client("ssm").delete_parameters(Names=[f"{prefix}/{name}" for name in [*BUILT_FUNCTIONS, "support"]])
 
 
 def test_a_payment_from_before_the_first_deploy_is_recorded_and_not_approved(stack):

@@ -19,6 +19,8 @@ from harness.processes import ROOT, is_listening, until
 from harness.project import SECRETS
 from harness.web import rabbit_body, rabbit_headers, request, request_until_served
 
+PAY_PAGE = '[checkout]\nname = "Awa Cosmetics"\nsources = ["momo"]\n'
+
 
 def log_lines(process):
     return [json.loads(line) for line in process.output().splitlines() if line.startswith("{") and line.endswith("}")]
@@ -31,12 +33,14 @@ def test_replays_ship_each_order_once(project):
 
 
 def test_the_same_path_under_cargo_lambda_watch_which_ends_with_its_parent(project):
+    project.configure(extra=PAY_PAGE)
     dev = project.dev("--watch", seconds=1200, NO_COLOR="1")
     project.shop()
     project.simulate()
     scenarios.replay_storm(project, first=1000, payments=70, posts=1000)
     scenarios.mtn_callback_and_status_loop(project)
     check_front_door(project)
+    check_pay_page(project)
     scenarios.awkward_ids(project, "INV%231042")
     for path in ["", "/v1/..", "/v1/%2e%2e"]:
         assert request("POST", f"{project.url}{path}/2015-03-31/functions/sika-processor/invocations", b"{}")[0] == 404
@@ -204,6 +208,25 @@ def check_front_door(project):
     ]:
         answer = request_until_served(method, project.url + path, body, rabbit_headers(secret, body))
         assert (answer[0], json.loads(answer[1]).get("error")) == (status, error), path
+
+
+def test_the_front_door_leads_to_the_pay_page(project):
+    project.configure(extra=PAY_PAGE)
+    project.dev()
+    check_pay_page(project)
+
+
+def check_pay_page(project):
+    url = project.sika("link", "--amount", 80, "--currency", "GHS").strip()
+    assert url.startswith(f"{project.url}/pay/")
+    for method, address, body, status, words in [
+        ("GET", url, None, 200, "Awa Cosmetics"),
+        ("GET", f"{url}?back", None, 303, ""),
+        ("POST", url, "source=momo", 400, "Enter your phone number"),
+        ("GET", f"{url}A", None, 404, "This link does not work"),
+    ]:
+        answer = request_until_served(method, address, body, {"Content-Type": "application/x-www-form-urlencoded"})
+        assert (answer[0], words in answer[1].decode()) == (status, True), address
 
 
 def test_secrets_with_stray_space_work_and_every_destination_secret_signs(project, inbox):

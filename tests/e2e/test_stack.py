@@ -20,7 +20,7 @@ from harness.expiry import expire
 from harness.fakes.account import connect
 from harness.fakes.mpesa import ACCEPTED, C2b, Stk
 from harness.items import record_text, unpacked
-from harness.processes import FUNCTIONS, ROOT, until
+from harness.processes import BUILT_FUNCTIONS, FUNCTIONS, ROOT, until
 from harness.project import SECRETS, SOURCES, Project
 from harness.relay import Front, intercept_starts
 from harness.stack import Stack, pack_release
@@ -284,7 +284,7 @@ def test_sika_pay_works_under_the_operator_policy_and_not_under_support_s(stack)
 def test_each_function_s_settings_hold_only_the_secrets_that_it_needs(stack):
     (attempt,) = attempts_of(stack.project, "started-momo")
     token = token_of_callback(stack, attempt)
-    settings = stack.parameters("/sika/sika/v2", [*FUNCTIONS, "support"])
+    settings = stack.parameters("/sika/sika/v2", [*BUILT_FUNCTIONS, "support"])
 
     def holders(secret):
         return {name for name, text in settings.items() if secret in text}

@@ -11,7 +11,7 @@ import pytest
 from botocore.exceptions import ClientError
 
 from harness.browser import Console
-from harness.processes import FUNCTIONS, until
+from harness.processes import BUILT_FUNCTIONS, until
 from harness.project import SECRETS, Project
 from harness.stack import Stack, pack_release
 
@@ -151,7 +151,7 @@ def test_the_support_policy_is_refused_every_secret_and_every_change(stack, supp
     readable = ssm.get_parameter(Name="/sika/sika/v2/support", WithDecryption=True)["Parameter"]["Value"]
     assert not [secret for secret in [*SECRETS.values(), "rabbit-key"] if secret in readable]
     for call in [
-        *[lambda n=name: ssm.get_parameter(Name=f"/sika/sika/v2/{n}", WithDecryption=True) for name in FUNCTIONS],
+        *[lambda n=n: ssm.get_parameter(Name=f"/sika/sika/v2/{n}", WithDecryption=True) for n in BUILT_FUNCTIONS],
         lambda: ssm.get_parameters_by_path(Path="/sika", Recursive=True, WithDecryption=True),
         # It would show the providers' tokens, whatever the policy says of their keys.
         lambda: table.scan(TableName="sika-payments"),

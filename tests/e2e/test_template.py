@@ -8,11 +8,12 @@ import pytest
 from cfnlint.decode import cfn_yaml
 
 from harness.local_aws import LocalAws
-from harness.processes import FUNCTIONS, ROOT
+from harness.processes import BUILT_FUNCTIONS, ROOT
 
 TEMPLATE = cfn_yaml.load(ROOT / "infra/template.yaml")
 RESOURCES = TEMPLATE["Resources"]
 LONGEST_BACK_OFF = 600
+NO_VALUE = {"Ref": "AWS::NoValue"}
 
 
 def of_type(kind):
@@ -68,9 +69,58 @@ def test_a_queue_s_settings_fit_its_function(name, queue_name, longest_message):
 def test_it_fits_a_new_account_s_ten_concurrent_executions():
     assert "ReservedConcurrentExecutions" not in json.dumps(TEMPLATE)
     assert sum(TEMPLATE["Parameters"][f"{name}Concurrency"]["Default"] for name in ("Processor", "Dispatcher")) <= 6
-    limits = RESOURCES["Stage"]["Properties"]["RouteSettings"]["ANY /v1/{proxy+}"]
-    capped = {"Fn::If": ["CapsApi", {"Ref": "ApiRateCap"}, {"Ref": "ApiRateLimit"}]}
-    assert limits == {"ThrottlingRateLimit": capped, "ThrottlingBurstLimit": capped}
+    limits = RESOURCES["Stage"]["Properties"]["RouteSettings"]
+    assert limits["ANY /v1/{proxy+}"] == capped("CapsApi", "Api")
+    assert limits["ANY /pay/{proxy+}"] == {"Fn::If": ["HasPayPage", capped("CapsPayPage", "Pay"), NO_VALUE]}
+
+
+def capped(condition, prefix):
+    limit = {"Fn::If": [condition, {"Ref": f"{prefix}RateCap"}, {"Ref": f"{prefix}RateLimit"}]}
+    return {"ThrottlingRateLimit": limit, "ThrottlingBurstLimit": limit}
+
+
+def without_a_page(node):
+    """What is left of a part of the template where HasPayPage is false."""
+    match node:
+        case {"Fn::If": ["HasPayPage", _, otherwise]}:
+            return without_a_page(otherwise)
+        case dict():
+            kept = {name: without_a_page(value) for name, value in node.items() if not is_of_the_page(value)}
+            return {name: value for name, value in kept.items() if value != NO_VALUE}
+        case list():
+            return [without_a_page(value) for value in node]
+    return node
+
+
+def is_of_the_page(node):
+    return isinstance(node, dict) and node.get("Condition") == "HasPayPage"
+
+
+def test_a_stack_has_no_pay_page_and_no_part_of_one_unless_it_asks():
+    assert TEMPLATE["Parameters"]["PayPage"]["Default"] == "false"
+    assert TEMPLATE["Conditions"]["HasPayPage"] == {"Fn::Equals": [{"Ref": "PayPage"}, "true"]}
+    left = without_a_page({**RESOURCES, **TEMPLATE["Outputs"]})
+    # The dashboard only draws the function's own metrics, and costs the same with them or without.
+    del left["Overview"]
+    assert [name for name in left if re.search("(?i)checkout|/pay/|PayR", name + json.dumps(left[name]))] == []
+
+
+def test_the_pay_page_adds_nothing_that_is_billed_by_the_month():
+    assert sorted(resource["Type"] for resource in RESOURCES.values() if is_of_the_page(resource)) == [
+        "AWS::ApiGatewayV2::Integration",
+        "AWS::ApiGatewayV2::Route",
+        "AWS::IAM::Role",
+        "AWS::Lambda::Permission",
+        "AWS::Logs::LogGroup",
+        "AWS::Serverless::Function",
+    ]
+
+
+def test_the_stage_waits_for_each_route_that_it_throttles():
+    stage = RESOURCES["Stage"]
+    routes = {route["RouteKey"]: name for name, route in of_type("AWS::ApiGatewayV2::Route").items()}
+    awaited = {*stage["DependsOn"], *re.findall(r"\$\{(\w+)\}", json.dumps(stage["Properties"]))}
+    assert {routes[key] for key in stage["Properties"]["RouteSettings"]} <= awaited
 
 
 def role(function):
@@ -81,13 +131,23 @@ def parameters_in(policy):
     return re.findall(r"parameter/sika/\$\{AWS::StackName\}/([\w/*]+)", json.dumps(policy))
 
 
-@pytest.mark.parametrize("function", FUNCTIONS)
+@pytest.mark.parametrize("function", BUILT_FUNCTIONS)
 def test_each_role_reads_only_its_own_secrets_and_has_no_wildcard(function):
     (policy,) = role(function)["Policies"]
     assert parameters_in(policy) == [f"v2/{function}"]
     assert "*" not in json.dumps(policy).replace("/index/*", "").replace("sqs:SendMessage*", "")
     assert ("dynamodb" in json.dumps(policy)) == (function != "ingest")
     assert ("DestinationArn" in json.dumps(policy)) == (function == "dispatcher")
+
+
+def test_the_pay_page_s_role_has_only_the_actions_that_one_order_needs():
+    (policy,) = role("checkout")["Policies"]
+    actions = {action for rule in policy["PolicyDocument"]["Statement"] for action in rule["Action"]}
+    table = {f"dynamodb:{name}" for name in ("GetItem", "BatchGetItem", "PutItem", "Query")}
+    assert actions == {"logs:CreateLogStream", "logs:PutLogEvents", "ssm:GetParameter", "sqs:SendMessage*", *table}
+    (query,) = [rule for rule in policy["PolicyDocument"]["Statement"] if "dynamodb:Query" in rule["Action"]]
+    indexes = [resource["Fn::Sub"][0].partition("/index/")[2] for resource in query["Resource"]]
+    assert indexes == ["reference", "providerReference"]
 
 
 @pytest.mark.parametrize("arn", ["arn:aws:sqs:eu-west-1:111122223333:*", "*", "arn:aws:s3:::bucket"])
@@ -113,7 +173,7 @@ def test_the_boundary_binds_every_role_and_the_vpc_holds_every_function():
     boundary = {"Fn::If": ["HasBoundary", {"Ref": "PermissionsBoundaryArn"}, {"Ref": "AWS::NoValue"}]}
     assert all(each["PermissionsBoundary"] == boundary for each in of_type("AWS::IAM::Role").values())
     assert TEMPLATE["Globals"]["Function"]["VpcConfig"]["Fn::If"][0] == "InVpc"
-    for function in FUNCTIONS:
+    for function in BUILT_FUNCTIONS:
         assert role(function)["ManagedPolicyArns"]["Fn::If"][:2] == ["InVpc", [{"Ref": "VpcPolicy"}]]
 
 
@@ -160,10 +220,13 @@ def test_the_tick_is_missed_by_the_minute_and_not_aloud_on_a_first_deploy():
 
 def test_the_gateway_s_log_shows_429s_to_the_alarm_and_holds_no_path():
     fields = json.loads(RESOURCES["Stage"]["Properties"]["AccessLogSettings"]["Format"])
-    assert fields == {"id": "$context.requestId", "status": "$context.status", "route": "$context.routeKey"}
+    named = {"id": "requestId", "status": "status", "route": "routeKey", "invoked": "integrationStatus"}
+    assert fields == {field: f"$context.{variable}" for field, variable in named.items()}
     pattern = RESOURCES["TurnedAway"]["Properties"]["FilterPattern"]
     assert set(re.findall(r"\$\.(\w+)", pattern)) <= set(fields)
     assert re.findall(r'\$\.status = "(.+?)"', pattern) == ["429", "5*"]
+    # A pay page at its own limit answers 429 too, and is no fault.
+    assert re.search(r'\(\$\.status = "429"[^()|]* && \$\.invoked != "200"\)', pattern)
 
 
 def test_one_refused_webhook_raises_its_alarm():
