@@ -2,7 +2,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from bench import attempts, cost, functions, ledger, load, matching, turns, usage
+from bench import attempts, cost, functions, ledger, load, matching, pay_page, turns, usage
 from harness.project import Project
 
 PARTS = {
@@ -13,6 +13,7 @@ PARTS = {
     "load": load.acknowledgements,
     "orders": load.orders,
     "attempts": attempts.figures,
+    "pay-page": pay_page.figures,
     "matching": matching.typed,
     "crowded": turns.crowded,
     "slow": turns.slow,

@@ -16,7 +16,7 @@ from harness.checkout import MINOR, TILLS, Json, headers_for, open_tills, order_
 from harness.items import record_text
 from harness.lambda_runtime import http_event, sqs_event
 from harness.pipeline import api_event
-from harness.processes import until
+from harness.processes import FUNCTIONS, until
 from harness.project import Project
 from harness.relay import Answer
 from harness.web import Server
@@ -42,17 +42,22 @@ def own_project(project: Project) -> Project:
 class Life:
     """One order at one source. The functions take every webhook and message when it is due, behind the meter."""
 
+    functions = FUNCTIONS
+
     def __init__(self, project: Project, source: str) -> None:
         self.project, self.source = project, source
         self.used: Counter[str] = Counter()
         self.webhooks: list[Json] = []
         self.address = project.enter_context(Server(self.take_webhook)).url
-        open_tills(project, source)
+        self.configure()
         project.set(f'public_url = "{self.address}"')
         project.simulate()
         tell(project, source, payer="never_answers")
-        self.bench: Rig = project.enter_context(rig(project))
+        self.bench: Rig = project.enter_context(rig(project, self.functions))
         self.invoke("api", api_event("/v1/orders", order_for(source, REFERENCE)))
+
+    def configure(self) -> None:
+        open_tills(self.project, self.source)
 
     def take_webhook(self, method: str, path: str, headers: Message, body: bytes) -> Answer:
         self.webhooks.append(http_event(unquote(path), body, dict(headers), method))

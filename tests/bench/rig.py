@@ -25,20 +25,20 @@ RESOURCES = cfn_yaml.load(ROOT / "infra/template.yaml")["Resources"]
 class Rig:
     """Two processors take turns, so neither can count on what it remembers."""
 
-    def __init__(self, meter, pipeline):
+    def __init__(self, meter, pipeline, names):
         self.meter, self.pipeline, self.functions = meter, pipeline, {}
-        for name in FUNCTIONS:
+        for name in names:
             processes = [pipeline.start(name) for _ in range(2 if name == "processor" else 1)]
             for function in processes:
-                function.invoke(http_event("/health") if name in ("ingest", "api") else sqs_event([]))
+                function.invoke(sqs_event([]) if name in ("processor", "dispatcher") else http_event("/health"))
             self.functions[name] = cycle(processes)
         meter.take()
 
     def invoke(self, name, event, waits=0):
         function = next(self.functions[name])
         cpu, logged = function.cpu_seconds(), len(function.process.output())
-        answer = function.invoke(event)
-        assert answer.get("statusCode", 200) < 300, answer
+        answer = self.last_answer = function.invoke(event)
+        assert answer.get("statusCode", 200) in (*range(200, 300), 303), answer
         assert not answer.get("batchItemFailures"), answer
         used, is_request = self.meter.take(), "rawPath" in event
         megabytes = RESOURCES[f"{name.title()}Function"]["Properties"].get("MemorySize", 128)
@@ -91,7 +91,7 @@ def due_time(item):
 
 
 @contextmanager
-def rig(project):
+def rig(project, names=FUNCTIONS):
     project.dev()
     meter = Meter(LocalAws(project))
     with (
@@ -99,4 +99,4 @@ def rig(project):
         Server(lambda *_: (200, b""), project.shop_port),
         Pipeline(project, proxy.url) as pipeline,
     ):
-        yield Rig(meter, pipeline)
+        yield Rig(meter, pipeline, names)
