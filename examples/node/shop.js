@@ -176,10 +176,14 @@ const takeEvent = db.transaction((/** @type {SikaEvent} */ { id, type, data }) =
   if (!isNew || type !== "order.paid") return false;
   // After Sika is restored from a backup, an order that has shipped can be announced again.
   if (db.prepare("SELECT 1 FROM shipments WHERE reference = ?").get(data.reference)) return false;
-  const ship = db.prepare("INSERT INTO shipments SELECT reference FROM orders WHERE reference = ?");
-  if (ship.run(data.reference).changes) return true;
-  // The event can arrive before placeOrder has saved the order. Refuse it, and Sika sends it again.
-  throw new UnknownOrder(`${data.reference} is paid, but this shop has no such order yet`);
+  // A person makes a payment link, so this shop has no order for it.
+  const isLink = data.reference.startsWith("link-");
+  if (!isLink && !db.prepare("SELECT 1 FROM orders WHERE reference = ?").get(data.reference)) {
+    // The event can arrive before placeOrder has saved the order. Refuse it, and Sika sends it again.
+    throw new UnknownOrder(`${data.reference} is paid, but this shop has no such order yet`);
+  }
+  db.prepare("INSERT INTO shipments VALUES (?)").run(data.reference);
+  return true;
 });
 
 /** @type {(body: Buffer, headers: Record<string, string>, verifiers: Webhook[]) => number} */

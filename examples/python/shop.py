@@ -175,12 +175,14 @@ def take_event(event: dict[str, Any]) -> int:
         # After Sika is restored from a backup, an order that has shipped can be announced again.
         if db.execute("SELECT 1 FROM shipments WHERE reference = ?", (reference,)).fetchone():
             return 204
-        ship = db.execute("INSERT INTO shipments SELECT reference FROM orders WHERE reference = ?", (reference,))
-        if not ship.rowcount:
+        # A person makes a payment link, so this shop has no order for it.
+        is_link = reference.startswith("link-")
+        if not is_link and not db.execute("SELECT 1 FROM orders WHERE reference = ?", (reference,)).fetchone():
             # The event can arrive before place_order has saved the order. Refuse it, and Sika sends it again.
             db.rollback()
             print(f"{reference} is paid, but this shop has no such order yet", file=sys.stderr)
             return 409
+        db.execute("INSERT INTO shipments VALUES (?)", (reference,))
     print(f"shipping {reference}", flush=True)
     return 204
 

@@ -108,6 +108,12 @@ def test_an_order_that_is_paid_before_the_shop_has_saved_it_ships_once_it_has(pr
     assert until(project.shipped) == ["early"]
 
 
+def test_a_payment_link_ships_once_although_the_shop_has_no_order_for_it(project, shop):
+    paid = event(reference="link-0123456789ab")
+    assert [deliver(project, paid), deliver(project, paid.replace(b"evt_", b"evt_2"))] == [(204, b"")] * 2
+    assert project.shipped() == ["link-0123456789ab"]
+
+
 def test_an_order_expires_late_money_ships_nothing_and_a_reopened_order_ships_once(project, language):
     project.dev()
     shop, began = project.shop(language), datetime.now(UTC).replace(microsecond=0)
@@ -291,7 +297,7 @@ def test_the_largest_event_is_taken_and_a_larger_one_is_not(project, shop):
 
 
 def test_a_shop_with_no_source_says_so_and_still_takes_events(project, shop):
-    status, page = request(f"http://127.0.0.1:{project.shop_port}/pay?order=order-1")
+    status, page = request("GET", f"http://127.0.0.1:{project.shop_port}/pay?order=order-1")
     assert (status, b"SHOP_SOURCE is not set" in page) == (503, True)
     assert deliver(project, event()) == (204, b"")
 

@@ -165,7 +165,9 @@ function takeEvent(stdClass $event): int
         return 204;
     }
     $reference = $event->data->reference;
-    if (!write($db, 'INSERT INTO shipments SELECT reference FROM orders WHERE reference = ?', $reference)) {
+    // A person makes a payment link, so this shop has no order for it.
+    $row = str_starts_with($reference, 'link-') ? 'VALUES (?)' : 'SELECT reference FROM orders WHERE reference = ?';
+    if (!write($db, "INSERT INTO shipments $row", $reference)) {
         // The event can arrive before order.php has saved the order. Refuse it, and Sika sends it again.
         $db->rollBack();
         error_log("$reference is paid, but this shop has no such order yet");
