@@ -17,7 +17,7 @@ use sika_core::{
     ledger::{
         Contradiction, Partition, PaymentRecord,
         attempt::{AttemptInput, AttemptRecord, CALL_ALLOWED, Draft, Progress},
-        order::{FromAttempt, OrderInput, OrderRecord},
+        order::{FromAttempt, OrderInput, OrderRecord, Taking},
     },
     message::AttemptHint,
     time::{DAY, SECOND, Window},
@@ -96,7 +96,9 @@ impl<'a> Attempts<'a> {
             Some(holder) if holder.id == *id => {}
             _ => self.make_way(draft, &order.value).await?,
         }
-        let takes = OrderInput::Attempt(FromAttempt::Takes(draft.clone().into()));
+        let (amount, source, is_from_page) = (draft.amount, draft.source.clone(), draft.browser.is_some());
+        let takes =
+            OrderInput::Attempt(FromAttempt::Takes(Taking { id: id.clone(), amount, source, is_from_page }));
         Ok(matches!(self.store.try_order(&draft.reference, Some(order), &takes).await?, Tried::Done(_)))
     }
 

@@ -6,12 +6,9 @@ use serde::{Deserialize, Serialize};
 
 use super::record::OrderRecord;
 use crate::{
-    AttemptId, Timestamp,
+    AttemptId, SourceName, Timestamp,
     attempt::Allowance,
-    ledger::{
-        attempt::Draft,
-        record::{ConcernKind, Contradiction, History, NoteKind, Storable, is_default},
-    },
+    ledger::record::{ConcernKind, Contradiction, History, NoteKind, Storable, is_default},
     money::Money,
 };
 
@@ -61,11 +58,24 @@ pub enum Word {
     InDoubt(String),
 }
 
+/// An attempt that takes an order.
+#[derive(Clone, Debug)]
+pub struct Taking {
+    /// Which.
+    pub id: AttemptId,
+    /// What it asks for.
+    pub amount: Money,
+    /// Where.
+    pub source: SourceName,
+    /// Whether it was made on the order's pay page.
+    pub is_from_page: bool,
+}
+
 /// What an attempt does to its order.
 #[derive(Clone, Debug)]
 pub enum FromAttempt {
     /// It takes the order.
-    Takes(Box<Draft>),
+    Takes(Taking),
     /// It replaces its last word.
     Says(AttemptId, Option<Word>),
     /// It has been told that the order is closed.
@@ -75,12 +85,11 @@ pub enum FromAttempt {
 impl Attempts {
     pub fn take(&mut self, input: &FromAttempt, has_expiry: bool, history: &mut History, now: Timestamp) {
         match input {
-            FromAttempt::Takes(draft) => {
-                let id = draft.tag.attempt_id();
-                if self.latest.as_ref().is_none_or(|holder| holder.id != id) {
-                    self.note(draft, history, now);
+            FromAttempt::Takes(taking) => {
+                if self.latest.as_ref().is_none_or(|holder| holder.id != taking.id) {
+                    self.note(taking, history, now);
                 }
-                self.latest = Some(Holder { id, at: now, is_ended: false });
+                self.latest = Some(Holder { id: taking.id.clone(), at: now, is_ended: false });
             }
             FromAttempt::Says(_, Some(Word::Awaited)) if !has_expiry => {}
             // It can come late, or from a slower clock, so it never ends a doubt.
@@ -96,9 +105,9 @@ impl Attempts {
         }
     }
 
-    fn note(&mut self, draft: &Draft, history: &mut History, now: Timestamp) {
-        let mut words = format!("{} at {}", draft.amount, draft.source);
-        if draft.browser.is_some() {
+    fn note(&mut self, taking: &Taking, history: &mut History, now: Timestamp) {
+        let mut words = format!("{} at {}", taking.amount, taking.source);
+        if taking.is_from_page {
             words += ", from the pay page";
             self.from_page.retain(|&at| Allowance::counts(at, now));
             self.from_page.push(now);

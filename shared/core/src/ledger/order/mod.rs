@@ -23,7 +23,7 @@ mod taken;
 mod terms;
 
 pub use apply::{OrderContext, OrderInput, apply};
-pub use attempts::{FromAttempt, Holder, Word};
+pub use attempts::{FromAttempt, Holder, Taking, Word};
 pub use count::{Count, MAX_PAYMENTS};
 pub use left_out::LeftOut;
 pub use record::OrderRecord;

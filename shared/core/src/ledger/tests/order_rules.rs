@@ -155,7 +155,8 @@ fn the_order_and_its_event_have_the_documented_form() {
     let order = json!({
         "reference": "order-1", "mode": "live", "status": "paid", "currency": "GHS", "amount": "300.00", "amount_minor": 30_000,
         "paid_minor": 30_000, "refunded_minor": 0, "due_minor": 0, "excess_minor": 0,
-        "description": null, "return_url": null, "instalments": false, "payments_since": null, "metadata": { "cart": 12 },
+        "description": null, "return_url": null, "pay_url": null, "instalments": false, "payments_since": null,
+        "metadata": { "cart": 12 },
         "payments": [payment("p000", 20_000), payment("p001", 10_000)],
         "created_at": "2026-10-10T09:00:00.000Z", "updated_at": "2026-10-10T09:41:07.120Z", "expires_at": null,
         "paid_at": "2026-10-10T09:41:07.120Z",
