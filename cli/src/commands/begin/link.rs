@@ -1,14 +1,17 @@
 //! `sika link`.
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, bail, ensure};
 use sika_core::{
     Reference,
-    ledger::order::{OrderRecord, Terms},
+    ledger::{
+        Contradiction,
+        order::{OrderRecord, Terms},
+    },
     money::Currency,
     pay_link::PayLinks,
     text,
 };
-use sika_engine::Engine;
+use sika_engine::{Engine, Error};
 use sika_settings::Role;
 
 use crate::{
@@ -45,7 +48,8 @@ pub struct Args {
 }
 
 pub async fn run(project: &Project, args: Args) -> Result<()> {
-    let Target { engine, calendar, .. } = args.target.connect_as(project, Role::Support).await?;
+    let Target { engine, calendar, .. } =
+        args.target.connect_as(project, Role::Support).await?.signed().await;
     let terms = Terms {
         description: description("--description", args.description.as_deref().unwrap_or_default())?,
         expires_at: args.expires_at.map(|moment| moment.at(&calendar)),
@@ -86,9 +90,14 @@ pub fn links(engine: &Engine) -> Result<PayLinks> {
 pub async fn register(engine: &Engine, reference: &Reference, terms: Terms) -> Result<OrderRecord> {
     links(engine)?;
     let currency = terms.amount.currency;
-    anyhow::ensure!(
+    ensure!(
         engine.settings().offered_sources().any(|source| source.takes(currency)),
         "none of the pay page's sources takes {currency}, so nobody could pay that link"
     );
-    Ok(engine.orders().register(reference, terms).await?.0)
+    match engine.orders().register(reference, terms).await {
+        Err(Error::Contradiction(Contradiction::OrderAmount(amount))) => {
+            bail!("the order {reference} is for {amount}; give another reference for another amount")
+        }
+        registered => Ok(registered?.0),
+    }
 }

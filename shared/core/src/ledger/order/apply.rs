@@ -126,7 +126,10 @@ impl OrderRecord {
         if let Some(expires_at) = terms.expires_at {
             life.limit(expires_at, now)?;
         }
-        history.note(now, NoteKind::Registration, &format!("expecting {}", terms.amount));
+        match context.actor {
+            Some(_) => history.note_act(context.act(), &format!("registered it, expecting {}", terms.amount)),
+            None => history.note(now, NoteKind::Registration, &format!("expecting {}", terms.amount)),
+        }
         let mut record = Self {
             reference: context.reference.clone(),
             mode: context.mode,
