@@ -36,6 +36,8 @@ def test_link_prints_only_the_address_of_a_new_order_s_page(shop):
         order = orders(shop)[output.strip()]
         assert re.fullmatch(r"link-\w+", order["reference"])
         assert (order["amount_minor"], order["currency"], order["expires_at"]) == (8000, "GHS", None)
+        (note,) = json.loads(shop.sika("show", "--order", order["reference"], "--json"))["history"]
+        assert (note["kind"], bool(note["by"])) == ("operator", True)
         status, page = request("GET", output.strip())
         assert (status, b"Two soaps" in page, b"<form" in page) == (200, True, True)
 

@@ -100,10 +100,11 @@ def test_a_payer_who_left_a_provider_s_page_can_go_on_with_it(shop, payer):
 
 def test_a_payer_whose_wallet_is_empty_is_told_so_and_pays_with_another(shop, payer):
     payer.open(shop.order()["pay_url"])
-    payer.pay("momo", phone=new_phone())
+    payer.pay("momo", phone=(phone := new_phone()))
     payer.sees(*PROMPTED)
     shop.tell("momo", payer="has_no_money")
     payer.sees("There is not enough money", "Le solde est insuffisant")
+    expect(payer.page.get_by_role("textbox")).to_have_value(phone if payer.has_script else "")
     payer.check("no-money")
 
     shop.tell("rabbit", payer="pays")

@@ -4,6 +4,8 @@ use maud::{Markup, html};
 use sika_core::{Timestamp, money::Money};
 use sika_settings::Language;
 
+use crate::words::Words;
+
 const NO_BREAK: &str = "\u{a0}";
 
 /// `GHS 1,250.50` in English, and `1 250,50 GHS` in French. Only the CFA francs are not known by their codes.
@@ -28,9 +30,11 @@ fn number(decimal: &str, between_thousands: &str, point: &str) -> String {
 }
 
 /// In UTC. The page's script puts it in the phone's own zone.
-pub(crate) fn time(at: Timestamp) -> Markup {
+pub(crate) fn time(at: Timestamp, language: Language) -> Markup {
     let instant = jiff::Timestamp::from_millisecond(at.millis()).unwrap_or_default();
-    html! { time datetime=(at.to_the_second()) { (instant.strftime("%d/%m/%Y, %H:%M UTC")) } }
+    let utc = jiff::tz::Offset::UTC.to_datetime(instant);
+    let month = Words::of(language).months[usize::from(utc.month().unsigned_abs()) - 1];
+    html! { time datetime=(at.to_the_second()) { (utc.day()) " " (month) (utc.strftime(" %Y, %H:%M UTC")) } }
 }
 
 #[cfg(test)]
@@ -51,5 +55,12 @@ mod tests {
             let written = [Language::English, Language::French].map(|language| money(amount, language));
             assert_eq!(written, [english, french].map(|text| text.replace(' ', NO_BREAK)));
         }
+    }
+
+    #[test]
+    fn a_date_has_its_month_by_name() {
+        let at = "2026-12-05T09:30:59Z".parse().unwrap();
+        assert!(time(at, Language::English).0.contains(">5 December 2026, 09:30 UTC<"));
+        assert!(time(at, Language::French).0.contains(">5 décembre 2026, 09:30 UTC<"));
     }
 }

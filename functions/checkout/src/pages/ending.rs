@@ -15,7 +15,9 @@ pub(super) fn page<'a>(pages: Pages<'a>, bill: &Bill) -> Page<'a> {
         OrderStatus::Refunded => (words.refunded, html! { p { (words.refunded_advice) } }),
         OrderStatus::Cancelled => (words.cancelled, closed(pages, bill)),
         // One that is still open is past its time.
-        OrderStatus::Expired | OrderStatus::Unpaid | OrderStatus::Underpaid => (words.expired, closed(pages, bill)),
+        OrderStatus::Expired | OrderStatus::Unpaid | OrderStatus::Underpaid => {
+            (words.expired, closed(pages, bill))
+        }
     };
     let content = html! { (pages.summary(bill)) section.card.paid[bill.status == OrderStatus::Paid] { h1 { (heading) } (content) } };
     Page::new(pages, Kind::Still, heading, content)
@@ -27,7 +29,7 @@ fn receipt(pages: Pages<'_>, bill: &Bill) -> Markup {
         dl {
             dt { (words.paid_to) } dd dir="auto" { (pages.shop) }
             dt { (words.amount_paid) } dd { (pages.money(bill.paid)) }
-            @if let Some(at) = bill.paid_at { dt { (words.paid_on) } dd { (figures::time(at)) } }
+            @if let Some(at) = bill.paid_at { dt { (words.paid_on) } dd { (figures::time(at, pages.language)) } }
         }
         @if bill.excess.minor > 0 { p.note.warn { (fill(words.overpaid, pages.money(bill.excess))) } }
         @if let Some(url) = &bill.return_url { a.button href=(url) { (words.back_to_shop) } }

@@ -45,13 +45,17 @@ impl<'a> FormPage<'a, '_> {
     fn chosen(&self) -> &Way {
         let (failed, cause) = match &self.bill.stage {
             Stage::Failed(source, cause) if self.mistake.is_none() => (Some(source.as_str()), Some(*cause)),
-            Stage::Unanswered(source) if self.mistake.is_none() => (Some(source.as_str()), Some(Cause::Unavailable)),
+            Stage::Unanswered(source) if self.mistake.is_none() => {
+                (Some(source.as_str()), Some(Cause::Unavailable))
+            }
             _ => (None, None),
         };
         let tried = failed.or(self.form.source.as_deref());
         let is_tried = |way: &&Way| Some(way.source.as_str()) == tried;
         let chosen = match cause {
-            Some(Cause::Unavailable | Cause::ShopSetup | Cause::Amount) => self.ways.iter().find(|way| !is_tried(way)),
+            Some(Cause::Unavailable | Cause::ShopSetup | Cause::Amount) => {
+                self.ways.iter().find(|way| !is_tried(way))
+            }
             _ => self.ways.iter().find(is_tried),
         };
         chosen.unwrap_or(&self.ways[0])
@@ -60,19 +64,24 @@ impl<'a> FormPage<'a, '_> {
     /// What is wrong with the form as a whole, or else what has come of the latest attempt.
     fn news(&self) -> Markup {
         let (pages, words) = (self.pages, self.pages.words);
-        let bad = |heading: &str, advice: &str| html! { p.note.bad role="alert" { b { (heading) } " " (advice) } };
+        let bad =
+            |heading: &str, advice: &str| html! { p.note.bad role="alert" { b { (heading) } " " (advice) } };
         match (self.mistake, &self.bill.stage) {
             (Some(Mistake::Missing(field) | Mistake::Wrong(field)), _) if self.asks_for(field) => html! {},
             (Some(mistake), _) => bad(words.nothing_sent, &self.explain(mistake)),
             (None, Stage::Failed(source, cause)) => {
                 let down = self.bill.way_at(source.as_str()).filter(|_| *cause == Cause::Unavailable);
-                let heading = down.map_or(words.not_paid.to_owned(), |way| fill(words.is_down, pages.name_of(way, self.bill)));
+                let heading = down.map_or(words.not_paid.to_owned(), |way| {
+                    fill(words.is_down, pages.name_of(way, self.bill))
+                });
                 bad(&heading, (words.advice)(*cause))
             }
             (None, Stage::OnPage(url)) => html! {
                 p.note { b { (words.page_is_open) } " " (words.do_not_pay_again) " " a href=(url) { (words.go_on) } }
             },
-            (None, Stage::PageElsewhere) => html! { p.note { b { (words.under_way) } " " (words.do_not_pay_again) } },
+            (None, Stage::PageElsewhere) => {
+                html! { p.note { b { (words.under_way) } " " (words.do_not_pay_again) } }
+            }
             (None, stage) if stage.is_prompt() => html! { p.note.warn { (words.may_be_paid_twice) } },
             (None, _) => html! {},
         }
@@ -89,8 +98,12 @@ impl<'a> FormPage<'a, '_> {
             Mistake::Wrong(Field::Email) => words.wrong_email.into(),
             Mistake::Amount => (words.advice)(Cause::Amount).into(),
             Mistake::ShopSetup => (words.advice)(Cause::ShopSetup).into(),
-            Mistake::TooOften(Allowance::OfOrder, wait) => fill(words.order_too_often, wait.as_secs().div_ceil(60).max(1)),
-            Mistake::TooOften(Allowance::OfPhone, wait) => fill(words.phone_too_often, wait.as_secs().div_ceil(60).max(1)),
+            Mistake::TooOften(Allowance::OfOrder, wait) => {
+                fill(words.order_too_often, wait.as_secs().div_ceil(60).max(1))
+            }
+            Mistake::TooOften(Allowance::OfPhone, wait) => {
+                fill(words.phone_too_often, wait.as_secs().div_ceil(60).max(1))
+            }
         }
     }
 
@@ -100,11 +113,13 @@ impl<'a> FormPage<'a, '_> {
 
     fn choice(&self, place: usize, way: &Way, is_chosen: bool) -> Markup {
         let (pages, words, id) = (self.pages, self.pages.words, format!("way{place}"));
+        let networks = Vec::from_iter(way.networks.iter().map(|network| network.brand())).join(", ");
         let asks = Vec::from_iter(way.fields.iter().map(|field| format!("asks-{field}"))).join(" ");
         html! {
             input id=(id) class=(asks) type="radio" name="source" value=(way.source) checked[is_chosen];
             label.way for=(id) {
                 (pages.name_of(way, self.bill)) " "
+                @if !networks.is_empty() { small { (networks) } " " }
                 small {
                     @if way.fields.contains(&Field::Phone) { (words.by_prompt) } @else { (words.by_page) }
                     @if way.amount != self.bill.due { ". " (fill(words.rounded, pages.money(way.amount))) }
@@ -151,7 +166,8 @@ impl<'a> FormPage<'a, '_> {
 
     /// Nothing, unless some way asks for `field`. `control` is told whether the mistake is in it.
     fn field(&self, field: Field, label: &str, hint: &str, control: impl Fn(bool) -> Markup) -> Markup {
-        let mistake = self.mistake.filter(|mistake| [Mistake::Missing(field), Mistake::Wrong(field)].contains(mistake));
+        let mistake =
+            self.mistake.filter(|mistake| [Mistake::Missing(field), Mistake::Wrong(field)].contains(mistake));
         html! {
             @if self.ways.iter().any(|way| way.fields.contains(&field)) {
                 div class={ "field " (field) } {

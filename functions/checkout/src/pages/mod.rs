@@ -39,7 +39,11 @@ impl<'a> Pages<'a> {
             View::Plain => bill.stage.is_prompt(),
             View::Wait | View::State | View::Back => bill.stage.is_prompt() || bill.stage.is_page(),
         };
-        if is_waited_for && bill.due.minor > 0 { waiting::page(self, bill) } else { self.after(bill, &Form::default(), None) }
+        if is_waited_for && bill.due.minor > 0 {
+            waiting::page(self, bill)
+        } else {
+            self.after(bill, &Form::default(), None)
+        }
     }
 
     /// The page that keeps what was typed into `form`.
@@ -82,7 +86,7 @@ impl<'a> Pages<'a> {
                         dt { (words.total) } dd { (self.money(bill.amount)) }
                         dt { (words.paid_so_far) } dd { (self.money(bill.paid)) }
                     }
-                    @if let Some(at) = bill.expires_at.filter(|_| bill.ways.is_some()) { dt { (words.pay_by) } dd { (figures::time(at)) } }
+                    @if let Some(at) = bill.expires_at.filter(|_| bill.ways.is_some()) { dt { (words.pay_by) } dd { (figures::time(at, self.language)) } }
                 }
             }
         }

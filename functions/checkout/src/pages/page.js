@@ -17,6 +17,7 @@
   if (form) form.onsubmit = function () {
     var button = form.querySelector("button");
     button.textContent = button.getAttribute("data-busy");
+    if (form.phone) sessionStorage.setItem(location.pathname, form.phone.value);
   };
   window.onpageshow = function (event) {
     if (event.persisted) location.replace("?");
@@ -25,4 +26,9 @@
     var parts = { day: "numeric", month: "long", year: "numeric", hour: "numeric", minute: "2-digit" };
     time.textContent = new Date(time.getAttribute("datetime")).toLocaleString({ en: "en-GB", fr: "fr" }[document.documentElement.lang], parts);
   });
+  // Sika shows no number, so the tab itself keeps it for another try. This is last, as a browser may refuse it.
+  if (form && form.phone) {
+    var number = form.phone.value = form.phone.value || sessionStorage.getItem(location.pathname) || "";
+    form.phone.setSelectionRange(number.length, number.length);
+  }
 })();

@@ -54,7 +54,7 @@ pub(super) static WORDS: Words = Words {
     not_confirmed: "Votre paiement n’est pas encore confirmé",
     do_not_pay_again: "Si vous avez payé, ne payez pas une seconde fois.",
     counting: "Confirmation du paiement",
-    updates: "Cette page se met à jour toute seule.",
+    updates: "Cette page s’actualise seule.",
     look_again: "Vérifier à nouveau",
     soon_again: "Si rien n’arrive d’ici une minute, vous pourrez réessayer ou payer autrement.",
     again: "Réessayer ou payer autrement",
@@ -76,16 +76,36 @@ pub(super) static WORDS: Words = Words {
     not_found_advice: "Vérifiez qu’il est complet, ou demandez-en un nouveau au vendeur.",
     unavailable: "Cette page est indisponible pour le moment",
     unavailable_advice: "Si une demande est arrivée sur votre téléphone, vous pouvez encore la valider.",
+    months: [
+        "janvier",
+        "février",
+        "mars",
+        "avril",
+        "mai",
+        "juin",
+        "juillet",
+        "août",
+        "septembre",
+        "octobre",
+        "novembre",
+        "décembre",
+    ],
     advice,
 };
 
 fn advice(cause: Cause) -> &'static str {
     match cause {
         Cause::UnknownPayer => "Ce numéro n’a pas de compte sur ce réseau. Vérifiez-le, ou payez autrement.",
-        Cause::PayerBusy => "Une autre demande est ouverte sur ce téléphone. Attendez une minute, puis réessayez.",
+        Cause::PayerBusy => {
+            "Une autre demande est ouverte sur ce téléphone. Attendez une minute, puis réessayez."
+        }
         Cause::Amount => "Ce montant ne peut pas être payé par ce moyen. Payez autrement.",
-        Cause::Unavailable => "Le service de paiement est indisponible. Réessayez bientôt, ou payez autrement.",
-        Cause::ShopSetup => "Le vendeur ne peut pas accepter ce moyen de paiement pour le moment. Payez autrement.",
+        Cause::Unavailable => {
+            "Le service de paiement est indisponible. Réessayez bientôt, ou payez autrement."
+        }
+        Cause::ShopSetup => {
+            "Le vendeur ne peut pas accepter ce moyen de paiement pour le moment. Payez autrement."
+        }
         Cause::PageLost => "La page de paiement n’a pas pu s’ouvrir. Réessayez.",
         Cause::NoMoney => "Le solde est insuffisant. Rechargez le compte, ou payez autrement.",
         Cause::Declined => "Le paiement a été refusé. Réessayez, ou payez autrement.",

@@ -79,6 +79,7 @@ pub(crate) struct Words {
     pub not_found_advice: &'static str,
     pub unavailable: &'static str,
     pub unavailable_advice: &'static str,
+    pub months: [&'static str; 12],
     /// What a payer can do about a failure.
     pub advice: fn(Cause) -> &'static str,
 }

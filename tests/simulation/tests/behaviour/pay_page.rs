@@ -199,6 +199,44 @@ fn an_order_that_is_paid_or_closed_offers_no_way_and_takes_no_form() {
 }
 
 #[test]
+fn an_order_past_its_time_follows_the_prompt_that_it_has_and_offers_no_other() {
+    let mut world = shop_with(&["momo"], |_| ());
+    let link = world.link_of(json!({ "reference": "a", "expires_at": world.now() + MINUTE }));
+    let waiting = Browser::default().open(&link, &mut world).prompt(&mut world);
+    world.run_for(MINUTE * 2);
+    let page = waiting.reload(&mut world);
+    assert!(page.is_following() && !page.has("?again") && !page.go("?again", &mut world).has("<form"));
+    world.answer_last("momo", Choice::Pays);
+    assert_eq!(waiting.reload(&mut world).heading(), "Paid. Thank you!");
+}
+
+#[test]
+fn money_that_a_person_must_check_is_a_warning_against_paying_again() {
+    let mut world = shop_with(&["daraja"], |_| ());
+    let link = world.link("a", Money { minor: 450_000, currency: Currency::KES });
+    let page = Browser::default().open(&link, &mut world);
+    let typed = [("source", "daraja"), ("phone", "0712 345 678")];
+    page.post(&typed, &mut world);
+    let mut callbacks = world.state().account("daraja").choose(0, Choice::Pays, world.now());
+    callbacks[0].body =
+        edit(str::from_utf8(&callbacks[0].body).unwrap(), "\"Value\":4500", "\"Value\":450").into();
+    world.post_all("daraja", &callbacks);
+    world.run_for(MINUTE * 2);
+    let answer = page.post(&typed, &mut world);
+    assert!(answer.says("Contact the shop before you pay again"), "{}", answer.text());
+    assert_eq!(world.starts_at("daraja").len(), 1);
+}
+
+#[test]
+fn a_table_that_cannot_be_read_gives_a_page_that_says_so() {
+    let mut world = shop_with(&["momo"], |_| ());
+    let link = world.usual_link("a");
+    world.state().faults.throttle = 10_000;
+    let page = Browser::speaking("fr").open(&link, &mut world);
+    assert_eq!((page.status, page.heading().as_str()), (503, "Cette page est indisponible pour le moment"));
+}
+
+#[test]
 fn a_payer_s_return_asks_the_provider_at_once_and_only_so_often() {
     for source in ["paystack", "stripe"] {
         let mut world =
