@@ -68,10 +68,10 @@ def speeds(project: Project) -> Iterator[Figure]:
     with Server(lambda *_: (200, b""), project.shop_port):
         paths = [new_page(project, f"open-{number}") for number in range(FEW_ORDERS)]
         yield speed(project, "in a new ledger", paths)
+        paths += [new_page(project, f"open-{number}") for number in range(FEW_ORDERS, RATE * SECONDS)]
         for start in range(0, MANY_PAYMENTS, 10):
             puts = [put for number in range(start, start + 10) for put in ledger.copies(originals, number)]
             aws.call("dynamodb", "BatchWriteItem", RequestItems={"payments": puts})
-        paths += [new_page(project, f"open-{number}") for number in range(FEW_ORDERS, RATE * SECONDS)]
         yield speed(project, f"among {MANY_PAYMENTS:,} payments", paths)
 
 
