@@ -105,10 +105,17 @@ impl<'a> Till<'a> {
             Stage::Starting | Stage::Counting => true,
             Stage::Prompted(..) | Stage::Unanswered(_) | Stage::PromptElsewhere => !has_seen_it,
             Stage::Counted => self.form.turn.is_some() && !has_seen_it,
-            Stage::OnPage(_) => self.asks_for_the_latest(bill),
-            Stage::PageElsewhere => self.asks_for_the_latest(bill) && !has_seen_it,
+            // The same page serves again, unless it was for a number, which the payer may be correcting.
+            Stage::OnPage(_) if !self.way(bill).is_some_and(|way| way.fields.contains(&Field::Phone)) => {
+                self.asks_for_the_latest(bill)
+            }
+            Stage::OnPage(_) | Stage::PageElsewhere => self.asks_for_the_latest(bill) && !has_seen_it,
             Stage::Idle | Stage::Failed(..) => false,
         }
+    }
+
+    fn way<'b>(&self, bill: &'b Bill) -> Option<&'b Way> {
+        bill.way_at(self.form.source.as_deref()?)
     }
 
     fn asks_for_the_latest(&self, bill: &Bill) -> bool {
@@ -136,7 +143,7 @@ impl<'a> Till<'a> {
     }
 
     fn wish(&self, bill: &Bill) -> Result<(IdempotencyKey, Wish), Mistake> {
-        let way = self.form.source.as_deref().and_then(|source| bill.way_at(source)).ok_or(Mistake::NoWay)?;
+        let way = self.way(bill).ok_or(Mistake::NoWay)?;
         let mut details = self.details_for(way)?;
         let key = self.key(bill, way, &details);
         let attempt = key.attempt_id(self.checkout.store.settings().config.mode);

@@ -184,7 +184,10 @@ impl Starter for Pawapay {
     }
 
     fn networks(&self, calling_code: &str) -> Vec<Network> {
-        Network::all_with(calling_code)
+        let mut networks = Network::all_with(calling_code);
+        // It has no numbers of its own, so only its payer can say.
+        networks.extend(["221", "225"].contains(&calling_code).then_some(Network::Wave));
+        networks
     }
 
     /// Those of its countries. It takes dollars in the Democratic Republic of the Congo.

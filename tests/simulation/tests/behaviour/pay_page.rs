@@ -53,6 +53,26 @@ fn ways_come_in_the_settings_order_by_the_payer_s_names_and_only_for_their_curre
 }
 
 #[test]
+fn a_source_s_country_gives_its_networks_and_reads_a_national_number() {
+    for (country, words, heading) in [
+        (json!(null), "Begin with the country code", "How do you want to pay?"),
+        (json!("SN"), "Mobile money Orange, Free, Expresso, Wave", "Check your phone"),
+    ] {
+        let mut world = world_with(|file, _| {
+            file["sources"]["pawapay"]["country"] = country;
+            file["checkout"] = json!({ "name": "Awa", "sources": ["pawapay"] });
+        });
+        let page = Browser::default()
+            .open(&world.link_of(json!({ "reference": "a", "currency": "XOF" })), &mut world);
+        assert!(page.says(words), "{}", page.text());
+        assert_eq!(
+            page.post(&[("source", "pawapay"), ("phone", "77 000 00 01")], &mut world).heading(),
+            heading
+        );
+    }
+}
+
+#[test]
 fn an_order_that_no_way_takes_says_so() {
     let mut world = shop_with(&["daraja"], |_| ());
     let page = Browser::default().open(&world.usual_link("a"), &mut world);

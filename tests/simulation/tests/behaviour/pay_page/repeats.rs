@@ -107,6 +107,21 @@ fn back_from_a_provider_s_page_leads_to_the_same_page_or_to_another_way() {
 }
 
 #[test]
+fn a_page_that_was_made_for_a_number_is_replaced_for_another_number() {
+    let mut world = shop_with(&["pawapay"], |_| ());
+    let link = world.link_of(json!({ "reference": "a", "currency": "XOF" }));
+    let typed = |phone| [("source", "pawapay"), ("phone", phone), ("network", "wave")];
+    let page = Browser::default().open(&link, &mut world);
+    let waiting = page.post(&typed("+221 77 000 00 01"), &mut world);
+    world.run_for(SECOND * 10);
+    let there = world.starts_at("pawapay")[0].page.clone().unwrap();
+    assert!(waiting.reload(&mut world).has(there.as_str()));
+    assert_eq!(page.post(&typed("+221 77 000 00 01"), &mut world).address, there.as_str());
+    waiting.go("?again", &mut world).post(&typed("+221 77 000 00 02"), &mut world);
+    assert_eq!(world.starts_at("pawapay").len(), 2);
+}
+
+#[test]
 fn a_page_for_more_than_is_now_due_is_not_gone_back_to() {
     let mut world = shop_with(&["stripe"], |_| ());
     let page = Browser::default().open(&world.usual_link("a"), &mut world);
