@@ -11,7 +11,7 @@ from harness.fakes.mpesa import C2b
 from harness.items import record_text
 from harness.local_aws import LocalAws
 from harness.processes import until
-from harness.web import RecordingShop, Server
+from harness.web import RecordingShop, Server, request
 
 VERSIONS = sorted(folder.name for folder in stored.FIXTURES.iterdir())
 
@@ -119,10 +119,24 @@ def test_a_stored_attempt_is_what_its_key_still_gives(project, inbox, version):
     stored.restore(project, version)
     project.dev()
     for then in map(json.loads, stored.read_lines(version, "attempts.jsonl")):
+        if then["reference"] == stored.LINKED:
+            continue
         status, now = checkout.start(project, stored.wish_for(then["reference"]))
         # Once the fixture is a day old, the open page has run out.
         lasting = ["id", "amount", "transaction_id", "created_at"] if then["status"] == "waiting" else then
         assert (status, [now[name] for name in lasting]) == (200, [then[name] for name in lasting])
+
+
+@pytest.mark.parametrize("version", VERSIONS[2:])
+def test_a_link_that_was_handed_out_still_opens_and_knows_its_payer_s_browser(project, inbox, version):
+    stored.restore(project, version)
+    project.dev()
+    orders = map(json.loads, stored.read_lines(version, "orders.jsonl"))
+    (page,) = (stored.page_of(project, order["pay_url"]) for order in orders if order["reference"] == stored.LINKED)
+    own, other = (request("GET", page, headers=headers) for headers in (stored.COOKIE, {}))
+    # Once the fixture is a day old, the provider's page has run out.
+    told = [b"Continue the payment" in html or b"ran out" in html for _, html in (own, other)]
+    assert (own[0], other[0], told) == (200, 200, [True, False])
 
 
 def test_a_stored_receipt_outlasts_a_lookup_and_a_stored_lookup_token_confirms_its_payment(project, inbox):

@@ -26,7 +26,7 @@ from harness.local_aws import LocalAws
 from harness.pipeline import Pipeline
 from harness.processes import FUNCTIONS, ROOT, until
 from harness.project import SECRETS, Project
-from harness.web import Server, rabbit_body, rabbit_headers
+from harness.web import Server, rabbit_body, rabbit_headers, request
 
 FIXTURES = ROOT / "tests/fixtures/stored"
 # Only `paystack` has an API key. `wave` is last, so that START_AT is its setting.
@@ -50,6 +50,8 @@ MIXED_CASE, KEPT_EMAIL, FORGOTTEN = "Basket-8", "ama@example.com", "basket-9"
 STK_WHOLE, STK_QUESTIONED, STK_ASSIGNED = (f"ws_CO_0510202612300000170000000{number}" for number in (2, 3, 4))
 # Also since format 3: orders with one attempt each at Paystack, whose idempotency keys are their references.
 ATTEMPTS = {"page-paid": "paid", "page-open": "waiting", "page-refused": "failed"}
+# Also since format 3: an order with an attempt from its pay page, by the browser that has this cookie.
+LINKED, COOKIE = "linked", {"Cookie": f"sika_pay={'7' * 32}"}
 # The settings have had this format since the records had it.
 SETTINGS_FOLDER = "v2"
 
@@ -58,6 +60,12 @@ def configure(project, *accounts, **more_sources):
     """The settings that the fixtures were made under."""
     sections, variables = settings_of(accounts)
     project.configure("live", {**more_sources, **SOURCES}, START_AT + sections, **LIVE_SECRETS, **variables)
+
+
+def add_pay_page(project):
+    """The settings that format 3 has besides."""
+    project.set('public_url = "https://pay.example"')
+    project.set('checkout = { name = "Shop", sources = ["paystack"] }')
 
 
 def open_accounts(project):
@@ -119,7 +127,7 @@ class Paystack:
         return 200, json.dumps({"status": True, "data": routes.get(path.split("?")[0], [])}).encode()
 
     def make_page(self, wish):
-        if ATTEMPTS[wish["metadata"]["order"]] == "failed":
+        if ATTEMPTS.get(wish["metadata"]["order"]) == "failed":
             return 400, json.dumps({"status": False, "message": "Currency not supported by merchant"}).encode()
         page = {"authorization_url": f"https://checkout.example.com/{wish['reference']}"}
         return 200, json.dumps({"status": True, "data": page}).encode()
@@ -287,6 +295,18 @@ def start_payments(project):
     until(lambda: "sending" not in project.sika("list") + project.sika("orders"))
 
 
+def page_of(project, pay_url):
+    return pay_url.replace("https://pay.example", project.url)
+
+
+def use_the_pay_page(project):
+    """Leaves an attempt that a payer made on the page, and came back from."""
+    order = {"reference": LINKED, "amount": "9", "currency": "GHS"}
+    page = page_of(project, project.api("POST", body=order, under="orders")[1]["pay_url"])
+    assert request("POST", page, b"source=paystack&email=kofi@example.com", COOKIE)[0] == 303
+    assert request("GET", f"{page}?back", headers=COOKIE)[0] == 303
+
+
 def fill_data_folder(project, version, *more_steps):
     """Runs `sika dev` twice, the second time without the source `retired`. Gives the running process and the shop.
 
@@ -301,6 +321,8 @@ def fill_data_folder(project, version, *more_steps):
         dev.kill()
         accounts = () if version == "v1" else open_accounts(project)
         configure(project, *accounts)
+        if use_the_pay_page in more_steps:
+            add_pay_page(project)
         paystack = Paystack()
         with Server(paystack.answer, project.provider_port):
             dev = project.dev()
@@ -319,11 +341,11 @@ def fill_data_folder(project, version, *more_steps):
 def capture(binaries, into):
     with tempfile.TemporaryDirectory() as folder, Project(Path(folder)) as project:
         project.use(binaries)
-        more_steps = [] if into.name in ("v1", "v2") else [put_things_right, start_payments]
+        more_steps = [] if into.name in ("v1", "v2") else [put_things_right, start_payments, use_the_pay_page]
         dev, shop = fill_data_folder(project, into.name, *more_steps)
         aws, data = LocalAws(project), project.folder / ".sika"
         prefix, files = "/sika/sika-dev" if into.name == "v1" else f"/sika/sika-dev/{SETTINGS_FOLDER}", {}
-        for name in FUNCTIONS if into.name == "v1" else [*FUNCTIONS, "support"]:
+        for name in FUNCTIONS if into.name == "v1" else [*FUNCTIONS, "support", *(["checkout"] if more_steps else [])]:
             files[f"ssm/{name}.json"] = aws.call("ssm", "GetParameter", Name=f"{prefix}/{name}")["Parameter"]["Value"]
         items = aws.call("dynamodb", "Scan", TableName="payments")["Items"]
         files["dev/table.jsonl"] = "\n".join(json.dumps(item, sort_keys=True) for item in items)
@@ -334,7 +356,7 @@ def capture(binaries, into):
             files["dev/order_events.jsonl"] = "\n".join(shop.order_bodies.values())
             files["dev/webhooks.jsonl"] = project.sika("webhooks", "--json").rstrip()
         if more_steps:
-            attempts = (attempt for reference in ATTEMPTS for attempt in checkout.attempts_of(project, reference))
+            attempts = (each for reference in [*ATTEMPTS, LINKED] for each in checkout.attempts_of(project, reference))
             files["dev/attempts.jsonl"] = "\n".join(map(json.dumps, attempts))
         dev.kill()
         files["dev/settings.json"] = (data / "settings.json").read_text()
@@ -369,6 +391,8 @@ def restore(project, version):
     shutil.copy(FIXTURES / version / "dev/settings.json", data)
     accounts = () if version == "v1" else open_accounts(project)
     configure(project, *accounts)
+    if version not in ("v1", "v2"):
+        add_pay_page(project)
     return accounts
 
 
