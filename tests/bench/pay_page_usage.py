@@ -25,7 +25,7 @@ from harness.web import Server
 
 PAYER_TAKES = 20
 # What a waiting page asks for, and how many seconds apart.
-LOOKS = {"with JavaScript": ("state", 1.5), "without JavaScript": ("wait", 2)}
+LOOKS = {"with JavaScript": ("state", 2), "without JavaScript": ("wait", 2)}
 COUNTED = ["gateway requests", "invocations", "read units", "write units", "sqs requests"]
 PAYERS_FOR_MEMORY = 30 * len(SIX_WAYS)
 

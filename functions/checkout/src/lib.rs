@@ -74,7 +74,11 @@ impl Desk<'_> {
 
     async fn take_form(&self, body: &[u8]) -> Answered {
         let Some(form) = request::form(body) else {
-            return Ok(Some(reply::error(StatusCode::PAYLOAD_TOO_LARGE, "too_large", "the form is over 8 KiB")));
+            return Ok(Some(reply::error(
+                StatusCode::PAYLOAD_TOO_LARGE,
+                "too_large",
+                "the form is over 8 KiB",
+            )));
         };
         let Some(bill) = self.bill().await? else { return Ok(None) };
         let reply = match Box::pin(self.checkout.post(bill, &self.visit.browser, &form)).await? {

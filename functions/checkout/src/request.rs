@@ -37,7 +37,10 @@ impl View {
     fn read(query: &str) -> Self {
         match query {
             _ if query.starts_with(BACK) => Self::Back,
-            _ => [Self::Wait, Self::Again, Self::State].into_iter().find(|view| view.address()[1..] == *query).unwrap_or(Self::Plain),
+            _ => [Self::Wait, Self::Again, Self::State]
+                .into_iter()
+                .find(|view| view.address()[1..] == *query)
+                .unwrap_or(Self::Plain),
         }
     }
 
@@ -66,7 +69,8 @@ impl Visit {
     pub fn read<B>(request: &Request<B>, checkout: &Checkout<'_>, clock: &dyn Clock) -> Self {
         let (uri, headers) = (request.uri(), request.headers());
         // A link that ends a sentence is often taken with its full stop or its bracket.
-        let token = uri.path().strip_prefix(FOLDER).unwrap_or_default().trim_end_matches(['.', ',', ')', '!', '/']);
+        let token =
+            uri.path().strip_prefix(FOLDER).unwrap_or_default().trim_end_matches(['.', ',', ')', '!', '/']);
         let new_browser = || Browser::New(format!("{:016x}{:016x}", clock.random(), clock.random()));
         Self {
             token: token.to_owned(),
@@ -85,7 +89,8 @@ impl Visit {
     /// The cookie to set, if the browser has none. With no path, it is sent only to the pay pages.
     pub fn cookie(&self) -> Option<String> {
         let Browser::New(value) = &self.browser else { return None };
-        let cookie = Cookie::build((COOKIE, value)).http_only(true).same_site(SameSite::Lax).max_age(COOKIE_LIFE);
+        let cookie =
+            Cookie::build((COOKIE, value)).http_only(true).same_site(SameSite::Lax).max_age(COOKIE_LIFE);
         Some(cookie.secure(self.is_https).to_string())
     }
 }
@@ -100,7 +105,8 @@ fn language(headers: &HeaderMap) -> Option<Language> {
 fn cookie_in(headers: &HeaderMap) -> Option<String> {
     let lines = headers.get_all(header::COOKIE).iter().map(|line| String::from_utf8_lossy(line.as_bytes()));
     let mut cookies = lines.flat_map(Cookie::split_parse).flatten();
-    let own = cookies.find(|cookie| cookie.name() == COOKIE && text::is_hex(cookie.value(), COOKIE_DIGITS))?;
+    let own =
+        cookies.find(|cookie| cookie.name() == COOKIE && text::is_hex(cookie.value(), COOKIE_DIGITS))?;
     Some(own.value().to_owned())
 }
 

@@ -10,8 +10,6 @@ use crate::request::View;
 
 pub(crate) const STYLE: &str = include_str!("page.css");
 pub(crate) const SCRIPT: &str = include_str!("page.js");
-/// How often a waiting page loads itself again where no script runs.
-const REFRESH_SECONDS: u8 = 2;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Kind {
@@ -19,8 +17,8 @@ pub(super) enum Kind {
     Still,
     /// It can be posted. It never loads itself again, which would lose what is being typed.
     Form,
-    /// It follows an attempt.
-    Following,
+    /// It follows an attempt. Where no script runs, it loads itself again after so many seconds.
+    Following(u8),
 }
 
 /// A page that is ready to be sent.
@@ -53,7 +51,7 @@ impl<'a> Page<'a> {
 
     pub fn into_html(self) -> String {
         let Pages { shop, mode, language, words } = self.pages;
-        let state = (self.kind == Kind::Following).then(|| self.state());
+        let state = matches!(self.kind, Kind::Following(_)).then(|| self.state());
         let document = html! {
             (DOCTYPE)
             html lang=(language) {
@@ -64,8 +62,8 @@ impl<'a> Page<'a> {
                     meta property="og:title" content=(self.title);
                     @if let Some(preview) = &self.preview { meta property="og:description" content=(preview); }
                     link rel="icon" href="data:,";
-                    @if state.is_some() {
-                        noscript { meta http-equiv="refresh" content={ (REFRESH_SECONDS) "; url=" (View::Wait.address()) }; }
+                    @if let Kind::Following(seconds) = self.kind {
+                        noscript { meta http-equiv="refresh" content={ (seconds) "; url=" (View::Wait.address()) }; }
                     }
                     style { (PreEscaped(STYLE)) }
                 }

@@ -1,19 +1,20 @@
 // The page works without this. It keeps to what old phones run.
 (function () {
   var state = document.body.getAttribute("data-state"), form = document.forms[0];
-  function follow() {
+  function follow(pause) {
     setTimeout(function () {
       var request = new XMLHttpRequest();
       request.open("GET", "?state");
       request.timeout = 10000;
       request.onloadend = function () {
         if (request.status == 200 && request.responseText != state) location.replace("?wait");
-        else follow();
+        else follow(2000);
       };
       request.send();
-    }, 1500);
+    }, pause);
   }
-  if (state) follow();
+  // A page that is confirming a payment changes within a moment.
+  if (state) follow(500);
   if (form) form.onsubmit = function () {
     var button = form.querySelector("button");
     button.textContent = button.getAttribute("data-busy");

@@ -27,7 +27,12 @@ pub(super) fn page<'a>(pages: Pages<'a>, bill: &Bill) -> Page<'a> {
             }
         }
     };
-    Page::new(pages, if bill.is_followed { Kind::Following } else { Kind::Still }, &heading, content)
+    let kind = match bill.stage {
+        _ if !bill.is_followed => Kind::Still,
+        Stage::Counting => Kind::Following(1),
+        _ => Kind::Following(2),
+    };
+    Page::new(pages, kind, &heading, content)
 }
 
 fn what_to_do(pages: Pages<'_>, bill: &Bill) -> (String, Markup) {
