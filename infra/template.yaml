@@ -640,27 +640,25 @@ Resources:
 
   Stage:
     Type: AWS::ApiGatewayV2::Stage
-    DependsOn: [WebhookRoute, ApiRoute]
+    DependsOn: [WebhookRoute, ApiRoute, DefaultRoute]
     Properties:
       ApiId: !Ref Gateway
       StageName: $default
       AutoDeploy: true
-      # The route must exist before its limit does, and DependsOn cannot name one that may be left out.
-      Description: !If [HasPayPage, !Sub "With the pay page's route ${PayRoute}", !Ref AWS::NoValue]
       AccessLogSettings:
         DestinationArn: !Sub arn:${AWS::Partition}:logs:${AWS::Region}:${AWS::AccountId}:log-group:${GatewayLogs}
         Format: '{"id":"$context.requestId","status":"$context.status","route":"$context.routeKey","invoked":"$context.integrationStatus"}'
-      DefaultRouteSettings: { ThrottlingRateLimit: 10, ThrottlingBurstLimit: 20 }
+      # This is the limit of "ANY /pay/{proxy+}", the only route that is not listed below. A listed limit would stay
+      # on the stage when the page is taken away, and every later change to the stage would then fail.
+      DefaultRouteSettings:
+        ThrottlingRateLimit: !If [CapsPayPage, !Ref PayRateCap, !Ref PayRateLimit]
+        ThrottlingBurstLimit: !If [CapsPayPage, !Ref PayRateCap, !Ref PayRateLimit]
       RouteSettings:
+        $default: { ThrottlingRateLimit: 10, ThrottlingBurstLimit: 20 }
         "ANY /webhooks/{proxy+}": { ThrottlingRateLimit: !Ref WebhookRateLimit, ThrottlingBurstLimit: !Ref WebhookRateLimit }
         "ANY /v1/{proxy+}":
           ThrottlingRateLimit: !If [CapsApi, !Ref ApiRateCap, !Ref ApiRateLimit]
           ThrottlingBurstLimit: !If [CapsApi, !Ref ApiRateCap, !Ref ApiRateLimit]
-        "ANY /pay/{proxy+}": !If
-          - HasPayPage
-          - ThrottlingRateLimit: !If [CapsPayPage, !Ref PayRateCap, !Ref PayRateLimit]
-            ThrottlingBurstLimit: !If [CapsPayPage, !Ref PayRateCap, !Ref PayRateLimit]
-          - !Ref AWS::NoValue
 
   IngestIntegration:
     Type: AWS::ApiGatewayV2::Integration

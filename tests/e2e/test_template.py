@@ -71,7 +71,7 @@ def test_it_fits_a_new_account_s_ten_concurrent_executions():
     assert sum(TEMPLATE["Parameters"][f"{name}Concurrency"]["Default"] for name in ("Processor", "Dispatcher")) <= 6
     limits = RESOURCES["Stage"]["Properties"]["RouteSettings"]
     assert limits["ANY /v1/{proxy+}"] == capped("CapsApi", "Api")
-    assert limits["ANY /pay/{proxy+}"] == {"Fn::If": ["HasPayPage", capped("CapsPayPage", "Pay"), NO_VALUE]}
+    assert RESOURCES["Stage"]["Properties"]["DefaultRouteSettings"] == capped("CapsPayPage", "Pay")
 
 
 def capped(condition, prefix):
@@ -102,7 +102,7 @@ def test_a_stack_has_no_pay_page_and_no_part_of_one_unless_it_asks():
     left = without_a_page({**RESOURCES, **TEMPLATE["Outputs"]})
     # The dashboard only draws the function's own metrics, and costs the same with them or without.
     del left["Overview"]
-    assert [name for name in left if re.search("(?i)checkout|/pay/|PayR", name + json.dumps(left[name]))] == []
+    assert [name for name in left if re.search("(?i)checkout|/pay/|PayRoute", name + json.dumps(left[name]))] == []
 
 
 def test_the_pay_page_adds_nothing_that_is_billed_by_the_month():
@@ -116,11 +116,11 @@ def test_the_pay_page_adds_nothing_that_is_billed_by_the_month():
     ]
 
 
-def test_the_stage_waits_for_each_route_that_it_throttles():
-    stage = RESOURCES["Stage"]
-    routes = {route["RouteKey"]: name for name, route in of_type("AWS::ApiGatewayV2::Route").items()}
-    awaited = {*stage["DependsOn"], *re.findall(r"\$\{(\w+)\}", json.dumps(stage["Properties"]))}
-    assert {routes[key] for key in stage["Properties"]["RouteSettings"]} <= awaited
+def test_every_route_has_a_limit_of_its_own_and_none_is_listed_for_a_route_that_can_go():
+    stage, routes = RESOURCES["Stage"], of_type("AWS::ApiGatewayV2::Route")
+    listed = {name for name, route in routes.items() if route["RouteKey"] in stage["Properties"]["RouteSettings"]}
+    assert (listed, len(listed)) == (set(stage["DependsOn"]), len(stage["Properties"]["RouteSettings"]))
+    assert routes.keys() - listed == {name for name in routes if "Condition" in RESOURCES[name]} == {"PayRoute"}
 
 
 def role(function):

@@ -94,13 +94,19 @@ class Stack:
         self.project.url = f"{self.endpoint}/_aws/execute-api/{self.gateway}/$default"
 
     def throttles(self):
-        """The rate and the burst of each route that has its own. The emulator stores them, and enforces neither."""
+        """The rate and the burst of each route. The emulator stores them, and enforces neither."""
         client, bodies = self.client("apigatewayv2"), []
         # It answers with the template's spelling of these names, which boto3 leaves out.
         client.meta.events.register("after-call", lambda http_response, **_: bodies.append(http_response.content))
         client.get_stage(ApiId=self.gateway, StageName="$default")
-        limits = json.loads(bodies[0])["routeSettings"].items()
-        return {route: (int(each["ThrottlingRateLimit"]), int(each["ThrottlingBurstLimit"])) for route, each in limits}
+        stage, routes = (
+            json.loads(bodies[0]),
+            [each["RouteKey"] for each in client.get_routes(ApiId=self.gateway)["Items"]],
+        )
+        limits = {route: stage["routeSettings"].get(route, stage["defaultRouteSettings"]) for route in routes}
+        return {
+            route: (int(of["ThrottlingRateLimit"]), int(of["ThrottlingBurstLimit"])) for route, of in limits.items()
+        }
 
     def describe(self):
         """The stack's status, parameters and outputs."""
