@@ -1327,6 +1327,7 @@ components:
             explain a surplus only if the order needs every one of its payments. M-Pesa explains under one shilling.
         description: { type: [string, "null"], description: "What it is for, in words for the payer" }
         return_url: { type: [string, "null"], description: Where a payer goes after paying }
+        pay_url: { type: [string, "null"], description: "The page on which it is paid, or null if the settings have none" }
         instalments: { type: boolean, description: Whether it is normal for it to be paid in part }
         payments_since: { type: [string, "null"], format: date-time, description: "When payments count from, if given" }
         metadata: { $ref: "#/components/schemas/Metadata" }
@@ -1346,11 +1347,12 @@ components:
               maxItems: 100
               items: { $ref: "#/components/schemas/OrderPayment" }
               description: Oldest first, whether they count or not. Past 100, it gets a too_many_payments concern
-      required: [refunded_minor, description, return_url, instalments, payments_since, expires_at]
+      required: [refunded_minor, description, return_url, pay_url, instalments, payments_since, expires_at]
     EventOrder:
       description: >-
         An order as it stood at an event. It is an Order, except that an event from an earlier version lacks
-        refunded_minor, description, return_url, instalments, payments_since, expires_at and each payment's left_out.
+        refunded_minor, description, return_url, pay_url, instalments, payments_since, expires_at and each payment's
+        left_out.
       allOf:
         - { $ref: "#/components/schemas/OrderBase" }
         - type: object
