@@ -278,8 +278,11 @@ impl Source {
     pub fn counter(&self, wanted: Money, origin: &str) -> Result<Counter<'_>, Unfit> {
         let (starter, currency) = (self.ready_starter(origin)?, wanted.currency);
         if !self.takes(currency) {
-            let problem =
-                format!("{} takes only {}, and the order is in {currency}", self.name, self.currencies().join(", "));
+            let problem = format!(
+                "{} takes only {}, and the order is in {currency}",
+                self.name,
+                self.currencies().join(", ")
+            );
             return Err(Unfit::new("source", problem));
         }
         let is_whole = self.profile.moves_whole_units || starter.moves_only_whole(currency);

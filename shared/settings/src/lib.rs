@@ -147,12 +147,15 @@ impl Settings {
         let outlined = self.sources.iter().filter(|_| role == Role::Support);
         let outlines = outlined.map(|(name, source)| (name.clone(), Outline::of(source))).collect();
         let mut saved = Saved { secrets: narrowed.used, outlines, ..self.to_saved() };
-        let called = Vec::from_iter(self.sources.values().filter(|source| role.calls(&source.name, &self.config)));
+        let called =
+            Vec::from_iter(self.sources.values().filter(|source| role.calls(&source.name, &self.config)));
         if called.is_empty() {
             saved.ledger_key = None;
             saved.link_key = self.link_key().filter(|_| role != Role::Ingest);
         }
-        let first_token = |source: &Source| Some((source.name.to_string(), source.callback_tokens.first()?.expose().to_owned()));
+        let first_token = |source: &Source| {
+            Some((source.name.to_string(), source.callback_tokens.first()?.expose().to_owned()))
+        };
         saved.callback_tokens = Variables(called.into_iter().filter_map(first_token).collect());
         // No function reads them. One copy is enough for the next deploy, and the processor's is written first.
         if role != Role::Processor {

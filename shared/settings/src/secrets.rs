@@ -55,7 +55,8 @@ impl Role {
     /// The functions that every stack has.
     pub const IN_EVERY_STACK: [Self; 4] = [Self::Ingest, Self::Processor, Self::Dispatcher, Self::Api];
     /// Every function that is built.
-    pub const FUNCTIONS: [Self; 5] = [Self::Ingest, Self::Processor, Self::Dispatcher, Self::Api, Self::Checkout];
+    pub const FUNCTIONS: [Self; 5] =
+        [Self::Ingest, Self::Processor, Self::Dispatcher, Self::Api, Self::Checkout];
 
     /// The last part of the function's name, and of its SSM parameter's.
     pub fn name(self) -> &'static str {
