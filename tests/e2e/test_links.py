@@ -124,6 +124,8 @@ def test_the_console_s_form_keeps_a_mistake_and_makes_one_order_when_posted_twic
     (order,) = [order for url, order in orders(shop).items() if url not in before]
     assert (order["amount_minor"], order["currency"], order["description"]) == (8000, "KES", HOSTILE)
     assert (order["reference"][:5], order["expires_at"][:16]) == ("link-", typed["expires_at"])
+    console.menu("New link")
+    expect(console.page.get_by_label("Currency")).to_have_value("KES")
 
 
 def decode_qr_code(console):
@@ -139,7 +141,7 @@ def decode_qr_code(console):
 
 
 def test_the_console_shares_a_link_as_a_message_and_a_qr_code_until_it_is_paid(shop, console):
-    make_link(console, amount="80", description=HOSTILE)
+    make_link(console, amount="80", currency="GHS", description=HOSTILE)
     url = console.page.get_by_role("link", name=f"{shop.url}/pay/").get_attribute("href")
     order = orders(shop)[url]
     assert decode_qr_code(console) == url

@@ -1,13 +1,20 @@
 //! Payment links: the form for a new one, and the ways to hand an order's link to a customer.
 
+use std::collections::BTreeSet;
+
 use axum::{
     body::Bytes,
     http::{StatusCode, header},
-    response::{IntoResponse, Redirect, Response},
+    response::{IntoResponse, Redirect},
 };
 use maud::{Markup, html};
 use qrcode::{QrCode, render::svg};
-use sika_core::ledger::order::{OrderRecord, Terms};
+use sika_core::{
+    ledger::order::{OrderRecord, Terms},
+    time::Window,
+};
+use sika_engine::operator::search::OrderFilter;
+use sika_providers::Source;
 
 use super::{
     actions::{own_form, why_not},
@@ -15,13 +22,20 @@ use super::{
     layout::{self, Progress, post_form},
     visit::{Answer, Params, Problem, Visit},
 };
-use crate::commands::{begin::link, period::moment, positive_amount};
+use crate::{
+    commands::{begin::link, period::moment, positive_amount},
+    project::random_token,
+};
 
+/// It begins in the currency of the latest order. Most sources take several, so they cannot tell the shop's.
 pub(super) async fn form(visit: Visit) -> Answer {
-    page(&visit, &Params::default(), None)
+    let any = OrderFilter { reference: None, status: None, window: Window::ALWAYS };
+    let latest = visit.engine().search().orders(&any, None, 1).await?.records.pop();
+    let currency = latest.map_or("", |order| order.terms.amount.currency.code());
+    page(&visit, &Params::default().with("currency", currency), None)
 }
 
-/// The form holds the new order's reference, so posting it twice makes one order.
+/// The form holds what the new order's reference follows from, so posting it twice makes one order.
 pub(super) async fn make(visit: Visit, body: Bytes) -> Answer {
     let typed = own_form(&visit, &body)?;
     Ok(match register(&visit, &typed).await {
@@ -41,25 +55,19 @@ async fn register(visit: &Visit, typed: &Params) -> anyhow::Result<OrderRecord> 
     link::register(&visit.acting(), &link::reference_for(typed.text("draw")), terms).await
 }
 
-fn page(visit: &Visit, typed: &Params, mistake: Option<String>) -> Answer<Response> {
+fn page(visit: &Visit, typed: &Params, mistake: Option<String>) -> Answer {
     if let Err(error) = link::links(visit.engine()) {
         let content =
             html! { section { p { "Ask your developer. " (layout::sentence(&error.to_string())) } } };
         return Ok(layout::page(visit, "New link", Progress::Done, content));
     }
-    let mut currencies: Vec<&str> = Vec::new();
-    for code in visit.engine().settings().offered_sources().flat_map(|source| source.currencies()) {
-        if !currencies.contains(&code) {
-            currencies.push(code);
-        }
-    }
-    let currency =
-        Some(typed.text("currency")).filter(|code| !code.is_empty()).or(currencies.first().copied());
+    let currencies =
+        BTreeSet::from_iter(visit.engine().settings().offered_sources().flat_map(Source::currencies));
     let fields = html! {
-        input type="hidden" name="draw" value=(crate::project::random_token()?);
+        input type="hidden" name="draw" value=(random_token()?);
         div.filters {
             div { label { "Amount" input name="amount" inputmode="decimal" value=(typed.text("amount")) required; } }
-            div { label { "Currency" input name="currency" list="currencies" value=[currency] size="6" required; } }
+            div { label { "Currency" input name="currency" list="currencies" value=(typed.text("currency")) size="6" required; } }
             datalist #currencies { @for code in &currencies { option value=(code) {} } }
             div { label { "What it is for (optional)" input name="description" maxlength="120" value=(typed.text("description")); } }
             div { label { "When it expires, if ever" input name="expires_at" type="datetime-local" value=(typed.text("expires_at")); } }
