@@ -152,6 +152,7 @@ def replace_by_deploys(stack, old, new, traffic):
     """As another tool may do it: new settings and roles around old code, then the functions that write first."""
     mixed = shutil.copytree(old, old.with_name("mixed"))
     shutil.copy(new / "template.yaml", mixed)
+    shutil.copy(new / "functions/x86_64/sika-checkout.zip", mixed / "functions/x86_64")
     for name in [None, "api", "processor", "ingest", "dispatcher"]:
         if name:
             shutil.copy(new / f"functions/x86_64/sika-{name}.zip", mixed / "functions/x86_64")
