@@ -100,6 +100,21 @@ impl Config {
         self.checkout.as_ref()?.page()
     }
 
+    /// Whether the pay page offers `source`.
+    pub fn offers(&self, source: &SourceName) -> bool {
+        self.pay_page().is_some_and(|page| page.sources.contains(source))
+    }
+
+    /// The address that a provider gets for a payer who gave none.
+    pub fn default_email(&self) -> Option<&str> {
+        self.checkout.as_ref()?.default_email.as_deref()
+    }
+
+    /// Where a payer goes after paying, unless the attempt or its order says.
+    pub fn return_url(&self) -> Option<&String> {
+        self.checkout.as_ref()?.return_url.as_ref()
+    }
+
     /// Checks every setting, and gives the sources that are in order, which have no secrets yet.
     pub(crate) fn check(&self, problems: &mut Problems) -> BTreeMap<SourceName, Source> {
         if !(30..=36_500).contains(&self.retention_days) {

@@ -78,7 +78,7 @@ impl Role {
     /// Whether it calls the provider of `source`.
     pub(crate) fn calls(self, source: &SourceName, config: &Config) -> bool {
         match self {
-            Self::Checkout => config.pay_page().is_some_and(|page| page.sources.contains(source)),
+            Self::Checkout => config.offers(source),
             _ => self.covers(Self::Processor),
         }
     }

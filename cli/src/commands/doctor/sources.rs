@@ -57,7 +57,7 @@ fn check_settings(engine: &Engine, source: &Source) -> Vec<Finding> {
 /// Only the settings are read, since trying it would charge somebody.
 fn check_starting(engine: &Engine, source: &Source) -> Option<Finding> {
     let name = &source.name;
-    let is_offered = engine.settings().config.pay_page().is_some_and(|page| page.sources.contains(name));
+    let is_offered = engine.settings().config.offers(name);
     source.provider.starter().map(|_| match engine.attempts().obstacle_at(source) {
         None => ok(format!("{name} has what it needs to start payments")),
         Some(unfit) if is_offered => fail(format!("the pay page cannot offer {name}"), unfit.problem),

@@ -41,7 +41,7 @@ impl<'a> Drafter<'a> {
             reference: &order.reference,
             amount,
             details: &details,
-            default_email: self.default_email(),
+            default_email: self.store.settings().config.default_email(),
             secret: &secret,
             origin: self.store.origin(),
             made_at: self.store.now(),
@@ -64,13 +64,12 @@ impl<'a> Drafter<'a> {
 
     /// A number that cannot be read stays as it is, for the providers that need one to refuse.
     fn complete(self, given: &Details, order: &OrderRecord, home: Option<Country>) -> Details {
-        let checkout = self.store.settings().config.checkout.as_ref();
         let return_url = given.return_url.as_ref().or(order.terms.return_url.as_ref());
         Details {
             phone: given.phone.as_ref().map(|said| phone::e164(said, home).unwrap_or_else(|| said.clone())),
             network: given.network.clone(),
             email: given.email.clone(),
-            return_url: return_url.cloned().or_else(|| checkout?.return_url.clone()),
+            return_url: return_url.or(self.store.settings().config.return_url()).cloned(),
             description: order.terms.description.clone(),
         }
     }
@@ -89,15 +88,11 @@ impl<'a> Drafter<'a> {
             reference: &draft.reference,
             amount: draft.amount,
             details: draft.details.as_ref().unwrap_or(&NO_DETAILS),
-            default_email: self.default_email(),
+            default_email: self.store.settings().config.default_email(),
             secret: &draft.secret,
             origin: self.store.origin(),
             made_at: record.created_at(),
             action: Some(draft.plan.action),
         }
-    }
-
-    fn default_email(self) -> Option<&'a str> {
-        self.store.settings().config.checkout.as_ref()?.default_email.as_deref()
     }
 }

@@ -182,7 +182,7 @@ impl Bill {
     fn of(checkout: &Checkout<'_>, order: OrderRecord) -> Self {
         let (public, store) = (order.order(), checkout.store);
         let money = |minor| Money { minor, currency: public.currency };
-        let usual_return_url = || store.settings().config.checkout.as_ref()?.return_url.clone();
+        let usual_return_url = || store.settings().config.return_url().cloned();
         Self {
             status: public.status,
             description: public.description,

@@ -77,7 +77,7 @@ impl<'a> Checkout<'a> {
         if let Some(holder) = order.holder().filter(|_| order.due().minor > 0)
             && let Some(attempt) = self.store.read_attempt(&holder.id).await?
             // It has the credentials of no other source.
-            && self.settings.sources.contains(&attempt.value.draft.source)
+            && self.store.settings().config.offers(&attempt.value.draft.source)
         {
             self.attempts.ask_on_return(attempt).await?;
         }

@@ -25,8 +25,6 @@ pub struct Way {
 /// Those of the page's sources that can take `due`.
 pub(super) fn to_pay(checkout: &Checkout<'_>, due: Money) -> Vec<Way> {
     let settings = checkout.store.settings();
-    let has_default_email =
-        settings.config.checkout.as_ref().is_some_and(|table| table.default_email.is_some());
     let way_at = |source: &Source| {
         let counter = source.counter(due, checkout.store.origin()).ok()?;
         let calling_code = counter.home.and_then(Country::calling_code);
@@ -34,7 +32,7 @@ pub(super) fn to_pay(checkout: &Checkout<'_>, due: Money) -> Vec<Way> {
         let is_asked = |field: &Field| match field {
             Field::Phone => true,
             Field::Network => !networks.is_empty(),
-            Field::Email => !has_default_email,
+            Field::Email => settings.config.default_email().is_none(),
         };
         let offer = counter.starter.offer();
         let fields = offer.fields.iter().copied().filter(is_asked).collect();
