@@ -71,12 +71,11 @@ impl Visit {
         // A link that ends a sentence is often taken with its full stop or its bracket.
         let token =
             uri.path().strip_prefix(FOLDER).unwrap_or_default().trim_end_matches(['.', ',', ')', '!', '/']);
-        let new_browser = || Browser::New(format!("{:016x}{:016x}", clock.random(), clock.random()));
         Self {
             token: token.to_owned(),
             view: View::read(uri.query().unwrap_or_default()),
             language: language(headers).unwrap_or(checkout.settings().language),
-            browser: cookie_in(headers).map_or_else(new_browser, Browser::Known),
+            browser: cookie_in(headers).map_or_else(|| Browser::New(clock.secret()), Browser::Known),
             is_https: headers.get("x-forwarded-proto").is_some_and(|scheme| scheme == "https"),
         }
     }

@@ -48,7 +48,7 @@ impl<'a> Allowances<'a> {
     /// Only one attempt can take an order from its present holder. So all that race for that turn count as one prompt.
     async fn count_prompt(self, phone: &str, order: &OrderRecord) -> Result<(), Error> {
         let name: SourceName = self.key.mark("prompted phone", phone).parse().expect("hex is a valid name");
-        let turn = self.key.mark("turn", &order.turn());
+        let turn = order.turn(self.key);
         for _ in 0..MAX_CONFLICTS {
             let stored = self.store.read_slot::<Prompts>(&name, Slot::Prompts).await?;
             let (version, now) = (stored.as_ref().map(|stored| stored.version), self.store.now());

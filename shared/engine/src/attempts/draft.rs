@@ -33,8 +33,7 @@ impl<'a> Drafter<'a> {
             source.counter(order.payable(stated, self.store.now())?, self.store.origin())?;
         let details = self.complete(&wish.details, order, home);
         let tag = Tag::of(settings.config.mode, &source.name, &order.reference, key);
-        let clock = &self.store.ports().clock;
-        let secret = format!("{:016x}{:016x}", clock.random(), clock.random());
+        let secret = self.store.ports().clock.secret();
         let plan = starter.plan(&Charge {
             source,
             tag: &tag,

@@ -205,7 +205,7 @@ impl Bill {
             stage: Stage::Idle,
             is_held: false,
             is_followed: false,
-            turn: checkout.key.mark("turn", &order.turn()),
+            turn: order.turn(checkout.key),
             latest: None,
             order,
         }

@@ -373,6 +373,11 @@ pub trait Clock: Send + Sync {
 
     /// A random number.
     fn random(&self) -> u64;
+
+    /// 32 random hex digits, which nobody can guess.
+    fn secret(&self) -> String {
+        format!("{:016x}{:016x}", self.random(), self.random())
+    }
 }
 
 /// Counters.

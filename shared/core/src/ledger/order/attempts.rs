@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::record::OrderRecord;
 use crate::{
-    AttemptId, SourceName, Timestamp,
+    AttemptId, LedgerKey, SourceName, Timestamp,
     attempt::Allowance,
     ledger::record::{ConcernKind, Contradiction, History, NoteKind, Storable, is_default},
     money::Money,
@@ -149,10 +149,10 @@ impl OrderRecord {
         self.holder().filter(|holder| self.is_closed() && !holder.is_ended)
     }
 
-    /// What tells the chance to make its next attempt from every other, at this order or at any.
-    pub fn turn(&self) -> String {
+    /// A mark that tells the chance to make its next attempt from every other, at this order or at any.
+    pub fn turn(&self, key: &LedgerKey) -> String {
         let after = self.holder().map_or("", |holder| holder.id.as_str());
-        format!("{}\n{}\n{after}", self.reference, self.created_at.millis())
+        key.mark("turn", &format!("{}\n{}\n{after}", self.reference, self.created_at.millis()))
     }
 
     /// When its pay page has made attempts lately.
