@@ -39,7 +39,7 @@ fn what_to_do(pages: Pages<'_>, bill: &Bill) -> (String, Markup) {
     let words = pages.words;
     let plain = |heading: &str, advice: &str| (heading.to_owned(), html! { p { (advice) } });
     match &bill.stage {
-        Stage::Prompted(_, amount) => {
+        Stage::Prompted(amount) => {
             let steps = [&fill(words.step_arrives, pages.money(*amount)), words.step_pin, words.step_return];
             (words.check_phone.to_owned(), html! { ol { @for step in steps { li { (step) } } } })
         }

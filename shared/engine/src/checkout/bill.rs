@@ -64,9 +64,9 @@ pub enum Stage {
     Idle,
     /// Its provider has yet to answer.
     Starting,
-    /// This source has prompted the visitor for this much.
-    Prompted(SourceName, Money),
-    /// This source may have, but has not said so.
+    /// The visitor has been prompted for this much.
+    Prompted(Money),
+    /// This source may have prompted them, but has not said so.
     Unanswered(SourceName),
     /// The visitor is to pay at this address.
     OnPage(String),
@@ -137,7 +137,7 @@ fn stage_for_its_maker(progress: &Progress, is_held: bool, now: Timestamp) -> St
         (Outcome::Unknown, ActionKind::Prompt) => Stage::Unanswered(source),
         // Nobody can pay a page whose address was never handed out.
         (Outcome::Unknown, ActionKind::Redirect) => Stage::Failed(source, Cause::Unavailable),
-        (Outcome::Waiting, ActionKind::Prompt) => Stage::Prompted(source, draft.amount),
+        (Outcome::Waiting, ActionKind::Prompt) => Stage::Prompted(draft.amount),
         (Outcome::Waiting, ActionKind::Redirect) => {
             progress.attempt(now).action.url.map_or(Stage::Idle, Stage::OnPage)
         }
@@ -154,7 +154,7 @@ fn stage_for_its_maker(progress: &Progress, is_held: bool, now: Timestamp) -> St
 impl Stage {
     fn for_others(self) -> Self {
         match self {
-            Self::Prompted(..) | Self::Unanswered(_) => Self::PromptElsewhere,
+            Self::Prompted(_) | Self::Unanswered(_) => Self::PromptElsewhere,
             Self::OnPage(_) => Self::PageElsewhere,
             Self::Failed(..) => Self::Idle,
             Self::Idle
@@ -168,7 +168,7 @@ impl Stage {
 
     /// Whether a request may be on a phone.
     pub fn is_prompt(&self) -> bool {
-        matches!(self, Self::Prompted(..) | Self::Unanswered(_) | Self::PromptElsewhere)
+        matches!(self, Self::Prompted(_) | Self::Unanswered(_) | Self::PromptElsewhere)
     }
 
     /// Whether a provider's page is open.

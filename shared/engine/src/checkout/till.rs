@@ -103,7 +103,7 @@ impl<'a> Till<'a> {
         match &bill.stage {
             _ if bill.ways.is_none() || bill.is_held => true,
             Stage::Starting | Stage::Counting => true,
-            Stage::Prompted(..) | Stage::Unanswered(_) | Stage::PromptElsewhere => !has_seen_it,
+            Stage::Prompted(_) | Stage::Unanswered(_) | Stage::PromptElsewhere => !has_seen_it,
             Stage::Counted => self.form.turn.is_some() && !has_seen_it,
             // The same page serves again, unless it was for a number, which the payer may be correcting.
             Stage::OnPage(_) if !self.way(bill).is_some_and(|way| way.fields.contains(&Field::Phone)) => {

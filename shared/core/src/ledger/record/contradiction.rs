@@ -148,7 +148,7 @@ impl Contradiction {
     /// After how many seconds the same request may be granted, if waiting can help.
     pub fn retry_after(&self) -> Option<u64> {
         match self {
-            Self::AttemptOpen(wait) | Self::TooOften(_, wait) => Some(whole_seconds(*wait)),
+            Self::AttemptOpen(wait) => Some(whole_seconds(*wait)),
             _ => None,
         }
     }
