@@ -23,7 +23,7 @@ use super::{
     visit::{Answer, Params, Problem, Visit},
 };
 use crate::{
-    commands::{begin::link, period::moment, positive_amount},
+    commands::{begin::link, positive_amount},
     project::random_token,
 };
 
@@ -45,11 +45,9 @@ pub(super) async fn make(visit: Visit, body: Bytes) -> Answer {
 }
 
 async fn register(visit: &Visit, typed: &Params) -> anyhow::Result<OrderRecord> {
-    let expires_at = Some(typed.text("expires_at")).filter(|text| !text.is_empty()).map(moment).transpose();
-    let expires_at = expires_at.map_err(|rule| anyhow::anyhow!("the time: {rule}"))?;
     let terms = Terms {
         description: link::description("the description", typed.text("description"))?,
-        expires_at: expires_at.map(|moment| moment.at(visit.calendar())),
+        expires_at: visit.time(typed.text("expires_at"))?,
         ..Terms::owing(positive_amount("the amount", typed.text("amount"), typed.text("currency").parse()?)?)
     };
     link::register(&visit.acting(), &link::reference_for(typed.text("draw")), terms).await

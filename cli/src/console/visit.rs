@@ -10,13 +10,13 @@ use axum::{
 use jiff::civil::Date;
 use maud::html;
 use serde::de::DeserializeOwned;
-use sika_core::{SourceName, text, time::Window};
+use sika_core::{SourceName, Timestamp, text, time::Window};
 use sika_engine::Engine;
 use sika_views::calendar::{self, Calendar};
 use strum::VariantArray;
 
 use super::{Console, layout};
-use crate::{failure::explain, system::target::Target};
+use crate::{commands::period::moment, failure::explain, system::target::Target};
 
 pub(super) type Answer<T = Response> = Result<T, Problem>;
 
@@ -121,6 +121,13 @@ impl Visit {
     pub fn source(&self) -> Answer<Option<SourceName>> {
         let settings = self.engine().settings();
         self.params.read("source", |name| settings.source_name(name).cloned().map_err(|error| error.0))
+    }
+
+    /// A time that was typed into a form, unless that was left blank.
+    pub fn time(&self, typed: &str) -> anyhow::Result<Option<Timestamp>> {
+        let moment = Some(typed.trim()).filter(|text| !text.is_empty()).map(moment).transpose();
+        let moment = moment.map_err(|rule| anyhow::anyhow!("the time: {rule}"))?;
+        Ok(moment.map(|moment| moment.at(self.calendar())))
     }
 
     /// The days from `first` to `last`, either of which may be left out.

@@ -11,7 +11,7 @@ use sika_engine::Engine;
 
 use super::Action;
 use crate::{
-    commands::{note, period::moment, positive_amount, recorded},
+    commands::{note, positive_amount, recorded},
     console::{
         item::Item,
         visit::{Params, Visit},
@@ -39,9 +39,7 @@ impl Typed<'_> {
     }
 
     fn time(&self) -> Result<Option<Timestamp>> {
-        let moment =
-            self.optional("at").map(moment).transpose().map_err(|rule| anyhow!("the time: {rule}"))?;
-        Ok(moment.map(|moment| moment.at(self.visit.calendar())))
+        self.visit.time(self.params.text("at"))
     }
 
     fn note(&self) -> Result<Option<String>> {
