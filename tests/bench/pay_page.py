@@ -9,8 +9,9 @@ from urllib.parse import urlsplit
 from bench import ledger, pay_page_usage, pay_page_waiting
 from bench.attempt_writes import Figure, own_project
 from bench.load import SECONDS, at_a_steady_rate, p50_and_p99, read_message
-from bench.pay_page_shop import SIX_WAYS, new_page, open_page
+from bench.pay_page_shop import SIX_WAYS, new_page
 from harness.browser import chromium
+from harness.checkout import open_page
 from harness.local_aws import LocalAws
 from harness.project import Project
 from harness.web import Server

@@ -14,9 +14,9 @@ from bench.attempt_writes import Figure, Life, own_project
 from bench.cost import price
 from bench.functions import COLD_STARTS
 from bench.meter import CACHED
-from bench.pay_page_shop import SIX_WAYS, new_page, open_page, phone_of
+from bench.pay_page_shop import SIX_WAYS, new_page, phone_of
 from bench.rig import PROVIDER_SECONDS
-from harness.checkout import EMAIL, Json, tell
+from harness.checkout import EMAIL, Json, open_page, tell
 from harness.lambda_runtime import http_event
 from harness.pipeline import Pipeline, webhook_event
 from harness.processes import BUILT_FUNCTIONS

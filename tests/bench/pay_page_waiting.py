@@ -8,9 +8,9 @@ from email.message import Message
 from playwright.sync_api import Browser, Page
 
 from bench.attempt_writes import Figure
-from bench.pay_page_shop import new_page, open_page, phone_of
+from bench.pay_page_shop import new_page, phone_of
 from harness.browser import chromium
-from harness.checkout import attempts_of, tell
+from harness.checkout import attempts_of, open_page, tell
 from harness.processes import until
 from harness.project import Project
 from harness.relay import Answer, forward

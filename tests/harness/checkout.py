@@ -1,6 +1,7 @@
 """A shop that has Sika start its payments, at a simulated account with each provider."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -113,3 +114,10 @@ def starts(project: Project, source: str) -> list[Json]:
 def pay_on(page: str) -> None:
     status, answer = request("POST", page, "choice=pays")
     assert status in (200, 303), answer
+
+
+def open_page(project: Project, ways: Sequence[str], name: str = "Awa Cosmetics") -> None:
+    """Tills with a pay page. It has no `default_email`, so the form has every field."""
+    open_tills(project, *ways)
+    config, page = project.folder / "sika.toml", f"name = {json.dumps(name)}\nsources = {json.dumps(ways)}"
+    config.write_text(config.read_text().replace(f'default_email = "{EMAIL}"', page))

@@ -19,12 +19,8 @@ NUMBERS = count(1)
 
 
 def add_pay_page(project, name=NAME):
-    """It has no `default_email`, so Paystack's payers are asked for theirs."""
-    checkout.open_tills(project, *SOURCES)
+    checkout.open_page(project, SOURCES, name)
     project.set_source("momo", 'environment = "mtnghana"')
-    config = project.folder / "sika.toml"
-    page = f"name = '''{name}'''\nsources = {list(SOURCES)}"
-    config.write_text(config.read_text().replace(f'default_email = "{checkout.EMAIL}"', page))
 
 
 def new_phone():
