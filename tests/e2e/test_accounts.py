@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness import stored
+from harness import reopening
 from harness.processes import until
 
 GHANA, UGANDA = 'environment = "mtnghana"', 'environment = "mtnuganda"'
@@ -160,7 +160,7 @@ def test_a_shortcode_can_go_to_a_new_source_for_the_other_kind_of_payments(proje
 
 @pytest.mark.parametrize("version", ["v1", "v2"])
 def test_a_rename_in_an_upgrade_is_refused_although_no_fingerprint_was_kept(project, version):
-    stored.restore(project, version)
+    reopening.restore(project, version)
     config, secrets = project.folder / "sika.toml", project.folder / ".env"
     before = config.read_text()
     secrets.write_text(secrets.read_text() + "SIKA_CARDS_WEBHOOK_SECRET=whsec_of-another-stripe-account\n")

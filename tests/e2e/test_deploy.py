@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from harness import stored
+from harness import reopening, stored
 from harness.processes import BUILT_FUNCTIONS, FUNCTIONS, until
 from harness.project import SECRETS, Project
 from harness.stack import Stack, pack_release
@@ -84,7 +84,7 @@ def test_a_deploy_reads_format_1_settings_and_starts_their_sources_before_their_
     delete_settings(stack, "/sika/sika/v2")
     for name, text in FORMAT_1.items():
         stack.client("ssm").put_parameter(Name=f"/sika/sika/{name}", Value=text, Type="SecureString")
-    for line in stored.read_lines("v1", "table.jsonl"):
+    for line in reopening.read_lines("v1", "table.jsonl"):
         stack.client("dynamodb").put_item(TableName="sika-payments", Item=json.loads(line))
     assert "run `sika deploy`" in project.run("list", *project.target, status=2).stderr
 

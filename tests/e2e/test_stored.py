@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 import pytest
 import scenarios
 
-from harness import checkout, stored
+from harness import checkout, reopening, stored
 from harness.fakes.mpesa import C2b
 from harness.items import record_text
 from harness.local_aws import LocalAws
@@ -22,17 +22,17 @@ def history(project):
 
 @pytest.mark.parametrize("version", VERSIONS)
 def test_a_data_folder_opens_with_the_same_payments_and_orders_and_sends_only_what_it_owed(project, inbox, version):
-    stored.restore(project, version)
-    payments, bodies = (stored.read_lines(version, name) for name in ("payments.jsonl", "events.jsonl"))
+    reopening.restore(project, version)
+    payments, bodies = (reopening.read_lines(version, name) for name in ("payments.jsonl", "events.jsonl"))
     orders = []
     if version != "v1":
-        orders = [json.loads(line) for line in stored.read_lines(version, "orders.jsonl")]
-        bodies += stored.read_lines(version, "order_events.jsonl")
-    stored.check_opens_whole(project, inbox.deliveries, [json.loads(line) for line in payments], bodies, orders)
+        orders = [json.loads(line) for line in reopening.read_lines(version, "orders.jsonl")]
+        bodies += reopening.read_lines(version, "order_events.jsonl")
+    reopening.check_opens_whole(project, inbox.deliveries, [json.loads(line) for line in payments], bodies, orders)
 
 
 def test_the_walk_after_an_upgrade_rewrites_what_differs_and_changes_no_payment_order_or_concern(project, inbox):
-    stored.restore(project, "v2")
+    reopening.restore(project, "v2")
     project.dev("--json-logs").wait_for('"Ticks":1')
     items = {
         item["transactionId"]["S"]: item
@@ -43,9 +43,11 @@ def test_the_walk_after_an_upgrade_rewrites_what_differs_and_changes_no_payment_
     assert items[stored.STK_PAID]["format"] == {"N": "3"}
     assert json.loads(record_text(items[stored.STK_PAID]))["moves_whole_units"]
 
-    then = [json.loads(line) for line in stored.read_lines("v2", "orders.jsonl")]
-    assert stored.as_far_as(then, [json.loads(line) for line in project.sika("orders", "--json").splitlines()]) == then
-    assert stored.open_concerns(project) == [
+    then = [json.loads(line) for line in reopening.read_lines("v2", "orders.jsonl")]
+    assert (
+        reopening.as_far_as(then, [json.loads(line) for line in project.sika("orders", "--json").splitlines()]) == then
+    )
+    assert reopening.open_concerns(project) == [
         ("000000000004", "mismatch"),
         ("cos-9h31kq77d2", "withheld"),
         ("flagged", "cannot_ask"),
@@ -55,7 +57,7 @@ def test_the_walk_after_an_upgrade_rewrites_what_differs_and_changes_no_payment_
 
 def searches(version):
     """Each way to look for each of a fixture's payments, with that payment's id."""
-    for payment in map(json.loads, stored.read_lines(version, "payments.jsonl")):
+    for payment in map(json.loads, reopening.read_lines(version, "payments.jsonl")):
         ways = [[payment["transaction_id"]]]
         if reference := payment["reference"]:
             ways += [[reference], [reference.upper()], [f"#{reference}"], ["--reference", reference]]
@@ -70,7 +72,7 @@ def searches(version):
 
 @pytest.mark.parametrize("version", ["v1", "v2"])
 def test_old_records_are_found_by_every_search_before_during_and_after_the_walk(project, inbox, version):
-    accounts = stored.restore(project, version)
+    accounts = reopening.restore(project, version)
     # Only searches may touch the records below. So a payment that is polled ends first, and none is put back as due.
     polled = [stored.ORANGE_PENDING] if accounts else []
     for key in polled:
@@ -78,7 +80,7 @@ def test_old_records_are_found_by_every_search_before_during_and_after_the_walk(
     project.dev("--json-logs").wait_for('"Ticks":1')
     until(lambda: all("delivered" in project.sika("list", key) for key in polled), 120)
     aws = LocalAws(project)
-    old = [item for item in map(json.loads, stored.read_lines(version, "table.jsonl")) if "reference" in item]
+    old = [item for item in map(json.loads, reopening.read_lines(version, "table.jsonl")) if "reference" in item]
 
     def partitions():
         keys = ({name: item[name] for name in ("transactionId", "source")} for item in old)
@@ -99,7 +101,7 @@ def test_old_records_are_found_by_every_search_before_during_and_after_the_walk(
 
 
 def test_a_stored_order_keeps_its_concern_and_its_payments_and_is_paid_only_once(project):
-    stored.restore(project, "v2")
+    reopening.restore(project, "v2")
     shop = RecordingShop()
     with Server(shop.answer, project.shop_port):
         project.dev()
@@ -116,9 +118,9 @@ def test_a_stored_order_keeps_its_concern_and_its_payments_and_is_paid_only_once
 
 @pytest.mark.parametrize("version", VERSIONS[2:])
 def test_a_stored_attempt_is_what_its_key_still_gives(project, inbox, version):
-    stored.restore(project, version)
+    reopening.restore(project, version)
     project.dev()
-    for then in map(json.loads, stored.read_lines(version, "attempts.jsonl")):
+    for then in map(json.loads, reopening.read_lines(version, "attempts.jsonl")):
         if then["reference"] == stored.LINKED:
             continue
         status, now = checkout.start(project, stored.wish_for(then["reference"]))
@@ -129,9 +131,9 @@ def test_a_stored_attempt_is_what_its_key_still_gives(project, inbox, version):
 
 @pytest.mark.parametrize("version", VERSIONS[2:])
 def test_a_link_that_was_handed_out_still_opens_and_knows_its_payer_s_browser(project, inbox, version):
-    stored.restore(project, version)
+    reopening.restore(project, version)
     project.dev()
-    orders = map(json.loads, stored.read_lines(version, "orders.jsonl"))
+    orders = map(json.loads, reopening.read_lines(version, "orders.jsonl"))
     (page,) = (stored.page_of(project, order["pay_url"]) for order in orders if order["reference"] == stored.LINKED)
     own, other = (request("GET", page, headers=headers) for headers in (stored.COOKIE, {}))
     # Once the fixture is a day old, the provider's page has run out.
@@ -140,7 +142,7 @@ def test_a_link_that_was_handed_out_still_opens_and_knows_its_payer_s_browser(pr
 
 
 def test_a_stored_receipt_outlasts_a_lookup_and_a_stored_lookup_token_confirms_its_payment(project, inbox):
-    daraja, orange = stored.restore(project, "v2")
+    daraja, orange = reopening.restore(project, "v2")
     orange.sales[stored.ORANGE_PENDING].outcome = "paid"
     project.dev()
     stk, paid = (json.loads(project.sika("refresh", key, "--json")) for key in (stored.STK_PAID, stored.ORANGE_PENDING))
@@ -150,10 +152,10 @@ def test_a_stored_receipt_outlasts_a_lookup_and_a_stored_lookup_token_confirms_i
 
 
 def test_the_stored_log_pointers_and_erasure_are_as_they_were(project, inbox):
-    stored.restore(project, "v2")
+    reopening.restore(project, "v2")
     project.set("webhook_log_days = 36500")
     project.dev()
-    assert set(stored.read_lines("v2", "webhooks.jsonl")) <= set(project.sika("webhooks", "--json").splitlines())
+    assert set(reopening.read_lines("v2", "webhooks.jsonl")) <= set(project.sika("webhooks", "--json").splitlines())
     for typed in (stored.KEPT_EMAIL, stored.MIXED_CASE.upper()):
         assert [payment["transaction_id"] for payment in project.payments(typed)] == [stored.MIXED_CASE]
 
@@ -166,13 +168,13 @@ def test_the_stored_log_pointers_and_erasure_are_as_they_were(project, inbox):
 
 
 def test_a_stored_mpesa_source_keeps_its_kind_of_payments(project):
-    stored.restore(project, "v2")
+    reopening.restore(project, "v2")
     stored.configure(project, project.enter_context(C2b("daraja")))
     assert "sources.daraja.payments" in project.run("dev", "--port", 0, status=2).stderr
 
 
 def test_an_order_counts_a_payment_that_format_1_stored(project):
-    stored.restore(project, "v1")
+    reopening.restore(project, "v1")
     shop = RecordingShop()
     with Server(shop.answer, project.shop_port):
         project.dev()
@@ -184,7 +186,7 @@ def test_an_order_counts_a_payment_that_format_1_stored(project):
 
 
 def test_a_key_that_is_added_with_the_upgrade_is_used_for_a_payment_that_had_none(project, inbox):
-    stored.restore(project, "v1")
+    reopening.restore(project, "v1")
     asked = []
 
     def provider(method, path, headers, body):
@@ -198,10 +200,10 @@ def test_a_key_that_is_added_with_the_upgrade_is_used_for_a_payment_that_had_non
 
 
 def test_a_source_in_use_starts_72_hours_before_its_first_payment(project):
-    stored.restore(project, "v1")
+    reopening.restore(project, "v1")
     project.dev()
     first_payments = {}
-    for payment in map(json.loads, reversed(stored.read_lines("v1", "payments.jsonl"))):
+    for payment in map(json.loads, reversed(reopening.read_lines("v1", "payments.jsonl"))):
         first_payments.setdefault(payment["source"], datetime.fromisoformat(payment["created_at"]))
     starts = {name: datetime.fromisoformat(known["default_start"]) for name, known in history(project).items()}
     assert starts == {name: created_at - timedelta(hours=72) for name, created_at in first_payments.items()}
@@ -212,14 +214,14 @@ def test_a_source_in_use_starts_72_hours_before_its_first_payment(project):
 
 
 def test_a_name_that_only_its_payments_tell_of_keeps_its_provider(project):
-    stored.restore(project, "v1")
+    reopening.restore(project, "v1")
     stored.configure(project, retired="stripe")
     refusal = project.run("dev", "--port", 0, status=2).stderr
     assert "sources.retired.provider is stripe, but this ledger holds webrabbit payments" in refusal
 
 
 def test_the_payments_tell_the_mode_when_the_settings_are_lost(project):
-    stored.restore(project, "v1")
+    reopening.restore(project, "v1")
     (project.folder / ".sika/settings.json").unlink()
     project.configure()
     assert "mode is test, but this ledger holds live payments" in project.run("dev", "--port", 0, status=2).stderr

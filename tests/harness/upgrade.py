@@ -10,7 +10,7 @@ from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
 
-from harness import stored
+from harness import reopening, stored
 from harness.processes import FUNCTIONS, TARGET, until
 from harness.project import Project
 from harness.soak import StrictShop
@@ -231,7 +231,7 @@ def upgrade_data_folder(project, binaries):
     project.use(binaries)
     # The released version also gets the orders that this one adds up in another way.
     dev, shop = stored.fill_data_folder(project, "v3")
-    payments, concerns, deliveries = project.payments(), stored.open_concerns(project), []
+    payments, concerns, deliveries = project.payments(), reopening.open_concerns(project), []
     orders = [json.loads(line) for line in project.sika("orders", "--json").splitlines()]
     bodies = [*shop.bodies.values(), *shop.order_bodies.values()]
     dev.kill()
@@ -242,8 +242,8 @@ def upgrade_data_folder(project, binaries):
 
     project.use(TARGET / "debug")
     with Server(accept, project.shop_port):
-        stored.check_opens_whole(project, deliveries, payments, bodies, orders)
-    assert stored.open_concerns(project) == concerns
+        reopening.check_opens_whole(project, deliveries, payments, bodies, orders)
+    assert reopening.open_concerns(project) == concerns
     return f"payments={len(payments)} orders={len(orders)} events={len(bodies)} changed=0 sent_anew=0"
 
 
